@@ -1,0 +1,1 @@
+ruby_version: 3.1

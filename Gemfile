@@ -1,0 +1,25 @@
+# frozen_string_literal: true
+
+source "https://rubygems.org"
+
+gemspec
+
+gem "rake"
+gem "rake-compiler"
+gem "ruby-progressbar"
+
+group :test do
+  gem "benchmark"
+  gem "bigdecimal"
+  gem "numo-narray-alt"
+  gem "puma"
+  gem "rspec"
+  gem "tokenizers"
+end
+
+group :lint do
+  gem "rbs"
+  gem "standard"
+  gem "steep"
+  gem "yard"
+end

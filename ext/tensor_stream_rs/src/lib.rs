@@ -1,0 +1,14 @@
+//! The Ruby binding: values in and out, errors and the GVL. It does no maths.
+
+mod errors;
+mod gvl;
+
+use magnus::{Error, Ruby, prelude::*};
+
+#[magnus::init]
+fn init(ruby: &Ruby) -> Result<(), Error> {
+    errors::silence_panics();
+    tensor_stream_core::tensor::fork::install_handlers();
+    ruby.define_module("TensorStreamRs")?.define_module("Native")?;
+    Ok(())
+}

@@ -1,0 +1,6 @@
+# frozen_string_literal: true
+
+require_relative "tensor_stream_rs/version"
+require_relative "tensor_stream_rs/host"
+require_relative "tensor_stream_rs/errors"
+require_relative "tensor_stream_rs/extension"

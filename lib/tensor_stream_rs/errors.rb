@@ -1,0 +1,31 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  # A rank, a size, an allocation or a loop went beyond its limit.
+  class LimitError < TensorStream::TensorStreamError; end
+
+  # A file is cut short, inconsistent, or of a kind that is not supported.
+  class FormatError < TensorStream::TensorStreamError; end
+
+  # A fault in this gem. The process and the session are still usable; please report it.
+  class InternalError < TensorStream::TensorStreamError; end
+
+  # Turns the engine's kinds of failure into exceptions.
+  # @api private
+  module Errors
+    CLASSES = {
+      InvalidArgument: TensorStream::InvalidArgumentError,
+      Limit: LimitError,
+      Format: FormatError,
+      Internal: InternalError
+    }.freeze
+
+    # Only a failure of a graph's node is an execution exception; elsewhere the caller's value was at fault.
+    def self.build(kind, message, node = nil)
+      return CLASSES.fetch(kind, TensorStream::ValueError).new(message) unless kind == :Execution && node
+
+      cause = TensorStream::ValueError.new(message)
+      TensorStream::Evaluator::EvaluatorExcecutionException.new(cause, node).exception(message)
+    end
+  end
+end

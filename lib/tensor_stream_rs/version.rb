@@ -1,0 +1,6 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  # The version of this gem.
+  VERSION = "0.1.0"
+end

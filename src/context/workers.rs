@@ -1,0 +1,151 @@
+//! A run's threads, and the flag that stops them.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use super::Disjoint;
+use super::pool::Pool;
+use crate::ensure;
+use crate::error::Result;
+use crate::tensor::fork::Lock;
+
+/// Work is counted in cycles of one core, roughly. Less than this is not worth sharing.
+const WORTH_SHARING: usize = 12_000;
+
+/// A task of this size ends within a few milliseconds, which bounds the wait for an interruption.
+const LONGEST_TASK: usize = 8_000_000;
+
+/// How work is split depends on its size and the thread count alone, so results never depend on timing.
+pub struct Workers {
+    threads: usize,
+    cancelled: Option<Arc<AtomicBool>>,
+    pool: OnceLock<Option<Arc<Pool>>>,
+}
+
+impl Workers {
+    pub fn new(threads: usize) -> Self {
+        Self { threads: threads.max(1), cancelled: None, pool: OnceLock::new() }
+    }
+
+    /// Workers that stop between tasks once `cancelled` is set.
+    pub fn cancellable(threads: usize, cancelled: Arc<AtomicBool>) -> Self {
+        Self { cancelled: Some(cancelled), ..Self::new(threads) }
+    }
+
+    /// The same threads, for work that must not stop half way.
+    pub fn uninterrupted(&self) -> Self {
+        Self::new(self.threads)
+    }
+
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// Fails if the run was cancelled.
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        ensure!(!self.cancelled.as_ref().is_some_and(|flag| flag.load(Relaxed)), Interrupted, "interrupted");
+        Ok(())
+    }
+
+    /// Into how many tasks to split work of about `cycles`.
+    #[inline]
+    pub fn tasks_for(&self, cycles: usize) -> usize {
+        if cycles < WORTH_SHARING {
+            return 1;
+        }
+        let shares = self.threads.min(cycles / (WORTH_SHARING / 2));
+        // Spare tasks let the others make up for a thread that starts late.
+        let spare = if self.threads > 1 { (cycles / (shares * 8 * WORTH_SHARING)).clamp(1, 4) } else { 1 };
+        (shares * spare).max(cycles.div_ceil(LONGEST_TASK))
+    }
+
+    /// Runs `task(0..count)`, in any order and on any thread.
+    #[inline]
+    pub fn for_each(&self, count: usize, task: impl Fn(usize) -> Result<()> + Sync) -> Result<()> {
+        if count == 1 { task(0) } else { self.share(count, &task) }
+    }
+
+    /// Splits `output` into whole rows of `row` elements, and runs `task(first_row, rows)` on the parts.
+    /// `cycles` is the cost of them all.
+    #[inline]
+    pub fn for_rows<T: Send>(
+        &self,
+        output: &mut [T],
+        row: usize,
+        cycles: usize,
+        task: impl Fn(usize, &mut [T]) -> Result<()> + Sync,
+    ) -> Result<()> {
+        if output.is_empty() {
+            return Ok(());
+        }
+        let (len, rows) = (output.len(), output.len().div_ceil(row));
+        let rows_per_task = rows.div_ceil(self.tasks_for(cycles));
+        let output = Disjoint::new(output);
+        self.for_each(rows.div_ceil(rows_per_task), |index| {
+            let first = index * rows_per_task;
+            // SAFETY: each index is run once, and the ranges of different indices do not overlap.
+            task(first, unsafe { output.part(first * row..len.min((first + rows_per_task) * row)) })
+        })
+    }
+
+    fn share(&self, count: usize, task: &(dyn Fn(usize) -> Result<()> + Sync)) -> Result<()> {
+        let checked = |index| self.check().and_then(|()| task(index));
+        let pool = self.pool.get_or_init(|| if self.threads > 1 { Pool::shared(self.threads - 1) } else { None });
+        let (Some(pool), Ok(count @ 2..)) = (pool, u32::try_from(count)) else {
+            return (0..count).try_for_each(checked);
+        };
+        let failure = Lock::new(None);
+        pool.run(count, &|index| {
+            if let Err(error) = checked(index) {
+                failure.with(|first| {
+                    if first.as_ref().is_none_or(|&(earlier, _)| index < earlier) {
+                        *first = Some((index, error));
+                    }
+                });
+            }
+        });
+        failure.into_inner().map_or(Ok(()), |(_, error)| Err(error))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::ErrorKind;
+
+    #[test]
+    fn callers_at_once_each_get_every_row_once() {
+        let count_rows = || {
+            for rows in 0..200 {
+                let mut output = vec![0; rows * 3];
+                let add_index = |first, part: &mut [usize]| {
+                    part.iter_mut().enumerate().for_each(|(offset, value)| *value += first * 3 + offset);
+                    Ok(())
+                };
+                Workers::new(3).for_rows(&mut output, 3, 1 << 22, add_index).unwrap();
+                assert!(output.into_iter().eq(0..rows * 3));
+            }
+        };
+        std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(count_rows))));
+    }
+
+    #[test]
+    fn the_first_failure_in_task_order_is_reported() {
+        let fail_late = |index| if index < 5 { Ok(()) } else { Err(crate::error!(Value, "{index}")) };
+        assert_eq!(Workers::new(3).for_each(50, fail_late).unwrap_err().to_string(), "5");
+    }
+
+    #[test]
+    fn a_panic_reaches_the_caller_and_the_pool_survives() {
+        let panicked = std::panic::catch_unwind(|| Workers::new(3).for_each(8, |_| panic!("on purpose")));
+        assert!(panicked.is_err());
+        assert!(Workers::new(3).for_each(8, |_| Ok(())).is_ok());
+    }
+
+    #[test]
+    fn cancelling_stops_the_tasks() {
+        let workers = Workers::cancellable(3, Arc::new(AtomicBool::new(true)));
+        assert_eq!(workers.for_each(8, |_| unreachable!()).unwrap_err().kind(), ErrorKind::Interrupted);
+    }
+}

@@ -1,0 +1,86 @@
+//! The engine's one error type.
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Decides which Ruby class is raised.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// `TensorStream::ValueError`
+    Value,
+    /// `TensorStream::InvalidArgumentError`
+    InvalidArgument,
+    /// `TensorStream::Evaluator::EvaluatorExcecutionException`
+    Execution,
+    /// `TensorStreamRs::LimitError`
+    Limit,
+    /// `TensorStreamRs::FormatError`
+    Format,
+    /// The caller cancelled the run, and holds the reason.
+    Interrupted,
+}
+
+/// Boxed, so that a `Result<()>` fits in a register.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{}", .0.message)]
+pub struct Error(Box<Details>);
+
+#[derive(Debug, Clone)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    node: Option<u32>,
+}
+
+impl Error {
+    #[cold]
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Box::new(Details { kind, message: message.into(), node: None }))
+    }
+
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The graph node that failed.
+    pub fn node(&self) -> Option<u32> {
+        self.0.node
+    }
+
+    /// Blames a node, unless one nearer the fault is blamed already.
+    pub fn at_node(mut self, node: u32) -> Self {
+        self.0.node.get_or_insert(node);
+        self
+    }
+
+    pub fn with_note(mut self, note: impl std::fmt::Display) -> Self {
+        self.0.message = format!("{} ({note})", self.0.message);
+        self
+    }
+}
+
+/// `error!(Value, "format {args}")` builds an [`Error`] of that [`ErrorKind`].
+#[macro_export]
+macro_rules! error {
+    ($kind:ident, $($format:tt)+) => {
+        $crate::error::Error::new($crate::error::ErrorKind::$kind, format!($($format)+))
+    };
+}
+
+/// Returns an [`error!`].
+#[macro_export]
+macro_rules! bail {
+    ($($error:tt)+) => {
+        return Err($crate::error!($($error)+))
+    };
+}
+
+/// Returns an [`error!`] unless the condition holds.
+#[macro_export]
+macro_rules! ensure {
+    ($condition:expr, $($error:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            $crate::bail!($($error)+);
+        }
+    };
+}

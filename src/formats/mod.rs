@@ -1,0 +1,1 @@
+//! Tensors as bytes: the file and image formats.

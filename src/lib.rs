@@ -1,0 +1,11 @@
+//! The engine behind the `tensor_stream_rs` gem. Each module imports only those declared above it.
+
+pub mod error;
+
+pub mod tensor;
+
+pub mod formats;
+
+pub mod context;
+
+pub mod kernels;

@@ -1,0 +1,74 @@
+//! A mutex that no `fork` can catch while it is held, and a count of forks for state that a child must rebuild.
+
+use std::sync::atomic::{AtomicUsize, Ordering::*};
+use std::sync::{Mutex, PoisonError};
+
+const FORKING: usize = usize::MAX;
+
+/// How many locks are held or awaited, or `FORKING`.
+static GATE: AtomicUsize = AtomicUsize::new(0);
+static GENERATION: AtomicUsize = AtomicUsize::new(0);
+
+/// Differs between a process and each of its ancestors.
+pub fn generation() -> usize {
+    GENERATION.load(Relaxed)
+}
+
+/// Makes `fork` wait until no [`Lock`] is held. Call it once, before any thread can hold one.
+#[cfg(unix)]
+pub fn install_handlers() {
+    extern "C" fn before() {
+        while GATE.compare_exchange_weak(0, FORKING, Acquire, Relaxed).is_err() {
+            std::thread::yield_now();
+        }
+    }
+    extern "C" fn in_parent() {
+        GATE.store(0, Release);
+    }
+    extern "C" fn in_child() {
+        GENERATION.fetch_add(1, Relaxed);
+        GATE.store(0, Release);
+    }
+    // SAFETY: the handlers touch only atomics, so they may run at any point of a fork.
+    unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
+}
+
+#[cfg(not(unix))]
+pub fn install_handlers() {}
+
+/// Holds off `fork` while it lives.
+pub struct NoFork(());
+
+impl NoFork {
+    pub fn enter() -> Self {
+        while GATE.fetch_update(Acquire, Relaxed, |held| held.checked_add(1)).is_err() {
+            std::thread::yield_now();
+        }
+        Self(())
+    }
+}
+
+impl Drop for NoFork {
+    fn drop(&mut self) {
+        GATE.fetch_sub(1, Release);
+    }
+}
+
+/// Whoever holds one must not wait for Ruby: a thread that holds the GVL may be waiting for the lock.
+#[derive(Debug, Default)]
+pub struct Lock<T>(Mutex<T>);
+
+impl<T> Lock<T> {
+    pub const fn new(value: T) -> Self {
+        Self(Mutex::new(value))
+    }
+
+    pub fn into_inner(self) -> T {
+        self.0.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn with<R>(&self, use_value: impl FnOnce(&mut T) -> R) -> R {
+        let _no_fork = NoFork::enter();
+        use_value(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+}

@@ -1,0 +1,205 @@
+//! Checked allocation. Large blocks are recycled, because fresh pages cost more than most kernels that fill them.
+
+use std::alloc::{self, Layout};
+use std::ptr::NonNull;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use super::fork::Lock;
+use crate::error::Result;
+use crate::{ensure, error};
+
+/// Blocks of this many bytes and more are recycled; `malloc` is quick for the rest.
+pub const LARGE: usize = 32 << 10;
+
+const CACHE_LINE: usize = 64;
+const HUGE_PAGE: usize = 2 << 20;
+
+/// What may lie idle when no plan has asked for more.
+const IDLE_ALLOWANCE: usize = 64 << 20;
+
+static MACHINE: LazyLock<usize> = LazyLock::new(machine_memory);
+static LIMIT: AtomicUsize = AtomicUsize::new(0);
+static RECYCLER: Lock<Recycler> = Lock::new(Recycler { idle: Vec::new(), idle_bytes: 0, live: 0, peak: 0, wanted: 0 });
+
+/// The largest allocation allowed, in bytes.
+pub fn limit() -> usize {
+    match LIMIT.load(Relaxed) {
+        0 => *MACHINE,
+        limit => limit,
+    }
+}
+
+/// `None` restores the default: what the machine or its cgroup has.
+pub fn set_limit(bytes: Option<usize>) {
+    LIMIT.store(bytes.unwrap_or(0), Relaxed);
+}
+
+/// The bytes in `count` items of `width` bytes, if that much may be allocated.
+pub fn check(count: usize, width: usize) -> Result<usize> {
+    let (bytes, limit) = (count as u128 * width as u128, limit());
+    ensure!(bytes <= limit as u128, Limit, "{bytes} bytes are needed, above the memory limit of {limit}");
+    Ok(bytes as usize)
+}
+
+/// An empty `Vec` with room for `count` items, for a count that came from outside.
+pub fn vec_with_capacity<T>(count: usize) -> Result<Vec<T>> {
+    let bytes = check(count, size_of::<T>())?;
+    let mut vec = Vec::new();
+    vec.try_reserve_exact(count).map_err(|_| error!(Limit, "could not allocate {bytes} bytes"))?;
+    Ok(vec)
+}
+
+/// The bytes of large blocks that are in use.
+pub fn live_bytes() -> usize {
+    RECYCLER.with(|recycler| recycler.live)
+}
+
+/// Lets a plan's working set stay allocated between its runs.
+pub fn keep_idle(bytes: usize) {
+    RECYCLER.with(|recycler| recycler.wanted = recycler.wanted.max(bytes));
+}
+
+/// Gives idle blocks back to the system.
+pub fn release_idle() {
+    RECYCLER.with(|recycler| {
+        recycler.shrink_to(0);
+        (recycler.wanted, recycler.peak) = (0, recycler.live);
+    });
+}
+
+fn machine_memory() -> usize {
+    let cgroup = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"]
+        .into_iter()
+        .filter_map(|path| std::fs::read_to_string(path).ok()?.trim().parse().ok());
+    cgroup.chain(physical_memory()).min().unwrap_or(isize::MAX as usize)
+}
+
+#[cfg(unix)]
+fn physical_memory() -> Option<usize> {
+    // SAFETY: `sysconf` takes no pointers.
+    let (pages, page_size) = unsafe { (libc::sysconf(libc::_SC_PHYS_PAGES), libc::sysconf(libc::_SC_PAGESIZE)) };
+    usize::try_from(pages).ok()?.checked_mul(usize::try_from(page_size).ok()?)
+}
+
+#[cfg(not(unix))]
+fn physical_memory() -> Option<usize> {
+    None
+}
+
+/// Initialised memory that we own. It is aligned by hand, as the allocator zeroes over-aligned memory eagerly.
+struct Allocation {
+    base: NonNull<u8>,
+    layout: Layout,
+    start: NonNull<u8>,
+    capacity: usize,
+}
+
+// SAFETY: an allocation is plain bytes with one owner, like a `Box<[u8]>`.
+unsafe impl Send for Allocation {}
+// SAFETY: as above.
+unsafe impl Sync for Allocation {}
+
+impl Allocation {
+    fn zeroed(capacity: usize) -> Result<Self> {
+        let failed = || error!(Limit, "could not allocate {capacity} bytes");
+        let alignment = if capacity >= 2 * HUGE_PAGE { HUGE_PAGE } else { CACHE_LINE };
+        let layout = Layout::array::<u8>(capacity.saturating_add(alignment)).map_err(|_| failed())?;
+        // SAFETY: the layout is not empty.
+        let base = NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or_else(failed)?;
+        // SAFETY: the offset is below `alignment`, for which the layout has room.
+        let start = unsafe { base.add(base.addr().get().wrapping_neg() % alignment) };
+        #[cfg(target_os = "linux")]
+        if alignment == HUGE_PAGE {
+            // SAFETY: the range is ours, and this advice does not change its contents.
+            unsafe { libc::madvise(start.as_ptr().cast(), capacity, libc::MADV_HUGEPAGE) };
+        }
+        Ok(Self { base, layout, start, capacity })
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        // SAFETY: `base` was allocated with this layout, and is freed once.
+        unsafe { alloc::dealloc(self.base.as_ptr(), self.layout) }
+    }
+}
+
+struct Recycler {
+    /// Oldest first.
+    idle: Vec<Allocation>,
+    idle_bytes: usize,
+    live: usize,
+    peak: usize,
+    wanted: usize,
+}
+
+impl Recycler {
+    fn take(&mut self, bytes: usize) -> Result<Allocation> {
+        let fits =
+            self.idle.iter().enumerate().rev().filter(|(_, idle)| (bytes..=bytes + bytes / 2).contains(&idle.capacity));
+        let allocation = if let Some((position, _)) = fits.min_by_key(|(_, idle)| idle.capacity) {
+            self.idle_bytes -= self.idle[position].capacity;
+            self.idle.remove(position)
+        } else {
+            let (needed, machine) = (self.live.saturating_add(bytes), limit().max(*MACHINE));
+            ensure!(needed <= machine, Limit, "{needed} bytes of tensors are needed at once, but there are {machine}");
+            // Idle blocks of the wrong sizes may add this much to the peak of live ones, and no more.
+            let peak = self.peak.max(needed);
+            self.shrink_to((peak + (peak / 3).max(8 << 20)).min(machine) - needed);
+            Allocation::zeroed(bytes)?
+        };
+        self.live += allocation.capacity;
+        self.peak = self.peak.max(self.live);
+        Ok(allocation)
+    }
+
+    fn give(&mut self, allocation: Allocation) {
+        self.live -= allocation.capacity;
+        self.idle_bytes += allocation.capacity;
+        self.idle.push(allocation);
+        self.shrink_to(self.wanted.max(IDLE_ALLOWANCE));
+    }
+
+    fn shrink_to(&mut self, bytes: usize) {
+        while self.idle_bytes > bytes {
+            self.idle_bytes -= self.idle.remove(0).capacity;
+        }
+    }
+}
+
+/// Bytes that start on a cache line. A new block holds zeros, or whatever its last owner left.
+pub(super) struct Block {
+    allocation: std::mem::ManuallyDrop<Allocation>,
+    len: usize,
+}
+
+impl Block {
+    pub fn new(count: usize, width: usize) -> Result<Self> {
+        let len = check(count, width)?;
+        let allocation = if len < LARGE { Allocation::zeroed(len) } else { RECYCLER.with(|all| all.take(len)) }?;
+        Ok(Self { allocation: std::mem::ManuallyDrop::new(allocation), len })
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: `len` is within the capacity, and all of that is initialised.
+        unsafe { std::slice::from_raw_parts(self.allocation.start.as_ptr(), self.len) }
+    }
+
+    #[inline]
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: as in `bytes`; `&mut self` makes the borrow exclusive.
+        unsafe { std::slice::from_raw_parts_mut(self.allocation.start.as_ptr(), self.len) }
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        // SAFETY: the field is not used again.
+        let allocation = unsafe { std::mem::ManuallyDrop::take(&mut self.allocation) };
+        if self.len >= LARGE {
+            RECYCLER.with(|recycler| recycler.give(allocation));
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! Element types, shapes, shared storage and checked allocation.
+
+mod buffer;
+mod cast;
+mod dense;
+mod dtype;
+mod element;
+pub mod fork;
+pub mod memory;
+pub mod shape;
+
+pub use buffer::{Buffer, Scratch};
+pub use cast::cast_slice;
+pub use dense::{Tensor, TensorType};
+pub use dtype::DType;
+pub use element::{Bool, Element, Number, Text};
+pub use half::f16;
+pub use shape::Shape;
