@@ -2,6 +2,7 @@
 
 mod errors;
 mod gvl;
+mod system;
 
 use magnus::{Error, Ruby, prelude::*};
 
@@ -9,6 +10,7 @@ use magnus::{Error, Ruby, prelude::*};
 fn init(ruby: &Ruby) -> Result<(), Error> {
     errors::silence_panics();
     tensor_stream_core::tensor::fork::install_handlers();
-    ruby.define_module("TensorStreamRs")?.define_module("Native")?;
+    let native = ruby.define_module("TensorStreamRs")?.define_module("Native")?;
+    system::define(native)?;
     Ok(())
 }
