@@ -89,6 +89,22 @@ impl Workers {
         })
     }
 
+    /// Runs `task(index, chunk)` on each chunk of `len` elements, as a task of its own. The last may be shorter.
+    #[inline]
+    pub fn for_chunks<T: Send>(
+        &self,
+        output: &mut [T],
+        len: usize,
+        task: impl Fn(usize, &mut [T]) -> Result<()> + Sync,
+    ) -> Result<()> {
+        let total = output.len();
+        let output = Disjoint::new(output);
+        self.for_each(total.div_ceil(len), |index| {
+            // SAFETY: each index is run once, and the ranges of different indices do not overlap.
+            task(index, unsafe { output.part(index * len..total.min((index + 1) * len)) })
+        })
+    }
+
     fn share(&self, count: usize, task: &(dyn Fn(usize) -> Result<()> + Sync)) -> Result<()> {
         let checked = |index| self.check().and_then(|()| task(index));
         let pool = self.pool.get_or_init(|| if self.threads > 1 { Pool::shared(self.threads - 1) } else { None });
