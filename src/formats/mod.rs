@@ -1,1 +1,3 @@
 //! Tensors as bytes: the file and image formats.
+
+pub mod image;

@@ -1,8 +1,10 @@
 //! The Ruby binding: values in and out, errors and the GVL. It does no maths.
 
+mod convert;
 mod errors;
 mod gvl;
 mod system;
+mod tensor_class;
 
 use magnus::{Error, Ruby, prelude::*};
 
@@ -12,5 +14,6 @@ fn init(ruby: &Ruby) -> Result<(), Error> {
     tensor_stream_core::tensor::fork::install_handlers();
     let native = ruby.define_module("TensorStreamRs")?.define_module("Native")?;
     system::define(native)?;
+    tensor_class::define(ruby, ruby.define_module("TensorStreamRs")?)?;
     Ok(())
 }
