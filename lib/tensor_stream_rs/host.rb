@@ -2,6 +2,7 @@
 
 require_relative "host/loading"
 require_relative "host/keyword_options"
+require_relative "host/yaml_loading"
 
 module TensorStreamRs
   # Repairs to TensorStream, one fault per file.

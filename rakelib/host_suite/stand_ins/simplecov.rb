@@ -1,0 +1,6 @@
+# frozen_string_literal: true
+
+# TensorStream's spec_helper starts a coverage report, which nobody reads here.
+module SimpleCov
+  def self.start = nil
+end
