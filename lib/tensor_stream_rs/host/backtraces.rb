@@ -1,0 +1,78 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Host
+    # Every node turns the whole call stack into text. Keep a few of the user's frames, and make text on demand.
+    module Backtraces
+      KEPT = 6
+      SEARCH_STEP = 12
+      LIBRARIES = [
+        File.join(File.dirname(File.realpath(TensorStream.method(:__version__).source_location.to_a.first.to_s)), ""),
+        File.expand_path("../..", __dir__) + "/",
+        File.join(RbConfig::CONFIG.fetch("rubylibdir"), ""),
+        "<internal:"
+      ].freeze
+
+      # The innermost frames of the user's code; none when the stack holds only library code.
+      def self.user_frames
+        depth = 3
+        while (frames = caller_locations(depth, SEARCH_STEP))
+          offset = frames.index { |frame| !library?(frame.absolute_path || frame.path) }
+          return caller_locations(depth + offset, KEPT) || [] if offset
+
+          depth += SEARCH_STEP
+        end
+        []
+      end
+
+      def self.library?(path) = path.nil? || path.start_with?(*LIBRARIES)
+
+      # Stops TensorStream's own capture.
+      module Skipping
+        private
+
+        def caller_locations = nil
+
+        def format_source(_trace) = nil
+
+        TensorStream::Graph.prepend(self)
+        TensorStream::Tensor.prepend(self)
+      end
+
+      # Where a tensor was built.
+      module Reading
+        # @return [String, nil] "file:line" of the user's code that built this tensor
+        def user_line
+          frame = op&.user_frames&.first
+          "#{frame.path}:#{frame.lineno}" if frame
+        end
+
+        # @return [String] the innermost frames of the user's code that built this tensor
+        def source = super || op&.user_frames.to_a.join("\n")
+
+        TensorStream::Tensor.prepend(self)
+      end
+
+      # Groups and stitches skip `Operation#initialize`, and call `setup_initial_state` instead.
+      module Recording
+        attr_reader :user_frames
+
+        def initialize(graph, inputs: [], options: {})
+          super
+          @user_frames = Backtraces.user_frames
+        end
+
+        private
+
+        def setup_initial_state(options)
+          super
+          @user_frames = Backtraces.user_frames
+        end
+
+        def format_source(_trace) = nil
+
+        TensorStream::Operation.prepend(self)
+      end
+    end
+  end
+end

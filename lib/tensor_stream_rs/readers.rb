@@ -1,0 +1,47 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  # Which nodes of a graph read which. It catches up with the graph when asked, so building pays nothing for it.
+  # @api private
+  class Readers
+    # The nodes that `node` reads: its inputs, and tensors in its options or inside its constant value.
+    def self.sources(node)
+      [node.inputs, node.options&.values].flatten.grep(TensorStream::Tensor).map(&:op).uniq
+    end
+
+    def initialize(graph)
+      @graph = graph
+      @readers = {}.compare_by_identity
+      @positions = {}.compare_by_identity
+      @indexed = 0
+    end
+
+    # The nodes that read `node` directly, oldest first.
+    def of(node)
+      catch_up
+      @readers.fetch(node, [])
+    end
+
+    # The nodes that depend on any of `nodes`, oldest first.
+    def downstream_of(nodes)
+      found = Set.new.compare_by_identity
+      pending = nodes.dup
+      pending.concat(of(pending.pop).select { |reader| found.add?(reader) }) until pending.empty?
+      found.sort_by { |node| @positions.fetch(node) }
+    end
+
+    def inspect = "#<#{self.class}>"
+
+    private
+
+    def catch_up
+      names = @graph.node_keys
+      while @indexed < names.size
+        node = @graph.get_node(names[@indexed])
+        @positions[node] = @indexed
+        Readers.sources(node).each { |source| (@readers[source] ||= []) << node }
+        @indexed += 1
+      end
+    end
+  end
+end
