@@ -1,12 +1,25 @@
 //! Loops over slices. Kernels trust their arguments: ops check shapes, types and attributes first.
 
+mod axes;
+mod bits;
 pub mod conv;
 #[cfg(test)]
 mod dense_testing;
 pub mod depthwise;
+mod fold;
+pub mod index_reduce;
+pub mod math;
 pub mod matmul;
+pub mod normalize;
 pub mod number;
 mod partial_sums;
 pub mod pool;
+pub mod ranked;
+pub mod reduce;
+pub mod scan;
 pub mod simd;
+pub mod softmax;
+pub mod strided;
+#[cfg(test)]
+mod vector_testing;
 pub mod window;

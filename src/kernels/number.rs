@@ -1,10 +1,12 @@
 //! The types that arithmetic runs in.
 
+use super::bits::Bits;
+use super::ranked::Ranked;
 use super::simd::{Simd, has_fma};
 use crate::tensor::Number;
 
 /// `f32`, `f64`, `i64` or `u64`. Integers wrap.
-pub trait Arithmetic: Number {
+pub trait Arithmetic: Number + Ranked {
     const ZERO: Self;
     const ONE: Self;
     /// Negative infinity, or the smallest integer.
@@ -18,7 +20,7 @@ pub trait Arithmetic: Number {
 }
 
 /// `f32` or `f64`.
-pub trait Float: Arithmetic + num_traits::Float + num_traits::NumAssignOps {
+pub trait Float: Arithmetic + Bits + num_traits::Float + num_traits::NumAssignOps {
     /// `self * factor + term`, fused where the instruction set can.
     #[inline(always)]
     fn fma<S: Simd>(self, factor: Self, term: Self) -> Self {

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 pub use pulp::{Simd, WithSimd};
 
+use crate::tensor::Element;
+
 static ARCH: LazyLock<pulp::Arch> = LazyLock::new(|| match std::env::var("TENSOR_STREAM_SIMD").as_deref() {
     Ok("portable") => pulp::Arch::Scalar,
     _ => pulp::Arch::new(),
@@ -19,6 +21,29 @@ pub fn arch() -> pulp::Arch {
 #[inline(always)]
 pub const fn has_fma<S: Simd>() -> bool {
     !S::IS_SCALAR
+}
+
+/// Runs an `#[inline(always)]` closure over elements of `T`, compiled for AVX2 where they are floats. It is for loops
+/// that wait on memory: AVX-512 gains them little, and each further copy costs build time.
+#[inline(always)]
+pub fn widened<T: Element, R>(body: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    if const { matches!(T::DTYPE, crate::tensor::DType::F32 | crate::tensor::DType::F64) } {
+        if let Some(simd) = avx2() {
+            return simd.vectorize(body);
+        }
+    }
+    body()
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub fn avx2() -> Option<pulp::x86::V3> {
+    match arch() {
+        pulp::Arch::V4(simd) => Some(*simd),
+        pulp::Arch::V3(simd) => Some(simd),
+        _ => None,
+    }
 }
 
 /// Defines a function whose body is compiled once for each instruction set, with `$S` naming it. The body, and
