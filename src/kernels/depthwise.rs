@@ -1,12 +1,17 @@
 //! Convolution of each channel on its own. Filters are height x width x channels x multiplier.
+//!
+//! A multiplier is dealt with by repeating each channel of the input that many times.
+
+use pulp::Simd;
 
 use super::matmul::Epilogue;
 use super::number::Float;
-use super::partial_sums::sum_in_parts;
+use super::partial_sums::{parts_for, sum_in_parts};
+use super::pixels::{Channels, Pixel, Visitor, cycles, for_input_images, for_output_rows, walk};
 use super::window::Window;
 use crate::context::Workers;
 use crate::error::Result;
-use crate::vectorized;
+use crate::tensor::Scratch;
 
 pub fn forward<T: Float>(
     w: &Window,
@@ -17,14 +22,10 @@ pub fn forward<T: Float>(
     out: &mut [T],
     workers: &Workers,
 ) -> Result<()> {
-    let len = w.columns.output * w.channels * multiplier;
-    workers.for_rows(out, len, cycles(w, multiplier), |first, out| {
-        for (row, out) in (first..).zip(out.chunks_exact_mut(len)) {
-            forward_row(w, multiplier, row, x, filter, out);
-            epilogue.apply(out);
-        }
-        Ok(())
-    })
+    if multiplier != 1 {
+        return forward(&widened(w, multiplier), 1, &repeated(x, multiplier, workers)?, filter, epilogue, out, workers);
+    }
+    for_output_rows(w, out, workers, &|rows, out| walk(w, rows, &mut Forward { x, filter, epilogue, out }, workers))
 }
 
 pub fn input_gradient<T: Float>(
@@ -35,15 +36,19 @@ pub fn input_gradient<T: Float>(
     out: &mut [T],
     workers: &Workers,
 ) -> Result<()> {
-    let (image, len) = (w.input_pixels() * w.channels, w.columns.output * w.channels * multiplier);
-    workers.for_rows(out, image, cycles(w, multiplier), |first_image, out| {
-        out.fill(T::ZERO);
-        for row in 0..out.len() / image * w.rows.output {
-            workers.check()?;
-            let grad = &grad[(first_image * w.rows.output + row) * len..][..len];
-            add_input_gradient(w, multiplier, row, filter, grad, out);
-        }
-        Ok(())
+    if multiplier != 1 {
+        let mut wide = Scratch::new(out.len().saturating_mul(multiplier))?;
+        input_gradient(&widened(w, multiplier), 1, filter, grad, &mut wide, workers)?;
+        return workers.for_rows(out, 1, wide.len(), |first, out| {
+            for (index, sum) in (first..).zip(out) {
+                *sum = wide[index * multiplier..][..multiplier].iter().fold(T::ZERO, |sum, &term| sum + term);
+            }
+            Ok(())
+        });
+    }
+    for_input_images(w, out, workers, &|image, out| {
+        let grad = &grad[image * w.output_pixels() * w.channels..];
+        walk(w, 0..w.rows.output, &mut InputGradient { filter, grad, out }, workers)
     })
 }
 
@@ -55,69 +60,93 @@ pub fn filter_gradient<T: Float>(
     out: &mut [T],
     workers: &Workers,
 ) -> Result<()> {
-    let len = w.columns.output * w.channels * multiplier;
-    sum_in_parts(w.batch * w.rows.output, cycles(w, multiplier), out, workers, &|rows, sum| {
-        sum.fill(T::ZERO);
-        for row in rows {
-            workers.check()?;
-            add_filter_gradient(w, multiplier, row, x, &grad[row * len..][..len], sum);
-        }
-        Ok(())
+    if multiplier != 1 {
+        return filter_gradient(&widened(w, multiplier), 1, &repeated(x, multiplier, workers)?, grad, out, workers);
+    }
+    let parts = parts_for(cycles(w), out.len(), workers);
+    sum_in_parts(w.batch * w.rows.output, parts, out, workers, &|rows, out| {
+        out.fill(T::ZERO);
+        let grad = &grad[rows.start * w.columns.output * w.channels..];
+        walk(w, rows, &mut FilterGradient { x, grad, out }, workers)
     })
 }
 
-fn cycles(w: &Window, multiplier: usize) -> usize {
-    let per_tap = if multiplier == 1 { w.channels / 4 } else { w.channels * multiplier };
-    (w.batch * w.output_pixels() * (6 + per_tap)).saturating_mul(w.taps())
+fn widened(w: &Window, multiplier: usize) -> Window {
+    Window { channels: w.channels * multiplier, ..*w }
 }
 
-/// Adds to each of `sums` the product of its `factor` and its channel of `pixel`.
-#[inline(always)]
-fn add_products<S: pulp::Simd, T: Float>(multiplier: usize, pixel: &[T], factors: &[T], sums: &mut [T]) {
-    if multiplier == 1 {
-        for ((sum, &value), &factor) in sums.iter_mut().zip(pixel).zip(factors) {
-            *sum = value.fma::<S>(factor, *sum);
+fn repeated<T: Float>(x: &[T], times: usize, workers: &Workers) -> Result<Scratch<T>> {
+    let mut wide = Scratch::new(x.len().saturating_mul(times))?;
+    workers.for_rows(&mut wide, times, x.len() * times, |first, wide| {
+        wide.chunks_exact_mut(times).zip(&x[first..]).for_each(|(copies, &value)| copies.fill(value));
+        Ok(())
+    })?;
+    Ok(wide)
+}
+
+struct Forward<'a, T> {
+    x: &'a [T],
+    filter: &'a [T],
+    epilogue: Epilogue<'a, T>,
+    out: &'a mut [T],
+}
+
+impl<T: Float> Visitor<T> for Forward<'_, T> {
+    #[inline(always)]
+    fn visit<S: Simd, const N: usize>(&mut self, pixel: &Pixel, channels: Channels<S, T, N>) {
+        let mut sums = [channels.lanes.zero(); N];
+        for tap in pixel.taps {
+            sums = channels.mul_add(
+                channels.load(self.x, pixel.input + tap.input),
+                channels.load(self.filter, tap.weight),
+                sums,
+            );
         }
-    } else {
-        for ((sums, &value), factors) in sums.chunks_mut(multiplier).zip(pixel).zip(factors.chunks(multiplier)) {
-            sums.iter_mut().zip(factors).for_each(|(sum, &factor)| *sum = value.fma::<S>(factor, *sum));
+        if let Some(bias) = self.epilogue.bias {
+            sums = channels.add(sums, channels.load(bias, 0));
+        }
+        if self.epilogue.relu {
+            for sum in &mut sums {
+                *sum = channels.lanes.relu(*sum);
+            }
+        }
+        channels.store(self.out, pixel.output, sums);
+    }
+}
+
+struct InputGradient<'a, T> {
+    filter: &'a [T],
+    grad: &'a [T],
+    out: &'a mut [T],
+}
+
+impl<T: Float> Visitor<T> for InputGradient<'_, T> {
+    #[inline(always)]
+    fn visit<S: Simd, const N: usize>(&mut self, pixel: &Pixel, channels: Channels<S, T, N>) {
+        let grad = channels.load(self.grad, pixel.output);
+        for tap in pixel.taps {
+            let input = pixel.input + tap.input;
+            let sums = channels.mul_add(grad, channels.load(self.filter, tap.weight), channels.load(self.out, input));
+            channels.store(self.out, input, sums);
         }
     }
 }
 
-vectorized! {
-    fn forward_row<S, T: Float>(w: &Window, multiplier: usize, row: usize, x: &[T], filter: &[T], out: &mut [T]) {
-        let (c, n) = (w.channels, w.channels * multiplier);
-        out.fill(T::ZERO);
-        w.visit_row(row, #[inline(always)] |tap, pixel, column| {
-            add_products::<S, T>(multiplier, &x[pixel * c..][..c], &filter[tap * n..][..n], &mut out[column * n..][..n]);
-        });
-    }
+struct FilterGradient<'a, T> {
+    x: &'a [T],
+    grad: &'a [T],
+    out: &'a mut [T],
 }
 
-vectorized! {
-    fn add_filter_gradient<S, T: Float>(w: &Window, multiplier: usize, row: usize, x: &[T], grad: &[T], out: &mut [T]) {
-        let (c, n) = (w.channels, w.channels * multiplier);
-        w.visit_row(row, #[inline(always)] |tap, pixel, column| {
-            add_products::<S, T>(multiplier, &x[pixel * c..][..c], &grad[column * n..][..n], &mut out[tap * n..][..n]);
-        });
-    }
-}
-
-vectorized! {
-    fn add_input_gradient<S, T: Float>(
-        w: &Window, multiplier: usize, row: usize, filter: &[T], grad: &[T], out: &mut [T]
-    ) {
-        let (c, n) = (w.channels, w.channels * multiplier);
-        w.visit_row(row, #[inline(always)] |tap, pixel, column| {
-            let (filter, grad, sums) = (&filter[tap * n..][..n], &grad[column * n..][..n], &mut out[pixel * c..][..c]);
-            if multiplier == 1 {
-                return add_products::<S, T>(1, grad, filter, sums);
-            }
-            for index in 0..n {
-                sums[index / multiplier] = grad[index].fma::<S>(filter[index], sums[index / multiplier]);
-            }
-        });
+impl<T: Float> Visitor<T> for FilterGradient<'_, T> {
+    #[inline(always)]
+    fn visit<S: Simd, const N: usize>(&mut self, pixel: &Pixel, channels: Channels<S, T, N>) {
+        let grad = channels.load(self.grad, pixel.output);
+        for tap in pixel.taps {
+            let x = channels.load(self.x, pixel.input + tap.input);
+            let sums = channels.mul_add(grad, x, channels.load(self.out, tap.weight));
+            channels.store(self.out, tap.weight, sums);
+        }
     }
 }
 

@@ -10,21 +10,25 @@ const ROOM: usize = 1 << 21;
 
 type Part<'a, T> = dyn Fn(std::ops::Range<usize>, &mut [T]) -> Result<()> + Sync + 'a;
 
-/// Sets `out` to a sum of `terms` terms that cost `cycles` in all. `part(range, sum)` overwrites `sum` with the sum of
-/// a range of them. A part may be long, so it must look for an interruption itself.
+/// Into how many parts to cut work of about `cycles` that sums to `len` elements.
+pub fn parts_for(cycles: usize, len: usize, workers: &Workers) -> usize {
+    let affordable = ROOM.min(cycles / 64) / len.max(1) / workers.threads();
+    workers.tasks_for(cycles).min(affordable.clamp(1, 4) * workers.threads())
+}
+
+/// Sets `out` to a sum of `terms` terms. `part(range, sum)` overwrites `sum` with the sum of a range of them. A part
+/// may be long, so it must look for an interruption itself.
 pub fn sum_in_parts<T: Float>(
     terms: usize,
-    cycles: usize,
+    parts: usize,
     out: &mut [T],
     workers: &Workers,
     part: &Part<T>,
 ) -> Result<()> {
-    let len = out.len();
+    let (len, parts) = (out.len(), parts.min(terms));
     if len == 0 {
         return Ok(());
     }
-    let affordable = (ROOM / len).min(cycles / (32 * len)).max(workers.threads());
-    let parts = workers.tasks_for(cycles).min(affordable).min(terms);
     if parts <= 1 {
         return part(0..terms, out);
     }

@@ -1,167 +1,153 @@
 //! Max and average pooling. Padding counts in neither; the first largest value is the one chosen, and NaN is largest.
 
+use pulp::Simd;
+
+use super::lanes::Lanes;
 use super::number::Float;
+use super::pixels::{Channels, Pixel, Visitor, for_input_images, for_output_rows, walk};
 use super::window::Window;
 use crate::context::Workers;
 use crate::error::Result;
-use crate::tensor::Scratch;
-use crate::vectorized;
 
 pub fn max<T: Float>(w: &Window, x: &[T], out: &mut [T], workers: &Workers) -> Result<()> {
-    for_output_rows(w, out, workers, &|row, out| max_row(w, row, x, out))
-}
-
-pub fn max_gradient<T: Float>(w: &Window, x: &[T], grad: &[T], out: &mut [T], workers: &Workers) -> Result<()> {
-    let len = row_len(w);
-    for_images(w, out, workers, &|first_image, out| {
-        let mut scratch = Scratch::new(2 * len)?;
-        let (largest, unclaimed) = scratch.split_at_mut(len);
-        let x = &x[first_image * w.input_pixels() * w.channels..][..out.len()];
-        for row in 0..output_rows_of(w, out) {
-            workers.check()?;
-            max_row(w, row, x, largest);
-            unclaimed.copy_from_slice(&grad[(first_image * w.rows.output + row) * len..][..len]);
-            claim_row(w, row, x, largest, unclaimed, out);
-        }
-        Ok(())
-    })
+    for_output_rows(w, out, workers, &|rows, out| walk(w, rows, &mut Max { x, like_x: None, out }, workers))
 }
 
 /// The value of `like_x` where `x` is largest.
 pub fn max_select<T: Float>(w: &Window, x: &[T], like_x: &[T], out: &mut [T], workers: &Workers) -> Result<()> {
-    let len = row_len(w);
-    workers.for_rows(out, len, 2 * cycles(w), |first, out| {
-        let mut scratch = Scratch::new(2 * len)?;
-        let (largest, found) = scratch.split_at_mut(len);
-        for (row, out) in (first..).zip(out.chunks_exact_mut(len)) {
-            max_row(w, row, x, largest);
-            select_row(w, row, x, like_x, largest, found, out);
-        }
-        Ok(())
+    for_output_rows(w, out, workers, &|rows, out| walk(w, rows, &mut Max { x, like_x: Some(like_x), out }, workers))
+}
+
+pub fn max_gradient<T: Float>(w: &Window, x: &[T], grad: &[T], out: &mut [T], workers: &Workers) -> Result<()> {
+    for_input_images(w, out, workers, &|image, out| {
+        let (x, grad) = (&x[image * out.len()..], &grad[image * w.output_pixels() * w.channels..]);
+        walk(w, 0..w.rows.output, &mut MaxGradient { x, grad, out }, workers)
     })
 }
 
 pub fn average<T: Float>(w: &Window, x: &[T], out: &mut [T], workers: &Workers) -> Result<()> {
-    for_output_rows(w, out, workers, &|row, out| {
-        sum_row(w, row, x, out);
-        divide_by_counts(w, row, out);
-    })
+    for_output_rows(w, out, workers, &|rows, out| walk(w, rows, &mut Average { x, out }, workers))
 }
 
 pub fn average_gradient<T: Float>(w: &Window, grad: &[T], out: &mut [T], workers: &Workers) -> Result<()> {
-    let len = row_len(w);
-    for_images(w, out, workers, &|first_image, out| {
-        let mut shares = Scratch::new(len)?;
-        for row in 0..output_rows_of(w, out) {
-            workers.check()?;
-            shares.copy_from_slice(&grad[(first_image * w.rows.output + row) * len..][..len]);
-            divide_by_counts(w, row, &mut shares);
-            spread_row(w, row, &shares, out);
-        }
-        Ok(())
+    for_input_images(w, out, workers, &|image, out| {
+        let grad = &grad[image * w.output_pixels() * w.channels..];
+        walk(w, 0..w.rows.output, &mut AverageGradient { grad, out }, workers)
     })
-}
-
-fn row_len(w: &Window) -> usize {
-    w.columns.output * w.channels
-}
-
-fn output_rows_of<T>(w: &Window, images: &[T]) -> usize {
-    images.len() / (w.input_pixels() * w.channels) * w.rows.output
-}
-
-fn cycles(w: &Window) -> usize {
-    (w.batch * w.output_pixels() * (6 + w.channels / 4)).saturating_mul(w.taps().min(w.input_pixels()))
-}
-
-type RowTask<'a, T> = dyn Fn(usize, &mut [T]) + Sync + 'a;
-type ImagesTask<'a, T> = dyn Fn(usize, &mut [T]) -> Result<()> + Sync + 'a;
-
-fn for_output_rows<T: Float>(w: &Window, out: &mut [T], workers: &Workers, task: &RowTask<T>) -> Result<()> {
-    workers.for_rows(out, row_len(w), cycles(w), |first, out| {
-        (first..).zip(out.chunks_exact_mut(row_len(w))).for_each(|(row, out)| task(row, out));
-        Ok(())
-    })
-}
-
-/// Windows may overlap, so a task that adds into the input's gradient owns whole images. They start at zero.
-fn for_images<T: Float>(w: &Window, out: &mut [T], workers: &Workers, task: &ImagesTask<T>) -> Result<()> {
-    workers.for_rows(out, w.input_pixels() * w.channels, 2 * cycles(w), |first_image, out| {
-        out.fill(T::ZERO);
-        task(first_image, out)
-    })
-}
-
-fn divide_by_counts<T: Float>(w: &Window, row: usize, values: &mut [T]) {
-    let height = w.rows.taps(row % w.rows.output).len();
-    for (column, pixel) in values.chunks_exact_mut(w.channels).enumerate() {
-        let count = T::from_u64((height * w.columns.taps(column).len()).max(1) as u64);
-        pixel.iter_mut().for_each(|value| *value /= count);
-    }
 }
 
 #[inline(always)]
-fn is_largest<T: Float>(value: T, largest: T) -> bool {
-    (value == largest) | value.is_nan()
-}
-
-vectorized! {
-    fn max_row<S, T: Float>(w: &Window, row: usize, x: &[T], out: &mut [T]) {
-        let n = w.channels;
-        out.fill(T::LOWEST);
-        w.visit_row(row, #[inline(always)] |_, pixel, column| {
-            for (largest, &value) in out[column * n..][..n].iter_mut().zip(&x[pixel * n..][..n]) {
-                *largest = if (value > *largest) | value.is_nan() { value } else { *largest };
-            }
-        });
+fn largest<S: Simd, T: Float, const N: usize>(x: &[T], pixel: &Pixel, channels: Channels<S, T, N>) -> [S::f32s; N] {
+    let lanes = channels.lanes;
+    let mut largest = [lanes.splat(T::LOWEST); N];
+    for tap in pixel.taps {
+        for (largest, value) in largest.iter_mut().zip(channels.load(x, pixel.input + tap.input)) {
+            *largest = lanes.if_equal(value, value, lanes.raise(*largest, value), value);
+        }
     }
+    largest
 }
 
-vectorized! {
-    /// Moves each `unclaimed` gradient to the first input that is its window's largest.
-    fn claim_row<S, T: Float>(w: &Window, row: usize, x: &[T], largest: &[T], unclaimed: &mut [T], out: &mut [T]) {
-        let n = w.channels;
-        w.visit_row(row, #[inline(always)] |_, pixel, column| {
-            let (x, out) = (&x[pixel * n..][..n], &mut out[pixel * n..][..n]);
-            let (largest, unclaimed) = (&largest[column * n..][..n], &mut unclaimed[column * n..][..n]);
-            for channel in 0..n {
-                let (claims, grad) = (is_largest(x[channel], largest[channel]), unclaimed[channel]);
-                out[channel] += if claims { grad } else { T::ZERO };
-                unclaimed[channel] = if claims { T::ZERO } else { grad };
-            }
-        });
+#[inline(always)]
+fn if_largest<S: Simd, T: Float>(
+    lanes: Lanes<S, T>,
+    value: S::f32s,
+    largest: S::f32s,
+    then: S::f32s,
+    otherwise: S::f32s,
+) -> S::f32s {
+    lanes.if_equal(value, value, lanes.if_equal(value, largest, then, otherwise), then)
+}
+
+#[inline(always)]
+fn per_tap<S: Simd, T: Float, const N: usize>(
+    mut values: [S::f32s; N],
+    pixel: &Pixel,
+    lanes: Lanes<S, T>,
+) -> [S::f32s; N] {
+    let count = lanes.splat(T::from_i64(pixel.taps.len().max(1) as i64));
+    for value in &mut values {
+        *value = lanes.divide(*value, count);
     }
+    values
 }
 
-fn select_row<T: Float>(w: &Window, row: usize, x: &[T], like_x: &[T], largest: &[T], found: &mut [T], out: &mut [T]) {
-    let n = w.channels;
-    out.fill(T::ZERO);
-    found.fill(T::ZERO);
-    w.visit_row(row, |_, pixel, column| {
-        for (from, to) in (pixel * n..).zip(column * n..(column + 1) * n) {
-            if found[to] == T::ZERO && is_largest(x[from], largest[to]) {
-                (found[to], out[to]) = (T::ONE, like_x[from]);
+struct Max<'a, T> {
+    x: &'a [T],
+    like_x: Option<&'a [T]>,
+    out: &'a mut [T],
+}
+
+impl<T: Float> Visitor<T> for Max<'_, T> {
+    #[inline(always)]
+    fn visit<S: Simd, const N: usize>(&mut self, pixel: &Pixel, channels: Channels<S, T, N>) {
+        let largest = largest(self.x, pixel, channels);
+        let Some(like_x) = self.like_x else { return channels.store(self.out, pixel.output, largest) };
+        let mut chosen = [channels.lanes.zero(); N];
+        for tap in pixel.taps.iter().rev() {
+            let (x, like_x) =
+                (channels.load(self.x, pixel.input + tap.input), channels.load(like_x, pixel.input + tap.input));
+            for index in 0..N {
+                chosen[index] = if_largest(channels.lanes, x[index], largest[index], like_x[index], chosen[index]);
             }
         }
-    });
-}
-
-vectorized! {
-    fn sum_row<S, T: Float>(w: &Window, row: usize, x: &[T], out: &mut [T]) {
-        let n = w.channels;
-        out.fill(T::ZERO);
-        w.visit_row(row, #[inline(always)] |_, pixel, column| {
-            out[column * n..][..n].iter_mut().zip(&x[pixel * n..][..n]).for_each(|(sum, &value)| *sum += value);
-        });
+        channels.store(self.out, pixel.output, chosen);
     }
 }
 
-vectorized! {
-    fn spread_row<S, T: Float>(w: &Window, row: usize, shares: &[T], out: &mut [T]) {
-        let n = w.channels;
-        w.visit_row(row, #[inline(always)] |_, pixel, column| {
-            out[pixel * n..][..n].iter_mut().zip(&shares[column * n..][..n]).for_each(|(sum, &share)| *sum += share);
-        });
+struct MaxGradient<'a, T> {
+    x: &'a [T],
+    grad: &'a [T],
+    out: &'a mut [T],
+}
+
+impl<T: Float> Visitor<T> for MaxGradient<'_, T> {
+    #[inline(always)]
+    fn visit<S: Simd, const N: usize>(&mut self, pixel: &Pixel, channels: Channels<S, T, N>) {
+        let (lanes, largest) = (channels.lanes, largest(self.x, pixel, channels));
+        let mut unclaimed = channels.load(self.grad, pixel.output);
+        for tap in pixel.taps {
+            let input = pixel.input + tap.input;
+            let (x, mut sums) = (channels.load(self.x, input), channels.load(self.out, input));
+            for index in 0..N {
+                let claimed = if_largest(lanes, x[index], largest[index], unclaimed[index], lanes.zero());
+                unclaimed[index] = if_largest(lanes, x[index], largest[index], lanes.zero(), unclaimed[index]);
+                sums[index] = lanes.add(sums[index], claimed);
+            }
+            channels.store(self.out, input, sums);
+        }
+    }
+}
+
+struct Average<'a, T> {
+    x: &'a [T],
+    out: &'a mut [T],
+}
+
+impl<T: Float> Visitor<T> for Average<'_, T> {
+    #[inline(always)]
+    fn visit<S: Simd, const N: usize>(&mut self, pixel: &Pixel, channels: Channels<S, T, N>) {
+        let mut sums = [channels.lanes.zero(); N];
+        for tap in pixel.taps {
+            sums = channels.add(sums, channels.load(self.x, pixel.input + tap.input));
+        }
+        channels.store(self.out, pixel.output, per_tap(sums, pixel, channels.lanes));
+    }
+}
+
+struct AverageGradient<'a, T> {
+    grad: &'a [T],
+    out: &'a mut [T],
+}
+
+impl<T: Float> Visitor<T> for AverageGradient<'_, T> {
+    #[inline(always)]
+    fn visit<S: Simd, const N: usize>(&mut self, pixel: &Pixel, channels: Channels<S, T, N>) {
+        let shares = per_tap(channels.load(self.grad, pixel.output), pixel, channels.lanes);
+        for tap in pixel.taps {
+            let sums = channels.add(channels.load(self.out, pixel.input + tap.input), shares);
+            channels.store(self.out, pixel.input + tap.input, sums);
+        }
     }
 }
 
@@ -182,7 +168,7 @@ mod tests {
         #![proptest_config(cases(100))]
 
         #[test]
-        fn max_pooling_follows_the_first_largest(w in windows(9, 0..20usize), threads in 1..4usize, seed: u32) {
+        fn max_pooling_follows_the_first_largest(w in windows(9, 0..44usize), threads in 1..4usize, seed: u32) {
             let (fields, workers) = (fields(&w), Workers::new(threads));
             let x = spoiled(values::<f32>(w.batch * w.input_pixels() * w.channels, seed), seed);
             let (like_x, grad) = (values(x.len(), !seed), spoiled(values(fields.len(), seed ^ 1), seed / 3));
@@ -198,7 +184,7 @@ mod tests {
         }
 
         #[test]
-        fn averages_leave_out_padding(w in windows(9, 0..20usize), threads in 1..4usize, seed: u32) {
+        fn averages_leave_out_padding(w in windows(9, 0..44usize), threads in 1..4usize, seed: u32) {
             let (fields, workers) = (fields(&w), Workers::new(threads));
             let x = spoiled(values::<f64>(w.batch * w.input_pixels() * w.channels, seed), seed);
             let mean = |field: &Vec<usize>| field.iter().map(|&at| x[at]).sum::<f64>() / field.len().max(1) as f64;

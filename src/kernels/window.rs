@@ -31,19 +31,10 @@ impl Span {
     /// The taps of an output that are not on padding.
     #[inline(always)]
     pub(super) fn taps(&self, output: usize) -> Range<usize> {
-        self.inside(output * self.stride, self.dilation, self.size)
-    }
-
-    /// The outputs for which a tap is not on padding.
-    #[inline(always)]
-    pub(super) fn outputs(&self, tap: usize) -> Range<usize> {
-        self.inside(tap * self.dilation, self.stride, self.output)
-    }
-
-    /// Which of `count` places, `step` apart from `first`, lie between the paddings.
-    #[inline(always)]
-    fn inside(&self, first: usize, step: usize, count: usize) -> Range<usize> {
-        let below = |bound: usize| bound.saturating_sub(first).div_ceil(step).min(count);
+        let below = |bound: usize| {
+            let distance = bound.saturating_sub(output * self.stride);
+            self.size.min(if self.dilation == 1 { distance } else { distance.div_ceil(self.dilation) })
+        };
         below(self.pad_before)..below(self.pad_before + self.input)
     }
 }
@@ -59,22 +50,5 @@ impl Window {
 
     pub(super) fn output_pixels(&self) -> usize {
         self.rows.output * self.columns.output
-    }
-
-    /// Calls `visit(tap, input pixel, output column)` for every tap of one output row that is not on padding, each
-    /// pixel's taps in order. `row` and the input pixel count through the whole batch.
-    #[inline(always)]
-    pub(super) fn visit_row(&self, row: usize, mut visit: impl FnMut(usize, usize, usize)) {
-        let (rows, columns) = (&self.rows, &self.columns);
-        let (image, row) = (row / rows.output, row % rows.output);
-        for row_tap in rows.taps(row) {
-            let first_pixel = (image * rows.input + rows.source(row, row_tap)) * columns.input;
-            for column_tap in 0..columns.size {
-                let tap = row_tap * columns.size + column_tap;
-                for column in columns.outputs(column_tap) {
-                    visit(tap, first_pixel + columns.source(column, column_tap), column);
-                }
-            }
-        }
     }
 }

@@ -1,12 +1,18 @@
 //! Convolution of NHWC images with HWIO filters, and its gradients.
+//!
+//! Padding is multiplied like any other zero, so an infinite weight makes NaN along the borders, as in TensorFlow.
 
+mod bands;
+mod correlate;
+mod phases;
 #[cfg(test)]
 mod tests;
+mod weights;
 
-use super::matmul::Epilogue;
+use self::correlate::Correlation;
+use super::matmul::{Epilogue, Product, matmul};
 use super::number::Float;
-use super::partial_sums::sum_in_parts;
-use super::window::Window;
+use super::window::{Span, Window};
 use crate::context::Workers;
 use crate::error::Result;
 
@@ -19,23 +25,19 @@ pub fn forward<T: Float>(
     out: &mut [T],
     workers: &Workers,
 ) -> Result<()> {
-    let (c, len) = (w.channels, w.columns.output * filters);
-    workers.for_rows(out, len, cycles(w, filters), |first, out| {
-        for (row, out) in (first..).zip(out.chunks_exact_mut(len)) {
-            out.fill(T::ZERO);
-            w.visit_row(row, |tap, pixel, column| {
-                for (channel, &value) in x[pixel * c..][..c].iter().enumerate() {
-                    add_scaled(
-                        &mut out[column * filters..][..filters],
-                        value,
-                        &filter[(tap * c + channel) * filters..],
-                    );
-                }
-            });
-            epilogue.apply(out);
-        }
-        Ok(())
-    })
+    if out.is_empty() {
+        return Ok(());
+    } else if x.is_empty() || filter.is_empty() {
+        out.fill(T::ZERO);
+        epilogue.apply(out);
+        return Ok(());
+    } else if let Some(pixels) = pointwise(w) {
+        let product = Product { m: pixels, k: w.channels, n: filters, transpose_a: false, transpose_b: false };
+        return matmul(&product, 1, x, filter, epilogue, out, workers);
+    }
+    let (batch, rows, columns, channels) = (w.batch, w.rows.into(), w.columns.into(), w.channels);
+    let out_pitches = [w.output_pixels() * filters, w.columns.output * filters, filters];
+    Correlation { batch, rows, columns, channels, filters, x, filter, epilogue, out_pitches }.write(out, workers)
 }
 
 pub fn input_gradient<T: Float>(
@@ -46,22 +48,15 @@ pub fn input_gradient<T: Float>(
     out: &mut [T],
     workers: &Workers,
 ) -> Result<()> {
-    let (c, image) = (w.channels, w.input_pixels() * w.channels);
-    workers.for_rows(out, image, cycles(w, filters), |first_image, out| {
+    if out.is_empty() || filter.is_empty() || grad.is_empty() {
         out.fill(T::ZERO);
-        for row in 0..out.len() / image * w.rows.output {
-            workers.check()?;
-            let grad = &grad[(first_image * w.rows.output + row) * w.columns.output * filters..];
-            w.visit_row(row, |tap, pixel, column| {
-                for (channel, sum) in out[pixel * c..][..c].iter_mut().enumerate() {
-                    let pairs =
-                        grad[column * filters..][..filters].iter().zip(&filter[(tap * c + channel) * filters..]);
-                    *sum = pairs.fold(*sum, |sum, (&grad, &weight)| sum + grad * weight);
-                }
-            });
-        }
         Ok(())
-    })
+    } else if let Some(pixels) = pointwise(w) {
+        let product = Product { m: pixels, k: filters, n: w.channels, transpose_a: false, transpose_b: true };
+        matmul(&product, 1, grad, filter, Epilogue::NONE, out, workers)
+    } else {
+        phases::input_gradient(w, filters, filter, grad, out, workers)
+    }
 }
 
 pub fn filter_gradient<T: Float>(
@@ -72,26 +67,19 @@ pub fn filter_gradient<T: Float>(
     out: &mut [T],
     workers: &Workers,
 ) -> Result<()> {
-    let c = w.channels;
-    sum_in_parts(w.batch * w.rows.output, cycles(w, filters), out, workers, &|rows, sum| {
-        sum.fill(T::ZERO);
-        for row in rows {
-            workers.check()?;
-            w.visit_row(row, |tap, pixel, column| {
-                let grad = &grad[(row * w.columns.output + column) * filters..];
-                for (channel, &value) in x[pixel * c..][..c].iter().enumerate() {
-                    add_scaled(&mut sum[(tap * c + channel) * filters..][..filters], value, grad);
-                }
-            });
-        }
+    if out.is_empty() || x.is_empty() || grad.is_empty() {
+        out.fill(T::ZERO);
         Ok(())
-    })
+    } else if let Some(pixels) = pointwise(w) {
+        let product = Product { m: w.channels, k: pixels, n: filters, transpose_a: true, transpose_b: false };
+        matmul(&product, 1, x, grad, Epilogue::NONE, out, workers)
+    } else {
+        weights::filter_gradient(w, filters, x, grad, out, workers)
+    }
 }
 
-fn cycles(w: &Window, filters: usize) -> usize {
-    (w.batch * w.output_pixels() * filters).saturating_mul(w.taps() * w.channels) / 2
-}
-
-fn add_scaled<T: Float>(sums: &mut [T], scale: T, values: &[T]) {
-    sums.iter_mut().zip(values).for_each(|(sum, &value)| *sum += scale * value);
+/// The number of pixels, if each output reads only the input in its own place.
+fn pointwise(w: &Window) -> Option<usize> {
+    let plain = |span: &Span| span.size == 1 && span.stride == 1 && span.input == span.output && span.pad_before == 0;
+    (plain(&w.rows) && plain(&w.columns)).then(|| w.batch * w.input_pixels())
 }

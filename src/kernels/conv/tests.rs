@@ -42,3 +42,30 @@ proptest! {
         check::<f32>(&w, filters, threads, seed);
     }
 }
+
+fn padded(input: usize, size: usize, stride: usize) -> Span {
+    Span { input, output: input.div_ceil(stride), size, stride, dilation: 1, pad_before: size / 2 }
+}
+
+#[test]
+fn images_of_many_bands() {
+    check::<f32>(&Window { batch: 2, rows: padded(61, 3, 1), columns: padded(47, 2, 2), channels: 2 }, 3, 2, 8);
+    check::<f32>(&Window { batch: 2, rows: padded(2, 2, 1), columns: padded(2500, 3, 1), channels: 1 }, 2, 3, 9);
+}
+
+#[test]
+fn filters_of_many_blocks() {
+    check::<f64>(&Window { batch: 1, rows: padded(2, 3, 1), columns: padded(3, 3, 1), channels: 112 }, 43, 1, 2);
+    check::<f64>(&Window { batch: 1, rows: padded(21, 1, 1), columns: padded(23, 2, 1), channels: 1 }, 75, 1, 3);
+}
+
+#[test]
+fn pointwise_filters() {
+    check::<f32>(&Window { batch: 2, rows: padded(5, 1, 1), columns: padded(3, 1, 1), channels: 7 }, 19, 2, 8);
+}
+
+#[test]
+fn strides_far_longer_than_the_image() {
+    let span = padded(3, 2, i32::MAX as usize);
+    check::<f32>(&Window { batch: 2, rows: span, columns: span, channels: 3 }, 2, 1, 2);
+}

@@ -14,7 +14,8 @@ pub fn matmul_integers<T: Arithmetic>(
     out: &mut [T],
     workers: &Workers,
 ) -> Result<()> {
-    let (Product { m, k, n, .. }, (a_row, a_column)) = (*p, p.a_strides());
+    let Product { m, k, n, .. } = *p;
+    let (a_row, a_column) = if p.transpose_a { (1, m) } else { (k, 1) };
     workers.for_rows(out, n, (batch * m * n).saturating_mul(k), |first, out| {
         for (row, out) in (first..).zip(out.chunks_exact_mut(n)) {
             let (a, b) = (&a[row / m * m * k..], &b[row / m * k * n..]);

@@ -1,12 +1,23 @@
 //! Matrix products.
 
+mod blocked;
+mod dots;
 mod integers;
+mod library;
+mod narrow;
+mod split;
 #[cfg(test)]
 mod tests;
 
 pub use integers::matmul_integers;
 
+use std::ops::Range;
+
+use self::split::Split;
+use super::lanes::lane_count;
 use super::number::Float;
+use super::partial_sums::sum_in_parts;
+use super::tile::{Matrix, Target, share};
 use crate::context::Workers;
 use crate::error::Result;
 
@@ -20,17 +31,6 @@ pub struct Product {
     pub transpose_b: bool,
 }
 
-impl Product {
-    /// How far apart the rows of `a` are, and its columns.
-    fn a_strides(&self) -> (usize, usize) {
-        if self.transpose_a { (1, self.m) } else { (self.k, 1) }
-    }
-
-    fn b_strides(&self) -> (usize, usize) {
-        if self.transpose_b { (1, self.k) } else { (self.n, 1) }
-    }
-}
-
 /// What is done to a result while it is at hand: a bias for each column, then a relu that passes NaN on.
 #[derive(Clone, Copy)]
 pub struct Epilogue<'a, T> {
@@ -40,6 +40,11 @@ pub struct Epilogue<'a, T> {
 
 impl<T: Float> Epilogue<'_, T> {
     pub const NONE: Self = Self { bias: None, relu: false };
+
+    #[inline]
+    pub(super) fn of_columns(self, columns: Range<usize>) -> Self {
+        Self { bias: self.bias.map(|bias| &bias[columns]), ..self }
+    }
 
     /// Applies it to whole rows.
     pub(super) fn apply(&self, rows: &mut [T]) {
@@ -65,44 +70,111 @@ pub fn matmul<T: Float>(
     workers: &Workers,
 ) -> Result<()> {
     let Product { m, k, n, .. } = *p;
-    assert!(a.len() == batch * m * k && b.len() == batch * k * n && out.len() == batch * m * n);
-    let ((a_row, a_column), (b_row, b_column)) = (p.a_strides(), p.b_strides());
-    workers.for_rows(out, n, (batch * m * n).saturating_mul(k) / 12, |mut row, mut out| {
-        while !out.is_empty() {
-            let rows = (m - row % m).min(out.len() / n);
-            let part = out.split_off_mut(..rows * n).expect("whole rows");
-            if k == 0 {
-                part.fill(T::ZERO);
-            } else {
-                let (a, b) = (&a[row / m * m * k + row % m * a_row..], &b[row / m * k * n..]);
-                // SAFETY: the lengths were checked above, and these rows belong to one pair of matrices.
-                unsafe {
-                    gemm::gemm(
-                        rows,
-                        n,
-                        k,
-                        part.as_mut_ptr(),
-                        1,
-                        n as isize,
-                        false,
-                        a.as_ptr(),
-                        a_column as isize,
-                        a_row as isize,
-                        b.as_ptr(),
-                        b_column as isize,
-                        b_row as isize,
-                        T::ZERO,
-                        T::ONE,
-                        false,
-                        false,
-                        false,
-                        gemm::Parallelism::None,
-                    );
-                }
-            }
-            epilogue.apply(part);
-            row += rows;
-        }
-        Ok(())
+    if out.is_empty() {
+        return Ok(());
+    } else if k == 0 {
+        out.fill(T::ZERO);
+        epilogue.apply(out);
+        return Ok(());
+    } else if n == 1 && m > 1 {
+        // A column is stored like a row, and vectors run along rows.
+        let flipped = Product { m: 1, k, n: m, transpose_a: false, transpose_b: !p.transpose_a };
+        matmul(&flipped, batch, b, a, Epilogue::NONE, out, workers)?;
+        epilogue.apply(out);
+        return Ok(());
+    }
+    let pair = |index: usize| Operands::new(p, &a[index * m * k..], &b[index * k * n..], epilogue);
+    if batch == 1 {
+        return pair(0).multiply(out, workers);
+    }
+    let cycles = pair(0).cycles();
+    if batch < 4 * workers.threads() && !batch.is_multiple_of(workers.threads()) && workers.tasks_for(cycles) > 2 {
+        return out.chunks_exact_mut(m * n).enumerate().try_for_each(|(index, out)| pair(index).multiply(out, workers));
+    }
+    workers.for_rows(out, m * n, cycles.saturating_mul(batch), |first, out| {
+        let mut outs = (first..).zip(out.chunks_exact_mut(m * n));
+        outs.try_for_each(|(index, out)| pair(index).multiply_alone(Target::new(out), n, workers))
     })
+}
+
+/// A product, or a part of one. No dimension is zero.
+#[derive(Clone, Copy)]
+struct Operands<'a, T> {
+    m: usize,
+    k: usize,
+    n: usize,
+    a: Matrix<'a, T>,
+    b: Matrix<'a, T>,
+    epilogue: Epilogue<'a, T>,
+}
+
+impl<'a, T: Float> Operands<'a, T> {
+    #[inline]
+    fn new(p: &Product, a: &'a [T], b: &'a [T], epilogue: Epilogue<'a, T>) -> Self {
+        let Product { m, k, n, .. } = *p;
+        // A single row or column is the same in both layouts, so it is given the one that suits the kernels.
+        let (transpose_a, transpose_b) = (p.transpose_a && m > 1 && k > 1, (p.transpose_b || n == 1) && k > 1);
+        let a = Matrix { values: a, step: if transpose_a { m } else { k }, transposed: transpose_a };
+        let b = Matrix { values: b, step: if transpose_b { k } else { n }, transposed: transpose_b };
+        Self { m, k, n, a, b, epilogue }
+    }
+
+    /// Two vectors are multiplied in a cycle, but few rows wait for memory instead.
+    #[inline]
+    fn cycles(&self) -> usize {
+        let vectors = self.n.div_ceil(lane_count::<T>());
+        ((self.m + 4) * vectors).saturating_mul(self.k + 2) / 2 + 100
+    }
+
+    fn part(&self, rows: Range<usize>, depths: Range<usize>, columns: Range<usize>) -> Self {
+        let (a, b) = (self.a.from(rows.start, depths.start), self.b.from(depths.start, columns.start));
+        Self { m: rows.len(), k: depths.len(), n: columns.len(), a, b, epilogue: self.epilogue.of_columns(columns) }
+    }
+
+    #[inline]
+    fn multiply(&self, out: &mut [T], workers: &Workers) -> Result<()> {
+        if workers.threads() == 1 || workers.tasks_for(self.cycles()) == 1 {
+            self.multiply_alone(Target::new(out), self.n, workers)
+        } else {
+            self.multiply_together(out, workers)
+        }
+    }
+
+    fn multiply_together(&self, out: &mut [T], workers: &Workers) -> Result<()> {
+        let (Self { m, k, n, .. }, lanes) = (*self, lane_count::<T>());
+        match Split::choose(self, workers) {
+            Split::Depth(parts) => {
+                sum_in_parts(k, parts, out, workers, &|depths, sum| {
+                    let part = Self { epilogue: Epilogue::NONE, ..self.part(0..m, depths, 0..n) };
+                    part.multiply_alone(Target::new(sum), n, workers)
+                })?;
+                self.epilogue.apply(out);
+                Ok(())
+            }
+            Split::Grid { down, across } => {
+                let out = Target::new(out);
+                workers.for_each(down * across, |index| {
+                    let (rows, columns) = (share(m, 2, down, index / across), share(n, lanes, across, index % across));
+                    // SAFETY: each task uses only its own cell of the grid.
+                    let mut out = unsafe { out.alias() };
+                    let out = out.skip(rows.start * n + columns.start);
+                    self.part(rows, 0..k, columns).multiply_alone(out, n, workers)
+                })
+            }
+        }
+    }
+
+    /// Multiplies on this thread, into rows that are `step` apart. Long kernels look for an interruption as they go.
+    fn multiply_alone(&self, out: Target<T>, step: usize, workers: &Workers) -> Result<()> {
+        if dots::suits(self) {
+            dots::multiply(self, out, step, workers)
+        } else if narrow::suits(self) {
+            narrow::multiply(self, out, step);
+            Ok(())
+        } else if library::suits(self) {
+            library::multiply(self, out, step, workers)
+        } else {
+            blocked::multiply(self, out, step, workers)
+        }
+    }
 }

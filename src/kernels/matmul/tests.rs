@@ -42,6 +42,8 @@ fn long_products() -> impl Strategy<Value = Product> {
         products(300..700, 1..20, 1..40),
         products(1..14, 1..20, 500..1500),
         products(20..60, 250..600, 17..60),
+        products(49..110, 100..300, 1..40),
+        products(13..16, 250..300, 260..400),
     ]
 }
 
@@ -75,5 +77,33 @@ proptest! {
     #[test]
     fn long_products_in_f64(p in long_products(), threads in 1..4usize, seed: u32) {
         check::<f64>(&p, 1, threads, seed);
+    }
+}
+
+#[test]
+fn gemm_agrees_across_its_blocks() {
+    for (index, [m, k, n]) in [[530, 7, 9], [7, 530, 9], [7, 9, 530], [3, 520, 520]].into_iter().enumerate() {
+        let p = Product { m, k, n, transpose_a: index % 2 == 0, transpose_b: index >= 2 };
+        let (a, b, bias) = (spoiled(values::<f32>(m * k, 1), 800), values(k * n, 2), values(n, 3));
+        let epilogue = Epilogue { bias: Some(&bias[..]), relu: true };
+        let operands = Operands::new(&p, &a, &b, epilogue);
+        let expected = finished(reference(&p, 1, &a, &b), epilogue);
+        assert_writes(&expected, |out| library::multiply(&operands, Target::new(out), n, &Workers::new(1)));
+    }
+}
+
+#[test]
+fn lines_longer_than_a_block_of_dot_products() {
+    check::<f32>(&Product { m: 1, k: 250_001, n: 6, transpose_a: false, transpose_b: true }, 1, 1, 7);
+}
+
+#[test]
+fn one_thread_can_be_interrupted_inside_a_product() {
+    let workers = Workers::cancellable(1, std::sync::Arc::new(true.into()));
+    for (m, transpose_b) in [(1, false), (1, true), (128, false)] {
+        let p = Product { m, k: 128, n: 128, transpose_a: false, transpose_b };
+        let (a, b) = (values::<f32>(m * 128, 1), values(128 * 128, 2));
+        let error = matmul(&p, 1, &a, &b, Epilogue::NONE, &mut vec![0.0; m * 128], &workers).unwrap_err();
+        assert_eq!(error.kind(), crate::error::ErrorKind::Interrupted);
     }
 }

@@ -1,0 +1,89 @@
+//! A few rows times a transposed matrix: every result is the dot product of two contiguous lines.
+
+use pulp::Simd;
+
+use super::Operands;
+use crate::context::Workers;
+use crate::error::Result;
+use crate::kernels::lanes::{Kernel, Lanes, dispatch, lane_count, prefetch};
+use crate::kernels::number::Float;
+use crate::kernels::tile::Target;
+
+const LINES: usize = 4;
+const AHEAD_BYTES: usize = 256;
+
+/// The elements of either operand that are read between two looks for an interruption.
+const BLOCK: usize = 1 << 20;
+
+#[inline]
+pub fn suits<T: Float>(operands: &Operands<T>) -> bool {
+    let (Operands { m, k, n, a, b, .. }, lanes) = (*operands, lane_count::<T>());
+    b.transposed && !a.transposed && ((m <= 4 && k >= lanes) || (2 * n <= lanes && k >= 16 * lanes))
+}
+
+pub fn multiply<T: Float>(operands: &Operands<T>, mut out: Target<T>, step: usize, workers: &Workers) -> Result<()> {
+    let Operands { m, k, n, .. } = *operands;
+    let block = (BLOCK / k).max(LINES);
+    let cut = |len: usize| (0..len).step_by(block).map(move |first| first..len.min(first + block));
+    for columns in cut(n) {
+        for rows in cut(m) {
+            workers.check()?;
+            let mut out = out.skip(rows.start * step + columns.start);
+            let part = operands.part(rows, 0..k, columns.clone());
+            dispatch(Dots { operands: &part, out: out.skip(0), step });
+            (0..part.m).for_each(|row| part.epilogue.apply(out.slice(row * step, part.n)));
+        }
+    }
+    Ok(())
+}
+
+struct Dots<'a, T> {
+    operands: &'a Operands<'a, T>,
+    out: Target<'a, T>,
+    step: usize,
+}
+
+impl<T: Float> Kernel<T> for Dots<'_, T> {
+    #[inline(always)]
+    fn run<S: Simd>(mut self, lanes: Lanes<S, T>) {
+        let Operands { m, k, n, a, b, .. } = *self.operands;
+        let vector = Lanes::<S, T>::COUNT;
+        let whole = k / (2 * vector) * (2 * vector);
+        let ahead = AHEAD_BYTES / size_of::<T>();
+        // Lines that are far apart are taken together, so that memory is read in a few long streams.
+        let groups = n.div_ceil(LINES);
+        for group in 0..groups {
+            let (mut columns, mut others) = ([0; LINES], [b.values; LINES]);
+            for index in 0..LINES {
+                columns[index] = (group + index * groups).min(n - 1);
+                others[index] = &b.values[columns[index] * b.step..][..k];
+            }
+            for row in 0..m {
+                let line = &a.values[row * a.step..][..k];
+                let mut sums = [[lanes.zero(); 2]; LINES];
+                for start in (0..whole).step_by(2 * vector) {
+                    for (sums, other) in sums.iter_mut().zip(others) {
+                        prefetch(other.as_ptr().wrapping_add(start + ahead));
+                        for (sum, start) in sums.iter_mut().zip([start, start + vector]) {
+                            // SAFETY: both lines are `k` long, and `whole` is no more.
+                            let (a, b) = unsafe {
+                                (lanes.read(line.as_ptr().add(start)), lanes.read(other.as_ptr().add(start)))
+                            };
+                            *sum = lanes.mul_add(a, b, *sum);
+                        }
+                    }
+                }
+                for start in (whole..k).step_by(vector) {
+                    let rest = lanes.load_some(&line[start..]);
+                    for (sums, other) in sums.iter_mut().zip(others) {
+                        sums[0] = lanes.mul_add(rest, lanes.load_some(&other[start..]), sums[0]);
+                    }
+                }
+                let out = self.out.slice(row * self.step, n);
+                for index in 0..LINES {
+                    out[columns[index]] = lanes.sum(lanes.add(sums[index][0], sums[index][1]));
+                }
+            }
+        }
+    }
+}

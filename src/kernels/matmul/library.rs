@@ -1,0 +1,64 @@
+//! Large products through the gemm crate.
+
+use pulp::Arch;
+
+use super::Operands;
+use crate::context::Workers;
+use crate::error::Result;
+use crate::kernels::number::Float;
+use crate::kernels::simd::arch;
+use crate::kernels::tile::{Target, share};
+
+/// The longest side of one call, which cannot be interrupted. Such a cube takes a few milliseconds.
+const SIDE: usize = 512;
+
+/// Smaller products do not repay what gemm spends on setting up and packing.
+const SHORTEST_SIDE: usize = 96;
+
+/// With AVX2 our own tiles measure a tenth faster at every size. They are shaped for its sixteen registers, whereas
+/// gemm has kernels that fill the thirty-two of AVX-512 and NEON.
+#[inline]
+pub fn suits<T: Float>(operands: &Operands<T>) -> bool {
+    operands.m.min(operands.k).min(operands.n) >= SHORTEST_SIDE
+        && match arch() {
+            #[cfg(target_arch = "x86_64")]
+            Arch::V3(_) => false,
+            Arch::Scalar => false,
+            _ => true,
+        }
+}
+
+pub fn multiply<T: Float>(operands: &Operands<T>, mut out: Target<T>, step: usize, workers: &Workers) -> Result<()> {
+    let cut = |len: usize| (0..len.div_ceil(SIDE)).map(move |index| share(len, 16, len.div_ceil(SIDE), index));
+    for rows in cut(operands.m) {
+        for columns in cut(operands.n) {
+            let mut out = out.skip(rows.start * step + columns.start);
+            for depths in cut(operands.k) {
+                workers.check()?;
+                let accumulate = depths.start > 0;
+                call(&operands.part(rows.clone(), depths, columns.clone()), accumulate, &mut out, step);
+            }
+            let epilogue = operands.epilogue.of_columns(columns.clone());
+            (0..rows.len()).for_each(|row| epilogue.apply(out.slice(row * step, columns.len())));
+        }
+    }
+    Ok(())
+}
+
+fn call<T: Float>(operands: &Operands<T>, accumulate: bool, out: &mut Target<T>, step: usize) {
+    let Operands { m, k, n, a, b, .. } = *operands;
+    assert!(!a.from(m - 1, k - 1).values.is_empty() && !b.from(k - 1, n - 1).values.is_empty());
+    let out = out.reaching((m - 1) * step + n);
+    let ((a_row, a_column), (b_row, b_column)) = (a.strides(), b.strides());
+    // SAFETY: the last element of each of the three matrices was just found to be in bounds.
+    #[rustfmt::skip]
+    unsafe {
+        gemm::gemm(
+            m, n, k,
+            out, 1, step as isize, accumulate,
+            a.values.as_ptr(), a_column as isize, a_row as isize,
+            b.values.as_ptr(), b_column as isize, b_row as isize,
+            T::ONE, T::ONE, false, false, false, gemm::Parallelism::None,
+        )
+    };
+}

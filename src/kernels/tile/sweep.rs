@@ -1,0 +1,183 @@
+//! The inner loops: a tile of sums stays in registers while the operands pass.
+
+use pulp::Simd;
+
+use super::panels::{Panels, Strips};
+use super::target::Target;
+use crate::kernels::lanes::{Kernel, Lanes, dispatch, lane_count, prefetch};
+use crate::kernels::matmul::Epilogue;
+use crate::kernels::number::Float;
+
+/// Where a row starts, in the left operand and in the output.
+#[derive(Clone, Copy, Default)]
+pub struct Row {
+    pub left: usize,
+    pub out: usize,
+}
+
+/// Each row is made of `runs`, counted from its start, of `run_len` elements that are `step` apart.
+#[derive(Clone, Copy)]
+pub struct Left<'a, T> {
+    pub values: &'a [T],
+    pub rows: &'a [Row],
+    pub runs: &'a [usize],
+    pub run_len: usize,
+    pub step: usize,
+}
+
+/// Writes `left` times `right` to `out`, or adds it to what is there, and then applies the epilogue.
+pub fn multiply<T: Float>(
+    left: &Left<T>,
+    right: &Panels<T>,
+    accumulate: bool,
+    epilogue: Epilogue<T>,
+    mut out: Target<T>,
+) {
+    let (lanes, depth) = (lane_count::<T>(), left.runs.len() * left.run_len);
+    let furthest = |a: Row, b: &Row| Row { left: a.left.max(b.left), out: a.out.max(b.out) };
+    let last = left.rows.iter().fold(Row::default(), furthest);
+    if let (Some(last_run), 1..) = (left.runs.iter().max(), left.run_len) {
+        assert!(last.left + last_run + (left.run_len - 1) * left.step < left.values.len());
+    }
+    for (strips, first) in [(&right.body, 0), (&right.tail, right.body.count * right.body.width)] {
+        if strips.count == 0 {
+            continue;
+        }
+        let Strips { values, count, width, pitch, step } = *strips;
+        assert!(depth == 0 || (count - 1) * pitch + (depth - 1) * step + width.max(lanes) <= values.len());
+        let epilogue = epilogue.of_columns(first..first + count * width);
+        let job = Job { left, strips, accumulate, epilogue, out: out.skip(first).reaching(last.out + count * width) };
+        match (left.rows.len(), width.div_ceil(lanes)) {
+            (_, 1) => job.sweep::<8, 1>(left.rows),
+            (1, 2) => job.sweep::<1, 2>(left.rows),
+            (rows, 2) => {
+                // Tiles of four make up a count that is no multiple of six.
+                let short = [0, 7, 8, 3, 4, 0][rows % 6].min(rows);
+                job.sweep::<6, 2>(&left.rows[..rows - short]);
+                job.sweep::<4, 2>(&left.rows[rows - short..]);
+            }
+            // A fourth row would need all sixteen registers of AVX2, and the compiler then spills one.
+            _ => job.sweep::<3, 3>(left.rows),
+        }
+    }
+}
+
+/// Only [`multiply`] makes one, having checked that all its rows, runs and panels are in bounds.
+struct Job<'a, T> {
+    left: &'a Left<'a, T>,
+    strips: &'a Strips<'a, T>,
+    accumulate: bool,
+    epilogue: Epilogue<'a, T>,
+    out: *mut T,
+}
+
+impl<T: Float> Job<'_, T> {
+    #[inline(always)]
+    fn sweep<const ROWS: usize, const VECTORS: usize>(&self, rows: &[Row]) {
+        if !rows.is_empty() {
+            dispatch(Sweep::<T, ROWS, VECTORS> { job: self, rows });
+        }
+    }
+}
+
+struct Sweep<'a, T, const ROWS: usize, const VECTORS: usize> {
+    job: &'a Job<'a, T>,
+    rows: &'a [Row],
+}
+
+// Indexed loops over arrays of fixed size are what the compiler unrolls into registers most reliably.
+#[allow(clippy::needless_range_loop)]
+impl<T: Float, const ROWS: usize, const VECTORS: usize> Kernel<T> for Sweep<'_, T, ROWS, VECTORS> {
+    #[inline(always)]
+    fn run<S: Simd>(self, lanes: Lanes<S, T>) {
+        let Job { left, strips, accumulate, epilogue, out } = *self.job;
+        let (left, strips) = (*left, *strips);
+        let (vector, width) = (Lanes::<S, T>::COUNT, strips.width);
+        let partial = VECTORS == 1 && width < vector;
+        let mut starts = [0; VECTORS];
+        for v in 1..VECTORS {
+            starts[v] = if v == VECTORS - 1 { width - vector } else { v * vector };
+        }
+        for tile in self.rows.chunks(ROWS) {
+            // A tile that lacks rows repeats its last.
+            let (mut from, mut to) = ([left.values.as_ptr(); ROWS], [out; ROWS]);
+            for r in 0..ROWS {
+                let row = tile[r.min(tile.len() - 1)];
+                (from[r], to[r]) = (from[r].wrapping_add(row.left), out.wrapping_add(row.out));
+            }
+            for panel in 0..if VECTORS == 2 { strips.count } else { 1 } {
+                let column = panel * width;
+                if VECTORS > 1 && ROWS > 1 {
+                    to.iter().for_each(|row| prefetch(row.wrapping_add(column + width - 1)));
+                }
+                let mut right = strips.values.as_ptr().wrapping_add(panel * strips.pitch);
+                let mut sums = [[lanes.zero(); VECTORS]; ROWS];
+                for &run in left.runs {
+                    let mut offset = run;
+                    for _ in 0..left.run_len {
+                        let mut factors = [lanes.zero(); VECTORS];
+                        for v in 0..VECTORS {
+                            // SAFETY: see `Job`.
+                            factors[v] = unsafe { lanes.read(right.add(starts[v])) };
+                        }
+                        for r in 0..ROWS {
+                            // SAFETY: see `Job`.
+                            let value = lanes.splat(unsafe { *from[r].add(offset) });
+                            for v in 0..VECTORS {
+                                sums[r][v] = lanes.mul_add(value, factors[v], sums[r][v]);
+                            }
+                        }
+                        (offset, right) = (offset + left.step, right.wrapping_add(strips.step));
+                    }
+                }
+
+                // Rows and vectors may overlap, so everything is read before anything is written.
+                if accumulate {
+                    for r in 0..ROWS {
+                        for v in 0..VECTORS {
+                            // SAFETY: see `Job`.
+                            let earlier = unsafe {
+                                let to = to[r].add(column + starts[v]);
+                                if partial {
+                                    lanes.load_some(std::slice::from_raw_parts(to, width))
+                                } else {
+                                    lanes.read(to)
+                                }
+                            };
+                            sums[r][v] = lanes.add(sums[r][v], earlier);
+                        }
+                    }
+                }
+                if let Some(bias) = epilogue.bias {
+                    for v in 0..VECTORS {
+                        let bias =
+                            if partial { lanes.load_some(bias) } else { lanes.load(&bias[column + starts[v]..]) };
+                        for r in 0..ROWS {
+                            sums[r][v] = lanes.add(sums[r][v], bias);
+                        }
+                    }
+                }
+                if epilogue.relu {
+                    for r in 0..ROWS {
+                        for v in 0..VECTORS {
+                            sums[r][v] = lanes.relu(sums[r][v]);
+                        }
+                    }
+                }
+                for r in 0..ROWS {
+                    for v in 0..VECTORS {
+                        // SAFETY: see `Job`.
+                        unsafe {
+                            let to = to[r].add(column + starts[v]);
+                            if partial {
+                                lanes.store_some(std::slice::from_raw_parts_mut(to, width), sums[r][v]);
+                            } else {
+                                lanes.write(to, sums[r][v]);
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
