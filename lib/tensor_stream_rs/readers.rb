@@ -13,6 +13,7 @@ module TensorStreamRs
       @graph = graph
       @readers = {}.compare_by_identity
       @positions = {}.compare_by_identity
+      @initial_values = {}
       @indexed = 0
     end
 
@@ -30,6 +31,12 @@ module TensorStreamRs
       found.sort_by { |node| @positions.fetch(node) }
     end
 
+    # What `variables_initializer` assigns to the named variable, if it has been built.
+    def initial_value(variable_name)
+      catch_up
+      @initial_values[variable_name]
+    end
+
     def inspect = "#<#{self.class}>"
 
     private
@@ -40,8 +47,16 @@ module TensorStreamRs
         node = @graph.get_node(names[@indexed])
         @positions[node] = @indexed
         Readers.sources(node).each { |source| (@readers[source] ||= []) << node }
+        note_initializer(node) if node.operation == :assign
         @indexed += 1
       end
+    end
+
+    # An initializer is told from other assignments by being assigned a second time.
+    def note_initializer(node)
+      inner = node.inputs.first
+      name = node.options[:var_name]
+      @initial_values[name] ||= inner.inputs.first if inner&.operation == :assign && inner.options[:var_name] == name
     end
   end
 end

@@ -9,7 +9,6 @@ module TensorStreamRs
         YAML.safe_load(text, permitted_classes: classes, permitted_symbols: symbols, aliases: aliases)
       end
 
-      TensorStream::YamlLoader.const_set(:YAML, self)
       TensorStream::VariableOps.const_set(:YAML, self)
     end
   end

@@ -1,0 +1,42 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Host
+    # A variable writes its own type and shape over those of its initial value, which converts nothing, corrupts a
+    # tensor that is also used elsewhere, and is lost when the graph is saved.
+    module InitialValues
+      def initializer = assign(initialized_value)
+
+      def initial_value=(tensor)
+        @initalizer_tensor = tensor
+      end
+
+      def initialized_value
+        source = @initalizer_tensor
+        dims = Inference::Dims.from(@shape)
+        value = source.is_a?(Initializers::Constant) ? source.build(dims, data_type) : source.op
+        InitialValues.complete(value, dims, data_type) if source.is_a?(TensorStream::Initializer)
+        value = graph.add_op!(:fill, dims, value, name: "#{name}/initial_value") if dims&.any? && dims.all? && value.shape.scalar?
+        # A loosely typed variable had no `dtype:`, and holds its initial value as it is.
+        return value if DeclaredTypes.loose?(self) || Inference::Types.canonical(value.data_type) == Inference::Types.canonical(data_type)
+
+        graph.add_op!(:cast, value, data_type: data_type, name: "#{name}/initial_value")
+      end
+
+      # Tells an op that has no shape input what to make. Under control dependencies it is behind an identity.
+      def self.complete(node, dims, type)
+        if node.operation == :identity
+          complete(node.inputs.first, dims, type)
+        elsif node.inputs.first.nil? && !%i[const placeholder variable_v2].include?(node.operation)
+          node.options.merge!(shape: dims, data_type: type)
+        else
+          return
+        end
+        node.data_type = node.set_data_type(node.options[:data_type])
+        StaticShapes.refresh(node)
+      end
+
+      TensorStream::Variable.prepend(self)
+    end
+  end
+end

@@ -1,0 +1,66 @@
+# frozen_string_literal: true
+
+require_relative "../literals"
+
+module TensorStreamRs
+  module Host
+    # A variable made from a tensor is always float32, any variable has rank 0, and `variable` drops an initializer.
+    module VariableTypes
+      def variable(value, name: nil, initializer: nil, graph: nil, dtype: nil, trainable: true)
+        dims = nil
+        if initializer.is_a?(TensorStream::Initializer)
+          dims = value.is_a?(TensorStream::Tensor) ? value.shape.shape : shape_eval(value)
+        else
+          initializer = TensorStream.convert_to_tensor(initializer.nil? ? value : initializer, dtype: dtype)
+        end
+        type = dtype || VariableTypes.natural(value, initializer)
+        options = {initializer: initializer, name: name, graph: graph, dtype: dtype, trainable: trainable}
+        i_var(type, 0, dims, get_variable_scope, options).tap do |variable|
+          variable.op.loosely_typed = dtype.nil? && VariableTypes.loose?(value, type)
+        end
+      end
+
+      def self.natural(value, initializer)
+        return value.data_type if value.is_a?(TensorStream::Tensor)
+
+        type = Literals.type(value)
+        return :float32 if value.is_a?(Array) && type == :int32
+
+        type || (initializer.is_a?(TensorStream::Tensor) ? initializer.data_type : :float32)
+      end
+
+      # An Array of Integers makes a float32 variable that holds Integers, and programs use it as either.
+      def self.loose?(value, type)
+        return Literals.type(value) == :int32 || type != :float32 if value.is_a?(Array)
+
+        DeclaredTypes.loose?(value) || type != ((value.is_a?(Integer) || value.is_a?(String)) ? TensorStream::Tensor.detect_type(value) : :float32)
+      end
+
+      TensorStream::Utils.prepend(self)
+
+      # The same for `get_variable`.
+      module Scopes
+        def get_variable(name, dtype: nil, initializer: nil, validate_shape: false, **options)
+          initializer = TensorStream.convert_to_tensor(initializer, dtype: dtype) unless initializer.is_a?(TensorStream::Initializer)
+          type = dtype || (initializer.data_type if initializer.is_a?(TensorStream::Tensor))
+          super(name, dtype: type, initializer: initializer, **options).tap do |variable|
+            variable.op.loosely_typed = dtype.nil? && variable.data_type != :float32
+          end
+        end
+
+        TensorStream::VariableScope.prepend(self)
+      end
+
+      # The rank is part of a default name, so it is put right afterwards.
+      module Ranks
+        def prepare(*)
+          super
+          @shape = TensorStream::TensorShape.new(Inference::Dims.from(@shape))
+          @rank = @shape.rank
+        end
+
+        TensorStream::Variable.prepend(self)
+      end
+    end
+  end
+end

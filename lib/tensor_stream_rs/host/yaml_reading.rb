@@ -1,0 +1,15 @@
+# frozen_string_literal: true
+
+require_relative "../graph_files/yaml_import"
+
+module TensorStreamRs
+  module Host
+    # `YamlLoader` fails on Ruby 3.1, loses variables' shapes and initial values, and wires a graph to the wrong
+    # nodes when some of its names are taken.
+    module YamlReading
+      def load_from_string(buffer) = GraphFiles::YamlImport.new(@graph).load(buffer)
+
+      TensorStream::YamlLoader.prepend(self)
+    end
+  end
+end

@@ -1,0 +1,33 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Inference
+    # Element types, and what happens when two of them meet.
+    module Types
+      FLOATS = %i[float16 float32 float64].freeze
+      INTEGERS = %i[int8 uint8 int16 uint16 int32 uint32 int64 uint64].freeze
+      WIDTH_ORDER = (INTEGERS + FLOATS).each_with_index.to_h.freeze
+      ALIASES = {float: :float32, int: :int32}.freeze
+
+      # The rule for an op whose result has the widest type among its inputs.
+      PROMOTED = ->(op) { op.promoted }
+
+      def self.canonical(type)
+        name = type&.to_sym
+        ALIASES.fetch(name, name)
+      end
+
+      def self.float?(type) = FLOATS.include?(canonical(type))
+
+      def self.integer?(type) = INTEGERS.include?(canonical(type))
+
+      # The wider of two numeric types; otherwise the first.
+      def self.promote(type, other)
+        return type if type == other
+
+        mine, theirs = WIDTH_ORDER.values_at(canonical(type), canonical(other))
+        (mine && theirs && theirs > mine) ? other : type
+      end
+    end
+  end
+end
