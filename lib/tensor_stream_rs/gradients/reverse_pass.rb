@@ -1,0 +1,130 @@
+# frozen_string_literal: true
+
+require_relative "builder"
+require_relative "edges"
+require_relative "guards"
+
+module TensorStreamRs
+  module Gradients
+    # Visits each node between the results and the sources once, last first, without recursion.
+    # @api private
+    class ReversePass
+      # One path's share of a node's gradient. `reader` is the `index` node, if the share belongs to one output.
+      Share = Struct.new(:grad, :guard, :reader)
+
+      class << self
+        def gradients(results, sources, name:, stops:)
+          results, sources, stops = {ys: results, xs: sources, stop_gradients: stops || []}.map { |role, list| nodes(role, list) }
+          graph = (results.first || raise(TensorStream::ValueError, "there is nothing to differentiate")).graph
+          stranger = (results + sources).find { |node| !node.graph.equal?(graph) }
+          raise TensorStream::ValueError, "#{stranger.name} belongs to another graph" if stranger
+
+          grads = []
+          graph.as_default { graph.name_scope(name || "gradients") { grads = build(Builder.new(graph, stops), results, sources) } }
+          grads
+        end
+
+        private
+
+        def build(builder, results, sources)
+          seeds = results.map { |result| [result, builder.ones_like(result)] }
+          dependency = builder.graph.get_dependency_scope
+          new(builder, sources).run(seeds).zip(sources).map do |grad, source|
+            grad ||= builder.zeros_like(source)
+            dependency ? builder.op(:identity, grad, dependency) : grad
+          end
+        end
+
+        def nodes(role, list)
+          (list.is_a?(Array) ? list : [list]).map do |tensor|
+            tensor.is_a?(TensorStream::Tensor) ? tensor.op : raise(TensorStream::ValueError, "#{role} must hold tensors, not #{tensor.class}")
+          end
+        end
+      end
+
+      # @param frame [String, nil] confines the pass to the body of this loop
+      def initialize(builder, sources, frame: nil)
+        @builder = builder
+        @frame = frame
+        @guards = Guards.new(builder)
+        @keys = sources.map { |source| key(source) }
+        @found = @keys.to_h { |key| [key, []] }
+        @shares = {}.compare_by_identity
+      end
+
+      # @param seeds [Array] pairs of a result and its gradient
+      # @return [Array] each source's gradient, or nil where no path leads to it
+      def run(seeds)
+        paths = paths_to_sources(seeds.map(&:first))
+        seeds.each { |result, grad| pass_on(result, grad, nil) if paths.key?(result) }
+        paths.keys.reverse_each do |node|
+          shares = @shares.delete(node)
+          visit(node, shares, paths[node].map { |edge| edge if paths.key?(edge) }) if shares
+        end
+        totals = @found.transform_values { |grads| @builder.add_n(grads) }
+        @keys.map { |key| totals[key] }
+      end
+
+      private
+
+      # Several nodes may read one variable.
+      def key(node) = (node.options[:var_name] if node.inputs.empty?) || node
+
+      def paths_to_sources(results)
+        paths = {}.compare_by_identity
+        Edges.upstream(results) { |node| @builder.edges(node, @frame) }.each do |node, edges|
+          paths[node] = edges if @found.key?(key(node)) || edges.any? { |edge| paths.key?(edge) }
+        end
+        paths
+      end
+
+      def pass_on(node, grad, guard, reader = nil)
+        (@shares[node] ||= []) << Share.new(grad, guard, reader) unless node.data_type == :boolean && !reader
+      end
+
+      def visit(node, shares, edges)
+        @builder.graph.name_scope("#{node.name}_grad") do
+          guard = @guards.union(shares.map(&:guard).uniq)
+          grad = Inference.outputs?(node.operation) ? totals(node, shares, guard) : total(node, shares, guard)
+          @found[key(node)]&.push(@guards.gate(grad, guard, node)) unless grad.is_a?(Array)
+          next if edges.none?
+
+          Edges.producer(node) ? pass_on(edges[0], grad, guard, node) : apply_rule(node, grad, guard, edges)
+        end
+      end
+
+      def total(tensor, shares, guard)
+        return shares[0].grad if shares.size == 1 && shares[0].guard.equal?(guard)
+
+        @builder.add_n(shares.group_by(&:guard).map do |own, group|
+          sum = @builder.add_n(group.map(&:grad))
+          own.equal?(guard) ? sum : @guards.gate(sum, own, tensor)
+        end)
+      end
+
+      # An imported graph names the first output by the op itself.
+      def totals(node, shares, guard)
+        shares.group_by { |share| share.reader ? share.reader.inputs[1].const_value : 0 }.each_with_object([]) do |(output, group), grads|
+          grads[output] = total(group[0].reader || node, group, guard)
+        end
+      end
+
+      def apply_rule(node, grad, guard, edges)
+        grads = @builder.instance_exec(node, grad, edges.map { |edge| !edge.nil? }, &Gradients.rule_for(node))
+        raise TensorStream::ValueError, "the gradient rule of #{node.operation} must return an Array" unless grads.is_a?(Array)
+
+        branches = @guards.branches(node, guard)
+        edges.each_with_index do |edge, position|
+          share = grads[position]
+          pass_on(edge, conform(share, edge), branches ? branches[position] : guard) if edge && share
+        end
+      end
+
+      # Where two types met, the gradient has the wider one. That of an integer keeps its fractions.
+      def conform(grad, input)
+        grad = TensorStream.convert_to_tensor(grad).op
+        (@builder.float?(input) && !Inference.outputs?(input.operation)) ? @builder.cast(grad, input.data_type) : grad
+      end
+    end
+  end
+end

@@ -1,0 +1,41 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Host
+    # TensorStream walks every path again for every variable, with rules that are missing or wrong. Use {Gradients}.
+    module Differentiation
+      def gradients(tensor_ys, wrt_xs, name: "gradients", stop_gradients: nil)
+        Gradients::ReversePass.gradients(tensor_ys, wrt_xs, name: name, stops: stop_gradients)
+      end
+
+      TensorStream::Ops.prepend(self)
+
+      # The older entry point, for one source.
+      module Derivative
+        def derivative(tensor, wrt_dx, options = {})
+          TensorStream.gradients(tensor, [wrt_dx], stop_gradients: options[:stop_gradients]).first
+        end
+
+        TensorStream::MathGradients.singleton_class.prepend(self)
+      end
+
+      # TensorStream's own ops were defined before this loads, so only a user's rules arrive here.
+      module UserRules
+        def define_operation(op_code, &block)
+          super.tap { |maker| Gradients.adopt(op_code, maker.gradient) if maker.gradient }
+        end
+
+        TensorStream::OpMaker.singleton_class.prepend(self)
+      end
+
+      # A reused variable is listed once for each `get_variable`, and must still be updated only once.
+      module ReusedVariables
+        def compute_gradients(loss, var_list: nil, grad_loss: nil)
+          (var_list || grad_loss) ? super : super.uniq { |_, variable| variable.name }
+        end
+
+        TensorStream::Train::Optimizer.prepend(self)
+      end
+    end
+  end
+end
