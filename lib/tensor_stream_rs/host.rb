@@ -37,6 +37,8 @@ require_relative "host/freezing"
 require_relative "host/pbtxt_eval"
 require_relative "host/pbtxt_bytes"
 require_relative "host/pbtxt_import"
+require_relative "host/differentiation"
+require_relative "host/gathered_rows"
 
 module TensorStreamRs
   # Repairs to TensorStream, one fault per file.
