@@ -176,7 +176,7 @@ mod tests {
                     filter_grad[f] += x[i] * grad[o];
                 }
             }
-            let epilogue = Epilogue { bias: (seed % 3 > 0).then_some(&bias[..]), relu };
+            let epilogue = Epilogue { bias: (seed % 3 < 2).then_some(&bias[..]), relu };
 
             assert_writes(&finished(y, epilogue), |out| forward(&w, multiplier, &x, &filter, epilogue, out, &workers));
             assert_writes(&x_grad, |out| input_gradient(&w, multiplier, &filter, &grad, out, &workers));

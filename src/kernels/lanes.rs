@@ -61,6 +61,17 @@ pub fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
+/// Like [`prefetch`], for a line that is needed later and should not crowd the first-level cache until then.
+#[inline(always)]
+pub fn prefetch_far<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: as in `prefetch`.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast())
+    };
+    let _ = address;
+}
+
 /// Operations on vectors of `T`. Vectors of either type are carried as `S::f32s`; the casts cost nothing.
 #[derive(Clone, Copy)]
 pub struct Lanes<S, T> {

@@ -21,7 +21,7 @@ fn check<T: Float>(w: &Window, filters: usize, threads: usize, seed: u32) {
             }
         }
     }
-    let epilogue = Epilogue { bias: (seed % 3 > 0).then_some(&bias[..]), relu: seed % 5 < 2 };
+    let epilogue = Epilogue { bias: (seed % 3 < 2).then_some(&bias[..]), relu: seed % 5 < 2 };
 
     assert_writes(&finished(y, epilogue), |out| forward(w, filters, &x, &filter, epilogue, out, &workers));
     assert_writes(&x_grad, |out| input_gradient(w, filters, &filter, &spoiled_grad, out, &workers));

@@ -7,57 +7,80 @@ use crate::context::Workers;
 use crate::error::Result;
 use crate::kernels::lanes::lane_count;
 use crate::kernels::number::Float;
-use crate::kernels::tile::{self, Left, PANEL_BYTES, Panels, Row, Target, share, with_workspace};
+use crate::kernels::tile::{self, Left, Matrix, PANEL_BYTES, Panels, Row, Target, share, with_workspace};
 
-/// A multiple of every tile's height, and no power of two.
+/// The rows that are multiplied in one call: a multiple of every tile's height.
 const ROWS: usize = 48;
 
 /// A tile's rows of `a` are this long at most, so that they stay in the first-level cache.
 const DEPTH: usize = 256;
 
-/// A `b` of this many bytes fits in the first-level cache as it is.
+/// A matrix of this many bytes fits in the first-level cache as it is.
 const SMALL_BYTES: usize = 24 << 10;
 
 /// So few rows do not repay packing. They take `b` straight from memory, as many rows at once as prefetchers follow.
 const FEW_ROWS: usize = 12;
 const STREAMS: usize = 8;
 
-pub fn multiply<T: Float>(operands: &Operands<T>, mut out: Target<T>, step: usize, workers: &Workers) -> Result<()> {
-    let (Operands { m, k, n, a, b, epilogue }, lanes) = (*operands, lane_count::<T>());
-    let small = k * b.step * size_of::<T>() <= SMALL_BYTES;
-    if small
-        && m <= ROWS
-        && let Some(panels) = Panels::in_place(b, k, n)
-    {
-        let left =
-            Left { values: a.values, rows: &rows(m, a.strides().0, step), runs: &[0], run_len: k, step: a.strides().1 };
-        tile::multiply(&left, &panels, false, epilogue, out);
-        return Ok(());
+/// How a product is cut up.
+struct Blocking {
+    depth: usize,
+    /// Into how many blocks the columns are cut.
+    blocks: usize,
+    packs_a: bool,
+    packs_b: bool,
+}
+
+impl Blocking {
+    fn of<T: Float>(operands: &Operands<T>) -> Self {
+        let (Operands { m, k, n, a, b, .. }, lanes) = (*operands, lane_count::<T>());
+        let small = is_small(b, k);
+        let streams = !b.transposed && !small && m <= FEW_ROWS && n >= 8 * lanes;
+        let one_panel = n == b.step && n <= 3 * lanes;
+        let packs_b = b.transposed || n < lanes || !(small || streams || one_panel);
+        // A transposed `a` is gathered if many panels will use it, or if its rows would crowd into a few cache sets.
+        let crowded = (a.step * size_of::<T>()).is_multiple_of(512);
+        let packs_a = a.transposed && m > ROWS && !is_small(a, k) && (n > 16 * lanes || crowded);
+
+        let deepest = match (streams, packs_a) {
+            (true, _) => STREAMS,
+            (_, true) => DEPTH / 2,
+            _ => DEPTH,
+        };
+        let depth = k.div_ceil(k.div_ceil(deepest));
+        // What must stay in the cache is the block of `b`, or the results if `b` only streams by.
+        let widest = PANEL_BYTES / size_of::<T>() / if streams { 4 * m } else { depth };
+        Self { depth, blocks: n.div_ceil(widest), packs_a, packs_b }
     }
-    let streams = !b.transposed && !small && m <= FEW_ROWS && n >= 8 * lanes;
-    let packs_b = b.transposed || n < lanes || !(small || streams || n == b.step && n <= 3 * lanes);
-    let packs_a = a.transposed && m > ROWS && k * a.step * size_of::<T>() > SMALL_BYTES;
+}
 
-    let layers = k.div_ceil(if streams {
-        STREAMS
-    } else if packs_a {
-        DEPTH / 2
-    } else {
-        DEPTH
-    });
-    let depth = k.div_ceil(layers);
-    let widest = if streams { PANEL_BYTES / 4 / m } else { PANEL_BYTES / depth } / size_of::<T>();
-    let blocks = n.div_ceil(widest);
-    let b_room =
-        if packs_b { Panels::<T>::packed_len(depth, share(n, 2 * lanes, blocks, 0).len() + 2 * lanes) } else { 0 };
+pub fn multiply<T: Float>(operands: &Operands<T>, out: Target<T>, step: usize, workers: &Workers) -> Result<()> {
+    let Operands { m, k, n, a, b, epilogue } = *operands;
+    let panels = if m <= ROWS && is_small(b, k) { Panels::in_place(b, k, n) } else { None };
+    let Some(panels) = panels else { return multiply_in_blocks(operands, out, step, workers) };
+    let (row_step, depth_step) = a.strides();
+    let left = Left { values: a.values, rows: &rows(m, row_step, step), runs: &[0], run_len: k, step: depth_step };
+    tile::multiply(&left, &panels, false, epilogue, out);
+    Ok(())
+}
+
+fn multiply_in_blocks<T: Float>(
+    operands: &Operands<T>,
+    mut out: Target<T>,
+    step: usize,
+    workers: &Workers,
+) -> Result<()> {
+    let Operands { m, k, n, a, b, epilogue } = *operands;
+    let Blocking { depth, blocks, packs_a, packs_b } = Blocking::of(operands);
+    let columns_of = |block| share(n, 2 * lane_count::<T>(), blocks, block);
+    let b_room = if packs_b { Panels::<T>::packed_len(depth, columns_of(0).len()) } else { 0 };
     let a_room = if packs_a { depth * ROWS } else { 0 };
-
     let (row_step, depth_step) = if packs_a { (1, ROWS) } else { a.strides() };
     let rows = rows(m.min(ROWS), row_step, step);
     with_workspace(b_room + a_room, &mut |room| {
         let (b_room, a_room) = room.split_at_mut(b_room);
-        for columns in (0..blocks).map(|block| share(n, 2 * lanes, blocks, block)) {
-            for start in (0..layers).map(|layer| layer * depth).take_while(|&start| start < k) {
+        for columns in (0..blocks).map(columns_of) {
+            for start in (0..k).step_by(depth) {
                 let (b, depth) = (b.from(start, columns.start), depth.min(k - start));
                 let in_place = if packs_b { None } else { Panels::in_place(b, depth, columns.len()) };
                 let panels = in_place.unwrap_or_else(|| Panels::pack(b, depth, columns.len(), b_room));
@@ -78,6 +101,10 @@ pub fn multiply<T: Float>(operands: &Operands<T>, mut out: Target<T>, step: usiz
         }
         Ok(())
     })
+}
+
+fn is_small<T>(matrix: Matrix<T>, lines: usize) -> bool {
+    lines * matrix.step * size_of::<T>() <= SMALL_BYTES
 }
 
 #[inline(always)]

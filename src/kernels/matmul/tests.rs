@@ -17,7 +17,7 @@ fn reference<T: Float>(p: &Product, batch: usize, a: &[T], b: &[T]) -> Vec<T> {
 fn check<T: Float>(p: &Product, batch: usize, threads: usize, seed: u32) {
     let a = spoiled(values::<T>(batch * p.m * p.k, seed), seed);
     let (b, bias) = (spoiled(values(batch * p.k * p.n, !seed), seed / 7), values(p.n, seed ^ 1));
-    let epilogue = Epilogue { bias: (seed % 3 > 0).then_some(&bias[..]), relu: seed % 5 < 2 };
+    let epilogue = Epilogue { bias: (seed % 3 < 2).then_some(&bias[..]), relu: seed % 5 < 2 };
     let expected = finished(reference(p, batch, &a, &b), epilogue);
     assert_writes(&expected, |out| matmul(p, batch, &a, &b, epilogue, out, &Workers::new(threads)));
 }

@@ -18,7 +18,7 @@ pub use workspace::with_workspace;
 /// The bytes of packed panels that stay in a core's second-level cache while rows pass over them.
 pub const PANEL_BYTES: usize = 256 << 10;
 
-/// Part `index` of `0..len` cut into `parts` nearly equal ones, at multiples of `unit`.
+/// Part `index` of `0..len` cut into `parts` nearly equal ones, at multiples of `unit`. None is longer than the first.
 #[inline]
 pub fn share(len: usize, unit: usize, parts: usize, index: usize) -> std::ops::Range<usize> {
     if parts == 1 {

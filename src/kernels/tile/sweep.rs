@@ -4,9 +4,11 @@ use pulp::Simd;
 
 use super::panels::{Panels, Strips};
 use super::target::Target;
-use crate::kernels::lanes::{Kernel, Lanes, dispatch, lane_count, prefetch};
+use crate::kernels::lanes::{Kernel, Lanes, dispatch, lane_count, prefetch, prefetch_far};
 use crate::kernels::matmul::Epilogue;
 use crate::kernels::number::Float;
+
+const LONG_RUN: usize = 128;
 
 /// Where a row starts, in the left operand and in the output.
 #[derive(Clone, Copy, Default)]
@@ -98,6 +100,9 @@ impl<T: Float, const ROWS: usize, const VECTORS: usize> Kernel<T> for Sweep<'_, 
         for v in 1..VECTORS {
             starts[v] = if v == VECTORS - 1 { width - vector } else { v * vector };
         }
+        // While a tile crosses the panels, the long rows of the next one are fetched, a piece with each panel.
+        let long_rows = VECTORS == 2 && left.step == 1 && left.run_len >= LONG_RUN;
+        let next_tile = self.rows.get(ROWS).filter(|_| long_rows).map(|next| next.left.wrapping_sub(self.rows[0].left));
         for tile in self.rows.chunks(ROWS) {
             // A tile that lacks rows repeats its last.
             let (mut from, mut to) = ([left.values.as_ptr(); ROWS], [out; ROWS]);
@@ -109,6 +114,9 @@ impl<T: Float, const ROWS: usize, const VECTORS: usize> Kernel<T> for Sweep<'_, 
                 let column = panel * width;
                 if VECTORS > 1 && ROWS > 1 {
                     to.iter().for_each(|row| prefetch(row.wrapping_add(column + width - 1)));
+                }
+                if let Some(next_tile) = next_tile {
+                    from.iter().for_each(|row| prefetch_far(row.wrapping_add(next_tile).wrapping_add(column)));
                 }
                 let mut right = strips.values.as_ptr().wrapping_add(panel * strips.pitch);
                 let mut sums = [[lanes.zero(); VECTORS]; ROWS];
