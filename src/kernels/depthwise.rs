@@ -64,7 +64,7 @@ pub fn filter_gradient<T: Float>(
         return filter_gradient(&widened(w, multiplier), 1, &repeated(x, multiplier, workers)?, grad, out, workers);
     }
     let parts = parts_for(cycles(w), out.len(), workers);
-    sum_in_parts(w.batch * w.rows.output, parts, out, workers, &|rows, out| {
+    sum_in_parts(w.batch * w.rows.output, parts, Epilogue::NONE, out, workers, &|rows, out| {
         out.fill(T::ZERO);
         let grad = &grad[rows.start * w.columns.output * w.channels..];
         walk(w, rows, &mut FilterGradient { x, grad, out }, workers)

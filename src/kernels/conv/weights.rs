@@ -39,7 +39,7 @@ pub fn filter_gradient<T: Float>(
     let blocks = (deepest * filters * size_of::<T>()).div_ceil(PANEL_BYTES).min(filters.div_ceil(2 * lanes));
     let packed_len = Panels::<T>::packed_len(deepest, share(filters, 2 * lanes, blocks, 0).len());
 
-    sum_in_parts(bands.count(), parts, out, workers, &|indices, sum| {
+    sum_in_parts(bands.count(), parts, Epilogue::NONE, out, workers, &|indices, sum| {
         with_workspace(packed_len.saturating_add(bands.padded_len()), &mut |room| {
             let (packed, padded) = room.split_at_mut(packed_len);
             let offsets = bands.tap_offsets().flat_map(|tap| tap..tap + channels);

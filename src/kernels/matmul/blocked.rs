@@ -19,7 +19,7 @@ const DEPTH: usize = 256;
 const SMALL_BYTES: usize = 24 << 10;
 
 /// So few rows do not repay packing. They take `b` straight from memory, as many rows at once as prefetchers follow.
-const FEW_ROWS: usize = 12;
+pub const FEW_ROWS: usize = 12;
 const STREAMS: usize = 8;
 
 /// How a product is cut up.

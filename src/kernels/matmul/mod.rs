@@ -143,14 +143,10 @@ impl<'a, T: Float> Operands<'a, T> {
     fn multiply_together(&self, out: &mut [T], workers: &Workers) -> Result<()> {
         let (Self { m, k, n, .. }, lanes) = (*self, lane_count::<T>());
         match Split::choose(self, workers) {
-            Split::Depth(parts) => {
-                sum_in_parts(k, parts, out, workers, &|depths, sum| {
-                    let part = Self { epilogue: Epilogue::NONE, ..self.part(0..m, depths, 0..n) };
-                    part.multiply_alone(Target::new(sum), n, workers)
-                })?;
-                self.epilogue.apply(out);
-                Ok(())
-            }
+            Split::Depth(parts) => sum_in_parts(k, parts, self.epilogue, out, workers, &|depths, sum| {
+                let part = Self { epilogue: Epilogue::NONE, ..self.part(0..m, depths, 0..n) };
+                part.multiply_alone(Target::new(sum), n, workers)
+            }),
             Split::Grid { down, across } => {
                 let out = Target::new(out);
                 workers.for_each(down * across, |index| {
