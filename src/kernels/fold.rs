@@ -6,40 +6,53 @@ use super::number::Float;
 /// Fewer terms than this are combined in order, so that small sums equal a plain loop's to the bit.
 pub const IN_ORDER_BELOW: usize = 16;
 
-const LANES: usize = 8;
-const VECTORS: usize = 4;
-const BLOCK: usize = 32 * VECTORS * LANES;
+pub const LANES: usize = 8;
 
-#[inline(always)]
-pub fn sum<T: Float>(row: &[T], term: impl Fn(T) -> T) -> T {
-    fold(row, T::ZERO, term, T::plus)
-}
+/// A block is 32 steps of four vectors.
+const BLOCK: usize = 32 * 4;
 
-/// The largest term, leaving out NaN.
-#[inline(always)]
-pub fn largest<T: Copy + PartialOrd>(row: &[T], lowest: T, term: impl Fn(T) -> T) -> T {
-    fold(
-        row,
-        lowest,
-        term,
-        #[inline(always)]
-        |best, next| if next > best { next } else { best },
-    )
-}
-
+/// For a row of any length.
 #[inline(always)]
 pub fn fold<T: Copy>(row: &[T], identity: T, term: impl Fn(T) -> T, combine: impl Fn(T, T) -> T) -> T {
     if row.len() < IN_ORDER_BELOW {
-        return row.iter().fold(
+        row.iter().fold(
             identity,
             #[inline(always)]
             |total, &x| combine(total, term(x)),
-        );
+        )
+    } else {
+        fold_long(row, identity, term, combine)
     }
+}
+
+/// For a row of eight elements or more.
+#[inline(always)]
+pub fn sum<T: Float>(row: &[T], term: impl Fn(T) -> T) -> T {
+    fold_long(row, T::ZERO, term, T::plus)
+}
+
+/// The largest of eight elements or more, leaving out NaN.
+#[inline(always)]
+pub fn largest<T: Float>(row: &[T]) -> T {
+    let larger = |best, next| if next > best { next } else { best };
+    let (vectors, last) = (row.as_chunks().0, row.last_chunk::<LANES>().expect("a long row"));
+    let total = fold_vectors(vectors, T::LOWEST, &|x| x, &larger);
+    across(lanes(|lane| larger(total[lane], last[lane])), &larger)
+}
+
+/// `array::from_fn`, but sure to be inlined.
+#[inline(always)]
+pub fn lanes<T>(value: impl Fn(usize) -> T) -> [T; LANES] {
+    [value(0), value(1), value(2), value(3), value(4), value(5), value(6), value(7)]
+}
+
+#[inline(always)]
+fn fold_long<T: Copy>(row: &[T], identity: T, term: impl Fn(T) -> T, combine: impl Fn(T, T) -> T) -> T {
+    let (vectors, rest) = row.as_chunks::<LANES>();
     // Each level gathers sixteen totals of the one below.
     let mut levels = [identity; 4];
-    for (count, block) in (1usize..).zip(row.chunks(BLOCK)) {
-        levels[0] = combine(levels[0], fold_block(block, identity, &term, &combine));
+    for (count, block) in (1usize..).zip(vectors.chunks(BLOCK)) {
+        levels[0] = combine(levels[0], across(fold_vectors(block, identity, &term, &combine), &combine));
         for level in 1..levels.len() {
             if !count.is_multiple_of(1 << (4 * level)) {
                 break;
@@ -47,36 +60,49 @@ pub fn fold<T: Copy>(row: &[T], identity: T, term: impl Fn(T) -> T, combine: imp
             levels[level] = combine(levels[level], std::mem::replace(&mut levels[level - 1], identity));
         }
     }
-    combine(combine(levels[0], levels[1]), combine(levels[2], levels[3]))
+    let mut total = identity;
+    for place in 0..LANES - 1 {
+        let Some(&x) = rest.get(place) else { break };
+        total = combine(total, term(x));
+    }
+    combine(combine(total, combine(levels[3], combine(levels[2], levels[1]))), levels[0])
 }
 
 #[inline(always)]
-fn fold_block<T: Copy>(block: &[T], identity: T, term: &impl Fn(T) -> T, combine: &impl Fn(T, T) -> T) -> T {
-    let (vectors, rest) = block.as_chunks::<LANES>();
-    let (groups, vectors) = vectors.as_chunks::<VECTORS>();
-    let mut totals = [[identity; LANES]; VECTORS];
-    for group in groups {
-        for vector in 0..VECTORS {
-            for lane in 0..LANES {
-                totals[vector][lane] = combine(totals[vector][lane], term(group[vector][lane]));
-            }
+fn fold_vectors<T: Copy>(
+    vectors: &[[T; LANES]],
+    identity: T,
+    term: &impl Fn(T) -> T,
+    combine: &impl Fn(T, T) -> T,
+) -> [T; LANES] {
+    let (steps, rest) = vectors.as_chunks::<4>();
+    let mut totals = [[identity; LANES]; 4];
+    for step in steps {
+        for (total, vector) in totals.iter_mut().zip(step) {
+            *total = lanes(
+                #[inline(always)]
+                |lane| combine(total[lane], term(vector[lane])),
+            );
         }
     }
-    let mut total = [identity; LANES];
-    for lane in 0..LANES {
-        total[lane] = combine(combine(totals[0][lane], totals[1][lane]), combine(totals[2][lane], totals[3][lane]));
-    }
-    for vector in vectors {
-        for lane in 0..LANES {
-            total[lane] = combine(total[lane], term(vector[lane]));
-        }
-    }
-    // Seeing the lanes combined in pairs, the compiler would run the loops above two lanes at a time.
-    let [a, b, c, d, e, f, g, h] = std::hint::black_box(total);
-    let total = combine(combine(combine(a, e), combine(c, g)), combine(combine(b, f), combine(d, h)));
-    rest.iter().fold(
-        total,
+    let [a, b, c, d] = totals;
+    let mut total = lanes(
         #[inline(always)]
-        |total, &x| combine(total, term(x)),
-    )
+        |lane| combine(combine(a[lane], b[lane]), combine(c[lane], d[lane])),
+    );
+    for vector in rest {
+        total = lanes(
+            #[inline(always)]
+            |lane| combine(total[lane], term(vector[lane])),
+        );
+    }
+    total
+}
+
+/// Combines the lanes of one vector.
+#[inline(always)]
+pub fn across<T: Copy>(vector: [T; LANES], combine: &impl Fn(T, T) -> T) -> T {
+    // Seeing the lanes combined in pairs, the compiler would run the loops before this two lanes at a time.
+    let [a, b, c, d, e, f, g, h] = std::hint::black_box(vector);
+    combine(combine(combine(a, e), combine(c, g)), combine(combine(b, f), combine(d, h)))
 }

@@ -1,6 +1,6 @@
 //! Layer normalisation.
 
-use super::fold;
+use super::fold::fold;
 use super::number::Float;
 use super::simd::widened;
 use crate::context::Workers;
@@ -33,14 +33,19 @@ pub fn layer_norm<T: Float>(
 fn normalize_row<T: Float>(x: &[T], scale: &[T], offset: &[T], epsilon: T, out: &mut [T]) {
     let count = T::from_i64(x.len() as i64);
     // Far from zero, the mean's rounding error may rival the spread. A second pass measures it.
-    let rough_mean = fold::sum(x, |x| x) / count;
-    let correction = fold::sum(x, |x| x - rough_mean) / count;
+    let rough_mean = sum(x, |x| x) / count;
+    let correction = sum(x, |x| x - rough_mean) / count;
     let centred = |x: T| (x - rough_mean) - correction;
-    let variance = fold::sum(x, |x| centred(x) * centred(x)) / count;
+    let variance = sum(x, |x| centred(x) * centred(x)) / count;
     let factor = (variance + epsilon).sqrt().recip();
     for (((out, &x), &scale), &offset) in out.iter_mut().zip(x).zip(scale).zip(offset) {
         *out = centred(x) * factor * scale + offset;
     }
+}
+
+#[inline(always)]
+fn sum<T: Float>(row: &[T], term: impl Fn(T) -> T) -> T {
+    fold(row, T::ZERO, term, T::plus)
 }
 
 #[cfg(test)]

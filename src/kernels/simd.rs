@@ -28,10 +28,10 @@ pub const fn has_fma<S: Simd>() -> bool {
 #[inline(always)]
 pub fn widened<T: Element, R>(body: impl FnOnce() -> R) -> R {
     #[cfg(target_arch = "x86_64")]
-    if const { matches!(T::DTYPE, crate::tensor::DType::F32 | crate::tensor::DType::F64) } {
-        if let Some(simd) = avx2() {
-            return simd.vectorize(body);
-        }
+    if const { matches!(T::DTYPE, crate::tensor::DType::F32 | crate::tensor::DType::F64) }
+        && let Some(simd) = avx2()
+    {
+        return simd.vectorize(body);
     }
     body()
 }

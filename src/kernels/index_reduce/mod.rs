@@ -65,7 +65,7 @@ impl IndexReduction {
             return Ok(());
         }
         let positions = self.runs.count() * self.len;
-        let cycles = if self.inner == 1 && self.len >= 64 { x.len() / 3 } else { x.len() + 4 * out.len() };
+        let cycles = if self.inner == 1 && self.len >= 64 { x.len() / 4 } else { x.len() + 4 * out.len() };
         let (tasks, grain) = (workers.tasks_for(cycles), self.inner.min(COLUMNS));
         let parts = if tasks == 1 { 1 } else { (tasks / out.len().div_ceil(grain)).min(positions / 64) };
         if parts <= 1 {
@@ -105,8 +105,17 @@ impl IndexReduction {
         mut out: &mut [i64],
     ) {
         let Self { len, inner, .. } = *self;
-        if inner == 1 && positions.len() == len && self.runs.0.is_empty() {
+        let whole_matrices = positions.len() == len && self.runs.0.is_empty();
+        if whole_matrices && inner == 1 {
             return search::rows(rule, &x[first * len..], len, out);
+        }
+        if whole_matrices && inner < 8 && len < 256 {
+            for (matrix, out) in x[first * len..].chunks(len * inner).zip(out.chunks_mut(inner)) {
+                for (column, out) in out.iter_mut().enumerate() {
+                    *out = search::search_short(rule, &matrix[column..], len, inner);
+                }
+            }
+            return;
         }
         let mut ranks = [rule.floor(); COLUMNS];
         while !out.is_empty() {

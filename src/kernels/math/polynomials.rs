@@ -19,9 +19,18 @@ impl<const SINGLE: usize, const DOUBLE: usize> Polynomial<SINGLE, DOUBLE> {
     pub fn scaled_at<S: Simd, T: Float>(&self, scale: T, x: T) -> T {
         let single = size_of::<T>() == 4;
         let coefficient = |index: usize| if single { self.single[index].into() } else { self.double[index] };
-        let mut sum = T::from_f64(coefficient(0)) * scale;
-        for index in 1..if single { SINGLE } else { DOUBLE } {
-            sum = sum.fma::<S>(x, T::from_f64(coefficient(index)) * scale);
+        let term = |index: usize| T::from_f64(coefficient(index)) * scale;
+        let (len, mut sum, mut next) = (if single { SINGLE } else { DOUBLE }, term(0), 1);
+        if len >= 10 {
+            // Two chains at once halve the wait. The last terms weigh most, and keep Horner's accuracy.
+            let (square, pairs, mut other) = (x * x, len / 2 - 1, term(1));
+            for pair in 1..pairs {
+                (sum, other) = (sum.fma::<S>(square, term(2 * pair)), other.fma::<S>(square, term(2 * pair + 1)));
+            }
+            (sum, next) = (sum.fma::<S>(x, other), 2 * pairs);
+        }
+        for index in next..len {
+            sum = sum.fma::<S>(x, term(index));
         }
         sum
     }

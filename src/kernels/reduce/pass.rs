@@ -26,8 +26,8 @@ pub struct Pass {
 impl Pass {
     pub fn run<T: Arithmetic>(self, loops: &Loops<T>, x: &[T], out: &mut [T], workers: &Workers) -> Result<()> {
         let Self { len, inner } = self;
-        let short_loops = if inner == 1 { 8 * out.len() } else { 0 };
-        let cycles = size_of_val(x) / 16 + short_loops + if inner < 8 && len < 64 { x.len() } else { 0 };
+        let short_loops = if inner == 1 { 16 * out.len() } else { 0 };
+        let cycles = size_of_val(x) / 20 + short_loops + if inner < 8 && len < 64 { x.len() } else { 0 };
         let tasks = workers.tasks_for(cycles);
         if tasks == 1 {
             return self.reduce(loops, x, 0, out);

@@ -2,7 +2,10 @@
 
 #[cfg(test)]
 mod tests;
+mod tile;
 mod transpose;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 use super::axes::{Axes, Axis};
 use crate::context::Workers;
@@ -34,7 +37,9 @@ impl Strided {
 
     /// Copies the view of `source` into the contiguous `out`.
     pub fn gather<T: Element>(&self, source: &[T], out: &mut [T], workers: &Workers) -> Result<()> {
-        if let Some(transpose) = &self.transpose {
+        if let Some(transpose) = &self.transpose
+            && const { !std::mem::needs_drop::<T>() }
+        {
             return transpose.run(source, self.offset, out, workers);
         }
         let Axis { size, stride } = self.columns;

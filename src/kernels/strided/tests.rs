@@ -66,3 +66,12 @@ proptest! {
         prop_assert!(target == expected);
     }
 }
+
+#[test]
+fn large_matrices_transpose_through_a_buffer() {
+    let (rows, columns) = (515, 259);
+    let positions = (0..rows * columns).map(|at| (rows - 1 - at % rows) * columns + at / rows).collect();
+    let view = (Strided::new(&[columns, rows], &[1, -(columns as isize)], (rows - 1) * columns), positions);
+    check_gather(&view, rows * columns, 3, |n| n as u32);
+    check_gather(&view, rows * columns, 1, |n| n as u64);
+}
