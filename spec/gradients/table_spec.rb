@@ -2,16 +2,8 @@
 
 require_relative "table"
 
-RSpec.describe "every gradient rule" do
+RSpec.describe "every gradient rule", numerics: :tensorflow do
   include CentralDifferences
-
-  around do |example|
-    numerics = TensorStreamRs.numerics
-    TensorStreamRs.numerics = :tensorflow
-    example.run
-  ensure
-    TensorStreamRs.numerics = numerics
-  end
 
   def operations = TensorStream.get_default_graph.nodes.values.map(&:operation).uniq
 

@@ -28,9 +28,9 @@ module TensorStreamRs
       end
 
       # A builder for the inside of a loop, whose nodes this one must not share.
-      # @param substitute [Proc] may replace each input of a new node
+      # @param substitute [Proc] gives a replacement for an input of a new node, or nil
       # @api private
-      def nested(substitute) = Builder.new(graph, @stops, substitute)
+      def nested(substitute) = Builder.new(graph, @stops, ->(node) { substitute.call(node) || @substitute&.call(node) })
 
       # The edges that this pass may follow from `node`, staying within `frame` if one is given.
       # @api private
@@ -114,7 +114,7 @@ module TensorStreamRs
 
       def operand(value)
         case value
-        when TensorStream::Tensor then @substitute ? @substitute.call(value.op) : value.op
+        when TensorStream::Tensor then @substitute&.call(value.op) || value.op
         when nil then nil
         else literal(value, TensorStream::Tensor.detect_type(value.eql?([]) ? 0 : value))
         end

@@ -22,6 +22,9 @@ module TensorStreamRs
           (Gradients.status(node.operation) == :non_differentiable) ? NONE : node.inputs
         end
 
+        # What makes `node` one source: several nodes may read the same variable.
+        def identity(node) = (node.options[:var_name] if node.inputs.empty?) || node
+
         # The op with several outputs, one of which `node` reads; nil if it is any other node.
         def producer(node)
           return unless node.operation == :index

@@ -47,7 +47,7 @@ module TensorStreamRs
         @builder = builder
         @frame = frame
         @guards = Guards.new(builder)
-        @keys = sources.map { |source| key(source) }
+        @keys = sources.map { |source| Edges.identity(source) }
         @found = @keys.to_h { |key| [key, []] }
         @shares = {}.compare_by_identity
       end
@@ -67,13 +67,10 @@ module TensorStreamRs
 
       private
 
-      # Several nodes may read one variable.
-      def key(node) = (node.options[:var_name] if node.inputs.empty?) || node
-
       def paths_to_sources(results)
         paths = {}.compare_by_identity
         Edges.upstream(results) { |node| @builder.edges(node, @frame) }.each do |node, edges|
-          paths[node] = edges if @found.key?(key(node)) || edges.any? { |edge| paths.key?(edge) }
+          paths[node] = edges if @found.key?(Edges.identity(node)) || edges.any? { |edge| paths.key?(edge) }
         end
         paths
       end
@@ -86,7 +83,7 @@ module TensorStreamRs
         @builder.graph.name_scope("#{node.name}_grad") do
           guard = @guards.union(shares.map(&:guard).uniq)
           grad = Inference.outputs?(node.operation) ? totals(node, shares, guard) : total(node, shares, guard)
-          @found[key(node)]&.push(@guards.gate(grad, guard, node)) unless grad.is_a?(Array)
+          @found[Edges.identity(node)]&.push(@guards.gate(grad, guard, node)) unless grad.is_a?(Array)
           next if edges.none?
 
           Edges.producer(node) ? pass_on(edges[0], grad, guard, node) : apply_rule(node, grad, guard, edges)

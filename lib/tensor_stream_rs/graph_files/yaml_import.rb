@@ -16,6 +16,7 @@ module TensorStreamRs
         records = parse(text)
         nodes = records.map { |record| @nodes[record[:name]] = blank(record) }
         nodes.zip(records) { |node, record| connect(node, record) }
+        rename_loops(nodes)
         variables = nodes.zip(records).filter_map do |node, record|
           describe(node, record)
           variable = declare(node) if node.operation == :variable_v2
@@ -49,6 +50,12 @@ module TensorStreamRs
       def connect(node, record)
         node.inputs.concat(record[:inputs].map { |name| name && node_named(name) })
         node.options.merge!(Records.resolve(record[:attrs]) { |name| node_named(name) })
+      end
+
+      # The graph may already have loops of the same names.
+      def rename_loops(nodes)
+        names = Hash.new { |known, name| known[name] = @graph.claim_frame(name) }
+        nodes.each { |node| node.options.merge!(node.options.slice(:frame, :loop).transform_values { |name| names[name] }) }
       end
 
       def node_named(name) = @nodes[name] || @graph.get_tensor_by_name(name)
