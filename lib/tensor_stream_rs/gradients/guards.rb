@@ -31,7 +31,7 @@ module TensorStreamRs
         predicates, positions = choice(node)
         return unless predicates
 
-        taken = @builder.op(:case, predicates, *positions.map { |position| [position] }, exclusive: node.options[:exclusive])
+        taken = @builder.op(:case, predicates, *positions.zip, exclusive: node.options[:exclusive])
         taken = @builder.op(:case, parent.holds, [-1], taken) if parent
         siblings = []
         node.inputs.each_with_index.map do |input, position|

@@ -51,7 +51,7 @@ module TensorStreamRs
           results = fn.call(Assembly.like(model, variables), Assembly.like(elems, rows))
           {results: (Assembly.several?(model) && results.is_a?(Array)) ? results : [results], stacked: :results}
         end
-        stacks = stacks.zip(initial, sequences).map { |parts| Assembly.prepend_row(*parts) } if initializer.nil?
+        stacks = stacks.zip(initial, sequences).map { |stack, row, rows| Assembly.prepend_row(stack, row, rows) } if initializer.nil?
         stacks = stacks.map { |stack| _op(:reverse, stack, [0]) } if reverse
         Assembly.like(model, back_prop ? stacks : stacks.map { |stack| TensorStream.stop_gradient(stack) })
       end
