@@ -6,6 +6,11 @@ module TensorStreamRs
   module Host
     # Adding a node walks everything upstream of it, recursively, to record one more consumer. Find them on demand.
     module Consumers
+      def initialize(graph, inputs: [], options: {})
+        super
+        @consumers = @outputs = nil
+      end
+
       # @return [Set<String>] the names of all nodes downstream of this one, oldest first
       def consumers = graph.readers.downstream_of([self]).to_set(&:name)
 

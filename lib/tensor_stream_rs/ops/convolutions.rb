@@ -1,0 +1,117 @@
+# frozen_string_literal: true
+
+require_relative "window"
+
+module TensorStreamRs
+  module Ops
+    # Convolutions, on `TensorStream.nn`.
+    #
+    # `strides` and `dilations` are each an Integer, `[height, width]` or `[1, height, width, 1]`. `padding` is "SAME",
+    # "VALID" or `[[0, 0], [top, bottom], [left, right], [0, 0]]`. With `data_format: "NCHW"`, lists of four follow
+    # that order.
+    module Convolutions
+      # TensorStream's convolution, with dilations and explicit padding.
+      # @param filter [TensorStream::Tensor] of shape [height, width, in_channels, out_channels]
+      # @return [TensorStream::Tensor]
+      def conv2d(input, filter, strides, padding, dilations: nil, data_format: "NHWC", name: nil)
+        plain = dilations.nil? && data_format == "NHWC" && %w[SAME VALID].include?(padding) && strides.is_a?(Array) && strides.size == 4
+        return super(input, filter, strides, padding, name: name) if plain
+
+        Composite.build(:conv2d, name) do |check|
+          Convolutions.build(:conv2d, check, input, filter, data_format, strides: strides, padding: padding, dilations: dilations)
+        end
+      end
+
+      # Convolves each channel with filters of its own.
+      # @param filter [TensorStream::Tensor] of shape [height, width, in_channels, multiplier]
+      # @param rate [Array<Integer>, nil] another name for `dilations`
+      # @return [TensorStream::Tensor] with `in_channels * multiplier` channels
+      def depthwise_conv2d(input, filter, strides, padding, rate: nil, dilations: rate, data_format: "NHWC", name: nil)
+        check = Arguments.new(:depthwise_conv2d)
+        Convolutions.build(:depthwise_conv2d, check, input, filter, data_format, name, strides: strides, padding: padding, dilations: dilations)
+      end
+
+      Inference.define :depthwise_conv2d, type: Inference::Types::PROMOTED do |op|
+        filter = op.dims?(1) || Array.new(4)
+        Inference::Dims.slide(op.dims?(0) || Array.new(4), filter, Inference::Dims.product(filter.drop(2)), op.options)
+      end
+      Inference.define(:depthwise_conv2d_backprop_input, type: ->(op) { op.promoted(1..) }) { |op| op.shape(0) }
+      Inference.define(:depthwise_conv2d_backprop_filter) { |op| op.shape(1) }
+
+      Gradients.define :depthwise_conv2d do |node, grad, needed|
+        x, filter = node.inputs
+        [(op(:depthwise_conv2d_backprop_input, shape(x), filter, grad, **settings(node)) if needed[0]),
+          (op(:depthwise_conv2d_backprop_filter, x, shape(filter), grad, **settings(node)) if needed[1])]
+      end
+      Gradients.define :depthwise_conv2d_backprop_input do |node, grad, needed|
+        _, filter, upstream = node.inputs
+        [nil, (op(:depthwise_conv2d_backprop_filter, grad, shape(filter), upstream, **settings(node)) if needed[1]),
+          (op(:depthwise_conv2d, grad, filter, **settings(node)) if needed[2])]
+      end
+      Gradients.define :depthwise_conv2d_backprop_filter do |node, grad, needed|
+        x, _, upstream = node.inputs
+        [(op(:depthwise_conv2d_backprop_input, shape(x), grad, upstream, **settings(node)) if needed[0]),
+          nil, (op(:depthwise_conv2d, x, grad, **settings(node)) if needed[2])]
+      end
+
+      # Convolves sequences of shape [batch, width, in_channels].
+      # @param filters [TensorStream::Tensor] of shape [width, in_channels, out_channels]
+      # @param stride [Integer, Array<Integer>] a list has one entry, or one for each axis
+      # @param padding [String] "SAME" or "VALID"
+      # @param data_format [String] "NWC" or "NCW"
+      # @return [TensorStream::Tensor]
+      def conv1d(input, filters, stride, padding, dilations: nil, data_format: "NWC", name: nil)
+        Composite.build(:conv1d, name) do |check|
+          format, height = (check.choice(data_format, "data_format", %w[NWC NCW]) == "NWC") ? ["NHWC", 1] : ["NCHW", 2]
+          sequences = check.ranked(check.float(input), 3..3)
+          taps = check.ranked(check.float(filters, "filters", like: sequences), 3..3, "filters")
+          strides, rates = [stride, dilations || 1].map { |steps| (steps in [_, _, _]) ? steps.dup.insert(height, 1) : [1, steps].flatten }
+          images = Convolutions.build(:conv2d, check, _op(:expand_dims, sequences, height), _op(:expand_dims, taps, 0), format,
+            strides: strides, padding: check.choice(padding, "padding", %w[SAME VALID]), dilations: rates)
+          _op(:squeeze, images, axis: [height])
+        end
+      end
+
+      # The transpose of {#conv2d}, which scales images up.
+      # @param filter [TensorStream::Tensor] of shape [height, width, out_channels, in_channels]
+      # @param output_shape [Array, TensorStream::Tensor] the result's shape
+      # @return [TensorStream::Tensor]
+      def conv2d_transpose(input, filter, output_shape, strides, margins = "SAME", padding: margins, dilations: nil, data_format: "NHWC", name: nil)
+        Composite.build(:conv2d_transpose, name) do |check|
+          window = Window.new(check, data_format)
+          dims = Indexing.lengths(check, output_shape)
+          check.refuse("output_shape must have four lengths") unless [nil, 4].include?(dims.shape.shape&.first)
+          options = Convolutions.options(window, strides: strides, padding: padding, dilations: dilations)
+          window.slide(check.float(input), nil) do |images|
+            taps = Convolutions.filter(check, filter, images, 3)
+            _op(:conv2d_backprop_input, window.channels_last([0, 1, 2, 3]).map { |axis| dims[axis] }, taps, images, **options)
+          end
+        end
+      end
+
+      # @api private
+      def self.build(operation, check, input, filter, data_format, name = nil, **settings)
+        window = Window.new(check, data_format)
+        options = options(window, **settings)
+        window.slide(check.float(input), name) do |images, label|
+          TensorStream._op(operation, images, filter(check, filter, images, 2), **options, name: label)
+        end
+      end
+
+      # @api private
+      def self.options(window, strides:, padding:, dilations:)
+        {strides: window.steps(strides, "strides"), padding: window.padding(padding), dilations: window.dilations(dilations)}
+      end
+
+      # @api private
+      def self.filter(check, filter, images, channel_axis)
+        check.ranked(check.float(filter, "the filter", like: images), 4..4, "the filter").tap do |taps|
+          given, wanted = images.shape.shape&.last, taps.shape.shape&.at(channel_axis)
+          check.refuse("the input has #{given} channels, but the filter takes #{wanted}") if given && wanted && given != wanted
+        end
+      end
+
+      TensorStream::NN.singleton_class.prepend(self)
+    end
+  end
+end

@@ -1,0 +1,90 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Ops
+    # Statistics and normalised layers, on `TensorStream.nn`.
+    module Normalization
+      # The mean and the variance over some axes. The variance is taken about the mean, so a large offset does no harm.
+      # @param axes [Integer, Array<Integer>, TensorStream::Tensor, nil]
+      # @param keep_dims [Boolean] TensorFlow 1's name for `keepdims`
+      # @return [Array(TensorStream::Tensor, TensorStream::Tensor)]
+      def moments(x, over = nil, axes: over, keep_dims: false, keepdims: keep_dims, name: nil)
+        Composite.build(:moments, name) do |check|
+          input = check.float(x)
+          wide = Normalization.widen(input)
+          reduced = check.axes(axes, input)
+          mean = _op(:mean, wide, reduced, keepdims: true)
+          variance = _op(:mean, _op(:squared_difference, wide, mean), reduced, keepdims: keepdims)
+          results = [keepdims ? mean : _op(:sum, mean, reduced, keepdims: false), variance]
+          wide.equal?(input) ? results : results.map { |result| TensorStream.cast(result, input.data_type) }
+        end
+      end
+
+      # `(x - mean) / sqrt(variance + variance_epsilon) * scale + offset`.
+      # @param offset [TensorStream::Tensor, nil]
+      # @param scale [TensorStream::Tensor, nil]
+      # @return [TensorStream::Tensor]
+      def batch_normalization(x, mean, variance, offset, scale, variance_epsilon, name: nil)
+        Composite.build(:batch_normalization, name) do |check|
+          input = check.float(x)
+          like_input = ->(value, role) { check.float(value, role, like: input) }
+          # Not `rsqrt`, whose gradient has the wrong sign under :ruby numerics.
+          deviation = _op(:sqrt, like_input.call(variance, "the variance") + like_input.call(variance_epsilon, "variance_epsilon"))
+          scaled = (input - like_input.call(mean, "the mean")) * (like_input.call(scale || 1, "the scale") / deviation)
+          offset ? scaled + like_input.call(offset, "the offset") : scaled
+        end
+      end
+
+      # Gives each row along the last axis a mean of 0 and a variance of 1, and then scales and offsets it.
+      # @param scale [TensorStream::Tensor, nil] a scalar, or a vector as long as a row
+      # @param offset [TensorStream::Tensor, nil] likewise
+      # @param epsilon [Numeric] added to the variance
+      # @return [TensorStream::Tensor]
+      def layer_norm(x, scale, offset, epsilon: 1e-5, name: nil)
+        check = Arguments.new(:layer_norm)
+        check.refuse("epsilon must be a number that is not negative, not #{epsilon.inspect}") unless epsilon.is_a?(Numeric) && epsilon >= 0
+        input = check.ranked(check.float(x), 1..)
+        vectors = {"the scale" => scale || 1, "the offset" => offset || 0}.map { |role, value| Normalization.row(check, value, role, input) }
+        _op(:layer_norm, input, *vectors, epsilon: Float(epsilon), name: name)
+      end
+
+      Inference.define(:layer_norm, type: Inference::Types::PROMOTED) { |op| op.dims(0) }
+      Gradients.define :layer_norm do |node, grad, needed|
+        x, scale, offset = node.inputs
+        row_mean = ->(value) { op(:mean, value, -1, keepdims: true) }
+        centred = sub(x, row_mean.call(x))
+        inverse = op(:reciprocal, op(:sqrt, add(row_mean.call(square(centred)), node.options[:epsilon])))
+        normal = mul(centred, inverse)
+        each_needed(needed) do |position|
+          next unbroadcast(mul(grad, normal), scale, node) if position == 1
+          next unbroadcast(grad, offset, node) if position == 2
+
+          scaled = mul(grad, scale)
+          mul(sub(sub(scaled, row_mean.call(scaled)), mul(normal, row_mean.call(mul(scaled, normal)))), inverse)
+        end
+      end
+
+      # Half the sum of the squares.
+      # @return [TensorStream::Tensor] a scalar
+      def l2_loss(x, name: nil)
+        Composite.build(:l2_loss, name) { |check| _op(:sum, _op(:square, check.float(x)), nil) * 0.5 }
+      end
+
+      # Squares overflow float16 too easily.
+      # @api private
+      def self.widen(tensor) = (tensor.data_type == :float16) ? TensorStream.cast(tensor, :float32) : tensor
+
+      # @api private
+      def self.row(check, value, role, input)
+        vector = check.float(value, role, like: input)
+        dims, width = vector.shape.shape, input.shape.shape&.last
+        return TensorStream.broadcast_to(vector, [TensorStream._op(:shape, input)[-1]]) if dims&.empty?
+
+        length = check.ranked(vector, 1..1, role).shape.shape&.first
+        (length && width && length != width) ? check.refuse("#{role} has length #{length}, but a row has #{width}") : vector
+      end
+
+      TensorStream::NN.extend(self)
+    end
+  end
+end

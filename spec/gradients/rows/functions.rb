@@ -1,0 +1,62 @@
+# frozen_string_literal: true
+
+GradientTable.rows do
+  wide = within(-4.0..4.0, [2, 3])
+  row(:erf, "a matrix", wide) { |x| ts.erf(x) }
+  row(:softplus, "a matrix", wide) { |x| ts.nn.softplus(x) }
+  row(:elu, "both sides of 0", wide) { |x| ts.nn.elu(x) }
+  [false, true].each { |flag| row(:gelu, "approximate: #{flag}", wide) { |x| ts.nn.gelu(x, approximate: flag) } }
+
+  %i[reduce_max reduce_min].product([nil, -1, [2, 0]], [false, true]) do |name, axis, keepdims|
+    row(name, "axis #{axis.inspect}, keepdims: #{keepdims}", [2, 3, 2]) { |x| ts.public_send(name, x, axis, keepdims: keepdims) }
+  end
+  row(:reduce_max, "an axis known only at run time", [2, 3]) { |x| ts.reduce_max(x, opaque(-1)) }
+  [false, true].product([false, true]) do |exclusive, reverse|
+    row(:cumsum, "exclusive: #{exclusive}, reverse: #{reverse}", [2, 3]) { |x| ts.cumsum(x, -1, exclusive: exclusive, reverse: reverse) }
+  end
+
+  row(:gather_nd, "repeated slices", [2, 3, 2]) { |x| ts.gather_nd(x, [[1, 2], [0, 0], [1, 2]]) }
+  row(:scatter_nd, "repeated rows", [3, 2]) { |x| ts.scatter_nd([[3], [0], [3]], x, [4, 2]) }
+  [[], [3, 1], [2]].each { |shape| row(:broadcast_to, "from #{shape}", shape) { |x| ts.broadcast_to(x, [2, 3, 2]) } }
+  row(:reverse, "two axes", [2, 2, 3]) { |x| ts.reverse(x, [0, -1]) }
+  row(:gather_along, "sort", [3, 2]) { |x| ts.sort(x, 0, direction: "DESCENDING") }
+  row(:scatter_along, "repeated places", [2, 2]) { |x| op(:scatter_along, x, [[2, 2], [0, 1]], [2, 3], axis: -1) }
+
+  image = [1, 4, 3, 2]
+  {
+    {ksize: [1, 2, 2, 1], strides: [1, 2, 1, 1], padding: "VALID"} => [1, 2, 2, 2],
+    {ksize: [1, 3, 2, 1], strides: [1, 2, 2, 1], padding: "SAME"} => [1, 2, 2, 2]
+  }.each do |window, pooled|
+    %i[max_pool avg_pool].each { |name| row(name, window, image) { |x| ts.nn.public_send(name, x, *window.values) } }
+    row(:max_pool_grad, window, image, pooled) { |x, grad| op(:max_pool_grad, x, grad, **window) }
+    row(:max_pool_grad_grad, window, image, image) { |x, like| op(:max_pool_grad_grad, x, like, **window) }
+    row(:avg_pool_grad, window, pooled) { |grad| op(:avg_pool_grad, image, grad, **window) }
+  end
+
+  filter = [2, 2, 2, 2]
+  {
+    {strides: [1, 2, 2, 1], padding: "SAME"} => [1, 2, 2, 4],
+    {strides: [1, 1, 1, 1], padding: "VALID", dilations: [1, 2, 1, 1]} => [1, 2, 2, 4]
+  }.each do |window, result|
+    row(:depthwise_conv2d, window, image, filter) { |x, w| op(:depthwise_conv2d, x, w, **window) }
+    row(:depthwise_conv2d_backprop_input, window, filter, result) { |w, grad| op(:depthwise_conv2d_backprop_input, image, w, grad, **window) }
+    row(:depthwise_conv2d_backprop_filter, window, image, result) { |x, grad| op(:depthwise_conv2d_backprop_filter, x, filter, grad, **window) }
+  end
+
+  [[4], [2, 2, 3]].each do |shape|
+    row(:layer_norm, "shape #{shape}", shape, shape.last(1), shape.last(1)) { |x, scale, offset| ts.nn.layer_norm(x, scale, offset, epsilon: 0.01) }
+  end
+
+  row(:composite, "silu", wide) { |x| ts.nn.silu(x) }
+  row(:composite, "leaky_relu", wide, []) { |x, alpha| ts.nn.leaky_relu(x, alpha: alpha) }
+  row(:composite, "reduce_logsumexp", wide) { |x| ts.reduce_logsumexp(x, -1) }
+  row(:composite, "clip_by_value", wide, within(-1.0..0.0, [3])) { |x, low| ts.clip_by_value(x, low, 2.0) }
+  row(:composite, "clip_by_global_norm", [2, 2], [3]) { |x, y| ts.clip_by_global_norm([x, y], 0.5) }
+  row(:composite, "einsum", [2, 3, 2], [2, 2, 3]) { |x, y| ts.einsum("ijk,klj->li", x, y) }
+  row(:composite, "einsum of a diagonal", [2, 3, 2]) { |x| ts.einsum("iji->j", x) }
+  row(:composite, "conv1d", [1, 4, 2], [2, 2, 2]) { |x, w| ts.nn.conv1d(x, w, 2, "SAME") }
+  row(:composite, "conv2d_transpose", [1, 2, 2, 2], filter) { |x, w| ts.nn.conv2d_transpose(x, w, image, 2) }
+  row(:composite, "moments", [3, 2]) { |x| ts.nn.moments(x, [0]) }
+  row(:composite, "batch_normalization", [3, 2], [2], within(0.5..2.0, [2]), [2], [2]) { |*inputs| ts.nn.batch_normalization(*inputs, 1e-3) }
+  row(:composite, "l2_loss", [2, 3]) { |x| ts.nn.l2_loss(x) }
+end
