@@ -122,6 +122,13 @@ RSpec.describe "the reverse pass", numerics: :tensorflow do
     expect(ts.session.run(gradients, as: :tensor).map(&:dtype)).to eq(%i[float16 float32 float64])
   end
 
+  it "attributes a gradient to the line that built its op" do
+    x = ts.constant(1.0)
+    wave = ts.sin(x)
+
+    expect(ts.gradients(wave, [x]).first.user_line).to eq("#{__FILE__}:#{__LINE__ - 2}")
+  end
+
   it "raises for an op with no rule, and names it" do
     x = ts.variable(1.0)
 

@@ -58,8 +58,8 @@ module TensorStreamRs
         paths = paths_to_sources(seeds.map(&:first))
         seeds.each { |result, grad| pass_on(result, grad, nil) if paths.key?(result) }
         paths.keys.reverse_each do |node|
-          shares = @shares.delete(node)
-          visit(node, shares, paths[node].map { |edge| edge if paths.key?(edge) }) if shares
+          shares = @shares.delete(node) or next
+          Host::Backtraces.on_behalf_of(node) { visit(node, shares, paths[node].map { |edge| edge if paths.key?(edge) }) }
         end
         totals = @found.transform_values { |grads| @builder.add_n(grads) }
         @keys.map { |key| totals[key] }

@@ -15,6 +15,9 @@ module TensorStreamRs
 
       # The innermost frames of the user's code; none when the stack holds only library code.
       def self.user_frames
+        lent = Thread.current[:tensor_stream_rs_user_frames]
+        return lent if lent
+
         depth = 3
         while (frames = caller_locations(depth, SEARCH_STEP))
           offset = frames.index { |frame| !library?(frame.absolute_path || frame.path) }
@@ -23,6 +26,15 @@ module TensorStreamRs
           depth += SEARCH_STEP
         end
         []
+      end
+
+      # Nodes built in the block count as built where `node` was, which also spares a search of the stack for each.
+      def self.on_behalf_of(node)
+        outer = Thread.current[:tensor_stream_rs_user_frames]
+        Thread.current[:tensor_stream_rs_user_frames] = node.user_frames
+        yield
+      ensure
+        Thread.current[:tensor_stream_rs_user_frames] = outer
       end
 
       def self.library?(path) = path.nil? || path.start_with?(*LIBRARIES)
