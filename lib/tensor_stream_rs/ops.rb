@@ -14,6 +14,7 @@ require_relative "ops/einsum"
 require_relative "ops/pooling"
 require_relative "ops/convolutions"
 require_relative "ops/normalization"
+require_relative "ops/loops"
 
 module TensorStreamRs
   # The graph functions that TensorStream lacks, with TensorFlow 1's names and meanings. They are called on

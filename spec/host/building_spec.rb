@@ -27,7 +27,8 @@ RSpec.describe "building a graph" do
       x = tf.constant(1.0)
       left = tf.sin(x)
       expect(x.consumers).to eq(Set["sin"])
-      tf.cos(left) + (x * x)
+      tf.cos(left)
+
       expect([x.consumers.to_a, x.op.outputs]).to eq([%w[sin cos mul add], %w[sin mul]])
     end
 

@@ -66,7 +66,7 @@ RSpec.describe "declared types and literals" do
 
   it "keeps a literal beside a float64 tensor in float64" do
     x = c(0.1, dtype: :float64)
-    nodes = [x == 0.1, tf.multiply(x, 0.1), tf.squared_difference(0.1, x), tf.variable(x).assign(0.1)]
+    nodes = [x.public_send(:==, 0.1), tf.multiply(x, 0.1), tf.squared_difference(0.1, x), tf.variable(x).assign(0.1)]
     expect(nodes.flat_map(&:inputs).map(&:data_type)).to all(be(:float64))
   end
 

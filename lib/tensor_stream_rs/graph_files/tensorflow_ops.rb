@@ -23,7 +23,7 @@ module TensorStreamRs
       # @return [Array(Symbol, Array, Hash)] the op, its inputs and its options
       def self.translate(name, inputs, attributes)
         operation = NAMES[name] || underscore(name).to_sym
-        options = attributes.transform_keys(OPTIONS).reject { |key, _| key.match?(/\A[A-Z_]/) }
+        options = attributes.transform_keys { |key| OPTIONS.fetch(key, key) }.reject { |key, _| key.match?(/\A[A-Z_]/) }
         key, position = LAST_INPUTS[operation]
         if key && position && inputs.size > position
           options[key] = inputs[position].const_value || inputs[position]

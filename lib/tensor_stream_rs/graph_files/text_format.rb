@@ -26,9 +26,9 @@ module TensorStreamRs
       # The bytes that C-style escapes stand for.
       def self.unescape(text)
         text.b.gsub(/\\(?:([0-7]{1,3})|x(\h{1,2})|u(\h{4})|(.))/m) do
-          next [$3.hex].pack("U").b if $3
+          next [$3.to_s.hex].pack("U").b if $3
 
-          $4 ? ESCAPES.fetch($4, $4) : [$1&.oct || $2.to_s.hex].pack("C")
+          ($4) ? ESCAPES.fetch($4, $4) : [$1&.oct || $2.to_s.hex].pack("C")
         end
       end
 

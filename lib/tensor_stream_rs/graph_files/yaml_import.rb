@@ -54,8 +54,8 @@ module TensorStreamRs
 
       # The graph may already have loops of the same names.
       def rename_loops(nodes)
-        names = Hash.new { |known, name| known[name] = @graph.claim_frame(name) }
-        nodes.each { |node| node.options.merge!(node.options.slice(:frame, :loop).transform_values { |name| names[name] }) }
+        names = {}
+        nodes.each { |node| node.options.merge!(node.options.slice(:frame, :loop).transform_values { |name| names[name] ||= @graph.claim_frame(name) }) }
       end
 
       def node_named(name) = @nodes[name] || @graph.get_tensor_by_name(name)

@@ -8,7 +8,7 @@ module TensorStreamRs
       SEARCH_STEP = 12
       LIBRARIES = [
         File.join(File.dirname(File.realpath(TensorStream.method(:__version__).source_location.to_a.first.to_s)), ""),
-        File.expand_path("../..", __dir__) + "/",
+        File.join(File.dirname(File.realpath(__FILE__), 3), ""),
         File.join(RbConfig::CONFIG.fetch("rubylibdir"), ""),
         "<internal:"
       ].freeze

@@ -16,9 +16,19 @@ module TensorStreamRs
         ProvisionalShape.hidden { super(inputs.map { |input| TensorStream.convert_to_tensor(input) }, **options) }
       end
 
-      %i[rank cast_axis reduce sum reduce_sum prod reduce_prod].each do |function|
-        define_method(function) { |*arguments, **options| ProvisionalShape.hidden { super(*arguments, **options) } }
-      end
+      def rank(*, **) = ProvisionalShape.hidden { super }
+
+      def cast_axis(*, **) = ProvisionalShape.hidden { super }
+
+      def reduce(*, **) = ProvisionalShape.hidden { super }
+
+      def sum(*, **) = ProvisionalShape.hidden { super }
+
+      def reduce_sum(*, **) = ProvisionalShape.hidden { super }
+
+      def prod(*, **) = ProvisionalShape.hidden { super }
+
+      def reduce_prod(*, **) = ProvisionalShape.hidden { super }
 
       TensorStream::Ops.prepend(self)
 
@@ -31,9 +41,9 @@ module TensorStreamRs
 
       # The same, under `TensorStream.nn`.
       module Networks
-        %i[bias_add sparse_softmax_cross_entropy_with_logits].each do |function|
-          define_method(function) { |*arguments, **options| ProvisionalShape.hidden { super(*arguments, **options) } }
-        end
+        def bias_add(*, **) = ProvisionalShape.hidden { super }
+
+        def sparse_softmax_cross_entropy_with_logits(*, **) = ProvisionalShape.hidden { super }
 
         TensorStream::NN.singleton_class.prepend(self)
       end

@@ -8,9 +8,9 @@ module TensorStreamRs
     # a Rational gives nil; and tensors are noticed only at the top of an Array.
     module LiteralTypes
       def constant(value, dtype: nil, **options)
-        value = value.to_f if value.is_a?(Numeric) && !value.integer?
+        value = Float(value) if value.is_a?(Numeric) && !value.integer?
         type = Literals.type(value) unless dtype
-        return super(value, dtype: dtype, **options) unless type
+        return super unless type
 
         last = value
         last = last.last while last.is_a?(Array)

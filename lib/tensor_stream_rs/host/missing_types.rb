@@ -11,7 +11,11 @@ module TensorStreamRs
       %i[int8 int64 uint64].each { |type| TensorStream::Types.define_singleton_method(type) { type } }
 
       def cast_dtype(value, dtype)
-        super(value, ((dtype.is_a?(Hash) ? dtype[:dtype] : dtype) == :int8) ? :int16 : dtype)
+        super(value, if (dtype.is_a?(Hash) ? dtype[:dtype] : dtype) == :int8
+                       :int16
+                     else
+                       dtype
+                     end)
       end
 
       TensorStream::Tensor.singleton_class.prepend(self)

@@ -7,9 +7,27 @@ module TensorStreamRs
     # A literal is forced into its partner's type, so `ints * 0.5` gives zeros; or it is left as float32 beside
     # a float64 tensor, so `x == 0.1` is false.
     module OperandLiterals
-      %i[+ - * ** < <= > >= != matmul dot].each do |operator|
-        define_method(operator) { |other| super(Literals.beside(self, other)) }
-      end
+      def +(other) = super(Literals.beside(self, other))
+
+      def -(other) = super(Literals.beside(self, other))
+
+      def *(other) = super(Literals.beside(self, other))
+
+      def **(other) = super(Literals.beside(self, other))
+
+      def <(other) = super(Literals.beside(self, other))
+
+      def <=(other) = super(Literals.beside(self, other))
+
+      def >(other) = super(Literals.beside(self, other))
+
+      def >=(other) = super(Literals.beside(self, other))
+
+      def !=(other) = super(Literals.beside(self, other))
+
+      def matmul(other) = super(Literals.beside(self, other))
+
+      def dot(other) = super(Literals.beside(self, other))
 
       def /(other) = super(Literals.beside(self, other, exact: true))
 
@@ -38,9 +56,15 @@ module TensorStreamRs
 
       # The functions that do not.
       module Functions
-        %i[multiply floor_div not_equal squared_difference assert_equal].each do |function|
-          define_method(function) { |left, right, **options| super(*OperandLiterals.widen([left, right]), **options) }
-        end
+        def multiply(*operands, **options) = super(*OperandLiterals.widen(operands), **options)
+
+        def floor_div(*operands, **options) = super(*OperandLiterals.widen(operands), **options)
+
+        def not_equal(*operands, **options) = super(*OperandLiterals.widen(operands), **options)
+
+        def squared_difference(*operands, **options) = super(*OperandLiterals.widen(operands), **options)
+
+        def assert_equal(*operands, **options) = super(*OperandLiterals.widen(operands), **options)
 
         def div(left, right, name: nil)
           partner, *others = [left, right].grep(TensorStream::Tensor)
@@ -58,12 +82,17 @@ module TensorStreamRs
 
       # A literal that is assigned to a float variable.
       module Assignments
-        %i[assign assign_add assign_sub].each do |method|
-          define_method(method) do |value, **options|
-            may_hold_integers = data_type == :float32 && DeclaredTypes.loose?(self)
-            convert = Inference::Types.float?(data_type) && !may_hold_integers && Literals.type(value)
-            super(convert ? Literals.beside(self, value) : value, **options)
-          end
+        def assign(value, **options) = super(assignable(value), **options)
+
+        def assign_add(value, **options) = super(assignable(value), **options)
+
+        def assign_sub(value) = super(assignable(value))
+
+        private
+
+        def assignable(value)
+          may_hold_integers = data_type == :float32 && DeclaredTypes.loose?(self)
+          (Inference::Types.float?(data_type) && !may_hold_integers && Literals.type(value)) ? Literals.beside(self, value) : value
         end
 
         TensorStream::Variable.prepend(self)

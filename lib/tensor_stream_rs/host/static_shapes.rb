@@ -72,9 +72,10 @@ module TensorStreamRs
       # The public helper for broadcasts, which users' own ops inherit as their rule.
       module Broadcasts
         def infer_shape(left, right)
+          left, right = Inference::Dims.from(left), Inference::Dims.from(right)
           return unless left && right
 
-          dims = catch(:unknown) { Inference::Dims.broadcast(Inference::Dims.from(left), Inference::Dims.from(right)) }
+          dims = catch(:unknown) { Inference::Dims.broadcast(left, right) }
           # TensorStream's suite expects an unknown length to stay unknown.
           dims&.each_with_index&.map do |length, axis|
             length if [left, right].all? { |side| side.fetch(axis - dims.size, 1) }

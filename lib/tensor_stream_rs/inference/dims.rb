@@ -82,7 +82,7 @@ module TensorStreamRs
           stride, dilation = [strides, dilations || [1] * 4].map { |list| list[axis] if list.is_a?(Array) }
           throw :unknown unless [stride, dilation].all? { |step| step.is_a?(Integer) && step.positive? }
           taps = window[axis - 1]
-          places(images[axis], taps && (taps - 1) * dilation + 1, stride, padding.is_a?(Array) ? padding[axis] : padding)
+          places(images[axis], taps && (taps - 1) * dilation.to_i + 1, stride, padding.is_a?(Array) ? padding[axis] : padding)
         end
         [images[0], *places, channels]
       end
@@ -90,7 +90,8 @@ module TensorStreamRs
       def self.places(length, span, stride, padding)
         return unless length
         return (length + stride - 1) / stride if padding == "SAME"
-        return unless span && (padding == "VALID" || padding.is_a?(Array))
+        return unless span
+        return unless padding == "VALID" || padding.is_a?(Array)
 
         room = length - span + (padding.is_a?(Array) ? padding.sum : 0)
         room / stride + 1 if room >= 0

@@ -58,8 +58,9 @@ module TensorStreamRs
       end
 
       def blank(node)
-        length, *rest = @operands.dims_of(node)
-        Array.new(length) if length && rest.empty? && length <= LONGEST
+        dims = @operands.dims_of(node)
+        length = dims.first if dims && dims.size == 1
+        Array.new(length) if length && length <= LONGEST
       end
     end
   end

@@ -14,7 +14,7 @@ module TensorStreamRs
       :zeros_like, :bias_add
     ) { |op| op.dims(0) }
 
-    define(:sum, :mean, :prod, &:reduced)
+    define(:sum, :mean, :prod) { |op| op.reduced }
 
     define :argmax, :argmin, :arg_max, :arg_min, type: ->(op) { op.options[:output_type] || :int32 } do |op|
       axes = op.inputs[1] ? op.list(1) : (op.options[:dimension] && op.list(:dimension))
@@ -25,7 +25,7 @@ module TensorStreamRs
       (*left, rows, _), (*right, _, columns) = %i[transpose_a transpose_b].each_with_index.map do |flag, position|
         dims = op.dims(position)
         throw :unknown if dims.size < 2
-        op.options[flag] ? dims[...-2] + dims.last(2).reverse : dims
+        op.options[flag] ? dims.take(dims.size - 2) + dims.last(2).reverse : dims
       end
       [*Dims.broadcast(left, right), rows, columns]
     end

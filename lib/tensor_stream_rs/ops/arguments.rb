@@ -21,7 +21,7 @@ module TensorStreamRs
 
       # @param like [TensorStream::Tensor, nil] gives its type to a literal
       def float(value, role = "the input", like: nil)
-        dtype = (like&.data_type || :float32) if Literals.type(value)
+        dtype = like&.data_type || :float32 if Literals.type(value)
         result = tensor(value, role, dtype: dtype)
         return TensorStream.cast(result, :float32) if Host::DeclaredTypes.loose?(result) && Inference::Types.integer?(result.data_type)
 

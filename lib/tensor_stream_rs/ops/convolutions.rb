@@ -92,14 +92,15 @@ module TensorStreamRs
       # @api private
       def self.build(operation, check, input, filter, data_format, name = nil, **settings)
         window = Window.new(check, data_format)
-        options = options(window, **settings)
+        options = options(window, settings)
         window.slide(check.float(input), name) do |images, label|
           TensorStream._op(operation, images, filter(check, filter, images, 2), **options, name: label)
         end
       end
 
       # @api private
-      def self.options(window, strides:, padding:, dilations:)
+      def self.options(window, settings)
+        strides, padding, dilations = settings.values_at(:strides, :padding, :dilations)
         {strides: window.steps(strides, "strides"), padding: window.padding(padding), dilations: window.dilations(dilations)}
       end
 

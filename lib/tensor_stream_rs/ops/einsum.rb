@@ -16,9 +16,9 @@ module TensorStreamRs
         Composite.build(:einsum, name) do |check|
           tensors = inputs.map { |input| check.numeric(input, "each input") }
           parsed = Equation.new(equation, tensors.map { |tensor| tensor.shape.shape }, check)
-          first, *rest = tensors.zip(parsed.inputs).map { |tensor, labels| Term.new(tensor, labels).diagonals }
-          product = rest.each_with_index.reduce(first) do |left, (right, position)|
-            left.contract(right, parsed.output + rest.drop(position + 1).flat_map(&:labels))
+          terms = tensors.zip(parsed.inputs).map { |tensor, labels| Term.new(tensor, labels).diagonals }
+          product = (1...terms.size).reduce(terms.fetch(0)) do |left, position|
+            left.contract(terms.fetch(position), parsed.output + terms.drop(position + 1).flat_map(&:labels))
           end
           product.sum_to(parsed.output).arrange(parsed.output).tensor
         end

@@ -78,7 +78,7 @@ module TensorStreamRs
       def self.row(check, value, role, input)
         vector = check.float(value, role, like: input)
         dims, width = vector.shape.shape, input.shape.shape&.last
-        return TensorStream.broadcast_to(vector, [TensorStream._op(:shape, input)[-1]]) if dims&.empty?
+        return TensorStream.broadcast_to(vector, [TensorStream._op(:shape, input)[-1]]) if dims && dims.empty?
 
         length = check.ranked(vector, 1..1, role).shape.shape&.first
         (length && width && length != width) ? check.refuse("#{role} has length #{length}, but a row has #{width}") : vector

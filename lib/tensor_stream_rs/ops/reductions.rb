@@ -22,7 +22,7 @@ module TensorStreamRs
         Reductions.build(:reduce_min, axis, keepdims, name) { |check| check.numeric(x) }
       end
 
-      Inference.define(:reduce_max, :reduce_min, &:reduced)
+      Inference.define(:reduce_max, :reduce_min) { |op| op.reduced }
       Gradients.define :reduce_max, :reduce_min do |node, grad|
         x, axes = node.inputs
         chosen = cast(equal(x, keep_axes(node, node)), grad.data_type)
@@ -41,7 +41,7 @@ module TensorStreamRs
         Reductions.build(:reduce_all, axis, keepdims, name) { |check| check.boolean(x) }
       end
 
-      Inference.define(:reduce_any, :reduce_all, type: :boolean, &:reduced)
+      Inference.define(:reduce_any, :reduce_all, type: :boolean) { |op| op.reduced }
       Gradients.non_differentiable :reduce_any, :reduce_all
 
       # `log(sum(exp(x)))`, without overflow.
@@ -71,7 +71,7 @@ module TensorStreamRs
         end
       end
 
-      Inference.define(:index_reduce, type: :int64, &:reduced)
+      Inference.define(:index_reduce, type: :int64) { |op| op.reduced }
       Gradients.non_differentiable :index_reduce
 
       # Running sums along one axis.

@@ -36,7 +36,7 @@ module TensorStreamRs
 
         def expand(term, unnamed)
           before, dots, after = term.partition("...")
-          [*before.chars, *(unnamed unless dots.empty?), *after.chars]
+          [before.chars, dots.empty? ? [] : unnamed, after.chars].flatten
         end
 
         def unnamed_axes = inputs.flatten.grep(Integer).uniq.sort

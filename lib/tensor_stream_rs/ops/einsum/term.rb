@@ -18,7 +18,7 @@ module TensorStreamRs
           first = labels.index { |label| labels.count(label) > 1 } or return self
           pair = [first, labels.rindex(labels[first]) || first]
           others = labels.each_index.to_a - pair
-          square = matched(TensorStream.transpose(tensor, pair + others), *pair.map { |axis| [length(axis)] })
+          square = matched(TensorStream.transpose(tensor, pair + others), [length(pair[0])], [length(pair[1])])
           steps = TensorStream.range(0, length(first))
           Term.new(TensorStream.gather_nd(square, TensorStream.stack([steps, steps], axis: 1)), labels.values_at(first, *others)).diagonals
         end
