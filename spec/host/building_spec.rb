@@ -27,8 +27,7 @@ RSpec.describe "building a graph" do
       x = tf.constant(1.0)
       left = tf.sin(x)
       expect(x.consumers).to eq(Set["sin"])
-      tf.cos(left)
-
+      tf.add(tf.cos(left), x * x)
       expect([x.consumers.to_a, x.op.outputs]).to eq([%w[sin cos mul add], %w[sin mul]])
     end
 

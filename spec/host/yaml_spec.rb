@@ -63,7 +63,7 @@ RSpec.describe "graphs as YAML" do
   end
 
   it "wires a file to its own nodes when their names are taken" do
-    tf.constant(2)
+    tf.multiply(2, 3)
     text = dump
     TensorStream::Graph.create_default
     tf.constant(100)

@@ -26,9 +26,10 @@ module TensorStreamRs
       # The bytes that C-style escapes stand for.
       def self.unescape(text)
         text.b.gsub(/\\(?:([0-7]{1,3})|x(\h{1,2})|u(\h{4})|(.))/m) do
-          next [$3.to_s.hex].pack("U").b if $3
+          octal, hex, unicode, other = $1, $2, $3, $4
+          next [unicode.hex].pack("U").b if unicode
 
-          ($4) ? ESCAPES.fetch($4, $4) : [$1&.oct || $2.to_s.hex].pack("C")
+          other ? ESCAPES.fetch(other, other) : [octal&.oct || hex&.hex].pack("C")
         end
       end
 

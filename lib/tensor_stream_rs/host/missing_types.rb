@@ -11,11 +11,8 @@ module TensorStreamRs
       %i[int8 int64 uint64].each { |type| TensorStream::Types.define_singleton_method(type) { type } }
 
       def cast_dtype(value, dtype)
-        super(value, if (dtype.is_a?(Hash) ? dtype[:dtype] : dtype) == :int8
-                       :int16
-                     else
-                       dtype
-                     end)
+        name = dtype.is_a?(Hash) ? dtype[:dtype] : dtype
+        super(value, (name == :int8) ? :int16 : dtype)
       end
 
       TensorStream::Tensor.singleton_class.prepend(self)

@@ -22,11 +22,8 @@ module TensorStreamRs
       # One Integer for both directions, a pair, or one for each axis.
       def steps(value, role)
         list = value.is_a?(Array) ? value : [value]
-        list = if list.size == 4
-          channels_last(list)
-        else
-          [1, *(list.one? ? list * 2 : list), 1]
-        end
+        list *= 2 if list.one?
+        list = (list.size == 4) ? channels_last(list) : [1, *list, 1]
         return list if list.size == 4 && list.all?(Integer) && list.all?(1..) && list.values_at(0, 3) == [1, 1]
 
         @check.refuse("#{role} must be 1, 2 or 4 positive Integers, with 1 for the batch and the channels, not #{value.inspect}")
