@@ -1,3 +1,26 @@
 //! Tensors as bytes: the file and image formats.
 
+mod detect;
+mod idx;
 pub mod image;
+pub mod npy;
+mod npy_header;
+pub mod npz;
+pub mod raw;
+pub mod safetensors;
+mod source;
+
+#[cfg(test)]
+mod fuzz;
+
+pub use detect::{read_named, read_single};
+
+use crate::tensor::Tensor;
+
+/// What a file of several tensors holds, in the file's order.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Named {
+    pub tensors: Vec<(String, Tensor)>,
+    /// Only safetensors files have these.
+    pub metadata: Vec<(String, String)>,
+}

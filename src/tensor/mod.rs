@@ -2,12 +2,14 @@
 
 mod buffer;
 mod cast;
+pub mod compare;
 mod dense;
 mod dtype;
 mod element;
 pub mod fork;
 pub mod memory;
 pub mod shape;
+mod view;
 
 pub use buffer::{Buffer, Scratch};
 pub use cast::cast_slice;
@@ -16,3 +18,4 @@ pub use dtype::DType;
 pub use element::{Bool, Element, Number, Text};
 pub use half::f16;
 pub use shape::Shape;
+pub use view::View;

@@ -2,6 +2,7 @@
 
 mod convert;
 mod errors;
+mod files;
 mod gvl;
 mod system;
 mod tensor_class;
@@ -14,6 +15,7 @@ fn init(ruby: &Ruby) -> Result<(), Error> {
     tensor_stream_core::tensor::fork::install_handlers();
     let native = ruby.define_module("TensorStreamRs")?.define_module("Native")?;
     system::define(native)?;
-    tensor_class::define(ruby, ruby.define_module("TensorStreamRs")?)?;
+    files::define(native)?;
+    tensor_class::define(ruby, ruby.define_module("TensorStreamRs")?, native)?;
     Ok(())
 }

@@ -9,6 +9,7 @@ use tensor_stream_core::error::Result;
 use tensor_stream_core::tensor::{DType, Element, Number, Tensor, Text, memory};
 use tensor_stream_core::with_number;
 
+use super::flonum;
 use crate::errors::Outcome;
 
 /// What Ruby needs for an Array or a String, besides its contents.
@@ -44,7 +45,9 @@ fn number<T: Number>(element: &T) -> VALUE {
     unsafe {
         match T::DTYPE {
             DType::Bool => (if element.convert::<u8>() == 0 { Qfalse } else { Qtrue }) as VALUE,
-            DType::F16 | DType::F32 | DType::F64 => rb_sys::DBL2NUM(element.convert()),
+            DType::F16 | DType::F32 | DType::F64 => {
+                flonum::encode(element.convert()).unwrap_or_else(|| rb_sys::rb_float_new(element.convert()))
+            }
             DType::U64 => rb_sys::rb_ull2inum(element.convert()),
             _ => match c_long::try_from(element.convert::<i64>()) {
                 Ok(small) if rb_sys::FIXABLE(small) => rb_sys::LONG2FIX(small),

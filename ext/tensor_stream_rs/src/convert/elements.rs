@@ -4,9 +4,10 @@ use std::marker::PhantomData;
 
 use magnus::rb_sys::AsRawValue;
 use magnus::{Float, Integer, RString, Ruby, Symbol, Value, prelude::*};
-use rb_sys::{FIX2LONG, FIXNUM_P, FLONUM_P, NUM2DBL, Qfalse, Qtrue, VALUE};
+use rb_sys::{FIX2LONG, FIXNUM_P, Qfalse, Qtrue, VALUE};
 use tensor_stream_core::tensor::{DType, Element, Number, Text, memory};
 
+use super::flonum;
 use crate::errors::Outcome;
 
 /// What became of an object that was offered as an element.
@@ -42,11 +43,10 @@ impl<T: Number> FromRuby for Numbers<T> {
     fn quickly(value: Value, guessed: bool) -> Option<T> {
         let raw = value.as_raw();
         let takes_all = matches!(T::DTYPE, DType::F16 | DType::F32 | DType::F64) || !guessed;
-        if FLONUM_P(raw) {
-            // SAFETY: a flonum is decoded from its own bits.
-            takes_all.then(|| T::from_f64(unsafe { NUM2DBL(raw) }))
+        if let Some(float) = flonum::decode(raw) {
+            takes_all.then(|| T::from_f64(float))
         } else if FIXNUM_P(raw) {
-            // SAFETY: so is a fixnum.
+            // SAFETY: a fixnum is decoded from its own bits.
             let integer = unsafe { FIX2LONG(raw) } as i64;
             let fits = T::DTYPE == DType::I64 || (T::DTYPE == DType::U64 && integer >= 0);
             (takes_all || fits).then(|| T::from_i64(integer))

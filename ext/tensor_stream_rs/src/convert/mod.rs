@@ -3,6 +3,7 @@
 mod arrays_in;
 mod arrays_out;
 mod elements;
+mod flonum;
 
 pub use arrays_in::from_ruby;
 pub use arrays_out::to_ruby;

@@ -1,0 +1,92 @@
+//! Reading and writing tensor files, with the GVL released.
+
+use std::fs::File;
+use std::io::{self, BufReader, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use magnus::{Error, Exception, RArray, RHash, RModule, Ruby, Value, function, prelude::*};
+use tensor_stream_core::formats::{self, Named, npy, npz, raw, safetensors};
+use tensor_stream_core::tensor::Tensor;
+
+use crate::convert::from_ruby;
+use crate::errors::{Failure, Outcome, boundary};
+use crate::gvl::without_gvl;
+use crate::tensor_class::wrap;
+
+fn read_tensor(ruby: &Ruby, path: PathBuf) -> Result<Value, Error> {
+    boundary(ruby, || Ok(wrap(ruby, read(ruby, &path, formats::read_single)??)))
+}
+
+/// The tensors and the metadata.
+fn read_tensors(ruby: &Ruby, path: PathBuf) -> Result<(RHash, RHash), Error> {
+    boundary(ruby, || {
+        let named = read(ruby, &path, formats::read_named)??;
+        let tensors = ruby.hash_from_iter(named.tensors.into_iter().map(|(name, tensor)| (name, wrap(ruby, tensor))));
+        Ok((tensors, ruby.hash_from_iter(named.metadata)))
+    })
+}
+
+fn write_npy(ruby: &Ruby, path: PathBuf, tensor: Value) -> Result<(), Error> {
+    boundary(ruby, || {
+        let tensor = plain(ruby, tensor)?;
+        write(ruby, &path, |file| npy::write(&tensor, file))
+    })
+}
+
+fn write_npz(ruby: &Ruby, path: PathBuf, pairs: RArray) -> Result<(), Error> {
+    boundary(ruby, || {
+        let tensors = named(ruby, pairs)?;
+        write(ruby, &path, |file| npz::write(&tensors, file))
+    })
+}
+
+fn write_safetensors(ruby: &Ruby, path: PathBuf, pairs: RArray, metadata: Vec<(String, String)>) -> Result<(), Error> {
+    boundary(ruby, || {
+        let named = Named { tensors: named(ruby, pairs)?, metadata };
+        write(ruby, &path, |file| safetensors::write(&named, file))
+    })
+}
+
+fn named(ruby: &Ruby, pairs: RArray) -> Outcome<Vec<(String, Tensor)>> {
+    let convert = |pair| {
+        let (name, tensor) = <(String, Value)>::try_convert(pair)?;
+        Ok((name, plain(ruby, tensor)?))
+    };
+    pairs.into_iter().map(convert).collect()
+}
+
+fn plain(ruby: &Ruby, value: Value) -> Outcome<Tensor> {
+    let tensor = from_ruby(ruby, value, None)?;
+    raw::check_plain(tensor.dtype())?;
+    Ok(tensor)
+}
+
+fn read<T: Send>(ruby: &Ruby, path: &Path, parse: fn(BufReader<File>) -> T) -> Outcome<T> {
+    without_gvl(ruby, || File::open(path).map(BufReader::new).map(parse))?.map_err(|cause| refused(ruby, path, &cause))
+}
+
+fn write(ruby: &Ruby, path: &Path, fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()> + Send) -> Outcome<()> {
+    let create = || {
+        let mut file = BufWriter::new(File::create(path)?);
+        fill(&mut file)?;
+        file.flush()
+    };
+    without_gvl(ruby, create)?.map_err(|cause| refused(ruby, path, &cause))
+}
+
+/// What Ruby's own `File` would raise.
+fn refused(ruby: &Ruby, path: &Path, cause: &io::Error) -> Failure {
+    let exception: Result<Exception, Error> = match cause.raw_os_error().filter(|_| cfg!(unix)) {
+        Some(errno) => ruby.exception_system_call_error().new_instance((path.display().to_string(), errno)),
+        None => ruby.exception_io_error().new_instance((format!("{cause} - {}", path.display()),)),
+    };
+    exception.map_or_else(|error| error, Error::from).into()
+}
+
+pub fn define(native: RModule) -> Result<(), Error> {
+    native.define_singleton_method("read_tensor", function!(read_tensor, 1))?;
+    native.define_singleton_method("read_tensors", function!(read_tensors, 1))?;
+    native.define_singleton_method("write_npy", function!(write_npy, 2))?;
+    native.define_singleton_method("write_npz", function!(write_npz, 2))?;
+    native.define_singleton_method("write_safetensors", function!(write_safetensors, 3))
+}

@@ -1,0 +1,52 @@
+//! The ways in which Ruby makes a tensor.
+
+use magnus::{Error, RModule, RString, Ruby, Symbol, Value, function, prelude::*};
+use tensor_stream_core::formats::raw;
+use tensor_stream_core::tensor::{DType, Tensor};
+
+use super::{try_unwrap, wrap};
+use crate::convert::from_ruby;
+use crate::errors::{Outcome, boundary};
+
+pub fn element_type(name: Symbol) -> Outcome<DType> {
+    Ok(DType::from_name(&name.name()?)?)
+}
+
+fn from_value(ruby: &Ruby, value: Value, dtype: Option<Symbol>) -> Result<Value, Error> {
+    boundary(ruby, || {
+        let tensor = match dtype.map(element_type).transpose()? {
+            Some(dtype) => from_ruby(ruby, value, Some(dtype))?.cast(dtype)?,
+            None => try_unwrap(ruby, value)?.map_or_else(|| with_default_type(ruby, value), Ok)?,
+        };
+        Ok(wrap(ruby, tensor))
+    })
+}
+
+/// As in TensorStream, Floats give float32, and Integers give int32 if they fit.
+fn with_default_type(ruby: &Ruby, value: Value) -> Outcome<Tensor> {
+    let wide = from_ruby(ruby, value, None)?;
+    Ok(wide.cast(match wide.dtype() {
+        DType::F64 => DType::F32,
+        DType::I64 if wide.slice::<i64>().iter().all(|&integer| i32::try_from(integer).is_ok()) => DType::I32,
+        dtype => dtype,
+    })?)
+}
+
+fn zeros(ruby: &Ruby, shape: Vec<usize>, dtype: Symbol) -> Result<Value, Error> {
+    boundary(ruby, || Ok(wrap(ruby, Tensor::zeros(element_type(dtype)?, &shape)?)))
+}
+
+fn from_binary(ruby: &Ruby, bytes: RString, shape: Vec<usize>, dtype: Symbol) -> Result<Value, Error> {
+    boundary(ruby, || {
+        let dtype = element_type(dtype)?;
+        // SAFETY: the bytes are copied before Ruby runs again.
+        let tensor = raw::from_bytes(unsafe { bytes.as_slice() }, dtype, &shape)?;
+        Ok(wrap(ruby, tensor))
+    })
+}
+
+pub fn define(native: RModule) -> Result<(), Error> {
+    native.define_singleton_method("tensor_from_value", function!(from_value, 2))?;
+    native.define_singleton_method("tensor_of_zeros", function!(zeros, 2))?;
+    native.define_singleton_method("tensor_from_binary", function!(from_binary, 3))
+}

@@ -1,0 +1,71 @@
+# frozen_string_literal: true
+
+require_relative "checkpoint/safetensors_file"
+require_relative "checkpoint/yaml_file"
+
+module TensorStreamRs
+  # The save and restore ops of both evaluators. A path that ends in .safetensors has that format, and any other
+  # has TensorStream's.
+  # @api private
+  module Checkpoint
+    class << self
+      # @param names [Array<String>] the variables to save
+      def save(graph, path, names)
+        store, declared = Variables.of(graph), declared_variables(graph)
+        tensors = names.to_h do |name|
+          [name, store.tensor(name) || raise(TensorStream::ValueError, "cannot save variable #{name}, which is not initialized")]
+        end
+        if quick?(path)
+          SafetensorsFile.write(path, tensors)
+        else
+          YamlFile.write(path, tensors.to_h { |name, tensor| [name, tensor.cast(type_of(declared[name], tensor))] })
+        end
+        nil
+      end
+
+      # Variables that the file lacks keep their values. Nothing is stored until all has been read.
+      # @param names [Array<String>] the variables to restore
+      def restore(graph, path, names)
+        store, declared = Variables.of(graph), declared_variables(graph).slice(*names)
+        types = declared.to_h { |name, variable| [name, type_of(variable, store.tensor(name))] }
+        saved = Files.reading(path) { |file| quick?(file) ? SafetensorsFile.read(file).slice(*types.keys) : YamlFile.read(file, types) }
+        restored = saved.to_h do |name, tensor|
+          shape = store.tensor(name)&.shape || declared.fetch(name).shape&.shape
+          [name, shaped(tensor.cast(stored_type(types.fetch(name))), shape)]
+        rescue TensorStream::ValueError => error
+          raise error.exception("cannot restore variable #{name} from #{path}: #{error.message}"), cause: nil
+        end
+        store.replace(restored)
+        nil
+      end
+
+      private
+
+      def quick?(path) = Files.path(path).end_with?(".safetensors")
+
+      def declared_variables(graph)
+        graph.get_collection(TensorStream::GraphKeys::GLOBAL_VARIABLES).to_h { |variable| [variable.name, variable] }
+      end
+
+      # TensorStream declares a variable float32 unless it is told otherwise, even one that holds strings or booleans.
+      def type_of(variable, value)
+        return value.dtype if value && (variable.nil? || %i[string boolean].include?(value.dtype))
+
+        Inference::Types.canonical(variable.data_type)
+      end
+
+      def stored_type(dtype) = (TensorStreamRs.numerics == :ruby && Inference::Types.float?(dtype)) ? :float64 : dtype
+
+      def shaped(tensor, wanted)
+        given = tensor.shape
+        return tensor if wanted.nil? || (wanted.size == given.size && wanted.zip(given).all? { |want, have| want.nil? || want == have })
+        # Nested Arrays, and so TensorStream's files, lose the axes after an empty one.
+        return tensor.reshape(wanted) if given.last == 0 && wanted.all? && wanted.first(given.size) == given
+        raise TensorStream::ValueError, "its shape is #{wanted}, but the checkpoint's is #{given}" unless TensorStreamRs.numerics == :ruby
+
+        Departures.warn_once(:restored_shape)
+        tensor
+      end
+    end
+  end
+end

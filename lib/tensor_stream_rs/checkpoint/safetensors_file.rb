@@ -1,0 +1,36 @@
+# frozen_string_literal: true
+
+require "json"
+require_relative "../named_tensors"
+
+module TensorStreamRs
+  module Checkpoint
+    # The quick format. It has no strings, so those go in its metadata, as JSON with each element in Base64.
+    module SafetensorsFile
+      STRINGS = "tensor_stream_rs.strings"
+
+      def self.write(path, tensors)
+        strings = tensors.select { |_, tensor| tensor.dtype == :string }
+        records = strings.transform_values do |tensor|
+          {shape: tensor.shape, values: tensor.reshape(-1).to_a.map { |text| [text.encoding.name, [text].pack("m0")] }}
+        end
+        NamedTensors.write_safetensors(path, tensors.except(*strings.keys), records.empty? ? {} : {STRINGS => JSON.generate(records)})
+      end
+
+      def self.read(path)
+        tensors, metadata = Native.read_tensors(path)
+        tensors.merge(strings(metadata.fetch(STRINGS, "{}")))
+      end
+
+      def self.strings(json)
+        JSON.parse(json).to_h.transform_values do |record|
+          values = record.fetch("values").map { |encoding, base64| base64.unpack1("m0").force_encoding(encoding) }
+          Tensor.new(values, dtype: :string, shape: record.fetch("shape"))
+        end
+      rescue JSON::ParserError, ArgumentError, KeyError, NoMethodError, TypeError, TensorStream::ValueError => error
+        raise FormatError, "its strings are damaged: #{error.message[0, 200]}"
+      end
+      private_class_method :strings
+    end
+  end
+end

@@ -1,0 +1,76 @@
+//! Telling the formats apart by their content.
+
+use std::io::{Read, Seek, SeekFrom};
+
+use flate2::read::MultiGzDecoder;
+
+use super::source::{BEST_COMPRESSION, Source, unreadable};
+use super::{Named, idx, npy, npz, safetensors};
+use crate::bail;
+use crate::error::Result;
+use crate::tensor::Tensor;
+
+enum Format {
+    Gzip,
+    Npy,
+    Idx,
+    Npz,
+    Safetensors,
+}
+
+/// Reads .npy or IDX, gzipped or not.
+pub fn read_single(mut file: impl Read + Seek) -> Result<Tensor> {
+    let len = measure(&mut file)?;
+    let (format, mut file) = sniff(file)?;
+    if let Some(Format::Gzip) = format {
+        let (format, mut inflated) = sniff(MultiGzDecoder::new(file))?;
+        return single(format, Source::new(&mut inflated, len.saturating_mul(BEST_COMPRESSION)));
+    }
+    single(format, Source::new(&mut file, len))
+}
+
+fn single(format: Option<Format>, source: Source) -> Result<Tensor> {
+    match format {
+        Some(Format::Npy) => npy::read(source),
+        Some(Format::Idx) => idx::read(source),
+        Some(Format::Npz | Format::Safetensors) => bail!(Format, "it holds named tensors, which load_tensors reads"),
+        _ => bail!(Format, "it is neither .npy nor IDX"),
+    }
+}
+
+/// Reads .safetensors or .npz.
+pub fn read_named(mut file: impl Read + Seek) -> Result<Named> {
+    let len = measure(&mut file)?;
+    let (format, _) = sniff(&mut file)?;
+    file.rewind().map_err(unreadable)?;
+    match format {
+        Some(Format::Safetensors) => safetensors::read(Source::new(&mut file, len)),
+        Some(Format::Npz) => npz::read(file, len),
+        Some(Format::Npy | Format::Idx) => bail!(Format, "it holds one tensor with no name, which Tensor.load reads"),
+        _ => bail!(Format, "it is neither .safetensors nor .npz"),
+    }
+}
+
+fn measure(file: &mut impl Seek) -> Result<u64> {
+    let len = file.seek(SeekFrom::End(0)).map_err(unreadable)?;
+    file.rewind().map_err(unreadable)?;
+    Ok(len)
+}
+
+/// The format, and a stream that starts again from the first byte.
+fn sniff(mut stream: impl Read) -> Result<(Option<Format>, impl Read)> {
+    let mut start = Vec::new();
+    stream.by_ref().take(9).read_to_end(&mut start).map_err(unreadable)?;
+    let format = match start[..] {
+        [] => bail!(Format, "the file is empty"),
+        _ if start.starts_with(npy::MAGIC) => Some(Format::Npy),
+        // It has no magic number: a length of under 4 GiB is followed by a JSON object.
+        [_, _, _, _, 0, 0, 0, 0, b'{'] => Some(Format::Safetensors),
+        [0x1f, 0x8b, ..] => Some(Format::Gzip),
+        [0, 0, 8..=14, ..] => Some(Format::Idx),
+        [b'P', b'K', ..] => Some(Format::Npz),
+        _ if start.starts_with(b"version h") => bail!(Format, "it is a Git LFS pointer; git lfs pull fetches the data"),
+        _ => None,
+    };
+    Ok((format, std::io::Cursor::new(start).chain(stream)))
+}

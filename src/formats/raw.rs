@@ -1,0 +1,53 @@
+//! Elements as bare bytes.
+
+use std::borrow::Cow;
+
+use crate::ensure;
+use crate::error::Result;
+use crate::tensor::{DType, Tensor, TensorType, shape};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ByteOrder {
+    Little,
+    Big,
+}
+
+impl ByteOrder {
+    pub const NATIVE: Self = if cfg!(target_endian = "big") { Self::Big } else { Self::Little };
+}
+
+/// Copies little-endian bytes, which need not be aligned.
+pub fn from_bytes(bytes: &[u8], dtype: DType, shape: &[usize]) -> Result<Tensor> {
+    check_plain(dtype)?;
+    let (needed, given) = (shape::checked_len(shape)? * dtype.width(), bytes.len());
+    ensure!(needed == given, Value, "{} takes {needed} bytes, not {given}", TensorType::new(dtype, shape));
+    let mut tensor = Tensor::for_overwrite(dtype, shape)?;
+    let stored = tensor.buffer_mut()?.bytes_mut();
+    stored.copy_from_slice(bytes);
+    settle(stored, dtype, ByteOrder::Little);
+    Ok(tensor)
+}
+
+/// The elements in little-endian order.
+pub fn to_bytes(tensor: &Tensor) -> Cow<'_, [u8]> {
+    let mut bytes = Cow::from(tensor.buffer().bytes());
+    if ByteOrder::NATIVE != ByteOrder::Little {
+        settle(bytes.to_mut(), tensor.dtype(), ByteOrder::Little);
+    }
+    bytes
+}
+
+/// Every writer's tensors must have passed this.
+pub fn check_plain(dtype: DType) -> Result<()> {
+    ensure!(dtype != DType::Text, Value, "a tensor of strings has no binary form");
+    Ok(())
+}
+
+/// Turns foreign bytes into elements: in the machine's order, and with booleans that are 0 or 1.
+pub(super) fn settle(bytes: &mut [u8], dtype: DType, order: ByteOrder) {
+    if dtype == DType::Bool {
+        bytes.iter_mut().for_each(|byte| *byte = (*byte).min(1));
+    } else if order != ByteOrder::NATIVE && dtype.width() > 1 {
+        bytes.chunks_exact_mut(dtype.width()).for_each(<[u8]>::reverse);
+    }
+}

@@ -1,0 +1,121 @@
+//! safetensors: the length of a JSON header, the header, then little-endian tensors with no gaps.
+//!
+//! The format's own crate parses only a file that is wholly in memory, which would double what a load takes.
+
+use std::cmp::Reverse;
+use std::io::{self, Write};
+
+use half::bf16;
+use serde_json::{Map, Value, json};
+
+use super::Named;
+use super::raw::{self, ByteOrder};
+use super::source::{Source, byte_count};
+use crate::error::Result;
+use crate::tensor::{DType, Shape, Tensor};
+use crate::{bail, ensure, error};
+
+const METADATA: &str = "__metadata__";
+
+const LONGEST_HEADER: u64 = 100_000_000;
+
+/// A tensor's record in the header.
+struct Entry {
+    name: String,
+    dtype: DType,
+    /// These are read as uint16 and widened to float32, which holds each exactly.
+    is_bfloat16: bool,
+    shape: Shape,
+    span: (u64, u64),
+}
+
+pub(super) fn read(mut source: Source) -> Result<Named> {
+    let header_len = u64::from_le_bytes(source.array()?);
+    let mut header: Map<String, Value> = serde_json::from_slice(&source.header(header_len, LONGEST_HEADER)?)
+        .map_err(|cause| error!(Format, "the header is damaged: {cause}"))?;
+    let metadata: Option<std::collections::BTreeMap<String, String>> =
+        serde_json::from_value(header.remove(METADATA).unwrap_or_default())
+            .map_err(|cause| error!(Format, "the metadata is damaged: {cause}"))?;
+
+    let mut entries = Vec::new();
+    for (name, record) in &header {
+        entries.push(Entry::parse(name, record).map_err(|cause| cause.with_note(format!("in {name}")))?);
+    }
+    entries.sort_by_key(|entry| entry.span);
+    let mut end = 0;
+    for Entry { name, span, .. } in &entries {
+        ensure!(span.0 == end, Format, "{name} starts at byte {}, but the data before it ends at {end}", span.0);
+        end = span.1;
+    }
+    source.check_holds("its data", end)?;
+
+    let mut named = Named { tensors: Vec::new(), metadata: metadata.into_iter().flatten().collect() };
+    for entry in entries {
+        let stored = source.tensor(entry.dtype, &entry.shape, ByteOrder::Little)?;
+        named.tensors.push((entry.name, if entry.is_bfloat16 { widen(&stored)? } else { stored }));
+    }
+    source.finish()?;
+    Ok(named)
+}
+
+impl Entry {
+    fn parse(name: &str, record: &Value) -> Result<Self> {
+        let numbers = |key: &str| -> Option<Vec<u64>> { record[key].as_array()?.iter().map(Value::as_u64).collect() };
+        let shape: Option<Shape> =
+            numbers("shape").and_then(|all| all.into_iter().map(|n| n.try_into().ok()).collect());
+        let offsets = numbers("data_offsets");
+        let (Some(wanted), Some(shape), Some(&[start, end])) = (record["dtype"].as_str(), shape, offsets.as_deref())
+        else {
+            bail!(Format, "the header lacks a valid dtype, shape or data_offsets");
+        };
+        let is_bfloat16 = wanted == "BF16";
+        let known = DType::ALL.into_iter().find(|&dtype| dtype != DType::Text && code(dtype) == wanted);
+        let Some(dtype) = known.or(is_bfloat16.then_some(DType::U16)) else {
+            bail!(Format, "the type {wanted:.40} is not supported");
+        };
+        let bytes = byte_count(dtype, &shape)?;
+        ensure!(end.checked_sub(start) == Some(bytes), Format, "shape {shape:?} does not fill bytes {start} to {end}");
+        Ok(Self { name: name.into(), dtype, is_bfloat16, shape, span: (start, end) })
+    }
+}
+
+fn widen(bits: &Tensor) -> Result<Tensor> {
+    let mut floats = Tensor::for_overwrite(DType::F32, bits.shape())?;
+    for (float, &bits) in floats.buffer_mut()?.slice_mut::<f32>().iter_mut().zip(bits.slice()) {
+        *float = bf16::from_bits(bits).to_f32();
+    }
+    Ok(floats)
+}
+
+fn code(dtype: DType) -> String {
+    let bits = dtype.width() * 8;
+    match dtype {
+        DType::Bool => "BOOL".into(),
+        _ if dtype.is_float() => format!("F{bits}"),
+        _ if dtype.is_unsigned() => format!("U{bits}"),
+        _ => format!("I{bits}"),
+    }
+}
+
+pub fn write(named: &Named, file: &mut dyn Write) -> io::Result<()> {
+    // The widest go first, so that a reader which maps the file finds every tensor aligned.
+    let mut tensors: Vec<_> = named.tensors.iter().collect();
+    tensors.sort_by_key(|(_, tensor)| Reverse(tensor.dtype().width()));
+
+    let (mut header, mut start) = (Map::new(), 0);
+    if !named.metadata.is_empty() {
+        header.insert(METADATA.into(), named.metadata.iter().cloned().collect());
+    }
+    for (name, tensor) in &tensors {
+        let end = start + tensor.tensor_type().bytes();
+        let record = json!({ "dtype": code(tensor.dtype()), "shape": tensor.shape(), "data_offsets": [start, end] });
+        header.insert(name.clone(), record);
+        start = end;
+    }
+    let mut header = serde_json::to_vec(&header)?;
+    header.resize(header.len().next_multiple_of(size_of::<u64>()), b' ');
+
+    file.write_all(&(header.len() as u64).to_le_bytes())?;
+    file.write_all(&header)?;
+    tensors.iter().try_for_each(|(_, tensor)| file.write_all(&raw::to_bytes(tensor)))
+}
