@@ -1,0 +1,77 @@
+# frozen_string_literal: true
+
+require "chunky_png"
+
+RSpec.describe "Images" do
+  include_context "with files"
+
+  let(:ts) { TensorStream }
+  let(:sessions) { %i[ruby_evaluator rust_evaluator].map { |evaluator| ts.session(evaluator) } }
+  let(:session) { sessions.last }
+  let(:random) { Random.new(3) }
+
+  def image(name) = File.binread(fixture("images/#{name}"))
+
+  def png(colors, **format) = ChunkyPNG::Image.new(7, 5, Array.new(35) { colors.sample(random:) }).to_blob(format)
+
+  def colors(count) = Array.new(count) { random.rand(2**32) }
+
+  def expect_agreement(node) = expect(session.run(node)).to(eq(sessions.first.run(node)))
+
+  it "decodes every kind of PNG as the Ruby evaluator does" do
+    modes = [ChunkyPNG::COLOR_GRAYSCALE, ChunkyPNG::COLOR_GRAYSCALE_ALPHA, ChunkyPNG::COLOR_TRUECOLOR, ChunkyPNG::COLOR_TRUECOLOR_ALPHA]
+    files = %w[gray16 gray_alpha16 rgb16 rgba16 clear_color].map { |name| image("#{name}.png") }
+    [false, true].each do |interlace|
+      files += modes.map { |color_mode| png(colors(99), color_mode:, interlace:) }
+      files += [1, 2, 4, 8].map { |bit_depth| png(colors(2**bit_depth), color_mode: ChunkyPNG::COLOR_INDEXED, bit_depth:, interlace:) }
+      files += [1, 2, 4].map { |bit_depth| png(colors(99), color_mode: ChunkyPNG::COLOR_GRAYSCALE, bit_depth:, interlace:) }
+    end
+    files.product([0, 1, 3, 4]) { |file, channels| expect_agreement(ts.image.decode_png(file, channels:)) }
+  end
+
+  it "resamples as the Ruby evaluator does" do
+    file = png(colors(99))
+    [[1, 1], [5, 7], [2, 3], [10, 14], [13, 4], [3, 31]].product(%i[bilinear nearest_neighbor], [1, 4]) do |new_shape, resample_method, channels|
+      expect_agreement(ts._op(:decode_png, file, data_type: :uint8, channels:, new_shape:, resample_method:))
+    end
+  end
+
+  it "encodes the pixels that the Ruby evaluator does" do
+    [1, 3, 4].product([nil, [4, 2]]) do |channels, new_shape|
+      pixels = Array.new(3) { Array.new(5) { Array.new(channels) { random.rand(256) } } }
+      encoded = ts.image.encode_png(ts.constant(pixels, dtype: :uint8), new_shape:)
+      theirs, ours = sessions.map { |own| ChunkyPNG::Image.from_blob(own.run(encoded)) }
+      expect(ours).to eq(theirs)
+    end
+  end
+
+  # JPEG decoders may round differently.
+  {"baseline.jpg" => 3, "progressive.jpg" => 3, "gray.jpg" => 1}.each do |name, channels|
+    it "decodes #{name} within a few levels of libjpeg" do
+      theirs, ours = sessions.map { |own| TensorStreamRs::Tensor.new(own.run(ts.image.decode_jpeg(image(name), channels:)), dtype: :float32) }
+      expect(ours.shape).to eq([19, 21, channels])
+      expect(ours.allclose?(theirs, atol: 4)).to be(true)
+    end
+  end
+
+  it "converts a JPEG between gray and color" do
+    gray, tripled, dulled = [["gray.jpg", 1], ["gray.jpg", 0], ["baseline.jpg", 1]].map { |name, channels| session.run(ts.image.decode_jpeg(image(name), channels:)) }
+    expect(tripled).to eq(gray.map { |row| row.map { |pixel| pixel * 3 } })
+    expect(TensorStreamRs::Tensor.new(dulled, dtype: :float32).allclose?(gray, atol: 2)).to be(true)
+  end
+
+  it "raises for a damaged image" do
+    {decode_png: %w[rgba16.png], decode_jpeg: %w[baseline.jpg progressive.jpg gray.jpg]}.each do |decode, names|
+      names.flat_map { |name| ["", "text", image(name)[0, 30], image(name)[0...-30]] }.each do |bytes|
+        expect { session.run(ts.image.public_send(decode, bytes)) }.to raise_error(TensorStream::Evaluator::EvaluatorExcecutionException, /damaged/)
+      end
+    end
+  end
+
+  it "refuses a header that claims more than the file could hold" do
+    jpeg = image("baseline.jpg").sub([19, 21].pack("n*"), [60_000, 60_000].pack("n*"))
+    [ts.image.decode_png(image("huge_claim.png")), ts.image.decode_jpeg(jpeg)].each do |node|
+      expect { session.run(node) }.to raise_error(TensorStreamRs::LimitError, /claims/)
+    end
+  end
+end
