@@ -79,8 +79,8 @@ module TensorStreamRs
     def [](*index)
       rows = index.first if index.size == 1
       case rows
-      when Range then native_row_range(*Arguments.bounds(rows, shape))
-      when Enumerator::ArithmeticSequence then native_row_list(Arguments.steps(rows, shape))
+      when Range then Arguments.bounds(rows, shape).then { |first, after| native_row_range(first, after) }
+      when Enumerator then native_row_list(Arguments.steps(rows, shape))
       when nil, Integer then native_part(Arguments.integers(index))
       else native_row_list(rows)
       end

@@ -12,7 +12,7 @@ RSpec.describe TensorStream::Packer do
   end
 
   it "runs no code from the text" do
-    text = %q(#{raise}"; raise; ")
+    text = "\#{raise}\"; raise; \""
     expect(described_class.unpack_from_str(text, :uint8)).to eq(text.bytes)
   end
 end

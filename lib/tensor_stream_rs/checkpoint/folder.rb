@@ -36,7 +36,8 @@ module TensorStreamRs
         return unless File.exist?(meta_file)
 
         Files.reading(meta_file) do |file|
-          path = data_file(*parse(File.read(file)))
+          step, format = parse(File.read(file))
+          path = data_file(step, format)
           File.exist?(path) ? path : raise(FormatError, "it names #{path}, which is missing")
         end
       end

@@ -38,7 +38,8 @@ module TensorStreamRs
       def eval_global_step(session, global_step)
         step = (global_step in String | Symbol) ? step_named(global_step.to_s) : global_step
         step = session.run(step) if step.is_a?(TensorStream::Tensor)
-        return step&.to_i if step.nil? || (step.is_a?(Numeric) && step.real? && step.finite?)
+        return if step.nil?
+        return step.truncate if step.is_a?(Numeric) && step.real? && step.finite?
 
         raise TensorStream::ValueError, "global_step must be one number, not #{step.inspect[0, 80]}"
       end

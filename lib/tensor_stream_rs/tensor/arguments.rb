@@ -22,7 +22,7 @@ module TensorStreamRs
         sizes
       end
 
-      def self.tolerance(value) = (value.is_a?(Numeric) && value.real? && value >= 0) ? Float(value) : refuse("a tolerance from 0 up", value)
+      def self.tolerance(value) = (value in 0..) ? value.to_f : refuse("a tolerance from 0 up", value)
 
       # The first row of a Range and the row after its last, as Array reads it.
       def self.bounds(range, shape)
