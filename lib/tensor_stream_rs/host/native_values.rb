@@ -62,11 +62,13 @@ module TensorStreamRs
 
       # What is assigned takes the variable's type.
       module Assignments
-        %i[assign assign_add assign_sub].each do |method|
-          define_method(method) do |value, **options|
-            super(NativeConstant.source?(value) ? TensorStream.convert_to_tensor(value, dtype: data_type) : value, **options)
-          end
-        end
+        def assign(value, **options) = super(Assignments.typed(value, data_type), **options)
+
+        def assign_add(value, **options) = super(Assignments.typed(value, data_type), **options)
+
+        def assign_sub(value, **options) = super(Assignments.typed(value, data_type), **options)
+
+        def self.typed(value, dtype) = NativeConstant.source?(value) ? TensorStream.convert_to_tensor(value, dtype:) : value
 
         TensorStream::Variable.prepend(self)
       end
