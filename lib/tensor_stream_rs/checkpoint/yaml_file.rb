@@ -67,7 +67,8 @@ module TensorStreamRs
           bytes = inflate(record.fetch("data").delete("\r\n ").unpack1("m0"))
           return Tensor.from_binary(bytes, shape:, dtype:) unless dtype.to_s == "string"
 
-          Tensor.new(parse(bytes.force_encoding(Encoding::UTF_8)), shape:, dtype:)
+          strings = parse(bytes.force_encoding(Encoding::UTF_8))
+          strings.is_a?(Array) ? Tensor.new(strings, shape:, dtype:) : raise(ArgumentError, "its strings are not a list")
         rescue LimitError => error
           raise bytes ? FormatError.new(error.message) : error
         end
