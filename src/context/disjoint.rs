@@ -26,6 +26,15 @@ impl<'a, T> Disjoint<'a, T> {
         unsafe { std::slice::from_raw_parts_mut(self.start.add(range.start), range.len()) }
     }
 
+    /// # Safety
+    /// None of these elements may be written while the result lives.
+    #[inline]
+    pub unsafe fn view(&self, start: usize, len: usize) -> &'a [T] {
+        assert!(start <= self.len && len <= self.len - start);
+        // SAFETY: the range is in bounds, and the caller vouches that nobody writes it.
+        unsafe { std::slice::from_raw_parts(self.start.add(start), len) }
+    }
+
     /// For parts that are not contiguous.
     pub fn as_mut_ptr(&self) -> *mut T {
         self.start

@@ -1,10 +1,33 @@
-//! What running code may use: threads, interruption, random streams and variables.
+//! What running code may use: threads, interruption, random streams, variables and the host.
 
 mod disjoint;
 mod float_mode;
+mod host;
+mod numerics;
 mod pool;
+pub mod random;
+mod variable;
 mod workers;
 
 pub use disjoint::Disjoint;
 pub use float_mode::FloatMode;
+pub use host::{Datum, Host, Purpose};
+pub use numerics::{Departure, Numerics};
+pub use variable::Variable;
 pub use workers::Workers;
+
+/// One run's surroundings.
+pub struct Context<'a> {
+    pub workers: Workers,
+    pub numerics: Numerics,
+    pub random: random::Sources<'a>,
+    pub host: Option<&'a dyn Host>,
+    pub loop_limit: u64,
+}
+
+impl Context<'_> {
+    /// For work that belongs to no session.
+    pub fn detached(numerics: Numerics) -> Self {
+        Self { workers: Workers::new(1), numerics, random: random::Sources::new(None), host: None, loop_limit: u64::MAX }
+    }
+}

@@ -1,7 +1,8 @@
 //! A mutex that no `fork` can catch while it is held, and a count of forks for state that a child must rebuild.
 
+use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicUsize, Ordering::*};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 const FORKING: usize = usize::MAX;
 
@@ -68,7 +69,31 @@ impl<T> Lock<T> {
     }
 
     pub fn with<R>(&self, use_value: impl FnOnce(&mut T) -> R) -> R {
-        let _no_fork = NoFork::enter();
-        use_value(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
+        use_value(&mut self.guard())
+    }
+
+    pub fn guard(&self) -> Guard<'_, T> {
+        let no_fork = NoFork::enter();
+        Guard { value: self.0.lock().unwrap_or_else(PoisonError::into_inner), _no_fork: no_fork }
+    }
+}
+
+/// Its fields drop in order, so the lock is free before `fork` may go on.
+pub struct Guard<'a, T> {
+    value: MutexGuard<'a, T>,
+    _no_fork: NoFork,
+}
+
+impl<T> Deref for Guard<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+impl<T> DerefMut for Guard<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.value
     }
 }

@@ -1,0 +1,73 @@
+//! Random streams. Seeded ones match Ruby's `Random#rand` bit for bit.
+
+use std::hash::{BuildHasher, RandomState};
+
+use rand_mt::Mt;
+use rustc_hash::FxHashMap;
+
+use crate::tensor::fork::Lock;
+
+/// Which stream an op draws from, and how that stream starts.
+#[derive(Debug, Clone)]
+pub struct Seed {
+    /// Ops that give the same name share a stream.
+    pub stream: String,
+    /// The stream starts again on every run, instead of lasting as long as the session.
+    pub per_run: bool,
+    /// The seed's magnitude, least significant word first.
+    pub words: Vec<u32>,
+}
+
+/// Ruby's generator.
+#[derive(Clone)]
+pub struct RubyRandom(Box<Mt>);
+
+impl RubyRandom {
+    pub fn new(words: &[u32]) -> Self {
+        Self(Box::new(match words {
+            [word] => Mt::new(*word),
+            [key @ .., 1] | key => Mt::new_with_key(key.iter().copied()),
+        }))
+    }
+
+    pub fn rand(&mut self) -> f64 {
+        let (high, low) = (self.0.next_u32() >> 5, self.0.next_u32() >> 6);
+        (f64::from(high) * f64::from(1 << 26) + f64::from(low)) / (1u64 << 53) as f64
+    }
+}
+
+/// Seeded streams, by name.
+#[derive(Default)]
+pub struct Streams(Lock<FxHashMap<String, RubyRandom>>);
+
+pub struct Sources<'a> {
+    session: Option<&'a Streams>,
+    run: Streams,
+}
+
+impl<'a> Sources<'a> {
+    pub fn new(session: Option<&'a Streams>) -> Self {
+        Self { session, run: Streams::default() }
+    }
+
+    /// Lends the stream to `draw`, which must be brief: other threads and `fork` wait for it.
+    pub fn with_stream<R>(&self, seed: &Seed, draw: impl FnOnce(&mut RubyRandom) -> R) -> R {
+        let streams = self.session.filter(|_| !seed.per_run).unwrap_or(&self.run);
+        streams.0.with(|all| draw(all.entry(seed.stream.clone()).or_insert_with(|| RubyRandom::new(&seed.words))))
+    }
+}
+
+/// A seed that no other call gives, in this process or in one forked from it.
+pub fn fresh_seed() -> u64 {
+    RandomState::new().hash_one((std::process::id(), std::time::Instant::now()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn matches_ruby() {
+        assert_eq!(RubyRandom::new(&[1234]).rand(), 0.1915194503788923);
+    }
+}

@@ -1,0 +1,94 @@
+//! A variable's value, shared by every run that names it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::*};
+
+use smallvec::SmallVec;
+
+use crate::error::{Error, Result};
+use crate::tensor::fork::Lock;
+use crate::tensor::{Tensor, TensorType};
+use crate::{ensure, error};
+
+#[derive(Debug)]
+pub struct Variable {
+    name: String,
+    value: Lock<Option<Tensor>>,
+    /// Counts changes of type or shape, which outdate plans.
+    layout: AtomicU64,
+    /// Counts writes.
+    version: AtomicU64,
+}
+
+impl PartialEq for Variable {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Variable {
+    pub fn new(name: String) -> Self {
+        Self { name, value: Lock::new(None), layout: AtomicU64::new(0), version: AtomicU64::new(0) }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn layout(&self) -> u64 {
+        self.layout.load(Acquire)
+    }
+
+    pub fn version(&self) -> u64 {
+        self.version.load(Acquire)
+    }
+
+    pub fn get(&self) -> Option<Tensor> {
+        self.value.with(|value| value.clone())
+    }
+
+    pub fn tensor_type(&self) -> Option<TensorType> {
+        self.value.with(|value| value.as_ref().map(Tensor::tensor_type))
+    }
+
+    /// Returns the version that it wrote.
+    pub fn set(&self, new: Option<Tensor>) -> u64 {
+        self.value.with(|value| {
+            let old = std::mem::replace(value, new);
+            self.record_write(old.as_ref().map(Tensor::tensor_type), value.as_ref())
+        })
+    }
+
+    pub fn uninitialized(&self) -> Error {
+        error!(Execution, "variable {} is not initialized", self.name)
+    }
+
+    /// Changes several variables as one step that no other thread sees half done. If `change` fails it must leave
+    /// the values as they were.
+    pub fn update<R>(variables: &[Arc<Self>], change: impl FnOnce(&mut [&mut Tensor]) -> Result<R>) -> Result<R> {
+        // One order for all threads, so that none waits for a lock while it holds one that the other wants.
+        let mut order: SmallVec<[usize; 4]> = (0..variables.len()).collect();
+        order.sort_unstable_by_key(|&position| Arc::as_ptr(&variables[position]));
+        let distinct = order.windows(2).all(|pair| variables[pair[0]] != variables[pair[1]]);
+        ensure!(distinct, Value, "one variable cannot play two parts in an update");
+        let mut guards: SmallVec<[_; 4]> = order.iter().map(|&at| (at, variables[at].value.guard())).collect();
+        guards.sort_unstable_by_key(|&(position, _)| position);
+        let mut values = SmallVec::<[&mut Tensor; 4]>::new();
+        for ((_, guard), variable) in guards.iter_mut().zip(variables) {
+            values.push(guard.as_mut().ok_or_else(|| variable.uninitialized())?);
+        }
+        let before: SmallVec<[_; 4]> = values.iter().map(|value| value.tensor_type()).collect();
+        let result = change(&mut values);
+        for ((variable, value), before) in variables.iter().zip(values).zip(before) {
+            variable.record_write(Some(before), Some(value));
+        }
+        result
+    }
+
+    fn record_write(&self, before: Option<TensorType>, now: Option<&Tensor>) -> u64 {
+        if !before.zip(now).is_some_and(|(before, now)| now.has_type(&before)) {
+            self.layout.fetch_add(1, Release);
+        }
+        self.version.fetch_add(1, Release) + 1
+    }
+}

@@ -1,0 +1,42 @@
+//! The switches for the optimiser's passes. Results with a pass off are the test of results with it on.
+
+use crate::bail;
+use crate::error::Result;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Passes {
+    /// Drop what no fetch and no effect needs.
+    pub prune: bool,
+    /// Merge common subexpressions.
+    pub merge: bool,
+    /// Compute small constant expressions once, while planning.
+    pub fold: bool,
+    /// Times one, broadcasts, transposes into matmul flags, sparse updates.
+    pub simplify: bool,
+    /// Elementwise chains, bias and relu after a product, and scalar loops.
+    pub fuse: bool,
+    /// Let values that are never alive together share a buffer.
+    pub reuse: bool,
+}
+
+impl Passes {
+    pub const ALL: Self = Self::each(true);
+    pub const NONE: Self = Self::each(false);
+
+    const fn each(on: bool) -> Self {
+        Self { prune: on, merge: on, fold: on, simplify: on, fuse: on, reuse: on }
+    }
+
+    pub fn without(mut self, name: &str) -> Result<Self> {
+        *match name {
+            "prune" => &mut self.prune,
+            "merge" => &mut self.merge,
+            "fold" => &mut self.fold,
+            "simplify" => &mut self.simplify,
+            "fuse" => &mut self.fuse,
+            "reuse" => &mut self.reuse,
+            _ => bail!(Value, "unknown pass {name}; known: prune, merge, fold, simplify, fuse, reuse"),
+        } = false;
+        Ok(self)
+    }
+}

@@ -1,0 +1,100 @@
+//! Values as a plan sees them before it runs.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::error::Result;
+use crate::tensor::{Buffer, DType, Shape, TensorType, shape};
+
+pub type ValueId = u32;
+
+/// The loop in whose passes something is computed, or 0 for once per run. An inner loop's number is the higher.
+pub type Level = u32;
+
+/// A tensor of known type and shape. Several shapes may view one value, so a reshape is no instruction.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Val {
+    pub id: ValueId,
+    pub dtype: DType,
+    pub shape: Shape,
+}
+
+impl Val {
+    pub fn count(&self) -> usize {
+        shape::len(&self.shape)
+    }
+
+    pub fn rank(&self) -> usize {
+        self.shape.len()
+    }
+
+    pub fn tensor_type(&self) -> TensorType {
+        TensorType::new(self.dtype, &self.shape)
+    }
+
+    pub fn reshaped(&self, shape: &[usize]) -> Result<Self> {
+        let count = self.count();
+        crate::ensure!(shape::checked_len(shape)? == count, Execution, "cannot reshape {count} elements to {shape:?}");
+        Ok(Self { shape: Shape::from_slice(shape), ..*self })
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub enum Value {
+    #[default]
+    Nil,
+    Static(Val),
+    Tuple(Arc<[Value]>),
+    /// Anything at all: its type and shape depend on data.
+    Dynamic(ValueId),
+}
+
+impl Value {
+    pub fn tuple(items: impl IntoIterator<Item = impl Into<Value>>) -> Self {
+        Self::Tuple(items.into_iter().map(Into::into).collect())
+    }
+
+    pub fn as_static(&self) -> Option<&Val> {
+        if let Self::Static(val) = self { Some(val) } else { None }
+    }
+
+    pub fn for_each_id(&self, visit: &mut impl FnMut(ValueId)) {
+        match self {
+            Self::Nil => {}
+            Self::Static(Val { id, .. }) | Self::Dynamic(id) => visit(*id),
+            Self::Tuple(items) => items.iter().for_each(|item| item.for_each_id(visit)),
+        }
+    }
+}
+
+impl From<Val> for Value {
+    fn from(val: Val) -> Self {
+        Self::Static(val)
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Nil => f.write_str("nil"),
+            Self::Static(val) => val.tensor_type().fmt(f),
+            Self::Tuple(items) => write!(f, "{} outputs", items.len()),
+            Self::Dynamic(_) => f.write_str("?"),
+        }
+    }
+}
+
+pub struct ValueInfo {
+    /// The type and number of elements, unless the value is dynamic.
+    pub layout: Option<(DType, usize)>,
+    pub constant: Option<Buffer>,
+    /// The instruction that computes it. Constants, feeds and a loop's parameters have none.
+    pub producer: Option<usize>,
+    pub level: Level,
+}
+
+impl ValueInfo {
+    pub fn bytes(&self) -> usize {
+        self.layout.map_or(0, |(dtype, count)| dtype.width() * count)
+    }
+}

@@ -1,0 +1,50 @@
+//! PNG and JPEG.
+
+use super::call::{Call, sizes};
+use super::{Family, Role};
+use crate::error::Result;
+use crate::formats::image::{self, Resample};
+use crate::ir::Value;
+use crate::tensor::{DType, Tensor, Text};
+use crate::{bail, ensure};
+
+pub const OPS: Family = (
+    Role::Pure,
+    &[
+        ("decode_png", |call| decode(call, image::decode_png)),
+        ("decode_jpg", |call| decode(call, image::decode_jpeg)),
+        ("encode_png", encode_png),
+    ],
+);
+
+/// Ruby's index for the binary encoding.
+const BINARY: i32 = 0;
+
+fn resized(call: &Call, picture: Tensor) -> Result<Tensor> {
+    let Some(size) = call.attributes.ints("new_shape")? else { return Ok(picture) };
+    let [height, width, ..] = sizes(&size)?[..] else { bail!(Value, "new_shape must be [height, width], not {size:?}") };
+    let method = match call.attributes.text("resample_method") {
+        None | Some("bilinear") => Resample::Bilinear,
+        Some("nearest_neighbor") => Resample::Nearest,
+        Some(other) => bail!(Value, "resample_method must be :bilinear or :nearest_neighbor, not {other}"),
+    };
+    image::resize(&picture, height, width, method)
+}
+
+fn decode(call: &mut Call, decoder: fn(&[u8], usize) -> Result<Tensor>) -> Result<Value> {
+    call.only_when_running()?;
+    let file = call.tensor(0)?;
+    ensure!(file.dtype() == DType::Text && file.len() == 1, Execution, "an image must be one string");
+    let channels = if call.attributes.get("channels").is_some() { call.attributes.count("channels")? } else { 0 };
+    let picture = resized(call, decoder(&file.slice::<Text>()[0].bytes, channels)?)?;
+    let dtype = call.attributes.dtype("data_type")?.map_or(DType::U8, |dtype| call.numerics().storage(dtype));
+    Ok(call.constant(picture.cast(dtype)?).into())
+}
+
+fn encode_png(call: &mut Call) -> Result<Value> {
+    call.only_when_running()?;
+    let picture = call.tensor(0)?.cast(DType::U8)?;
+    ensure!(matches!(picture.shape(), [_, _, 1 | 3 | 4]), Execution, "an image must have shape [height, width, 1, 3 or 4]");
+    let file = Text { bytes: image::encode_png(&resized(call, picture)?)?.into(), encoding: BINARY };
+    Ok(call.constant(Tensor::scalar(file)?).into())
+}

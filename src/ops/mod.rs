@@ -1,0 +1,130 @@
+//! The ops, one file per family. An op checks its arguments, works out its result's type and shape, and lowers to
+//! instructions. The same code serves planning, constant folding, and ops whose shapes depend on data.
+
+mod arithmetic;
+mod attributes;
+mod call;
+mod checks;
+mod control;
+mod convolution;
+mod elementwise;
+mod formula;
+mod images;
+mod indexing;
+mod joining;
+mod matmul;
+mod optimizers;
+mod partition;
+mod pooling;
+mod random;
+mod reductions;
+mod shapes;
+mod slicing;
+mod softmax;
+mod sorting;
+mod sources;
+mod text;
+mod variables;
+mod window;
+
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
+pub use attributes::{Attribute, Attributes, Literal, conform};
+use call::Call;
+pub use control::choose_branch;
+
+use crate::context::{Context, Datum};
+use crate::error::Result;
+use crate::ir::{Builder, Value};
+
+type Lower = fn(&mut Call) -> Result<Value>;
+
+/// How the planner treats an op.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Its result depends on its inputs alone.
+    Pure,
+    /// It draws random numbers, checks something, or forces its inputs to run.
+    Acts,
+    /// Input 1, if there is one, must run before input 0.
+    Identity,
+    Placeholder,
+    ReadsVariable,
+    /// It gives a variable a value outright.
+    Assigns,
+    /// It changes variables in place.
+    Updates,
+    /// Its first inputs are variables, which it changes in place.
+    Optimizes,
+    Case,
+    Loop,
+    LoopVariable,
+    /// The host prints, and input 0 passes through.
+    Prints,
+    /// The host runs it, as it uses a file.
+    UsesFile,
+}
+
+#[derive(Clone, Copy)]
+pub struct Op {
+    pub name: &'static str,
+    pub role: Role,
+    lower: Lower,
+}
+
+/// Ops of one role, each under one name or several with spaces between.
+type Family = (Role, &'static [(&'static str, Lower)]);
+
+static REGISTRY: LazyLock<FxHashMap<&'static str, Op>> = LazyLock::new(|| {
+    let families = [
+        arithmetic::OPS,
+        checks::OPS,
+        convolution::OPS,
+        elementwise::OPS,
+        images::OPS,
+        indexing::OPS,
+        joining::OPS,
+        matmul::OPS,
+        optimizers::OPS,
+        partition::OPS,
+        pooling::OPS,
+        random::OPS,
+        reductions::OPS,
+        shapes::OPS,
+        slicing::OPS,
+        softmax::OPS,
+        sorting::OPS,
+        sources::OPS,
+    ];
+    let mut registry = FxHashMap::default();
+    for (role, ops) in families.into_iter().chain(control::OPS).chain(variables::OPS) {
+        for &(names, lower) in ops {
+            registry.extend(names.split_whitespace().map(|name| (name, Op { name, role, lower })));
+        }
+    }
+    registry
+});
+
+pub fn find(name: &str) -> Option<Op> {
+    REGISTRY.get(name).copied()
+}
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    REGISTRY.keys().copied()
+}
+
+impl Op {
+    /// While planning, a failure only means that the op must wait for the run, where it may fail again.
+    pub fn lower(&self, builder: &mut Builder, inputs: &[Value], attributes: &Attributes) -> Result<Value> {
+        (self.lower)(&mut Call { builder, inputs, attributes })
+    }
+
+    pub fn run(&self, inputs: Vec<Datum>, attributes: &Attributes, context: &Context) -> Result<Datum> {
+        let mut builder = Builder::eager(context);
+        let inputs: Vec<Value> = inputs.into_iter().map(|input| builder.value_of(input)).collect();
+        let result = self.lower(&mut builder, &inputs, attributes)?;
+        Ok(builder.datum_of(&result).expect("an eager builder knows every value"))
+    }
+}

@@ -1,0 +1,43 @@
+//! Casts between strings and numbers.
+
+use crate::error;
+use crate::error::Result;
+use crate::tensor::{DType, Tensor, Text};
+
+/// Ruby's index for UTF-8.
+const UTF_8: i32 = 1;
+
+/// One of the two types is a string.
+pub fn convert(tensor: &Tensor, dtype: DType) -> Result<Tensor> {
+    if dtype == DType::Text {
+        let texts: Vec<Text> = spell(tensor)?.iter().map(|it| Text { bytes: it.as_bytes().into(), encoding: UTF_8 }).collect();
+        Tensor::from_slice(tensor.shape(), &texts)
+    } else if dtype.is_integer() {
+        let parse = |text: &str| text.parse().ok().or_else(|| Some(text.parse::<f64>().ok()? as i64));
+        Tensor::from_slice::<i64>(tensor.shape(), &read(tensor, parse)?)?.cast(dtype)
+    } else {
+        Tensor::from_slice::<f64>(tensor.shape(), &read(tensor, |text| text.parse().ok())?)?.cast(dtype)
+    }
+}
+
+fn read<T>(tensor: &Tensor, parse: impl Fn(&str) -> Option<T>) -> Result<Vec<T>> {
+    let texts = tensor.slice::<Text>().iter().map(|text| String::from_utf8_lossy(&text.bytes));
+    texts.map(|text| parse(text.trim()).ok_or_else(|| error!(Execution, "{text:?} is not a number"))).collect()
+}
+
+fn spell(tensor: &Tensor) -> Result<Vec<String>> {
+    Ok(match tensor.dtype() {
+        DType::Bool => tensor.slice::<u8>().iter().map(|&flag| (flag != 0).to_string()).collect(),
+        DType::U64 => tensor.slice::<u64>().iter().map(u64::to_string).collect(),
+        DType::F64 => tensor.slice::<f64>().iter().map(|x| as_ruby(format!("{x:?}"))).collect(),
+        DType::F16 | DType::F32 => tensor.to_vec::<f32>()?.iter().map(|x| as_ruby(format!("{x:?}"))).collect(),
+        _ => tensor.to_vec::<i64>()?.iter().map(i64::to_string).collect(),
+    })
+}
+
+/// Rust and Ruby choose the same digits for a float, but spell exponents and infinity differently.
+fn as_ruby(float: String) -> String {
+    let Some((digits, exponent)) = float.split_once('e') else { return float.replace("inf", "Infinity") };
+    let point = if digits.contains('.') { "" } else { ".0" };
+    format!("{digits}{point}e{:+03}", exponent.parse::<i32>().unwrap_or_default())
+}
