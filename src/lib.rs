@@ -9,3 +9,13 @@ pub mod formats;
 pub mod context;
 
 pub mod kernels;
+
+pub mod ir;
+
+pub mod ops;
+
+pub mod graph;
+
+pub mod plan;
+
+pub mod runtime;

@@ -28,6 +28,12 @@ pub struct Context<'a> {
 impl Context<'_> {
     /// For work that belongs to no session.
     pub fn detached(numerics: Numerics) -> Self {
-        Self { workers: Workers::new(1), numerics, random: random::Sources::new(None), host: None, loop_limit: u64::MAX }
+        Self {
+            workers: Workers::new(1),
+            numerics,
+            random: random::Sources::new(None),
+            host: None,
+            loop_limit: u64::MAX,
+        }
     }
 }

@@ -10,13 +10,15 @@ use crate::tensor::fork::Lock;
 use crate::tensor::{Tensor, TensorType};
 use crate::{ensure, error};
 
+static CLOCK: AtomicU64 = AtomicU64::new(0);
+
 #[derive(Debug)]
 pub struct Variable {
     name: String,
     value: Lock<Option<Tensor>>,
     /// Counts changes of type or shape, which outdate plans.
     layout: AtomicU64,
-    /// Counts writes.
+    /// What [`Variable::clock`] became at its last write.
     version: AtomicU64,
 }
 
@@ -29,6 +31,11 @@ impl PartialEq for Variable {
 impl Variable {
     pub fn new(name: String) -> Self {
         Self { name, value: Lock::new(None), layout: AtomicU64::new(0), version: AtomicU64::new(0) }
+    }
+
+    /// Counts the writes to all variables.
+    pub fn clock() -> u64 {
+        CLOCK.load(Relaxed)
     }
 
     pub fn name(&self) -> &str {
@@ -51,8 +58,7 @@ impl Variable {
         self.value.with(|value| value.as_ref().map(Tensor::tensor_type))
     }
 
-    /// Returns the version that it wrote.
-    pub fn set(&self, new: Option<Tensor>) -> u64 {
+    pub fn set(&self, new: Option<Tensor>) {
         self.value.with(|value| {
             let old = std::mem::replace(value, new);
             self.record_write(old.as_ref().map(Tensor::tensor_type), value.as_ref())
@@ -85,10 +91,10 @@ impl Variable {
         result
     }
 
-    fn record_write(&self, before: Option<TensorType>, now: Option<&Tensor>) -> u64 {
+    fn record_write(&self, before: Option<TensorType>, now: Option<&Tensor>) {
         if !before.zip(now).is_some_and(|(before, now)| now.has_type(&before)) {
             self.layout.fetch_add(1, Release);
         }
-        self.version.fetch_add(1, Release) + 1
+        self.version.store(CLOCK.fetch_add(1, Relaxed) + 1, Release);
     }
 }

@@ -84,7 +84,12 @@ impl<'a> Builder<'a> {
         let shared = self.passes.merge && dtype != DType::Text && buffer.bytes().len() <= INTERN_BYTES;
         let id = if shared { *self.interned.entry((dtype, buffer.bytes().into())).or_insert(fresh) } else { fresh };
         if id == fresh {
-            self.values.push(ValueInfo { layout: Some((dtype, buffer.len())), constant: Some(buffer), producer: None, level: 0 });
+            self.values.push(ValueInfo {
+                layout: Some((dtype, buffer.len())),
+                constant: Some(buffer),
+                producer: None,
+                level: 0,
+            });
         }
         Val { id, dtype, shape }
     }
@@ -113,7 +118,9 @@ impl<'a> Builder<'a> {
         match value {
             Value::Nil => Some(Datum::Nil),
             Value::Static(val) => self.known(val).map(Datum::Tensor),
-            Value::Tuple(items) => items.iter().map(|item| self.datum_of(item)).collect::<Option<_>>().map(Datum::Tuple),
+            Value::Tuple(items) => {
+                items.iter().map(|item| self.datum_of(item)).collect::<Option<_>>().map(Datum::Tuple)
+            }
             Value::Dynamic(_) => None,
         }
     }
@@ -129,7 +136,9 @@ impl<'a> Builder<'a> {
         let mut place = self.place;
         if purity == Purity::Pure && place.level > 0 {
             let mut level = 0;
-            inputs.iter().for_each(|input| input.for_each_id(&mut |id| level = level.max(self.values[id as usize].level)));
+            inputs
+                .iter()
+                .for_each(|input| input.for_each_id(&mut |id| level = level.max(self.values[id as usize].level)));
             if level < place.level {
                 place = Place { level, phase: Phase::Lazy };
             }
@@ -138,7 +147,17 @@ impl<'a> Builder<'a> {
         let outputs: SmallVec<_> = outputs.iter().map(|output| self.declare(output.as_ref(), place.level)).collect();
         self.values[first..].iter_mut().for_each(|value| value.producer = Some(self.instructions.len()));
         let (origin, fused) = (self.origin.clone(), Vec::new());
-        self.instructions.push(Instruction { name, action, inputs, outputs: outputs.clone(), purity, place, cycles, origin, fused });
+        self.instructions.push(Instruction {
+            name,
+            action,
+            inputs,
+            outputs: outputs.clone(),
+            purity,
+            place,
+            cycles,
+            origin,
+            fused,
+        });
         outputs
     }
 
@@ -164,11 +183,12 @@ impl<'a> Builder<'a> {
         run: KernelFn,
     ) -> Result<SmallVec<[Val; 2]>> {
         outputs.iter().try_for_each(|output| shape::checked_len(&output.shape).map(drop))?;
-        if let Some(known) = self.foldable(inputs, outputs, cycles) {
+        let fold = |known: SmallVec<[&Buffer; 4]>| {
             let allocate = |output: &TensorType| Buffer::for_overwrite(output.dtype, output.count());
             let mut buffers = outputs.iter().map(allocate).collect::<Result<SmallVec<[_; 2]>>>()?;
-            run(&known, &mut buffers, self.context)?;
-            drop(known);
+            run(&known, &mut buffers, self.context).map(|()| buffers)
+        };
+        if let Some(buffers) = self.foldable(inputs, outputs, cycles).map(fold).transpose()? {
             let tensors = outputs.iter().zip(buffers).map(|(output, buffer)| Tensor::new(&output.shape, buffer));
             return tensors.map(|tensor| Ok(self.constant(tensor?))).collect();
         }
@@ -198,7 +218,8 @@ impl<'a> Builder<'a> {
             let known = self.foldable(inputs, &[], 0).expect("an eager builder knows every value");
             let result = run(&known, self.context)?.zip(output);
             drop(known);
-            return result.map_or(Ok(Value::Nil), |(buffer, it)| Ok(self.constant(Tensor::new(&it.shape, buffer)?).into()));
+            return result
+                .map_or(Ok(Value::Nil), |(buffer, it)| Ok(self.constant(Tensor::new(&it.shape, buffer)?).into()));
         }
         let inputs = inputs.iter().map(|&input| input.clone().into()).collect();
         // With no result it still needs an output, by which a branch can demand it.
@@ -208,7 +229,11 @@ impl<'a> Builder<'a> {
 
     /// Has these values computed, whether or not anything reads them. The result stands for them all.
     pub fn join(&mut self, values: SmallVec<[Value; 2]>) -> Value {
-        if self.eager { Value::Nil } else { self.push(("join", Purity::Acts, 0), Action::Join, values, &[None]).remove(0) }
+        if self.eager {
+            Value::Nil
+        } else {
+            self.push(("join", Purity::Acts, 0), Action::Join, values, &[None]).remove(0)
+        }
     }
 
     pub(super) fn push_static(
@@ -223,7 +248,12 @@ impl<'a> Builder<'a> {
         self.push(about, action, inputs, &outputs).iter().filter_map(Value::as_static).cloned().collect()
     }
 
-    pub(super) fn foldable(&self, inputs: &[&Val], outputs: &[TensorType], cycles: usize) -> Option<SmallVec<[&Buffer; 4]>> {
+    pub(super) fn foldable(
+        &self,
+        inputs: &[&Val],
+        outputs: &[TensorType],
+        cycles: usize,
+    ) -> Option<SmallVec<[&Buffer; 4]>> {
         let small = cycles <= FOLD_CYCLES && outputs.iter().all(|output| output.bytes() <= FOLD_BYTES);
         let mut known = smallvec![];
         for input in inputs {

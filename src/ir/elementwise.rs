@@ -52,7 +52,8 @@ impl Builder<'_> {
         if x.count() == 0 {
             return Ok(self.constant(crate::tensor::Tensor::zeros(dtype, &x.shape)?));
         }
-        let function = Function::cast(x.dtype, dtype).ok_or_else(|| error!(Execution, "cannot convert {} to {dtype}", x.dtype))?;
+        let function =
+            Function::cast(x.dtype, dtype).ok_or_else(|| error!(Execution, "cannot convert {} to {dtype}", x.dtype))?;
         self.map(function, &[x])
     }
 
@@ -66,9 +67,13 @@ impl Builder<'_> {
             return self.map_to(Function::copy(x.dtype), &[&source], target);
         }
         let strided = Strided::new(target, &strides.iter().map(|&stride| stride as isize).collect::<Vec<_>>(), 0);
-        self.kernel(Function::COPY, &[x], TensorType::new(x.dtype, target), shape::len(target) * 20, move |x, out, context| {
-            strided.gather::<Text>(x[0].slice(), out.slice_mut(), &context.workers)
-        })
+        self.kernel(
+            Function::COPY,
+            &[x],
+            TensorType::new(x.dtype, target),
+            shape::len(target) * 20,
+            move |x, out, context| strided.gather::<Text>(x[0].slice(), out.slice_mut(), &context.workers),
+        )
     }
 
     /// Whether `x` is a small constant whose elements all equal `number`.
@@ -81,7 +86,11 @@ impl Builder<'_> {
     fn unbroadcast(&self, x: &Val) -> Val {
         let source = self.producer(x).and_then(|it| match (&it.action, &it.inputs[..], &it.outputs[..]) {
             (Action::Map(Function { name: Function::COPY, .. }), [Value::Static(source)], [Value::Static(result)]) => {
-                if result.shape == x.shape { Some(source.clone()) } else { source.reshaped(&[]).ok() }
+                if result.shape == x.shape {
+                    Some(source.clone())
+                } else {
+                    source.reshaped(&[]).ok()
+                }
             }
             _ => None,
         });
@@ -93,10 +102,14 @@ impl Builder<'_> {
         let (output, cycles) = ([TensorType::new(function.result, shape)], expression.cycles());
         let grows = expression.count > operands.iter().map(|operand| operand.count()).fold(SMALL_BROADCAST, usize::max);
         if self.foldable(operands, &output, cycles).is_none() || (grows && !self.eager) {
-            return Ok(self.push_static((function.name, Purity::Pure, cycles), Action::Map(function), operands, &output).remove(0));
+            return Ok(self
+                .push_static((function.name, Purity::Pure, cycles), Action::Map(function), operands, &output)
+                .remove(0));
         }
-        let program = Program::new(expression, &operands.iter().map(|operand| operand.count()).collect::<SmallVec<[_; 3]>>());
-        let run: KernelFn = Arc::new(move |inputs, outputs, context| program.run(inputs, outputs, cycles, &context.workers));
+        let program =
+            Program::new(expression, &operands.iter().map(|operand| operand.count()).collect::<SmallVec<[_; 3]>>());
+        let run: KernelFn =
+            Arc::new(move |inputs, outputs, context| program.run(inputs, outputs, cycles, &context.workers));
         Ok(self.kernels(function.name, operands, &output, cycles, run)?.remove(0))
     }
 }

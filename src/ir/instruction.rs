@@ -31,7 +31,10 @@ pub enum Action {
     Case(Box<Case>),
     Loop(Box<Loop>),
     /// Takes from its input, one pass's row of a tape, what the loop at `level` recorded in `column`.
-    Recall { level: Level, column: usize },
+    Recall {
+        level: Level,
+        column: usize,
+    },
 }
 
 /// What passes and other ops may know of a kernel.

@@ -29,7 +29,16 @@ impl Builder<'_> {
             // In this order, so that a change in between outdates the plan.
             let (layout, initial) = (variable.layout(), variable.tensor_type());
             let (variable, current, unknown) = (variable.clone(), initial.clone(), self.variables_unknown);
-            self.variables.push(Tracked { variable, layout, initial, current, unknown, writes: 0, assigned: false, read: false });
+            self.variables.push(Tracked {
+                variable,
+                layout,
+                initial,
+                current,
+                unknown,
+                writes: 0,
+                assigned: false,
+                read: false,
+            });
             self.variables.len() - 1
         });
         &mut self.variables[position]

@@ -6,6 +6,7 @@ pub mod conv;
 #[cfg(test)]
 mod dense_testing;
 pub mod depthwise;
+pub mod elementwise;
 mod fold;
 pub mod index_reduce;
 mod lanes;
@@ -23,6 +24,7 @@ pub mod simd;
 pub mod softmax;
 pub mod strided;
 mod tile;
+pub mod update;
 #[cfg(test)]
 mod vector_testing;
 pub mod window;

@@ -25,7 +25,8 @@ pub fn update<T: Float, R: Rule<T>>(rule: R, states: &mut [&mut [T]], gradient: 
     workers.uninterrupted().for_each(tasks, |task| {
         let range = count.min(task * share)..count.min((task + 1) * share);
         // SAFETY: each task has its own range.
-        let [a, b, c, d] = states.each_ref().map(|state| state.as_ref().map(|state| unsafe { state.part(range.clone()) }));
+        let [a, b, c, d] =
+            states.each_ref().map(|state| state.as_ref().map(|state| unsafe { state.part(range.clone()) }));
         let [a, b, c, d] = [a, b, c, d].map(Option::unwrap_or_default);
         sweep(rule, a, b, c, d, &gradient[range]);
         Ok(())

@@ -83,7 +83,11 @@ pub fn compare(call: &mut Call, equal: bool) -> Result<Val> {
     let (a, b) = (call.broadcast(&a, &shape)?, call.broadcast(&b, &shape)?);
     call.kernel("equal", &[&a, &b], TensorType::new(DType::Bool, &shape), a.count() * 20, move |inputs, output, _| {
         let pairs = inputs[0].slice::<Text>().iter().zip(inputs[1].slice::<Text>());
-        output.slice_mut::<Bool>().iter_mut().zip(pairs).for_each(|(out, (a, b))| *out = ((a.bytes == b.bytes) == equal).into());
+        output
+            .slice_mut::<Bool>()
+            .iter_mut()
+            .zip(pairs)
+            .for_each(|(out, (a, b))| *out = ((a.bytes == b.bytes) == equal).into());
         Ok(())
     })
 }
@@ -111,7 +115,8 @@ pub fn select(call: &mut Call, condition: &Val, a: Val, b: Val) -> Result<Val> {
         return call.map(function, &[&condition, &values[0], &values[1]]);
     }
     let shape = shape::broadcast(&shape::broadcast(&condition.shape, &values[0].shape)?, &values[1].shape)?;
-    let (condition, a, b) = (call.broadcast(&condition, &shape)?, call.broadcast(&values[0], &shape)?, call.broadcast(&values[1], &shape)?);
+    let (condition, a, b) =
+        (call.broadcast(&condition, &shape)?, call.broadcast(&values[0], &shape)?, call.broadcast(&values[1], &shape)?);
     call.kernel("where", &[&condition, &a, &b], a.tensor_type(), a.count() * 20, |inputs, output, _| {
         for (at, out) in output.slice_mut::<Text>().iter_mut().enumerate() {
             out.clone_from(&inputs[if inputs[0].bytes()[at] != 0 { 1 } else { 2 }].slice::<Text>()[at]);
@@ -191,6 +196,7 @@ fn rsqrt_grad(call: &mut Call) -> Result<Value> {
     let (dtype, [y, grad]) = call.floats([&y, &grad])?;
     let half = if call.numerics().keeps(Departure::RsqrtGradient) { 0.5 } else { -0.5 };
     let half = call.scalar(half, y.dtype)?;
-    let result = [&grad, &y, &y, &y].into_iter().try_fold(half, |product, factor| MUL.apply(call, &[&product, factor]))?;
+    let result =
+        [&grad, &y, &y, &y].into_iter().try_fold(half, |product, factor| MUL.apply(call, &[&product, factor]))?;
     call.narrowed(&result, dtype)
 }

@@ -128,6 +128,8 @@ impl Attributes {
     /// The variables that the node reads or writes, with their declared types.
     pub fn variables(&self) -> impl Iterator<Item = (&Arc<Variable>, Option<DType>)> {
         let items = if let Some(Attribute::List(items)) = self.get("variables") { &items[..] } else { &[] };
-        items.iter().filter_map(|item| if let Attribute::Variable(it, dtype) = item { Some((it, *dtype)) } else { None })
+        items
+            .iter()
+            .filter_map(|item| if let Attribute::Variable(it, dtype) = item { Some((it, *dtype)) } else { None })
     }
 }

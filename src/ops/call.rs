@@ -145,9 +145,15 @@ impl Call<'_, '_> {
         Ok(self.cast(result, dtype)?.into())
     }
 
-    pub fn sizes_constant(&mut self, shape: &[usize], sizes: impl IntoIterator<Item = usize>, dtype: DType) -> Result<Val> {
+    pub fn sizes_constant(
+        &mut self,
+        shape: &[usize],
+        sizes: impl IntoIterator<Item = usize>,
+        dtype: DType,
+    ) -> Result<Val> {
         let sizes: Vec<i64> = sizes.into_iter().map(|size| size as i64).collect();
-        let dtype = if dtype == DType::I32 && sizes.iter().any(|&size| size > i32::MAX.into()) { DType::I64 } else { dtype };
+        let dtype =
+            if dtype == DType::I32 && sizes.iter().any(|&size| size > i32::MAX.into()) { DType::I64 } else { dtype };
         Ok(self.constant(Tensor::from_slice(shape, &sizes)?.cast(dtype)?))
     }
 }

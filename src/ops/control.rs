@@ -15,7 +15,10 @@ pub const OPS: [Family; 9] = [
     (Role::Placeholder, &[("placeholder", |_| Err(error!(Value, "this placeholder needs a value in feed_dict")))]),
     (Role::Case, &[("case cond", malformed)]),
     (Role::Loop, &[("while_loop", malformed)]),
-    (Role::LoopVariable, &[("loop_variable", |_| Err(error!(Value, "a tensor from inside a loop is used outside it")))]),
+    (
+        Role::LoopVariable,
+        &[("loop_variable", |_| Err(error!(Value, "a tensor from inside a loop is used outside it")))],
+    ),
     (Role::Prints, &[("print", first)]),
     (Role::UsesFile, &[("save_ts save_v2 restore_ts restore_v2", malformed)]),
 ];
@@ -27,7 +30,8 @@ fn first(call: &mut Call) -> Result<Value> {
 fn no_op(call: &mut Call) -> Result<Value> {
     // Each on its own, so that none is held until the last is computed.
     for input in call.inputs {
-        let stateless = input.as_static().and_then(|val| call.producer(val)).map(|it| it.purity != crate::ir::Purity::Acts);
+        let stateless =
+            input.as_static().and_then(|val| call.producer(val)).map(|it| it.purity != crate::ir::Purity::Acts);
         if stateless.unwrap_or(matches!(input, Value::Dynamic(_) | Value::Tuple(_))) {
             call.join([input.clone()].into_iter().collect());
         }

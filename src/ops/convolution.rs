@@ -37,7 +37,9 @@ struct Geometry {
 }
 
 fn geometry(call: &Call, image: &[usize], filter: &[usize], by_depth: bool) -> Result<Geometry> {
-    let &[rows, columns, channels, filters] = filter else { bail!(Value, "a filter must have rank 4, not shape {filter:?}") };
+    let &[rows, columns, channels, filters] = filter else {
+        bail!(Value, "a filter must have rank 4, not shape {filter:?}")
+    };
     let window = window(call.attributes, image, [rows, columns])?;
     ensure!(channels == window.channels, Value, "the filter takes {channels} channels, not {}", window.channels);
     let output = output_shape(&window, if by_depth { channels * filters } else { filters })?;
@@ -59,23 +61,26 @@ fn forward(call: &mut Call, by_depth: bool) -> Result<Value> {
 }
 
 fn gradient(call: &mut Call, by_depth: bool, of: Of) -> Result<Value> {
-    let (wanted, other) = if of == Of::Input { (call.shape(0)?, call.input(1)?) } else { (call.shape(1)?, call.input(0)?) };
+    let (wanted, other) =
+        if of == Of::Input { (call.shape(0)?, call.input(1)?) } else { (call.shape(1)?, call.input(0)?) };
     let (image, filter) = if of == Of::Input { (&wanted, &other.shape) } else { (&other.shape, &wanted) };
-    let (Geometry { window, filters, output, multiplies }, grad) = (geometry(call, image, filter, by_depth)?, call.input(2)?);
+    let (Geometry { window, filters, output, multiplies }, grad) =
+        (geometry(call, image, filter, by_depth)?, call.input(2)?);
     ensure!(grad.shape == output, Value, "expected input 2 to have shape {output:?}");
     let (dtype, [other, grad]) = call.floats([&other, &grad])?;
     let name = if of == Of::Input { "conv2d_backprop_input" } else { "conv2d_backprop_filter" };
     let cycles = (multiplies / 8).saturating_add(crate::tensor::shape::len(&wanted));
-    let result = call.kernel(name, &[&other, &grad], TensorType::new(grad.dtype, &wanted), cycles, move |x, out, context| {
-        with_float!(out.dtype(), T => {
-            let run = match (by_depth, of) {
-                (false, Of::Input) => conv::input_gradient::<T>,
-                (false, Of::Filter) => conv::filter_gradient::<T>,
-                (true, Of::Input) => depthwise::input_gradient::<T>,
-                (true, Of::Filter) => depthwise::filter_gradient::<T>,
-            };
-            run(&window, filters, x[0].slice(), x[1].slice(), out.slice_mut(), &context.workers)
-        })
-    })?;
+    let result =
+        call.kernel(name, &[&other, &grad], TensorType::new(grad.dtype, &wanted), cycles, move |x, out, context| {
+            with_float!(out.dtype(), T => {
+                let run = match (by_depth, of) {
+                    (false, Of::Input) => conv::input_gradient::<T>,
+                    (false, Of::Filter) => conv::filter_gradient::<T>,
+                    (true, Of::Input) => depthwise::input_gradient::<T>,
+                    (true, Of::Filter) => depthwise::filter_gradient::<T>,
+                };
+                run(&window, filters, x[0].slice(), x[1].slice(), out.slice_mut(), &context.workers)
+            })
+        })?;
     call.narrowed(&result, dtype)
 }

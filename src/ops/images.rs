@@ -22,7 +22,9 @@ const BINARY: i32 = 0;
 
 fn resized(call: &Call, picture: Tensor) -> Result<Tensor> {
     let Some(size) = call.attributes.ints("new_shape")? else { return Ok(picture) };
-    let [height, width, ..] = sizes(&size)?[..] else { bail!(Value, "new_shape must be [height, width], not {size:?}") };
+    let [height, width, ..] = sizes(&size)?[..] else {
+        bail!(Value, "new_shape must be [height, width], not {size:?}")
+    };
     let method = match call.attributes.text("resample_method") {
         None | Some("bilinear") => Resample::Bilinear,
         Some("nearest_neighbor") => Resample::Nearest,
@@ -44,7 +46,11 @@ fn decode(call: &mut Call, decoder: fn(&[u8], usize) -> Result<Tensor>) -> Resul
 fn encode_png(call: &mut Call) -> Result<Value> {
     call.only_when_running()?;
     let picture = call.tensor(0)?.cast(DType::U8)?;
-    ensure!(matches!(picture.shape(), [_, _, 1 | 3 | 4]), Execution, "an image must have shape [height, width, 1, 3 or 4]");
+    ensure!(
+        matches!(picture.shape(), [_, _, 1 | 3 | 4]),
+        Execution,
+        "an image must have shape [height, width, 1, 3 or 4]"
+    );
     let file = Text { bytes: image::encode_png(&resized(call, picture)?)?.into(), encoding: BINARY };
     Ok(call.constant(Tensor::scalar(file)?).into())
 }

@@ -23,7 +23,10 @@ pub const OPS: Family = (
 
 #[inline]
 pub fn position(index: i64, size: usize) -> Result<usize> {
-    usize::try_from(index).ok().filter(|&at| at < size).ok_or_else(|| error!(Execution, "index {index} is outside [0, {size})"))
+    usize::try_from(index)
+        .ok()
+        .filter(|&at| at < size)
+        .ok_or_else(|| error!(Execution, "index {index} is outside [0, {size})"))
 }
 
 pub fn check_positions(indices: &[i64], size: usize) -> Result<()> {
@@ -55,21 +58,27 @@ fn spread(call: &mut Call, values: &Val, indices: &Val, shape: &[usize], axis: u
     ensure!(shape::checked_len(&expected)? == values.count(), Execution, "expected values of shape {expected:?}");
     let (dtype, [values]) = call.numbers([values])?;
     let ((outer, size, row), cycles) = (shape::around(shape, axis), shape::len(shape) / 2 + values.count());
-    let result = call.kernel("scatter", &[&values, indices], TensorType::new(values.dtype, shape), cycles, move |inputs, out, _| {
-        let indices = inputs[1].slice::<i64>();
-        check_positions(indices, size)?;
-        out.bytes_mut().fill(0);
-        with_arithmetic!(out.dtype(), T => {
-            let (out, mut rows) = (out.slice_mut::<T>(), inputs[0].slice::<T>().chunks_exact(row.max(1)));
-            for block in 0..if rows.len() == 0 { 0 } else { outer } {
-                for (&index, values) in indices.iter().zip(&mut rows) {
-                    let sums = &mut out[(block * size + index as usize) * row..][..row];
-                    sums.iter_mut().zip(values).for_each(|(sum, &value)| *sum = sum.plus(value));
+    let result = call.kernel(
+        "scatter",
+        &[&values, indices],
+        TensorType::new(values.dtype, shape),
+        cycles,
+        move |inputs, out, _| {
+            let indices = inputs[1].slice::<i64>();
+            check_positions(indices, size)?;
+            out.bytes_mut().fill(0);
+            with_arithmetic!(out.dtype(), T => {
+                let (out, mut rows) = (out.slice_mut::<T>(), inputs[0].slice::<T>().chunks_exact(row.max(1)));
+                for block in 0..if rows.len() == 0 { 0 } else { outer } {
+                    for (&index, values) in indices.iter().zip(&mut rows) {
+                        let sums = &mut out[(block * size + index as usize) * row..][..row];
+                        sums.iter_mut().zip(values).for_each(|(sum, &value)| *sum = sum.plus(value));
+                    }
                 }
-            }
-        });
-        Ok(())
-    })?;
+            });
+            Ok(())
+        },
+    )?;
     if outer == 1 {
         call.describe(&result, Form::ScatterRows { row });
     }
@@ -85,12 +94,13 @@ fn index(call: &mut Call) -> Result<Value> {
     }
     let (x, indices) = (call.input(0)?, call.indices(1)?);
     let &size = x.shape.first().ok_or_else(|| error!(Execution, "a scalar cannot be indexed"))?;
-    let wrapped = call.kernel("wrap_index", &[&indices], indices.tensor_type(), indices.count(), move |inputs, out, _| {
-        for (out, &index) in out.slice_mut::<i64>().iter_mut().zip(inputs[0].slice::<i64>()) {
-            *out = shape::wrap(index, size).ok_or_else(|| outside(index, size))? as i64;
-        }
-        Ok(())
-    })?;
+    let wrapped =
+        call.kernel("wrap_index", &[&indices], indices.tensor_type(), indices.count(), move |inputs, out, _| {
+            for (out, &index) in out.slice_mut::<i64>().iter_mut().zip(inputs[0].slice::<i64>()) {
+                *out = shape::wrap(index, size).ok_or_else(|| outside(index, size))? as i64;
+            }
+            Ok(())
+        })?;
     Ok(take(call, &x, &wrapped, 0)?.into())
 }
 
@@ -109,15 +119,23 @@ fn gather_grad(call: &mut Call) -> Result<Value> {
 /// Turns coordinates in the first axes of `shape` into positions along those axes merged. Returns that shape too.
 fn merged_coordinates(call: &mut Call, coordinates: &Val, shape: &[usize]) -> Result<(Val, Shape)> {
     let split = coordinates.shape.split_last().filter(|(depth, _)| **depth <= shape.len());
-    let (&depth, batch) = split.ok_or_else(|| error!(Execution, "the indices' last axis must be {} long at most", shape.len()))?;
+    let (&depth, batch) =
+        split.ok_or_else(|| error!(Execution, "the indices' last axis must be {} long at most", shape.len()))?;
     let sizes = shape[..depth].to_vec();
-    let positions = call.kernel("flatten_index", &[coordinates], TensorType::new(DType::I64, batch), coordinates.count() * 3, move |inputs, out, _| {
-        for (at, out) in out.slice_mut::<i64>().iter_mut().enumerate() {
-            let mut axes = inputs[0].slice::<i64>()[at * depth..].iter().zip(&sizes);
-            *out = axes.try_fold(0, |flat, (&index, &size)| position(index, size).map(|at| flat * size + at))? as i64;
-        }
-        Ok(())
-    })?;
+    let positions = call.kernel(
+        "flatten_index",
+        &[coordinates],
+        TensorType::new(DType::I64, batch),
+        coordinates.count() * 3,
+        move |inputs, out, _| {
+            for (at, out) in out.slice_mut::<i64>().iter_mut().enumerate() {
+                let mut axes = inputs[0].slice::<i64>()[at * depth..].iter().zip(&sizes);
+                *out =
+                    axes.try_fold(0, |flat, (&index, &size)| position(index, size).map(|at| flat * size + at))? as i64;
+            }
+            Ok(())
+        },
+    )?;
     Ok((positions, spliced(shape, 0..depth, &[shape::len(&shape[..depth])])))
 }
 
@@ -137,7 +155,8 @@ fn scatter_nd(call: &mut Call) -> Result<Value> {
 
 /// Turns indices along one axis of `shape` into positions among all of its elements.
 pub fn flat_positions(call: &mut Call, indices: &Val, shape: &[usize], axis: usize) -> Result<Val> {
-    let agrees = indices.rank() == shape.len() && (0..shape.len()).all(|at| at == axis || indices.shape[at] == shape[at]);
+    let agrees =
+        indices.rank() == shape.len() && (0..shape.len()).all(|at| at == axis || indices.shape[at] == shape[at]);
     ensure!(agrees, Execution, "the indices' shape may differ from {shape:?} along axis {axis} only");
     let ((_, size, inner), picked) = (shape::around(shape, axis), indices.shape[axis]);
     call.kernel("flatten_index", &[indices], indices.tensor_type(), indices.count() * 20, move |inputs, out, _| {

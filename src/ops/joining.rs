@@ -10,14 +10,24 @@ use crate::{ensure, error, with_element};
 
 pub const OPS: Family = (
     Role::Pure,
-    &[("concat", |call| concat(call, false)), ("concat_v2", concat_v2), ("stack", stack_op), ("split", split), ("unstack", unstack)],
+    &[
+        ("concat", |call| concat(call, false)),
+        ("concat_v2", concat_v2),
+        ("stack", stack_op),
+        ("split", split),
+        ("unstack", unstack),
+    ],
 );
 
 fn join(call: &mut Call, parts: &[Val], axis: usize) -> Result<Val> {
     let mut parts = call.promoted(parts)?;
     let first = parts[0].clone();
     let beside = |part: &Val| (part.rank() == first.rank()).then(|| spliced(&part.shape, axis..axis + 1, &[]));
-    ensure!(parts.iter().all(|part| beside(part) == beside(&first)), Execution, "the shapes may differ along axis {axis} only");
+    ensure!(
+        parts.iter().all(|part| beside(part) == beside(&first)),
+        Execution,
+        "the shapes may differ along axis {axis} only"
+    );
     let total = parts.iter().fold(0usize, |sum, part| sum.saturating_add(part.shape[axis]));
     let shape = spliced(&first.shape, axis..axis + 1, &[total]);
     let count = shape::checked_len(&shape)?;
@@ -94,13 +104,22 @@ fn split(call: &mut Call) -> Result<Value> {
     let size = x.shape[at] as i64;
     if call.input(1)?.rank() == 0 {
         ensure!(sizes[0] > 0 && size % sizes[0] == 0, Value, "{} does not divide {size} evenly", sizes[0]);
-        return Ok(Value::tuple(cut(call, &x, at, std::iter::repeat_n((size / sizes[0]) as usize, sizes[0] as usize))?));
+        return Ok(Value::tuple(cut(
+            call,
+            &x,
+            at,
+            std::iter::repeat_n((size / sizes[0]) as usize, sizes[0] as usize),
+        )?));
     }
     let sum = |sizes: &[i64]| sizes.iter().fold(0i64, |sum, &size| sum.saturating_add(size));
     if let Some(open) = sizes.iter().position(|&size| size == -1) {
         sizes[open] = (size - 1).saturating_sub(sum(&sizes));
     }
-    ensure!(sizes.iter().all(|&size| size >= 0) && sum(&sizes) == size, Value, "sizes {sizes:?} do not add up to {size}");
+    ensure!(
+        sizes.iter().all(|&size| size >= 0) && sum(&sizes) == size,
+        Value,
+        "sizes {sizes:?} do not add up to {size}"
+    );
     Ok(Value::tuple(cut(call, &x, at, sizes.iter().map(|&size| size as usize))?))
 }
 
@@ -108,7 +127,12 @@ fn unstack(call: &mut Call) -> Result<Value> {
     let x = call.input(0)?;
     let at = call.axis_option(0, x.rank())?;
     let (size, wanted) = (x.shape[at], call.attributes.int("num")?);
-    ensure!(wanted.is_none_or(|num| num == size as i64), Value, "axis {at} has {size} parts, not {}", wanted.unwrap_or_default());
+    ensure!(
+        wanted.is_none_or(|num| num == size as i64),
+        Value,
+        "axis {at} has {size} parts, not {}",
+        wanted.unwrap_or_default()
+    );
     let (pieces, shape) = (cut(call, &x, at, std::iter::repeat_n(1, size))?, spliced(&x.shape, at..at + 1, &[]));
     Ok(Value::tuple(pieces.iter().map(|piece| piece.reshaped(&shape)).collect::<Result<Vec<_>>>()?))
 }

@@ -22,9 +22,11 @@ pub fn linear(
     shape: &[usize],
     run: impl Fn(&[&Buffer], bool, &mut Buffer, &Context) -> Result<()> + Copy + Send + Sync + 'static,
 ) -> Result<Val> {
-    let kernel = |relu| -> KernelFn { Arc::new(move |inputs, outputs, context| run(inputs, relu, &mut outputs[0], context)) };
+    let kernel =
+        |relu| -> KernelFn { Arc::new(move |inputs, outputs, context| run(inputs, relu, &mut outputs[0], context)) };
     let output = TensorType::new(inputs[0].dtype, shape);
-    let cycles = (multiplies / 8).saturating_add(inputs[0].count() / 2 + inputs[1].count() / 2 + shape::checked_len(shape)? / 2);
+    let cycles =
+        (multiplies / 8).saturating_add(inputs[0].count() / 2 + inputs[1].count() / 2 + shape::checked_len(shape)? / 2);
     let result = call.kernels(name, &inputs, &[output], cycles, kernel(false))?.remove(0);
     call.describe(&result, Form::Linear { columns: shape[shape.len() - 1], with_relu: kernel(true) });
     Ok(result)

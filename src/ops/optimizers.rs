@@ -19,14 +19,20 @@ pub const OPS: Family = (
     Role::Optimizes,
     &[
         ("apply_gradient_descent", gradient_descent),
-        ("apply_momentum", |call| match (call.numerics().keeps(Departure::Momentum), call.attributes.flag("use_nesterov")) {
-            (false, false) => dense::<Momentum>(call, 3),
-            (false, true) => dense::<Nesterov>(call, 3),
-            (true, false) => dense::<LaggingMomentum>(call, 3),
-            (true, true) => dense::<LaggingNesterov>(call, 3),
+        ("apply_momentum", |call| {
+            match (call.numerics().keeps(Departure::Momentum), call.attributes.flag("use_nesterov")) {
+                (false, false) => dense::<Momentum>(call, 3),
+                (false, true) => dense::<Nesterov>(call, 3),
+                (true, false) => dense::<LaggingMomentum>(call, 3),
+                (true, true) => dense::<LaggingNesterov>(call, 3),
+            }
         }),
         ("apply_adagrad", |call| {
-            if call.numerics().keeps(Departure::Adagrad) { dense::<StuckAdagrad>(call, 3) } else { dense::<Adagrad>(call, 3) }
+            if call.numerics().keeps(Departure::Adagrad) {
+                dense::<StuckAdagrad>(call, 3)
+            } else {
+                dense::<Adagrad>(call, 3)
+            }
         }),
         ("apply_adadelta", |call| dense::<Adadelta>(call, 6)),
         ("apply_adam", |call| dense::<Adam>(call, 9)),
@@ -140,13 +146,16 @@ struct Targets {
 
 impl Targets {
     fn new(call: &mut Call, count: usize) -> Result<Self> {
-        let (variables, declared): (Vec<_>, Vec<_>) = call.attributes.variables().map(|(it, dtype)| (it.clone(), dtype)).unzip();
+        let (variables, declared): (Vec<_>, Vec<_>) =
+            call.attributes.variables().map(|(it, dtype)| (it.clone(), dtype)).unzip();
         ensure!(variables.len() == count, Value, "its first {count} inputs must be variables");
         let planned = variables.iter().map(|variable| initialized_type(call, variable)).collect::<Result<Vec<_>>>()?;
-        let agree = planned.iter().all(|it| it.shape == planned[0].shape && !matches!(it.dtype, DType::Text | DType::Bool));
+        let agree =
+            planned.iter().all(|it| it.shape == planned[0].shape && !matches!(it.dtype, DType::Text | DType::Bool));
         ensure!(agree, Value, "a variable and its slots must be numbers of one shape");
         let float = if planned[0].dtype.is_float() { planned[0].dtype } else { DType::F32 };
-        let result = TensorType::new(held_dtype(call, declared[0].filter(|it| it.is_float()), None, float), &planned[0].shape);
+        let result =
+            TensorType::new(held_dtype(call, declared[0].filter(|it| it.is_float()), None, float), &planned[0].shape);
         Ok(Self { variables, planned, result })
     }
 
@@ -171,25 +180,34 @@ impl Targets {
         self.variables.iter().for_each(|variable| call.wrote(variable, Some(self.result.clone())));
         let (wide, dtype) = (self.wide(), self.result.dtype);
         let in_place = wide == dtype && self.planned.iter().all(|planned| planned.dtype == wide);
-        call.effect((name, Purity::Acts, cycles), &inputs.iter().collect::<Vec<_>>(), Some(self.result.clone()), move |inputs, context| {
-            Variable::update(&self.variables, |values| {
-                for ((variable, value), planned) in self.variables.iter().zip(&*values).zip(&self.planned) {
-                    check_unchanged(variable, value, planned)?;
-                }
-                let run = |values: &mut dyn Iterator<Item = &mut Tensor>| {
-                    change(inputs, &mut values.map(Tensor::buffer_mut).collect::<Result<SmallVec<[_; 4]>>>()?, context)
-                };
-                if in_place {
-                    run(&mut values.iter_mut().map(|value| &mut **value))?;
-                } else {
-                    let mut copies = values.iter().map(|value| value.cast(wide)).collect::<Result<Vec<_>>>()?;
-                    run(&mut copies.iter_mut())?;
-                    let results = copies.iter().map(|copy| copy.cast(dtype)).collect::<Result<Vec<_>>>()?;
-                    values.iter_mut().zip(results).for_each(|(value, result)| **value = result);
-                }
-                Ok(Some(values[0].buffer().clone()))
-            })
-        })
+        call.effect(
+            (name, Purity::Acts, cycles),
+            &inputs.iter().collect::<Vec<_>>(),
+            Some(self.result.clone()),
+            move |inputs, context| {
+                Variable::update(&self.variables, |values| {
+                    for ((variable, value), planned) in self.variables.iter().zip(&*values).zip(&self.planned) {
+                        check_unchanged(variable, value, planned)?;
+                    }
+                    let run = |values: &mut dyn Iterator<Item = &mut Tensor>| {
+                        change(
+                            inputs,
+                            &mut values.map(Tensor::buffer_mut).collect::<Result<SmallVec<[_; 4]>>>()?,
+                            context,
+                        )
+                    };
+                    if in_place {
+                        run(&mut values.iter_mut().map(|value| &mut **value))?;
+                    } else {
+                        let mut copies = values.iter().map(|value| value.cast(wide)).collect::<Result<Vec<_>>>()?;
+                        run(&mut copies.iter_mut())?;
+                        let results = copies.iter().map(|copy| copy.cast(dtype)).collect::<Result<Vec<_>>>()?;
+                        values.iter_mut().zip(results).for_each(|(value, result)| **value = result);
+                    }
+                    Ok(Some(values[0].buffer().clone()))
+                })
+            },
+        )
     }
 }
 

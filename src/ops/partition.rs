@@ -39,18 +39,19 @@ fn dynamic_stitch(call: &mut Call) -> Result<Value> {
     let rows = targets.iter().flatten().max().map_or(0, |&last| last as usize + 1);
     let (shape, row) = (spliced(row_shape, 0..0, &[rows]), shape::len(row_shape));
     let (cycles, output) = (shape::checked_len(&shape)?, TensorType::new(parts[0].dtype, &shape));
-    let stitched = call.kernel("dynamic_stitch", &parts.iter().collect::<Vec<_>>(), output, cycles, move |parts, out, _| {
-        with_element!(out.dtype(), T => {
-            let out = out.slice_mut::<T>();
-            out.fill(T::default());
-            for (part, targets) in parts.iter().zip(&targets) {
-                for (values, &target) in part.slice::<T>().chunks_exact(row.max(1)).zip(targets) {
-                    out[target as usize * row..][..row].clone_from_slice(values);
+    let stitched =
+        call.kernel("dynamic_stitch", &parts.iter().collect::<Vec<_>>(), output, cycles, move |parts, out, _| {
+            with_element!(out.dtype(), T => {
+                let out = out.slice_mut::<T>();
+                out.fill(T::default());
+                for (part, targets) in parts.iter().zip(&targets) {
+                    for (values, &target) in part.slice::<T>().chunks_exact(row.max(1)).zip(targets) {
+                        out[target as usize * row..][..row].clone_from_slice(values);
+                    }
                 }
-            }
+            });
+            Ok(())
         });
-        Ok(())
-    });
     Ok(stitched?.into())
 }
 
@@ -76,7 +77,9 @@ fn keys(tensor: &Tensor, dtype: DType) -> Result<Vec<Option<Vec<u8>>>> {
     Ok(match dtype {
         _ if tensor.is_empty() => Vec::new(),
         DType::Text => tensor.slice::<Text>().iter().map(|text| Some(text.bytes.to_vec())).collect(),
-        _ if dtype.is_float() => tensor.to_vec::<f64>()?.iter().map(|x| (!x.is_nan()).then(|| (x + 0.0).to_ne_bytes().into())).collect(),
+        _ if dtype.is_float() => {
+            tensor.to_vec::<f64>()?.iter().map(|x| (!x.is_nan()).then(|| (x + 0.0).to_ne_bytes().into())).collect()
+        }
         _ => tensor.to_vec::<i64>()?.iter().map(|x| Some(x.to_ne_bytes().into())).collect(),
     })
 }
@@ -88,21 +91,23 @@ fn setdiff1d(call: &mut Call) -> Result<Value> {
     let unwanted: FxHashSet<_> = keys(&call.tensor(1)?, dtype)?.into_iter().flatten().collect();
     let stays = |(at, key): (usize, Option<Vec<u8>>)| key.is_none_or(|key| !unwanted.contains(&key)).then_some(at);
     let kept: Vec<usize> = keys(&call.tensor(0)?, dtype)?.into_iter().enumerate().filter_map(stays).collect();
-    let (indices, index_dtype) = (call.sizes_constant(&[kept.len()], kept, DType::I64)?, call.index_dtype("index_dtype")?);
+    let (indices, index_dtype) =
+        (call.sizes_constant(&[kept.len()], kept, DType::I64)?, call.index_dtype("index_dtype")?);
     Ok(Value::tuple([take(call, &x, &indices, 0)?, call.cast(&indices, index_dtype)?]))
 }
 
 fn invert_permutation(call: &mut Call) -> Result<Value> {
     let (dtype, order) = (call.input(0)?.dtype, call.indices(0)?);
     ensure!(order.rank() == 1, Execution, "a permutation must be a vector");
-    let inverse = call.kernel("invert_permutation", &[&order], order.tensor_type(), order.count() * 4, |inputs, out, _| {
-        let out = out.slice_mut::<i64>();
-        out.fill(-1);
-        for (at, &index) in inputs[0].slice::<i64>().iter().enumerate() {
-            let earlier = std::mem::replace(&mut out[position(index, out.len())?], at as i64);
-            ensure!(earlier < 0, Execution, "{index} is repeated, so this is not a permutation");
-        }
-        Ok(())
-    })?;
+    let inverse =
+        call.kernel("invert_permutation", &[&order], order.tensor_type(), order.count() * 4, |inputs, out, _| {
+            let out = out.slice_mut::<i64>();
+            out.fill(-1);
+            for (at, &index) in inputs[0].slice::<i64>().iter().enumerate() {
+                let earlier = std::mem::replace(&mut out[position(index, out.len())?], at as i64);
+                ensure!(earlier < 0, Execution, "{index} is repeated, so this is not a permutation");
+            }
+            Ok(())
+        })?;
     call.narrowed(&inverse, dtype)
 }

@@ -53,7 +53,10 @@ impl Distribution {
                     [(radius, angle.cos()), (radius, angle.sin())]
                 });
                 let kept = pairs.flatten().filter(|(radius, side)| !cut || (radius * side).abs() <= 2.0);
-                output.iter_mut().zip(kept).for_each(|(out, (radius, side))| *out = T::from_f64(mean + deviation * radius * side));
+                output
+                    .iter_mut()
+                    .zip(kept)
+                    .for_each(|(out, (radius, side))| *out = T::from_f64(mean + deviation * radius * side));
             }
         }
     }
@@ -79,7 +82,9 @@ impl Distribution {
 }
 
 fn seed(call: &Call) -> Result<Option<Seed>> {
-    let (Some(stream), Some(words)) = (call.attributes.text("stream"), call.attributes.ints("seed_words")?) else { return Ok(None) };
+    let (Some(stream), Some(words)) = (call.attributes.text("stream"), call.attributes.ints("seed_words")?) else {
+        return Ok(None);
+    };
     ensure!(!words.is_empty(), Value, "the seed is empty");
     let words = words.into_iter().map(|word| word as u32).collect();
     Ok(Some(Seed { stream: stream.into(), per_run: call.attributes.flag("per_run"), words }))
@@ -121,7 +126,11 @@ fn glorot_uniform(call: &mut Call) -> Result<Value> {
 }
 
 fn normal_of(call: &Call, cut: bool) -> Result<Distribution> {
-    Ok(Distribution::Normal { mean: call.attributes.float("mean", 0.0)?, deviation: call.attributes.float("stddev", 1.0)?, cut })
+    Ok(Distribution::Normal {
+        mean: call.attributes.float("mean", 0.0)?,
+        deviation: call.attributes.float("stddev", 1.0)?,
+        cut,
+    })
 }
 
 fn normal(call: &mut Call, cut: bool) -> Result<Value> {
@@ -133,22 +142,28 @@ fn truncated_normal(call: &mut Call) -> Result<Value> {
     if !call.numerics().keeps(Departure::TruncatedNormal) {
         return normal(call, true);
     }
-    let (shape, dtype, distribution, seed) = (call.requested_shape()?, call.requested_dtype(), normal_of(call, false)?, seed(call)?);
+    let (shape, dtype, distribution, seed) =
+        (call.requested_shape()?, call.requested_dtype(), normal_of(call, false)?, seed(call)?);
     let count = shape::len(&shape);
-    call.effect(("random", Purity::Acts, count.saturating_mul(150)), &[], Some(TensorType::new(dtype, &shape)), move |_, context| {
-        let mut values = Buffer::for_overwrite(DType::F64, count.next_multiple_of(2))?;
-        distribution.draw::<f64>(values.slice_mut(), seed.as_ref(), context)?;
-        let (values, spare) = values.slice_mut::<f64>().split_at_mut(count);
-        let mut waiting = spare.to_vec();
-        redraw_outliers(values, || {
-            if waiting.is_empty() {
-                waiting = vec![0.0; 2];
-                distribution.draw::<f64>(&mut waiting, seed.as_ref(), context)?;
-            }
-            Ok(waiting.remove(0))
-        })?;
-        Ok(Some(Tensor::from_slice(&[count], values)?.cast(dtype)?.into_buffer()))
-    })
+    call.effect(
+        ("random", Purity::Acts, count.saturating_mul(150)),
+        &[],
+        Some(TensorType::new(dtype, &shape)),
+        move |_, context| {
+            let mut values = Buffer::for_overwrite(DType::F64, count.next_multiple_of(2))?;
+            distribution.draw::<f64>(values.slice_mut(), seed.as_ref(), context)?;
+            let (values, spare) = values.slice_mut::<f64>().split_at_mut(count);
+            let mut waiting = spare.to_vec();
+            redraw_outliers(values, || {
+                if waiting.is_empty() {
+                    waiting = vec![0.0; 2];
+                    distribution.draw::<f64>(&mut waiting, seed.as_ref(), context)?;
+                }
+                Ok(waiting.remove(0))
+            })?;
+            Ok(Some(Tensor::from_slice(&[count], values)?.cast(dtype)?.into_buffer()))
+        },
+    )
 }
 
 /// The Ruby evaluator's cut: it compares raw values with the standard scores of the sample's own extremes, and gives
@@ -157,7 +172,8 @@ fn redraw_outliers(values: &mut [f64], mut draw: impl FnMut() -> Result<f64>) ->
     let count = values.len() as f64;
     let mean = values.iter().sum::<f64>() / count;
     let deviation = (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0)).sqrt();
-    let [low, high] = [f64::min, f64::max].map(|extreme| (values.iter().copied().fold(f64::NAN, extreme) - mean) / deviation);
+    let [low, high] =
+        [f64::min, f64::max].map(|extreme| (values.iter().copied().fold(f64::NAN, extreme) - mean) / deviation);
     let outside = |value: f64| value > high || value < low;
     for value in values.iter_mut().filter(|value| outside(**value)) {
         for attempt in 0..=100 {
@@ -173,7 +189,9 @@ fn redraw_outliers(values: &mut [f64], mut draw: impl FnMut() -> Result<f64>) ->
 
 fn multinomial(call: &mut Call) -> Result<Value> {
     let (logits, samples, seed) = (call.input(0)?, call.count(1)?, seed(call)?);
-    let &[rows, classes @ 1..] = &logits.shape[..] else { bail!(Value, "logits must have shape [batch, classes]") };
+    let &[rows, classes @ 1..=usize::MAX] = &logits.shape[..] else {
+        bail!(Value, "logits must have shape [batch, classes]")
+    };
     let (dtype, (_, [logits])) = (call.attributes.dtype("output_type")?.unwrap_or(DType::I64), call.floats([&logits])?);
     let about = ("multinomial", Purity::Acts, rows.saturating_mul(20 * classes + 100 * samples));
     call.effect(about, &[&logits], Some(TensorType::new(dtype, &[rows, samples])), move |inputs, context| {
@@ -198,6 +216,8 @@ fn pick_classes(mut weights: Vec<f64>, picks: &mut [f64]) -> Result<()> {
         *weight = total;
     }
     ensure!(total.is_finite(), InvalidArgument, "a row of logits holds NaN or infinity, or rules out every class");
-    picks.iter_mut().for_each(|pick| *pick = weights.partition_point(|&sum| sum <= *pick * total).min(weights.len() - 1) as f64);
+    picks
+        .iter_mut()
+        .for_each(|pick| *pick = weights.partition_point(|&sum| sum <= *pick * total).min(weights.len() - 1) as f64);
     Ok(())
 }

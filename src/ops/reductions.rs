@@ -38,7 +38,11 @@ fn reduced_axes(call: &mut Call, x: &Val, may_repeat: bool) -> Result<Vec<bool>>
 }
 
 fn reduced_shape(x: &Val, reduced: &[bool], keepdims: bool) -> Shape {
-    x.shape.iter().zip(reduced).filter_map(|(&size, &gone)| if gone { keepdims.then_some(1) } else { Some(size) }).collect()
+    x.shape
+        .iter()
+        .zip(reduced)
+        .filter_map(|(&size, &gone)| if gone { keepdims.then_some(1) } else { Some(size) })
+        .collect()
 }
 
 fn reduced_count(x: &Val, reduced: &[bool]) -> usize {
@@ -62,7 +66,8 @@ fn reduce(call: &mut Call, reducer: Reducer, x: &Val, reduced: &[bool]) -> Resul
         Reducer::Max => "reduce_max",
         Reducer::Min => "reduce_min",
     };
-    let (reduction, output) = (Reduction::new(&x.shape, reduced), TensorType::new(x.dtype, &reduced_shape(&x, reduced, false)));
+    let (reduction, output) =
+        (Reduction::new(&x.shape, reduced), TensorType::new(x.dtype, &reduced_shape(&x, reduced, false)));
     call.kernel(name, &[&x], output, x.count() / 2, move |x, out, context| {
         with_arithmetic!(out.dtype(), T => reduction.run::<T>(reducer, x[0].slice(), out.slice_mut(), &context.workers))
     })
@@ -80,7 +85,8 @@ fn reduce_op(call: &mut Call, reducer: Reducer) -> Result<Value> {
         1 => x.clone(),
         0 if x.dtype.is_integer() && matches!(reducer, Reducer::Max | Reducer::Min) => {
             let signed = if x.dtype.is_unsigned() { 0 } else { 1u64 << (8 * x.dtype.width() - 1) };
-            let extreme = crate::tensor::Tensor::scalar(if reducer == Reducer::Max { signed } else { signed.wrapping_sub(1) })?;
+            let extreme =
+                crate::tensor::Tensor::scalar(if reducer == Reducer::Max { signed } else { signed.wrapping_sub(1) })?;
             let extreme = call.constant(extreme);
             call.broadcast(&extreme, &reduced_shape(&x, &reduced, false))?
         }
@@ -126,7 +132,8 @@ fn positions(call: &mut Call, kind: Kind, x: &Val, reduced: &[bool]) -> Result<V
     ensure!(searches || reduced_count(x, reduced) > 0, InvalidArgument, "there is no extreme of no elements");
     let x = if x.dtype == DType::Bool { call.cast(x, DType::F32)? } else { x.clone() };
     let (_, [x]) = call.numbers([&x])?;
-    let (reduction, output) = (IndexReduction::new(&x.shape, reduced), TensorType::new(DType::I64, &reduced_shape(&x, reduced, false)));
+    let (reduction, output) =
+        (IndexReduction::new(&x.shape, reduced), TensorType::new(DType::I64, &reduced_shape(&x, reduced, false)));
     call.kernel("index_reduce", &[&x], output, x.count() / 2, move |x, out, context| {
         with_arithmetic!(x[0].dtype(), T => reduction.run::<T>(kind, x[0].slice(), out.slice_mut(), &context.workers))
     })
@@ -135,7 +142,8 @@ fn positions(call: &mut Call, kind: Kind, x: &Val, reduced: &[bool]) -> Result<V
 fn arg_extreme(call: &mut Call, kind: Kind) -> Result<Value> {
     let x = call.input(0)?;
     let axes = call.optional_ints(1)?.or(call.attributes.ints("dimension")?).unwrap_or_else(|| vec![0]);
-    let (found, dtype) = (positions(call, kind, &x, &axis_mask(&axes, x.rank(), false)?)?, call.index_dtype("output_type")?);
+    let (found, dtype) =
+        (positions(call, kind, &x, &axis_mask(&axes, x.rank(), false)?)?, call.index_dtype("output_type")?);
     call.narrowed(&found, dtype)
 }
 
@@ -157,8 +165,13 @@ fn index_reduce(call: &mut Call) -> Result<Value> {
 
 fn cumulative(call: &mut Call, name: &'static str, reducer: Reducer) -> Result<Value> {
     let x = call.input(0)?;
-    let axis = if call.optional(1)?.is_some() { super::call::axis(call.int(1)?, x.rank())? } else { call.axis_option(0, x.rank())? };
-    let (around, exclusive, reverse) = (shape::around(&x.shape, axis), call.attributes.flag("exclusive"), call.attributes.flag("reverse"));
+    let axis = if call.optional(1)?.is_some() {
+        super::call::axis(call.int(1)?, x.rank())?
+    } else {
+        call.axis_option(0, x.rank())?
+    };
+    let (around, exclusive, reverse) =
+        (shape::around(&x.shape, axis), call.attributes.flag("exclusive"), call.attributes.flag("reverse"));
     let (dtype, [x]) = call.numbers([&x])?;
     let result = call.kernel(name, &[&x], x.tensor_type(), x.count() * 4, move |x, out, context| {
         with_arithmetic!(out.dtype(), T => scan::<T>(reducer, around, exclusive, reverse, x[0].slice(), out.slice_mut(), &context.workers))

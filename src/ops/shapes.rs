@@ -11,7 +11,9 @@ pub const OPS: Family = (
     Role::Pure,
     &[
         ("shape", |call| shape_of(call, 0).map(Value::from)),
-        ("shape_n", |call| Ok(Value::tuple((0..call.inputs.len()).map(|at| shape_of(call, at)).collect::<Result<Vec<_>>>()?))),
+        ("shape_n", |call| {
+            Ok(Value::tuple((0..call.inputs.len()).map(|at| shape_of(call, at)).collect::<Result<Vec<_>>>()?))
+        }),
         ("rank", |call| measure(call, Val::rank)),
         ("size", |call| measure(call, Val::count)),
         ("reshape", reshape),
@@ -72,7 +74,8 @@ fn broadcast_gradient_args(call: &mut Call) -> Result<Value> {
     let mut results = Vec::new();
     for shape in shapes {
         let added = full.len() - shape.len();
-        let axes: Vec<usize> = (0..full.len()).filter(|&axis| axis < added || shape[axis - added] != full[axis]).collect();
+        let axes: Vec<usize> =
+            (0..full.len()).filter(|&axis| axis < added || shape[axis - added] != full[axis]).collect();
         results.push(call.sizes_constant(&[axes.len()], axes, DType::I32)?);
     }
     Ok(Value::tuple(results))

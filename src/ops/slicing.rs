@@ -32,7 +32,11 @@ pub struct Walk {
 
 impl Walk {
     pub fn whole(shape: &[usize]) -> Self {
-        Self { shape: shape.into(), strides: shape::strides(shape).iter().map(|&stride| stride as isize).collect(), offset: 0 }
+        Self {
+            shape: shape.into(),
+            strides: shape::strides(shape).iter().map(|&stride| stride as isize).collect(),
+            offset: 0,
+        }
     }
 
     /// Keeps `count` positions along an axis, `step` apart.
@@ -80,7 +84,11 @@ impl Walk {
 
 pub fn permuted(call: &mut Call, x: &Val, order: &[usize]) -> Result<Val> {
     let Walk { shape, strides, offset } = Walk::whole(&x.shape);
-    let walk = Walk { shape: order.iter().map(|&at| shape[at]).collect(), strides: order.iter().map(|&at| strides[at]).collect(), offset };
+    let walk = Walk {
+        shape: order.iter().map(|&at| shape[at]).collect(),
+        strides: order.iter().map(|&at| strides[at]).collect(),
+        offset,
+    };
     let result = walk.read(call, "transpose", x)?;
     let batch = order.len().saturating_sub(2);
     if result.id != x.id && order[..batch].iter().copied().eq(0..batch) {
@@ -135,10 +143,16 @@ fn slice(call: &mut Call) -> Result<Value> {
     }
     // The shape is known though the start is not, as with a window that moves in a loop.
     let (shape, output) = (x.shape.clone(), block(&x.shape, &vec![0; counts.len()], &counts)?.shape);
-    let result = call.kernel("slice", &[&x, &starts], TensorType::new(x.dtype, &output), shape::len(&output), move |inputs, out, context| {
-        let strided = block(&shape, inputs[1].slice(), &counts)?.strided();
-        with_element!(out.dtype(), T => strided.gather::<T>(inputs[0].slice(), out.slice_mut(), &context.workers))
-    });
+    let result = call.kernel(
+        "slice",
+        &[&x, &starts],
+        TensorType::new(x.dtype, &output),
+        shape::len(&output),
+        move |inputs, out, context| {
+            let strided = block(&shape, inputs[1].slice(), &counts)?.strided();
+            with_element!(out.dtype(), T => strided.gather::<T>(inputs[0].slice(), out.slice_mut(), &context.workers))
+        },
+    );
     Ok(result?.into())
 }
 
@@ -217,7 +231,11 @@ fn pad(call: &mut Call) -> Result<Value> {
     for (axis, pair) in amounts.iter().enumerate().filter(|(_, pair)| pair[..] != [0, 0]) {
         let (size, before, after) = (x.shape[axis], pair[0], pair[1]);
         ensure!(before.max(after) + skips_edge <= size, Execution, "cannot mirror {pair:?} from an axis of {size}");
-        let mirrored = (0..before).rev().map(|at| at + skips_edge).chain(0..size).chain((1..=after).map(|at| size - at - skips_edge));
+        let mirrored = (0..before)
+            .rev()
+            .map(|at| at + skips_edge)
+            .chain(0..size)
+            .chain((1..=after).map(|at| size - at - skips_edge));
         let positions = call.sizes_constant(&[shape[axis]], mirrored, DType::I64)?;
         x = indexing::take(call, &x, &positions, axis)?.reshaped(&spliced(&x.shape, axis..axis + 1, &[shape[axis]]))?;
     }

@@ -83,7 +83,8 @@ fn cross_entropy(call: &mut Call, sparse: bool) -> Result<Value> {
 fn layer_norm(call: &mut Call) -> Result<Value> {
     let (x, scale, offset) = (call.input(0)?, call.input(1)?, call.input(2)?);
     let row = [*x.shape.last().ok_or_else(|| error!(Value, "a scalar cannot be normalised"))?];
-    let (epsilon, (dtype, [x, scale, offset])) = (call.attributes.float("epsilon", 1e-5)?, call.floats([&x, &scale, &offset])?);
+    let (epsilon, (dtype, [x, scale, offset])) =
+        (call.attributes.float("epsilon", 1e-5)?, call.floats([&x, &scale, &offset])?);
     let (scale, offset) = (call.broadcast(&scale, &row)?, call.broadcast(&offset, &row)?);
     let result = call.kernel("layer_norm", &[&x, &scale, &offset], x.tensor_type(), x.count() * 2, move |x, out, context| {
         with_float!(out.dtype(), T => {

@@ -47,7 +47,10 @@ fn top_k(call: &mut Call) -> Result<Value> {
     ensure!(x.shape.last().is_some_and(|&size| k <= size), Execution, "the last axis must have {k} elements or more");
     let indices = first_in_order(call, &x, k, true)?;
     let positions = indexing::flat_positions(call, &indices, &x.shape, x.rank() - 1)?;
-    Ok(Value::tuple([indexing::take(call, &x.reshaped(&[x.count()])?, &positions, 0)?, call.cast(&indices, DType::I32)?]))
+    Ok(Value::tuple([
+        indexing::take(call, &x.reshaped(&[x.count()])?, &positions, 0)?,
+        call.cast(&indices, DType::I32)?,
+    ]))
 }
 
 fn argsort(call: &mut Call) -> Result<Value> {

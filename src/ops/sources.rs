@@ -91,7 +91,8 @@ fn range(call: &mut Call) -> Result<Value> {
     ensure!(delta != 0.0 && (limit - start) / delta >= 0.0, Execution, "cannot go from {start} to {limit} by {delta}");
     let result = if met.is_float() {
         // In the type's own precision, so that 0.1 in float32 fits ten times into 1.
-        let steps = if met == DType::F64 { (limit - start) / delta } else { f64::from((limit - start) as f32 / delta as f32) };
+        let steps =
+            if met == DType::F64 { (limit - start) / delta } else { f64::from((limit - start) as f32 / delta as f32) };
         let positions = counting(call, shape::checked_len(&[steps.ceil() as usize])?, 0, 1)?;
         let (start, delta) = (call.scalar(start, DType::F64)?, call.scalar(delta, DType::F64)?);
         let offsets = elementwise::MUL.apply(call, &[&positions, &delta])?;

@@ -10,7 +10,8 @@ const UTF_8: i32 = 1;
 /// One of the two types is a string.
 pub fn convert(tensor: &Tensor, dtype: DType) -> Result<Tensor> {
     if dtype == DType::Text {
-        let texts: Vec<Text> = spell(tensor)?.iter().map(|it| Text { bytes: it.as_bytes().into(), encoding: UTF_8 }).collect();
+        let texts: Vec<Text> =
+            spell(tensor)?.iter().map(|it| Text { bytes: it.as_bytes().into(), encoding: UTF_8 }).collect();
         Tensor::from_slice(tensor.shape(), &texts)
     } else if dtype.is_integer() {
         let parse = |text: &str| text.parse().ok().or_else(|| Some(text.parse::<f64>().ok()? as i64));

@@ -13,11 +13,18 @@ use crate::{bail, ensure, error};
 pub const OPS: [Family; 3] = [
     (Role::ReadsVariable, &[("variable_v2 variable", read)]),
     (Role::Assigns, &[("assign", assign)]),
-    (Role::Updates, &[("assign_add", |call| adjust(call, "assign_add", "add")), ("assign_sub", |call| adjust(call, "assign_sub", "sub"))]),
+    (
+        Role::Updates,
+        &[
+            ("assign_add", |call| adjust(call, "assign_add", "add")),
+            ("assign_sub", |call| adjust(call, "assign_sub", "sub")),
+        ],
+    ),
 ];
 
 fn target(call: &Call) -> Result<(Arc<Variable>, Option<DType>)> {
-    let (variable, declared) = call.attributes.variables().next().ok_or_else(|| error!(Value, "it names no variable"))?;
+    let (variable, declared) =
+        call.attributes.variables().next().ok_or_else(|| error!(Value, "it names no variable"))?;
     Ok((variable.clone(), declared))
 }
 
@@ -27,7 +34,12 @@ pub fn initialized_type(call: &mut Call, variable: &Arc<Variable>) -> Result<Ten
 
 /// Fails if another thread has replaced a variable since the run was planned.
 pub fn check_unchanged(variable: &Variable, value: &Tensor, planned: &TensorType) -> Result<()> {
-    ensure!(value.has_type(planned), Execution, "variable {} changed its type or shape during the run", variable.name());
+    ensure!(
+        value.has_type(planned),
+        Execution,
+        "variable {} changed its type or shape during the run",
+        variable.name()
+    );
     Ok(())
 }
 
@@ -45,8 +57,8 @@ pub fn held_dtype(call: &Call, declared: Option<DType>, current: Option<DType>, 
 fn read(call: &mut Call) -> Result<Value> {
     let (variable, declared) = target(call)?;
     let planned = initialized_type(call, &variable)?;
-    // The numerics may have changed since it was written.
-    let dtype = if planned.dtype.is_float() { held_dtype(call, declared.filter(|it| it.is_float()), None, planned.dtype) } else { planned.dtype };
+    // The numerics may have changed since it was written, or the Ruby evaluator may have written it.
+    let dtype = held_dtype(call, declared.filter(|it| it.is_float() == planned.dtype.is_float()), None, planned.dtype);
     let value = call.effect(("read", Purity::Reads, 0), &[], Some(planned.clone()), move |_, _| {
         let value = variable.get().ok_or_else(|| variable.uninitialized())?;
         check_unchanged(&variable, &value, &planned)?;
@@ -84,7 +96,8 @@ fn adjust(call: &mut Call, name: &'static str, op: &str) -> Result<Value> {
     call.effect((name, Purity::Acts, 2000 + result.count()), &[&delta], Some(result), move |inputs, context| {
         Variable::update(&variables, |values| {
             check_unchanged(&variables[0], values[0], &planned)?;
-            let operands = vec![Datum::Tensor(values[0].clone()), Datum::Tensor(Tensor::new(&shape, inputs[0].clone())?)];
+            let operands =
+                vec![Datum::Tensor(values[0].clone()), Datum::Tensor(Tensor::new(&shape, inputs[0].clone())?)];
             if let Datum::Tensor(sum) = op.run(operands, &Attributes::default(), context)? {
                 *values[0] = sum.cast(dtype)?;
             }

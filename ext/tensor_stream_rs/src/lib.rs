@@ -1,11 +1,17 @@
 //! The Ruby binding: values in and out, errors and the GVL. It does no maths.
 
+mod background;
 mod convert;
+mod data;
 mod errors;
 mod files;
+mod graph_class;
 mod gvl;
+mod run;
+mod settings_class;
 mod system;
 mod tensor_class;
+mod variable_class;
 
 use magnus::{Error, Ruby, prelude::*};
 
@@ -16,6 +22,9 @@ fn init(ruby: &Ruby) -> Result<(), Error> {
     let native = ruby.define_module("TensorStreamRs")?.define_module("Native")?;
     system::define(native)?;
     files::define(native)?;
+    settings_class::define(ruby, native)?;
+    variable_class::define(ruby, native)?;
+    graph_class::define(ruby, native)?;
     tensor_class::define(ruby, ruby.define_module("TensorStreamRs")?, native)?;
     Ok(())
 }

@@ -43,11 +43,24 @@ pub struct Expression {
 
 #[derive(Clone, Copy)]
 enum Place {
-    Input { input: usize, width: usize },
-    Output { output: usize, width: usize },
-    Register { register: usize, width: usize },
+    Input {
+        input: usize,
+        width: usize,
+    },
+    Output {
+        output: usize,
+        width: usize,
+    },
+    Register {
+        register: usize,
+        width: usize,
+    },
     /// A register that holds a repeated input of `period` elements.
-    Cycle { register: usize, width: usize, period: usize },
+    Cycle {
+        register: usize,
+        width: usize,
+        period: usize,
+    },
 }
 
 struct Load {
@@ -89,13 +102,21 @@ impl Program {
                 return Place::Input { input, width };
             }
             loads.push(Load { input, register, once });
-            if once && period > 1 { Place::Cycle { register, width, period } } else { Place::Register { register, width } }
+            if once && period > 1 {
+                Place::Cycle { register, width, period }
+            } else {
+                Place::Register { register, width }
+            }
         };
         let inputs: Vec<Place> = expression.inputs.iter().enumerate().map(&mut place_input).collect();
 
         let mut last_use = vec![0; expression.terms.len()];
         for (position, term) in expression.terms.iter().enumerate() {
-            term.operands.iter().for_each(|&operand| if let Operand::Term(used) = operand { last_use[used] = position });
+            term.operands.iter().for_each(|&operand| {
+                if let Operand::Term(used) = operand {
+                    last_use[used] = position
+                }
+            });
         }
         let (mut registers, mut free) = (loads.len(), Vec::new());
         let mut steps: Vec<(Function, SmallVec<[Place; 3]>, Place)> = Vec::new();
@@ -103,7 +124,9 @@ impl Program {
             let width = term.function.result.width();
             let result = match expression.outputs.iter().position(|&kept| kept == position) {
                 Some(output) => Place::Output { output, width },
-                None => Place::Register { register: free.pop().unwrap_or_else(|| (registers, registers += 1).0), width },
+                None => {
+                    Place::Register { register: free.pop().unwrap_or_else(|| (registers, registers += 1).0), width }
+                }
             };
             // Freed only now, so that a result never shares a register with one of its operands.
             let locate = |&operand: &Operand| match operand {
@@ -164,11 +187,18 @@ impl Program {
                 for load in self.loads.iter().filter(|load| !load.once || start == first) {
                     let (source, (dtype, access)) = (inputs[load.input], &self.expression.inputs[load.input]);
                     let spare = if load.once && end - first > len { source.len() - 1 } else { 0 };
-                    access.load(source.bytes(), dtype.width(), start, register(load.register, 0, len + spare, dtype.width()));
+                    access.load(
+                        source.bytes(),
+                        dtype.width(),
+                        start,
+                        register(load.register, 0, len + spare, dtype.width()),
+                    );
                 }
                 let writable = |place| match place {
                     // SAFETY: this range of results belongs to this call, and a step never reads its own result.
-                    Place::Output { output, width } => unsafe { outputs[output].part(start * width..(start + len) * width) },
+                    Place::Output { output, width } => unsafe {
+                        outputs[output].part(start * width..(start + len) * width)
+                    },
                     Place::Register { register: number, width } => register(number, 0, len, width),
                     Place::Input { .. } | Place::Cycle { .. } => unreachable!("inputs are never written"),
                 };
@@ -178,9 +208,13 @@ impl Program {
                         *block = match place {
                             Place::Input { input, width } => &inputs[input].bytes()[start * width..][..len * width],
                             // SAFETY: as above; several operands may be the same block, so these are shared borrows.
-                            Place::Output { output, width } => unsafe { outputs[output].view(start * width, len * width) },
+                            Place::Output { output, width } => unsafe {
+                                outputs[output].view(start * width, len * width)
+                            },
                             // SAFETY: as above.
-                            Place::Register { register, width } => unsafe { registers.view(register * REGISTER_BYTES, len * width) },
+                            Place::Register { register, width } => unsafe {
+                                registers.view(register * REGISTER_BYTES, len * width)
+                            },
                             Place::Cycle { register, width, period } => {
                                 let phase = if start == first { 0 } else { (start - first) % period };
                                 // SAFETY: as above.

@@ -63,7 +63,8 @@ impl Machine {
             ("add", I64) => AddI64,
             ("less", I64) => LessI64,
             _ => {
-                self.calls.push((function, [0, 1, 2].map(|at| operands.get(at).map_or(0, |operand| operand.1.width()))));
+                self.calls
+                    .push((function, [0, 1, 2].map(|at| operands.get(at).map_or(0, |operand| operand.1.width()))));
                 Call(self.calls.len() as u16 - 1)
             }
         };
@@ -84,7 +85,8 @@ impl Machine {
         let mut copies = Vec::new();
         for &(from, to) in moves.iter().filter(|(from, to)| from != to) {
             // A result is written in place if nothing later reads either register, or can leave the loop.
-            let reads = |step: &Instruction| step.code == Code::Test || step.operands.iter().any(|r| [from, to].contains(r));
+            let reads =
+                |step: &Instruction| step.code == Code::Test || step.operands.iter().any(|r| [from, to].contains(r));
             match self.instructions.iter().position(|step| step.result == from && step.code != Code::Test) {
                 Some(at) if moved(from) == 1 && moved(to) == 0 && !self.instructions[at + 1..].iter().any(reads) => {
                     self.instructions[at].result = to;
@@ -92,7 +94,8 @@ impl Machine {
                 _ => copies.push((from, to)),
             }
         }
-        let (save, restore): (Vec<_>, Vec<_>) = copies.iter().zip(spare).map(|(&(from, to), via)| ((from, via), (via, to))).unzip();
+        let (save, restore): (Vec<_>, Vec<_>) =
+            copies.iter().zip(spare).map(|(&(from, to), via)| ((from, via), (via, to))).unzip();
         let copy = |(from, result)| Instruction { code: Code::Move, operands: [from; 3], result };
         self.instructions.extend(save.into_iter().chain(restore).map(copy));
     }
@@ -108,7 +111,8 @@ impl Machine {
             let readers = self.instructions.iter().filter(|step| step.operands.contains(&product.result)).count();
             let others: Vec<_> = sum.operands[..2].iter().filter(|&&operand| operand != product.result).collect();
             if let ([term], 1, false) = (&others[..], readers, is_kept(product.result)) {
-                self.instructions[at - 1] = Instruction { code, operands: [product.operands[0], product.operands[1], **term], ..sum };
+                self.instructions[at - 1] =
+                    Instruction { code, operands: [product.operands[0], product.operands[1], **term], ..sum };
                 self.instructions.remove(at);
             }
         }
@@ -122,7 +126,8 @@ impl Machine {
                     ($type:ty, |$x:ident, $y:ident| $value:expr) => {{
                         let ($x, $y) = (get::<$type>(registers, a), get::<$type>(registers, b));
                         let value = $value;
-                        bytes_of_mut(&mut registers[result as usize])[..size_of_val(&value)].copy_from_slice(bytes_of(&value));
+                        bytes_of_mut(&mut registers[result as usize])[..size_of_val(&value)]
+                            .copy_from_slice(bytes_of(&value));
                     }};
                 }
                 match code {

@@ -1,0 +1,108 @@
+//! Long runs. Each gets a thread of its own while the Ruby thread waits, so that thread can take an interrupt or run
+//! a trap handler at any moment. If nothing is raised the run has never stopped, so nothing is done twice.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::Duration;
+
+use magnus::Ruby;
+use tensor_stream_core::context::{Datum, Host, Purpose};
+use tensor_stream_core::error;
+use tensor_stream_core::error::Result;
+use tensor_stream_core::tensor::fork::{self, Lock};
+
+use crate::errors::Outcome;
+use crate::gvl::without_gvl;
+
+/// How long an interrupt may go unnoticed.
+const POLL: Duration = Duration::from_millis(5);
+const STACK_BYTES: usize = 8 << 20;
+
+type Job = Box<dyn FnOnce() + Send>;
+
+/// Threads that are asleep between runs, each with the process that it lives in.
+static IDLE: Lock<Vec<(usize, Sender<Job>)>> = Lock::new(Vec::new());
+
+enum Message<T> {
+    Call(Purpose, u32, Vec<Datum>, Sender<Datum>),
+    Done(std::thread::Result<T>),
+}
+
+/// Passes the engine's calls to the waiting Ruby thread.
+struct Relay<T>(Sender<Message<T>>);
+
+impl<T: Send> Host for Relay<T> {
+    fn call(&self, purpose: Purpose, node: u32, arguments: Vec<Datum>) -> Result<Datum> {
+        let (reply, answer) = mpsc::channel();
+        let _ = self.0.send(Message::Call(purpose, node, arguments, reply));
+        answer.recv().map_err(|_| error!(Interrupted, "interrupted"))
+    }
+}
+
+/// However the wait ends, the run has stopped by the time that this is dropped.
+struct Running<T> {
+    messages: Option<Receiver<Message<T>>>,
+    thread: Option<(usize, Sender<Job>)>,
+    cancelled: Arc<AtomicBool>,
+}
+
+impl<T> Drop for Running<T> {
+    fn drop(&mut self) {
+        match self.thread.take() {
+            Some(thread) if thread.0 == fork::generation() => {
+                self.cancelled.store(true, Relaxed);
+                // This ends when the run drops its sender, which it does without waiting for Ruby.
+                self.messages.iter().flatten().for_each(drop);
+                IDLE.with(|idle| idle.push(thread));
+            }
+            inherited => std::mem::forget((inherited, self.messages.take())),
+        }
+    }
+}
+
+fn idle_thread() -> Result<(usize, Sender<Job>)> {
+    while let Some(thread) = IDLE.with(Vec::pop) {
+        if thread.0 == fork::generation() {
+            return Ok(thread);
+        }
+        // It did not survive the fork, and its channel may have been locked.
+        std::mem::forget(thread);
+    }
+    let (sender, jobs) = mpsc::channel::<Job>();
+    let builder = std::thread::Builder::new().name("tensor_stream".into()).stack_size(STACK_BYTES);
+    builder
+        .spawn(move || jobs.into_iter().for_each(|job| job()))
+        .map_err(|cause| error!(Limit, "could not start a thread: {cause}"))?;
+    Ok((fork::generation(), sender))
+}
+
+/// Runs `work`, which gets the host and the flag that cancels it. `serve` answers its calls, with the GVL held.
+pub fn run<T: Send + 'static>(
+    ruby: &Ruby,
+    work: impl FnOnce(&dyn Host, Arc<AtomicBool>) -> T + Send + 'static,
+    mut serve: impl FnMut(Purpose, u32, Vec<Datum>) -> Outcome<Datum>,
+) -> Outcome<T> {
+    let ((sender, messages), cancelled, (born, jobs)) =
+        (mpsc::channel(), Arc::new(AtomicBool::new(false)), idle_thread()?);
+    let flag = cancelled.clone();
+    let job = Box::new(move || {
+        let relay = Relay(sender);
+        let result = panic::catch_unwind(AssertUnwindSafe(|| work(&relay, flag)));
+        let _ = relay.0.send(Message::Done(result));
+    });
+    jobs.send(job).map_err(|_| error!(Limit, "the run's thread has gone"))?;
+    let mut running = Running { messages: Some(messages), thread: Some((born, jobs)), cancelled };
+    loop {
+        if born != fork::generation() {
+            return Err(error!(Value, "a run cannot go on in a process that was forked from inside it").into());
+        }
+        let messages = &mut running.messages;
+        match without_gvl(ruby, move || messages.as_mut().and_then(|messages| messages.recv_timeout(POLL).ok()))? {
+            Some(Message::Done(result)) => return Ok(result.unwrap_or_else(|payload| panic::resume_unwind(payload))),
+            Some(Message::Call(purpose, node, arguments, reply)) => drop(reply.send(serve(purpose, node, arguments)?)),
+            None => ruby.thread_check_ints()?,
+        }
+    }
+}

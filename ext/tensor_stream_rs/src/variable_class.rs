@@ -1,0 +1,52 @@
+//! `Native::Variable`: one variable's value.
+
+use std::sync::Arc;
+
+use magnus::{Error, RModule, Ruby, Value, function, method, prelude::*};
+use tensor_stream_core::context::Variable;
+
+use crate::errors::boundary;
+use crate::{convert, tensor_class};
+
+#[magnus::wrap(class = "TensorStreamRs::Native::Variable", free_immediately)]
+pub struct RubyVariable(pub Arc<Variable>);
+
+impl RubyVariable {
+    fn new(name: String) -> Self {
+        Self(Arc::new(Variable::new(name)))
+    }
+
+    fn tensor(ruby: &Ruby, this: &Self) -> Option<Value> {
+        this.0.get().map(|tensor| tensor_class::wrap(ruby, tensor))
+    }
+
+    fn to_ruby(ruby: &Ruby, this: &Self) -> Result<Option<Value>, Error> {
+        boundary(ruby, || this.0.get().map(|tensor| convert::to_ruby(ruby, &tensor)).transpose())
+    }
+
+    fn store(ruby: &Ruby, this: &Self, value: Option<Value>) -> Result<(), Error> {
+        boundary(ruby, || {
+            this.0.set(value.map(|value| convert::from_ruby(ruby, value, None)).transpose()?);
+            Ok(())
+        })
+    }
+
+    fn is_initialized(&self) -> bool {
+        self.0.tensor_type().is_some()
+    }
+
+    fn version(&self) -> u64 {
+        self.0.version()
+    }
+}
+
+pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
+    let class = native.define_class("Variable", ruby.class_object())?;
+    class.define_singleton_method("new", function!(RubyVariable::new, 1))?;
+    class.define_singleton_method("clock", function!(Variable::clock, 0))?;
+    class.define_method("tensor", method!(RubyVariable::tensor, 0))?;
+    class.define_method("to_ruby", method!(RubyVariable::to_ruby, 0))?;
+    class.define_method("store", method!(RubyVariable::store, 1))?;
+    class.define_method("initialized?", method!(RubyVariable::is_initialized, 0))?;
+    class.define_method("version", method!(RubyVariable::version, 0))
+}

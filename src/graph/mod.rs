@@ -1,0 +1,96 @@
+//! The host's graph, as a flat list in which every node comes after its inputs.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::context::Numerics;
+use crate::ensure;
+use crate::error::Result;
+use crate::ops::{Attributes, Op, Role};
+use crate::tensor::{DType, Shape, Tensor};
+
+pub type NodeId = u32;
+
+/// Names the loop that a node was built in.
+pub type Frame = u32;
+
+pub struct Node {
+    /// `None` if the host runs it.
+    pub op: Option<Op>,
+    pub inputs: Vec<Option<NodeId>>,
+    pub attributes: Attributes,
+    pub frame: Option<Frame>,
+    /// For a loop, the frame of its inner nodes.
+    pub inner_frame: Option<Frame>,
+    declared: Option<DType>,
+    /// The shape that a feed must have, with -1 for any size.
+    feed_shape: Option<Vec<i64>>,
+}
+
+impl Node {
+    pub fn role(&self) -> Option<Role> {
+        self.op.map(|op| op.role)
+    }
+
+    /// The type that a feed is converted to.
+    pub fn feed_dtype(&self, numerics: Numerics) -> Option<DType> {
+        self.declared.map(|dtype| numerics.storage(dtype))
+    }
+
+    /// A value as this node takes it, if the shape suits.
+    pub fn accept(&self, mut feed: Tensor, numerics: Numerics) -> Result<Tensor> {
+        if let Some(wanted) = &self.feed_shape {
+            // An empty Array cannot show the sizes of its inner axes.
+            if feed.shape().last() == Some(&0) && feed.shape().len() < wanted.len() {
+                let inner = wanted[feed.shape().len()..].iter().map(|&size| size.max(0) as usize);
+                feed = feed.reshape(&feed.shape().iter().copied().chain(inner).collect::<Shape>())?;
+            }
+            let shape = feed.shape();
+            let suits = shape.len() == wanted.len()
+                && shape.iter().zip(wanted).all(|(&size, &want)| want < 0 || want == size as i64);
+            ensure!(
+                suits,
+                Value,
+                "expected a value of shape {}, not {shape:?}",
+                format!("{wanted:?}").replace("-1", "nil")
+            );
+        }
+        match self.feed_dtype(numerics).unwrap_or(numerics.storage(feed.dtype())) {
+            dtype if dtype == feed.dtype() => Ok(feed),
+            dtype => feed.cast(dtype),
+        }
+    }
+
+    pub fn writes_variables(&self) -> bool {
+        matches!(self.role(), Some(Role::Assigns | Role::Updates | Role::Optimizes))
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Graph {
+    nodes: Vec<Arc<Node>>,
+    frames: FxHashMap<String, Frame>,
+}
+
+impl Graph {
+    pub fn add(&mut self, op: Option<Op>, inputs: Vec<Option<NodeId>>, attributes: Attributes) -> Result<NodeId> {
+        inputs.iter().flatten().try_for_each(|&input| self.check(input))?;
+        let [frame, inner_frame] = ["frame", "loop"].map(|option| {
+            let fresh = self.frames.len() as Frame;
+            Some(*self.frames.entry(attributes.text(option)?.into()).or_insert(fresh))
+        });
+        let (declared, feed_shape) = (attributes.declared(), attributes.ints("feed_shape")?);
+        self.nodes.push(Arc::new(Node { op, inputs, attributes, frame, inner_frame, declared, feed_shape }));
+        Ok(self.nodes.len() as NodeId - 1)
+    }
+
+    pub fn check(&self, id: NodeId) -> Result<()> {
+        ensure!((id as usize) < self.nodes.len(), Value, "there is no node {id}");
+        Ok(())
+    }
+
+    pub fn node(&self, id: NodeId) -> &Arc<Node> {
+        &self.nodes[id as usize]
+    }
+}

@@ -1,0 +1,248 @@
+//! Walks the graph in the host's order (fetches left to right, inputs depth first, each node once) and lowers it.
+//!
+//! A node that is first met in a branch is lazy: it runs only if something that runs needs it. Values carry that need
+//! for data. For side effects each lazy node has a token, a value that stands for the effects that it waits for.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::{SmallVec, smallvec};
+
+use super::loops::{Captures, LoopInfo};
+use super::{Feed, Request};
+use crate::context::{Context, Departure};
+use crate::ensure;
+use crate::error::Result;
+use crate::graph::{Graph, NodeId};
+use crate::ir::{Builder, Instruction, Level, Phase, Place, Tracked, Value, ValueInfo};
+use crate::ops::{Role, choose_branch};
+use crate::tensor::{Bool, Tensor};
+
+pub struct Specialized {
+    pub values: Vec<ValueInfo>,
+    pub instructions: Vec<Instruction>,
+    pub variables: Vec<Tracked>,
+    pub levels: usize,
+    pub feeds: Vec<Value>,
+    pub fetches: Vec<Value>,
+}
+
+/// A node that has been lowered.
+#[derive(Clone, Default)]
+pub(super) struct Entry {
+    pub value: Value,
+    pub token: Value,
+    /// For a variable, how many writes came before this read.
+    pub writes: usize,
+}
+
+/// A variable that a loop assigns is read once in each of that loop's passes; any other node has level 0 here.
+pub(super) type Key = (Level, NodeId);
+
+/// A node whose inputs are being visited.
+pub(super) struct Task {
+    pub key: Key,
+    pub place: Place,
+    /// Input positions, with their nodes and places, last first.
+    pending: Vec<(usize, NodeId, Place)>,
+    pub inputs: Vec<Entry>,
+    /// A control dependency ran just before it.
+    guarded: bool,
+    /// It stands for input 0: it was fed another node, or is a `case` whose predicates are known.
+    pub alias: bool,
+    pub captures: Option<Box<Captures>>,
+}
+
+pub(super) struct Specializer<'a> {
+    pub graph: &'a Graph,
+    pub request: &'a Request,
+    pub builder: Builder<'a>,
+    pub memo: FxHashMap<Key, Entry>,
+    /// The memo's keys in order, so that a loop can be lowered afresh.
+    pub log: Vec<Key>,
+    pub merged: FxHashMap<(&'static str, Vec<Value>), SmallVec<[(NodeId, Value); 1]>>,
+    /// By level; the first stands for the run itself.
+    pub loops: Vec<LoopInfo>,
+    substitutes: FxHashMap<NodeId, NodeId>,
+    substituting: FxHashSet<NodeId>,
+}
+
+pub fn specialize<'a>(graph: &'a Graph, request: &'a Request, context: &'a Context<'a>) -> Result<Specialized> {
+    let mut it = Specializer {
+        graph,
+        request,
+        builder: Builder::planning(context, request.passes),
+        memo: FxHashMap::default(),
+        log: Vec::new(),
+        merged: FxHashMap::default(),
+        loops: vec![LoopInfo::default()],
+        substitutes: FxHashMap::default(),
+        substituting: FxHashSet::default(),
+    };
+    let feeds = request.feeds.iter().map(|(node, feed)| it.feed(*node, feed)).collect::<Result<_>>()?;
+    let fetch = |&node: &NodeId| graph.check(node).and_then(|()| it.visit(node, Place::default()));
+    let fetches: Vec<Value> = request.fetches.iter().map(fetch).collect::<Result<_>>()?;
+    it.join_at(Place::default(), fetches.iter().cloned().collect());
+    it.hand_over_tapes();
+    let Builder { values, instructions, variables, .. } = it.builder;
+    Ok(Specialized { values, instructions, variables, levels: it.loops.len(), feeds, fetches })
+}
+
+impl Specializer<'_> {
+    fn feed(&mut self, node: NodeId, feed: &Feed) -> Result<Value> {
+        let (value, slot) = match feed {
+            Feed::Tensor(tensor_type) => (self.builder.declare(Some(tensor_type), 0), true),
+            Feed::Flag(flag) => (self.builder.constant(Tensor::scalar(Bool::from(*flag))?).into(), false),
+            Feed::Node(other) => {
+                self.graph.check(*other)?;
+                self.substitutes.insert(node, *other);
+                return Ok(Value::Nil);
+            }
+        };
+        self.memo.insert((0, node), Entry { value: value.clone(), writes: usize::MAX, ..Entry::default() });
+        Ok(if slot { value } else { Value::Nil })
+    }
+
+    /// Lowers a node and all that it needs, at a place that is not lazy.
+    pub fn visit(&mut self, root: NodeId, place: Place) -> Result<Value> {
+        let mut stack = vec![Task::new((0, root), place, vec![(0, root, place)], 1)];
+        loop {
+            let task = stack.last_mut().expect("the root's task is the last to end");
+            let Some(&(position, node, place)) = task.pending.last() else {
+                let task = stack.pop().expect("there is a task");
+                if stack.is_empty() {
+                    return Ok(task.inputs[0].value.clone());
+                }
+                let key = task.key;
+                self.substituting.remove(&key.1);
+                let entry = self.lower(task).map_err(|error| error.at_node(key.1))?;
+                self.remember(key, entry);
+                continue;
+            };
+            let key = self.key(node, place.level);
+            match self.memo.get(&key).cloned() {
+                Some(entry) => {
+                    task.pending.pop();
+                    let is_root = stack.len() == 1;
+                    let task = stack.last_mut().expect("there is a task");
+                    task.inputs[position] =
+                        self.receive(entry, (position, node, place), task).map_err(|error| error.at_node(node))?;
+                    if !is_root && position == 0 {
+                        self.choose_branches(task);
+                    }
+                }
+                None => {
+                    let guards =
+                        position == 0 && stack.len() > 1 && self.is_control_dependency(stack[stack.len() - 1].key.1);
+                    stack
+                        .push(Task { guarded: guards, ..self.start(key, place).map_err(|error| error.at_node(node))? });
+                }
+            }
+        }
+    }
+
+    pub fn remember(&mut self, key: Key, entry: Entry) {
+        self.memo.insert(key, entry);
+        self.log.push(key);
+    }
+
+    pub fn join_at(&mut self, place: Place, values: SmallVec<[Value; 2]>) -> Value {
+        self.builder.place = place;
+        self.builder.join(values)
+    }
+
+    fn is_control_dependency(&self, node: NodeId) -> bool {
+        let node = self.graph.node(node);
+        node.role() == Some(Role::Identity) && node.inputs.len() > 1
+    }
+
+    fn start(&mut self, key: Key, place: Place) -> Result<Task> {
+        if let Some(&other) = self.substitutes.get(&key.1) {
+            ensure!(self.substituting.insert(key.1), Value, "it is fed a tensor that is computed from it");
+            return Ok(Task { alias: true, ..Task::new(key, place, vec![(0, other, place)], 1) });
+        }
+        let node = self.graph.node(key.1);
+        if node.role() == Some(Role::Loop) {
+            return self.start_loop(key, place);
+        }
+        let given = node.inputs.iter().enumerate().filter_map(|(position, input)| Some((position, (*input)?, place)));
+        let pending = match node.role() {
+            Some(Role::Case) => given.filter(|input| input.0 == 0).collect(),
+            // Control dependencies come first.
+            Some(Role::Identity) => {
+                given.clone().take(1).chain(given.skip(1).collect::<Vec<_>>().into_iter().rev()).collect()
+            }
+            _ => given.rev().collect(),
+        };
+        Ok(Task::new(key, place, pending, node.inputs.len()))
+    }
+
+    /// Once a `case` has its predicates: visits the one branch that they choose, or else all of them, lazily.
+    fn choose_branches(&mut self, task: &mut Task) {
+        let node = self.graph.node(task.key.1);
+        if node.role() != Some(Role::Case) || task.alias || node.inputs.len() < 2 {
+            return;
+        }
+        let known = self.builder.datum_of(&task.inputs[0].value);
+        match known
+            .and_then(|known| choose_branch(&known, node.inputs.len() - 2, node.attributes.flag("exclusive")).ok())
+        {
+            Some(branch) => {
+                task.alias = true;
+                task.inputs[1] = std::mem::take(&mut task.inputs[0]);
+                task.pending.extend(node.inputs[1 + branch].map(|input| (0, input, task.place)));
+            }
+            None => {
+                let lazy = Place { phase: Phase::Lazy, ..task.place };
+                let branches = node.inputs.iter().enumerate().skip(1).rev();
+                task.pending.extend(branches.filter_map(|(position, input)| Some((position, (*input)?, lazy))));
+            }
+        }
+    }
+
+    /// An input, as the task that asked for it sees it.
+    fn receive(
+        &mut self,
+        mut entry: Entry,
+        (position, id, place): (usize, NodeId, Place),
+        task: &Task,
+    ) -> Result<Entry> {
+        let node = self.graph.node(id);
+        if task.guarded
+            && node.role() == Some(Role::ReadsVariable)
+            && position
+                >= self.graph.node(task.key.1).attributes.variables().count() * usize::from(self.optimizes(task.key.1))
+            && node.attributes.variables().any(|(variable, _)| self.builder.track(variable).writes > entry.writes)
+            && !self.builder.numerics().keeps(Departure::StaleRead)
+        {
+            entry = self.lower(Task::new((0, id), place, Vec::new(), 0))?;
+        }
+        entry.value = self.reachable(&entry.value, place)?;
+        // Effects outside this level ran before its loop started.
+        let mut here = false;
+        entry.token.for_each_id(&mut |token| here = self.builder.values[token as usize].level == place.level);
+        let token = std::mem::take(&mut entry.token);
+        if here && place.phase == Phase::Lazy {
+            entry.token = token;
+        } else if here {
+            self.join_at(place, smallvec![token]);
+        }
+        Ok(entry)
+    }
+
+    pub fn optimizes(&self, node: NodeId) -> bool {
+        self.graph.node(node).role() == Some(Role::Optimizes)
+    }
+}
+
+impl Task {
+    pub fn new(key: Key, place: Place, pending: Vec<(usize, NodeId, Place)>, inputs: usize) -> Self {
+        Self {
+            key,
+            place,
+            pending,
+            inputs: vec![Entry::default(); inputs],
+            guarded: false,
+            alias: false,
+            captures: None,
+        }
+    }
+}

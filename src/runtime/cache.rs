@@ -1,0 +1,58 @@
+//! A growing graph, and the plans that were made for it.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+
+use super::Prepared;
+use crate::error::Result;
+use crate::graph::{Graph, Node, NodeId};
+use crate::ops::{Attributes, Op};
+use crate::plan::{Plan, Request};
+use crate::tensor::fork::Lock;
+use crate::tensor::memory;
+
+/// Room for training and evaluation at a good many batch sizes.
+const PLANS: usize = 64;
+
+#[derive(Default)]
+pub struct Executable {
+    /// Planning works on a snapshot, so nodes may be added meanwhile.
+    graph: Lock<Arc<Graph>>,
+    /// The most recently used last.
+    plans: Lock<Vec<Box<(Request, Arc<Prepared>)>>>,
+    turn: Arc<AtomicUsize>,
+}
+
+impl Executable {
+    pub fn add(&self, op: Option<Op>, inputs: Vec<Option<NodeId>>, attributes: Attributes) -> Result<NodeId> {
+        self.graph.with(|graph| Arc::make_mut(graph).add(op, inputs, attributes))
+    }
+
+    pub fn node(&self, id: NodeId) -> Result<Arc<Node>> {
+        self.graph.with(|graph| graph.check(id).map(|()| graph.node(id).clone()))
+    }
+
+    pub fn cached(&self, request: &Request) -> Option<Arc<Prepared>> {
+        self.plans.with(|plans| {
+            let position = plans.iter().rposition(|entry| entry.0 == *request)?;
+            plans[position..].rotate_left(1);
+            plans.last().map(|entry| entry.1.clone()).filter(|prepared| prepared.plan().is_current())
+        })
+    }
+
+    pub fn plan(&self, request: &Request) -> Result<Arc<Prepared>> {
+        let plan = Plan::new(&self.graph.with(|graph| graph.clone()), request)?;
+        memory::keep_idle(plan.peak_bytes.saturating_mul(2));
+        let prepared = Arc::new(Prepared::new(plan, self.turn.clone()));
+        self.plans.with(|plans| {
+            plans.retain(|entry| entry.0 != *request && entry.1.plan().is_current());
+            plans.drain(..(plans.len() + 1).saturating_sub(PLANS));
+            plans.push(Box::new((request.clone(), prepared.clone())));
+        });
+        Ok(prepared)
+    }
+
+    pub fn forget_plans(&self) {
+        drop(self.plans.with(std::mem::take));
+    }
+}

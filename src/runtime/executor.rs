@@ -1,0 +1,175 @@
+//! Runs a list of steps, and the lazy steps that they turn out to need.
+
+use std::time::Instant;
+
+use smallvec::SmallVec;
+
+use super::Profile;
+use super::frame::{Frame, Work};
+use crate::context::{Context, Datum};
+use crate::error::{Error, ErrorKind, Result};
+use crate::ir::{Action, Level, Value};
+use crate::plan::{Plan, Step};
+use crate::tensor::{Buffer, Tensor};
+
+pub(super) struct Executor<'a> {
+    pub plan: &'a Plan,
+    pub frame: &'a mut Frame,
+    pub context: &'a Context<'a>,
+    pub profile: Option<&'a mut Profile>,
+}
+
+impl Executor<'_> {
+    /// Starts a pass of a level, in which its lazy steps may each run once more.
+    pub fn run_pass(&mut self, level: Level, list: &[u32]) -> Result<()> {
+        self.frame.clock += 1;
+        self.frame.passes[level as usize] = self.frame.clock;
+        self.run_list(list)
+    }
+
+    pub fn run_list(&mut self, list: &[u32]) -> Result<()> {
+        for &position in list {
+            let (step, waiting) = (&self.plan.steps[position as usize], self.frame.agenda.len());
+            if !step.needs.is_empty() {
+                self.demand(&step.needs);
+                self.work_down_to(waiting)?;
+            }
+            self.run_step(position)?;
+            if self.frame.agenda.len() > waiting {
+                self.work_down_to(waiting)?;
+            }
+            self.frame.release(&step.release);
+        }
+        Ok(())
+    }
+
+    /// Puts on the agenda, in the plan's order, these lazy steps and all that they need, unless they have run.
+    fn demand(&mut self, needs: &[u32]) {
+        let (steps, frame) = (&self.plan.steps, &mut *self.frame);
+        let (first, mut next, mut needs) = (frame.agenda.len(), frame.agenda.len(), needs);
+        loop {
+            for &needed in needs {
+                let pass = frame.passes[steps[needed as usize].instruction.place.level as usize];
+                if std::mem::replace(&mut frame.done[needed as usize], pass) != pass {
+                    frame.agenda.push(Work::Run(needed));
+                }
+            }
+            let Some(&Work::Run(step)) = frame.agenda.get(next) else { break };
+            (next, needs) = (next + 1, &steps[step as usize].needs);
+        }
+        frame.agenda[first..].sort_unstable_by(|a, b| b.cmp(a));
+    }
+
+    fn work_down_to(&mut self, waiting: usize) -> Result<()> {
+        while self.frame.agenda.len() > waiting {
+            match self.frame.agenda.pop() {
+                Some(Work::Run(step)) => self.run_step(step)?,
+                Some(Work::Conclude { step, branch }) => {
+                    let instruction = &self.plan.steps[step as usize].instruction;
+                    if let Action::Case(case) = &instruction.action {
+                        let result = self.frame.load(self.plan, &case.branches[branch as usize].value);
+                        self.frame.store(self.plan, &instruction.outputs[0], result)?;
+                    }
+                }
+                None => {}
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn run_step(&mut self, position: u32) -> Result<()> {
+        let step = &self.plan.steps[position as usize];
+        self.context.workers.check()?;
+        let started = self.profile.as_ref().map(|profile| (Instant::now(), profile.accounted()));
+        self.act(step, position).map_err(|error| self.blame(error, step))?;
+        if let (Some(profile), Some((start, accounted))) = (&mut self.profile, started) {
+            profile.record(position, start, accounted);
+        }
+        Ok(())
+    }
+
+    fn act(&mut self, step: &Step, position: u32) -> Result<()> {
+        let (plan, context, instruction) = (self.plan, self.context, &step.instruction);
+        match &instruction.action {
+            Action::Program(program) => {
+                self.compute(step, |inputs, outputs| program.run(inputs, outputs, instruction.cycles, &context.workers))
+            }
+            Action::Kernel(run, _) => self.compute(step, |inputs, outputs| run(inputs, outputs, context)),
+            Action::Effect(run) => {
+                let result = run(&self.inputs(step), context)?;
+                if let Some(output) = step.outputs.first() {
+                    self.frame.buffers[output.slot as usize] = result;
+                }
+                Ok(())
+            }
+            Action::Dynamic(run) => {
+                let inputs = instruction.inputs.iter().map(|input| self.frame.load(plan, input)).collect();
+                self.frame.store(plan, &instruction.outputs[0], run(inputs, context)?)
+            }
+            Action::Join => Ok(()),
+            Action::Case(case) => {
+                let branch = (case.choose)(&self.frame.load(plan, &instruction.inputs[0]))?;
+                self.frame.agenda.push(Work::Conclude { step: position, branch: branch as u32 });
+                self.demand(&step.branches[branch..=branch]);
+                Ok(())
+            }
+            Action::Loop(it) => self.run_loop(step, it),
+            Action::Recall { column, .. } => {
+                let Datum::Tuple(row) = self.frame.load(plan, &instruction.inputs[0]) else {
+                    unreachable!("a tape holds rows")
+                };
+                let recalled = match (&row[*column], &instruction.outputs[0]) {
+                    // That pass took another branch, so whatever reads this is discarded too.
+                    (Datum::Nil, Value::Static(val)) => Datum::Tensor(Tensor::zeros(val.dtype, &val.shape)?),
+                    (datum, _) => datum.clone(),
+                };
+                self.frame.store(plan, &instruction.outputs[0], recalled)
+            }
+            Action::Map(_) => unreachable!("plans hold programs instead"),
+        }
+    }
+
+    #[inline]
+    fn inputs(&self, step: &Step) -> SmallVec<[&Buffer; 8]> {
+        let mut inputs = SmallVec::new();
+        for &slot in &step.inputs {
+            inputs.push(self.frame.buffers[slot as usize].as_ref().expect("inputs are computed before their users"));
+        }
+        inputs
+    }
+
+    #[inline]
+    fn compute(&mut self, step: &Step, run: impl FnOnce(&[&Buffer], &mut [Buffer]) -> Result<()>) -> Result<()> {
+        let mut outputs = SmallVec::<[Buffer; 4]>::new();
+        for output in &step.outputs {
+            outputs.push(match self.frame.buffers[output.slot as usize].take() {
+                Some(buffer) if buffer.is_unique() => buffer,
+                _ => Buffer::for_overwrite(output.dtype, output.count)?,
+            });
+        }
+        run(&self.inputs(step), &mut outputs)?;
+        for output in step.outputs.iter().rev() {
+            self.frame.buffers[output.slot as usize] = outputs.pop();
+        }
+        Ok(())
+    }
+
+    /// Names the step's node, and the types and shapes of that node's inputs.
+    #[cold]
+    fn blame(&self, error: Error, step: &Step) -> Error {
+        let origin = &step.instruction.origin;
+        if error.node().is_some() || error.kind() == ErrorKind::Interrupted {
+            return error;
+        }
+        let describe = |input: &Value| match input {
+            Value::Dynamic(_) if step.instruction.inputs.contains(input) => {
+                self.frame.load(self.plan, input).to_string()
+            }
+            _ => input.to_string(),
+        };
+        let inputs: Vec<String> = origin.inputs.iter().take(12).map(describe).collect();
+        let listed = !inputs.is_empty() && !matches!(step.instruction.action, Action::Loop(_));
+        if listed { error.with_note(format!("inputs: {}", inputs.join(", "))) } else { error }.at_node(origin.node)
+    }
+}

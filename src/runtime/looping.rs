@@ -1,0 +1,186 @@
+//! Runs a loop.
+
+use smallvec::SmallVec;
+
+use super::executor::Executor;
+use crate::context::Datum;
+use crate::error::Result;
+use crate::ir::{Loop, Value};
+use crate::plan::{ScalarLoop, Step, check_carried};
+use crate::tensor::{Buffer, DType, Tensor, memory, shape};
+use crate::{bail, ensure, with_element};
+
+/// Passes of the register machine between two looks at the interrupt flag.
+const SCALAR_BATCH: u64 = 1 << 12;
+
+/// What a loop walks through.
+struct Course {
+    sequences: Vec<Tensor>,
+    tape: Option<std::sync::Arc<[Datum]>>,
+    /// The most passes that it makes, if something other than its condition ends it.
+    bound: Option<u64>,
+}
+
+impl Executor<'_> {
+    pub(super) fn run_loop(&mut self, step: &Step, it: &Loop) -> Result<()> {
+        let (plan, instruction) = (self.plan, &step.instruction);
+        let (starts, rest) = instruction.inputs.split_at(it.variables.len());
+        for (variable, start) in it.variables.iter().zip(starts) {
+            self.frame.store(plan, variable, self.frame.load(plan, start))?;
+        }
+        let course = self.course(rest)?;
+        let (mut stacks, mut tape) = (vec![Vec::new(); it.stacked.len()], Vec::new());
+        let (mut pass, most) = (0, course.bound.unwrap_or(self.context.loop_limit));
+        while course.bound != Some(pass) {
+            let position = if course.tape.is_some() { most - 1 - pass } else { pass } as usize;
+            let note = |error: crate::error::Error| error.with_note(format!("in pass {} of a loop", pass + 1));
+            if !self.test(it, &course, position).map_err(note)? {
+                break;
+            }
+            ensure!(
+                pass < most,
+                Limit,
+                "the loop has made {most} passes; set maximum_iterations or TensorStreamRs.loop_limit"
+            );
+            self.run_list(&plan.lists[it.level as usize].body).map_err(note)?;
+            for (stack, value) in stacks.iter_mut().zip(&it.stacked) {
+                stack.push(self.frame.load(plan, value));
+            }
+            if let Some(recorded) = &it.recorded {
+                memory::check(tape.len(), 256 * (recorded.len() + 1))?;
+                tape.push(Datum::Tuple(recorded.iter().map(|value| self.frame.load(plan, value)).collect()));
+            }
+            self.carry(step, it).map_err(note)?;
+            pass += 1;
+            if let Some(scalars) = step.scalar_loop.as_ref().filter(|_| pass == 1) {
+                pass += self.run_in_registers(scalars, it.variables.len(), most - pass)?;
+            }
+        }
+        let mut results: Vec<Datum> = it.variables.iter().map(|variable| self.frame.load(plan, variable)).collect();
+        for (mut stack, value) in stacks.into_iter().zip(&it.stacked) {
+            if course.tape.is_some() {
+                stack.reverse();
+            }
+            results.push(Datum::Tensor(stacked(&stack, value, self.context.numerics.storage(DType::F32))?));
+        }
+        results.push(Datum::Tuple(tape.into()));
+        instruction.outputs.iter().zip(results).try_for_each(|(output, result)| self.frame.store(plan, output, result))
+    }
+
+    /// `inputs` are the sequences, the limit and the tape.
+    fn course(&self, inputs: &[Value]) -> Result<Course> {
+        let mut inputs: Vec<Datum> = inputs.iter().map(|input| self.frame.load(self.plan, input)).collect();
+        let tape = if let Some(Datum::Tuple(rows)) = inputs.pop() { Some(rows) } else { None };
+        let limit = match inputs.pop() {
+            Some(Datum::Tensor(limit)) if limit.len() == 1 => Some(limit.to_vec::<i64>()?[0].max(0) as u64),
+            Some(Datum::Nil) | None => None,
+            Some(other) => bail!(Value, "maximum_iterations must be a scalar, not {other}"),
+        };
+        let (mut length, mut sequences) = (tape.as_ref().map(|rows| rows.len()), Vec::new());
+        for input in inputs {
+            match input {
+                Datum::Tensor(it) if it.shape().first().is_some_and(|rows| rows == length.get_or_insert(*rows)) => {
+                    sequences.push(it)
+                }
+                other => bail!(Value, "sequences must have one length along their first axis, but one is {other}"),
+            }
+        }
+        Ok(Course { sequences, tape, bound: length.map(|length| length as u64).into_iter().chain(limit).min() })
+    }
+
+    /// Starts a pass, and tells whether the condition holds.
+    fn test(&mut self, it: &Loop, course: &Course, position: usize) -> Result<bool> {
+        let plan = self.plan;
+        self.context.workers.check()?;
+        for (value, sequence) in it.rows.iter().zip(&course.sequences) {
+            let mut row = Tensor::for_overwrite(sequence.dtype(), &sequence.shape()[1..])?;
+            let count = row.len();
+            with_element!(row.dtype(), T => row.buffer_mut()?.slice_mut::<T>().clone_from_slice(&sequence.slice()[position * count..][..count]));
+            self.frame.store(plan, value, Datum::Tensor(row))?;
+        }
+        if let Some(tape) = &course.tape {
+            self.frame.store(plan, &it.recalled, tape[position].clone())?;
+        }
+        self.run_pass(it.level, &plan.lists[it.level as usize].condition)?;
+        match self.frame.load(plan, &it.condition) {
+            Datum::Nil if it.condition == Value::Nil => Ok(true),
+            Datum::Tensor(flag) if flag.shape().is_empty() && flag.dtype() != DType::Text => {
+                Ok(flag.cast(DType::Bool)?.buffer().bytes()[0] != 0)
+            }
+            other => bail!(Value, "the condition must be a boolean or numeric scalar, not {other}"),
+        }
+    }
+
+    /// Gives all the variables their new values together.
+    fn carry(&mut self, step: &Step, it: &Loop) -> Result<()> {
+        let (plan, frame) = (self.plan, &mut *self.frame);
+        let slot = |value: &Value| value.as_static().map_or(0, |val| plan.slots[val.id as usize] as usize);
+        let pairs = || it.variables.iter().zip(&it.results).zip(&step.trades).enumerate();
+        let mut copies = SmallVec::<[Datum; 4]>::new();
+        for (position, ((variable, result), _)) in pairs().filter(|(_, (_, trades))| !**trades) {
+            copies.push(match (frame.load(plan, variable), frame.load(plan, result)) {
+                (Datum::Tensor(old), Datum::Tensor(new)) if old.dtype() != new.dtype() && old.shape() != [0] => {
+                    check_carried(position, old.dtype(), new.dtype())?;
+                    Datum::Tensor(new.cast(old.dtype())?)
+                }
+                (_, Datum::Nil) => bail!(Value, "the body gives loop variable {position} no value"),
+                (_, new) => new,
+            });
+        }
+        let mut copies = copies.into_iter();
+        for (_, ((variable, result), &trades)) in pairs() {
+            if trades {
+                frame.buffers.swap(slot(variable), slot(result));
+            } else {
+                frame.store(plan, variable, copies.next().unwrap_or_default())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns how many passes it made.
+    fn run_in_registers(&mut self, scalars: &ScalarLoop, variables: usize, most: u64) -> Result<u64> {
+        let (buffers, slots) = (&mut self.frame.buffers, &self.plan.slots);
+        let mut registers = [0u64; 256];
+        for &(id, register) in &scalars.loads {
+            let bytes = buffers[slots[id as usize] as usize].as_ref().map_or(&[][..], Buffer::bytes);
+            bytemuck::bytes_of_mut(&mut registers[register as usize])[..bytes.len()].copy_from_slice(bytes);
+        }
+        let mut made = 0;
+        while made < most {
+            self.context.workers.check()?;
+            let asked = SCALAR_BATCH.min(most - made);
+            let done = scalars.machine.run(&mut registers, asked);
+            made += done;
+            if done < asked {
+                break;
+            }
+        }
+        for &(id, register) in &scalars.loads[..variables] {
+            if let Some(buffer) = &mut buffers[slots[id as usize] as usize] {
+                let bytes = buffer.make_unique()?.bytes_mut();
+                bytes.copy_from_slice(&bytemuck::bytes_of(&registers[register as usize])[..bytes.len()]);
+            }
+        }
+        Ok(made)
+    }
+}
+
+/// With no rows, their type is that of `value` if it is known.
+fn stacked(rows: &[Datum], value: &Value, fallback: DType) -> Result<Tensor> {
+    let row_type = match (rows.first(), value) {
+        (Some(Datum::Tensor(first)), _) => first.tensor_type(),
+        (_, Value::Static(val)) => val.tensor_type(),
+        _ => crate::tensor::TensorType::new(fallback, &[]),
+    };
+    let full: Vec<usize> = [rows.len()].into_iter().chain(row_type.shape.iter().copied()).collect();
+    let (mut result, count) = (Tensor::for_overwrite(row_type.dtype, &full)?, shape::len(&row_type.shape));
+    for (position, row) in rows.iter().enumerate() {
+        let row = match row {
+            Datum::Tensor(row) if row.has_type(&row_type) => row,
+            other => bail!(Value, "every pass must give {row_type} to stack, but one gave {other}"),
+        };
+        with_element!(row.dtype(), T => result.buffer_mut()?.slice_mut::<T>()[position * count..][..count].clone_from_slice(row.slice()));
+    }
+    Ok(result)
+}

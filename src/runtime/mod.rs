@@ -1,0 +1,12 @@
+//! Runs plans: the plan cache, the executor with its branches and loops, and the profile.
+
+mod cache;
+mod executor;
+mod frame;
+mod looping;
+mod prepared;
+mod profile;
+
+pub use cache::Executable;
+pub use prepared::Prepared;
+pub use profile::Profile;
