@@ -27,5 +27,12 @@ module TensorStreamRs
       cause = TensorStream::ValueError.new(message)
       TensorStream::Evaluator::EvaluatorExcecutionException.new(cause, node).exception(message)
     end
+
+    def self.about(node, kind, message) = build(kind, locate(node, message), node)
+
+    def self.locate(node, message)
+      line = node.user_line
+      "#{node.operation} \"#{node.name}\": #{message}#{", built at #{line}" if line}"
+    end
   end
 end

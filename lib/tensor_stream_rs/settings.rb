@@ -4,7 +4,8 @@
 module TensorStreamRs
   NUMERICS = %i[ruby tensorflow].freeze
   MOST_THREADS = 1024
-  private_constant :NUMERICS, :MOST_THREADS
+  LOOP_LIMIT = 10_000_000
+  private_constant :NUMERICS, :MOST_THREADS, :LOOP_LIMIT
 
   class << self
     # @return [Symbol] `:ruby` (the default) keeps the Ruby evaluator's doubles and its pinned formulas;
@@ -17,20 +18,31 @@ module TensorStreamRs
     # @return [Integer] the passes after which a loop with no `maximum_iterations` raises {LimitError}
     attr_reader :loop_limit
 
+    # @return [Array<Symbol>] the optimiser's passes that are switched off, to track down a fault
+    attr_reader :disabled_passes
+
+    # @api private
+    attr_reader :native_settings
+
+    # @param names [Array<Symbol>] any of `:prune`, `:merge`, `:fold`, `:simplify`, `:fuse` and `:reuse`
+    def disabled_passes=(names)
+      configure(disabled_passes: Array(names).map { |name| name.to_s.to_sym }.freeze)
+    end
+
     # @param name [Symbol, String] `:ruby` or `:tensorflow`
     def numerics=(name)
       chosen = NUMERICS.find { |known| known.name == name.to_s }
-      @numerics = chosen || raise(TensorStream::ValueError, "numerics must be :ruby or :tensorflow, not #{name.inspect}")
+      configure(numerics: chosen || raise(TensorStream::ValueError, "numerics must be :ruby or :tensorflow, not #{name.inspect}"))
     end
 
     # @param count [Integer, nil] nil restores the default
     def threads=(count)
-      @threads = positive(:threads, count.nil? ? Native.cores : count, MOST_THREADS)
+      configure(threads: positive(:threads, count.nil? ? Native.cores : count, MOST_THREADS))
     end
 
     # @param passes [Integer, nil] nil restores the default of 10,000,000
     def loop_limit=(passes)
-      @loop_limit = positive(:loop_limit, passes.nil? ? 10_000_000 : passes)
+      configure(loop_limit: positive(:loop_limit, passes.nil? ? LOOP_LIMIT : passes))
     end
 
     # @return [Integer] the largest allocation in bytes; by default, what the machine or its cgroup has
@@ -43,6 +55,11 @@ module TensorStreamRs
 
     private
 
+    def configure(numerics: @numerics, threads: @threads, loop_limit: @loop_limit, disabled_passes: @disabled_passes)
+      @native_settings = Native::Settings.new(numerics == :tensorflow, threads, loop_limit, disabled_passes.map(&:name))
+      @numerics, @threads, @loop_limit, @disabled_passes = numerics, threads, loop_limit, disabled_passes
+    end
+
     def positive(setting, value, most = 2**62)
       return value if value.is_a?(Integer) && value.between?(1, most)
 
@@ -51,9 +68,9 @@ module TensorStreamRs
 
     def configure_from_environment
       numerics, threads = ENV.values_at("TENSOR_STREAM_NUMERICS", "TENSOR_STREAM_THREADS").map { |text| text unless text&.empty? }
+      configure(numerics: :ruby, threads: 1, loop_limit: LOOP_LIMIT, disabled_passes: [].freeze)
       self.numerics = numerics || :ruby
       self.threads = threads && positive("TENSOR_STREAM_THREADS", Integer(threads, 10, exception: false) || threads, MOST_THREADS)
-      self.loop_limit = nil
     end
   end
 

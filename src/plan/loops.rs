@@ -61,7 +61,7 @@ impl Captures {
     fn parse(node: &Node) -> Result<Self> {
         let malformed = || error!(Value, "its inputs and options do not fit together");
         let [variables, sequences, stacked] =
-            ["variables", "sequences", "stacked"].map(|name| node.attributes.count(name));
+            ["carried", "sequences", "stacked"].map(|name| node.attributes.count(name));
         let (variables, sequences, stacked, control) =
             (variables?, sequences?, stacked?, node.attributes.text("control"));
         let inputs: Vec<NodeId> = node.inputs.iter().copied().collect::<Option<_>>().ok_or_else(malformed)?;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use magnus::{Error, Exception, RArray, Ruby, Value, prelude::*};
+use magnus::{Error, Exception, RArray, Ruby, Value};
 use smallvec::SmallVec;
 use tensor_stream_core::context::{Context, Datum, Departure, Host, Purpose, Workers, random};
 use tensor_stream_core::error::{self, Result};

@@ -1,0 +1,110 @@
+# frozen_string_literal: true
+
+require_relative "record"
+require_relative "seeds"
+
+module TensorStreamRs
+  class Export
+    # Turns a node into a {Record}, gathering what TensorStream keeps in other places.
+    # @api private
+    class Translation
+      UNUSED_OPTIONS = %i[name internal_name internal __graph source use_locking value shape size pred seed data var_name variables].to_set.freeze
+      RANDOM = %i[random_uniform random_standard_normal truncated_normal glorot_uniform multinomial].to_set.freeze
+      READS = %i[variable_v2 variable].to_set.freeze
+      ASSIGNMENTS = %i[assign assign_add assign_sub].to_set.freeze
+      GROUPS = %i[flow_group no_op].to_set.freeze
+      # How many of an update's first inputs are the variables that it changes.
+      UPDATED = {
+        apply_gradient_descent: 1, apply_momentum: 2, apply_adagrad: 2, apply_adadelta: 3, apply_adam: 3, apply_rms_prop: 3,
+        apply_centered_rms_prop: 4
+      }.freeze
+
+      # The variable's node behind any control dependencies and checks.
+      def self.variable_behind(node)
+        node = node&.op
+        node = node.inputs.first&.op while node && %i[identity check_numerics].include?(node.operation)
+        node if node && READS.include?(node.operation)
+      end
+
+      def initialize(placement)
+        @placement = placement
+        @declared = {}.compare_by_identity
+      end
+
+      def record(node)
+        op = node.operation.to_sym
+        common = [:declared, node.data_type, :frame, node.options[:frame]]
+        common.push(:observed, true) if node.breakpoint
+        feed_shape = node.shape&.shape unless READS.include?(op) || GROUPS.include?(op)
+        common.push(:feed_shape, feed_shape.map { |size| size.is_a?(Integer) ? size : -1 }) if feed_shape.is_a?(Array)
+        return Record.new(nil, foreign_inputs(node), common) unless @placement.native?(node)
+        return constant(node, common) if op == :const
+
+        Record.new(op, inputs(node, op, common.first(4)), common + options(node, op))
+      end
+
+      def foreign_inputs(node) = [node.inputs, node.options.values].flatten.grep(TensorStream::Tensor).map(&:op)
+
+      private
+
+      def constant(node, common)
+        value = node.options[:value]
+        return Record.new(:const, [], common) if value.nil?
+        return Record.new(:const, [], [*common, :value, value]) unless value.is_a?(TensorStream::Tensor) || (value.is_a?(Array) && value.flatten.any?(TensorStream::Tensor))
+
+        Record.new(:stop_gradient, [Record.operand(value, :stack, common.first(4))], common)
+      end
+
+      def inputs(node, op, common)
+        given = node.inputs
+        given = [*given, node.options[:size]] if op == :slice && given.size < 3
+        # TensorStream 0.8 put the true branch first, and the predicate among the options.
+        given = [node.options[:pred], given[1], given[0]] if op == :cond
+        given = given.drop(1) if ASSIGNMENTS.include?(op) && given.size > 1
+        given = [] if READS.include?(op)
+        given.map { |input| Record.operand(input, GROUPS.include?(op) ? :no_op : :stack, common) }
+      end
+
+      def options(node, op)
+        options = []
+        node.options.each do |key, value|
+          next if value.nil? || !key.is_a?(Symbol) || (UNUSED_OPTIONS.include?(key) && op != :while_loop)
+
+          value = value.op.const_value || value if value.is_a?(TensorStream::Tensor)
+          options.push((key == :variables) ? :carried : key, value) unless key == :name
+        end
+        options.push(:shape, initial_shape(node)) if node.inputs.first.nil?
+        options.concat(Seeds.options(node)) if RANDOM.include?(op)
+        variables = variables(node, op)
+        variables ? options.push(:variables, variables) : options
+      end
+
+      def initial_shape(node)
+        shape = node.options[:shape] || node.shape
+        shape.is_a?(TensorStream::TensorShape) ? shape.shape : shape
+      end
+
+      def variables(node, op)
+        if READS.include?(op)
+          [variable(node)]
+        elsif ASSIGNMENTS.include?(op)
+          name = node.options[:var_name]
+          name ? [[Variables.of(node.graph).handle(name), declared_type(node.graph, name)&.to_s]] : targets(node, 1)
+        elsif UPDATED.key?(op)
+          targets(node, UPDATED.fetch(op))
+        end
+      end
+
+      def targets(node, count) = node.inputs.first(count).filter_map { |input| Translation.variable_behind(input) }.map { |read| variable(read) }
+
+      def variable(read) = [Variables.of(read.graph).handle(read.options[:var_name] || read.name), read.data_type&.to_s]
+
+      def declared_type(graph, name)
+        unless @declared[graph]&.key?(name)
+          @declared[graph] = graph.get_collection(TensorStream::GraphKeys::GLOBAL_VARIABLES).to_h { |variable| [variable.name, variable.data_type] }
+        end
+        @declared.fetch(graph)[name]
+      end
+    end
+  end
+end

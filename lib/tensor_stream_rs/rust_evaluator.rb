@@ -1,0 +1,28 @@
+# frozen_string_literal: true
+
+module TensorStream
+  module Evaluator
+    # The evaluator named "rust". A session that lists it plans all of its fetches together, and runs them in one
+    # native call.
+    class RustEvaluator < BaseEvaluator
+      @ops = TensorStreamRs::Native.op_names.sort.to_h { |name| [name.to_sym, {options: {}, block: nil}] }.freeze
+
+      # @return [Object] the store of variables, which it shares with the Ruby evaluator
+      def self.get_storage_manager = RubyEvaluator.get_storage_manager
+
+      # Ops that are written in Ruby belong to the Ruby evaluator, and run between the native ones.
+      # @raise [TensorStream::NotImplementedError] always
+      def self.register_op(*)
+        raise TensorStream::NotImplementedError, "register an op that is written in Ruby on RubyEvaluator: the default session runs it there"
+      end
+
+      # TensorStream's protocol for one fetch, for code that drives an evaluator by hand.
+      # @return [TensorStream::Buffer]
+      def run_with_buffer(tensor, context, _execution_context)
+        TensorStream::Buffer.new(data_type: tensor.data_type, buffer: @session.run(tensor, feed_dict: context.dig(:_options, :feed_dict)))
+      end
+    end
+
+    register_evaluator(RustEvaluator, "rust", 1)
+  end
+end

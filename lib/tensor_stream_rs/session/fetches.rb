@@ -1,0 +1,50 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  # Fetches in any nesting of Arrays and Hashes.
+  # @api private
+  module Fetches
+    DEEPEST = 64
+
+    class << self
+      def flatten(fetch, flat = [], depth = 0)
+        raise TensorStream::ValueError, "the fetches contain themselves, or are nested too deeply" if depth > DEEPEST
+
+        case fetch
+        when TensorStream::Tensor then flat << fetch
+        when Array then fetch.each { |item| flatten(item, flat, depth + 1) }
+        when Hash then fetch.each_value { |item| flatten(item, flat, depth + 1) }
+        else raise TensorStream::ValueError, "a fetch must be a tensor, or an Array or Hash of them, not #{fetch.class}"
+        end
+        flat
+      end
+
+      # Takes the values from the front of `values`.
+      def rebuild(fetch, values)
+        case fetch
+        when Array then fetch.map { |item| rebuild(item, values) }
+        when Hash then fetch.transform_values { |item| rebuild(item, values) }
+        else values.shift
+        end
+      end
+
+      # The tensor that a key of `feed_dict` stands for.
+      def fed(key, graph)
+        return key if key.is_a?(TensorStream::Tensor)
+        raise TensorStream::ValueError, "a key of feed_dict must be a tensor or its name, not #{key.class}" unless key in String | Symbol
+
+        graph.get_node(key.to_s) || graph.get_node(key.to_s.delete_suffix(":0")) || raise(TensorStream::ValueError, "feed_dict names #{key}, which is not in the graph")
+      end
+
+      # Applies the block to each native tensor in a result.
+      def map_tensors(value, &block)
+        case value
+        when Tensor then yield value
+        when Array then value.map { |item| map_tensors(item, &block) }
+        end
+      end
+
+      def plain(value) = map_tensors(value, &:to_a)
+    end
+  end
+end

@@ -1,0 +1,53 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  # Which of a list of evaluators runs a node. Sessions with the same list share one, and so share their plans.
+  # @api private
+  class Placement
+    # These only route values, so the engine keeps them wherever they are placed.
+    ROUTING = %i[const placeholder variable_v2 identity stop_gradient index case flow_group no_op].to_set.freeze
+
+    @shared = {}
+
+    def self.for(evaluators) = @shared[evaluators] ||= new(evaluators)
+
+    def initialize(evaluators)
+      @evaluators = evaluators
+    end
+
+    def uses_engine? = @evaluators.include?(rust)
+
+    def native?(node)
+      op = node.operation.to_sym
+      return true if ROUTING.include?(op) || (node.device == :default && @evaluators.first == rust && rust.ops.key?(op))
+
+      device(node).evaluator == rust
+    end
+
+    def device(node)
+      able = @evaluators.select { |evaluator| evaluator.ops.key?(node.operation.to_sym) }
+      device = able.lazy.map { |evaluator| query(evaluator, node.device) }.grep(TensorStream::Device).first
+      device || raise(Errors.about(node, :Value, refusal(node, able)))
+    end
+
+    private
+
+    def rust = TensorStream::Evaluator::RustEvaluator
+
+    # TensorStream's own query fails on a nil when the name is that of no evaluator.
+    def query(evaluator, wanted)
+      name = wanted.to_s[%r{(?:\A|/)ts:([^:/]*)}, 1]
+      evaluator.query_device(wanted) if name.nil? || TensorStream::Evaluator.evaluators.key?(name)
+    end
+
+    def refusal(node, able)
+      return "no evaluator of this session has device #{node.device}" if able.any?
+
+      op = node.operation.to_sym
+      return "#{node.options[:function] || op} needs the Rust evaluator" if rust.ops.key?(op)
+      return "it needs the Ruby evaluator, which this session does not list" if TensorStream::Evaluator::RubyEvaluator.ops.key?(op)
+
+      "no evaluator has this op"
+    end
+  end
+end
