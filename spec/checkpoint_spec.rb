@@ -121,7 +121,7 @@ RSpec.describe "Checkpoints" do
         saver.save(session, folder, format:, global_step: 1)
         ts.variable(2.0, name: "late")
         [1, 2].each do |global_step|
-          expect { expect { saver.save(session, folder, format:, global_step:) }.to raise_error(TensorStream::ValueError, /late.*not initialized/) }
+          expect { expect { saver.save(session, folder, format:, global_step:) }.to raise_error(TensorStream::Evaluator::EvaluatorExcecutionException, /late.*not initialized/) }
             .not_to change { contents }
         end
       end
