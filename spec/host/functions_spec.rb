@@ -15,9 +15,9 @@ RSpec.describe "mended graph functions" do
     end
   end
 
-  it "marks a range whose limit may be 0" do
-    ranges = [tf.range(-2, 0), tf.range(1, tf.constant(0)), tf.range(3), tf.range(1, 3)]
-    expect(ranges.map { |range| range.options[:bounded] }).to eq([true, true, nil, nil])
+  it "tells a range's limit of 0 from no limit" do
+    ranges = [tf.range(-2, 0), tf.range(2, tf.constant(0), -1), tf.range(3), tf.range(0, 0)]
+    expect(run(ranges)).to eq([[-2, -1], [2, 1], [0, 1, 2], []])
   end
 
   describe "unstack" do

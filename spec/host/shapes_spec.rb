@@ -81,9 +81,8 @@ RSpec.describe "static shapes" do
     it("gives #{dims.inspect} for #{source}") { expect(instance_eval(source).shape.shape).to eq(dims) }
   end
 
-  it "has a rule for every op of the Ruby evaluator" do
-    missing = TensorStream::Evaluator::RubyEvaluator.ops.keys.reject { |operation| TensorStreamRs::Inference.defines?(operation) }
-    expect(missing.grep_v(/\Aspec_|\Auser_/)).to be_empty
+  it "has a rule for every op" do
+    expect(TensorStream::Evaluator::RustEvaluator.ops.keys.reject { |operation| TensorStreamRs::Inference.defines?(operation) }).to be_empty
   end
 
   it "infers again when an input is replaced" do
@@ -115,11 +114,12 @@ RSpec.describe "static shapes" do
       tf.variable([1.0, 2.0, 3.0], name: "table")
       tf.session.tap { |session| session.run(tf.global_variables_initializer) }.then { |session| TensorStream::Train::Saver.new.save(session, folder) }
       tf.reset_default_graph
-      doubled = tf.variable([0.0, 0.0], name: "table") * 2
+      table = tf.variable([0.0, 0.0], name: "table")
+      doubled = table * 2
       fetches = [tf.shape(doubled), tf.reduce_mean(doubled)]
       allow(TensorStreamRs::Departures).to receive(:warn_once)
       TensorStream::Train::Saver.new.restore(tf.session, folder)
-      expect(tf.session.run(*fetches)).to eq([[3], 4.0])
+      %i[rust_evaluator ruby_evaluator].each { |evaluator| expect(tf.session(evaluator).run(*fetches, tf.shape(table))).to eq([[3], 4.0, [3]]) }
     end
   end
 end

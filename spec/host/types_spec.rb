@@ -40,6 +40,7 @@ RSpec.describe "declared types and literals" do
     "[[c(1), 2], [3, 4]].t + 1" => [:int32, [[2, 3], [4, 5]]],
     "c(-3.9, dtype: :int8)" => [:int8, -3],
     "tf.identity(c(false))" => [:boolean, false],
+    "tf.logical_and(c(true), c(false))" => [:boolean, false],
     "c(false, shape: [2])" => [:boolean, [false, false]],
     "c(false, dtype: :float32)" => [:float32, 0.0],
     "c([*1..12], shape: [2, 3, 2])" => [:int32, [[[1, 2], [3, 4], [5, 6]], [[7, 8], [9, 10], [11, 12]]]],

@@ -65,4 +65,21 @@ RSpec.describe "variables' types and initial values" do
       expect(tf.get_default_graph.nodes.values.select { |node| node.data_type == :float32 }).to be_empty
     end
   end
+
+  it "takes Adam steps in full float64 precision" do
+    numerics = TensorStreamRs.numerics
+    TensorStreamRs.numerics = :tensorflow
+    weight = tf.variable(0.7, dtype: :float64)
+    step = TensorStream::Train::AdamOptimizer.new(0.1).minimize(weight * weight)
+    session = tf.session.tap { |fresh| fresh.run(tf.global_variables_initializer) }
+    expected, first, second = 0.7, 0.0, 0.0
+    (1..3).each do |count|
+      session.run(step)
+      first, second = 0.9 * first + 0.2 * expected, 0.999 * second + 0.004 * expected**2
+      expected -= 0.1 * Math.sqrt(1 - 0.999**count) / (1 - 0.9**count) * first / (Math.sqrt(second) + 1e-8)
+    end
+    expect(session.run(weight)).to be_within(1e-13).of(expected)
+  ensure
+    TensorStreamRs.numerics = numerics
+  end
 end

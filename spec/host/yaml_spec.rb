@@ -12,6 +12,14 @@ RSpec.describe "graphs as YAML" do
     TensorStream::YamlLoader.new.load_from_string(text)
   end
 
+  def frozen_copy(session)
+    Dir.mktmpdir do |folder|
+      TensorStream::Train::Saver.new.save(session, folder)
+      TensorStream::Freezer.new.convert(tf.session, folder, File.join(folder, "frozen.yaml"))
+      reload(File.read(File.join(folder, "frozen.yaml")))
+    end
+  end
+
   it "keeps nil inputs, and tensors in options and constants" do
     x = tf.constant([[1, 9], [7, 2]])
     two = tf.constant(1) + 1
@@ -78,17 +86,21 @@ RSpec.describe "graphs as YAML" do
     expect(tf.get_default_graph.nodes).to be_empty
   end
 
+  it "keeps a loop whole in a frozen model" do
+    rate = tf.get_variable("rate", shape: [], initializer: tf.constant_initializer(3))
+    _, power = tf.while_loop(->(count, _) { count < 4 }, ->(count, value) { [count + 1, value * rate] }, [0, 1.0])
+    tf.identity(power, name: "power")
+    session = tf.session.tap { |fresh| fresh.run(tf.global_variables_initializer) }
+    expect(tf.session.run(frozen_copy(session)["power"])).to eq(81.0)
+  end
+
   it "freezes a model with nil inputs and input-less initializers" do
     w = tf.get_variable("w", shape: [2, 3], initializer: tf.constant_initializer(2))
     tf.reduce_sum(tf.transpose(w) * tf.placeholder(:float32, name: "x"), 1, name: "y")
     session = tf.session
     session.run(tf.global_variables_initializer)
-    Dir.mktmpdir do |folder|
-      TensorStream::Train::Saver.new.save(session, folder)
-      TensorStream::Freezer.new.convert(tf.session, folder, File.join(folder, "frozen.yaml"))
-      graph = reload(File.read(File.join(folder, "frozen.yaml")))
-      expect(graph.nodes.values.map(&:operation)).not_to include(:variable_v2, :assign)
-      expect(tf.session.run(graph["y"], feed_dict: {"x" => 10.0})).to eq([40.0] * 3)
-    end
+    graph = frozen_copy(session)
+    expect(graph.nodes.values.map(&:operation)).not_to include(:variable_v2, :assign)
+    expect(tf.session.run(graph["y"], feed_dict: {"x" => 10.0})).to eq([40.0] * 3)
   end
 end

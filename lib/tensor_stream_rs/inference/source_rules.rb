@@ -14,7 +14,7 @@ module TensorStreamRs
       dims + (inner.is_a?(Array) ? inner : op.dims_of(value) || throw(:unknown))
     end
 
-    define(:placeholder, :variable_v2) { |op| op.declared(op.options[:shape]) }
+    define(:placeholder, :variable, :variable_v2) { |op| op.declared(op.options[:shape]) }
 
     # An initializer has no shape input, and is told its variable's shape in an option.
     generated = ->(op) { op.inputs[0] ? op.shape(0) : Dims.from(op.options[:shape]) }
@@ -60,11 +60,14 @@ module TensorStreamRs
     ) { |op| op.dims(0) }
 
     # These give no tensor, or one whose shape their inputs do not settle.
-    define :assert_equal, :assign_add, :assign_sub, :broadcast_transform, :flow_group, :no_op, :restore_ts, :save_ts, :truncate
+    define :assert_equal, :assign_add, :assign_sub, :broadcast_transform, :flow_group, :no_op, :truncate,
+      :restore_ts, :restore_v2, :save_ts, :save_v2
 
     define :case do |op|
       Dims.either((1...op.inputs.size).select { |position| op.inputs[position] }.map { |position| op.dims(position) })
     end
+
+    define(:cond) { |op| Dims.either([op.dims(-2), op.dims(-1)]) }
 
     define(:case_grad) { |op| Dims.either([op.dims(2), op.dims(3)]) }
 
