@@ -35,7 +35,7 @@ pub const OPS: Family = (
 
 /// Passes on the right operand of an integer op, failing if `refuse` is true of any element.
 fn guarded(call: &mut Call, a: &Val, b: Val, refuse: fn(f64) -> bool, problem: &'static str) -> Result<Val> {
-    if !a.dtype.is_integer() || !b.dtype.is_integer() {
+    if !a.dtype.is_integer() || !b.dtype.is_integer() || a.count() == 0 {
         return Ok(b);
     }
     call.kernel("check_operand", &[&b], b.tensor_type(), b.count(), move |inputs, output, _| {

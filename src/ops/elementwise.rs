@@ -20,8 +20,8 @@ formulas! {
     SQUARED_DIFFERENCE = op "squared_difference" (a, b) -> T, cost 1 {
         float: (a - b) * (a - b), integer: a.wrapping_sub(b).wrapping_mul(a.wrapping_sub(b)),
     }
-    MAX = op "max maximum" (a, b) -> T, cost 1 { float: if a < b || b.is_nan() { b } else { a }, integer: a.max(b) }
-    MIN = op "min minimum" (a, b) -> T, cost 1 { float: if a > b || b.is_nan() { b } else { a }, integer: a.min(b) }
+    MAX = op "max maximum" (a, b) -> T, cost 1 { float: if (a < b) | b.is_nan() { b } else { a }, integer: a.max(b) }
+    MIN = op "min minimum" (a, b) -> T, cost 1 { float: if (a > b) | b.is_nan() { b } else { a }, integer: a.min(b) }
 
     NEGATE = op "negate neg" (x) -> T, cost 1 { float: -x, integer: x.wrapping_neg() }
     ABS = op "abs" (x) -> T, cost 1 { float: x.abs(), integer: if x < 0 { x.wrapping_neg() } else { x } }

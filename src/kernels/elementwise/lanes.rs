@@ -8,6 +8,10 @@ use crate::{dispatch, with_number};
 /// Up to three blocks of operands and a block of results, all as bytes, so that a program can mix types.
 pub type Lanes = fn(&[&[u8]; 3], &mut [u8]);
 
+trait Bits: Number + num_traits::PrimInt {}
+
+impl<T: Number + num_traits::PrimInt> Bits for T {}
+
 #[derive(Clone, Copy)]
 pub struct Function {
     pub name: &'static str,
@@ -51,8 +55,11 @@ impl Function {
     /// `condition ? a : b`, for anything but strings.
     pub fn select(dtype: DType) -> Option<Self> {
         crate::vectorized! {
-            fn lanes<S, T: Number>(inputs: &[&[u8]; 3], output: &mut [u8]) {
-                for_lanes!(inputs, output, |condition: u8, a: T, b: T| -> T { if condition != 0 { a } else { b } })
+            fn lanes<S, T: Bits>(inputs: &[&[u8]; 3], output: &mut [u8]) {
+                for_lanes!(inputs, output, |condition: u8, a: T, b: T| -> T {
+                    // A mask, as the compiler would make a branch of an `if`.
+                    b ^ ((a ^ b) & T::from_i64(-i64::from(condition != 0)))
+                })
             }
         }
         let lanes = dispatch!(dtype, T => lanes::<T> as Lanes;
