@@ -6,8 +6,17 @@ module TensorStreamRs
   class Readers
     # The nodes that `node` reads: its inputs, and tensors in its options or inside its constant value.
     def self.sources(node)
-      [node.inputs, node.options&.values].flatten.grep(TensorStream::Tensor).map(&:op).uniq
+      options = node.options&.values&.reject { |value| only_numbers?(value) }
+      [node.inputs, options].flatten.grep(TensorStream::Tensor).map(&:op).uniq
     end
+
+    # Converting a table is far quicker than searching it, and fails if it holds a node.
+    def self.only_numbers?(value)
+      value.is_a?(Array) && (value.size > 64 || value.first.is_a?(Array)) && !Native.tensor_from_value(value, :boolean).nil?
+    rescue TensorStream::TensorStreamError
+      false
+    end
+    private_class_method :only_numbers?
 
     def initialize(graph)
       @graph = graph
