@@ -1,0 +1,55 @@
+# frozen_string_literal: true
+
+# Prints the public API, a line each: whatever is defined here and not marked `@api private`, with its parameters.
+require "tensor_stream_rs"
+
+LIB = File.expand_path("lib")
+
+def comment_above(location)
+  path, line = location
+  File.readlines(path, encoding: "UTF-8").first(line - 1).reverse.take_while { |text| text.match?(/\A\s*#/) }.join
+end
+
+def ours?(location) = location&.first&.start_with?(LIB)
+
+def signature(method)
+  spellings = {req: "_", opt: "_ = _", rest: "*", keyreq: "%s:", key: "%s: _", keyrest: "**"}
+  method.parameters.filter_map { |kind, name| spellings[kind]&.sub("%s", name.to_s) }.join(", ")
+end
+
+def list_methods(prefix, methods)
+  methods.each do |method|
+    comment = ours?(method.source_location) ? comment_above(method.source_location) : "native"
+    next if comment.include?("@api private")
+
+    documented = !comment.empty? || method.name != method.original_name || %i[initialize_copy marshal_dump marshal_load].include?(method.name)
+    puts "#{prefix}#{method.name}(#{signature(method)})#{" UNDOCUMENTED" unless documented}"
+  end
+end
+
+def list_module(owner)
+  list_methods("#{owner}.", owner.singleton_methods(false).sort.map { |name| owner.method(name) })
+  names = owner.public_instance_methods(false).sort + (owner.private_instance_methods(false) & [:initialize])
+  list_methods("#{owner}#", names.map { |name| owner.instance_method(name) })
+end
+
+sources = Dir["lib/**/*.rb"].map { |path| File.read(path, encoding: "UTF-8") }.join
+internal = sources.scan(/# @api private\n  (?:class|module) (\w+)/).flatten.map(&:to_sym) << :Native
+(TensorStreamRs.constants - internal).sort.each do |name|
+  constant = TensorStreamRs.const_get(name)
+  puts "TensorStreamRs::#{name}#{" < #{constant.superclass}" if constant.is_a?(Class)}"
+  list_module(constant) if constant.is_a?(Module)
+end
+puts "TensorStreamRs::Profile::Row #{TensorStreamRs::Profile::Row.members}"
+list_module(TensorStreamRs)
+puts "#{TensorStream::Evaluator::RustEvaluator} < #{TensorStream::Evaluator::RustEvaluator.superclass}"
+
+{"TensorStream." => TensorStream, "TensorStream.nn." => TensorStream.nn}.each do |prefix, owner|
+  families = owner.singleton_class.ancestors.select { |family| family.name&.start_with?("TensorStreamRs::Ops::") }
+  list_methods(prefix, families.flat_map(&:instance_methods).uniq.sort.map { |name| owner.method(name) })
+end
+list_methods("TensorStream::Session#", [TensorStream::Session.instance_method(:run)])
+puts "TensorStream::Session#run options #{TensorStreamRs::Host::Running::OPTIONS}"
+list_methods("TensorStream::Train::Saver#", [TensorStream::Train::Saver.instance_method(:save)])
+
+Dir["{lib,src,ext}/**/*.{rb,rs}"].flat_map { |path| File.binread(path).scan(/"(TENSOR_STREAM_[A-Z]+)"/) }.flatten.uniq.sort.each { |name| puts "ENV #{name}" }
