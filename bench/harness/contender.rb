@@ -1,0 +1,51 @@
+# frozen_string_literal: true
+
+require_relative "worker"
+
+module Bench
+  # One way to run a workload: our evaluator, the Ruby evaluator or a Python library.
+  class Contender
+    PEERS = {"jax" => "JAX", "torch" => "PyTorch", "numpy" => "NumPy", "onnxruntime" => "ONNX Runtime"}.freeze
+
+    # Each library is taken from the first of the interpreters that has it.
+    def self.installed_peers(interpreters, threads)
+      found = interpreters.flat_map do |interpreter|
+        worker = Worker.python(interpreter, threads)
+        worker.ask(:versions, libraries: PEERS.keys).map { |library, version| new(library, threads, interpreter:, version:) }
+      ensure
+        worker&.close
+      end
+      found.uniq(&:implementation)
+    end
+
+    attr_reader :implementation, :version
+
+    # @param implementation [String] "rust", "ruby" or a key of PEERS
+    def initialize(implementation, threads, interpreter: nil, version: nil)
+      @implementation = implementation
+      @threads = threads
+      @interpreter = interpreter
+      @version = version
+    end
+
+    def name = PEERS.fetch(implementation) { "the #{implementation.capitalize} evaluator" }
+
+    def peer? = PEERS.key?(implementation)
+
+    def runs?(workload)
+      return File.read(workload.peer_file).match?(/^def on_#{implementation}\(/) if peer?
+
+      implementation == "rust" || (workload.options[:ruby_evaluator] && workload.default_sizes?)
+    end
+
+    # @return [Worker] one that is ready for the first step
+    def start(workload, inputs)
+      worker = peer? ? Worker.python(@interpreter, @threads) : Worker.ruby(@threads)
+      file = peer? ? workload.peer_file : workload.definition.file
+      ready = worker.ask(:prepare, file:, name: workload.name, sizes: workload.sizes, inputs:, implementation:)
+      worker
+    ensure
+      worker&.close unless ready
+    end
+  end
+end

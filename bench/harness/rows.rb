@@ -1,0 +1,9 @@
+# frozen_string_literal: true
+
+require_relative "measurement"
+require_relative "training"
+
+# In the order of the tables. Files that are not named here follow.
+first = %w[regression perceptron mlp cnn rnn embedding matmul elementwise sum argmax softmax transpose loop]
+first.each { |name| require_relative "../workloads/#{name}" }
+Dir[File.expand_path("../{workloads,measurements}/*.rb", __dir__)].each { |file| require file }

@@ -1,0 +1,64 @@
+# frozen_string_literal: true
+
+require "json"
+require_relative "row"
+
+module Bench
+  # Runs one row for a {Worker}.
+  class RubyWorker
+    # The Ruby evaluator takes and gives nested Arrays.
+    class ArraySession
+      def initialize
+        @session = TensorStream.session(:ruby_evaluator)
+        @feeds = {}.compare_by_identity
+      end
+
+      def run(*fetches, feed_dict: {}, as: nil)
+        @session.run(*fetches, feed_dict: @feeds[feed_dict] ||= feed_dict.transform_values(&:to_a))
+      end
+    end
+
+    def prepare(inputs:, implementation:, **row)
+      TensorStreamRs.numerics = :ruby if implementation == "ruby"
+      session = (implementation == "ruby") ? ArraySession.new : TensorStream.session(:rust_evaluator)
+      @step = instantiate(**row).build(session, TensorStreamRs.load_tensors(inputs))
+      true
+    end
+
+    def save(step:, path:)
+      result = nil
+      elapsed { result = @step.call(step) }.tap do
+        (result.is_a?(Tensor) ? result : Tensor.new(result, dtype: :float64)).save(path)
+      end
+    end
+
+    def time(steps:) = elapsed { steps.times(&@step) }
+
+    def measure(folder:, **row)
+      require_relative "rows"
+      Dir.chdir(folder) { instantiate(**row).measure }
+    end
+
+    private
+
+    def instantiate(file:, name:, sizes:)
+      require file
+      Row::DEFINITIONS.fetch(name).instantiate(sizes)
+    end
+
+    def elapsed
+      start = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+      yield
+      Process.clock_gettime(Process::CLOCK_MONOTONIC) - start
+    end
+  end
+end
+
+answers = $stdout.dup
+answers.sync = true
+$stdout.reopen($stderr)
+worker = Bench::RubyWorker.new
+$stdin.each_line do |line|
+  request = JSON.parse(line, symbolize_names: true)
+  answers.puts(JSON.generate([worker.public_send(request.delete(:command), **request)]))
+end

@@ -1,0 +1,67 @@
+# frozen_string_literal: true
+
+require "tmpdir"
+require_relative "comparison"
+require_relative "selection"
+require_relative "tables"
+
+module Bench
+  # Runs the chosen rows, and prints each as it ends.
+  class Suite
+    def initialize(arguments)
+      @workloads, @measurements = Selection.rows(arguments).partition { |row| row.is_a?(Workload) }
+      @threads = setting("BENCH_THREADS", 2)
+      @rounds = setting("BENCH_ROUNDS", 7)
+    end
+
+    # @return [Boolean] whether every row ran, with results that agree. A missed target is no failure.
+    def run
+      peers = @workloads.empty? ? [] : Contender.installed_peers(interpreters, @threads)
+      contenders = [Contender.new("rust", @threads), *peers, Contender.new("ruby", @threads)]
+      puts setup(peers)
+      compared = table(Tables::WORKLOADS, @workloads) do |workload, folder|
+        Tables.workload(workload, Comparison.new(workload, contenders, folder:, rounds: @rounds).run)
+      end
+      measured = table(Tables::MEASUREMENTS, @measurements) { |measurement, folder| measure(measurement, folder) }
+      compared && measured
+    end
+
+    private
+
+    def setting(name, default)
+      value = Integer(ENV.fetch(name, default.to_s), 10, exception: false)
+      value&.positive? ? value : raise(Error, "#{name} must be a positive Integer, not #{ENV[name].inspect}.")
+    end
+
+    def interpreters
+      ENV["BENCH_PYTHON"]&.split(File::PATH_SEPARATOR) ||
+        ENV["PATH"].split(File::PATH_SEPARATOR).map { |folder| File.join(folder, "python3") }.select { |path| File.executable?(path) }.first(1)
+    end
+
+    def setup(peers)
+      processor = File.read("/proc/cpuinfo")[/^model name\s*: (.*)/, 1] if File.exist?("/proc/cpuinfo")
+      libraries = peers.map { |peer| "#{peer.name} #{peer.version}" }
+      warn "No peer is installed. Name Python interpreters that have them in BENCH_PYTHON." if peers.empty? && @workloads.any?
+      "#{[processor || RUBY_PLATFORM, "#{@threads} threads", "Ruby #{RUBY_VERSION}", *libraries].join(", ")}."
+    end
+
+    def table(columns, rows)
+      puts Tables.heading(columns) if rows.any?
+      rows.map do |row|
+        Dir.mktmpdir("bench") { |folder| puts yield(row, folder) }
+        true
+      rescue Error => error
+        puts Tables.failure(row, columns, error)
+        false
+      end.all?
+    end
+
+    def measure(measurement, folder)
+      worker = Worker.ruby(@threads)
+      findings = worker.ask(:measure, folder:, file: measurement.definition.file, name: measurement.name, sizes: measurement.sizes)
+      findings.map { |finding| Tables.finding(*finding) }
+    ensure
+      worker&.close
+    end
+  end
+end

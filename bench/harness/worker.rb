@@ -1,0 +1,55 @@
+# frozen_string_literal: true
+
+require "json"
+require "rbconfig"
+require_relative "memory"
+
+module Bench
+  # A child process that answers one line of JSON with another: ruby_worker.rb or python_worker.py.
+  class Worker
+    def self.ruby(threads)
+      # The peers do not pay for Bundler at start-up, so its load path is handed over ready-made.
+      environment = {
+        "RUBYOPT" => ENV["RUBYOPT"]&.gsub(%r{-r\S*bundler/setup}, ""), "BUNDLER_SETUP" => nil,
+        "RUBYLIB" => $LOAD_PATH.join(File::PATH_SEPARATOR),
+        "TENSOR_STREAM_EVALUATOR" => nil, "TENSOR_STREAM_NUMERICS" => "tensorflow", "TENSOR_STREAM_THREADS" => threads.to_s
+      }
+      new(environment, RbConfig.ruby, File.join(__dir__, "ruby_worker.rb"))
+    end
+
+    def self.python(interpreter, threads)
+      counts = %w[OMP_NUM_THREADS MKL_NUM_THREADS OPENBLAS_NUM_THREADS PJRT_NPROC].to_h { |name| [name, threads.to_s] }
+      # Where these are set, they hold NumPy to the kernels of an older processor.
+      environment = counts.merge("OPENBLAS_CORETYPE" => nil, "OPENBLAS_L2_SIZE" => nil, "JAX_PLATFORMS" => "cpu")
+      new(environment, interpreter, File.join(__dir__, "python_worker.py"))
+    end
+
+    def initialize(environment, *command)
+      @pipe = IO.popen(environment, command, "r+")
+    rescue SystemCallError => error
+      raise Error, "cannot start #{command.first}: #{error.message}"
+    end
+
+    # Between requests the process is stopped, or its idle threads would spin while another is timed.
+    def ask(command, **arguments)
+      Process.kill(:CONT, @pipe.pid)
+      @pipe.puts(JSON.generate({command:, **arguments}))
+      answer = @pipe.gets or raise Errno::EPIPE
+      Process.kill(:STOP, @pipe.pid)
+      JSON.parse(answer).first
+    rescue Errno::EPIPE
+      raise Error, "a worker ended during #{command}"
+    end
+
+    def peak_memory = Memory.peak(@pipe.pid)
+
+    def close
+      return if @pipe.closed?
+
+      Process.kill(:KILL, @pipe.pid)
+      @pipe.close
+    rescue Errno::EPIPE
+      nil
+    end
+  end
+end
