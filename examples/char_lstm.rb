@@ -42,7 +42,7 @@ _, text = ts.while_loop(
   ->(letter, text, _, _) { ts.logical_or(ts.size(text) < 1, letter[0] > 0) },
   lambda do |letter, text, *state|
     hidden, cell = step.call(state, letter)
-    letter = ts.multinomial(hidden.matmul(readout) * 2, 1, output_type: :int32)[0]
+    letter = ts.multinomial(hidden.matmul(readout) * 2, 1, output_dtype: :int32)[0]
     [letter, ts.concat([text, letter], 0), hidden, cell]
   end,
   [[0], ts.zeros([0], dtype: :int32), ts.zeros([1, units]), ts.zeros([1, units])],

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../inference"
+require_relative "shape_origins"
 require_relative "shapes"
 require_relative "rows"
 
@@ -20,17 +21,16 @@ module TensorStreamRs
       attr_reader :graph
 
       # @api private
-      def initialize(graph, stops = [], substitute = nil)
+      def initialize(graph, stops = [])
         @graph = graph
         @stops = stops.to_set
-        @substitute = substitute
         @memo = {}
+        @origins = ShapeOrigins.new
       end
 
       # A builder for the inside of a loop, whose nodes this one must not share.
-      # @param substitute [Proc] gives a replacement for an input of a new node, or nil
       # @api private
-      def nested(substitute) = Builder.new(graph, @stops, ->(node) { substitute.call(node) || @substitute&.call(node) })
+      def nested = Builder.new(graph, @stops)
 
       # The edges that this pass may follow from `node`, staying within `frame` if one is given.
       # @api private
@@ -114,7 +114,7 @@ module TensorStreamRs
 
       def operand(value)
         case value
-        when TensorStream::Tensor then @substitute&.call(value.op) || value.op
+        when TensorStream::Tensor then value.op
         when nil then nil
         else literal(value, TensorStream::Tensor.detect_type(value.eql?([]) ? 0 : value))
         end

@@ -35,12 +35,12 @@ module TensorStreamRs
         known = (axis.is_a?(TensorStream::Tensor) && axis.op.operation == :const) ? axis.op.const_value : axis
         return known if known.is_a?(Integer) && known >= 0
 
-        mod(operand(axis), rank(tensor))
+        mod(operand(axis), max(rank(tensor), 1))
       end
 
       # Sums `grad` over the axes along which `input` was broadcast against `other`.
       def unbroadcast(grad, input, other = grad)
-        return grad if other.equal?(input) || other.shape.ndims.eql?(0)
+        return grad if @origins.covers?(input, other)
         return sum(grad) if input.shape.ndims.eql?(0)
 
         mirrored = @memo[[:broadcast, other, input]]

@@ -7,7 +7,7 @@ GradientTable.rows do
     end
     row(name, "axes known only when run", [2, 3, 2]) { |x| ts.reduce(name, x, opaque([-1, 0])) }
     row(name, "no axis input", [2, 3]) { |x| op(name, x, nil) }
-    row(name, "a scalar", []) { |x| ts.reduce(name, x) }
+    row(name, "a scalar", []) { |x| op(name, x, ts.range(0, ts.rank(x))) }
   end
   zeros = [[1.5, 0.7, -0.4, 0.9], [0.8, 0.0, 1.2, 0.5], [0.6, 0.0, 1.1, 0.0], [0.0, 0.0, 0.0, 1.3]]
   row(:prod, "zeros", exactly(zeros)) { |x| ts.reduce_prod(x, 1) }

@@ -31,7 +31,7 @@ module TensorStreamRs
         def gradients
           initial = @carried.map { |position| start_of(position) }
           @frame = Frame.new(@outer.graph, "backward", forward: @forward.frame)
-          @inner = @outer.nested(recorded_reads)
+          @inner = @outer.nested
           readers = @frame.build { body(initial) }
           return [] if @parts[:results].empty? && @parts[:stacked].empty?
 
@@ -114,13 +114,6 @@ module TensorStreamRs
         def add_stacked(node)
           position = @parts[:stacked].push(node).size - 1
           -> { @outer.output(@loop, @parts[:results].size + position) }
-        end
-
-        # A variable that the forward loop assigns has moved on since, so read it through a node of that loop.
-        def recorded_reads
-          assigned = @dependencies.assigned
-          reads = Hash.new { |all, variable| all[variable] = @outer.graph.add_op!(:identity, variable, frame: @forward.frame) }
-          ->(node) { reads[node] if node.inputs.empty? && assigned.include?(node.options[:var_name]) }
         end
       end
 

@@ -39,15 +39,6 @@ module TensorStreamRs
           positions & fed & used
         end
 
-        # The names of the variables that the loop assigns.
-        def assigned
-          nodes = Gradients::Edges.upstream(@layout.control + @layout.results + @layout.stacked) do |node|
-            node.options[:frame] ? node.inputs.flatten.grep(TensorStream::Tensor).map(&:op) : []
-          end
-          writers = nodes.keys.select { |node| node.options[:frame] && node.operation.start_with?("assign", "apply_") }
-          writers.flat_map { |node| [node, *node.inputs.compact].filter_map { |part| part.options[:var_name] } }.to_set
-        end
-
         private
 
         # For each output, a bit for each variable that it reads within one pass, and one more for any of `inputs`.

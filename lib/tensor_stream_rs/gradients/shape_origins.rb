@@ -1,0 +1,54 @@
+# frozen_string_literal: true
+
+require_relative "edges"
+
+module TensorStreamRs
+  module Gradients
+    # Proves, without knowing any length, that an operand is not broadcast, which spares its gradient a reduction.
+    #
+    # A tensor's origins are the nodes whose shapes, broadcast together, give its own. `sin(x) * x + 1` has just `x`.
+    # @api private
+    class ShapeOrigins
+      UNARY = %i[abs cast cos exp identity log log1p neg negate ones_like reciprocal relu6 rsqrt sigmoid sign sin sqrt square tanh zeros_like].to_set.freeze
+      BINARY = %i[add div max maximum min minimum mul pow real_div squared_difference sub].to_set.freeze
+      MOST = 4
+
+      def initialize
+        @origins = {}.compare_by_identity
+      end
+
+      # Whether broadcasting `tensor` against `other` leaves its shape as it is.
+      def covers?(tensor, other) = of(other).subset?(of(tensor))
+
+      private
+
+      def of(tensor)
+        @origins.fetch(tensor.op) do |root|
+          Edges.upstream([root]) { |node| @origins.key?(node) ? [] : operands(node) }.each do |node, operands|
+            @origins[node] ||= derive(node, operands)
+          end
+          @origins.fetch(root)
+        end
+      end
+
+      def operands(node)
+        return node.inputs.first(1) if UNARY.include?(node.operation)
+
+        BINARY.include?(node.operation) ? node.inputs.first(2) : []
+      end
+
+      def derive(node, operands)
+        return Set[] if node.shape.ndims.eql?(0)
+
+        all = operands.map { |operand| @origins.fetch(operand) }.reduce(:|)
+        (all && all.size <= MOST) ? all : Set[even_split(node) || node]
+      end
+
+      # The pieces of an even split are all alike.
+      def even_split(node)
+        producer = Edges.producer(node)
+        producer if producer&.operation == :split && producer.inputs[1].const_value.is_a?(Integer)
+      end
+    end
+  end
+end
