@@ -51,6 +51,14 @@ RSpec.describe "a loop and its gradient" do
     expect_alike(looped, unrolled, sources)
   end
 
+  it "touch only the rows that a pass reads, and scatter them once" do
+    table, ids = ts.placeholder(:float32), ts.placeholder(:int32)
+    ts.gradients(repeat(3, 0.0) { |i, sum| [sum + table[i] * ts.gather(table, ids[i + 1])] }, [table])
+    backward = ts.get_default_graph.nodes.values.find { |node| node.options[:control] == "forward" }
+
+    expect(backward.options).to include(variables: 1, stacked: 4)
+  end
+
   it "see the same random numbers" do
     scale = ts.constant(2.0, dtype: :float64)
     product, = repeat(4, scale) { |_, x| [x * scale * ts.random_uniform([], dtype: :float64)] }

@@ -10,7 +10,7 @@ module TensorStreamRs
     # @api private
     class ShapeOrigins
       UNARY = %i[abs cast cos exp identity log log1p neg negate ones_like reciprocal relu6 rsqrt sigmoid sign sin sqrt square tanh zeros_like].to_set.freeze
-      BINARY = %i[add div max maximum min minimum mul pow real_div squared_difference sub].to_set.freeze
+      BINARY = %i[add div floor_div max maximum min minimum mod mul pow real_div squared_difference sub].to_set.freeze
       MOST = 4
 
       def initialize
@@ -20,8 +20,6 @@ module TensorStreamRs
       # Whether broadcasting `tensor` against `other` leaves its shape as it is.
       def covers?(tensor, other) = of(other).subset?(of(tensor))
 
-      private
-
       def of(tensor)
         @origins.fetch(tensor.op) do |root|
           Edges.upstream([root]) { |node| @origins.key?(node) ? [] : operands(node) }.each do |node, operands|
@@ -30,6 +28,8 @@ module TensorStreamRs
           @origins.fetch(root)
         end
       end
+
+      private
 
       def operands(node)
         return node.inputs.first(1) if UNARY.include?(node.operation)

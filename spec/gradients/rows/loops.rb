@@ -14,6 +14,9 @@ GradientTable.rows do
   row(:while_loop, "rows of a captured tensor", [3, 2]) { |x| repeat(3, x[0]) { |i, sum| [sum * x[i] + x[2 - i]] } }
   row(:while_loop, "rows of a captured tensor, and no passes", [3, 2]) { |x| repeat(0, x[0]) { |i, sum| [sum * x[i]] } }
   row(:while_loop, "more rows on each pass", [3]) { |x| repeat(3, x[0]) { |i, sum| [sum * ts.reduce_sum(ts.gather(x, ts.range(0, i + 1)))] } }
+  row(:while_loop, "rows named by a variable that grows", [3]) do |x|
+    repeat(3, x[0], [1]) { |i, sum, ids| [sum * ts.reduce_sum(ts.gather(x, ids)), ts.concat([ids, [i]], 0)] }.first
+  end
   row(:while_loop, "a split", [4], [4]) { |a, b| repeat(2, a) { |_, x| [ts.concat(ts.split(x * b, 2).reverse, 0) * x] } }
   row(:while_loop, "a cond", [2], [2]) { |a, b| repeat(4, a) { |i, x| [ts.cond(ts.equal(i % 2, 0), x * b, ts.sin(x) + a)] } }
   row(:while_loop, "inside a cond", [], []) { |a, b| ts.cond(a < 5, repeat(2, a) { |_, x| [x * b] }.first, repeat(2, b) { |_, x| [ts.sqrt(x - 9)] }.first) }

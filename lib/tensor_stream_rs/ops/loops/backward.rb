@@ -19,6 +19,7 @@ module TensorStreamRs
           @grads = grads
           @forward = Layout.new(node)
           @dependencies = Dependencies.new(@forward)
+          @origins = Gradients::ShapeOrigins.new
           @parts = Layout::PARTS.to_h { |part| [part, []] }
           @variable_count = @forward.variables.size
           # A row or captured node for each edge after the start values, or nil where no gradient is wanted.
@@ -93,12 +94,21 @@ module TensorStreamRs
         end
 
         # Whether `term` scatters the same number of rows on every pass.
-        def stackable?(term)
-          return false unless term.operation == :gather_grad && term.options[:axis].eql?(0)
+        def stackable?(term) = term.operation == :gather_grad && term.options[:axis].eql?(0) && steady?(term.inputs[1])
 
-          indices = term.inputs[1]
-          indices.shape.known? || @forward.rows.any? { |row| row.equal?(indices) } ||
-            (indices.operation == :index && indices.inputs[0].options[:frame].nil?)
+        # Whether a node has the same shape on every pass.
+        def steady?(node)
+          @origins.of(node).all? do |origin|
+            next true if origin.shape.known? || ![@forward.frame, @frame.name].include?(origin.options[:frame])
+
+            case origin.operation
+            when :loop_variable
+              position = @forward.variables.index { |variable| variable.equal?(origin) }
+              position ? @origins.of(@forward.results[position]) == Set[origin] : @forward.inside?(origin)
+            when :index, :gather then origin.inputs.all? { |input| steady?(input) }
+            else false
+            end
+          end
         end
 
         def add_variable(start)
