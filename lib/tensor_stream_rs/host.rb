@@ -2,7 +2,6 @@
 
 require_relative "host/loading"
 require_relative "host/keyword_options"
-require_relative "host/yaml_loading"
 require_relative "host/backtraces"
 require_relative "host/consumers"
 require_relative "host/node_names"

@@ -70,8 +70,8 @@ RSpec.describe "building a graph" do
 
     it "starts a short source" do
       x = tf.constant(1.0)
-      expect([x.source, x.op.source]).to all(start_with("#{__FILE__}:#{__LINE__ - 1}:"))
-      expect(x.source.lines.size).to be_between(2, 6)
+      expect([x.source, x.op.source]).to all(start_with("#{__FILE__}:#{__LINE__ - 1}\n"))
+      expect(x.source.lines.size).to be_between(2, 4)
     end
   end
 

@@ -57,7 +57,7 @@ RSpec.describe "mended graph functions" do
   it "clips by norm" do
     rows = [[3.0, 4.0], [0.0, 0.0], [0.75, 1.0]]
     expect(run(tf.clip_by_norm(rows, 2.5, axes: [1]))).to eq([[1.5, 2.0], [0.0, 0.0], [0.75, 1.0]])
-    expect(run(tf.clip_by_norm([6.0, 8.0], 5))).to eq([3.0, 4.0])
+    expect(run(tf.clip_by_norm([6, 8], 5))).to eq([3.0, 4.0])
   end
 
   describe "embedding_lookup" do

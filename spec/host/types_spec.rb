@@ -46,6 +46,10 @@ RSpec.describe "declared types and literals" do
     "c([*1..12], shape: [2, 3, 2])" => [:int32, [[[1, 2], [3, 4], [5, 6]], [[7, 8], [9, 10], [11, 12]]]],
     "c([[1, 2], [3, 4]], shape: [4])" => [:int32, [1, 2, 3, 4]],
     "c([1, 2], shape: [2, 2])" => [:int32, [[1, 2], [2, 2]]],
+    "tf.shape(c([], shape: [0, 3]))" => [:int32, [0, 3]],
+    "tf.shape(c(1.0, shape: [2, 0, 3]))" => [:int32, [2, 0, 3]],
+    "c(200, dtype: :uint8) + c(100, dtype: :int8)" => [:int16, 300],
+    "tf.cast(tf.cond(c(false), c(1), c(2.5)), :int32)" => [:int32, 2],
     "6.0 / c(2.0)" => [:float32, 3.0],
     "6 / c(4.0)" => [:float32, 1.5],
     "[6, 9] / c(2.0)" => [:float32, [3.0, 4.5]],
@@ -67,7 +71,7 @@ RSpec.describe "declared types and literals" do
 
   it "keeps a literal beside a float64 tensor in float64" do
     x = c(0.1, dtype: :float64)
-    nodes = [x.public_send(:==, 0.1), tf.multiply(x, 0.1), tf.squared_difference(0.1, x), tf.variable(x).assign(0.1)]
+    nodes = [x.public_send(:==, 0.1), tf.multiply(x, 0.1), tf.squared_difference(0.1, x), tf.variable(x).assign(0.1), tf.stack([0.1, x])]
     expect(nodes.flat_map(&:inputs).map(&:data_type)).to all(be(:float64))
   end
 

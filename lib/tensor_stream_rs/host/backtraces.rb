@@ -4,8 +4,8 @@ module TensorStreamRs
   module Host
     # Every node turns the whole call stack into text. Keep a few of the user's frames, and make text on demand.
     module Backtraces
-      KEPT = 6
-      SEARCH_STEP = 12
+      KEPT = 4
+      SEARCH_STEP = 10
       LIBRARIES = [
         File.join(File.dirname(File.realpath(TensorStream.method(:__version__).source_location.to_a.first.to_s)), ""),
         File.join(File.dirname(File.realpath(__FILE__), 3), ""),
@@ -13,15 +13,18 @@ module TensorStreamRs
         "<internal:"
       ].freeze
 
-      # The innermost frames of the user's code; none when the stack holds only library code.
+      # The innermost frames of the user's code, as paths and line numbers in turn. The frames themselves are not
+      # kept, because the garbage collector visits every one of them in every collection.
       def self.user_frames
         lent = Thread.current[:tensor_stream_rs_user_frames]
         return lent if lent
 
         depth = 3
-        while (frames = caller_locations(depth, SEARCH_STEP))
+        while (frames = caller_locations(depth, SEARCH_STEP + KEPT))
           offset = frames.index { |frame| !library?(frame.absolute_path || frame.path) }
-          return caller_locations(depth + offset, KEPT) || [] if offset
+          if offset && offset <= SEARCH_STEP
+            return frames.drop(offset).take(KEPT).each_with_object([]) { |frame, kept| kept.push(frame.path, frame.lineno) }
+          end
 
           depth += SEARCH_STEP
         end
@@ -54,13 +57,14 @@ module TensorStreamRs
       # Where a tensor was built.
       module Reading
         # @return [String, nil] "file:line" of the user's code that built this tensor
-        def user_line
-          frame = op&.user_frames&.first
-          "#{frame.path}:#{frame.lineno}" if frame
-        end
+        def user_line = user_lines.first
 
         # @return [String] the innermost frames of the user's code that built this tensor
-        def source = super || op&.user_frames.to_a.join("\n")
+        def source = super || user_lines.join("\n")
+
+        private
+
+        def user_lines = op&.user_frames.to_a.each_slice(2).map { |place| place.join(":") }
 
         TensorStream::Tensor.prepend(self)
       end

@@ -10,7 +10,7 @@ module TensorStreamRs
       def clip_by_norm(tensor, clip_norm, axes: nil, name: nil)
         tf = TensorStream
         tf.name_scope(name, "clip_by_norm") do
-          tensor = tf.convert_to_tensor(tensor)
+          tensor = tf.convert_to_tensor(tensor, dtype: Literals.type(tensor) && :float32)
           limit = Literals.beside(tensor, clip_norm, exact: true)
           squares = tf.reduce_sum(tf.square(tensor), axes, keepdims: true)
           # The root of 0 has no gradient, so a zero norm never reaches `sqrt`.

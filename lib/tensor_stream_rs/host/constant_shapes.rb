@@ -6,7 +6,7 @@ module TensorStreamRs
     module ConstantShapes
       def initialize(data_type, rank, shape, options = {})
         value = options[:value]
-        if value.is_a?(Array) && shape.is_a?(Array) && shape.all?(1..) && shape != shape_eval(value)
+        if value.is_a?(Array) && shape.is_a?(Array) && shape.all?(Integer) && shape.all?(1..) && shape != shape_eval(value)
           options = options.merge(value: ConstantShapes.nest(value.flatten, shape) || value)
         end
         super
@@ -24,6 +24,18 @@ module TensorStreamRs
       end
 
       TensorStream::Constant.prepend(self)
+
+      # Nested Arrays cannot hold the lengths that follow a 0, so such a constant is made by an op.
+      module Empty
+        def constant(value, shape: nil, **options)
+          hollow = shape.is_a?(Array) && shape.all?(Integer) && shape[...-1].to_a.include?(0)
+          return super unless hollow && (value.is_a?(Numeric) || value.eql?([]))
+
+          TensorStream.zeros(shape, dtype: options[:dtype] || Literals.type(value) || :float32, name: options.fetch(:name, "Const"))
+        end
+
+        TensorStream::Utils.prepend(self)
+      end
     end
   end
 end

@@ -37,6 +37,8 @@ module TensorStreamRs
 
       # Gives literals the type of a partner that a default type would round or widen.
       def self.widen(operands)
+        return operands unless operands.is_a?(Array)
+
         partner = operands.find { |operand| operand.is_a?(TensorStream::Tensor) && %i[float16 float64].include?(operand.data_type) }
         operands.map { |operand| (partner && Literals.type(operand)) ? Literals.beside(partner, operand) : operand }
       end
@@ -65,6 +67,12 @@ module TensorStreamRs
         def squared_difference(*operands, **options) = super(*OperandLiterals.widen(operands), **options)
 
         def assert_equal(*operands, **options) = super(*OperandLiterals.widen(operands), **options)
+
+        def concat(values, axis, **options) = super(OperandLiterals.widen(values), axis, **options)
+
+        def stack(values, **options) = super(OperandLiterals.widen(values), **options)
+
+        def add_n(values, **options) = super(OperandLiterals.widen(values), **options)
 
         def div(left, right, name: nil)
           partner, *others = [left, right].grep(TensorStream::Tensor)

@@ -63,7 +63,7 @@ module TensorStreamRs
     define :assert_equal, :assign_add, :assign_sub, :broadcast_transform, :flow_group, :no_op, :truncate,
       :restore_ts, :restore_v2, :save_ts, :save_v2
 
-    define :case do |op|
+    define :case, type: ->(op) { op.promoted(1..) } do |op|
       Dims.either((1...op.inputs.size).select { |position| op.inputs[position] }.map { |position| op.dims(position) })
     end
 

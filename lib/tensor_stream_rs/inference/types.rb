@@ -7,6 +7,8 @@ module TensorStreamRs
       FLOATS = %i[float16 float32 float64].freeze
       INTEGERS = %i[int8 uint8 int16 uint16 int32 uint32 int64 uint64].freeze
       WIDTH_ORDER = (INTEGERS + FLOATS).each_with_index.to_h.freeze
+      SIGNED = %i[int8 int16 int32 int64].freeze
+      SIGNED_FOR = {uint8: :int16, uint16: :int32, uint32: :int64, uint64: :int64}.freeze
       ALIASES = {float: :float32, int: :int32}.freeze
 
       # The rule for an op whose result has the widest type among its inputs.
@@ -26,7 +28,10 @@ module TensorStreamRs
         return type if type == other
 
         mine, theirs = WIDTH_ORDER.values_at(canonical(type), canonical(other))
-        (mine && theirs && theirs > mine) ? other : type
+        return type unless mine && theirs
+
+        narrow, wide = (theirs > mine) ? [type, other] : [other, type]
+        (SIGNED_FOR[wide] if SIGNED.include?(canonical(narrow))) || wide
       end
     end
   end
