@@ -44,8 +44,11 @@ pub enum Form {
     Opaque,
     /// The input, seen in `shape`, with its last two axes swapped.
     Transpose { shape: Shape },
-    /// Sums the rows of input 0 into zeros, at the indices in input 1.
-    ScatterRows { row: usize },
+    /// Sums input 0 into zeros at the indices in input 1, in rows of `row` if they index the first axis. `adding` sums
+    /// into whatever its output holds.
+    Scatter { row: Option<usize>, adding: KernelFn },
+    /// Its output starts as its last input, which nothing else reads.
+    InPlace,
     /// Adds input 2, if there is one, to each row of `columns` results. `with_relu` also clamps them.
     Linear { columns: usize, with_relu: KernelFn },
 }

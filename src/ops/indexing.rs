@@ -1,9 +1,11 @@
 //! Ops that pick elements by index, and their adjoints, which sum elements into zeros.
 
+use std::sync::Arc;
+
 use super::call::{Call, spliced};
 use super::{Family, Role};
 use crate::error::Result;
-use crate::ir::{Form, Val, Value};
+use crate::ir::{Form, KernelFn, Val, Value};
 use crate::kernels::number::Arithmetic;
 use crate::tensor::{DType, Shape, TensorType, shape};
 use crate::{ensure, error, with_arithmetic, with_element};
@@ -58,15 +60,13 @@ fn spread(call: &mut Call, values: &Val, indices: &Val, shape: &[usize], axis: u
     ensure!(shape::checked_len(&expected)? == values.count(), Execution, "expected values of shape {expected:?}");
     let (dtype, [values]) = call.numbers([values])?;
     let ((outer, size, row), cycles) = (shape::around(shape, axis), shape::len(shape) / 2 + values.count());
-    let result = call.kernel(
-        "scatter",
-        &[&values, indices],
-        TensorType::new(values.dtype, shape),
-        cycles,
-        move |inputs, out, _| {
-            let indices = inputs[1].slice::<i64>();
+    let kernel = |onto_zeros: bool| -> KernelFn {
+        Arc::new(move |inputs, outputs, _| {
+            let (indices, out) = (inputs[1].slice::<i64>(), &mut outputs[0]);
             check_positions(indices, size)?;
-            out.bytes_mut().fill(0);
+            if onto_zeros {
+                out.bytes_mut().fill(0);
+            }
             with_arithmetic!(out.dtype(), T => {
                 let (out, mut rows) = (out.slice_mut::<T>(), inputs[0].slice::<T>().chunks_exact(row.max(1)));
                 for block in 0..if rows.len() == 0 { 0 } else { outer } {
@@ -77,11 +77,11 @@ fn spread(call: &mut Call, values: &Val, indices: &Val, shape: &[usize], axis: u
                 }
             });
             Ok(())
-        },
-    )?;
-    if outer == 1 {
-        call.describe(&result, Form::ScatterRows { row });
-    }
+        })
+    };
+    let output = TensorType::new(values.dtype, shape);
+    let result = call.kernels("scatter", &[&values, indices], &[output], cycles, kernel(true))?.remove(0);
+    call.describe(&result, Form::Scatter { row: (outer == 1).then_some(row), adding: kernel(false) });
     call.cast(&result, dtype)
 }
 

@@ -235,7 +235,7 @@ fn scattered_rows(call: &Call, gradient: &Val) -> Option<(Vec<Val>, Vec<usize>)>
         let operands = producer.inputs.iter().filter_map(Value::as_static);
         match producer.action {
             Action::Map(function) if function.name == "add" => pending.extend(operands),
-            Action::Kernel(_, Form::ScatterRows { row: row @ 1.. }) => {
+            Action::Kernel(_, Form::Scatter { row: Some(row @ 1..), .. }) => {
                 inputs.extend(operands.cloned());
                 rows.push(row);
             }

@@ -8,7 +8,7 @@ use super::Profile;
 use super::frame::{Frame, Work};
 use crate::context::{Context, Datum};
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::{Action, Level, Value};
+use crate::ir::{Action, Form, Level, Value};
 use crate::plan::{Plan, Step};
 use crate::tensor::{Buffer, Tensor};
 
@@ -95,9 +95,17 @@ impl Executor<'_> {
             Action::Program(program) => {
                 self.compute(step, |inputs, outputs| program.run(inputs, outputs, instruction.cycles, &context.workers))
             }
+            Action::Kernel(run, Form::InPlace) => {
+                let (&last, rest) = step.inputs.split_last().expect("it has an input to start from");
+                let mut outputs = [self.frame.buffers[last as usize].take().expect("inputs are computed first")];
+                outputs[0].make_unique()?;
+                run(&self.inputs(rest), &mut outputs, context)?;
+                self.frame.buffers[step.outputs[0].slot as usize] = outputs.into_iter().next();
+                Ok(())
+            }
             Action::Kernel(run, _) => self.compute(step, |inputs, outputs| run(inputs, outputs, context)),
             Action::Effect(run) => {
-                let result = run(&self.inputs(step), context)?;
+                let result = run(&self.inputs(&step.inputs), context)?;
                 if let Some(output) = step.outputs.first() {
                     self.frame.buffers[output.slot as usize] = result;
                 }
@@ -131,9 +139,9 @@ impl Executor<'_> {
     }
 
     #[inline]
-    fn inputs(&self, step: &Step) -> SmallVec<[&Buffer; 8]> {
+    fn inputs(&self, slots: &[u32]) -> SmallVec<[&Buffer; 8]> {
         let mut inputs = SmallVec::new();
-        for &slot in &step.inputs {
+        for &slot in slots {
             inputs.push(self.frame.buffers[slot as usize].as_ref().expect("inputs are computed before their users"));
         }
         inputs
@@ -148,7 +156,7 @@ impl Executor<'_> {
                 _ => Buffer::for_overwrite(output.dtype, output.count)?,
             });
         }
-        run(&self.inputs(step), &mut outputs)?;
+        run(&self.inputs(&step.inputs), &mut outputs)?;
         for output in step.outputs.iter().rev() {
             self.frame.buffers[output.slot as usize] = outputs.pop();
         }

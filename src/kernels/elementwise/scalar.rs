@@ -28,6 +28,9 @@ enum Code {
     Move,
     /// Leaves the loop if the operand is zero.
     Test,
+    /// `Less` and `Test` in one, for the usual counter.
+    TestLessI32,
+    TestLessI64,
     /// Any other function, through its lanes.
     Call(u16),
 }
@@ -37,6 +40,12 @@ struct Instruction {
     code: Code,
     operands: [Register; 3],
     result: Register,
+}
+
+impl Instruction {
+    fn tests(&self) -> bool {
+        matches!(self.code, Code::Test | Code::TestLessI32 | Code::TestLessI64)
+    }
 }
 
 #[derive(Default)]
@@ -74,7 +83,11 @@ impl Machine {
 
     /// Leaves the loop here unless the boolean in `condition` is true.
     pub fn test(&mut self, condition: Register) {
-        self.instructions.push(Instruction { code: Code::Test, operands: [condition; 3], result: condition });
+        match self.instructions.last_mut().filter(|last| last.result == condition).map(|last| &mut last.code) {
+            Some(code @ Code::LessI32) => *code = Code::TestLessI32,
+            Some(code @ Code::LessI64) => *code = Code::TestLessI64,
+            _ => self.instructions.push(Instruction { code: Code::Test, operands: [condition; 3], result: condition }),
+        }
     }
 
     /// Ends a pass by giving each `(from, to)` register its new value, all at once. `spare` are unused registers,
@@ -85,9 +98,8 @@ impl Machine {
         let mut copies = Vec::new();
         for &(from, to) in moves.iter().filter(|(from, to)| from != to) {
             // A result is written in place if nothing later reads either register, or can leave the loop.
-            let reads =
-                |step: &Instruction| step.code == Code::Test || step.operands.iter().any(|r| [from, to].contains(r));
-            match self.instructions.iter().position(|step| step.result == from && step.code != Code::Test) {
+            let reads = |step: &Instruction| step.tests() || step.operands.iter().any(|r| [from, to].contains(r));
+            match self.instructions.iter().position(|step| step.result == from && !step.tests()) {
                 Some(at) if moved(from) == 1 && moved(to) == 0 && !self.instructions[at + 1..].iter().any(reads) => {
                     self.instructions[at].result = to;
                 }
@@ -147,7 +159,12 @@ impl Machine {
                     Code::LessI64 => compute!(i64, |x, y| u8::from(x < y)),
                     Code::Move => registers[result as usize] = registers[a as usize],
                     Code::Test if get::<u8>(registers, a) == 0 => return pass,
+                    Code::TestLessI32 if get::<i32>(registers, a) >= get(registers, b) => return pass,
+                    Code::TestLessI64 if get::<i64>(registers, a) >= get(registers, b) => return pass,
                     Code::Test => {}
+                    Code::TestLessI32 | Code::TestLessI64 => {
+                        registers[result as usize] = u64::from_ne_bytes([1, 0, 0, 0, 0, 0, 0, 0])
+                    }
                     Code::Call(call) => registers[result as usize] = self.call(call, [a, b, c], registers),
                 }
             }

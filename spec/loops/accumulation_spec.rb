@@ -1,0 +1,33 @@
+# frozen_string_literal: true
+
+RSpec.describe "the gradient of rows that are picked one by one" do
+  let(:tf) { TensorStream }
+  let(:x) { tf.placeholder(:float64, shape: [nil, 2]) }
+  let(:feed_dict) { {x => [[1, 2], [3, 4], [5, 6]]} }
+
+  def kernels(gradient) = TensorStreamRs.explain(gradient, feed_dict:).steps.map(&:kernel)
+
+  it "is summed in place in a loop" do
+    _, total = tf.while_loop(->(i, _) { i < 4 }, ->(i, sum) { [i + 1, sum + tf.reduce_sum(tf.square(x[i % 3]))] }, [0, tf.constant(0.0, dtype: :float64)])
+    gradient, = tf.gradients(total, [x])
+    session = tf.session
+
+    expect(Array.new(2) { session.run(gradient, feed_dict:) }).to all(eq([[4, 8], [6, 8], [10, 12]]))
+    expect(kernels(gradient)).to include("scatter+add")
+  end
+
+  it "is summed in place when unrolled" do
+    gradient, = tf.gradients(x[0] * x[2] + x[1], [x])
+
+    expect(tf.session.run(gradient, feed_dict:)).to eq([[5, 6], [1, 1], [1, 2]])
+    expect(kernels(gradient)).to include("scatter+add")
+  end
+
+  it "leaves a fed term of the sum as it was" do
+    fed = TensorStreamRs::Tensor.new([[1, 2], [3, 4], [5, 6]], dtype: :float64)
+    sum = x + tf.gradients(x[1] * x[1], [x]).first
+
+    expect(tf.session.run(sum, feed_dict: {x => fed})).to eq([[1, 2], [9, 12], [5, 6]])
+    expect(fed.to_a).to eq([[1, 2], [3, 4], [5, 6]])
+  end
+end
