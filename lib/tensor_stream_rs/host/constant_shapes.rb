@@ -29,7 +29,8 @@ module TensorStreamRs
       module Empty
         def constant(value, shape: nil, **options)
           hollow = shape.is_a?(Array) && shape.all?(Integer) && shape[...-1].to_a.include?(0)
-          return super unless hollow && (value.is_a?(Numeric) || value.eql?([]))
+          return super unless hollow
+          return super unless value.is_a?(Numeric) || value.eql?([])
 
           TensorStream.zeros(shape, dtype: options[:dtype] || Literals.type(value) || :float32, name: options.fetch(:name, "Const"))
         end
