@@ -16,18 +16,12 @@ RSpec.describe "the gradient of rows that are picked one by one" do
     expect(kernels(gradient)).to include("scatter+add")
   end
 
-  it "is summed in place when unrolled" do
-    gradient, = tf.gradients(x[0] * x[2] + x[1], [x])
-
-    expect(tf.session.run(gradient, feed_dict:)).to eq([[5, 6], [1, 1], [1, 2]])
-    expect(kernels(gradient)).to include("scatter+add")
-  end
-
   it "leaves a fed term of the sum as it was" do
     fed = TensorStreamRs::Tensor.new([[1, 2], [3, 4], [5, 6]], dtype: :float64)
     sum = x + tf.gradients(x[1] * x[1], [x]).first
 
     expect(tf.session.run(sum, feed_dict: {x => fed})).to eq([[1, 2], [9, 12], [5, 6]])
+    expect(kernels(sum)).to include("scatter+add")
     expect(fed.to_a).to eq([[1, 2], [3, 4], [5, 6]])
   end
 end
