@@ -1,1 +1,4 @@
 ruby_version: 3.1
+ignore:
+  - "pkg/**/*"
+  - "target/**/*"

@@ -1,5 +1,10 @@
 # frozen_string_literal: true
 
+require_relative "toolchain"
+
+complaint = Toolchain.complaint
+abort complaint if complaint
+
 require "mkmf"
 require "rb_sys/mkmf"
 
