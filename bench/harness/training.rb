@@ -31,7 +31,7 @@ module Bench
       placeholders = batches.first.map { |tensor| placeholder_for(tensor) }
       variables = groups(inputs, "layer").map { |layer| layer.map { |value| ts.variable(value, dtype: value.dtype) } }
       objective = loss(variables, *placeholders)
-      update = optimizer.minimize(objective)
+      update = optimizer.minimize(objective, var_list: variables.flatten)
       session.run(ts.global_variables_initializer)
       [[objective, update], batches.map { |batch| placeholders.zip(batch).to_h }]
     end

@@ -11,7 +11,10 @@ module Bench
     def measure
       steps = sizes[:steps]
       short, long = Array.new(3) { [steps, 10 * steps].map { |length| time_to_minimize(length) } }.transpose.map(&:min)
-      [finding("#{definition.title} of #{10 * steps} steps, against #{steps}", long, short, :seconds, goal: 12)]
+      [
+        finding("#{definition.title} of #{steps} steps, against 10 ms a step", short, steps / 100.0, :seconds, goal: 1),
+        finding("the same of #{10 * steps} steps, against #{steps}", long, short, :seconds, goal: 12)
+      ]
     end
 
     private
