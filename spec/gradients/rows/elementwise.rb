@@ -25,9 +25,9 @@ GradientTable.rows do
   end
   row(:mul, "one tensor twice", [2, 2]) { |x| x * x }
   row(:mul, "operands that share some of their origins", [2, 1], [3], ruby: false) { |a, b| (ts.sin(a) * b + a) * (b - 1) * a }
-row(:mul, "many origins", [2], [1], [2, 1], [1, 1], [1, 1, 1], [3, 1, 1], ruby: false) { |*all| all.reduce(:*) * all.first }
-row(:mul, "the pieces of an uneven split", [4]) { |x| ts.split(x, [1, 3]).reduce(:*) }
-row(:add_n, "repeated inputs", [3], [3]) { |a, b| ts.add_n([a, b, a]) }
+  row(:mul, "many origins", [2], [1], [2, 1], [1, 1], [1, 1, 1], [3, 1, 1], ruby: false) { |*all| all.reduce(:*) * all.first }
+  row(:mul, "the pieces of an uneven split", [4]) { |x| ts.split(x, [1, 3]).reduce(:*) }
+  row(:add_n, "repeated inputs", [3], [3]) { |a, b| ts.add_n([a, b, a]) }
   row(:mod, "negative", exactly([-1.3, 2.2]), exactly([0.7, -0.9]), ruby: false) { |a, b| a % b }
   row(:pow, "a negative base", exactly([-1.2, 0.0, 0.7])) { |x| x**3 }
   row(:pow, "zero to the powers of a polynomial", exactly([0.0, 0.0, 0.0])) { |x| x**[0.0, 1.0, 2.0] }
