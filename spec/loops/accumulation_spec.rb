@@ -7,8 +7,10 @@ RSpec.describe "the gradient of rows that are picked one by one" do
 
   def kernels(gradient) = TensorStreamRs.explain(gradient, feed_dict:).steps.map(&:kernel)
 
+  # The rows of a plain counter are scattered once, after the loop. Here each row names the next.
   it "is summed in place in a loop" do
-    _, total = tf.while_loop(->(i, _) { i < 4 }, ->(i, sum) { [i + 1, sum + tf.reduce_sum(tf.square(x[i % 3]))] }, [0, tf.constant(0.0, dtype: :float64)])
+    body = ->(row, sum) { [tf.gather([1, 2, 0], row), sum + tf.reduce_sum(tf.square(x[row]))] }
+    _, total = tf.while_loop(->(_, _) { true }, body, [0, tf.constant(0.0, dtype: :float64)], maximum_iterations: 4)
     gradient, = tf.gradients(total, [x])
     session = tf.session
 
