@@ -20,9 +20,10 @@ RSpec.describe "the gradient of rows that are picked one by one" do
 
   it "leaves a fed term of the sum as it was" do
     fed = TensorStreamRs::Tensor.new([[1, 2], [3, 4], [5, 6]], dtype: :float64)
-    sum = x + tf.gradients(x[1] * x[1], [x]).first
+    term = tf.placeholder(:float64)
+    sum = term + tf.gradients(x[1] * x[1], [x]).first
 
-    expect(tf.session.run(sum, feed_dict: {x => fed})).to eq([[1, 2], [9, 12], [5, 6]])
+    expect(tf.session.run(sum, feed_dict: feed_dict.merge!(term => fed))).to eq([[1, 2], [9, 12], [5, 6]])
     expect(kernels(sum)).to include("scatter+add")
     expect(fed.to_a).to eq([[1, 2], [3, 4], [5, 6]])
   end
