@@ -1,0 +1,22 @@
+# frozen_string_literal: true
+
+require_relative "workload"
+require_relative "../../examples/pretrained/hub"
+
+module Bench
+  # Runs a model of examples/pretrained. Every contender reads the same downloaded files.
+  class PretrainedModel < Workload
+    private
+
+    # Inputs are tensors, so a file is handed over as the bytes of its path.
+    def download(name, file)
+      Tensor.new(Pretrained::Hub.new(name).path(file).bytes, dtype: :uint8)
+    rescue Pretrained::Error => error
+      raise Error, error.message
+    end
+
+    def files_of(model) = {"config" => download(model::DEFAULT, "config.json"), "weights" => download(model::DEFAULT, "model.safetensors")}
+
+    def instance_of(model) = model.load(Pretrained::Hub.new(model::DEFAULT))
+  end
+end
