@@ -46,7 +46,7 @@ def check_encoder(hub, expected)
   tokenizer.no_truncation
   BATCHES.zip(expected).map do |(title, texts), theirs|
     ours = model.encode(tokenizer.encode_batch(texts).map(&:ids))
-    gap = ours.to_a.flatten.zip(theirs.flatten).map { |a, b| (a - b).abs }.max_by { |it| it.nan? ? Float::INFINITY : it }
+    gap = ours.to_a.flatten.zip(theirs.flatten).map { |a, b| (a - b).abs }.max_by { |size| size.nan? ? Float::INFINITY : size }
     report(ours.allclose?(theirs, rtol: 0, atol: TOLERANCE), format("MiniLM, %s: the largest difference is %.1e", title, gap))
   end
 end
