@@ -58,6 +58,12 @@ module Pretrained
       ts.reshape(ts.transpose(attend(*parts, mask, features), [0, 2, 1, 3]), ts.shape(x))
     end
 
-    def dense(x, name) = ts.matmul(x, weight("#{name}.weight"), transpose_b: true) + weight("#{name}.bias")
+    def dense(x, name) = ts.matmul(x, transposed("#{name}.weight")) + weight("#{name}.bias")
+
+    # The checkpoint has [output, input], and products are a little faster the other way round.
+    def transposed(name)
+      stored = ts.placeholder(:float32, shape: [nil, nil])
+      ts.constant(@session.run(ts.transpose(stored), feed_dict: {stored => take(name)}, as: :tensor))
+    end
   end
 end

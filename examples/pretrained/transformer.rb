@@ -28,10 +28,10 @@ module Pretrained
 
     def setting(name) = @config.fetch(name) { raise Error, "The model's configuration has no #{name}" }
 
+    def take(name) = @tensors.delete(name) { raise Error, "The model has no weights called #{name}" }.cast(:float32)
+
     # Under :tensorflow numerics, the constant shares the tensor's memory.
-    def weight(name)
-      @constants[name] ||= ts.constant(@tensors.fetch(name) { raise Error, "The model has no weights called #{name}" }.cast(:float32))
-    end
+    def weight(name) = @constants[name] ||= ts.constant(take(name))
 
     def layer_norm(x, name) = ts.nn.layer_norm(x, weight("#{name}.weight"), weight("#{name}.bias"), epsilon:)
 
