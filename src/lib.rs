@@ -1,5 +1,7 @@
 //! The engine behind the `tensor_stream_rs` gem. Each module imports only those declared above it.
 
+#![deny(unsafe_code)]
+
 pub mod error;
 
 pub mod tensor;
@@ -19,3 +21,10 @@ pub mod graph;
 pub mod plan;
 
 pub mod runtime;
+
+/// Readies the engine for a process that may fork. Call it once, before anything else.
+pub fn prepare_for_forks() {
+    tensor::fork::install_handlers();
+    // A child would wait for ever on a lazy value that another thread was working out.
+    let _ = (tensor::memory::limit(), kernels::simd::arch(), ops::find(""));
+}

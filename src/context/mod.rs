@@ -1,14 +1,20 @@
 //! What running code may use: threads, interruption, random streams, variables and the host.
 
+mod claim;
+#[allow(unsafe_code)]
 mod disjoint;
+#[allow(unsafe_code)]
 mod float_mode;
 mod host;
 mod numerics;
+#[allow(unsafe_code)]
 mod pool;
 pub mod random;
 mod variable;
+#[allow(unsafe_code)]
 mod workers;
 
+pub use claim::Claim;
 pub use disjoint::Disjoint;
 pub use float_mode::FloatMode;
 pub use host::{Datum, Host, Purpose};

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use rand_mt::Mt;
 use rustc_hash::FxHashMap;
 
-use crate::tensor::fork::Lock;
+use crate::tensor::fork::{self, Lock};
 
 /// Which stream an op draws from, and how that stream starts.
 #[derive(Debug, Clone)]
@@ -53,6 +53,7 @@ impl<'a> Sources<'a> {
     /// Lends the stream to `draw`, which must be brief: other threads and `fork` wait for it.
     pub fn with_stream<R>(&self, seed: &Seed, draw: impl FnOnce(&mut RubyRandom) -> R) -> R {
         let streams = self.session.filter(|_| !seed.per_run).unwrap_or(&self.run);
+        fork::give_way();
         streams.0.with(|all| draw(all.entry(seed.stream.clone()).or_insert_with(|| RubyRandom::new(&seed.words))))
     }
 }

@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicU64, Ordering::*};
 
 use smallvec::SmallVec;
 
+use super::{Claim, Workers};
 use crate::error::{Error, Result};
-use crate::tensor::fork::Lock;
+use crate::tensor::fork::{self, Lock};
 use crate::tensor::{Tensor, TensorType};
 use crate::{ensure, error};
 
@@ -20,6 +21,7 @@ pub struct Variable {
     layout: AtomicU64,
     /// What [`Variable::clock`] became at its last write.
     version: AtomicU64,
+    pub claim: Claim,
 }
 
 impl PartialEq for Variable {
@@ -30,7 +32,13 @@ impl PartialEq for Variable {
 
 impl Variable {
     pub fn new(name: String) -> Self {
-        Self { name, value: Lock::new(None), layout: AtomicU64::new(0), version: AtomicU64::new(0) }
+        Self {
+            name,
+            value: Lock::new(None),
+            layout: AtomicU64::new(0),
+            version: AtomicU64::new(0),
+            claim: Claim::default(),
+        }
     }
 
     /// Counts the writes to all variables.
@@ -59,10 +67,17 @@ impl Variable {
     }
 
     pub fn set(&self, new: Option<Tensor>) {
-        self.value.with(|value| {
-            let old = std::mem::replace(value, new);
-            self.record_write(old.as_ref().map(Tensor::tensor_type), value.as_ref())
-        })
+        self.value.with(|value| self.replace(value, new))
+    }
+
+    /// A run's write. It looks for cancellation under the lock, so nobody sees it land after the run was given up.
+    pub fn assign(&self, new: Tensor, workers: &Workers) -> Result<()> {
+        self.value.with(|value| workers.check().map(|()| self.replace(value, Some(new))))
+    }
+
+    fn replace(&self, value: &mut Option<Tensor>, new: Option<Tensor>) {
+        let old = std::mem::replace(value, new);
+        self.record_write(old.as_ref().map(Tensor::tensor_type), value.as_ref())
     }
 
     pub fn uninitialized(&self) -> Error {
@@ -70,14 +85,20 @@ impl Variable {
     }
 
     /// Changes several variables as one step that no other thread sees half done. If `change` fails it must leave
-    /// the values as they were.
-    pub fn update<R>(variables: &[Arc<Self>], change: impl FnOnce(&mut [&mut Tensor]) -> Result<R>) -> Result<R> {
+    /// the values as they were. As with [`Self::assign`], a cancelled run does not begin it.
+    pub fn update<R>(
+        variables: &[Arc<Self>],
+        workers: &Workers,
+        change: impl FnOnce(&mut [&mut Tensor]) -> Result<R>,
+    ) -> Result<R> {
         // One order for all threads, so that none waits for a lock while it holds one that the other wants.
         let mut order: SmallVec<[usize; 4]> = (0..variables.len()).collect();
         order.sort_unstable_by_key(|&position| Arc::as_ptr(&variables[position]));
         let distinct = order.windows(2).all(|pair| variables[pair[0]] != variables[pair[1]]);
         ensure!(distinct, Value, "one variable cannot play two parts in an update");
+        fork::give_way();
         let mut guards: SmallVec<[_; 4]> = order.iter().map(|&at| (at, variables[at].value.guard())).collect();
+        workers.check()?;
         guards.sort_unstable_by_key(|&(position, _)| position);
         let mut values = SmallVec::<[&mut Tensor; 4]>::new();
         for ((_, guard), variable) in guards.iter_mut().zip(variables) {

@@ -9,6 +9,7 @@ pub mod depthwise;
 pub mod elementwise;
 mod fold;
 pub mod index_reduce;
+#[allow(unsafe_code)]
 mod lanes;
 pub mod math;
 pub mod matmul;
@@ -24,6 +25,7 @@ pub mod simd;
 pub mod softmax;
 pub mod strided;
 mod tile;
+#[allow(unsafe_code)]
 pub mod update;
 #[cfg(test)]
 mod vector_testing;

@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::context::{Numerics, Variable};
 use crate::error::Result;
+use crate::tensor::fork::NoFork;
 use crate::tensor::{DType, Tensor};
 use crate::{bail, error};
 
@@ -41,6 +42,7 @@ impl Literal {
     pub fn conformed(&self, declared: Option<DType>, numerics: Numerics) -> Result<Tensor> {
         let cached = &self.converted[numerics as usize];
         let tensor = cached.get().cloned().map_or_else(|| conform(&self.tensor, declared, numerics), Ok)?;
+        let _no_fork = NoFork::enter();
         Ok(cached.get_or_init(|| tensor).clone())
     }
 }

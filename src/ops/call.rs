@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use super::{Attributes, joining};
 use crate::error::Result;
 use crate::ir::{Builder, Val, Value};
-use crate::tensor::{DType, Shape, Tensor, shape};
+use crate::tensor::{DType, Shape, Tensor, memory, shape};
 use crate::{bail, ensure, error};
 
 pub struct Call<'c, 'b> {
@@ -151,7 +151,8 @@ impl Call<'_, '_> {
         sizes: impl IntoIterator<Item = usize>,
         dtype: DType,
     ) -> Result<Val> {
-        let sizes: Vec<i64> = sizes.into_iter().map(|size| size as i64).collect();
+        let (given, mut sizes) = (sizes, memory::vec_with_capacity(shape::checked_len(shape)?)?);
+        sizes.extend(given.into_iter().map(|size| size as i64));
         let dtype =
             if dtype == DType::I32 && sizes.iter().any(|&size| size > i32::MAX.into()) { DType::I64 } else { dtype };
         Ok(self.constant(Tensor::from_slice(shape, &sizes)?.cast(dtype)?))

@@ -6,12 +6,13 @@ use crate::context::Datum;
 use crate::error::Result;
 use crate::ir::Value;
 use crate::tensor::DType;
+use crate::tensor::shape::MAX_RANK;
 use crate::{bail, ensure, error};
 
 pub const OPS: [Family; 9] = [
     (Role::Identity, &[("identity", first)]),
     (Role::Pure, &[("stop_gradient composite", first)]),
-    (Role::Acts, &[("no_op", no_op), ("flow_group", |call| no_op(call).map(|_| Value::Nil))]),
+    (Role::Acts, &[("no_op", no_op), ("flow_group", group)]),
     (Role::Placeholder, &[("placeholder", |_| Err(error!(Value, "this placeholder needs a value in feed_dict")))]),
     (Role::Case, &[("case cond", malformed)]),
     (Role::Loop, &[("while_loop", malformed)]),
@@ -27,7 +28,21 @@ fn first(call: &mut Call) -> Result<Value> {
     Ok(call.inputs.first().cloned().unwrap_or_default())
 }
 
+/// It gives its inputs' values. Code that walks a result recurses, so their nesting is limited.
 fn no_op(call: &mut Call) -> Result<Value> {
+    let mut pending: Vec<_> = call.inputs.iter().map(|input| (input, 1)).collect();
+    let mut nested = 0;
+    while let Some((value, depth)) = pending.pop() {
+        if let Value::Tuple(items) = value {
+            nested += items.len();
+            ensure!(depth < MAX_RANK && nested <= 1 << 16, Limit, "its inputs are groups that nest too deeply");
+            pending.extend(items.iter().map(|item| (item, depth + 1)));
+        }
+    }
+    group(call).map(|_| Value::Tuple(call.inputs.into()))
+}
+
+fn group(call: &mut Call) -> Result<Value> {
     // Each on its own, so that none is held until the last is computed.
     for input in call.inputs {
         let stateless =
@@ -36,7 +51,7 @@ fn no_op(call: &mut Call) -> Result<Value> {
             call.join([input.clone()].into_iter().collect());
         }
     }
-    Ok(Value::Tuple(call.inputs.into()))
+    Ok(Value::Nil)
 }
 
 fn malformed(_: &mut Call) -> Result<Value> {

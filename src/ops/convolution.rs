@@ -68,6 +68,10 @@ fn gradient(call: &mut Call, by_depth: bool, of: Of) -> Result<Value> {
         (geometry(call, image, filter, by_depth)?, call.input(2)?);
     ensure!(grad.shape == output, Value, "expected input 2 to have shape {output:?}");
     let (dtype, [other, grad]) = call.floats([&other, &grad])?;
+    if multiplies == 0 {
+        // An empty image may have any number of rows, and a kernel would visit them all.
+        return Ok(super::sources::uniform(call, 0.0, dtype, &wanted)?.into());
+    }
     let name = if of == Of::Input { "conv2d_backprop_input" } else { "conv2d_backprop_filter" };
     let cycles = (multiplies / 8).saturating_add(crate::tensor::shape::len(&wanted));
     let result =

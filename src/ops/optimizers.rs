@@ -185,7 +185,7 @@ impl Targets {
             &inputs.iter().collect::<Vec<_>>(),
             Some(self.result.clone()),
             move |inputs, context| {
-                Variable::update(&self.variables, |values| {
+                Variable::update(&self.variables, &context.workers, |values| {
                     for ((variable, value), planned) in self.variables.iter().zip(&*values).zip(&self.planned) {
                         check_unchanged(variable, value, planned)?;
                     }

@@ -77,8 +77,8 @@ fn assign(call: &mut Call) -> Result<Value> {
     let value = call.cast(&value, dtype)?;
     call.wrote(&variable, Some(value.tensor_type()));
     let shape = value.shape.clone();
-    call.effect(("assign", Purity::Acts, 0), &[&value], None, move |inputs, _| {
-        variable.set(Some(Tensor::new(&shape, inputs[0].clone())?));
+    call.effect(("assign", Purity::Acts, 0), &[&value], None, move |inputs, context| {
+        variable.assign(Tensor::new(&shape, inputs[0].clone())?, &context.workers)?;
         Ok(None)
     })?;
     Ok(value.into())
@@ -94,7 +94,7 @@ fn adjust(call: &mut Call, name: &'static str, op: &str) -> Result<Value> {
     call.wrote(&variable, Some(result.clone()));
     let (variables, shape) = ([variable], delta.shape.clone());
     call.effect((name, Purity::Acts, 2000 + result.count()), &[&delta], Some(result), move |inputs, context| {
-        Variable::update(&variables, |values| {
+        Variable::update(&variables, &context.workers, |values| {
             check_unchanged(&variables[0], values[0], &planned)?;
             let operands =
                 vec![Datum::Tensor(values[0].clone()), Datum::Tensor(Tensor::new(&shape, inputs[0].clone())?)];

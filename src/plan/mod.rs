@@ -24,7 +24,7 @@ pub use steps::{Lists, Output, Slot, Step};
 use crate::context::{Context, FloatMode, Numerics, Variable};
 use crate::error::Result;
 use crate::graph::{Graph, NodeId};
-use crate::ir::{Action, Instruction, Passes, Value, ValueInfo};
+use crate::ir::{Action, Instruction, Passes, Purity, Value, ValueInfo};
 use crate::tensor::{Buffer, TensorType};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -64,7 +64,10 @@ pub struct Plan {
     pub fetches: Vec<Value>,
     /// An estimate of its work, or `usize::MAX` if it loops, calls the host or depends on data.
     pub cycles: usize,
-    /// It computes a variable from that variable's old value, so two runs at once could lose an update.
+    /// The variables that it writes, in an order that all plans share. None if it calls the host, which may start
+    /// another run.
+    pub claims: Vec<Arc<Variable>>,
+    /// It computes a variable from that variable's old value, so another run's write meanwhile would be lost.
     pub exclusive: bool,
     pub peak_bytes: usize,
     pub variable_bytes: usize,
@@ -87,10 +90,21 @@ impl Plan {
         let assignment = buffers::assign(&instructions, &values, levels, (&feeds, &fetches), request.passes.reuse);
         let cycles = instructions.iter().fold(0usize, |sum, instruction| match instruction.action {
             Action::Dynamic(_) | Action::Loop(_) => usize::MAX,
-            _ => sum.saturating_add(instruction.cycles).saturating_add(100),
+            _ => {
+                // However simple the work, its results must be written.
+                let mut cycles = instruction.cycles;
+                if instruction.purity == Purity::Pure {
+                    instruction.for_each_output(&mut |id| cycles = cycles.max(values[id as usize].bytes() / 8));
+                }
+                sum.saturating_add(cycles).saturating_add(100)
+            }
         });
         let (steps, lists) = steps::schedule(instructions, &values, &assignment, levels, request.passes.fuse);
-        let exclusive = variables.iter().any(|it| it.assigned && it.read) && !steps.iter().any(Step::calls_host);
+        let exclusive = variables.iter().any(|it| it.assigned && it.read);
+        let claimed = !steps.iter().any(Step::calls_host);
+        let mut claims: Vec<_> =
+            variables.iter().filter(|it| claimed && it.writes > 0).map(|it| it.variable.clone()).collect();
+        claims.sort_unstable_by_key(Arc::as_ptr);
         Ok(Self {
             steps,
             lists,
@@ -102,6 +116,7 @@ impl Plan {
             feeds,
             fetches,
             cycles,
+            claims,
             exclusive,
             peak_bytes: assignment.peak_bytes,
             variable_bytes: variables.iter().filter_map(|it| it.initial.as_ref()).map(TensorType::bytes).sum(),

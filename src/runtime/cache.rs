@@ -1,7 +1,6 @@
 //! A growing graph, and the plans that were made for it.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 
 use super::Prepared;
 use crate::error::Result;
@@ -9,7 +8,6 @@ use crate::graph::{Graph, Node, NodeId};
 use crate::ops::{Attributes, Op};
 use crate::plan::{Plan, Request};
 use crate::tensor::fork::Lock;
-use crate::tensor::memory;
 
 /// Room for training and evaluation at a good many batch sizes.
 const PLANS: usize = 64;
@@ -20,7 +18,6 @@ pub struct Executable {
     graph: Lock<Arc<Graph>>,
     /// The most recently used last.
     plans: Lock<Vec<Box<(Request, Arc<Prepared>)>>>,
-    turn: Arc<AtomicUsize>,
 }
 
 impl Executable {
@@ -30,6 +27,10 @@ impl Executable {
 
     pub fn node(&self, id: NodeId) -> Result<Arc<Node>> {
         self.graph.with(|graph| graph.check(id).map(|()| graph.node(id).clone()))
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.graph.with(|graph| graph.node_count())
     }
 
     pub fn cached(&self, request: &Request) -> Option<Arc<Prepared>> {
@@ -42,8 +43,7 @@ impl Executable {
 
     pub fn plan(&self, request: &Request) -> Result<Arc<Prepared>> {
         let plan = Plan::new(&self.graph.with(|graph| graph.clone()), request)?;
-        memory::keep_idle(plan.peak_bytes.saturating_mul(2));
-        let prepared = Arc::new(Prepared::new(plan, self.turn.clone()));
+        let prepared = Arc::new(Prepared::new(plan));
         self.plans.with(|plans| {
             plans.retain(|entry| entry.0 != *request && entry.1.plan().is_current());
             plans.drain(..(plans.len() + 1).saturating_sub(PLANS));

@@ -13,6 +13,9 @@ use crate::{bail, ensure, with_element};
 /// Passes of the register machine between two looks at the interrupt flag.
 const SCALAR_BATCH: u64 = 1 << 12;
 
+/// What it costs to keep a value from one pass, besides its elements.
+const DATUM_BYTES: usize = 256;
+
 /// What a loop walks through.
 struct Course {
     sequences: Vec<Tensor>,
@@ -29,7 +32,7 @@ impl Executor<'_> {
             self.frame.store(plan, variable, self.frame.load(plan, start))?;
         }
         let course = self.course(rest)?;
-        let (mut stacks, mut tape) = (vec![Vec::new(); it.stacked.len()], Vec::new());
+        let (mut stacks, mut tape, mut kept) = (vec![Vec::new(); it.stacked.len()], Vec::new(), 0);
         let (mut pass, most) = (0, course.bound.unwrap_or(self.context.loop_limit));
         while course.bound != Some(pass) {
             let position = if course.tape.is_some() { most - 1 - pass } else { pass } as usize;
@@ -43,13 +46,20 @@ impl Executor<'_> {
                 "the loop has made {most} passes; set maximum_iterations or TensorStreamRs.loop_limit"
             );
             self.run_list(&plan.lists[it.level as usize].body).map_err(note)?;
+            let mut keep = |value: &Value| {
+                let datum = self.frame.load(plan, value);
+                kept +=
+                    DATUM_BYTES + if let Datum::Tensor(tensor) = &datum { tensor.buffer().bytes().len() } else { 0 };
+                datum
+            };
             for (stack, value) in stacks.iter_mut().zip(&it.stacked) {
-                stack.push(self.frame.load(plan, value));
+                stack.push(keep(value));
             }
             if let Some(recorded) = &it.recorded {
-                memory::check(tape.len(), 256 * (recorded.len() + 1))?;
-                tape.push(Datum::Tuple(recorded.iter().map(|value| self.frame.load(plan, value)).collect()));
+                tape.push(Datum::Tuple(recorded.iter().map(keep).collect()));
+                kept += DATUM_BYTES;
             }
+            memory::check(kept, 1).map_err(note)?;
             self.carry(step, it).map_err(note)?;
             pass += 1;
             if let Some(scalars) = step.scalar_loop.as_ref().filter(|_| pass == 1) {

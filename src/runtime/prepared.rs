@@ -1,7 +1,6 @@
 //! A plan, with the frames that its runs reuse.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::*};
 use std::time::Duration;
 
 use smallvec::SmallVec;
@@ -9,52 +8,52 @@ use smallvec::SmallVec;
 use super::Profile;
 use super::executor::Executor;
 use super::frame::Frame;
-use crate::context::{Context, Datum, FloatMode, Numerics};
+use crate::context::{Context, Datum, FloatMode, Numerics, Variable};
 use crate::error::Result;
 use crate::plan::Plan;
-use crate::tensor::fork::{self, Lock};
+use crate::tensor::fork::Lock;
+use crate::tensor::memory::Reservation;
 
 pub struct Prepared {
     plan: Plan,
     frames: Lock<Vec<Box<Frame>>>,
-    /// Shared by a graph's exclusive plans: nonzero while one runs. It names the process, so a child finds it free.
-    turn: Arc<AtomicUsize>,
+    _working_set: Reservation,
 }
 
-/// The right to run a plan.
-pub struct Turn<'a>(Option<&'a AtomicUsize>);
+/// The right to run a plan: the claims on these variables.
+pub struct Turn<'a>(&'a [Arc<Variable>]);
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
-        self.0.inspect(|turn| turn.store(0, Release));
+        self.0.iter().for_each(|variable| variable.claim.release());
     }
 }
 
 impl Prepared {
-    pub(super) fn new(plan: Plan, turn: Arc<AtomicUsize>) -> Self {
-        Self { plan, frames: Lock::default(), turn }
+    pub(super) fn new(plan: Plan) -> Self {
+        Self { _working_set: Reservation::new(plan.peak_bytes.saturating_mul(2)), plan, frames: Lock::default() }
     }
 
     pub fn plan(&self) -> &Plan {
         &self.plan
     }
 
-    /// `None` while another exclusive plan is running.
+    /// `None` while a run is going on that this one may not overlap.
     pub fn try_turn(&self) -> Option<Turn<'_>> {
-        let mine = fork::generation() + 1;
-        if self.plan.exclusive {
-            (self.turn.swap(mine, Acquire) != mine).then(|| Turn(Some(&self.turn)))
-        } else {
-            Some(Turn(None))
-        }
+        let Plan { claims, exclusive, .. } = &self.plan;
+        let taken = claims.iter().take_while(|variable| variable.claim.take(*exclusive)).count();
+        Some(Turn(&claims[..taken])).filter(|_| taken == claims.len())
     }
 
     pub fn wait_for_turn(&self, context: &Context) -> Result<Turn<'_>> {
+        let wanted = if self.plan.exclusive { &self.plan.claims[..] } else { &[] };
+        let announce = |waiting| wanted.iter().for_each(|variable| variable.claim.set_wanted(waiting));
         loop {
             if let Some(turn) = self.try_turn() {
                 return Ok(turn);
             }
-            context.workers.check()?;
+            announce(true);
+            context.workers.check().inspect_err(|_| announce(false))?;
             std::thread::sleep(Duration::from_micros(50));
         }
     }

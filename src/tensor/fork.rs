@@ -1,13 +1,14 @@
 //! A mutex that no `fork` can catch while it is held, and a count of forks for state that a child must rebuild.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::atomic::{AtomicUsize, Ordering::*};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::*};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 const FORKING: usize = usize::MAX;
 
 /// How many locks are held or awaited, or `FORKING`.
 static GATE: AtomicUsize = AtomicUsize::new(0);
+static FORK_WAITS: AtomicBool = AtomicBool::new(false);
 static GENERATION: AtomicUsize = AtomicUsize::new(0);
 
 /// Differs between a process and each of its ancestors.
@@ -15,19 +16,29 @@ pub fn generation() -> usize {
     GENERATION.load(Relaxed)
 }
 
+/// Call it, holding no lock, before taking one for long. Threads that took turns at it could hold off `fork` for ever.
+pub fn give_way() {
+    while FORK_WAITS.load(Relaxed) {
+        std::thread::yield_now();
+    }
+}
+
 /// Makes `fork` wait until no [`Lock`] is held. Call it once, before any thread can hold one.
 #[cfg(unix)]
 pub fn install_handlers() {
     extern "C" fn before() {
         while GATE.compare_exchange_weak(0, FORKING, Acquire, Relaxed).is_err() {
+            FORK_WAITS.store(true, Relaxed);
             std::thread::yield_now();
         }
+        FORK_WAITS.store(false, Relaxed);
     }
     extern "C" fn in_parent() {
         GATE.store(0, Release);
     }
     extern "C" fn in_child() {
         GENERATION.fetch_add(1, Relaxed);
+        FORK_WAITS.store(false, Relaxed);
         GATE.store(0, Release);
     }
     // SAFETY: the handlers touch only atomics, so they may run at any point of a fork.

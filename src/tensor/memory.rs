@@ -18,9 +18,10 @@ const HUGE_PAGE: usize = 2 << 20;
 /// What may lie idle when no plan has asked for more.
 const IDLE_ALLOWANCE: usize = 64 << 20;
 
-static MACHINE: LazyLock<usize> = LazyLock::new(machine_memory);
+static MACHINE: LazyLock<usize> = LazyLock::new(super::machine::memory);
 static LIMIT: AtomicUsize = AtomicUsize::new(0);
-static RECYCLER: Lock<Recycler> = Lock::new(Recycler { idle: Vec::new(), idle_bytes: 0, live: 0, peak: 0, wanted: 0 });
+static RECYCLER: Lock<Recycler> =
+    Lock::new(Recycler { idle: Vec::new(), idle_bytes: 0, live: 0, peak: 0, reserved: Vec::new() });
 
 /// The largest allocation allowed, in bytes.
 pub fn limit() -> usize {
@@ -55,36 +56,40 @@ pub fn live_bytes() -> usize {
     RECYCLER.with(|recycler| recycler.live)
 }
 
-/// Lets a plan's working set stay allocated between its runs.
-pub fn keep_idle(bytes: usize) {
-    RECYCLER.with(|recycler| recycler.wanted = recycler.wanted.max(bytes));
+/// The bytes of large blocks that are kept for reuse.
+pub fn idle_bytes() -> usize {
+    RECYCLER.with(|recycler| recycler.idle_bytes)
+}
+
+/// Lets a plan's working set stay allocated between its runs, for as long as this lives.
+pub struct Reservation(usize);
+
+impl Reservation {
+    pub fn new(bytes: usize) -> Self {
+        if bytes > IDLE_ALLOWANCE {
+            RECYCLER.with(|recycler| recycler.reserved.push(bytes));
+        }
+        Self(bytes)
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        RECYCLER.with(|recycler| {
+            if let Some(position) = recycler.reserved.iter().position(|&bytes| bytes == self.0) {
+                recycler.reserved.swap_remove(position);
+                recycler.trim();
+            }
+        });
+    }
 }
 
 /// Gives idle blocks back to the system.
 pub fn release_idle() {
     RECYCLER.with(|recycler| {
         recycler.shrink_to(0);
-        (recycler.wanted, recycler.peak) = (0, recycler.live);
+        recycler.peak = recycler.live;
     });
-}
-
-fn machine_memory() -> usize {
-    let cgroup = ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"]
-        .into_iter()
-        .filter_map(|path| std::fs::read_to_string(path).ok()?.trim().parse().ok());
-    cgroup.chain(physical_memory()).min().unwrap_or(isize::MAX as usize)
-}
-
-#[cfg(unix)]
-fn physical_memory() -> Option<usize> {
-    // SAFETY: `sysconf` takes no pointers.
-    let (pages, page_size) = unsafe { (libc::sysconf(libc::_SC_PHYS_PAGES), libc::sysconf(libc::_SC_PAGESIZE)) };
-    usize::try_from(pages).ok()?.checked_mul(usize::try_from(page_size).ok()?)
-}
-
-#[cfg(not(unix))]
-fn physical_memory() -> Option<usize> {
-    None
 }
 
 /// Initialised memory that we own. It is aligned by hand, as the allocator zeroes over-aligned memory eagerly.
@@ -131,7 +136,7 @@ struct Recycler {
     idle_bytes: usize,
     live: usize,
     peak: usize,
-    wanted: usize,
+    reserved: Vec<usize>,
 }
 
 impl Recycler {
@@ -158,7 +163,11 @@ impl Recycler {
         self.live -= allocation.capacity;
         self.idle_bytes += allocation.capacity;
         self.idle.push(allocation);
-        self.shrink_to(self.wanted.max(IDLE_ALLOWANCE));
+        self.trim();
+    }
+
+    fn trim(&mut self) {
+        self.shrink_to(self.reserved.iter().copied().max().unwrap_or(IDLE_ALLOWANCE));
     }
 
     fn shrink_to(&mut self, bytes: usize) {

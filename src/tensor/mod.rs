@@ -6,7 +6,11 @@ pub mod compare;
 mod dense;
 mod dtype;
 mod element;
+#[allow(unsafe_code)]
 pub mod fork;
+#[allow(unsafe_code)]
+mod machine;
+#[allow(unsafe_code)]
 pub mod memory;
 pub mod shape;
 mod view;

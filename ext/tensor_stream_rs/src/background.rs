@@ -1,5 +1,6 @@
 //! Long runs. Each gets a thread of its own while the Ruby thread waits, so that thread can take an interrupt or run
 //! a trap handler at any moment. If nothing is raised the run has never stopped, so nothing is done twice.
+//! Otherwise it is cancelled and left to wind down alone, so even a kernel that cannot stop delays nobody.
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
@@ -41,23 +42,18 @@ impl<T: Send> Host for Relay<T> {
     }
 }
 
-/// However the wait ends, the run has stopped by the time that this is dropped.
+/// However the wait ends, dropping this cancels the run, which then writes no variable and gets no reply.
 struct Running<T> {
     messages: Option<Receiver<Message<T>>>,
-    thread: Option<(usize, Sender<Job>)>,
+    born: usize,
     cancelled: Arc<AtomicBool>,
 }
 
 impl<T> Drop for Running<T> {
     fn drop(&mut self) {
-        match self.thread.take() {
-            Some(thread) if thread.0 == fork::generation() => {
-                self.cancelled.store(true, Relaxed);
-                // This ends when the run drops its sender, which it does without waiting for Ruby.
-                self.messages.iter().flatten().for_each(drop);
-                IDLE.with(|idle| idle.push(thread));
-            }
-            inherited => std::mem::forget((inherited, self.messages.take())),
+        self.cancelled.store(true, Relaxed);
+        if self.born != fork::generation() {
+            std::mem::forget(self.messages.take());
         }
     }
 }
@@ -78,6 +74,11 @@ fn idle_thread() -> Result<(usize, Sender<Job>)> {
     Ok((fork::generation(), sender))
 }
 
+/// Runs `work`, which needs nothing of Ruby. After an interrupt it goes on to its end, and its result is dropped.
+pub fn detached<T: Send + 'static>(ruby: &Ruby, work: impl FnOnce() -> T + Send + 'static) -> Outcome<T> {
+    run(ruby, |_, _| work(), |_, _, _| Ok(Datum::Nil))
+}
+
 /// Runs `work`, which gets the host and the flag that cancels it. `serve` answers its calls, with the GVL held.
 pub fn run<T: Send + 'static>(
     ruby: &Ruby,
@@ -86,14 +87,15 @@ pub fn run<T: Send + 'static>(
 ) -> Outcome<T> {
     let ((sender, messages), cancelled, (born, jobs)) =
         (mpsc::channel(), Arc::new(AtomicBool::new(false)), idle_thread()?);
-    let flag = cancelled.clone();
+    let (flag, thread) = (cancelled.clone(), (born, jobs.clone()));
     let job = Box::new(move || {
         let relay = Relay(sender);
         let result = panic::catch_unwind(AssertUnwindSafe(|| work(&relay, flag)));
+        IDLE.with(|idle| idle.push(thread));
         let _ = relay.0.send(Message::Done(result));
     });
     jobs.send(job).map_err(|_| error!(Limit, "the run's thread has gone"))?;
-    let mut running = Running { messages: Some(messages), thread: Some((born, jobs)), cancelled };
+    let mut running = Running { messages: Some(messages), born, cancelled };
     loop {
         if born != fork::generation() {
             return Err(error!(Value, "a run cannot go on in a process that was forked from inside it").into());

@@ -16,7 +16,7 @@ const DEEPEST_OPTION: usize = 8;
 
 #[derive(Default)]
 #[magnus::wrap(class = "TensorStreamRs::Native::Graph", free_immediately)]
-pub struct RubyGraph(pub Executable);
+pub struct RubyGraph(pub Arc<Executable>);
 
 /// `op` is nil for a node that Ruby runs. `options` alternates names and values.
 fn add(
@@ -59,8 +59,7 @@ fn attribute(ruby: &Ruby, value: Value, depth: usize) -> Outcome<Attribute> {
     } else if let Some(symbol) = Symbol::from_value(value) {
         Attribute::Text(symbol.name()?.into_owned())
     } else if let Some(string) = RString::from_value(value) {
-        // SAFETY: the bytes are copied before Ruby runs again.
-        Attribute::Text(String::from_utf8_lossy(unsafe { string.as_slice() }).into_owned())
+        Attribute::Text(string.to_string().unwrap_or_else(|_| string.inspect()))
     } else if let Some(int) = Integer::from_value(value).and_then(|int| int.to_i64().ok()) {
         Attribute::Int(int)
     } else if value.is_kind_of(ruby.class_numeric()) {

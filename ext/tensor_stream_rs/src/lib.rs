@@ -1,11 +1,14 @@
 //! The Ruby binding: values in and out, errors and the GVL. It does no maths.
 
+#![deny(unsafe_code)]
+
 mod background;
 mod convert;
 mod data;
 mod errors;
 mod files;
 mod graph_class;
+#[allow(unsafe_code)]
 mod gvl;
 mod run;
 mod settings_class;
@@ -18,7 +21,7 @@ use magnus::{Error, Ruby, prelude::*};
 #[magnus::init]
 fn init(ruby: &Ruby) -> Result<(), Error> {
     errors::silence_panics();
-    tensor_stream_core::tensor::fork::install_handlers();
+    tensor_stream_core::prepare_for_forks();
     let native = ruby.define_module("TensorStreamRs")?.define_module("Native")?;
     system::define(native)?;
     files::define(native)?;

@@ -15,6 +15,7 @@ use crate::errors::{Failure, Outcome, boundary};
 use crate::graph_class::RubyGraph;
 use crate::gvl::without_gvl;
 use crate::settings_class::{Settings, Streams};
+use crate::tensor_class::footprint;
 use crate::{background, convert, data};
 
 /// The bits of `mode`, as in `TensorStreamRs::NativeRunner`.
@@ -28,6 +29,9 @@ const TINY: usize = 150_000;
 
 /// From this many cycles, a run must be interruptible.
 const LONG: usize = 60_000_000;
+
+/// From this many nodes, planning must be interruptible.
+const LARGE_GRAPH: usize = 2000;
 
 type Results = (Result<SmallVec<[Datum; 4]>>, Option<Profile>);
 
@@ -69,6 +73,12 @@ fn read_request(
         values.push(Datum::Tensor(tensor));
     }
     Ok((request, values))
+}
+
+fn plan(ruby: &Ruby, graph: &RubyGraph, request: Request) -> Outcome<Arc<Prepared>> {
+    let (graph, is_large) = (graph.0.clone(), graph.0.node_count() >= LARGE_GRAPH);
+    let work = move || graph.plan(&request);
+    Ok(if is_large { background::detached(ruby, work)? } else { without_gvl(ruby, work)? }?)
 }
 
 fn execute(
@@ -153,13 +163,12 @@ pub fn run(
         let (request, feeds) = read_request(ruby, graph, fetches, feeds, &settings, mode)?;
         let (prepared, live_before) = match graph.0.cached(&request) {
             Some(prepared) => (prepared, None),
-            None => (without_gvl(ruby, || graph.0.plan(&request))??, Some(memory::live_bytes())),
+            None => (plan(ruby, graph, request)?, Some(memory::live_bytes())),
         };
         let (results, profile) = execute(ruby, &prepared, feeds, settings, streams, mode & TIME != 0)?;
         if let Some(before) = live_before {
             // Variables are filled by a plan's first run. The collector should know, or dropped graphs pile up.
-            // SAFETY: the GVL is held.
-            unsafe { rb_sys::rb_gc_adjust_memory_usage(memory::live_bytes().saturating_sub(before) as _) };
+            footprint::report(ruby, memory::live_bytes().saturating_sub(before));
         }
         for departure in Departure::take_kept() {
             ruby.yield_values::<_, Value>((ruby.to_symbol("depart"), ruby.qnil(), ruby.to_symbol(departure)))?;
@@ -201,7 +210,7 @@ pub fn explain(
 ) -> std::result::Result<(RArray, usize, usize), Error> {
     blaming(ruby, || {
         let (request, _) = read_request(ruby, graph, fetches, feeds, settings, 0)?;
-        let prepared = without_gvl(ruby, || graph.0.plan(&request))??;
+        let prepared = plan(ruby, graph, request)?;
         let plan = prepared.plan();
         Ok((
             ruby.ary_from_iter(plan.steps.iter().filter(|step| step.does_work()).map(describe)),

@@ -3,6 +3,7 @@
 //! Padding is multiplied like any other zero, so an infinite weight makes NaN along the borders, as in TensorFlow.
 
 mod bands;
+#[allow(unsafe_code)]
 mod correlate;
 mod phases;
 #[cfg(test)]

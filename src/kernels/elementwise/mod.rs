@@ -2,6 +2,7 @@
 
 mod access;
 mod lanes;
+#[allow(unsafe_code)]
 mod program;
 mod scalar;
 

@@ -1,5 +1,7 @@
 //! Large products through the gemm crate.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use pulp::Arch;
 
 use super::Operands;
@@ -8,12 +10,15 @@ use crate::error::Result;
 use crate::kernels::number::Float;
 use crate::kernels::simd::arch;
 use crate::kernels::tile::{Target, share};
+use crate::tensor::fork::NoFork;
 
 /// The longest side of one call, which cannot be interrupted. Such a cube takes a few milliseconds.
 const SIDE: usize = 512;
 
 /// Smaller products do not repay what gemm spends on setting up and packing.
 const SHORTEST_SIDE: usize = 96;
+
+static WARM: AtomicBool = AtomicBool::new(false);
 
 /// With AVX2 our own tiles measure a tenth faster at every size. They are shaped for its sixteen registers, whereas
 /// gemm has kernels that fill the thirty-two of AVX-512 and NEON.
@@ -50,6 +55,8 @@ fn call<T: Float>(operands: &Operands<T>, accumulate: bool, out: &mut Target<T>,
     assert!(!a.from(m - 1, k - 1).values.is_empty() && !b.from(k - 1, n - 1).values.is_empty());
     let out = out.reaching((m - 1) * step + n);
     let ((a_row, a_column), (b_row, b_column)) = (a.strides(), b.strides());
+    // gemm fills its statics on first use, and a child would wait for ever on one that was half filled.
+    let _no_fork = (!WARM.load(Relaxed)).then(NoFork::enter);
     // SAFETY: the last element of each of the three matrices was just found to be in bounds.
     #[rustfmt::skip]
     unsafe {
@@ -61,4 +68,5 @@ fn call<T: Float>(operands: &Operands<T>, accumulate: bool, out: &mut Target<T>,
             T::ONE, T::ONE, false, false, false, gemm::Parallelism::None,
         )
     };
+    WARM.store(true, Relaxed);
 }

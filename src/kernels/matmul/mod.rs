@@ -1,9 +1,12 @@
 //! Matrix products.
 
 mod blocked;
+#[allow(unsafe_code)]
 mod dots;
 mod integers;
+#[allow(unsafe_code)]
 mod library;
+#[allow(unsafe_code)]
 mod narrow;
 mod split;
 #[cfg(test)]
@@ -151,6 +154,7 @@ impl<'a, T: Float> Operands<'a, T> {
                 let out = Target::new(out);
                 workers.for_each(down * across, |index| {
                     let (rows, columns) = (share(m, 2, down, index / across), share(n, lanes, across, index % across));
+                    #[allow(unsafe_code)]
                     // SAFETY: each task uses only its own cell of the grid.
                     let mut out = unsafe { out.alias() };
                     let out = out.skip(rows.start * n + columns.start);

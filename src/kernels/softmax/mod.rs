@@ -76,6 +76,7 @@ fn run<T: Float>(
             Wanted::SparseLoss(labels) => (Wanted::SparseLoss(&labels[first..]), rows),
             other => (other, 0..0),
         };
+        #[allow(unsafe_code)]
         // SAFETY: no two tasks share a row.
         let (x, loss) = (&x[start..][..out.len()], unsafe { loss.part(losses) });
         if is_narrow {

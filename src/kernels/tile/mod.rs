@@ -4,8 +4,11 @@
 //! in either layout or the patches of an image. The right operand is read as vectors, from [`Panels`].
 
 mod panels;
+#[allow(unsafe_code)]
 mod sweep;
+#[allow(unsafe_code)]
 mod target;
+#[allow(unsafe_code)]
 mod transpose;
 mod workspace;
 

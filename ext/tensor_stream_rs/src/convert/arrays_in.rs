@@ -1,5 +1,7 @@
 //! Scalars and nested Arrays, read straight into a tensor's buffer.
 
+use std::cell::Cell;
+
 use magnus::rb_sys::AsRawValue;
 use magnus::{RArray, Ruby, Value, prelude::*};
 use tensor_stream_core::error::Error;
@@ -7,6 +9,7 @@ use tensor_stream_core::tensor::shape::{self, MAX_RANK};
 use tensor_stream_core::tensor::{Buffer, DType, Element, Shape, Tensor, memory};
 use tensor_stream_core::{error, with_number};
 
+use super::STRETCH;
 use super::elements::{FromRuby, Numbers, Reading, Texts, guess_type};
 use crate::errors::{Failure, Outcome};
 use crate::tensor_class;
@@ -19,7 +22,7 @@ pub fn from_ruby(ruby: &Ruby, value: Value, dtype: Option<DType>) -> Outcome<Ten
     }
     let (shape, first_type) = measure(ruby, value)?;
     let (mut trying, guessed) = (dtype.unwrap_or(first_type), dtype.is_none());
-    let reader = Reader { ruby, shape: &shape, guessed };
+    let reader = Reader { ruby, shape: &shape, guessed, unchecked: Cell::new(0) };
     loop {
         let mut buffer = Buffer::for_overwrite(trying, shape::len(&shape))?;
         let filled = with_number!(trying, T => reader.fill::<Numbers<T>>(value, 0, buffer.slice_mut()),
@@ -109,6 +112,8 @@ struct Reader<'a> {
     ruby: &'a Ruby,
     shape: &'a [usize],
     guessed: bool,
+    /// The work done since the last look for interrupts.
+    unchecked: Cell<usize>,
 }
 
 impl Reader<'_> {
@@ -121,14 +126,19 @@ impl Reader<'_> {
         let (innermost, step) = (depth + 1 == self.shape.len(), out.len().checked_div(len).unwrap_or(0));
         let mut done = 0;
         loop {
+            if self.unchecked.get() >= STRETCH {
+                self.unchecked.set(0);
+                self.ruby.thread_check_ints().map_err(Stop::failed)?;
+            }
             // SAFETY: the slice is not used once Ruby code has run; it is taken and measured again.
             let items = unsafe { array.as_slice() };
             if items.len() != len {
                 return Err(Stop::unexpected(format!("an Array of {len}"), describe(value)));
             }
-            if innermost {
-                done += self.fill_quickly::<T>(&items[done..], &mut out[done..]);
-            }
+            let stretch = done..len.min(done + STRETCH);
+            let quick = if innermost { self.fill_quickly::<T>(&items[stretch], &mut out[done..]) } else { 0 };
+            done += quick;
+            self.unchecked.set(self.unchecked.get() + quick + 16);
             let Some(&item) = items.get(done) else { return Ok(()) };
             self.fill::<T>(item, depth + 1, &mut out[done * step..][..step]).map_err(|stop| stop.at(done))?;
             done += 1;

@@ -9,7 +9,7 @@ use tensor_stream_core::error::Result;
 use tensor_stream_core::tensor::{DType, Element, Number, Tensor, Text, memory};
 use tensor_stream_core::with_number;
 
-use super::flonum;
+use super::{STRETCH, flonum};
 use crate::errors::Outcome;
 
 /// What Ruby needs for an Array or a String, besides its contents.
@@ -68,11 +68,27 @@ fn string(text: &Text) -> VALUE {
 fn build<T: Element>(tensor: &Tensor, object: impl Fn(&T) -> VALUE + Copy) -> VALUE {
     match tensor.shape() {
         [] => object(&tensor.slice()[0]),
-        shape => nest(shape, tensor.slice(), object, &mut [Qnil as VALUE; BATCH]),
+        shape => nest(shape, tensor.slice(), object, &mut [Qnil as VALUE; BATCH], &mut 0),
     }
 }
 
-fn nest<T>(shape: &[usize], elements: &[T], object: impl Fn(&T) -> VALUE + Copy, batch: &mut [VALUE; BATCH]) -> VALUE {
+#[inline]
+fn take_interrupts(unchecked: &mut usize, work: usize) {
+    *unchecked += work;
+    if *unchecked >= STRETCH {
+        *unchecked = 0;
+        // SAFETY: see `to_ruby`.
+        unsafe { rb_sys::rb_thread_check_ints() };
+    }
+}
+
+fn nest<T>(
+    shape: &[usize],
+    elements: &[T],
+    object: impl Fn(&T) -> VALUE + Copy,
+    batch: &mut [VALUE; BATCH],
+    unchecked: &mut usize,
+) -> VALUE {
     let (len, inner) = (shape[0], &shape[1..]);
     // SAFETY: see `to_ruby`; every object is on the machine stack until it is in an Array that is.
     unsafe {
@@ -81,11 +97,13 @@ fn nest<T>(shape: &[usize], elements: &[T], object: impl Fn(&T) -> VALUE + Copy,
             for elements in elements.chunks(BATCH) {
                 batch.iter_mut().zip(elements).for_each(|(slot, element)| *slot = object(element));
                 rb_sys::rb_ary_cat(array, batch.as_ptr(), elements.len() as c_long);
+                take_interrupts(unchecked, elements.len());
             }
         } else {
             let step = elements.len().checked_div(len).unwrap_or(0);
             for row in 0..len {
-                rb_sys::rb_ary_push(array, nest(inner, &elements[row * step..][..step], object, batch));
+                rb_sys::rb_ary_push(array, nest(inner, &elements[row * step..][..step], object, batch, unchecked));
+                take_interrupts(unchecked, 16);
             }
         }
         array

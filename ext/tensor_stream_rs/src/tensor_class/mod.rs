@@ -1,7 +1,9 @@
 //! `TensorStreamRs::Tensor`. Its keywords, defaults and checks of arguments are in Ruby.
 
+#[allow(unsafe_code)]
 mod constructors;
-mod footprint;
+#[allow(unsafe_code)]
+pub mod footprint;
 mod methods;
 
 use std::cell::RefCell;
