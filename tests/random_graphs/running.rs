@@ -1,0 +1,95 @@
+//! Runs a graph with the optimiser's passes on and off.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use tensor_stream_core::context::{Context, Datum, Host, Purpose, Workers, random};
+use tensor_stream_core::error::{ErrorKind, Result};
+use tensor_stream_core::ir::Passes;
+use tensor_stream_core::plan::{Feed, Request};
+use tensor_stream_core::tensor::{DType, Tensor};
+
+use crate::generator::Case;
+
+/// Gives back its first argument.
+struct Echo;
+
+impl Host for Echo {
+    fn call(&self, _: Purpose, _: u32, arguments: Vec<Datum>) -> Result<Datum> {
+        Ok(arguments.into_iter().next().unwrap_or_default())
+    }
+}
+
+/// The fetches and the variables after each of two runs, as the second reuses what the first left behind.
+fn run(case: &Case, passes: Passes, cancelled: &Arc<AtomicBool>) -> Result<Vec<Datum>> {
+    case.variables.iter().for_each(|(variable, start)| variable.set(start.clone()));
+    let feed = |tensor: &Tensor| match tensor.dtype() {
+        DType::Bool if tensor.shape().is_empty() && passes.fold => Feed::Flag(tensor.buffer().bytes()[0] != 0),
+        _ => Feed::Tensor(tensor.tensor_type()),
+    };
+    let substitutes = case.substitutes.iter().map(|&(node, other)| (node, Feed::Node(other)));
+    let feeds = case.feeds.iter().map(|(node, tensor)| (*node, feed(tensor))).chain(substitutes).collect();
+    let request = Request { fetches: case.fetches[..].into(), feeds, numerics: case.numerics, passes, observe: false };
+    let (streams, mut results) = (random::Streams::default(), Vec::new());
+    for _ in 0..2 {
+        let context = Context {
+            workers: Workers::cancellable(case.threads, cancelled.clone()),
+            random: random::Sources::new(Some(&streams)),
+            host: Some(&Echo),
+            loop_limit: 20,
+            ..Context::detached(case.numerics)
+        };
+        let prepared = case.graph.cached(&request).map_or_else(|| case.graph.plan(&request), Ok)?;
+        let feeds = case.feeds.iter().map(|(_, tensor)| Datum::Tensor(tensor.clone()));
+        results.extend(prepared.run(prepared.try_turn().expect("nothing else runs"), feeds, &context, None)?);
+        results.extend(case.variables.iter().map(|(variable, _)| variable.get().map_or(Datum::Nil, Datum::Tensor)));
+    }
+    Ok(results)
+}
+
+/// A fused or sparse step may round differently.
+fn agree(a: &Datum, b: &Datum) -> bool {
+    match (a, b) {
+        _ if a == b => true,
+        (Datum::Tuple(a), Datum::Tuple(b)) => a.len() == b.len() && a.iter().zip(&**b).all(|(a, b)| agree(a, b)),
+        (Datum::Tensor(a), Datum::Tensor(b)) if a.dtype().is_float() && a.has_type(&b.tensor_type()) => {
+            let tolerance = if a.dtype() == DType::F16 { 1e-2 } else { 1e-4 };
+            let close = |(a, b): (f64, f64)| {
+                a == b || (a.is_nan() && b.is_nan()) || (a - b).abs() / (1.0 + a.abs().max(b.abs())) <= tolerance
+            };
+            floats(a).zip(floats(b)).all(close)
+        }
+        _ => false,
+    }
+}
+
+/// One at a time, as a converted copy could be above the memory limit.
+fn floats(tensor: &Tensor) -> impl Iterator<Item = f64> {
+    (0..tensor.len()).map(|at| match tensor.dtype() {
+        DType::F16 => tensor.slice::<tensor_stream_core::tensor::f16>()[at].into(),
+        DType::F32 => tensor.slice::<f32>()[at].into(),
+        _ => tensor.slice()[at],
+    })
+}
+
+fn describe(datum: &Datum) -> String {
+    let Datum::Tensor(tensor) = datum else { return datum.to_string() };
+    let values = tensor.to_vec::<f64>().unwrap_or_default();
+    format!("{datum} {:?}", &values[..values.len().min(12)])
+}
+
+/// Whether the graph could be computed. With the passes on, a node that would fail may never run.
+pub fn compare_passes(case: &Case, cancelled: &Arc<AtomicBool>) -> bool {
+    match (run(case, Passes::NONE, cancelled), run(case, Passes::ALL, cancelled)) {
+        (Ok(plain), Ok(optimized)) => {
+            for (at, (a, b)) in plain.iter().zip(&optimized).enumerate().filter(|_| case.repeats) {
+                assert!(agree(a, b), "result {at} is {}, but optimised it is {}", describe(a), describe(b));
+            }
+            true
+        }
+        (Ok(_), Err(error)) if case.repeats && !matches!(error.kind(), ErrorKind::Limit | ErrorKind::Interrupted) => {
+            panic!("it fails only when optimised, at node {:?}: {error}", error.node())
+        }
+        _ => false,
+    }
+}
