@@ -8,6 +8,8 @@ module TensorStreamRs
     # a Rational gives nil; and tensors are noticed only at the top of an Array.
     module LiteralTypes
       def constant(value, dtype: nil, **options)
+        raise TensorStream::ValueError, "a constant must be real, not #{value}" if value.is_a?(Complex) && !value.imaginary.zero?
+
         value = Float(value) if value.is_a?(Numeric) && !value.integer?
         type = Literals.type(value) unless dtype
         return super unless type

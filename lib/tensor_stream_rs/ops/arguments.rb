@@ -65,16 +65,21 @@ module TensorStreamRs
         return if axes.nil?
 
         rank = tensor.shape.ndims
-        axes = axes.to_a if axes.is_a?(Range) && axes.end
+        axes = axes.to_a if axes.is_a?(Range) && [axes.begin, axes.end].all?(Integer) && axes.size.to_i <= 64
         listed = Literals.leaves(axes).grep_v(TensorStream::Tensor).map { |axis| axis(axis, rank) }
         distinct = listed.uniq { |axis| rank ? axis % rank : axis }
         refuse("the axes #{axes} repeat", TensorStream::InvalidArgumentError) if distinct.size < listed.size
         integer(axes, "the axis")
       end
 
+      def dtype(type)
+        known = (type.is_a?(Symbol) || type.is_a?(String)) && [*Inference::Types::WIDTH_ORDER.keys, :boolean, :string].include?(Inference::Types.canonical(type.to_s.scrub))
+        known ? type.to_sym : refuse("unknown element type #{type.inspect}")
+      end
+
       # One of some words, given as a String or a Symbol in either case.
       def choice(value, role, words)
-        words.find { |word| word.to_s.casecmp?(value.to_s) } || refuse("#{role} must be one of #{words.join(", ")}, not #{value.inspect}")
+        words.find { |word| word.to_s.casecmp?(value.to_s.b) } || refuse("#{role} must be one of #{words.join(", ")}, not #{value.inspect}")
       end
 
       private

@@ -14,7 +14,7 @@ module TensorStreamRs
         check = Arguments.new(:one_hot)
         positions = check.integer(indices, "indices")
         given = [on_value, off_value].compact
-        type = dtype || given.grep(TensorStream::Tensor).first&.data_type || Literals.type(given) || TensorStream::Tensor.detect_type(given.first)
+        type = (dtype && check.dtype(dtype)) || given.grep(TensorStream::Tensor).first&.data_type || Literals.type(given) || TensorStream::Tensor.detect_type(given.first)
         values = [[on_value, true], [off_value, false]].map do |value, default|
           check.ranked(TensorStream.cast(check.tensor(value.nil? ? default : value, dtype: type), type), 0..0, "each value")
         end
@@ -88,7 +88,7 @@ module TensorStreamRs
           counts = check.numeric(lengths, "lengths")
           # The extra 0 is the answer when there are no lengths, or only negative ones.
           limit = maxlen || _op(:reduce_max, _op(:concat, 0, [0], _op(:reshape, TensorStream.cast(counts, :int32), [-1])), nil)
-          TensorStream.cast(_op(:range, 0, check.count(limit, "maxlen"), 1) < _op(:expand_dims, counts, -1), dtype)
+          TensorStream.cast(_op(:range, 0, check.count(limit, "maxlen"), 1) < _op(:expand_dims, counts, -1), check.dtype(dtype))
         end
       end
 

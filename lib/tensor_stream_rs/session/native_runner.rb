@@ -63,6 +63,8 @@ module TensorStreamRs
     def ids(export, fetches) = fetches.map { |fetch| export.id(fetch) }
 
     def feeds(export, fetches, feed_dict)
+      raise TensorStream::ValueError, "feed_dict must be a Hash, not #{feed_dict.class}" unless feed_dict.nil? || feed_dict.respond_to?(:each_pair)
+
       feeds = []
       feed_dict&.each_pair do |key, value|
         key = Fetches.fed(key, fetches.first.graph) unless key.is_a?(TensorStream::Tensor)
