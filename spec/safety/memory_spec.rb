@@ -1,0 +1,95 @@
+# frozen_string_literal: true
+
+RSpec.describe "native memory" do
+  include_context "with hazards"
+
+  let(:native) { TensorStreamRs::Native }
+  let(:megabyte) { 2**20 }
+
+  # On a thread of its own, so that no stale pointer on this stack keeps anything alive.
+  def growth(&block)
+    measure = -> { 3.times { GC.start }.then { native.live_bytes } }
+    before = measure.call
+    Thread.new(&block).join
+    measure.call - before
+  end
+
+  def on_new_graph
+    ts.graph.as_default { yield ts.session }
+  end
+
+  it "is held by a graph's variables" do
+    ts.variable(ts.zeros([megabyte]))
+    graph = ts.get_default_graph
+    expect(growth { graph.as_default { start } }).to be >= 7 * megabyte
+  end
+
+  it "is given back by dropped graphs, with no call to the collector" do
+    peak = before = native.live_bytes
+    left = growth do
+      40.times do
+        on_new_graph do |own|
+          ts.variable(ts.zeros([2 * megabyte]))
+          own.run(ts.global_variables_initializer)
+        end
+        peak = [peak, native.live_bytes].max
+      end
+    end
+    expect(left).to be < 40 * megabyte
+    expect(peak - before).to be < 320 * megabyte
+  end
+
+  it "is given back by dropped results, with no call to the collector" do
+    ones, before = ts.ones([2 * megabyte]), native.live_bytes
+    expect(Array.new(40) { session.run(ones, as: :tensor).then { native.live_bytes } }.max - before).to be < 320 * megabyte
+  end
+
+  describe "of a large working set" do
+    let(:element) { ts.placeholder(:float32, shape: []) }
+    let(:total) { ts.reduce_sum(ts.fill([12 * megabyte], element)) }
+
+    before do
+      native.release_idle_memory
+      session.run(total, feed_dict: {element => 1})
+      expect(native.idle_bytes).to be > 90 * megabyte
+    end
+
+    it "is given back when the session is closed" do
+      session.close
+      expect(native.idle_bytes).to eq(0)
+    end
+
+    it "is given back when its plan is evicted" do
+      x = ts.placeholder(:float32)
+      doubled = x * 2.0
+      (1..200).each { |count| session.run(doubled, feed_dict: {x => [1.0] * count}) }
+      GC.start
+      expect(native.idle_bytes).to be <= 64 * megabyte
+    end
+  end
+
+  it "does not grow with ever-changing feed shapes" do
+    x = ts.placeholder(:float32)
+    y = ts.reduce_sum(ts.tanh(ts.matmul(x, x, transpose_a: true)) + ts.reduce_mean(x * x))
+    rows = TensorStreamRs::Tensor.new([[0.5] * 16] * 3000)
+    held = [1..300, 301..2000].map do |counts|
+      counts.each { |count| session.run(y, feed_dict: {x => rows[0...count + 500]}) }
+      GC.start
+      [native.live_bytes, native.idle_bytes]
+    end
+    expect(held.last.first - held.first.first).to be < 4 * megabyte
+    expect(held.last.last).to be <= 64 * megabyte
+  end
+
+  it "is given back by failed and interrupted runs" do
+    index = ts.placeholder(:int32)
+    noise = ts.random_uniform([megabyte])
+    failing, looping = ts.gather(noise, index), [noise, endless]
+    before = native.live_bytes
+    5.times do
+      expect { session.run(failing, feed_dict: {index => -1}) }.to raise_error(/index -1/)
+      expect { Timeout.timeout(0.03) { session.run(looping) } }.to raise_error(Timeout::Error)
+    end
+    expect { wait_until { native.live_bytes < before + megabyte } }.not_to raise_error
+  end
+end
