@@ -73,4 +73,15 @@ RSpec.describe "training", numerics: :tensorflow do
     expect(nearest.map { |word| word / 4 }).to eq((0...12).map { |word| word / 4 })
     expect(last).to eq(unseen)
   end
+
+  it "does not sweep a table that the loss does not use" do
+    table, weight = TensorStream.variable(TensorStream.ones([100, 8])), TensorStream.variable(1.0)
+    step = TensorStream::Train::GradientDescentOptimizer.new(0.25).minimize(weight * weight)
+    session = TensorStream.session
+    session.run(TensorStream.global_variables_initializer)
+    session.run(step)
+
+    expect(session.run(weight, TensorStream.reduce_sum(table))).to eq([0.5, 800])
+    expect(TensorStreamRs.explain(step).steps.map(&:kernel).grep(/descent/)).to eq(%w[sparse_gradient_descent gradient_descent])
+  end
 end

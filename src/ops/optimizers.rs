@@ -10,6 +10,7 @@ use super::{Family, Role, indexing};
 use crate::context::{Context, Departure, Variable};
 use crate::error::Result;
 use crate::ir::{Action, Form, Purity, Val, Value};
+use crate::kernels::elementwise::Function;
 use crate::kernels::number::Float;
 use crate::kernels::update::{Rule, update};
 use crate::tensor::{Buffer, DType, Tensor, TensorType};
@@ -235,6 +236,8 @@ fn scattered_rows(call: &Call, gradient: &Val) -> Option<(Vec<Val>, Vec<usize>)>
         let operands = producer.inputs.iter().filter_map(Value::as_static);
         match producer.action {
             Action::Map(function) if function.name == "add" => pending.extend(operands),
+            // The loss does not depend on this variable, or on this use of it.
+            Action::Map(Function { name: Function::COPY, .. }) if operands.clone().all(|x| call.is_all(x, 0.0)) => {}
             Action::Kernel(_, Form::Scatter { row: Some(row @ 1..), .. }) => {
                 inputs.extend(operands.cloned());
                 rows.push(row);

@@ -32,7 +32,8 @@ module TensorStreamRs
         serve(export, event, id, payload, [observer, profiler].compact)
       end
       results = Fetches.map_tensors(results, &:to_numo) if options[:as] == :numo
-      @last = [fetches, results.dup, options, clock, observer]
+      # A tensor that the session held during a collection would count as old, and its memory would be slow to return.
+      @last = [fetches, (results.dup unless options[:as]), options, clock, observer]
       results
     end
 

@@ -17,7 +17,7 @@ module TensorStreamRs
     def to_h
       context = {_options: @options, profile: {step: 0, operations: {}}}
       feeds.each { |node, value| context[node.name.to_sym] = value }
-      @fetches.zip(@results) { |fetch, result| context[fetch.op.name] = result }
+      @results&.zip(@fetches) { |result, fetch| context[fetch.op.name] = result }
       context.merge!(@observer.to_h) if @observer
       context.default_proc = ->(known, name) { recompute(name)&.then { |(value)| known[name] = value } }
       context
