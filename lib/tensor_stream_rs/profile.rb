@@ -53,7 +53,7 @@ module TensorStreamRs
     # @param path [String, Pathname]
     # @return [void]
     def write_trace(path)
-      details = Hash.new { |all, step| all[step] = {node: step.node.name, inputs: step.inputs, source: step.source} }.compare_by_identity
+      details = rows.map(&:step).to_h { |step| [step, {node: step.node.name, inputs: step.inputs, source: step.source}] }
       events = @events.map { |step, start, lasted| {name: step.kernel, ph: "X", pid: Process.pid, tid: 1, ts: start / 1e3, dur: lasted / 1e3, args: details[step]} }
       AtomicFile.write(path, JSON.generate({traceEvents: events, displayTimeUnit: "ns"}))
     end

@@ -31,8 +31,7 @@ module TensorStreamRs
 
     # @param name [Symbol, String] `:ruby` or `:tensorflow`
     def numerics=(name)
-      chosen = NUMERICS.find { |known| known.name == name.to_s }
-      configure(numerics: chosen || raise(TensorStream::ValueError, "numerics must be :ruby or :tensorflow, not #{name.inspect}"))
+      configure(numerics: numerics_named(:numerics, name))
     end
 
     # @param count [Integer, nil] nil restores the default
@@ -60,6 +59,10 @@ module TensorStreamRs
       @numerics, @threads, @loop_limit, @disabled_passes = numerics, threads, loop_limit, disabled_passes
     end
 
+    def numerics_named(setting, name)
+      NUMERICS.find { |known| known.name == name.to_s } || raise(TensorStream::ValueError, "#{setting} must be ruby or tensorflow, not #{name.inspect}")
+    end
+
     def positive(setting, value, most = 2**62)
       return value if value.is_a?(Integer) && value.between?(1, most)
 
@@ -67,9 +70,9 @@ module TensorStreamRs
     end
 
     def configure_from_environment
-      numerics, threads = ENV.values_at("TENSOR_STREAM_NUMERICS", "TENSOR_STREAM_THREADS").map { |text| text unless text&.empty? }
+      numerics, threads = ENV.values_at("TENSOR_STREAM_NUMERICS", "TENSOR_STREAM_THREADS").map { |text| text unless text && text.empty? }
       configure(numerics: :ruby, threads: 1, loop_limit: LOOP_LIMIT, disabled_passes: [].freeze)
-      self.numerics = numerics || :ruby
+      self.numerics = numerics_named("TENSOR_STREAM_NUMERICS", numerics || :ruby)
       self.threads = threads && positive("TENSOR_STREAM_THREADS", Integer(threads, 10, exception: false) || threads, MOST_THREADS)
     end
   end

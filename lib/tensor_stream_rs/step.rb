@@ -23,8 +23,8 @@ module TensorStreamRs
 
     # @api private
     def self.from_native(export, description)
-      id, *rest = description
-      new(export.node(id), *rest)
+      id, kernel, inputs, outputs, bytes, note = description
+      new(export.node(id), kernel, inputs, outputs, bytes, note)
     end
 
     # @api private

@@ -86,6 +86,7 @@ impl Call<'_, '_> {
 
     /// The shape in input 0. An initializer has none, and takes its variable's.
     pub fn requested_shape(&mut self) -> Result<Shape> {
+        ensure!(self.optional(0)?.is_none_or(|shape| shape.rank() <= 1), Execution, "a shape must be a vector");
         match self.optional_ints(0)? {
             Some(ints) => sizes(&ints),
             None => sizes(&self.attributes.ints("shape")?.ok_or_else(|| error!(Value, "the shape is not known"))?),

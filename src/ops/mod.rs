@@ -23,6 +23,7 @@ mod slicing;
 mod softmax;
 mod sorting;
 mod sources;
+mod tensor_options;
 mod text;
 mod variables;
 mod window;
@@ -118,7 +119,8 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 impl Op {
     /// While planning, a failure only means that the op must wait for the run, where it may fail again.
     pub fn lower(&self, builder: &mut Builder, inputs: &[Value], attributes: &Attributes) -> Result<Value> {
-        (self.lower)(&mut Call { builder, inputs, attributes })
+        let (inputs, settled) = tensor_options::settle(builder, inputs, attributes)?;
+        (self.lower)(&mut Call { builder, inputs, attributes: settled.as_ref().unwrap_or(attributes) })
     }
 
     pub fn run(&self, inputs: Vec<Datum>, attributes: &Attributes, context: &Context) -> Result<Datum> {

@@ -39,7 +39,7 @@ impl Distribution {
     fn fill<T: Number>(self, output: &mut [T], mut rand: impl FnMut() -> f64) {
         match self {
             Self::Uniform { low, high } if T::DTYPE.is_integer() => {
-                output.fill_with(|| T::from_f64((rand() * (high - low)).floor() + low));
+                output.fill_with(|| T::from_i64((rand() * (high - low) + low) as u64 as i64));
             }
             Self::Uniform { low, high } => {
                 // Rounding to a narrow float must not reach the upper bound, which is excluded.
@@ -105,8 +105,16 @@ fn sample(call: &mut Call, distribution: Distribution, dtype: DType, shape: &[us
 fn random_uniform(call: &mut Call) -> Result<Value> {
     let (shape, dtype) = (call.requested_shape()?, call.requested_dtype());
     let (low, high) = (call.attributes.float("minval", 0.0)?, call.attributes.float("maxval", 1.0)?);
-    ensure!(!dtype.is_integer() || low < high, Value, "minval {low} must be below maxval {high}");
-    sample(call, Distribution::Uniform { low, high }, dtype, &shape)
+    if !dtype.is_integer() {
+        return sample(call, Distribution::Uniform { low, high }, dtype, &shape);
+    }
+    // Offsets from the lower bound, as a double cannot hold every int64.
+    let whole = |name, bound: f64| call.attributes.int(name).ok().flatten().map_or(bound.ceil() as i128, i128::from);
+    let (low, high) = (whole("minval", low), whole("maxval", high));
+    ensure!(low < high, Value, "minval {low} must be below maxval {high}");
+    let offsets = sample(call, Distribution::Uniform { low: 0.0, high: high.abs_diff(low) as f64 }, dtype, &shape)?;
+    let low = call.constant(Tensor::scalar(low as i64)?.cast(dtype)?);
+    Ok(super::elementwise::ADD.apply(call, &[offsets.as_static().expect("a draw has a result"), &low])?.into())
 }
 
 fn glorot_uniform(call: &mut Call) -> Result<Value> {

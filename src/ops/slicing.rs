@@ -215,7 +215,8 @@ fn tile(call: &mut Call) -> Result<Value> {
 
 fn pad(call: &mut Call) -> Result<Value> {
     let (mut x, amounts) = (call.input(0)?, call.ints(1)?);
-    ensure!(amounts.len() == 2 * x.rank(), Execution, "paddings must have shape [{}, 2]", x.rank());
+    let paired = x.rank() == 0 || call.input(1)?.shape[..] == [x.rank(), 2];
+    ensure!(paired && amounts.len() == 2 * x.rank(), Execution, "paddings must have shape [{}, 2]", x.rank());
     let amounts = amounts.chunks(2).map(sizes).collect::<Result<Vec<_>>>()?;
     let shape: Shape = x.shape.iter().zip(&amounts).map(|(size, pair)| size + pair[0] + pair[1]).collect();
     shape::checked_len(&shape)?;

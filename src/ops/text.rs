@@ -14,7 +14,9 @@ pub fn convert(tensor: &Tensor, dtype: DType) -> Result<Tensor> {
             spell(tensor)?.iter().map(|it| Text { bytes: it.as_bytes().into(), encoding: UTF_8 }).collect();
         Tensor::from_slice(tensor.shape(), &texts)
     } else if dtype.is_integer() {
-        let parse = |text: &str| text.parse().ok().or_else(|| Some(text.parse::<f64>().ok()? as i64));
+        let parse = |text: &str| {
+            text.parse::<i128>().ok().or_else(|| Some(text.parse::<f64>().ok()? as i128)).map(|it| it as i64)
+        };
         Tensor::from_slice::<i64>(tensor.shape(), &read(tensor, parse)?)?.cast(dtype)
     } else {
         Tensor::from_slice::<f64>(tensor.shape(), &read(tensor, |text| text.parse().ok())?)?.cast(dtype)

@@ -73,6 +73,10 @@ fn assign(call: &mut Call) -> Result<Value> {
     if let Some(current) = current.as_ref().filter(|current| current.shape != value.shape) {
         bail!(Value, "variable {} has shape {:?}, not {:?}", variable.name(), current.shape, value.shape);
     }
+    if let (None, Some(declared)) = (&current, call.attributes.ints("variable_shape")?) {
+        let agrees = value.shape.iter().map(|&size| size as i64).eq(declared.iter().copied());
+        ensure!(agrees, Value, "variable {} has shape {declared:?}, not {:?}", variable.name(), value.shape);
+    }
     let dtype = held_dtype(call, declared, current.map(|current| current.dtype), value.dtype);
     let value = call.cast(&value, dtype)?;
     call.wrote(&variable, Some(value.tensor_type()));

@@ -16,8 +16,14 @@ module TensorStreamRs
         end
       end
 
-      def self.stream(name, seed) = [:stream, name, :seed_words, seed.abs.digits(2**32)]
-      private_class_method :stream
+      def self.stream(name, seed) = [:stream, name, :seed_words, words(seed.abs)]
+
+      # Some Rubies take a seed from 2**32 to 2**33 for its low word alone.
+      def self.words(seed)
+        low = seed & 0xffff_ffff
+        (seed >> 32 == 1 && Random.new(seed).bytes(8) == Random.new(low).bytes(8)) ? [low] : seed.digits(1 << 32)
+      end
+      private_class_method :stream, :words
     end
   end
 end

@@ -13,6 +13,8 @@ module TensorStreamRs
       READS = %i[variable_v2 variable].to_set.freeze
       ASSIGNMENTS = %i[assign assign_add assign_sub].to_set.freeze
       GROUPS = %i[flow_group no_op].to_set.freeze
+      # The options that may be tensors. The engine gets those as further inputs.
+      NUMERIC_OPTIONS = %i[axis dimension keepdims reverse minval maxval mean stddev].freeze
       # How many of an update's first inputs are the variables that it changes.
       UPDATED = {
         apply_gradient_descent: 1, apply_momentum: 2, apply_adagrad: 2, apply_adadelta: 3, apply_adam: 3, apply_rms_prop: 3,
@@ -40,7 +42,10 @@ module TensorStreamRs
         return Record.new(nil, foreign_inputs(node), common) unless @placement.native?(node)
         return constant(node, common) if op == :const
 
-        Record.new(op, inputs(node, op, common.first(4)), common + options(node, op))
+        inputs, late = inputs(node, op, common.first(4)), tensor_options(node)
+        late.each_value { |value| inputs << Record.operand(value, :stack, common.first(4)) }
+        common.push(:tensor_options, late.keys) if late.any?
+        Record.new(op, inputs, common + options(node, op, late))
       end
 
       def foreign_inputs(node) = [node.inputs, node.options.values].flatten.grep(TensorStream::Tensor).map(&:op)
@@ -50,7 +55,7 @@ module TensorStreamRs
       def constant(node, common)
         value = node.options[:value]
         return Record.new(:const, [], common) if value.nil?
-        return Record.new(:const, [], [*common, :value, value]) unless value.is_a?(TensorStream::Tensor) || (value.is_a?(Array) && value.flatten.any?(TensorStream::Tensor))
+        return Record.new(:const, [], [*common, :value, value]) unless holds_tensor?(value)
 
         Record.new(:stop_gradient, [Record.operand(value, :stack, common.first(4))], common)
       end
@@ -65,16 +70,21 @@ module TensorStreamRs
         given.map { |input| Record.operand(input, GROUPS.include?(op) ? :no_op : :stack, common) }
       end
 
-      def options(node, op)
+      def tensor_options(node) = node.options.select { |key, value| NUMERIC_OPTIONS.include?(key) && holds_tensor?(value) }
+
+      def holds_tensor?(value) = value.is_a?(Array) ? value.flatten.any?(TensorStream::Tensor) : value.is_a?(TensorStream::Tensor)
+
+      def options(node, op, late)
         options = []
         node.options.each do |key, value|
-          next if value.nil? || !key.is_a?(Symbol) || (UNUSED_OPTIONS.include?(key) && op != :while_loop)
+          next if value.nil? || late.key?(key) || !key.is_a?(Symbol) || (UNUSED_OPTIONS.include?(key) && op != :while_loop)
 
-          value = value.op.const_value || value if value.is_a?(TensorStream::Tensor)
+          value = value.op.const_value if value.is_a?(TensorStream::Tensor) && value.op.operation == :const
           options.push((key == :variables) ? :carried : key, value) unless key == :name
         end
         options.push(:shape, initial_shape(node)) if node.inputs.first.nil?
         options.concat(Seeds.options(node)) if RANDOM.include?(op)
+        options.push(:variable_shape, declared_shape(node)) if op == :assign
         variables = variables(node, op)
         variables ? options.push(:variables, variables) : options
       end
@@ -89,7 +99,7 @@ module TensorStreamRs
           [variable(node)]
         elsif ASSIGNMENTS.include?(op)
           name = node.options[:var_name]
-          name ? [[Variables.of(node.graph).handle(name), declared_type(node.graph, name)&.to_s]] : targets(node, 1)
+          name ? [[Variables.of(node.graph).handle(name), declared(node.graph, name)&.data_type&.to_s]] : targets(node, 1)
         elsif UPDATED.key?(op)
           targets(node, UPDATED.fetch(op))
         end
@@ -99,9 +109,15 @@ module TensorStreamRs
 
       def variable(read) = [Variables.of(read.graph).handle(read.options[:var_name] || read.name), read.data_type&.to_s]
 
-      def declared_type(graph, name)
+      # An empty shape is a stand-in for one that is not known yet.
+      def declared_shape(node)
+        shape = declared(node.graph, node.options[:var_name])&.shape&.shape
+        shape if shape&.all? { |size| size.is_a?(Integer) && size > 0 }
+      end
+
+      def declared(graph, name)
         unless @declared[graph]&.key?(name)
-          @declared[graph] = graph.get_collection(TensorStream::GraphKeys::GLOBAL_VARIABLES).to_h { |variable| [variable.name, variable.data_type] }
+          @declared[graph] = graph.get_collection(TensorStream::GraphKeys::GLOBAL_VARIABLES).to_h { |variable| [variable.name, variable] }
         end
         @declared.fetch(graph)[name]
       end

@@ -14,6 +14,8 @@ module TensorStreamRs
       def loosely_typed? = @loosely_typed || false
 
       def set_data_type(passed)
+        return :int64 if operation == :where && inputs[1].nil? # The positions that are true.
+
         declared = super
         inferred = Inference.type(self)
         corrected = inferred && inferred != declared && Inference::Types.canonical(inferred) != Inference::Types.canonical(declared)

@@ -5,12 +5,12 @@ module TensorStreamRs
     # The first session's choice of evaluators is memoised for the whole process, and the sort by priority is broken.
     module EvaluatorChoice
       def get_evaluator_classes(names)
-        asked = Array(names).map { |name| evaluator_named(name) }
         forced = ENV["TENSOR_STREAM_EVALUATOR"].to_s
-        return asked.empty? ? TensorStream::Evaluator.default_evaluators : asked if forced.empty?
-
         # A program's own ops still need the Ruby evaluator.
-        [evaluator_named(forced), TensorStream::Evaluator::RubyEvaluator].uniq
+        return [evaluator_named(forced), TensorStream::Evaluator::RubyEvaluator].uniq unless forced.empty?
+
+        asked = Array(names).map { |name| evaluator_named(name) }
+        asked.empty? ? TensorStream::Evaluator.default_evaluators : asked
       end
 
       private
@@ -21,7 +21,7 @@ module TensorStreamRs
         return registered.fetch(:class) if registered
 
         class_name = camelize(name.to_s)
-        found = TensorStream::Evaluator.const_get(class_name, false) if class_name.match?(/\A[A-Z]\w*Evaluator\z/) && TensorStream::Evaluator.const_defined?(class_name, false)
+        found = TensorStream::Evaluator.const_get(class_name, false) if class_name.match?(/\A(?!Base)[A-Z]\w*Evaluator\z/) && TensorStream::Evaluator.const_defined?(class_name, false)
         found || raise(TensorStream::ValueError, "unknown evaluator #{name.inspect}; known: #{known.keys.map { |key| "#{key}_evaluator" }.join(", ")}")
       end
 

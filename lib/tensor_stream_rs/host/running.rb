@@ -24,6 +24,7 @@ module TensorStreamRs
           fetches = [options.except(*OPTIONS)] if fetches.empty? && !options_hash?(options.except(*OPTIONS))
         end
         raise TensorStream::ValueError, "as: must be :tensor or :numo, not #{options[:as].inspect}" unless FORMS.include?(options[:as])
+        raise TensorStream::ValueError, "feed_dict must be a Hash, not #{options[:feed_dict].class}" unless options[:feed_dict] in Hash | nil
 
         flat = fetches.all?(TensorStream::Tensor) ? fetches : Fetches.flatten(fetches)
         log_placement(flat) if @log_device_placement

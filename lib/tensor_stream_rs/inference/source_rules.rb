@@ -72,6 +72,8 @@ module TensorStreamRs
     define(:case_grad) { |op| Dims.either([op.dims(2), op.dims(3)]) }
 
     define :where, :select, type: ->(op) { op.promoted(1..) } do |op|
+      next unless op.inputs[1]
+
       values = op.broadcast(1..2)
       picks_rows = op.dims(0).size == 1 && values.size > 1
       picks_rows ? Dims.with(values, 0, Dims.broadcast(values.first(1), op.dims(0)).first) : Dims.broadcast(values, op.dims(0))

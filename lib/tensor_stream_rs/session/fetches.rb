@@ -36,6 +36,13 @@ module TensorStreamRs
         graph.get_node(key.to_s) || graph.get_node(key.to_s.delete_suffix(":0")) || raise(TensorStream::ValueError, "feed_dict names #{key}, which is not in the graph")
       end
 
+      # A tensor may be fed only to one of its own type.
+      def check_substitute(key, value)
+        return if Inference::Types.canonical(key.data_type) == Inference::Types.canonical(value.data_type) || Host::DeclaredTypes.loose?(value)
+
+        raise Errors.about(key.op, :Value, "expected #{key.data_type} values, not #{value.data_type} (in feed_dict)")
+      end
+
       # Applies the block to each native tensor in a result.
       def map_tensors(value, &block)
         case value

@@ -41,9 +41,14 @@ module TensorStreamRs
         evaluator.instance_variable_set(:@context, context)
         evaluator.invoke(node, {})
       rescue TensorStream::TensorStreamError => error
-        raise error.exception(Errors.locate(node, error.message))
+        raise error.exception(message(node, error, inputs))
       rescue => error
-        raise TensorStream::Evaluator::EvaluatorExcecutionException.new(error, node), Errors.locate(node, error.message)
+        raise TensorStream::Evaluator::EvaluatorExcecutionException.new(error, node), message(node, error, inputs)
+      end
+
+      def message(node, error, inputs)
+        described = inputs.map { |input, value| "#{input.data_type}#{TensorStream.shape_eval(value)}" }
+        Errors.locate(node, inputs.empty? ? error.message : "#{error.message} (inputs: #{described.join(", ")})")
       end
     end
 

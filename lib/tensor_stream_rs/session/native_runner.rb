@@ -47,8 +47,10 @@ module TensorStreamRs
 
     def last_context
       last = @last
-      @last = last = RunRecord.new(@placement, *last).to_h if last.is_a?(Array)
-      last
+      return last unless last.is_a?(Array)
+
+      fetches, results, options, clock, observer = last
+      @last = RunRecord.new(@placement, fetches, results, options, clock, observer).to_h
     end
 
     # Lets go of the last run and of its graph's plans.
@@ -70,7 +72,7 @@ module TensorStreamRs
       feed_dict&.each_pair do |key, value|
         key = Fetches.fed(key, fetches.first.graph) unless key.is_a?(TensorStream::Tensor)
         if value.is_a?(TensorStream::Tensor)
-          check_substitute(key, value)
+          Fetches.check_substitute(key, value)
           feeds << ~export.id(key) << export.id(value)
         elsif !value.nil?
           feeds << export.id(key) << value
@@ -79,17 +81,11 @@ module TensorStreamRs
       feeds
     end
 
-    def check_substitute(key, value)
-      return if Inference::Types.canonical(key.data_type) == Inference::Types.canonical(value.data_type) || Host::DeclaredTypes.loose?(value)
-
-      raise Errors.about(key.op, :Value, "expected #{key.data_type} values, not #{value.data_type} (in feed_dict)")
-    end
-
     def serve(export, event, id, payload, watchers)
       case event
       when :run then HostOps.run(@session, @placement, export.node(id), export.inputs(id), payload)
       when :observe then Observer.notify(export.node(id), payload, watchers.grep(Observer).first)
-      when :fail then Errors.about(export.node(id), *payload)
+      when :fail then Errors.about(export.node(id), payload[0], payload[1])
       when :depart then Departures.warn_once(payload)
       when :timed then watchers.each { |watcher| watcher.add_timings(export, *payload) }
       end

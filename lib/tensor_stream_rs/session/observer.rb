@@ -13,6 +13,9 @@ module TensorStreamRs
       observer&.add(node, values.first)
     end
 
+    # An entry of `compute_history`.
+    def self.entry(node, shape, value) = {name: node.name, type: node.data_type, shape:, source: node.source, description: node.to_math(true, 1), value:}
+
     def initialize(logging, profiling)
       @logging = logging
       @profiling = profiling
@@ -28,7 +31,7 @@ module TensorStreamRs
       shape = @shapes[node] = result.is_a?(Tensor) ? result.shape : []
       return unless @logging
 
-      @history << {name: node.name, type: node.data_type, shape:, source: node.source, description: node.to_math(true, 1), value: Fetches.plain(result)}
+      @history << Observer.entry(node, shape, Fetches.plain(result))
     end
 
     def add_timings(export, totals, _events)

@@ -26,13 +26,17 @@ module TensorStreamRs
 
     def device(node)
       able = @evaluators.select { |evaluator| evaluator.ops.key?(node.operation.to_sym) }
-      device = able.lazy.map { |evaluator| query(evaluator, node.device) }.grep(TensorStream::Device).first
+      wanted = seeded?(node) ? :default : node.device
+      device = able.lazy.map { |evaluator| query(evaluator, wanted) }.grep(TensorStream::Device).first
       device || raise(Errors.about(node, :Value, refusal(node, able)))
     end
 
     private
 
     def rust = TensorStream::Evaluator::RustEvaluator
+
+    # Each evaluator has its own streams, so draws on two of them would repeat each other.
+    def seeded?(node) = Export::Translation::RANDOM.include?(node.operation) && !(node.graph.random_seed || node.options[:seed]).nil?
 
     # TensorStream's own query fails on a nil when the name is that of no evaluator.
     def query(evaluator, wanted)

@@ -12,24 +12,44 @@ module TensorStreamRs
     end
 
     def run(fetches, options)
-      @session.session_cache[:placement] ||= {}
-      context = {_cache: @session.session_cache, _options: options.merge(@evaluator_options), profile: {step: 0, operations: {}}}
-      options[:feed_dict]&.each_pair { |key, value| feed(context, Fetches.fed(key, fetches.first.graph).op, value) }
-      @last_context = context
-      fetches.map { |fetch| convert(copy(@session.delegate_to_evaluator(fetch, context, {}).to_ruby), fetch, options[:as]) }
+      # A context knows nodes by name, and names repeat from graph to graph.
+      contexts = fetches.map(&:graph).uniq.to_h { |graph| [graph, start(graph, fetches.first.graph, options)] }
+      @last_context = contexts[fetches.first.graph]
+      results = fetches.map { |fetch| convert(evaluate(fetch, contexts[fetch.graph]), fetch, options[:as]) }
+      contexts.each { |graph, context| context[:compute_history] = history(graph, context) } if options[:log_intermediates]
+      results
     end
 
     def release = @last_context = nil
 
     private
 
-    # A placeholder looks for its feed under a Symbol; any other node finds its result under a String.
-    def feed(context, node, value)
-      value = Tensor.new(value).to_a if NativeConstant.source?(value) && !value.is_a?(Array)
-      value = value.op if value.is_a?(TensorStream::Tensor)
-      return context[node.name.to_sym] = value if node.operation == :placeholder
+    def start(graph, graph_of_names, options)
+      @session.session_cache[:placement] ||= {}
+      context = {_cache: @session.session_cache, _options: options.merge(@evaluator_options), profile: {step: 0, operations: {}}}
+      feeds = options[:feed_dict].to_h.map { |key, value| [Fetches.fed(key, graph_of_names).op, value] }
+      # Tensors last, as they may need the other feeds.
+      feeds.partition { |_, value| !value.is_a?(TensorStream::Tensor) }.flatten(1).each { |node, value| feed(context, node, value) if node.graph.equal?(graph) }
+      context
+    end
 
-      context[node.name] = value.is_a?(TensorStream::Tensor) ? @session.delegate_to_evaluator(value, context, {}).to_ruby : value
+    def evaluate(tensor, context) = @session.delegate_to_evaluator(tensor, context, {}).to_ruby
+
+    # A placeholder looks for its feed under a Symbol, and loses a false one. Any node finds its result under a String.
+    def feed(context, node, value)
+      if value.is_a?(TensorStream::Tensor)
+        Fetches.check_substitute(node, value)
+        value = evaluate(value, context)
+      end
+      value = Tensor.new(value).to_a if NativeConstant.source?(value) && !value.is_a?(Array)
+      context[(node.operation == :placeholder && value != false) ? node.name.to_sym : node.name] = copy(value)
+    end
+
+    def history(graph, context)
+      context.filter_map do |name, value|
+        node = graph.get_node(name) if name.is_a?(String)
+        Observer.entry(node, TensorStream.shape_eval(value), copy(value)) if node
+      end
     end
 
     # The evaluator hands out its constants' own Arrays.
@@ -42,9 +62,10 @@ module TensorStreamRs
     end
 
     def convert(value, fetch, form)
-      return value if form.nil? || value.nil?
+      return copy(value) if form.nil? || value.nil?
+      return value.outputs.map { |output| convert(output, nil, form) } if value.is_a?(TensorStream::Evaluator::OutputGroup)
 
-      tensor = Tensor.new(value, dtype: (:float64 if Inference::Types.float?(fetch.data_type)))
+      tensor = Tensor.new(value, dtype: (:float64 if Inference::Types.float?(fetch&.data_type)))
       (form == :numo) ? tensor.to_numo : tensor
     end
   end
