@@ -1,0 +1,33 @@
+# frozen_string_literal: true
+
+# RANDOM_GRAPHS=2000 tries more of them.
+RSpec.describe "random graphs" do
+  include Graphs
+
+  # Three runs, and the variables after each.
+  def history(graph, evaluator)
+    session = started(evaluator)
+    Array.new(3) { |run| [session.run(graph.fetches, feed_dict: graph.feeds(run)), graph.variables.values.map(&:read_value)] }
+  end
+
+  passes = %i[prune merge fold simplify fuse reuse]
+
+  Integer(ENV.fetch("RANDOM_GRAPHS", 25)).times do |seed|
+    it "are the same on both evaluators, with seed #{seed}", numerics: :ruby do
+      graph = RandomGraph.new(seed, portable: true, size: 16)
+      expect(history(graph, :rust_evaluator)).to be_values(history(graph, :ruby_evaluator), relative: 1e-9, absolute: 1e-9)
+    end
+
+    it "are the same with each pass off, with seed #{seed}", numerics: seed.even? ? :ruby : :tensorflow do
+      graph = RandomGraph.new(seed, portable: false)
+      error = seed.even? ? 1e-9 : 1e-4
+      warnings do
+        wanted = with_settings(disabled_passes: passes) { history(graph, :rust_evaluator) }
+        [[], *passes].each do |off|
+          have = with_settings(disabled_passes: off) { history(graph, :rust_evaluator) }
+          expect([off, have]).to be_values([off, wanted], relative: error, absolute: error)
+        end
+      end
+    end
+  end
+end

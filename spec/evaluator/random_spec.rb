@@ -1,0 +1,57 @@
+# frozen_string_literal: true
+
+RSpec.describe "random ops", numerics: :ruby do
+  include Graphs
+
+  def draws(evaluator, graph_seed, seed)
+    TensorStream::Graph.create_default
+    tf.set_random_seed(graph_seed)
+    fetches = [
+      tf.random_uniform([2, 3], minval: -1, maxval: 2.5, seed:), tf.random_normal([3], mean: 1.0, stddev: 2.0, seed:),
+      tf.random_uniform([], seed: seed && seed + 1), tf.truncated_normal([7], stddev: 3.0, seed:), tf.random_normal([2, 2], seed:),
+      tf.truncated_normal([2, 3], mean: 5.0, seed:), tf.truncated_normal([], seed:), tf.nn.dropout(tf.ones([9]), 0.5, seed:),
+      tf.cond(tf.random_uniform([], seed:) > 0.5, tf.random_normal([1], seed:), tf.random_uniform([1], seed:)),
+      tf.get_variable("w", shape: [2, 3], initializer: tf.glorot_uniform_initializer(seed:)),
+      tf.get_variable("u", shape: [2], initializer: tf.random_uniform_initializer(minval: 3, maxval: 4, seed:))
+    ]
+    results = nil
+    warnings { results = Array.new(2) { started(evaluator).then { |session| Array.new(3) { session.run(fetches) } } } }
+    results
+  end
+
+  seeds = [0, 1234, -7, 2**32 - 1, 2**32, 2**32 + 5, 2**64 + 3, 3**70]
+  (seeds.map { |seed| [seed, nil] } + seeds.map { |seed| [nil, seed] } + seeds.zip(seeds.rotate) + [[5, 5]]).each do |graph_seed, seed|
+    it "draws the Ruby evaluator's numbers with graph seed #{graph_seed.inspect} and op seed #{seed.inspect}" do
+      expect(draws(:rust_evaluator, graph_seed, seed)).to be_values(draws(:ruby_evaluator, graph_seed, seed), relative: 1e-14)
+    end
+  end
+
+  it "follows Ruby's Random through a long draw" do
+    random = Random.new(3)
+    expect(tf.session.run(tf.random_uniform([70_001], seed: 3))).to eq(Array.new(70_001) { random.rand })
+  end
+
+  it "keeps one stream when a session's ops are on both evaluators" do
+    tf.set_random_seed(3)
+    draws = ["/ts:rust", "/ts:ruby", "/ts:rust"].map { |device| tf.device(device) { tf.random_uniform([2]) } }
+    expect(tf.session.run(draws).flatten.uniq.size).to eq(6)
+  end
+
+  it "rounds the same stream to float32", numerics: :tensorflow do
+    expect(tf.session.run(tf.random_uniform([], seed: 3))).to eq([Random.new(3).rand].pack("f").unpack1("f"))
+  end
+
+  it "draws once in a run, and afresh for each unseeded node and run" do
+    a, b = Array.new(2) { tf.random_normal([4]) }
+    session = tf.session
+    first, same, other = session.run(a, a * 1.0, b)
+    expect(same).to eq(first)
+    expect([first, other, session.run(a), tf.session.run(a)].flatten.uniq.size).to eq(16)
+  end
+
+  it "sees a graph seed that is set after a run" do
+    x = tf.random_uniform([]).tap(&:eval)
+    tf.set_random_seed(9)
+    expect(tf.session.run(x)).to eq(Random.new(9).rand)
+  end
+end
