@@ -29,7 +29,7 @@ module TensorStreamRs
       wanted = tensor.data_type
       own = type(value) if Inference::Types.integer?(wanted)
       if Inference::Types.float?(own)
-        wanted = own if exact || Host::DeclaredTypes.loose?(tensor) || leaves(value).any? { |item| !(item % 1).zero? }
+        wanted = own if exact || Host::DeclaredTypes.loose?(tensor) || leaves(value).any? { |item| !item.real? || !(item % 1).zero? }
       elsif own == :int64 && Inference::Types.canonical(wanted) == :int32
         wanted = own
       end

@@ -54,6 +54,14 @@ RSpec.describe "bad input" do
     expect(table.read_value).to eq([[1.0], [2.0]])
   end
 
+  it "lets an optimizer whose gradient has no shape yet turn an integer variable into floats" do
+    count = ts.variable([4, 8], dtype: :int32)
+    helper = Object.new.extend(TensorStream::OpHelper)
+    step = helper._op(:apply_gradient_descent, count, 0.5, ts.reshape(ts.constant([1.0, 1.0]), n))
+    start
+    expect(session.run(step, count.assign_add(0), feed_dict: {n => [2]}).first).to eq([3.5, 7.5])
+  end
+
   describe "beyond a limit" do
     def beyond(message) = raise_error(TensorStreamRs::LimitError, message)
 

@@ -62,6 +62,12 @@ RSpec.describe "the binding", :binding do
     expect { expect(session.run(ts.print(x, x * 2.0, message: "twice") + 1.0, feed_dict: {x => [1.0]})).to eq([2.0]) }.to output("twice [2.0]\n").to_stdout
   end
 
+  it "survives compaction in the middle of a call", if: GC.respond_to?(:compact) do
+    moving = Class.new(Numeric) { define_method(:to_f) { GC.compact.then { 1.0 } } }.new
+    doubled = (x * 2.0).tap { |node| node.breakpoint! { GC.compact } }
+    expect(session.run(doubled, x, feed_dict: {x => [[1e300], [moving], [2e300]]})).to eq([[[2e300], [2.0], [4e300]], [[1e300], [1.0], [2e300]]])
+  end
+
   it "lets an exception or a throw pass from a callback" do
     doubled = x * 2.0
     action = -> { throw :out, 1 }

@@ -1,18 +1,21 @@
 # frozen_string_literal: true
 
-# `GC_MODE=stress` collects at every allocation. `GC_MODE=compact` moves every object before each example, and
-# again whenever Ruby and the extension call each other. Both are slow, so use them with `--tag binding`.
+require "set"
+
+# `GC_MODE=stress` collects at every allocation while the extension is on the stack. `GC_MODE=compact` moves every
+# object first, and compacts in each example before the first call of each native method. Use them with `--tag binding`.
 module Collector
   NATIVE = [TensorStreamRs::Native.singleton_class, TensorStreamRs::Native::Graph, TensorStreamRs::Native::Variable, TensorStreamRs::Tensor].freeze
+  # Minor collections only. They free any new object that native code has lost, at a fraction of the cost.
+  MINOR = 1
 
-  # Only while the extension is on the stack: the rest is pure Ruby, and would take hours.
   def self.stressing(&example)
-    depth = 0
-    trace = TracePoint.new(:c_call, :c_return) do |point|
-      next unless NATIVE.include?(point.defined_class)
-
-      depth += (point.event == :c_call) ? 1 : -1
-      GC.stress = depth.positive?
+    native = []
+    trace = TracePoint.new(:c_call, :c_return, :call, :return) do |point|
+      entering = point.event == :c_call || point.event == :call
+      # The Ruby methods that the extension calls are spared, as building one error makes thousands of objects.
+      entering ? native.push(point.event == :c_call && (native.last || NATIVE.include?(point.defined_class))) : native.pop
+      GC.stress = native.last ? MINOR : false
     end
     trace.enable(target_thread: Thread.current, &example)
   ensure
@@ -23,7 +26,9 @@ module Collector
     room = (RUBY_VERSION < "3.2") ? :double_heap : :expand_heap
     # Each of these calls grows the heap, so there is only one.
     @verified ||= GC.verify_compaction_references(room => true, :toward => :empty)
-    TracePoint.new(:c_call) { |point| GC.compact if NATIVE.include?(point.defined_class) }.enable(target_thread: Thread.current, &example)
+    called = Set.new
+    trace = TracePoint.new(:c_call) { |point| GC.compact if NATIVE.include?(point.defined_class) && called.add?(point.method_id) }
+    trace.enable(target_thread: Thread.current, &example)
   end
 end
 

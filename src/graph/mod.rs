@@ -85,10 +85,6 @@ impl Graph {
         Ok(self.nodes.len() as NodeId - 1)
     }
 
-    pub fn node_count(&self) -> usize {
-        self.nodes.len()
-    }
-
     pub fn check(&self, id: NodeId) -> Result<()> {
         ensure!((id as usize) < self.nodes.len(), Value, "there is no node {id}");
         Ok(())

@@ -88,6 +88,8 @@ impl Specializer<'_> {
         for (position, (variable, declared)) in
             node.attributes.variables().enumerate().filter(|_| node.writes_variables())
         {
+            // An optimizer turns integers into floats.
+            let declared = declared.filter(|dtype| dtype.is_float() || op.role != Role::Optimizes);
             let settled = declared.map(|dtype| self.builder.numerics().storage(dtype));
             let current = self.builder.track(variable).current.clone();
             self.builder.wrote(variable, current.filter(|current| Some(current.dtype) == settled));

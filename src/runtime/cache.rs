@@ -29,10 +29,6 @@ impl Executable {
         self.graph.with(|graph| graph.check(id).map(|()| graph.node(id).clone()))
     }
 
-    pub fn node_count(&self) -> usize {
-        self.graph.with(|graph| graph.node_count())
-    }
-
     pub fn cached(&self, request: &Request) -> Option<Arc<Prepared>> {
         self.plans.with(|plans| {
             let position = plans.iter().rposition(|entry| entry.0 == *request)?;

@@ -79,8 +79,11 @@ impl Executor<'_> {
 
     /// `inputs` are the sequences, the limit and the tape.
     fn course(&self, inputs: &[Value]) -> Result<Course> {
+        let is_backward = inputs.last().is_some_and(|tape| *tape != Value::Nil);
         let mut inputs: Vec<Datum> = inputs.iter().map(|input| self.frame.load(self.plan, input)).collect();
-        let tape = if let Some(Datum::Tuple(rows)) = inputs.pop() { Some(rows) } else { None };
+        // A forward loop in a branch that was not taken left no tape, and made no pass.
+        let tape =
+            if let Some(Datum::Tuple(rows)) = inputs.pop() { Some(rows) } else { is_backward.then(Default::default) };
         let limit = match inputs.pop() {
             Some(Datum::Tensor(limit)) if limit.len() == 1 => Some(limit.to_vec::<i64>()?[0].max(0) as u64),
             Some(Datum::Nil) | None => None,

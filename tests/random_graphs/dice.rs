@@ -36,7 +36,8 @@ impl Dice {
     }
 
     pub fn odd_float(&mut self) -> f64 {
-        self.pick(&ODD_FLOATS)
+        // No two are alike, or they would cancel and leave only what rounding made of a sum.
+        self.pick(&ODD_FLOATS) * self.0.random_range(1.0..2.0)
     }
 
     pub fn order(&mut self, count: usize) -> Vec<i64> {

@@ -6,6 +6,7 @@
 mod arguments;
 mod control;
 mod dice;
+mod found;
 mod generator;
 mod options;
 mod running;

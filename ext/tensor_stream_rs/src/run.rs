@@ -30,9 +30,6 @@ const TINY: usize = 150_000;
 /// From this many cycles, a run must be interruptible.
 const LONG: usize = 60_000_000;
 
-/// From this many nodes, planning must be interruptible.
-const LARGE_GRAPH: usize = 2000;
-
 type Results = (Result<SmallVec<[Datum; 4]>>, Option<Profile>);
 
 /// `feeds` alternates node ids and values. A complemented id is followed by the id of the node that stands in for it.
@@ -75,10 +72,10 @@ fn read_request(
     Ok((request, values))
 }
 
+/// In the background, as even a small graph can take long: one `unstack` may have a million outputs.
 fn plan(ruby: &Ruby, graph: &RubyGraph, request: Request) -> Outcome<Arc<Prepared>> {
-    let (graph, is_large) = (graph.0.clone(), graph.0.node_count() >= LARGE_GRAPH);
-    let work = move || graph.plan(&request);
-    Ok(if is_large { background::detached(ruby, work)? } else { without_gvl(ruby, work)? }?)
+    let graph = graph.0.clone();
+    Ok(background::detached(ruby, move || graph.plan(&request))??)
 }
 
 fn execute(

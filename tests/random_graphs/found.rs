@@ -1,0 +1,87 @@
+//! Faults that random graphs have found, cut down to a few nodes.
+
+use tensor_stream_core::context::{Context, Datum, Numerics};
+use tensor_stream_core::graph::NodeId;
+use tensor_stream_core::ir::Passes;
+use tensor_stream_core::ops::{self, Attribute, Attributes, Literal};
+use tensor_stream_core::plan::Request;
+use tensor_stream_core::runtime::Executable;
+use tensor_stream_core::tensor::{Bool, Element, Tensor};
+
+use crate::options::list;
+
+#[derive(Default)]
+struct Graph(Executable);
+
+impl Graph {
+    fn add(&self, op: &str, inputs: &[NodeId], options: &[(&str, Attribute)]) -> NodeId {
+        let options = options.iter().map(|(name, value)| (name.to_string(), value.clone())).collect();
+        self.0.add(ops::find(op), inputs.iter().copied().map(Some).collect(), Attributes(options)).unwrap()
+    }
+
+    fn constant<T: Element>(&self, shape: &[usize], values: &[T]) -> NodeId {
+        let literal = Literal::new(Tensor::from_slice(shape, values).unwrap());
+        self.add("const", &[], &[("value", Attribute::Literal(literal.into()))])
+    }
+
+    /// A loop with one variable that starts at zero. It follows `forward`, or else makes two passes.
+    fn looping(
+        &self,
+        frame: &str,
+        outer: Option<&str>,
+        forward: Option<NodeId>,
+        body: impl Fn(NodeId) -> NodeId,
+    ) -> NodeId {
+        let (start, variable) = (self.constant(&[], &[0]), self.add("loop_variable", &[], &[("frame", text(frame))]));
+        let options = [
+            ("loop", text(frame)),
+            ("frame", outer.map_or(Attribute::Nil, text)),
+            ("carried", Attribute::Int(1)),
+            ("sequences", Attribute::Int(0)),
+            ("stacked", Attribute::Int(0)),
+            ("limit", Attribute::Bool(forward.is_none())),
+            ("control", text(if forward.is_some() { "forward" } else { "none" })),
+        ];
+        let control = forward.unwrap_or_else(|| self.constant(&[], &[2]));
+        self.add("while_loop", &[start, control, body(variable), variable], &options)
+    }
+
+    fn run(&self, fetch: NodeId) -> Datum {
+        let (fetches, numerics) = ([fetch][..].into(), Numerics::Ruby);
+        let request = Request { fetches, feeds: Default::default(), numerics, passes: Passes::NONE, observe: false };
+        let (prepared, context) =
+            (self.0.plan(&request).unwrap(), Context { loop_limit: 9, ..Context::detached(numerics) });
+        prepared.run(prepared.try_turn().unwrap(), [], &context, None).unwrap().remove(0)
+    }
+}
+
+fn text(text: &str) -> Attribute {
+    Attribute::Text(text.into())
+}
+
+#[test]
+fn a_backward_loop_makes_no_pass_if_its_forward_loop_was_in_a_branch_not_taken() {
+    let (graph, inner) = (Graph::default(), std::cell::Cell::new(0));
+    let [zero, one] = [0, 1].map(|number| graph.constant(&[], &[number]));
+    let within = |frame, op, inputs: &[NodeId]| graph.add(op, inputs, &[("frame", text(frame))]);
+    let outer = graph.looping("outer", None, None, |count| {
+        inner.set(graph.looping("inner", Some("outer"), None, |count| within("inner", "add", &[count, one])));
+        let never = within("outer", "logical_not", &[graph.constant(&[], &[Bool(1)])]);
+        within("outer", "case", &[never, count, within("outer", "index", &[inner.get(), zero])])
+    });
+    let backward = graph.looping("back", None, Some(outer), |_| {
+        let counted =
+            graph.looping("both", Some("back"), Some(inner.get()), |count| within("both", "add", &[count, one]));
+        within("back", "index", &[counted, zero])
+    });
+    assert_eq!(graph.run(graph.add("index", &[backward, zero], &[])), Datum::Tensor(Tensor::scalar(0).unwrap()));
+}
+
+#[test]
+fn the_filter_gradient_of_very_many_empty_images_is_zero() {
+    let graph = Graph::default();
+    let (images, shape) = (graph.constant::<f64>(&[1 << 40, 2, 0, 1], &[]), graph.constant(&[4], &[1; 4]));
+    let options = [("padding", text("SAME")), ("strides", list([1]))];
+    let gradient = graph.add("depthwise_conv2d_backprop_filter", &[images, shape, images], &options);
+    assert_eq!(graph.run(gradient), Datum::Tensor(Tensor::from_slice(&[1; 4], &[0.0f64]).unwrap()));
+}
