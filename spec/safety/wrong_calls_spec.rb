@@ -21,7 +21,7 @@ RSpec.describe "seeded wrong calls" do
 
   def oddity
     pick(nil, true, false, -1, 2**31, 2**62, 2**70, -2**63, 0.5, Float::NAN, Float::INFINITY, 1r / 3, 1i, "", "SAME", "ij,jk", "\xFF", :max, :float32, :int8, :string,
-      [], [[]], [nil], [[1], [2, 3]], [1, "a"], [2**40, 0], [1] * 40, [].tap { |array| array << array }, {}, {a: 1}, 0..1, (1..), 1.0..2.0, Object.new, BasicObject, ->(*all) { all })
+      [], [[]], [nil], [[1], [2, 3]], [1, "a"], [2**40, 0], [1] * 40, [].tap { |array| array << array }, {}, {a: 1}, 0..1, Range.new(1, nil), 1.0..2.0, Object.new, BasicObject, ->(*all) { all })
   end
 
   def value = pick(-> { oddity }, -> { table }, -> { numbers([]) }, -> { TensorStreamRs::Tensor.new(table, dtype: pick(:float32, :int64, :boolean)) }).call
