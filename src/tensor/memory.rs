@@ -1,6 +1,7 @@
 //! Checked allocation. Large blocks are recycled, because fresh pages cost more than most kernels that fill them.
 
 use std::alloc::{self, Layout};
+use std::collections::VecDeque;
 use std::ptr::NonNull;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -9,17 +10,22 @@ use super::fork::Lock;
 use crate::error::Result;
 use crate::{ensure, error};
 
-/// Blocks of this many bytes and more are recycled; `malloc` is quick for the rest.
+/// Blocks of this many bytes and more are counted, and recycled whatever their exact size.
 pub const LARGE: usize = 32 << 10;
+
+/// Blocks from this size up to [`LARGE`] wait on a shelf for a request of their own size; `malloc` is quick for the rest.
+const MEDIUM: usize = 4 << 10;
+const SHELF_BYTES: usize = 32 << 20;
 
 const CACHE_LINE: usize = 64;
 const HUGE_PAGE: usize = 2 << 20;
 
 /// What may lie idle when no plan has asked for more.
-const IDLE_ALLOWANCE: usize = 64 << 20;
+const IDLE_ALLOWANCE: usize = 128 << 20;
 
 static MACHINE: LazyLock<usize> = LazyLock::new(super::machine::memory);
 static LIMIT: AtomicUsize = AtomicUsize::new(0);
+static SHELF: Lock<Shelf> = Lock::new(Shelf { idle: VecDeque::new(), bytes: 0, allowance: 0 });
 static RECYCLER: Lock<Recycler> =
     Lock::new(Recycler { idle: Vec::new(), idle_bytes: 0, live: 0, peak: 0, reserved: Vec::new() });
 
@@ -86,6 +92,7 @@ impl Drop for Reservation {
 
 /// Gives idle blocks back to the system.
 pub fn release_idle() {
+    SHELF.with(|shelf| *shelf = Shelf::default());
     RECYCLER.with(|recycler| {
         recycler.shrink_to(0);
         recycler.peak = recycler.live;
@@ -177,6 +184,36 @@ impl Recycler {
     }
 }
 
+/// Fetched tensors come back in their thousands, when Ruby collects them, so only the newest few are searched.
+#[derive(Default)]
+struct Shelf {
+    idle: VecDeque<Allocation>,
+    bytes: usize,
+    /// Shrinks whenever what is on the shelf is of no use, and otherwise grows.
+    allowance: usize,
+}
+
+impl Shelf {
+    fn take(&mut self, bytes: usize) -> Option<Allocation> {
+        let back = self.idle.iter().rev().take(16).position(|idle| idle.capacity == bytes);
+        let wasted = back.is_none() && !self.idle.is_empty();
+        let allowance = if wasted { self.allowance.saturating_sub(4 * bytes) } else { self.allowance + bytes };
+        self.allowance = allowance.clamp(4 * LARGE, SHELF_BYTES);
+        let back = back?;
+        self.bytes -= bytes;
+        self.idle.remove(self.idle.len() - 1 - back)
+    }
+
+    fn give(&mut self, allocation: Allocation) {
+        self.bytes += allocation.capacity;
+        self.idle.push_back(allocation);
+        // Sizes that are not asked for again must not pile up.
+        while self.bytes > self.allowance {
+            self.bytes -= self.idle.pop_front().map_or(0, |oldest| oldest.capacity);
+        }
+    }
+}
+
 /// Bytes that start on a cache line. A new block holds zeros, or whatever its last owner left.
 pub(super) struct Block {
     allocation: std::mem::ManuallyDrop<Allocation>,
@@ -186,7 +223,11 @@ pub(super) struct Block {
 impl Block {
     pub fn new(count: usize, width: usize) -> Result<Self> {
         let len = check(count, width)?;
-        let allocation = if len < LARGE { Allocation::zeroed(len) } else { RECYCLER.with(|all| all.take(len)) }?;
+        let allocation = match len {
+            LARGE.. => RECYCLER.with(|recycler| recycler.take(len)),
+            MEDIUM.. => SHELF.with(|shelf| shelf.take(len)).map_or_else(|| Allocation::zeroed(len), Ok),
+            _ => Allocation::zeroed(len),
+        }?;
         Ok(Self { allocation: std::mem::ManuallyDrop::new(allocation), len })
     }
 
@@ -207,8 +248,10 @@ impl Drop for Block {
     fn drop(&mut self) {
         // SAFETY: the field is not used again.
         let allocation = unsafe { std::mem::ManuallyDrop::take(&mut self.allocation) };
-        if self.len >= LARGE {
-            RECYCLER.with(|recycler| recycler.give(allocation));
+        match self.len {
+            LARGE.. => RECYCLER.with(|recycler| recycler.give(allocation)),
+            MEDIUM.. => SHELF.with(|shelf| shelf.give(allocation)),
+            _ => {}
         }
     }
 }
