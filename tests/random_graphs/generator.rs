@@ -236,6 +236,11 @@ impl Generator {
         shape[0] = self.dice.size();
         let inputs =
             [self.typed(table.dtype, &shape), self.integers(&shape[..1], 0, rows as i64 - 1), self.sizes(&table.shape)];
+        if let Datum::Tensor(values) = &inputs[0].value {
+            // Rows that are added one by one round differently from their sum, and a huge one makes that show.
+            self.case.repeats &=
+                values.to_vec::<f64>().is_ok_and(|all| all.iter().all(|x| !x.is_finite() || x.abs() < 1e6));
+        }
         let value = self.evaluate("gather_grad", &inputs.clone().map(Some), &Options::new())?;
         Some(self.add("gather_grad", inputs.iter().map(|input| Some(input.id)).collect(), Options::new(), value))
     }
