@@ -70,7 +70,9 @@ module TensorStreamRs
 
       # Replaces a full set of branches with their parent, and drops what another member implies.
       def simplify(members)
-        missing = Hash.new { |counts, siblings| counts[siblings] = siblings.size }.compare_by_identity
+        # @type var missing: Hash[untyped, Integer]
+        missing = Hash.new { |counts, siblings| counts[siblings] = siblings.size }
+        missing.compare_by_identity
         queue = members.to_a
         until queue.empty?
           return Set[nil] unless (guard = queue.pop)

@@ -72,7 +72,7 @@ module TensorStreamRs
         private
 
         def body(parts, variables)
-          results = typed(parts.fetch(:results, []), variables.map(&:data_type))
+          results = typed(parts.fetch(:results, []), variables.map { |variable| variable.data_type })
           stacked = parts.fetch(:stacked, [])
           {control: parts.key?(:condition) ? [condition(parts[:condition])] : [], results: results, stacked: stacked.equal?(:results) ? results : stacked}
         end
