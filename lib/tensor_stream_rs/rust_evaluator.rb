@@ -12,7 +12,7 @@ module TensorStream
 
       # Ops that are written in Ruby belong to the Ruby evaluator, and run between the native ones.
       # @raise [TensorStream::NotImplementedError] always
-      def self.register_op(*)
+      def self.register_op(*_arguments)
         raise TensorStream::NotImplementedError, "register an op that is written in Ruby on RubyEvaluator: the default session runs it there"
       end
 

@@ -62,6 +62,7 @@ module TensorStreamRs
       #   These and the comparisons give a Ruby number the type of the other operand.
       %i[add sub mul div floor_div mod pow max equal not_equal less less_equal greater greater_equal].each do |name|
         define_method(name) do |left, right|
+          # @type self: Builder
           left = constant(left, like: right) if left.is_a?(Numeric)
           right = constant(right, like: left) if right.is_a?(Numeric)
           op(name, left, right)
@@ -72,7 +73,12 @@ module TensorStreamRs
       # @!method square(x)
       # @!method zeros_like(x)
       # @!method ones_like(x)
-      %i[negate square zeros_like ones_like].each { |name| define_method(name) { |tensor| op(name, tensor) } }
+      %i[negate square zeros_like ones_like].each do |name|
+        define_method(name) do |tensor|
+          # @type self: Builder
+          op(name, tensor)
+        end
+      end
 
       # @return [TensorStream::Operation] `tensor` itself if it has that type already
       def cast(tensor, type)

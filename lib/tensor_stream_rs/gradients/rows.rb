@@ -52,7 +52,7 @@ module TensorStreamRs
         others + single.group_by { |term| term.inputs[2] }.map do |dims, group|
           next group.first if group.size == 1
 
-          grads, indices = group.map { |term| term.inputs.first(2) }.transpose
+          grads, indices = group.map { |term| term.inputs[0] }, group.map { |term| term.inputs[1] }
           op(:gather_grad, op(:stack, *grads), op(:stack, *indices), dims, axis: 0)
         end
       end

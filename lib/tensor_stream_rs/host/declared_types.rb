@@ -29,7 +29,7 @@ module TensorStreamRs
 
       # A stitch is built by hand, and takes the type of its first part alone.
       module Stitches
-        def initialize(*)
+        def initialize(*_arguments)
           super
           @data_type = Inference.type(self) || @data_type
         end

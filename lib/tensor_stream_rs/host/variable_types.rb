@@ -53,7 +53,7 @@ module TensorStreamRs
 
       # The rank is part of a default name, so it is put right afterwards.
       module Ranks
-        def prepare(*)
+        def prepare(*_arguments)
           super
           @shape = TensorStream::TensorShape.new(Inference::Dims.from(@shape))
           @rank = @shape.rank

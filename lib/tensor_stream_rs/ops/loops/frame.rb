@@ -101,7 +101,7 @@ module TensorStreamRs
 
         # A variable made in a body exists once, so its initial value is computed outside.
         module Variables
-          def prepare(*)
+          def prepare(*_arguments)
             super
             value = @initalizer_tensor
             return unless value.is_a?(TensorStream::Tensor) && value.op.options[:frame] && Frame.current(graph)
