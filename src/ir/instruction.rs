@@ -19,6 +19,9 @@ pub type EffectFn = Box<dyn Fn(&[&Buffer], &Context) -> Result<Option<Buffer>> +
 /// Works out its types and shapes each time that it runs.
 pub type DynamicFn = Box<dyn Fn(Vec<Datum>, &Context) -> Result<Datum> + Send + Sync>;
 
+/// Tells from the predicates which branch runs.
+pub type ChooseFn = Box<dyn Fn(&Datum) -> Result<usize> + Send + Sync>;
+
 pub enum Action {
     /// An elementwise function of inputs that are broadcast to the output's shape. Plans turn these into programs.
     Map(Function),
@@ -101,7 +104,7 @@ pub struct Instruction {
 pub struct Case {
     /// The default first.
     pub branches: Vec<Branch>,
-    pub choose: Box<dyn Fn(&Datum) -> Result<usize> + Send + Sync>,
+    pub choose: ChooseFn,
 }
 
 pub struct Branch {

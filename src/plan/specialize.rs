@@ -37,6 +37,9 @@ pub(super) struct Entry {
 /// A variable that a loop assigns is read once in each of that loop's passes; any other node has level 0 here.
 pub(super) type Key = (Level, NodeId);
 
+/// By op and inputs, the pure nodes that were lowered and what each gave. Their options may differ.
+type Merged = FxHashMap<(&'static str, Vec<Value>), SmallVec<[(NodeId, Value); 1]>>;
+
 /// A node whose inputs are being visited.
 pub(super) struct Task {
     pub key: Key,
@@ -58,7 +61,7 @@ pub(super) struct Specializer<'a> {
     pub memo: FxHashMap<Key, Entry>,
     /// The memo's keys in order, so that a loop can be lowered afresh.
     pub log: Vec<Key>,
-    pub merged: FxHashMap<(&'static str, Vec<Value>), SmallVec<[(NodeId, Value); 1]>>,
+    pub merged: Merged,
     /// By level; the first stands for the run itself.
     pub loops: Vec<LoopInfo>,
     substitutes: FxHashMap<NodeId, NodeId>,

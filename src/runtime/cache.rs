@@ -12,12 +12,15 @@ use crate::tensor::fork::Lock;
 /// Room for training and evaluation at a good many batch sizes.
 const PLANS: usize = 64;
 
+/// Boxed, as a hit moves it to the end of the list.
+type Cached = Box<(Request, Arc<Prepared>)>;
+
 #[derive(Default)]
 pub struct Executable {
     /// Planning works on a snapshot, so nodes may be added meanwhile.
     graph: Lock<Arc<Graph>>,
     /// The most recently used last.
-    plans: Lock<Vec<Box<(Request, Arc<Prepared>)>>>,
+    plans: Lock<Vec<Cached>>,
 }
 
 impl Executable {

@@ -16,7 +16,7 @@ use crate::tensor::memory::Reservation;
 
 pub struct Prepared {
     plan: Plan,
-    frames: Lock<Vec<Box<Frame>>>,
+    frames: Lock<Vec<Frame>>,
     _working_set: Reservation,
 }
 
@@ -69,7 +69,7 @@ impl Prepared {
         let _mode = FloatMode::flushing(context.numerics == Numerics::TensorFlow);
         let plan = &self.plan;
         // A run that fails drops its frame, and with it whatever it held.
-        let mut frame = self.frames.with(Vec::pop).unwrap_or_else(|| Box::new(Frame::new(plan)));
+        let mut frame = self.frames.with(Vec::pop).unwrap_or_else(|| Frame::new(plan));
         plan.feeds.iter().zip(feeds).try_for_each(|(value, feed)| frame.store(plan, value, feed))?;
         Executor { plan, frame: &mut frame, context, profile }.run_pass(0, &plan.lists[0].body)?;
         let results = plan.fetches.iter().map(|fetch| frame.load(plan, fetch)).collect();
