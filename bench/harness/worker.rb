@@ -25,6 +25,7 @@ module Bench
     end
 
     def initialize(environment, *command)
+      @program = command.first
       @pipe = IO.popen(environment, command, "r+")
     rescue SystemCallError => error
       raise Error, "cannot start #{command.first}: #{error.message}"
@@ -38,7 +39,7 @@ module Bench
       Process.kill(:STOP, @pipe.pid)
       JSON.parse(answer).first
     rescue Errno::EPIPE
-      raise Error, "a worker ended during #{command}"
+      raise Error, "#{@program} ended during #{command}: #{Process.wait2(@pipe.pid).last}"
     end
 
     def peak_memory = Memory.peak(@pipe.pid)

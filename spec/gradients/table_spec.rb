@@ -24,6 +24,8 @@ RSpec.describe "every gradient rule", numerics: :tensorflow do
 
   GradientTable.all.each do |row|
     describe "#{row.op}, #{row.label}" do
+      before { allow($stdout).to receive(:puts) } if row.op == :print
+
       {"known" => true, "unknown" => false}.each do |knowledge, shapes|
         it "matches central differences, with shapes #{knowledge}" do
           session = TensorStream.session(:rust_evaluator)
