@@ -20,11 +20,11 @@ impl Specializer<'_> {
         let inputs: Vec<Value> = task.inputs.iter().map(|input| input.value.clone()).collect();
         let branches = node.role() == Some(Role::Case) && !task.alias && inputs.len() >= 2;
         let certain = if branches { 1 } else { inputs.len() };
-        let mut tokens: SmallVec<[Value; 2]> = task.inputs[..certain]
-            .iter()
-            .map(|input| input.token.clone())
-            .filter(|token| *token != Value::Nil)
-            .collect();
+        // In the order of the walk, which came to input 0 last if something had to precede it.
+        let (last, earlier) = task.inputs[..certain]
+            .split_at(certain.min(usize::from(task.alias || node.role() == Some(Role::Identity))));
+        let mut tokens: SmallVec<[Value; 2]> =
+            earlier.iter().chain(last).map(|input| input.token.clone()).filter(|token| *token != Value::Nil).collect();
         let (first, origin) = (self.builder.instructions.len(), Arc::new(Origin { node: id, inputs }));
         let inputs = &origin.inputs[..];
         (self.builder.place, self.builder.origin) = (place, origin.clone());
@@ -125,7 +125,7 @@ impl Specializer<'_> {
         let lazy = Place { phase: Phase::Lazy, ..task.place };
         let branch = |Entry { value, token, .. }: &Entry| Branch {
             value: value.clone(),
-            effects: self.join_at(lazy, smallvec![value.clone(), token.clone()]),
+            effects: self.join_at(lazy, smallvec![token.clone(), value.clone()]),
         };
         let branches: Vec<Branch> = task.inputs[1..].iter().map(branch).collect();
         let type_of = |branch: &Branch| branch.value.as_static().map(ir::Val::tensor_type);

@@ -8,7 +8,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::loops::{Captures, LoopInfo};
 use super::{Feed, Request};
-use crate::context::{Context, Departure};
+use crate::context::{Context, Departure, Numerics};
 use crate::ensure;
 use crate::error::Result;
 use crate::graph::{Graph, NodeId};
@@ -24,6 +24,9 @@ pub struct Specialized {
     pub feeds: Vec<Value>,
     pub fetches: Vec<Value>,
 }
+
+/// The count of writes for a variable that was fed, and so is never read.
+const FED: usize = usize::MAX;
 
 /// A node that has been lowered.
 #[derive(Clone, Default)]
@@ -100,7 +103,7 @@ impl Specializer<'_> {
                 return Ok(Value::Nil);
             }
         };
-        self.memo.insert((0, node), Entry { value: value.clone(), writes: usize::MAX, ..Entry::default() });
+        self.memo.insert((0, node), Entry { value: value.clone(), writes: FED, ..Entry::default() });
         Ok(if slot { value } else { Value::Nil })
     }
 
@@ -208,14 +211,7 @@ impl Specializer<'_> {
         (position, id, place): (usize, NodeId, Place),
         task: &Task,
     ) -> Result<Entry> {
-        let node = self.graph.node(id);
-        if task.guarded
-            && node.role() == Some(Role::ReadsVariable)
-            && position
-                >= self.graph.node(task.key.1).attributes.variables().count() * usize::from(self.optimizes(task.key.1))
-            && node.attributes.variables().any(|(variable, _)| self.builder.track(variable).writes > entry.writes)
-            && !self.builder.numerics().keeps(Departure::StaleRead)
-        {
+        if task.guarded && !self.is_updated_by(task, position) && self.must_read_again(id, &entry, place) {
             entry = self.lower(Task::new((0, id), place, Vec::new(), 0))?;
         }
         entry.value = self.reachable(&entry.value, place)?;
@@ -231,8 +227,23 @@ impl Specializer<'_> {
         Ok(entry)
     }
 
-    pub fn optimizes(&self, node: NodeId) -> bool {
-        self.graph.node(node).role() == Some(Role::Optimizes)
+    fn is_updated_by(&self, task: &Task, position: usize) -> bool {
+        let node = self.graph.node(task.key.1);
+        node.role() == Some(Role::Optimizes) && position < node.attributes.variables().count()
+    }
+
+    /// Whether a guarded op needs a read of its own, as the variable may have been written since this one.
+    fn must_read_again(&mut self, id: NodeId, read: &Entry, place: Place) -> bool {
+        let node = self.graph.node(id);
+        let variable = node.attributes.variables().next().filter(|_| node.role() == Some(Role::ReadsVariable));
+        let Some((variable, _)) = variable.filter(|_| read.writes != FED) else { return false };
+        let (tracked, numerics) = (self.builder.track(variable).clone(), self.builder.numerics());
+        // Lazy nodes need not run in the order in which they were lowered, and the host's writes are only feared.
+        let doubtful = tracked.writes > 0 && (place.phase == Phase::Lazy || tracked.unknown);
+        match tracked.writes > read.writes {
+            true if !tracked.unknown => !numerics.keeps(Departure::StaleRead),
+            written => (written || doubtful) && numerics == Numerics::TensorFlow,
+        }
     }
 }
 

@@ -43,26 +43,29 @@ impl Executor<'_> {
         Ok(())
     }
 
-    /// Puts on the agenda, in the plan's order, these lazy steps and all that they need, unless they have run.
+    /// Puts on the agenda those of these lazy steps that have not run, to be taken depth first as the host would.
     fn demand(&mut self, needs: &[u32]) {
-        let (steps, frame) = (&self.plan.steps, &mut *self.frame);
-        let (first, mut next, mut needs) = (frame.agenda.len(), frame.agenda.len(), needs);
-        loop {
-            for &needed in needs {
-                let pass = frame.passes[steps[needed as usize].instruction.place.level as usize];
-                if std::mem::replace(&mut frame.done[needed as usize], pass) != pass {
-                    frame.agenda.push(Work::Run(needed));
-                }
+        for &step in needs.iter().rev() {
+            if self.frame.done[step as usize] != self.pass_of(step) {
+                self.frame.agenda.push(Work::Visit(step));
             }
-            let Some(&Work::Run(step)) = frame.agenda.get(next) else { break };
-            (next, needs) = (next + 1, &steps[step as usize].needs);
         }
-        frame.agenda[first..].sort_unstable_by(|a, b| b.cmp(a));
+    }
+
+    fn pass_of(&self, step: u32) -> u64 {
+        self.frame.passes[self.plan.steps[step as usize].instruction.place.level as usize]
     }
 
     fn work_down_to(&mut self, waiting: usize) -> Result<()> {
         while self.frame.agenda.len() > waiting {
             match self.frame.agenda.pop() {
+                Some(Work::Visit(step)) => {
+                    let pass = self.pass_of(step);
+                    if std::mem::replace(&mut self.frame.done[step as usize], pass) != pass {
+                        self.frame.agenda.push(Work::Run(step));
+                        self.demand(&self.plan.steps[step as usize].needs);
+                    }
+                }
                 Some(Work::Run(step)) => self.run_step(step)?,
                 Some(Work::Conclude { step, branch }) => {
                     let instruction = &self.plan.steps[step as usize].instruction;

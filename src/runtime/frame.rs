@@ -19,8 +19,10 @@ pub(super) struct Frame {
     pub agenda: Vec<Work>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 pub(super) enum Work {
+    /// Runs what a step needs and then the step, unless it has run.
+    Visit(u32),
     Run(u32),
     /// Gives a `case` the value of the branch that it chose.
     Conclude {
