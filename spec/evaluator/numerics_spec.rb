@@ -35,6 +35,12 @@ RSpec.describe "the two numerics" do
   end
 
   # An expression, a word of its warning, and its value under :tensorflow. Under :ruby it is the Ruby evaluator's.
+  def afresh(expression, evaluator)
+    TensorStream::Graph.create_default
+    @evaluator = evaluator
+    instance_eval(expression)
+  end
+
   {
     "steps(tf::Train::MomentumOptimizer.new(0.1, 0.9))" => ["momentum", [0.8, 0.46, 0.062]],
     "steps(tf::Train::MomentumOptimizer.new(0.1, 0.9, use_nesterov: true))" => ["momentum", [0.62, 0.2224, -0.108352]],
@@ -47,12 +53,6 @@ RSpec.describe "the two numerics" do
     "guarded_read" => ["old value", 20.0],
     "restore_longer" => ["shape", :refused]
   }.each do |expression, (word, right)|
-    def afresh(expression, evaluator)
-      TensorStream::Graph.create_default
-      @evaluator = evaluator
-      instance_eval(expression)
-    end
-
     it "gives TensorFlow's #{expression} in silence", numerics: :tensorflow do
       expect(warnings { expect(afresh(expression, :rust_evaluator)).to be_values(right) }).to be_empty
     end

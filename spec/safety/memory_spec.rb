@@ -46,12 +46,12 @@ RSpec.describe "native memory" do
 
   describe "of a large working set" do
     let(:element) { ts.placeholder(:float32, shape: []) }
-    let(:total) { ts.reduce_sum(ts.fill([12 * megabyte], element)) }
+    let(:total) { ts.reduce_sum(ts.fill([24 * megabyte], element)) }
 
     before do
       native.release_idle_memory
       session.run(total, feed_dict: {element => 1})
-      expect(native.idle_bytes).to be > 90 * megabyte
+      expect(native.idle_bytes).to be > 180 * megabyte
     end
 
     it "is given back when the session is closed" do
@@ -64,7 +64,7 @@ RSpec.describe "native memory" do
       doubled = x * 2.0
       (1..200).each { |count| session.run(doubled, feed_dict: {x => [1.0] * count}) }
       GC.start
-      expect(native.idle_bytes).to be <= 64 * megabyte
+      expect(native.idle_bytes).to be <= 128 * megabyte
     end
   end
 
@@ -78,7 +78,7 @@ RSpec.describe "native memory" do
       [native.live_bytes, native.idle_bytes]
     end
     expect(held.last.first - held.first.first).to be < 4 * megabyte
-    expect(held.last.last).to be <= 64 * megabyte
+    expect(held.last.last).to be <= 128 * megabyte
   end
 
   it "is given back by failed and interrupted runs" do

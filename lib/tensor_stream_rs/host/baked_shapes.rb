@@ -16,19 +16,19 @@ module TensorStreamRs
         ProvisionalShape.hidden { super(inputs.map { |input| TensorStream.convert_to_tensor(input) }, **options) }
       end
 
-      def rank(*_arguments, **_options) = ProvisionalShape.hidden { super }
+      def rank(*, **) = ProvisionalShape.hidden { super }
 
-      def cast_axis(*_arguments, **_options) = ProvisionalShape.hidden { super }
+      def cast_axis(*, **) = ProvisionalShape.hidden { super }
 
-      def reduce(*_arguments, **_options) = ProvisionalShape.hidden { super }
+      def reduce(*, **) = ProvisionalShape.hidden { super }
 
-      def sum(*_arguments, **_options) = ProvisionalShape.hidden { super }
+      def sum(*, **) = ProvisionalShape.hidden { super }
 
-      def reduce_sum(*_arguments, **_options) = ProvisionalShape.hidden { super }
+      def reduce_sum(*, **) = ProvisionalShape.hidden { super }
 
-      def prod(*_arguments, **_options) = ProvisionalShape.hidden { super }
+      def prod(*, **) = ProvisionalShape.hidden { super }
 
-      def reduce_prod(*_arguments, **_options) = ProvisionalShape.hidden { super }
+      def reduce_prod(*, **) = ProvisionalShape.hidden { super }
 
       TensorStream::Ops.prepend(self)
 
@@ -41,9 +41,9 @@ module TensorStreamRs
 
       # The same, under `TensorStream.nn`.
       module Networks
-        def bias_add(*_arguments, **_options) = ProvisionalShape.hidden { super }
+        def bias_add(*, **) = ProvisionalShape.hidden { super }
 
-        def sparse_softmax_cross_entropy_with_logits(*_arguments, **_options) = ProvisionalShape.hidden { super }
+        def sparse_softmax_cross_entropy_with_logits(*, **) = ProvisionalShape.hidden { super }
 
         TensorStream::NN.singleton_class.prepend(self)
       end
