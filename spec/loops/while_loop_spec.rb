@@ -31,6 +31,24 @@ RSpec.describe "while_loop" do
     expect([0, 4].map { |value| run(result, start => value) }).to eq([[0, 0], [0, 10]])
   end
 
+  it "counts by any step in either width, past the top of its type too, and with or without reading the count" do
+    [[:int32, 2**31], [:int64, 2**63]].product([false, true]) do |(dtype, top), reads|
+      start, step, limit = Array.new(3) { ts.placeholder(dtype, shape: []) }
+      body = ->(i, sum) { [i + step, sum + (reads ? i : step)] }
+      result = ts.while_loop(->(i, _) { i < limit }, body, [start, ts.constant(0, dtype:)], maximum_iterations: 9000)
+      wrap = ->(number) { (number + top) % (2 * top) - top }
+
+      [[0, 1, 5000], [-7, 3, 20], [0, 3, 21], [5, 1, 5], [0, 0, 1], [0, -2, 1], [0, 1, 10_000], [top - 12, 5, top - 1]].each do |from, by, to|
+        expected = 9000.times.reduce([from, 0]) do |(i, sum), _|
+          break [i, sum] if i >= to
+
+          [i + by, sum + (reads ? i : by)].map(&wrap)
+        end
+        expect(run(result, start => from, step => by, limit => to)).to eq(expected)
+      end
+    end
+  end
+
   it "leaves its start values as they were" do
     start = ts.variable([1.0, 2.0])
 

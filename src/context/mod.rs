@@ -1,21 +1,18 @@
 //! What running code may use: threads, interruption, random streams, variables and the host.
 
 mod claim;
-#[allow(unsafe_code)]
-mod disjoint;
-#[allow(unsafe_code)]
 mod float_mode;
 mod host;
 mod numerics;
 #[allow(unsafe_code)]
 mod pool;
+#[allow(unsafe_code)]
+pub mod processor;
 pub mod random;
 mod variable;
-#[allow(unsafe_code)]
 mod workers;
 
 pub use claim::Claim;
-pub use disjoint::Disjoint;
 pub use float_mode::FloatMode;
 pub use host::{Datum, Host, Purpose};
 pub use numerics::{Departure, Numerics};

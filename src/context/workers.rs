@@ -1,9 +1,10 @@
 //! A run's threads, and the flag that stops them.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use super::Disjoint;
+use smallvec::SmallVec;
+
 use super::pool::Pool;
 use crate::ensure;
 use crate::error::Result;
@@ -14,6 +15,8 @@ const WORTH_SHARING: usize = 12_000;
 
 /// A task of this size ends within a few milliseconds, which bounds the wait for an interruption.
 const LONGEST_TASK: usize = 8_000_000;
+
+type RowsTask<'a, T> = dyn Fn(usize, &mut [T]) -> Result<()> + Sync + 'a;
 
 /// How work is split depends on its size and the thread count alone, so results never depend on timing.
 pub struct Workers {
@@ -60,10 +63,20 @@ impl Workers {
         (shares * spare).max(cycles.div_ceil(LONGEST_TASK))
     }
 
-    /// Runs `task(0..count)`, in any order and on any thread.
-    #[inline]
-    pub fn for_each(&self, count: usize, task: impl Fn(usize) -> Result<()> + Sync) -> Result<()> {
-        if count == 1 { task(0) } else { self.share(count, &task) }
+    /// Runs `task(index, part)` on each part, in any order and on any thread.
+    pub fn for_parts<P: Send>(
+        &self,
+        parts: impl IntoIterator<Item = P>,
+        task: &(dyn Fn(usize, P) -> Result<()> + Sync),
+    ) -> Result<()> {
+        let mut parts = parts.into_iter().peekable();
+        let Some(first) = parts.next() else { return Ok(()) };
+        if parts.peek().is_none() {
+            return task(0, first);
+        }
+        let parts: SmallVec<[_; 8]> = [first].into_iter().chain(parts).map(|part| Mutex::new(Some(part))).collect();
+        let take = |index: usize| parts[index].lock().ok().and_then(|mut part| part.take());
+        self.share(parts.len(), &|index| task(index, take(index).expect("each task runs once")))
     }
 
     /// Splits `output` into whole rows of `row` elements, and runs `task(first_row, rows)` on the parts.
@@ -76,33 +89,19 @@ impl Workers {
         cycles: usize,
         task: impl Fn(usize, &mut [T]) -> Result<()> + Sync,
     ) -> Result<()> {
-        if output.is_empty() {
-            return Ok(());
-        }
-        let (len, rows) = (output.len(), output.len().div_ceil(row));
-        let rows_per_task = rows.div_ceil(self.tasks_for(cycles));
-        let output = Disjoint::new(output);
-        self.for_each(rows.div_ceil(rows_per_task), |index| {
-            let first = index * rows_per_task;
-            // SAFETY: each index is run once, and the ranges of different indices do not overlap.
-            task(first, unsafe { output.part(first * row..len.min((first + rows_per_task) * row)) })
-        })
+        self.split_rows(output, row, cycles, &task)
     }
 
-    /// Runs `task(index, chunk)` on each chunk of `len` elements, as a task of its own. The last may be shorter.
-    #[inline]
-    pub fn for_chunks<T: Send>(
-        &self,
-        output: &mut [T],
-        len: usize,
-        task: impl Fn(usize, &mut [T]) -> Result<()> + Sync,
-    ) -> Result<()> {
-        let total = output.len();
-        let output = Disjoint::new(output);
-        self.for_each(total.div_ceil(len), |index| {
-            // SAFETY: each index is run once, and the ranges of different indices do not overlap.
-            task(index, unsafe { output.part(index * len..total.min((index + 1) * len)) })
-        })
+    /// Compiled once for each element type, not for each kernel.
+    fn split_rows<T: Send>(&self, output: &mut [T], row: usize, cycles: usize, task: &RowsTask<T>) -> Result<()> {
+        match self.tasks_for(cycles) {
+            _ if output.is_empty() => Ok(()),
+            1 => task(0, output),
+            tasks => {
+                let rows = output.len().div_ceil(row).div_ceil(tasks);
+                self.for_parts(output.chunks_mut(rows * row), &|index, part| task(index * rows, part))
+            }
+        }
     }
 
     fn share(&self, count: usize, task: &(dyn Fn(usize) -> Result<()> + Sync)) -> Result<()> {
@@ -148,20 +147,20 @@ mod tests {
 
     #[test]
     fn the_first_failure_in_task_order_is_reported() {
-        let fail_late = |index| if index < 5 { Ok(()) } else { Err(crate::error!(Value, "{index}")) };
-        assert_eq!(Workers::new(3).for_each(50, fail_late).unwrap_err().to_string(), "5");
+        let fail_late = |index, _| if index < 5 { Ok(()) } else { Err(crate::error!(Value, "{index}")) };
+        assert_eq!(Workers::new(3).for_parts(0..50, &fail_late).unwrap_err().to_string(), "5");
     }
 
     #[test]
     fn a_panic_reaches_the_caller_and_the_pool_survives() {
-        let panicked = std::panic::catch_unwind(|| Workers::new(3).for_each(8, |_| panic!("on purpose")));
+        let panicked = std::panic::catch_unwind(|| Workers::new(3).for_parts(0..8, &|_, _| panic!("on purpose")));
         assert!(panicked.is_err());
-        assert!(Workers::new(3).for_each(8, |_| Ok(())).is_ok());
+        assert!(Workers::new(3).for_parts(0..8, &|_, _| Ok(())).is_ok());
     }
 
     #[test]
     fn cancelling_stops_the_tasks() {
         let workers = Workers::cancellable(3, Arc::new(AtomicBool::new(true)));
-        assert_eq!(workers.for_each(8, |_| unreachable!()).unwrap_err().kind(), ErrorKind::Interrupted);
+        assert_eq!(workers.for_parts(0..8, &|_, _| unreachable!()).unwrap_err().kind(), ErrorKind::Interrupted);
     }
 }

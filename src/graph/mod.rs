@@ -5,10 +5,10 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::context::Numerics;
-use crate::ensure;
 use crate::error::Result;
 use crate::ops::{Attributes, Op, Role};
 use crate::tensor::{DType, Shape, Tensor};
+use crate::{bail, ensure};
 
 pub type NodeId = u32;
 
@@ -58,6 +58,9 @@ impl Node {
         }
         match self.feed_dtype(numerics).unwrap_or(numerics.storage(feed.dtype())) {
             dtype if dtype == feed.dtype() => Ok(feed),
+            dtype if dtype.is_integer() && !feed.is_finite() => {
+                bail!(Value, "expected {dtype} values, not NaN or infinity")
+            }
             dtype => feed.cast(dtype),
         }
     }

@@ -8,6 +8,7 @@ pub trait Bits: Copy {
     /// The float whose bits are the low ones of `bits`.
     fn with_bits(bits: u64) -> Self;
     fn bits_and(self, other: Self) -> Self;
+    fn bits_or(self, other: Self) -> Self;
     fn bits_plus(self, other: Self) -> Self;
     fn bits_minus(self, other: Self) -> Self;
     fn bits_left(self, places: u32) -> Self;
@@ -28,6 +29,11 @@ macro_rules! bits {
             #[inline(always)]
             fn bits_and(self, other: Self) -> Self {
                 Self::from_bits(self.to_bits() & other.to_bits())
+            }
+
+            #[inline(always)]
+            fn bits_or(self, other: Self) -> Self {
+                Self::from_bits(self.to_bits() | other.to_bits())
             }
 
             #[inline(always)]

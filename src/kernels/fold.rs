@@ -25,6 +25,42 @@ pub fn fold<T: Copy>(row: &[T], identity: T, term: impl Fn(T) -> T, combine: imp
     }
 }
 
+/// The lengths for [`fold_four`]. Longer rows would need a tree to stay accurate.
+pub const SIDE_BY_SIDE: std::ops::RangeInclusive<usize> = 256..=16384;
+
+/// Folds four rows of one length side by side, as memory serves several streams faster than one.
+#[inline(always)]
+pub fn fold_four<T: Copy>(rows: [&[T]; 4], identity: T, combine: impl Fn(T, T) -> T) -> [T; 4] {
+    let steps = rows.map(|row| row.as_chunks::<LANES>().0.as_chunks::<2>().0);
+    let mut results = [identity; 4];
+    for first in (0..steps[0].len()).step_by(BLOCK / 4) {
+        let len = (steps[0].len() - first).min(BLOCK / 4);
+        let (block, mut totals) = (steps.map(|steps| &steps[first..][..len]), [[[identity; LANES]; 2]; 4]);
+        for step in 0..len {
+            for (totals, steps) in totals.iter_mut().zip(block) {
+                for (total, vector) in totals.iter_mut().zip(&steps[step]) {
+                    *total = pairwise(*total, *vector, &combine);
+                }
+            }
+        }
+        for (result, [even, odd]) in results.iter_mut().zip(totals) {
+            *result = combine(*result, across(pairwise(even, odd, &combine), &combine));
+        }
+    }
+    for (result, row) in results.iter_mut().zip(rows) {
+        *result = combine(*result, row[steps[0].len() * 2 * LANES..].iter().copied().fold(identity, &combine));
+    }
+    results
+}
+
+#[inline(always)]
+fn pairwise<T: Copy>(a: [T; LANES], b: [T; LANES], combine: &impl Fn(T, T) -> T) -> [T; LANES] {
+    lanes(
+        #[inline(always)]
+        |lane| combine(a[lane], b[lane]),
+    )
+}
+
 /// For a row of eight elements or more.
 #[inline(always)]
 pub fn sum<T: Float>(row: &[T], term: impl Fn(T) -> T) -> T {
@@ -86,10 +122,7 @@ fn fold_vectors<T: Copy>(
         }
     }
     let [a, b, c, d] = totals;
-    let mut total = lanes(
-        #[inline(always)]
-        |lane| combine(combine(a[lane], b[lane]), combine(c[lane], d[lane])),
-    );
+    let mut total = pairwise(pairwise(a, b, combine), pairwise(c, d, combine), combine);
     for vector in rest {
         total = lanes(
             #[inline(always)]

@@ -50,28 +50,6 @@ pub fn lane_count<T>() -> usize {
     bytes / size_of::<T>()
 }
 
-/// Asks for a cache line that will soon be needed. Any address will do.
-#[inline(always)]
-pub fn prefetch<T>(address: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has the instruction, and it never faults.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast())
-    };
-    let _ = address;
-}
-
-/// Like [`prefetch`], for a line that is needed later and should not crowd the first-level cache until then.
-#[inline(always)]
-pub fn prefetch_far<T>(address: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: as in `prefetch`.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast())
-    };
-    let _ = address;
-}
-
 /// Operations on vectors of `T`. Vectors of either type are carried as `S::f32s`; the casts cost nothing.
 #[derive(Clone, Copy)]
 pub struct Lanes<S, T> {
@@ -153,14 +131,12 @@ impl<S: Simd, T: Float> Lanes<S, T> {
     /// The first vector of `values`.
     #[inline(always)]
     pub fn load(self, values: &[T]) -> S::f32s {
-        // SAFETY: the slice is a vector long.
-        unsafe { self.read(values[..Self::COUNT].as_ptr()) }
+        bytemuck::pod_read_unaligned(bytemuck::cast_slice(&values[..Self::COUNT]))
     }
 
     #[inline(always)]
     pub fn store(self, values: &mut [T], vector: S::f32s) {
-        // SAFETY: the slice is a vector long.
-        unsafe { self.write(values[..Self::COUNT].as_mut_ptr(), vector) }
+        bytemuck::cast_slice_mut(&mut values[..Self::COUNT]).copy_from_slice(bytemuck::bytes_of(&vector));
     }
 
     /// As much of a vector as `values` holds, then zeros.
@@ -172,21 +148,5 @@ impl<S: Simd, T: Float> Lanes<S, T> {
     #[inline(always)]
     pub fn store_some(self, values: &mut [T], vector: S::f32s) {
         self.simd.partial_store_f32s(bytemuck::cast_slice_mut(values), vector)
-    }
-
-    /// # Safety
-    /// A vector's worth of elements must be readable at `address`.
-    #[inline(always)]
-    pub unsafe fn read(self, address: *const T) -> S::f32s {
-        // SAFETY: the caller vouches for the range, and any bits make a vector.
-        unsafe { address.cast::<S::f32s>().read_unaligned() }
-    }
-
-    /// # Safety
-    /// A vector's worth of elements must be writable at `address`.
-    #[inline(always)]
-    pub unsafe fn write(self, address: *mut T, vector: S::f32s) {
-        // SAFETY: the caller vouches for the range.
-        unsafe { address.cast::<S::f32s>().write_unaligned(vector) }
     }
 }

@@ -9,7 +9,6 @@ pub mod depthwise;
 pub mod elementwise;
 mod fold;
 pub mod index_reduce;
-#[allow(unsafe_code)]
 mod lanes;
 pub mod math;
 pub mod matmul;
@@ -24,8 +23,10 @@ pub mod scan;
 pub mod simd;
 pub mod softmax;
 pub mod strided;
+mod target;
 mod tile;
 #[allow(unsafe_code)]
+mod transpose;
 pub mod update;
 #[cfg(test)]
 mod vector_testing;

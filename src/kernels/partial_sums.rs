@@ -36,7 +36,8 @@ pub fn sum_in_parts<T: Float>(
         return part(0..terms, out).map(|()| epilogue.apply(out));
     }
     let mut sums = Scratch::new(parts * len)?;
-    workers.for_chunks(&mut sums, len, |index, sum| part(index * terms / parts..(index + 1) * terms / parts, sum))?;
+    workers
+        .for_parts(sums.chunks_mut(len), &|index, sum| part(index * terms / parts..(index + 1) * terms / parts, sum))?;
     let row = epilogue.bias.map_or(1, <[T]>::len);
     workers.for_rows(out, row, parts * len / 2, |first, out| {
         let sum = |index: usize| &sums[index * len + first * row..];

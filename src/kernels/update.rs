@@ -1,7 +1,7 @@
 //! Optimizer updates, each one sweep over a variable and its slots.
 
 use super::number::Float;
-use crate::context::{Disjoint, FloatMode, Workers};
+use crate::context::{FloatMode, Workers};
 use crate::error::Result;
 
 /// How one element of a variable and of each of its slots changes.
@@ -19,16 +19,13 @@ pub fn update<T: Float, R: Rule<T>>(rule: R, states: &mut [&mut [T]], gradient: 
     let _mode = FloatMode::flushing(R::STATES > 1 || FloatMode::is_flushing());
     let count = gradient.len();
     let tasks = workers.tasks_for(count * R::COST * size_of::<T>() / 32);
-    let share = count.div_ceil(tasks).next_multiple_of(16);
+    let share = count.div_ceil(tasks).next_multiple_of(16).max(1);
     let mut states = states.iter_mut();
-    let states = [(); 4].map(|()| states.next().map(|state| Disjoint::new(state)));
-    workers.uninterrupted().for_each(tasks, |task| {
-        let range = count.min(task * share)..count.min((task + 1) * share);
-        // SAFETY: each task has its own range.
-        let [a, b, c, d] =
-            states.each_ref().map(|state| state.as_ref().map(|state| unsafe { state.part(range.clone()) }));
-        let [a, b, c, d] = [a, b, c, d].map(Option::unwrap_or_default);
-        sweep(rule, a, b, c, d, &gradient[range]);
+    let mut shares = [(); 4].map(|()| states.next().map_or(&mut [][..], |state| state).chunks_mut(share));
+    let parts =
+        gradient.chunks(share).map(|gradient| (gradient, shares.each_mut().map(|it| it.next().unwrap_or_default())));
+    workers.uninterrupted().for_parts(parts, &|_, (gradient, [a, b, c, d])| {
+        sweep(rule, a, b, c, d, gradient);
         Ok(())
     })
 }
@@ -37,12 +34,12 @@ crate::vectorized! {
     fn sweep<S, T: Float, R: Rule<T>>(rule: R, a: &mut [T], b: &mut [T], c: &mut [T], d: &mut [T], gradient: &[T]) {
         let used = |state: usize| if state < R::STATES { gradient.len() } else { 0 };
         let (a, b, c, d) = (&mut a[..used(0)], &mut b[..used(1)], &mut c[..used(2)], &mut d[..used(3)]);
-        for (at, &gradient) in gradient.iter().enumerate() {
+        for at in 0..gradient.len() {
             let mut state = [a[at]; 4];
             if R::STATES > 1 { state[1] = b[at] }
             if R::STATES > 2 { state[2] = c[at] }
             if R::STATES > 3 { state[3] = d[at] }
-            rule.step(&mut state, gradient);
+            rule.step(&mut state, gradient[at]);
             a[at] = state[0];
             if R::STATES > 1 { b[at] = state[1] }
             if R::STATES > 2 { c[at] = state[2] }

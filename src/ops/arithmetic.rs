@@ -4,12 +4,12 @@ use super::call::{Call, spliced};
 use super::elementwise::*;
 use super::formula::Formula;
 use super::{Family, Role, reductions};
-use crate::context::Departure;
+use crate::context::{Departure, Numerics};
 use crate::error::Result;
 use crate::ir::{Val, Value};
 use crate::kernels::elementwise::Function;
 use crate::tensor::{Bool, DType, Tensor, TensorType, Text, shape};
-use crate::{bail, ensure, with_number};
+use crate::{bail, ensure};
 
 pub const OPS: Family = (
     Role::Pure,
@@ -38,13 +38,7 @@ fn guarded(call: &mut Call, a: &Val, b: Val, refuse: fn(f64) -> bool, problem: &
     if !a.dtype.is_integer() || !b.dtype.is_integer() || a.count() == 0 {
         return Ok(b);
     }
-    call.kernel("check_operand", &[&b], b.tensor_type(), b.count(), move |inputs, output, _| {
-        use crate::tensor::Number;
-        let refused = with_number!(inputs[0].dtype(), T => inputs[0].slice::<T>().iter().any(|x| refuse(x.convert())), else false);
-        ensure!(!refused, Execution, "{problem}");
-        output.bytes_mut().copy_from_slice(inputs[0].bytes());
-        Ok(())
-    })
+    call.refusing(&b, refuse, problem)
 }
 
 fn quotient(call: &mut Call, formula: &Formula, a: &Val, b: Val) -> Result<Value> {
@@ -66,9 +60,18 @@ fn reciprocal(call: &mut Call) -> Result<Value> {
 fn pow(call: &mut Call) -> Result<Value> {
     let (base, exponent) = (call.input(0)?, call.input(1)?);
     let exponent = guarded(call, &base, exponent, |exponent| exponent < 0.0, "an integer to a negative integer power")?;
-    if call.passes.simplify && exponent.rank() == 0 && call.is_all(&exponent, 2.0) {
+    // Higher powers round more than once, and so would not give Ruby's own digits.
+    let highest = if call.numerics() == Numerics::Ruby { 2 } else { 4 };
+    let small = (2..=highest).find(|&power| exponent.rank() == 0 && call.is_all(&exponent, power.into()));
+    if let Some(power) = small.filter(|&power| call.passes.simplify && (power == 2 || base.dtype != DType::F16)) {
         let base = call.promoted(&[base, exponent])?.remove(0);
-        return Ok(SQUARE.apply(call, &[&base])?.into());
+        let square = SQUARE.apply(call, &[&base])?;
+        return Ok(if power == 2 {
+            square
+        } else {
+            MUL.apply(call, &[&square, if power == 3 { &base } else { &square }])?
+        }
+        .into());
     }
     Ok(POW.apply(call, &[&base, &exponent])?.into())
 }

@@ -5,8 +5,8 @@ use std::ops::{Deref, DerefMut};
 use super::{Attributes, joining};
 use crate::error::Result;
 use crate::ir::{Builder, Val, Value};
-use crate::tensor::{DType, Shape, Tensor, memory, shape};
-use crate::{bail, ensure, error};
+use crate::tensor::{DType, Number, Shape, Tensor, memory, shape};
+use crate::{bail, ensure, error, with_number};
 
 pub struct Call<'c, 'b> {
     pub builder: &'c mut Builder<'b>,
@@ -62,6 +62,7 @@ impl Call<'_, '_> {
         let tensor = self.tensor(position)?;
         let numeric = tensor.dtype().is_integer() || tensor.dtype().is_float() || tensor.is_empty();
         ensure!(numeric, Execution, "input {position} must hold integers, not {}", tensor.dtype());
+        ensure!(tensor.is_finite(), Execution, "input {position} must hold integers, not NaN or infinity");
         if tensor.is_empty() { Ok(Vec::new()) } else { tensor.to_vec() }
     }
 
@@ -105,9 +106,22 @@ impl Call<'_, '_> {
 
     /// Indices, as int64.
     pub fn indices(&mut self, position: usize) -> Result<Val> {
-        let indices = self.input(position)?;
+        let mut indices = self.input(position)?;
         ensure!(indices.dtype != DType::Bool, Execution, "input {position} must hold integers, not booleans");
+        if indices.dtype.is_float() {
+            indices = self.refusing(&indices, |index| !index.is_finite(), "an index is NaN or infinite")?;
+        }
         self.cast(&indices, DType::I64)
+    }
+
+    /// Passes on `x`, failing if `refuse` is true of any element.
+    pub fn refusing(&mut self, x: &Val, refuse: fn(f64) -> bool, problem: &'static str) -> Result<Val> {
+        self.kernel("check_operand", &[x], x.tensor_type(), x.count(), move |inputs, output, _| {
+            let refused = with_number!(output.dtype(), T => inputs[0].slice::<T>().iter().any(|x| refuse(x.convert())), else false);
+            ensure!(!refused, Execution, "{problem}");
+            output.bytes_mut().copy_from_slice(inputs[0].bytes());
+            Ok(())
+        })
     }
 
     pub fn axis_option(&self, default: i64, rank: usize) -> Result<usize> {

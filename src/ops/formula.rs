@@ -70,7 +70,7 @@ macro_rules! formulas {
             arity: formulas!(@count $operands),
             cost: $cost,
             tests: formulas!(@tests $result),
-            $($field: Some(formulas!(@$field $operands $result $body)),)+
+            $($field: Some(formulas!(@$field $operands $result $cost $body)),)+
             ..Formula::NONE
         };)+
         pub const OPS: Family = (Role::Pure, &[$((formulas!(@names $kind $names), |call| $constant.lower(call))),+]);
@@ -80,25 +80,25 @@ macro_rules! formulas {
     (@count ($($operand:ident),+)) => { [$(stringify!($operand)),+].len() };
     (@tests Bool) => { true };
     (@tests T) => { false };
-    (@float ($($operand:ident),+) $result:ident $body:expr) => {{
+    (@float ($($operand:ident),+) $result:ident $cost:literal $body:expr) => {{
         $crate::vectorized! {
-            fn lanes<S, T: Float>(inputs: &[&[u8]; 3], output: &mut [u8]) {
-                $crate::for_lanes!(inputs, output, |$($operand: T),+| -> $result { $body.into() })
+            fn lanes<S, T: Float>(inputs: &$crate::kernels::elementwise::Operands, output: &mut [u8]) {
+                $crate::for_lanes!(inputs, output, cost $cost, |$($operand: T),+| -> $result { $body.into() })
             }
         }
         [lanes::<f32>, lanes::<f64>]
     }};
-    (@integer $operands:tt $result:ident $body:expr) => {
+    (@integer $operands:tt $result:ident $cost:literal $body:expr) => {
         [formulas!(@plain i32 $operands $result $body), formulas!(@plain i64 $operands $result $body),
             formulas!(@plain u64 $operands $result $body)]
     };
-    (@boolean $operands:tt $result:ident $body:expr) => { formulas!(@plain u8 $operands $result $body) };
-    (@exact $operands:tt $result:ident $body:expr) => { formulas!(@plain f64 $operands $result $body) };
+    (@boolean $operands:tt $result:ident $cost:literal $body:expr) => { formulas!(@plain u8 $operands $result $body) };
+    (@exact $operands:tt $result:ident $cost:literal $body:expr) => { formulas!(@plain f64 $operands $result $body) };
     (@plain $type:ident ($($operand:ident),+) $result:ident $body:expr) => {{
         type T = $type;
         // One formula serves signed and unsigned types, so parts of it are idle for some.
         #[allow(unused_comparisons, unused_variables, clippy::useless_conversion, clippy::absurd_extreme_comparisons)]
-        fn lanes(inputs: &[&[u8]; 3], output: &mut [u8]) {
+        fn lanes(inputs: &$crate::kernels::elementwise::Operands, output: &mut [u8]) {
             $crate::for_lanes!(inputs, output, |$($operand: T),+| -> $result { $body.into() })
         }
         lanes

@@ -4,7 +4,7 @@ use super::call::{Call, axis_mask};
 use super::{Family, Role, elementwise};
 use crate::error::Result;
 use crate::ir::{Val, Value};
-use crate::kernels::elementwise::Function;
+use crate::kernels::elementwise::{Function, Operands};
 use crate::kernels::index_reduce::{IndexReduction, Kind};
 use crate::kernels::reduce::{Reducer, Reduction};
 use crate::kernels::scan::scan;
@@ -116,7 +116,7 @@ fn mean(call: &mut Call) -> Result<Value> {
     let count = call.scalar(reduced_count(&x, &reduced) as f64, total.dtype)?;
     let mean = if total.dtype == DType::I64 {
         // Unlike division, an integer mean rounds towards zero.
-        let lanes = |inputs: &[&[u8]; 3], output: &mut [u8]| {
+        let lanes = |inputs: &Operands, output: &mut [u8]| {
             crate::for_lanes!(inputs, output, |total: i64, count: i64| -> i64 { total.checked_div(count).unwrap_or(0) })
         };
         call.map(Function { name: "mean", result: DType::I64, cost: 100, lanes }, &[&total, &count])?

@@ -237,7 +237,7 @@ impl Specializer<'_> {
         let node = self.graph.node(id);
         let variable = node.attributes.variables().next().filter(|_| node.role() == Some(Role::ReadsVariable));
         let Some((variable, _)) = variable.filter(|_| read.writes != FED) else { return false };
-        let (tracked, numerics) = (self.builder.track(variable).clone(), self.builder.numerics());
+        let (numerics, tracked) = (self.builder.numerics(), self.builder.track(variable));
         // Lazy nodes need not run in the order in which they were lowered, and the host's writes are only feared.
         let doubtful = tracked.writes > 0 && (place.phase == Phase::Lazy || tracked.unknown);
         match tracked.writes > read.writes {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::{Buffer, DType, Element, Number, Shape, cast_slice, memory, shape};
 use crate::error::Result;
-use crate::{bail, ensure, with_number};
+use crate::{bail, dispatch, ensure, with_number};
 
 /// All that a plan needs to know of a tensor.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -86,6 +86,11 @@ impl Tensor {
 
     pub fn is_empty(&self) -> bool {
         self.buffer.is_empty()
+    }
+
+    /// Whether it holds no NaN and no infinity.
+    pub fn is_finite(&self) -> bool {
+        dispatch!(self.dtype(), T => self.slice::<T>().iter().all(|x| x.is_finite()); F16 => super::f16, F32 => f32, F64 => f64; true)
     }
 
     pub fn buffer(&self) -> &Buffer {

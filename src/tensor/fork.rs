@@ -24,7 +24,6 @@ pub fn give_way() {
 }
 
 /// Makes `fork` wait until no [`Lock`] is held. Call it once, before any thread can hold one.
-#[cfg(unix)]
 pub fn install_handlers() {
     extern "C" fn before() {
         while GATE.compare_exchange_weak(0, FORKING, Acquire, Relaxed).is_err() {
@@ -41,12 +40,8 @@ pub fn install_handlers() {
         FORK_WAITS.store(false, Relaxed);
         GATE.store(0, Release);
     }
-    // SAFETY: the handlers touch only atomics, so they may run at any point of a fork.
-    unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
+    super::system::on_fork(before, in_parent, in_child);
 }
-
-#[cfg(not(unix))]
-pub fn install_handlers() {}
 
 /// Holds off `fork` while it lives.
 pub struct NoFork(());

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 pub fn memory() -> usize {
     let groups = std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
     let limits = limit_files(&groups).filter_map(|path| std::fs::read_to_string(path).ok()?.trim().parse().ok());
-    limits.chain(physical_memory()).min().unwrap_or(isize::MAX as usize)
+    limits.chain(super::system::physical_memory()).min().unwrap_or(isize::MAX as usize)
 }
 
 /// A limit may be set on the process's own cgroup, as systemd does, or on any above it.
@@ -18,18 +18,6 @@ fn limit_files(groups: &str) -> impl Iterator<Item = PathBuf> {
     paths.flat_map(|(root, path, file)| {
         Path::new(path.trim_start_matches('/')).ancestors().map(move |group| Path::new(root).join(group).join(file))
     })
-}
-
-#[cfg(unix)]
-fn physical_memory() -> Option<usize> {
-    // SAFETY: `sysconf` takes no pointers.
-    let (pages, page_size) = unsafe { (libc::sysconf(libc::_SC_PHYS_PAGES), libc::sysconf(libc::_SC_PAGESIZE)) };
-    usize::try_from(pages).ok()?.checked_mul(usize::try_from(page_size).ok()?)
-}
-
-#[cfg(not(unix))]
-fn physical_memory() -> Option<usize> {
-    None
 }
 
 #[cfg(test)]

@@ -1,11 +1,10 @@
 //! Checked allocation. Large blocks are recycled, because fresh pages cost more than most kernels that fill them.
 
-use std::alloc::{self, Layout};
 use std::collections::VecDeque;
-use std::ptr::NonNull;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use super::allocation::Allocation;
 use super::fork::Lock;
 use crate::error::Result;
 use crate::{ensure, error};
@@ -16,9 +15,6 @@ pub const LARGE: usize = 32 << 10;
 /// Blocks from this size up to [`LARGE`] wait on a shelf for a request of their own size; `malloc` is quick for the rest.
 const MEDIUM: usize = 4 << 10;
 const SHELF_BYTES: usize = 32 << 20;
-
-const CACHE_LINE: usize = 64;
-const HUGE_PAGE: usize = 2 << 20;
 
 /// What may lie idle when no plan has asked for more.
 const IDLE_ALLOWANCE: usize = 128 << 20;
@@ -99,44 +95,6 @@ pub fn release_idle() {
     });
 }
 
-/// Initialised memory that we own. It is aligned by hand, as the allocator zeroes over-aligned memory eagerly.
-struct Allocation {
-    base: NonNull<u8>,
-    layout: Layout,
-    start: NonNull<u8>,
-    capacity: usize,
-}
-
-// SAFETY: an allocation is plain bytes with one owner, like a `Box<[u8]>`.
-unsafe impl Send for Allocation {}
-// SAFETY: as above.
-unsafe impl Sync for Allocation {}
-
-impl Allocation {
-    fn zeroed(capacity: usize) -> Result<Self> {
-        let failed = || error!(Limit, "could not allocate {capacity} bytes");
-        let alignment = if capacity >= 2 * HUGE_PAGE { HUGE_PAGE } else { CACHE_LINE };
-        let layout = Layout::array::<u8>(capacity.saturating_add(alignment)).map_err(|_| failed())?;
-        // SAFETY: the layout is not empty.
-        let base = NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or_else(failed)?;
-        // SAFETY: the offset is below `alignment`, for which the layout has room.
-        let start = unsafe { base.add(base.addr().get().wrapping_neg() % alignment) };
-        #[cfg(target_os = "linux")]
-        if alignment == HUGE_PAGE {
-            // SAFETY: the range is ours, and this advice does not change its contents.
-            unsafe { libc::madvise(start.as_ptr().cast(), capacity, libc::MADV_HUGEPAGE) };
-        }
-        Ok(Self { base, layout, start, capacity })
-    }
-}
-
-impl Drop for Allocation {
-    fn drop(&mut self) {
-        // SAFETY: `base` was allocated with this layout, and is freed once.
-        unsafe { alloc::dealloc(self.base.as_ptr(), self.layout) }
-    }
-}
-
 struct Recycler {
     /// Oldest first.
     idle: Vec<Allocation>,
@@ -149,9 +107,9 @@ struct Recycler {
 impl Recycler {
     fn take(&mut self, bytes: usize) -> Result<Allocation> {
         let fits =
-            self.idle.iter().enumerate().rev().filter(|(_, idle)| (bytes..=bytes + bytes / 2).contains(&idle.capacity));
-        let allocation = if let Some((position, _)) = fits.min_by_key(|(_, idle)| idle.capacity) {
-            self.idle_bytes -= self.idle[position].capacity;
+            self.idle.iter().enumerate().rev().filter(|(_, idle)| (bytes..=bytes + bytes / 2).contains(&idle.len()));
+        let allocation = if let Some((position, _)) = fits.min_by_key(|(_, idle)| idle.len()) {
+            self.idle_bytes -= self.idle[position].len();
             self.idle.remove(position)
         } else {
             let (needed, machine) = (self.live.saturating_add(bytes), limit().max(*MACHINE));
@@ -161,14 +119,14 @@ impl Recycler {
             self.shrink_to((peak + (peak / 3).max(8 << 20)).min(machine) - needed);
             Allocation::zeroed(bytes)?
         };
-        self.live += allocation.capacity;
+        self.live += allocation.len();
         self.peak = self.peak.max(self.live);
         Ok(allocation)
     }
 
     fn give(&mut self, allocation: Allocation) {
-        self.live -= allocation.capacity;
-        self.idle_bytes += allocation.capacity;
+        self.live -= allocation.len();
+        self.idle_bytes += allocation.len();
         self.idle.push(allocation);
         self.trim();
     }
@@ -179,7 +137,7 @@ impl Recycler {
 
     fn shrink_to(&mut self, bytes: usize) {
         while self.idle_bytes > bytes {
-            self.idle_bytes -= self.idle.remove(0).capacity;
+            self.idle_bytes -= self.idle.remove(0).len();
         }
     }
 }
@@ -195,7 +153,7 @@ struct Shelf {
 
 impl Shelf {
     fn take(&mut self, bytes: usize) -> Option<Allocation> {
-        let back = self.idle.iter().rev().take(16).position(|idle| idle.capacity == bytes);
+        let back = self.idle.iter().rev().take(16).position(|idle| idle.len() == bytes);
         let wasted = back.is_none() && !self.idle.is_empty();
         let allowance = if wasted { self.allowance.saturating_sub(4 * bytes) } else { self.allowance + bytes };
         self.allowance = allowance.clamp(4 * LARGE, SHELF_BYTES);
@@ -205,18 +163,18 @@ impl Shelf {
     }
 
     fn give(&mut self, allocation: Allocation) {
-        self.bytes += allocation.capacity;
+        self.bytes += allocation.len();
         self.idle.push_back(allocation);
         // Sizes that are not asked for again must not pile up.
         while self.bytes > self.allowance {
-            self.bytes -= self.idle.pop_front().map_or(0, |oldest| oldest.capacity);
+            self.bytes -= self.idle.pop_front().map_or(0, |oldest| oldest.len());
         }
     }
 }
 
 /// Bytes that start on a cache line. A new block holds zeros, or whatever its last owner left.
 pub(super) struct Block {
-    allocation: std::mem::ManuallyDrop<Allocation>,
+    allocation: Allocation,
     len: usize,
 }
 
@@ -228,26 +186,23 @@ impl Block {
             MEDIUM.. => SHELF.with(|shelf| shelf.take(len)).map_or_else(|| Allocation::zeroed(len), Ok),
             _ => Allocation::zeroed(len),
         }?;
-        Ok(Self { allocation: std::mem::ManuallyDrop::new(allocation), len })
+        Ok(Self { allocation, len })
     }
 
     #[inline]
     pub fn bytes(&self) -> &[u8] {
-        // SAFETY: `len` is within the capacity, and all of that is initialised.
-        unsafe { std::slice::from_raw_parts(self.allocation.start.as_ptr(), self.len) }
+        &self.allocation[..self.len]
     }
 
     #[inline]
     pub fn bytes_mut(&mut self) -> &mut [u8] {
-        // SAFETY: as in `bytes`; `&mut self` makes the borrow exclusive.
-        unsafe { std::slice::from_raw_parts_mut(self.allocation.start.as_ptr(), self.len) }
+        &mut self.allocation[..self.len]
     }
 }
 
 impl Drop for Block {
     fn drop(&mut self) {
-        // SAFETY: the field is not used again.
-        let allocation = unsafe { std::mem::ManuallyDrop::take(&mut self.allocation) };
+        let allocation = std::mem::take(&mut self.allocation);
         match self.len {
             LARGE.. => RECYCLER.with(|recycler| recycler.give(allocation)),
             MEDIUM.. => SHELF.with(|shelf| shelf.give(allocation)),

@@ -1,20 +1,21 @@
 //! Element types, shapes, shared storage and checked allocation.
 
+mod allocation;
 mod buffer;
 mod cast;
 pub mod compare;
 mod dense;
 mod dtype;
 mod element;
-#[allow(unsafe_code)]
 pub mod fork;
-#[allow(unsafe_code)]
 mod machine;
-#[allow(unsafe_code)]
 pub mod memory;
 pub mod shape;
+#[allow(unsafe_code)]
+mod system;
 mod view;
 
+pub use allocation::CACHE_LINE;
 pub use buffer::{Buffer, Scratch};
 pub use cast::cast_slice;
 pub use dense::{Tensor, TensorType};

@@ -6,7 +6,8 @@ use crate::error::Result;
 use crate::kernels::lanes::lane_count;
 use crate::kernels::matmul::Epilogue;
 use crate::kernels::number::Float;
-use crate::kernels::tile::{self, Left, Matrix, PANEL_BYTES, Panels, Row, Target, share, with_workspace};
+use crate::kernels::target::Target;
+use crate::kernels::tile::{self, Left, Matrix, PANEL_BYTES, Panels, Row, share, with_workspace};
 use crate::tensor::Scratch;
 
 /// The inputs of a band take about this many bytes.
@@ -23,7 +24,7 @@ pub struct Correlation<'a, T> {
     /// Taps x channels x filters.
     pub filter: &'a [T],
     pub epilogue: Epilogue<'a, T>,
-    /// How far apart the images, rows and pixels of the output are. No two pixels overlap.
+    /// How many pixels apart the images, rows and columns of the output are.
     pub out_pitches: [usize; 3],
 }
 
@@ -51,27 +52,30 @@ impl<T: Float> Correlation<'_, T> {
 
         // Without dilation, the taps of one row are one run.
         let joined = if columns.dilation == 1 { columns.taps.max(1) } else { 1 };
-        let (out, tasks) = (Target::new(out), tasks.min(bands.count()));
-        workers.for_each(tasks, |task| {
+        let tasks = tasks.min(bands.count());
+        let first_pixel = |band: usize| {
+            let (band, [image, row, column]) = (bands.get(band), self.out_pitches);
+            band.images.start * image + band.rows.start * row + band.columns.start * column
+        };
+        let own_bands = |task| share(bands.count(), 1, tasks, task);
+        let parts = Target::new(out, filters).grid((0..tasks).map(|task| first_pixel(own_bands(task).start)), 0..1);
+        workers.for_parts(parts, &|task, mut out| {
             with_workspace(bands.padded_len(), &mut |padded| {
-                // SAFETY: each task uses only the pixels of its own bands.
-                let mut out = unsafe { out.alias() };
                 let runs: Vec<usize> = bands.tap_offsets().step_by(joined).collect();
                 let (mut shape, mut patches) = ([0; 3], Vec::new());
-                for band in share(bands.count(), 1, tasks, task).map(|index| bands.get(index)) {
+                for (index, band) in own_bands(task).map(|index| (index, bands.get(index))) {
                     if shape != band.shape() {
                         shape = band.shape();
                         self.list_patches(&bands, shape, &mut patches);
                     }
                     bands.pad(&band, self.x, padded);
-                    let [image, row, pixel] = self.out_pitches;
-                    let first = band.images.start * image + band.rows.start * row + band.columns.start * pixel;
+                    let pixels = first_pixel(index) - first_pixel(own_bands(task).start)..out.size().0;
                     for (panels, range) in &blocks {
                         workers.check()?;
                         let left =
                             Left { values: padded, rows: &patches, runs: &runs, run_len: joined * channels, step: 1 };
                         let epilogue = self.epilogue.of_columns(range.clone());
-                        tile::multiply(&left, panels, false, epilogue, out.skip(first + range.start));
+                        tile::multiply(&left, panels, false, epilogue, out.part(pixels.clone(), range.clone()));
                     }
                 }
                 Ok(())

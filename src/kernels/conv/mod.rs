@@ -3,7 +3,6 @@
 //! Padding is multiplied like any other zero, so an infinite weight makes NaN along the borders, as in TensorFlow.
 
 mod bands;
-#[allow(unsafe_code)]
 mod correlate;
 mod phases;
 #[cfg(test)]
@@ -37,7 +36,7 @@ pub fn forward<T: Float>(
         return matmul(&product, 1, x, filter, epilogue, out, workers);
     }
     let (batch, rows, columns, channels) = (w.batch, w.rows.into(), w.columns.into(), w.channels);
-    let out_pitches = [w.output_pixels() * filters, w.columns.output * filters, filters];
+    let out_pitches = [w.output_pixels(), w.columns.output, 1];
     Correlation { batch, rows, columns, channels, filters, x, filter, epilogue, out_pitches }.write(out, workers)
 }
 

@@ -7,7 +7,8 @@ use crate::context::Workers;
 use crate::error::Result;
 use crate::kernels::matmul::Epilogue;
 use crate::kernels::number::Float;
-use crate::kernels::tile::transpose;
+use crate::kernels::target::Target;
+use crate::kernels::transpose::transpose;
 use crate::kernels::window::{Span, Window};
 use crate::tensor::Scratch;
 
@@ -46,7 +47,7 @@ pub fn input_gradient<T: Float>(
     workers: &Workers,
 ) -> Result<()> {
     let (channels, per_tap) = (w.channels, w.channels * filters);
-    let line = w.columns.input * channels;
+    let line = w.columns.input;
     let steps = (w.rows.stride.min(w.rows.input), w.columns.stride.min(w.columns.input));
     let (row_phases, column_phases) = (phases(&w.rows), phases(&w.columns));
     for rows in &row_phases {
@@ -55,7 +56,7 @@ pub fn input_gradient<T: Float>(
             let taps =
                 rows.taps.iter().flat_map(|row| columns.taps.iter().map(move |column| row * w.columns.size + column));
             for (tap, to) in taps.zip(reversed.chunks_exact_mut(per_tap)) {
-                transpose(channels, filters, &filter[tap * per_tap..], filters, to, channels);
+                transpose(&filter[tap * per_tap..], filters, Target::new(to, channels));
             }
             let correlation = Correlation {
                 batch: w.batch,
@@ -66,9 +67,9 @@ pub fn input_gradient<T: Float>(
                 x: grad,
                 filter: &reversed,
                 epilogue: Epilogue::NONE,
-                out_pitches: [w.rows.input * line, steps.0 * line, steps.1 * channels],
+                out_pitches: [w.rows.input * line, steps.0 * line, steps.1],
             };
-            correlation.write(&mut out[rows.first * line + columns.first * channels..], workers)?;
+            correlation.write(&mut out[(rows.first * line + columns.first) * channels..], workers)?;
         }
     }
     Ok(())

@@ -7,10 +7,10 @@ use crate::kernels::lanes::lane_count;
 use crate::kernels::matmul::Epilogue;
 use crate::kernels::number::Float;
 use crate::kernels::partial_sums::{parts_for, sum_in_parts};
-use crate::kernels::tile::{self, Left, Matrix, PANEL_BYTES, Panels, Row, Target, share, with_workspace};
+use crate::kernels::target::Target;
+use crate::kernels::tile::{self, Left, Matrix, PANEL_BYTES, Panels, Row, share, with_workspace};
 use crate::kernels::window::Window;
-
-const CACHE_LINE: usize = 64;
+use crate::tensor::CACHE_LINE;
 
 /// What one tile reads of a band, which should stay in the first-level cache.
 const BAND_BYTES: usize = 12 << 10;
@@ -43,9 +43,9 @@ pub fn filter_gradient<T: Float>(
         with_workspace(packed_len.saturating_add(bands.padded_len()), &mut |room| {
             let (packed, padded) = room.split_at_mut(packed_len);
             let offsets = bands.tap_offsets().flat_map(|tap| tap..tap + channels);
-            let rows: Vec<_> = offsets.enumerate().map(|(row, left)| Row { left, out: row * filters }).collect();
+            let rows: Vec<_> = offsets.enumerate().map(|(out, left)| Row { left, out }).collect();
             let (down, step) = (bands.rows.stride * bands.pitches[1], bands.columns.stride * pitch);
-            let mut runs = Vec::new();
+            let (mut runs, mut sum) = (Vec::new(), Target::new(sum, filters));
             for index in indices.clone() {
                 let band = bands.get(index);
                 let [images, height, width] = band.shape();
@@ -63,7 +63,7 @@ pub fn filter_gradient<T: Float>(
                     for rows in rows.chunks(ROWS) {
                         workers.check()?;
                         let left = Left { values: padded, rows, runs: &runs, run_len: width, step };
-                        let sum = Target::new(&mut sum[range.start..]);
+                        let sum = sum.part(0..sum.size().0, range.clone());
                         tile::multiply(&left, &panels, index > indices.start, Epilogue::NONE, sum);
                     }
                 }

@@ -1,12 +1,38 @@
 //! One elementwise function at one element type, as a loop over a block.
 
+use std::ops::Range;
+
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use crate::tensor::{self, DType, Number};
+use crate::context::processor::prefetch;
+use crate::tensor::{self, CACHE_LINE, DType, Number};
 use crate::{dispatch, with_number};
 
-/// Up to three blocks of operands and a block of results, all as bytes, so that a program can mix types.
-pub type Lanes = fn(&[&[u8]; 3], &mut [u8]);
+/// Fills a block of results. Everything is bytes, so that a program can mix types.
+pub type Lanes = fn(&Operands, &mut [u8]);
+
+/// A function of this cost takes longer than its operands take to come from memory, and so fetches [`Operands::ahead`].
+pub const COSTLY: usize = 8;
+
+#[derive(Default)]
+pub struct Operands<'a> {
+    pub blocks: [&'a [u8]; 3],
+    /// Blocks as long as the result that later steps will need.
+    pub ahead: &'a [*const u8],
+}
+
+impl Operands<'_> {
+    /// The next range of `len` results to compute. Only so many cache lines can be on their way, so a few are asked
+    /// for with each.
+    #[inline(always)]
+    pub fn next_piece<T>(&self, start: usize, len: usize) -> Range<usize> {
+        const LINES: usize = 4;
+        for address in self.ahead {
+            (0..LINES).for_each(|line| prefetch(address.wrapping_add(start * size_of::<T>() + line * CACHE_LINE)));
+        }
+        start..if self.ahead.is_empty() { len } else { len.min(start + LINES * CACHE_LINE / size_of::<T>()) }
+    }
+}
 
 trait Bits: Number + num_traits::PrimInt {}
 
@@ -24,13 +50,24 @@ pub struct Function {
 /// The body of a [`Lanes`]: evaluates `$body` for each element of the named operands.
 #[macro_export]
 macro_rules! for_lanes {
-    ($inputs:ident, $output:ident, |$($operand:ident: $type:ty),+| -> $result:ty { $body:expr }) => {{
+    ($inputs:ident, $output:ident, $(cost $cost:expr,)? |$($operand:ident: $type:ty),+| -> $result:ty { $body:expr }) => {{
         let output: &mut [$result] = bytemuck::cast_slice_mut($output);
-        let mut inputs = $inputs.iter().copied();
-        $(let $operand: &[$type] = &bytemuck::cast_slice(inputs.next().unwrap_or_default())[..output.len()];)+
-        for (lane, result) in output.iter_mut().enumerate() {
-            $(let $operand = $operand[lane];)+
-            *result = $body;
+        let mut blocks = $inputs.blocks.iter().copied();
+        $(let $operand: &[$type] = bytemuck::cast_slice(blocks.next().unwrap_or_default());)+
+        let (costly, len, mut piece) = (false $(|| $cost >= $crate::kernels::elementwise::COSTLY)?, output.len(), 0..0);
+        loop {
+            piece = if costly { $inputs.next_piece::<$result>(piece.end, len) } else { 0..len };
+            let output = &mut output[piece.clone()];
+            $(let $operand = &$operand[piece.start..][..output.len()];)+
+            // With an iterator the bounds checks stay, and the last vector is computed an element at a time.
+            #[allow(clippy::needless_range_loop)]
+            for lane in 0..output.len() {
+                $(let $operand = $operand[lane];)+
+                output[lane] = $body;
+            }
+            if piece.end == len {
+                break;
+            }
         }
     }};
 }
@@ -40,13 +77,18 @@ impl Function {
 
     /// The operand itself; a program's accesses make it a broadcast.
     pub fn copy(dtype: DType) -> Self {
-        Self { name: Self::COPY, result: dtype, cost: 1, lanes: |inputs, output| output.copy_from_slice(inputs[0]) }
+        Self {
+            name: Self::COPY,
+            result: dtype,
+            cost: 1,
+            lanes: |inputs, output| output.copy_from_slice(inputs.blocks[0]),
+        }
     }
 
     /// `None` if either type is a string.
     pub fn cast(from: DType, to: DType) -> Option<Self> {
-        fn lanes<From: Number, To: Number>(inputs: &[&[u8]; 3], output: &mut [u8]) {
-            tensor::cast_slice::<From, To>(cast_slice(inputs[0]), cast_slice_mut(output));
+        fn lanes<From: Number, To: Number>(inputs: &Operands, output: &mut [u8]) {
+            tensor::cast_slice::<From, To>(cast_slice(inputs.blocks[0]), cast_slice_mut(output));
         }
         let lanes = with_number!(from, From => with_number!(to, To => lanes::<From, To> as Lanes, else return None), else return None);
         Some(Self { name: "cast", result: to, cost: 4, lanes })
@@ -55,7 +97,7 @@ impl Function {
     /// `condition ? a : b`, for anything but strings.
     pub fn select(dtype: DType) -> Option<Self> {
         crate::vectorized! {
-            fn lanes<S, T: Bits>(inputs: &[&[u8]; 3], output: &mut [u8]) {
+            fn lanes<S, T: Bits>(inputs: &Operands, output: &mut [u8]) {
                 for_lanes!(inputs, output, |condition: u8, a: T, b: T| -> T {
                     // A mask, as the compiler would make a branch of an `if`.
                     b ^ ((a ^ b) & T::from_i64(-i64::from(condition != 0)))

@@ -2,14 +2,15 @@
 
 use bytemuck::{Pod, bytes_of, bytes_of_mut, pod_read_unaligned};
 
-use super::Function;
+use super::counted::Counted;
+use super::{Function, Operands};
 use crate::tensor::DType;
 
 /// A byte indexes the 256 registers with no bounds check.
 pub type Register = u8;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Code {
+pub(super) enum Code {
     AddF32,
     MulF32,
     SubF32,
@@ -36,10 +37,10 @@ enum Code {
 }
 
 #[derive(Clone, Copy)]
-struct Instruction {
-    code: Code,
-    operands: [Register; 3],
-    result: Register,
+pub(super) struct Instruction {
+    pub code: Code,
+    pub operands: [Register; 3],
+    pub result: Register,
 }
 
 impl Instruction {
@@ -52,6 +53,7 @@ impl Instruction {
 pub struct Machine {
     instructions: Vec<Instruction>,
     calls: Vec<(Function, [usize; 3])>,
+    counted: Option<Counted>,
 }
 
 impl Machine {
@@ -110,6 +112,7 @@ impl Machine {
             copies.iter().zip(spare).map(|(&(from, to), via)| ((from, via), (via, to))).unzip();
         let copy = |(from, result)| Instruction { code: Code::Move, operands: [from; 3], result };
         self.instructions.extend(save.into_iter().chain(restore).map(copy));
+        self.counted = Counted::find(&self.instructions);
     }
 
     fn merge_multiply_adds(&mut self, is_kept: impl Fn(Register) -> bool) {
@@ -132,14 +135,20 @@ impl Machine {
 
     /// Makes up to `passes` passes, and returns how many it completed before a test failed.
     pub fn run(&self, registers: &mut [u64; 256], passes: u64) -> u64 {
+        match self.counted.as_ref().and_then(|counted| counted.start(registers, passes)) {
+            Some((body, passes)) => self.repeat(body, registers, passes),
+            None => self.repeat(&self.instructions, registers, passes),
+        }
+    }
+
+    fn repeat(&self, instructions: &[Instruction], registers: &mut [u64; 256], passes: u64) -> u64 {
         for pass in 0..passes {
-            for &Instruction { code, operands: [a, b, c], result } in &self.instructions {
+            for &Instruction { code, operands: [a, b, c], result } in instructions {
                 macro_rules! compute {
                     ($type:ty, |$x:ident, $y:ident| $value:expr) => {{
                         let ($x, $y) = (get::<$type>(registers, a), get::<$type>(registers, b));
                         let value = $value;
-                        bytes_of_mut(&mut registers[result as usize])[..size_of_val(&value)]
-                            .copy_from_slice(bytes_of(&value));
+                        set(registers, result, value);
                     }};
                 }
                 match code {
@@ -175,14 +184,19 @@ impl Machine {
     #[inline(never)]
     fn call(&self, call: u16, operands: [Register; 3], registers: &[u64; 256]) -> u64 {
         let (function, widths) = &self.calls[call as usize];
-        let operands = [0, 1, 2].map(|at| &bytes_of(&registers[operands[at] as usize])[..widths[at]]);
+        let blocks = [0, 1, 2].map(|at| &bytes_of(&registers[operands[at] as usize])[..widths[at]]);
         let mut result = 0;
-        (function.lanes)(&operands, &mut bytes_of_mut(&mut result)[..function.result.width()]);
+        (function.lanes)(&Operands { blocks, ahead: &[] }, &mut bytes_of_mut(&mut result)[..function.result.width()]);
         result
     }
 }
 
 #[inline(always)]
-fn get<T: Pod>(registers: &[u64; 256], register: Register) -> T {
+pub(super) fn get<T: Pod>(registers: &[u64; 256], register: Register) -> T {
     pod_read_unaligned(&bytes_of(&registers[register as usize])[..size_of::<T>()])
+}
+
+#[inline(always)]
+pub(super) fn set<T: Pod>(registers: &mut [u64; 256], register: Register, value: T) {
+    bytes_of_mut(&mut registers[register as usize])[..size_of::<T>()].copy_from_slice(bytes_of(&value));
 }

@@ -75,7 +75,7 @@ impl IndexReduction {
             });
         }
         let mut candidates = Scratch::new(parts * out.len())?;
-        workers.for_chunks(&mut candidates, out.len(), |part, out| {
+        workers.for_parts(candidates.chunks_mut(out.len()), &|part, out| {
             self.search(rule, x, part * positions / parts..(part + 1) * positions / parts, 0, out);
             Ok(())
         })?;

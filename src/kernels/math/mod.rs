@@ -10,7 +10,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LOG2_E, SQRT_2};
 
 use super::number::Float;
 use super::simd::{Simd, has_fma};
-use polynomials::{ERF, EXP, LOG, NORMAL_TAIL};
+use polynomials::{ERF, EXP, LOG, NORMAL_TAIL, TANH};
 
 /// Within 1.5 ulp.
 #[inline(always)]
@@ -55,18 +55,30 @@ pub fn log<S: Simd, T: Float>(x: T) -> T {
 /// Within 3 ulp.
 #[inline(always)]
 pub fn tanh<S: Simd, T: Float>(x: T) -> T {
-    let doubled = at_most(x.abs(), T::from_f64(20.0)) * T::from_f64(-2.0);
-    let (biased, r) = split_off_powers_of_two::<S, T>(doubled, T::EXPONENT_BIAS);
-    let power = into_exponent(biased);
-    let exp_minus_one = EXP.at::<S, T>(r).fma::<S>(r * r, r).fma::<S>(power, power - T::ONE);
-    (exp_minus_one / (exp_minus_one + T::from_f64(2.0))).copysign(x)
+    // For |x| = n ln(2) / 2 + h, the addition formula needs only 2^n and tanh(h).
+    let (magnitude, half) = (at_most(x.abs(), by_width(10.0, 20.0)), T::from_f64(0.5));
+    let biased = magnitude.fma::<S>(T::from_f64(2.0 * LOG2_E), rounder(T::EXPONENT_BIAS));
+    let (n, (high, low)) = (biased - rounder(T::EXPONENT_BIAS), ln2::<T>());
+    // What a rounded ln(2) loses grows with n, but tanh flattens faster.
+    let h = if has_fma::<S>() {
+        n.mul_add(-(high + low) * half, magnitude)
+    } else {
+        magnitude - n * (high * half) - n * (low * half)
+    };
+    let (t, power) = (tanh_near_zero::<S, T>(h), into_exponent(biased));
+    let (less, more) = (power - T::ONE, power + T::ONE);
+    (more.fma::<S>(t, less) / less.fma::<S>(t, more)).bits_or(x.bits_and(-T::ZERO))
 }
 
 /// Within 3 ulp.
 #[inline(always)]
 pub fn sigmoid<S: Simd, T: Float>(x: T) -> T {
-    let small = exp_of_negative::<S, T>(-x.abs());
-    (if x < T::ZERO { small } else { T::ONE }) / (T::ONE + small)
+    let x = at_most(at_least(x, exp_underflow()), by_width(20.0, 40.0));
+    // Scaling both sides of the fraction keeps exp(-x) finite for as long as the result is not zero.
+    let (scale, zero, (high, low)) = (power_of_two(-64), rounder(T::EXPONENT_BIAS - 64), ln2::<T>());
+    let biased = x.fma::<S>(T::from_f64(-LOG2_E), zero);
+    let r = -(biased - zero).fma::<S>(low, (biased - zero).fma::<S>(high, x));
+    scale / exp_near_zero::<S, T>(T::ONE, r).fma::<S>(into_exponent(biased), scale)
 }
 
 /// Within 2 ulp.
@@ -154,6 +166,11 @@ fn split_off_powers_of_two<S: Simd, T: Float>(x: T, bias: u32) -> (T, T) {
 #[inline(always)]
 fn exp_near_zero<S: Simd, T: Float>(scale: T, r: T) -> T {
     EXP.scaled_at::<S, T>(scale, r).fma::<S>(r, scale).fma::<S>(r, scale)
+}
+
+#[inline(always)]
+fn tanh_near_zero<S: Simd, T: Float>(h: T) -> T {
+    TANH.at::<S, T>(h * h).fma::<S>(h * h * h, h)
 }
 
 /// `exp(x + tiny)`, for `x` from zero down to a little past underflow.

@@ -1,4 +1,4 @@
-//! Polynomials that interpolate smooth functions at Chebyshev nodes, with the highest power first.
+//! Polynomials with nearly the least largest error, with the highest power first.
 
 use crate::kernels::number::Float;
 use crate::kernels::simd::Simd;
@@ -65,6 +65,19 @@ pub const LOG: Polynomial<3, 7> = Polynomial {
         0.28571428625975487,
         0.39999999999899505,
         0.666666666666667,
+    ],
+};
+
+/// `(tanh(h) / h - 1) / h^2` in terms of `h^2`, for `|h| <= ln(2) / 4`.
+pub const TANH: Polynomial<3, 6> = Polynomial {
+    single: [-5.2725557e-2, 1.333118e-1, -3.3333322e-1],
+    double: [
+        0.0034446299964542267,
+        -0.008857292264984848,
+        0.02186937023355675,
+        -0.05396825277575786,
+        0.1333333333278028,
+        -0.33333333333332477,
     ],
 };
 

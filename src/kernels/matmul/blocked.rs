@@ -7,13 +7,16 @@ use crate::context::Workers;
 use crate::error::Result;
 use crate::kernels::lanes::lane_count;
 use crate::kernels::number::Float;
-use crate::kernels::tile::{self, Left, Matrix, PANEL_BYTES, Panels, Row, Target, share, with_workspace};
+use crate::kernels::target::Target;
+use crate::kernels::tile::{self, Left, Matrix, PANEL_BYTES, Panels, Row, share, with_workspace};
+use crate::kernels::transpose::transpose;
+use crate::tensor::CACHE_LINE;
 
 /// The rows that are multiplied in one call: a multiple of every tile's height.
 const ROWS: usize = 48;
 
 /// A tile's rows of `a` are this long at most, so that they stay in the first-level cache.
-const DEPTH: usize = 256;
+const DEPTH: usize = 384;
 
 /// A matrix of this many bytes fits in the first-level cache as it is.
 const SMALL_BYTES: usize = 24 << 10;
@@ -42,41 +45,32 @@ impl Blocking {
         let crowded = (a.step * size_of::<T>()).is_multiple_of(512);
         let packs_a = a.transposed && m > ROWS && !is_small(a, k) && (n > 16 * lanes || crowded);
 
-        let deepest = match (streams, packs_a) {
-            (true, _) => STREAMS,
-            (_, true) => DEPTH / 2,
-            _ => DEPTH,
-        };
-        let depth = k.div_ceil(k.div_ceil(deepest));
+        let depth = k.div_ceil(k.div_ceil(if streams { STREAMS } else { DEPTH }));
         // What must stay in the cache is the block of `b`, or the results if `b` only streams by.
         let widest = PANEL_BYTES / size_of::<T>() / if streams { 4 * m } else { depth };
         Self { depth, blocks: n.div_ceil(widest), packs_a, packs_b }
     }
 }
 
-pub fn multiply<T: Float>(operands: &Operands<T>, out: Target<T>, step: usize, workers: &Workers) -> Result<()> {
+pub fn multiply<T: Float>(operands: &Operands<T>, out: Target<T>, workers: &Workers) -> Result<()> {
     let Operands { m, k, n, a, b, epilogue } = *operands;
     let panels = if m <= ROWS && is_small(b, k) { Panels::in_place(b, k, n) } else { None };
-    let Some(panels) = panels else { return multiply_in_blocks(operands, out, step, workers) };
+    let Some(panels) = panels else { return multiply_in_blocks(operands, out, workers) };
     let (row_step, depth_step) = a.strides();
-    let left = Left { values: a.values, rows: &rows(m, row_step, step), runs: &[0], run_len: k, step: depth_step };
+    let left = Left { values: a.values, rows: &rows(m, row_step), runs: &[0], run_len: k, step: depth_step };
     tile::multiply(&left, &panels, false, epilogue, out);
     Ok(())
 }
 
-fn multiply_in_blocks<T: Float>(
-    operands: &Operands<T>,
-    mut out: Target<T>,
-    step: usize,
-    workers: &Workers,
-) -> Result<()> {
+fn multiply_in_blocks<T: Float>(operands: &Operands<T>, mut out: Target<T>, workers: &Workers) -> Result<()> {
     let Operands { m, k, n, a, b, epilogue } = *operands;
     let Blocking { depth, blocks, packs_a, packs_b } = Blocking::of(operands);
     let columns_of = |block| share(n, 2 * lane_count::<T>(), blocks, block);
     let b_room = if packs_b { Panels::<T>::packed_len(depth, columns_of(0).len()) } else { 0 };
-    let a_room = if packs_a { depth * ROWS } else { 0 };
-    let (row_step, depth_step) = if packs_a { (1, ROWS) } else { a.strides() };
-    let rows = rows(m.min(ROWS), row_step, step);
+    // A line more keeps the gathered rows in different cache sets.
+    let (row_step, depth_step) = if packs_a { (depth + CACHE_LINE / size_of::<T>(), 1) } else { a.strides() };
+    let a_room = if packs_a { row_step * ROWS } else { 0 };
+    let rows = rows(m.min(ROWS), row_step);
     with_workspace(b_room + a_room, &mut |room| {
         let (b_room, a_room) = room.split_at_mut(b_room);
         for columns in (0..blocks).map(columns_of) {
@@ -89,13 +83,11 @@ fn multiply_in_blocks<T: Float>(
                     workers.check()?;
                     let (mut values, rows) = (a.from(first, start).values, &rows[..ROWS.min(m - first)]);
                     if packs_a {
-                        for (to, from) in a_room.chunks_exact_mut(ROWS).zip(values.chunks(a.step)).take(depth) {
-                            to[..rows.len()].copy_from_slice(&from[..rows.len()]);
-                        }
+                        transpose(values, a.step, Target::new(a_room, row_step).part(0..rows.len(), 0..depth));
                         values = a_room;
                     }
                     let left = Left { values, rows, runs: &[0], run_len: depth, step: depth_step };
-                    tile::multiply(&left, &panels, start > 0, epilogue, out.skip(first * step + columns.start));
+                    tile::multiply(&left, &panels, start > 0, epilogue, out.part(first..m, columns.clone()));
                 }
             }
         }
@@ -103,13 +95,13 @@ fn multiply_in_blocks<T: Float>(
     })
 }
 
-fn is_small<T>(matrix: Matrix<T>, lines: usize) -> bool {
+pub fn is_small<T>(matrix: Matrix<T>, lines: usize) -> bool {
     lines * matrix.step * size_of::<T>() <= SMALL_BYTES
 }
 
 #[inline(always)]
-fn rows(count: usize, left_step: usize, out_step: usize) -> SmallVec<[Row; ROWS]> {
+fn rows(count: usize, left_step: usize) -> SmallVec<[Row; ROWS]> {
     let mut rows = SmallVec::new();
-    rows.extend((0..count).map(|row| Row { left: row * left_step, out: row * out_step }));
+    rows.extend((0..count).map(|row| Row { left: row * left_step, out: row }));
     rows
 }

@@ -4,10 +4,11 @@ use pulp::Simd;
 
 use super::Operands;
 use crate::context::Workers;
+use crate::context::processor::prefetch;
 use crate::error::Result;
-use crate::kernels::lanes::{Kernel, Lanes, dispatch, lane_count, prefetch};
+use crate::kernels::lanes::{Kernel, Lanes, dispatch, lane_count};
 use crate::kernels::number::Float;
-use crate::kernels::tile::Target;
+use crate::kernels::target::Target;
 
 const LINES: usize = 4;
 const AHEAD_BYTES: usize = 256;
@@ -21,31 +22,30 @@ pub fn suits<T: Float>(operands: &Operands<T>) -> bool {
     b.transposed && !a.transposed && ((m <= 4 && k >= lanes) || (2 * n <= lanes && k >= 16 * lanes))
 }
 
-pub fn multiply<T: Float>(operands: &Operands<T>, mut out: Target<T>, step: usize, workers: &Workers) -> Result<()> {
+pub fn multiply<T: Float>(operands: &Operands<T>, mut out: Target<T>, workers: &Workers) -> Result<()> {
     let Operands { m, k, n, .. } = *operands;
     let block = (BLOCK / k).max(LINES);
     let cut = |len: usize| (0..len).step_by(block).map(move |first| first..len.min(first + block));
     for columns in cut(n) {
         for rows in cut(m) {
             workers.check()?;
-            let mut out = out.skip(rows.start * step + columns.start);
+            let mut out = out.part(rows.clone(), columns.clone());
             let part = operands.part(rows, 0..k, columns.clone());
-            dispatch(Dots { operands: &part, out: out.skip(0), step });
-            (0..part.m).for_each(|row| part.epilogue.apply(out.slice(row * step, part.n)));
+            dispatch(Dots { operands: &part, out: &mut out });
+            out.rows().for_each(|row| part.epilogue.apply(row));
         }
     }
     Ok(())
 }
 
-struct Dots<'a, T> {
+struct Dots<'a, 'b, T> {
     operands: &'a Operands<'a, T>,
-    out: Target<'a, T>,
-    step: usize,
+    out: &'a mut Target<'b, T>,
 }
 
-impl<T: Float> Kernel<T> for Dots<'_, T> {
+impl<T: Float> Kernel<T> for Dots<'_, '_, T> {
     #[inline(always)]
-    fn run<S: Simd>(mut self, lanes: Lanes<S, T>) {
+    fn run<S: Simd>(self, lanes: Lanes<S, T>) {
         let Operands { m, k, n, a, b, .. } = *self.operands;
         let vector = Lanes::<S, T>::COUNT;
         let whole = k / (2 * vector) * (2 * vector);
@@ -61,15 +61,13 @@ impl<T: Float> Kernel<T> for Dots<'_, T> {
             for row in 0..m {
                 let line = &a.values[row * a.step..][..k];
                 let mut sums = [[lanes.zero(); 2]; LINES];
-                for start in (0..whole).step_by(2 * vector) {
-                    for (sums, other) in sums.iter_mut().zip(others) {
-                        prefetch(other.as_ptr().wrapping_add(start + ahead));
-                        for (sum, start) in sums.iter_mut().zip([start, start + vector]) {
-                            // SAFETY: both lines are `k` long, and `whole` is no more.
-                            let (a, b) = unsafe {
-                                (lanes.read(line.as_ptr().add(start)), lanes.read(other.as_ptr().add(start)))
-                            };
-                            *sum = lanes.mul_add(a, b, *sum);
+                let [first, second, third, fourth] = others.map(|other| other.chunks_exact(2 * vector));
+                let pieces = line.chunks_exact(2 * vector).zip(first.zip(second).zip(third.zip(fourth)));
+                for (line, ((first, second), (third, fourth))) in pieces {
+                    for (sums, other) in sums.iter_mut().zip([first, second, third, fourth]) {
+                        prefetch(other.as_ptr().wrapping_add(ahead));
+                        for (sum, start) in sums.iter_mut().zip([0, vector]) {
+                            *sum = lanes.mul_add(lanes.load(&line[start..]), lanes.load(&other[start..]), *sum);
                         }
                     }
                 }
@@ -79,7 +77,7 @@ impl<T: Float> Kernel<T> for Dots<'_, T> {
                         sums[0] = lanes.mul_add(rest, lanes.load_some(&other[start..]), sums[0]);
                     }
                 }
-                let out = self.out.slice(row * self.step, n);
+                let out = self.out.row(row);
                 for index in 0..LINES {
                     out[columns[index]] = lanes.sum(lanes.add(sums[index][0], sums[index][1]));
                 }

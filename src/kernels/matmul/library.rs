@@ -9,7 +9,8 @@ use crate::context::Workers;
 use crate::error::Result;
 use crate::kernels::number::Float;
 use crate::kernels::simd::arch;
-use crate::kernels::tile::{Target, share};
+use crate::kernels::target::Target;
+use crate::kernels::tile::share;
 use crate::tensor::fork::NoFork;
 
 /// The longest side of one call, which cannot be interrupted. Such a cube takes a few milliseconds.
@@ -33,27 +34,28 @@ pub fn suits<T: Float>(operands: &Operands<T>) -> bool {
         }
 }
 
-pub fn multiply<T: Float>(operands: &Operands<T>, mut out: Target<T>, step: usize, workers: &Workers) -> Result<()> {
+pub fn multiply<T: Float>(operands: &Operands<T>, mut out: Target<T>, workers: &Workers) -> Result<()> {
     let cut = |len: usize| (0..len.div_ceil(SIDE)).map(move |index| share(len, 16, len.div_ceil(SIDE), index));
     for rows in cut(operands.m) {
         for columns in cut(operands.n) {
-            let mut out = out.skip(rows.start * step + columns.start);
+            let mut out = out.part(rows.clone(), columns.clone());
             for depths in cut(operands.k) {
                 workers.check()?;
                 let accumulate = depths.start > 0;
-                call(&operands.part(rows.clone(), depths, columns.clone()), accumulate, &mut out, step);
+                call(&operands.part(rows.clone(), depths, columns.clone()), accumulate, &mut out);
             }
             let epilogue = operands.epilogue.of_columns(columns.clone());
-            (0..rows.len()).for_each(|row| epilogue.apply(out.slice(row * step, columns.len())));
+            out.rows().for_each(|row| epilogue.apply(row));
         }
     }
     Ok(())
 }
 
-fn call<T: Float>(operands: &Operands<T>, accumulate: bool, out: &mut Target<T>, step: usize) {
+fn call<T: Float>(operands: &Operands<T>, accumulate: bool, out: &mut Target<T>) {
     let Operands { m, k, n, a, b, .. } = *operands;
     assert!(!a.from(m - 1, k - 1).values.is_empty() && !b.from(k - 1, n - 1).values.is_empty());
-    let out = out.reaching((m - 1) * step + n);
+    assert_eq!(out.size(), (m, n));
+    let (out, step) = out.raw();
     let ((a_row, a_column), (b_row, b_column)) = (a.strides(), b.strides());
     // gemm fills its statics on first use, and a child would wait for ever on one that was half filled.
     let _no_fork = (!WARM.load(Relaxed)).then(NoFork::enter);

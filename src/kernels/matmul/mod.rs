@@ -1,12 +1,10 @@
 //! Matrix products.
 
 mod blocked;
-#[allow(unsafe_code)]
 mod dots;
 mod integers;
 #[allow(unsafe_code)]
 mod library;
-#[allow(unsafe_code)]
 mod narrow;
 mod split;
 #[cfg(test)]
@@ -20,7 +18,8 @@ use self::split::Split;
 use super::lanes::lane_count;
 use super::number::Float;
 use super::partial_sums::sum_in_parts;
-use super::tile::{Matrix, Target, share};
+use super::target::Target;
+use super::tile::{Matrix, share};
 use crate::context::Workers;
 use crate::error::Result;
 
@@ -96,7 +95,7 @@ pub fn matmul<T: Float>(
     }
     workers.for_rows(out, m * n, cycles.saturating_mul(batch), |first, out| {
         let mut outs = (first..).zip(out.chunks_exact_mut(m * n));
-        outs.try_for_each(|(index, out)| pair(index).multiply_alone(Target::new(out), n, workers))
+        outs.try_for_each(|(index, out)| pair(index).multiply_alone(out, workers))
     })
 }
 
@@ -137,7 +136,7 @@ impl<'a, T: Float> Operands<'a, T> {
     #[inline]
     fn multiply(&self, out: &mut [T], workers: &Workers) -> Result<()> {
         if workers.threads() == 1 || workers.tasks_for(self.cycles()) == 1 {
-            self.multiply_alone(Target::new(out), self.n, workers)
+            self.multiply_alone(out, workers)
         } else {
             self.multiply_together(out, workers)
         }
@@ -148,33 +147,37 @@ impl<'a, T: Float> Operands<'a, T> {
         match Split::choose(self, workers) {
             Split::Depth(parts) => sum_in_parts(k, parts, self.epilogue, out, workers, &|depths, sum| {
                 let part = Self { epilogue: Epilogue::NONE, ..self.part(0..m, depths, 0..n) };
-                part.multiply_alone(Target::new(sum), n, workers)
+                part.multiply_alone(sum, workers)
             }),
             Split::Grid { down, across } => {
-                let out = Target::new(out);
-                workers.for_each(down * across, |index| {
-                    let (rows, columns) = (share(m, 2, down, index / across), share(n, lanes, across, index % across));
-                    #[allow(unsafe_code)]
-                    // SAFETY: each task uses only its own cell of the grid.
-                    let mut out = unsafe { out.alias() };
-                    let out = out.skip(rows.start * n + columns.start);
-                    self.part(rows, 0..k, columns).multiply_alone(out, n, workers)
+                let (rows, columns) = (|index| share(m, 2, down, index), |index| share(n, lanes, across, index));
+                let cells = Target::new(out, n)
+                    .grid((0..down).map(|at| rows(at).start), (0..across).map(|at| columns(at).start));
+                workers.for_parts(cells, &|cell, out| {
+                    self.part(rows(cell / across), 0..k, columns(cell % across)).multiply_into(out, workers)
                 })
             }
         }
     }
 
-    /// Multiplies on this thread, into rows that are `step` apart. Long kernels look for an interruption as they go.
-    fn multiply_alone(&self, out: Target<T>, step: usize, workers: &Workers) -> Result<()> {
-        if dots::suits(self) {
-            dots::multiply(self, out, step, workers)
-        } else if narrow::suits(self) {
-            narrow::multiply(self, out, step);
+    #[inline]
+    fn multiply_alone(&self, out: &mut [T], workers: &Workers) -> Result<()> {
+        if narrow::suits(self) && !dots::suits(self) {
+            narrow::multiply(self, out);
             Ok(())
-        } else if library::suits(self) {
-            library::multiply(self, out, step, workers)
         } else {
-            blocked::multiply(self, out, step, workers)
+            self.multiply_into(Target::new(out, self.n), workers)
+        }
+    }
+
+    /// Multiplies on this thread, and looks for an interruption as it goes.
+    fn multiply_into(&self, out: Target<T>, workers: &Workers) -> Result<()> {
+        if dots::suits(self) {
+            dots::multiply(self, out, workers)
+        } else if library::suits(self) {
+            library::multiply(self, out, workers)
+        } else {
+            blocked::multiply(self, out, workers)
         }
     }
 }

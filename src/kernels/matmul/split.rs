@@ -1,7 +1,7 @@
 //! Chooses how threads share one product.
 
 use super::Operands;
-use super::blocked::FEW_ROWS;
+use super::blocked::{FEW_ROWS, is_small};
 use crate::context::Workers;
 use crate::kernels::lanes::lane_count;
 use crate::kernels::number::Float;
@@ -16,9 +16,10 @@ pub enum Split {
 /// A thread with this many cycles of work has it in several tasks, in case its core is busy with something else.
 const LONG_SHARE: usize = 8_000_000;
 
-/// Fetching a part of `b` costs as much as multiplying this many more rows by it, and fetching a part of `a` as much as
-/// this many more vectors of columns.
-const ROWS_PER_FETCH: usize = 5;
+/// Streaming a part of `b`, or packing it, costs as much as multiplying this many more rows by it. Fetching a part of
+/// `a` costs as much as this many more vectors of columns.
+const ROWS_PER_STREAM: usize = 5;
+const ROWS_PER_PACKING: usize = 24;
 const VECTORS_PER_FETCH: usize = 2;
 
 /// The cycles spent on waiting for the parts of a sum, and on adding each vector of them.
@@ -31,8 +32,9 @@ impl Split {
         let vectors = n.div_ceil(lane_count::<T>());
         let threads = workers.threads().min(workers.tasks_for(cycles));
         let tasks = threads * (cycles / (threads * LONG_SHARE)).clamp(1, 4);
+        let rows_per_fetch = if m <= FEW_ROWS || is_small(b, k) { ROWS_PER_STREAM } else { ROWS_PER_PACKING };
         let task_cycles = |m: usize, k: usize, vectors: usize| {
-            ((m + ROWS_PER_FETCH) * (vectors + VECTORS_PER_FETCH)).saturating_mul(k + 2) / 2
+            ((m + rows_per_fetch) * (vectors + VECTORS_PER_FETCH)).saturating_mul(k + 2) / 2
         };
         let grid = |down: usize| {
             let across = (tasks / down).min(vectors);

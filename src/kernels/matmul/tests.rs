@@ -88,7 +88,7 @@ fn gemm_agrees_across_its_blocks() {
         let epilogue = Epilogue { bias: Some(&bias[..]), relu: true };
         let operands = Operands::new(&p, &a, &b, epilogue);
         let expected = finished(reference(&p, 1, &a, &b), epilogue);
-        assert_writes(&expected, |out| library::multiply(&operands, Target::new(out), n, &Workers::new(1)));
+        assert_writes(&expected, |out| library::multiply(&operands, Target::new(out, n), &Workers::new(1)));
     }
 }
 

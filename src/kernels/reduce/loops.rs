@@ -1,7 +1,7 @@
 //! The innermost loops: the only code that is compiled once for each reducer.
 
 use super::Reducer;
-use crate::kernels::fold::{IN_ORDER_BELOW, fold};
+use crate::kernels::fold::{IN_ORDER_BELOW, SIDE_BY_SIDE, fold, fold_four};
 use crate::kernels::number::Arithmetic;
 use crate::kernels::simd::widened;
 
@@ -54,6 +54,17 @@ fn rows<T: Arithmetic, const R: u8>(x: &[T], len: usize, out: &mut [T]) {
     widened::<T, _>(
         #[inline(always)]
         move || {
+            if out.len() >= 4 && SIDE_BY_SIDE.contains(&len) {
+                // Rows that are far apart go together, so that each stream is long.
+                let (groups, last) = (out.len().div_ceil(4), out.len() - 1);
+                for group in 0..groups {
+                    let rows = [0, 1, 2, 3].map(|stream| (group + stream * groups).min(last));
+                    let results =
+                        fold_four(rows.map(|row| &x[row * len..][..len]), reducer(R).identity(), combine::<T, R>);
+                    rows.into_iter().zip(results).for_each(|(row, result)| out[row] = result);
+                }
+                return;
+            }
             for (out, row) in out.iter_mut().zip(x.chunks(len)) {
                 *out = fold(row, reducer(R).identity(), |x| x, combine::<T, R>);
             }

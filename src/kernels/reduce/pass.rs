@@ -39,7 +39,7 @@ impl Pass {
             return workers.for_rows(out, grain, cycles, |first, out| self.reduce(loops, x, first * grain, out));
         }
         let mut partial = Scratch::new(parts * out.len())?;
-        workers.for_chunks(&mut partial, inner, |task, out| {
+        workers.for_parts(partial.chunks_mut(inner), &|task, out| {
             let (matrix, part) = (task / parts, task % parts);
             let (start, end) = (part * len / parts, (part + 1) * len / parts);
             Self { len: end - start, inner }.reduce(loops, &x[(matrix * len + start) * inner..], 0, out)

@@ -70,3 +70,12 @@ fn long_sums_are_accurate_along_any_axis() {
         assert_close(&sums, &vec![200_000.0 / sums.len() as f64; sums.len()], 1e-6);
     }
 }
+
+#[test]
+fn long_rows_side_by_side_each_get_their_own_sum() {
+    for (rows, len) in [(4, 256), (5, 271), (7, 1040), (9, 16384)] {
+        let x = Random::new(1).whole::<f32>(rows * len, 100);
+        let expected: Vec<f32> = x.chunks(len).map(|row| row.iter().sum()).collect();
+        assert_eq!(reduce(Reducer::Sum, &x, &[rows, len], &[false, true], 1), expected);
+    }
+}

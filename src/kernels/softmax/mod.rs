@@ -10,7 +10,7 @@ mod wide;
 
 use super::number::Float;
 use crate::bail;
-use crate::context::{Disjoint, Workers};
+use crate::context::Workers;
 use crate::error::Result;
 
 pub fn softmax<T: Float>(classes: usize, x: &[T], out: &mut [T], workers: &Workers) -> Result<()> {
@@ -67,18 +67,20 @@ fn run<T: Float>(
     out: &mut [T],
     workers: &Workers,
 ) -> Result<()> {
+    if out.is_empty() {
+        return Ok(());
+    }
     let is_narrow = classes <= narrow::MOST_CLASSES;
-    let loss = Disjoint::new(loss);
-    workers.for_rows(out, classes, size_of_val(x) / if is_narrow { 1 } else { 2 }, |first, out| {
-        let (start, rows) = (first * classes, first..first + out.len() / classes);
-        let (wanted, losses) = match wanted {
-            Wanted::Loss(labels) => (Wanted::Loss(&labels[start..]), rows),
-            Wanted::SparseLoss(labels) => (Wanted::SparseLoss(&labels[first..]), rows),
-            other => (other, 0..0),
+    let rows = (out.len() / classes).div_ceil(workers.tasks_for(size_of_val(x) / if is_narrow { 1 } else { 2 }));
+    let mut losses = loss.chunks_mut(rows);
+    let parts = out.chunks_mut(rows * classes).map(|out| (out, losses.next().unwrap_or_default()));
+    workers.for_parts(parts, &|part, (out, loss)| {
+        let (first, x) = (part * rows, &x[part * rows * classes..][..out.len()]);
+        let wanted = match wanted {
+            Wanted::Loss(labels) => Wanted::Loss(&labels[first * classes..]),
+            Wanted::SparseLoss(labels) => Wanted::SparseLoss(&labels[first..]),
+            other => other,
         };
-        #[allow(unsafe_code)]
-        // SAFETY: no two tasks share a row.
-        let (x, loss) = (&x[start..][..out.len()], unsafe { loss.part(losses) });
         if is_narrow {
             narrow::rows(classes, x, wanted, loss, out)
         } else {

@@ -2,13 +2,7 @@
 
 #[cfg(test)]
 mod tests;
-#[allow(unsafe_code)]
-mod tile;
-#[allow(unsafe_code)]
 mod transpose;
-#[cfg(target_arch = "x86_64")]
-#[allow(unsafe_code)]
-mod x86;
 
 use super::axes::{Axes, Axis};
 use crate::context::Workers;

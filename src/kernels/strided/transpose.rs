@@ -1,10 +1,12 @@
 //! Copies a view whose contiguous axis is not its last, in tiles, so that both sides use whole cache lines.
 
-use super::tile::{BLOCK, Tile};
-use crate::context::{Disjoint, Workers};
+use crate::context::Workers;
+use crate::context::processor::copy_past_caches;
 use crate::error::Result;
 use crate::kernels::axes::{Axes, Axis};
-use crate::tensor::{Element, Scratch};
+use crate::kernels::target::Target;
+use crate::kernels::transpose::transpose;
+use crate::tensor::{Buffer, CACHE_LINE, Element};
 
 /// From this many bytes on, tiles pass through a buffer. Rows far apart compete for the same few places in the
 /// caches, and so each is best touched once.
@@ -27,51 +29,87 @@ impl Transpose {
         let (&columns, others) = axes.0.split_last()?;
         let rows = others.iter().rposition(|axis| axis.stride == 1)?;
         let (before, between) = (Axes(others[..rows].into()), Axes(others[rows + 1..].into()));
-        let worthwhile =
-            columns.stride.unsigned_abs() > 1 && axes.count() > 0 && others[rows].size * columns.size >= 64;
+        let worthwhile = columns.stride > 1 && axes.count() > 0 && others[rows].size * columns.size >= 64;
         worthwhile.then_some(Self { before, rows: others[rows].size, between, columns })
     }
 
-    /// For any element but text, since it copies bits.
+    /// For any element but text.
     pub fn run<T: Element>(&self, source: &[T], offset: isize, out: &mut [T], workers: &Workers) -> Result<()> {
-        let (Self { rows, columns, .. }, between, bytes) = (self, self.between.count(), size_of_val(out));
-        assert!(!std::mem::needs_drop::<T>() && out.len() == self.before.count() * rows * between * columns.size);
-        let buffered = bytes >= BUFFERED_FROM && columns.size.min(*rows) > 4 * BLOCK;
-        let streamed = bytes >= STREAMED_FROM;
+        let (&Self { rows, columns, .. }, bytes) = (self, size_of_val(out));
+        let (buffered, streamed) = (bytes >= BUFFERED_FROM && columns.size.min(rows) > 32, bytes >= STREAMED_FROM);
         let side = if streamed { 1024 } else { 512 } / size_of::<T>().max(4);
         // A tile that the matrix cuts short one way grows the other way.
         let extent = |across: usize| (side * side / 4 / across).next_multiple_of(16).max(side);
-        let (height, width) = (extent(columns.size).min(*rows), extent(*rows).min(columns.size));
-        let (down, across) = (rows.div_ceil(height), columns.size.div_ceil(width));
-        let tiles = self.before.count() * between * down * across;
-        let tasks = workers.tasks_for(bytes.max(4 * out.len()) / if streamed { 2 } else { 6 }).min(tiles);
-        let out = Disjoint::new(out);
-        workers.for_each(tasks, |task| {
-            let padded_width = width.next_multiple_of(32) + 64 / size_of::<T>();
-            let mut buffer =
-                buffered.then(|| Scratch::<u8>::new(height * padded_width * size_of::<T>())).transpose()?;
-            for tile in task * tiles / tasks..(task + 1) * tiles / tasks {
-                let (matrix, row, column) =
-                    (tile / across / down, tile / across % down * height, tile % across * width);
-                let (outer, middle) = (matrix / between, matrix % between);
-                let corner = offset + self.before.offset(outer) + self.between.offset(middle);
-                let first = corner + row as isize + column as isize * columns.stride;
-                let tile =
-                    Tile::new(source, first, columns.stride, height.min(rows - row), width.min(columns.size - column));
-                let to = ((outer * rows + row) * between + middle) * columns.size + column;
-                // SAFETY: the tiles partition a result of the length asserted above, and each is copied once. The
-                // buffer is aligned to a cache line, and holds `height` padded rows.
-                unsafe {
-                    let (to, stride) = (out.as_mut_ptr().add(to), between * columns.size);
-                    match &mut buffer {
-                        Some(buffer) => {
-                            tile.copy_through(buffer.as_mut_ptr().cast(), padded_width, to, stride, streamed)
-                        }
-                        None => tile.copy(to, stride),
+        let tasks = workers.tasks_for(bytes.max(4 * out.len()) / if streamed { 2 } else { 6 });
+        let down = Cuts::new(self.before.count(), rows, extent(columns.size), tasks);
+        let across = Cuts::new(self.between.count(), columns.size, extent(rows), tasks.div_ceil(down.tasks));
+        let cells = Target::new(out, self.between.count() * columns.size).grid(down.starts(), across.starts());
+        workers.for_parts(cells, &|cell, mut out| {
+            let padded = across.side.next_multiple_of(32) + CACHE_LINE / size_of::<T>();
+            let mut buffer = buffered.then(|| Buffer::for_overwrite(T::DTYPE, down.side * padded)).transpose()?;
+            for (outer, row, rows) in down.tiles(cell / across.tasks) {
+                for (middle, column, places) in across.tiles(cell % across.tasks) {
+                    let corner = offset + self.before.offset(outer) + self.between.offset(middle);
+                    let (step, size) = (columns.stride as usize, (rows.len(), places.len()));
+                    let (from, mut to) =
+                        (&source[corner as usize + row + column * step..], out.part(rows.clone(), places));
+                    let Some(buffer) = buffer.as_mut().map(Buffer::slice_mut::<T>) else {
+                        transpose(from, step, to);
+                        continue;
+                    };
+                    transpose(from, step, Target::new(buffer, padded).part(0..size.0, 0..size.1));
+                    let lines = buffer.chunks(padded).zip(to.rows());
+                    if streamed {
+                        copy_past_caches(lines);
+                    } else {
+                        lines.for_each(|(from, to)| to.clone_from_slice(&from[..size.1]));
                     }
                 }
             }
             Ok(())
+        })
+    }
+}
+
+/// One axis of the result: `matrices` runs of `len`, each cut into tiles of `side`, which `tasks` tasks share.
+struct Cuts {
+    matrices: usize,
+    len: usize,
+    side: usize,
+    tasks: usize,
+}
+
+impl Cuts {
+    fn new(matrices: usize, len: usize, side: usize, tasks: usize) -> Self {
+        Self { matrices, len, side: side.min(len), tasks: tasks.min(matrices * len.div_ceil(side)) }
+    }
+
+    fn first_tile(&self, task: usize) -> usize {
+        task * self.matrices * self.len.div_ceil(self.side) / self.tasks
+    }
+
+    /// A tile's matrix, and its position in that.
+    fn locate(&self, tile: usize) -> (usize, usize) {
+        let per_matrix = self.len.div_ceil(self.side);
+        (tile / per_matrix, tile % per_matrix * self.side)
+    }
+
+    fn start(&self, task: usize) -> usize {
+        let (matrix, position) = self.locate(self.first_tile(task));
+        matrix * self.len + position
+    }
+
+    fn starts(&self) -> impl DoubleEndedIterator<Item = usize> + Clone {
+        (0..self.tasks).map(|task| self.start(task))
+    }
+
+    /// Each of a task's tiles, located, with its range in the task's own part of the result.
+    fn tiles(&self, task: usize) -> impl Iterator<Item = (usize, usize, std::ops::Range<usize>)> {
+        let origin = self.start(task);
+        (self.first_tile(task)..self.first_tile(task + 1)).map(move |tile| {
+            let (matrix, position) = self.locate(tile);
+            let start = matrix * self.len + position - origin;
+            (matrix, position, start..start + self.side.min(self.len - position))
         })
     }
 }

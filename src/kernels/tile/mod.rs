@@ -6,16 +6,10 @@
 mod panels;
 #[allow(unsafe_code)]
 mod sweep;
-#[allow(unsafe_code)]
-mod target;
-#[allow(unsafe_code)]
-mod transpose;
 mod workspace;
 
 pub use panels::{Matrix, Panels};
 pub use sweep::{Left, Row, multiply};
-pub use target::Target;
-pub use transpose::transpose;
 pub use workspace::with_workspace;
 
 /// The bytes of packed panels that stay in a core's second-level cache while rows pass over them.

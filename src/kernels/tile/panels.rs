@@ -2,9 +2,14 @@
 
 use pulp::Simd;
 
-use super::transpose;
+use crate::context::processor::prefetch;
 use crate::kernels::lanes::{Kernel, Lanes, dispatch, lane_count};
 use crate::kernels::number::Float;
+use crate::kernels::target::Target;
+use crate::kernels::transpose::transpose;
+
+/// So few rows are read well enough wherever they lie, and are transposed all at once.
+const SHALLOW: usize = 8;
 
 /// A matrix whose rows are `step` apart, or whose columns are, if it is `transposed`.
 #[derive(Clone, Copy)]
@@ -76,6 +81,12 @@ impl<'a, T: Float> Panels<'a, T> {
     pub fn pack(matrix: Matrix<T>, depth: usize, width: usize, room: &'a mut [T]) -> Self {
         let lanes = lane_count::<T>();
         let (count, rest) = cut(width, lanes);
+        if matrix.transposed && (1..=SHALLOW).contains(&depth) && width >= lanes {
+            let (step, room) = (width.next_multiple_of(lanes), &mut room[..Self::packed_len(depth, width)]);
+            transpose(matrix.values, matrix.step, Target::new(room, step).part(0..depth, 0..width));
+            return Self::in_place(Matrix { values: room, step, transposed: false }, depth, width)
+                .expect("it is upright");
+        }
         let (step, tail_step) = (2 * lanes, rest.next_multiple_of(lanes));
         let (body, tail) = room[..Self::packed_len(depth, width)].split_at_mut(count * depth * step);
         if depth > 0 && matrix.transposed {
@@ -83,10 +94,11 @@ impl<'a, T: Float> Panels<'a, T> {
                 tail.fill(T::ZERO);
             }
             for (panel, to) in body.chunks_exact_mut(depth * step).enumerate() {
-                transpose(step, depth, matrix.from(0, panel * step).values, matrix.step, to, step);
+                transpose(matrix.from(0, panel * step).values, matrix.step, Target::new(to, step));
             }
             if rest > 0 {
-                transpose(rest, depth, matrix.from(0, width - rest).values, matrix.step, tail, tail_step);
+                let mut to = Target::new(tail, tail_step);
+                transpose(matrix.from(0, width - rest).values, matrix.step, to.part(0..depth, 0..rest));
             }
         } else if depth > 0 {
             dispatch(Pack { matrix, depth, count, rest, body, tail });
@@ -120,6 +132,7 @@ impl<T: Float> Kernel<T> for Pack<'_, T> {
             for panel in 0..count {
                 let to = &mut body[(panel * depth + first) * pair..][..rows.len() * pair];
                 for (row, to) in (first..).zip(to.chunks_exact_mut(pair)) {
+                    prefetch(values.as_ptr().wrapping_add((row + ROWS) * step + panel * pair));
                     to.copy_from_slice(&values[row * step + panel * pair..][..pair]);
                 }
             }

@@ -3,14 +3,16 @@
 use pulp::Simd;
 
 use super::panels::{Panels, Strips};
-use super::target::Target;
-use crate::kernels::lanes::{Kernel, Lanes, dispatch, lane_count, prefetch, prefetch_far};
+use crate::context::processor::{prefetch, prefetch_far};
+use crate::kernels::lanes::{Kernel, Lanes, dispatch, lane_count};
 use crate::kernels::matmul::Epilogue;
 use crate::kernels::number::Float;
+use crate::kernels::target::Target;
 
 const LONG_RUN: usize = 128;
+const UNROLLED: usize = 4;
 
-/// Where a row starts, in the left operand and in the output.
+/// Where a row starts in the left operand, and which row of the output it gives.
 #[derive(Clone, Copy, Default)]
 pub struct Row {
     pub left: usize,
@@ -41,14 +43,16 @@ pub fn multiply<T: Float>(
     if let (Some(last_run), 1..) = (left.runs.iter().max(), left.run_len) {
         assert!(last.left + last_run + (left.run_len - 1) * left.step < left.values.len());
     }
+    let ((height, room), (out, out_step)) = (out.size(), out.raw());
     for (strips, first) in [(&right.body, 0), (&right.tail, right.body.count * right.body.width)] {
         if strips.count == 0 {
             continue;
         }
         let Strips { values, count, width, pitch, step } = *strips;
         assert!(depth == 0 || (count - 1) * pitch + (depth - 1) * step + width.max(lanes) <= values.len());
+        assert!(last.out < height && first + count * width <= room);
         let epilogue = epilogue.of_columns(first..first + count * width);
-        let job = Job { left, strips, accumulate, epilogue, out: out.skip(first).reaching(last.out + count * width) };
+        let job = Job { left, strips, accumulate, epilogue, out: out.wrapping_add(first), out_step };
         match (left.rows.len(), width.div_ceil(lanes)) {
             (_, 1) => job.sweep::<8, 1>(left.rows),
             (1, 2) => job.sweep::<1, 2>(left.rows),
@@ -71,6 +75,7 @@ struct Job<'a, T> {
     accumulate: bool,
     epilogue: Epilogue<'a, T>,
     out: *mut T,
+    out_step: usize,
 }
 
 impl<T: Float> Job<'_, T> {
@@ -92,10 +97,11 @@ struct Sweep<'a, T, const ROWS: usize, const VECTORS: usize> {
 impl<T: Float, const ROWS: usize, const VECTORS: usize> Kernel<T> for Sweep<'_, T, ROWS, VECTORS> {
     #[inline(always)]
     fn run<S: Simd>(self, lanes: Lanes<S, T>) {
-        let Job { left, strips, accumulate, epilogue, out } = *self.job;
+        let Job { left, strips, accumulate, epilogue, out, out_step } = *self.job;
         let (left, strips) = (*left, *strips);
         let (vector, width) = (Lanes::<S, T>::COUNT, strips.width);
         let partial = VECTORS == 1 && width < vector;
+        let stored = if partial { width } else { vector };
         let mut starts = [0; VECTORS];
         for v in 1..VECTORS {
             starts[v] = if v == VECTORS - 1 { width - vector } else { v * vector };
@@ -103,12 +109,14 @@ impl<T: Float, const ROWS: usize, const VECTORS: usize> Kernel<T> for Sweep<'_, 
         // While a tile crosses the panels, the long rows of the next one are fetched, a piece with each panel.
         let long_rows = VECTORS == 2 && left.step == 1 && left.run_len >= LONG_RUN;
         let next_tile = self.rows.get(ROWS).filter(|_| long_rows).map(|next| next.left.wrapping_sub(self.rows[0].left));
+        // With steps that are known, addresses cost no instructions.
+        let unrolled = ROWS == 6 && left.step == 1 && strips.step == 2 * vector && width == 2 * vector;
         for tile in self.rows.chunks(ROWS) {
             // A tile that lacks rows repeats its last.
             let (mut from, mut to) = ([left.values.as_ptr(); ROWS], [out; ROWS]);
             for r in 0..ROWS {
                 let row = tile[r.min(tile.len() - 1)];
-                (from[r], to[r]) = (from[r].wrapping_add(row.left), out.wrapping_add(row.out));
+                (from[r], to[r]) = (from[r].wrapping_add(row.left), out.wrapping_add(row.out * out_step));
             }
             for panel in 0..if VECTORS == 2 { strips.count } else { 1 } {
                 let column = panel * width;
@@ -121,20 +129,20 @@ impl<T: Float, const ROWS: usize, const VECTORS: usize> Kernel<T> for Sweep<'_, 
                 let mut right = strips.values.as_ptr().wrapping_add(panel * strips.pitch);
                 let mut sums = [[lanes.zero(); VECTORS]; ROWS];
                 for &run in left.runs {
-                    let mut offset = run;
-                    for _ in 0..left.run_len {
-                        let mut factors = [lanes.zero(); VECTORS];
-                        for v in 0..VECTORS {
+                    let (mut offset, mut rest) = (run, left.run_len);
+                    while unrolled && rest >= UNROLLED {
+                        for ahead in 0..UNROLLED {
+                            let (right, starts) =
+                                (right.wrapping_add(ahead * 2 * vector), std::array::from_fn(|v| v * vector));
                             // SAFETY: see `Job`.
-                            factors[v] = unsafe { lanes.read(right.add(starts[v])) };
+                            unsafe { add_products(lanes, &mut sums, (from, offset + ahead), (right, starts)) };
                         }
-                        for r in 0..ROWS {
-                            // SAFETY: see `Job`.
-                            let value = lanes.splat(unsafe { *from[r].add(offset) });
-                            for v in 0..VECTORS {
-                                sums[r][v] = lanes.mul_add(value, factors[v], sums[r][v]);
-                            }
-                        }
+                        (offset, right, rest) =
+                            (offset + UNROLLED, right.wrapping_add(UNROLLED * 2 * vector), rest - UNROLLED);
+                    }
+                    for _ in 0..rest {
+                        // SAFETY: see `Job`.
+                        unsafe { add_products(lanes, &mut sums, (from, offset), (right, starts)) };
                         (offset, right) = (offset + left.step, right.wrapping_add(strips.step));
                     }
                 }
@@ -144,14 +152,8 @@ impl<T: Float, const ROWS: usize, const VECTORS: usize> Kernel<T> for Sweep<'_, 
                     for r in 0..ROWS {
                         for v in 0..VECTORS {
                             // SAFETY: see `Job`.
-                            let earlier = unsafe {
-                                let to = to[r].add(column + starts[v]);
-                                if partial {
-                                    lanes.load_some(std::slice::from_raw_parts(to, width))
-                                } else {
-                                    lanes.read(to)
-                                }
-                            };
+                            let to = unsafe { std::slice::from_raw_parts(to[r].add(column + starts[v]), stored) };
+                            let earlier = if partial { lanes.load_some(to) } else { lanes.load(to) };
                             sums[r][v] = lanes.add(sums[r][v], earlier);
                         }
                     }
@@ -175,17 +177,37 @@ impl<T: Float, const ROWS: usize, const VECTORS: usize> Kernel<T> for Sweep<'_, 
                 for r in 0..ROWS {
                     for v in 0..VECTORS {
                         // SAFETY: see `Job`.
-                        unsafe {
-                            let to = to[r].add(column + starts[v]);
-                            if partial {
-                                lanes.store_some(std::slice::from_raw_parts_mut(to, width), sums[r][v]);
-                            } else {
-                                lanes.write(to, sums[r][v]);
-                            }
-                        }
+                        let to = unsafe { std::slice::from_raw_parts_mut(to[r].add(column + starts[v]), stored) };
+                        if partial { lanes.store_some(to, sums[r][v]) } else { lanes.store(to, sums[r][v]) }
                     }
                 }
             }
+        }
+    }
+}
+
+/// One step along the depth: an element of each row of `left`, times some vectors of `right`.
+///
+/// # Safety
+/// Each of them must be readable at its offset.
+#[inline(always)]
+#[allow(clippy::needless_range_loop)]
+unsafe fn add_products<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(
+    lanes: Lanes<S, T>,
+    sums: &mut [[S::f32s; VECTORS]; ROWS],
+    (left, offset): ([*const T; ROWS], usize),
+    (right, starts): (*const T, [usize; VECTORS]),
+) {
+    let mut factors = [lanes.zero(); VECTORS];
+    for v in 0..VECTORS {
+        // SAFETY: the caller vouches for it, and any bits make a vector.
+        factors[v] = unsafe { right.add(starts[v]).cast::<S::f32s>().read_unaligned() };
+    }
+    for r in 0..ROWS {
+        // SAFETY: the caller vouches for it.
+        let value = lanes.splat(unsafe { *left[r].add(offset) });
+        for v in 0..VECTORS {
+            sums[r][v] = lanes.mul_add(value, factors[v], sums[r][v]);
         }
     }
 }

@@ -5,10 +5,9 @@ use std::cell::Cell;
 use bytemuck::Pod;
 
 use crate::error::Result;
-use crate::tensor::Scratch;
+use crate::tensor::{CACHE_LINE, Scratch};
 
 const KEPT_BYTES: usize = 2 * super::PANEL_BYTES;
-const CACHE_LINE: usize = 64;
 
 thread_local! {
     static KEPT: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
