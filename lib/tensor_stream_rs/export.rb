@@ -20,7 +20,7 @@ module TensorStreamRs
       end
     end
 
-    attr_reader :epoch, :native
+    attr_reader :epoch, :native, :ids
 
     def initialize(placement)
       @epoch = Export.epoch

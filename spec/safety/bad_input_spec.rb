@@ -35,6 +35,18 @@ RSpec.describe "bad input" do
     end
   end
 
+  [Float::NAN, Float::INFINITY].each do |odd|
+    it "refuses #{odd} as an integer feed, an index, a label or a size" do
+      number, table = ts.placeholder(:float32), ts.constant([[1.0, 2.0]])
+      expect { session.run(n, feed_dict: {n => [1, odd]}) }.to raise_error(TensorStream::ValueError, /expected a number at \[1\], but found #{odd}/)
+      expect { session.run(n, feed_dict: {n => TensorStreamRs::Tensor.new([odd])}) }.to raise_error(TensorStream::ValueError, /int32 values, not NaN or infinity/)
+      helper = Object.new.extend(TensorStream::OpHelper)
+      [[:gather, table, number], [:sparse_softmax_cross_entropy_with_logits, table, number], [:zeros, number]].each do |op|
+        expect { session.run(helper._op(*op), feed_dict: {number => [odd]}) }.to raise_error(execution, /NaN or infinit/)
+      end
+    end
+  end
+
   it "refuses a label that is no class" do
     loss = ts.nn.sparse_softmax_cross_entropy_with_logits(labels: n, logits: x)
     expect { session.run(loss, feed_dict: {x => [[1, 2]], n => [2]}) }.to raise_error(execution, /cross_entropy.* label 2 is outside the range \[0, 2\)/)

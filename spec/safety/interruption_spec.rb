@@ -99,6 +99,16 @@ RSpec.describe "interruption", numerics: :tensorflow do
     expect { Timeout.timeout(0.05) { session.run(x, feed_dict: {x => feed}) } }.to raise_error(Timeout::Error)
   end
 
+  it "reaches the reading and writing of a huge file, and leaves the old one as it was" do
+    Dir.mktmpdir do |folder|
+      path, huge = File.join(folder, "huge.npy"), TensorStreamRs::Tensor.new(shape: [2**26])
+      huge.save(path)
+      expect { Timeout.timeout(0.005) { loop { TensorStreamRs::Tensor.load(path) } } }.to raise_error(Timeout::Error)
+      expect { Timeout.timeout(0.005) { loop { huge.save(path) } } }.to raise_error(Timeout::Error)
+      expect([Dir.children(folder), TensorStreamRs::Tensor.load(path).shape]).to eq([["huge.npy"], [2**26]])
+    end
+  end
+
   it "lets the process exit while a thread is in a run" do
     script = <<~RUBY
       TensorStreamRs.loop_limit = 2**62

@@ -59,6 +59,14 @@ RSpec.describe "native memory" do
       expect(native.idle_bytes).to eq(0)
     end
 
+    it "is no longer reserved once the session is closed, whatever it did in between" do
+      ts.graph.as_default { session.run(ts.constant(1.0)) }
+      session.last_session_context
+      session.close
+      growth { TensorStreamRs::Tensor.new(shape: [40 * megabyte]) }
+      expect(native.idle_bytes).to be <= 128 * megabyte
+    end
+
     it "is given back when its plan is evicted" do
       x = ts.placeholder(:float32)
       doubled = x * 2.0

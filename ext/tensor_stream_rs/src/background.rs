@@ -14,8 +14,8 @@ use tensor_stream_core::error;
 use tensor_stream_core::error::Result;
 use tensor_stream_core::tensor::fork::{self, Lock};
 
+use crate::c_api::without_gvl;
 use crate::errors::Outcome;
-use crate::gvl::without_gvl;
 
 /// How long an interrupt may go unnoticed.
 const POLL: Duration = Duration::from_millis(5);
@@ -76,7 +76,15 @@ fn idle_thread() -> Result<(usize, Sender<Job>)> {
 
 /// Runs `work`, which needs nothing of Ruby. After an interrupt it goes on to its end, and its result is dropped.
 pub fn detached<T: Send + 'static>(ruby: &Ruby, work: impl FnOnce() -> T + Send + 'static) -> Outcome<T> {
-    run(ruby, |_, _| work(), |_, _, _| Ok(Datum::Nil))
+    stoppable(ruby, |_| work())
+}
+
+/// Like [`detached`], for work that looks at the flag which an interrupt sets.
+pub fn stoppable<T: Send + 'static>(
+    ruby: &Ruby,
+    work: impl FnOnce(Arc<AtomicBool>) -> T + Send + 'static,
+) -> Outcome<T> {
+    run(ruby, |_, cancelled| work(cancelled), |_, _, _| Ok(Datum::Nil))
 }
 
 /// Runs `work`, which gets the host and the flag that cancels it. `serve` answers its calls, with the GVL held.

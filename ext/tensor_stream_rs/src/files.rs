@@ -1,4 +1,4 @@
-//! Reading and writing tensor files, with the GVL released.
+//! Reading and writing tensor files, in the background.
 
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Write};
@@ -8,9 +8,10 @@ use magnus::{Error, Exception, RArray, RHash, RModule, Ruby, Value, function, pr
 use tensor_stream_core::formats::{self, Named, npy, npz, raw, safetensors};
 use tensor_stream_core::tensor::Tensor;
 
+use crate::background;
 use crate::convert::from_ruby;
 use crate::errors::{Failure, Outcome, boundary};
-use crate::gvl::without_gvl;
+use crate::stoppable::Stoppable;
 use crate::tensor_class::wrap;
 
 fn read_tensor(ruby: &Ruby, path: PathBuf) -> Result<Value, Error> {
@@ -29,21 +30,21 @@ fn read_tensors(ruby: &Ruby, path: PathBuf) -> Result<(RHash, RHash), Error> {
 fn write_npy(ruby: &Ruby, path: PathBuf, tensor: Value) -> Result<(), Error> {
     boundary(ruby, || {
         let tensor = plain(ruby, tensor)?;
-        write(ruby, &path, |file| npy::write(&tensor, file))
+        write(ruby, &path, move |file| npy::write(&tensor, file))
     })
 }
 
 fn write_npz(ruby: &Ruby, path: PathBuf, pairs: RArray) -> Result<(), Error> {
     boundary(ruby, || {
         let tensors = named(ruby, pairs)?;
-        write(ruby, &path, |file| npz::write(&tensors, file))
+        write(ruby, &path, move |file| npz::write(&tensors, file))
     })
 }
 
 fn write_safetensors(ruby: &Ruby, path: PathBuf, pairs: RArray, metadata: Vec<(String, String)>) -> Result<(), Error> {
     boundary(ruby, || {
         let named = Named { tensors: named(ruby, pairs)?, metadata };
-        write(ruby, &path, |file| safetensors::write(&named, file))
+        write(ruby, &path, move |file| safetensors::write(&named, file))
     })
 }
 
@@ -61,17 +62,32 @@ fn plain(ruby: &Ruby, value: Value) -> Outcome<Tensor> {
     Ok(tensor)
 }
 
-fn read<T: Send>(ruby: &Ruby, path: &Path, parse: fn(BufReader<File>) -> T) -> Outcome<T> {
-    without_gvl(ruby, || File::open(path).map(BufReader::new).map(parse))?.map_err(|cause| refused(ruby, path, &cause))
+fn read<T: Send + 'static>(ruby: &Ruby, path: &Path, parse: fn(BufReader<Stoppable>) -> T) -> Outcome<T> {
+    with_file(ruby, path, File::open(path), move |file| Ok(parse(BufReader::new(file))))
 }
 
-fn write(ruby: &Ruby, path: &Path, fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()> + Send) -> Outcome<()> {
-    let create = || {
-        let mut file = BufWriter::new(File::create(path)?);
+fn write(
+    ruby: &Ruby,
+    path: &Path,
+    fill: impl FnOnce(&mut BufWriter<Stoppable>) -> io::Result<()> + Send + 'static,
+) -> Outcome<()> {
+    with_file(ruby, path, File::create(path), |file| {
+        let mut file = BufWriter::new(file);
         fill(&mut file)?;
         file.flush()
-    };
-    without_gvl(ruby, create)?.map_err(|cause| refused(ruby, path, &cause))
+    })
+}
+
+/// The file is opened first, so that work which outlives an interrupt cannot make it again.
+fn with_file<T: Send + 'static>(
+    ruby: &Ruby,
+    path: &Path,
+    file: io::Result<File>,
+    work: impl FnOnce(Stoppable) -> io::Result<T> + Send + 'static,
+) -> Outcome<T> {
+    let file = file.map_err(|cause| refused(ruby, path, &cause))?;
+    background::stoppable(ruby, |cancelled| work(Stoppable::new(file, cancelled)))?
+        .map_err(|cause| refused(ruby, path, &cause))
 }
 
 /// What Ruby's own `File` would raise.

@@ -98,6 +98,6 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_singleton_method("new", function!(RubyGraph::default, 0))?;
     class.define_method("add", method!(add, 3))?;
     class.define_method("forget_plans", method!(forget_plans, 0))?;
-    class.define_method("run", method!(run::run, 5))?;
-    class.define_method("explain", method!(run::explain, 3))
+    class.define_method("run", method!(run::run, 6))?;
+    class.define_method("explain", method!(run::explain, 4))
 }

@@ -3,15 +3,18 @@
 #![deny(unsafe_code)]
 
 mod background;
+#[allow(unsafe_code)]
+mod c_api;
 mod convert;
 mod data;
 mod errors;
 mod files;
+mod flonum;
 mod graph_class;
-#[allow(unsafe_code)]
-mod gvl;
+mod request;
 mod run;
 mod settings_class;
+mod stoppable;
 mod system;
 mod tensor_class;
 mod variable_class;

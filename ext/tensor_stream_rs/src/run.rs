@@ -2,21 +2,21 @@
 
 use std::sync::Arc;
 
-use magnus::{Error, Exception, RArray, Ruby, Value};
+use magnus::{Error, Exception, RArray, RHash, Ruby, Value};
 use smallvec::SmallVec;
 use tensor_stream_core::context::{Context, Datum, Departure, Host, Purpose, Workers, random};
 use tensor_stream_core::error::{self, Result};
 use tensor_stream_core::ir::Passes;
-use tensor_stream_core::plan::{Feed, Plan, Request, Step};
+use tensor_stream_core::plan::{Plan, Request, Step};
 use tensor_stream_core::runtime::{Prepared, Profile};
-use tensor_stream_core::tensor::{DType, memory};
+use tensor_stream_core::tensor::memory;
 
+use crate::c_api::without_gvl;
 use crate::errors::{Failure, Outcome, boundary};
 use crate::graph_class::RubyGraph;
-use crate::gvl::without_gvl;
+use crate::request::Arguments;
 use crate::settings_class::{Settings, Streams};
-use crate::tensor_class::footprint;
-use crate::{background, convert, data};
+use crate::{background, data};
 
 /// The bits of `mode`, as in `TensorStreamRs::NativeRunner`.
 const AS_TENSORS: u8 = 1;
@@ -31,46 +31,6 @@ const TINY: usize = 150_000;
 const LONG: usize = 60_000_000;
 
 type Results = (Result<SmallVec<[Datum; 4]>>, Option<Profile>);
-
-/// `feeds` alternates node ids and values. A complemented id is followed by the id of the node that stands in for it.
-fn read_request(
-    ruby: &Ruby,
-    graph: &RubyGraph,
-    fetches: RArray,
-    feeds: RArray,
-    settings: &Settings,
-    mode: u8,
-) -> Outcome<(Request, SmallVec<[Datum; 4]>)> {
-    let passes = if mode & UNOPTIMIZED != 0 { Passes::NONE } else { settings.passes };
-    let (numerics, observe) = (settings.numerics, mode & OBSERVE != 0);
-    let mut request = Request { fetches: SmallVec::new(), feeds: SmallVec::new(), numerics, passes, observe };
-    for at in 0..fetches.len() {
-        request.fetches.push(fetches.entry(at as isize)?);
-    }
-    let mut values = SmallVec::new();
-    for at in (0..feeds.len() as isize).step_by(2) {
-        let id: i32 = feeds.entry(at)?;
-        let Ok(id) = u32::try_from(id) else {
-            request.feeds.push((!id as u32, Feed::Node(feeds.entry(at + 1)?)));
-            values.push(Datum::Nil);
-            continue;
-        };
-        let node = graph.0.node(id)?;
-        let tensor = match convert::from_ruby(ruby, feeds.entry(at + 1)?, node.feed_dtype(numerics)) {
-            Ok(tensor) => node.accept(tensor, numerics),
-            Err(Failure::Engine(error)) => Err(error),
-            Err(raised) => return Err(raised),
-        };
-        let tensor = tensor.map_err(|error| error.with_note("in feed_dict").at_node(id))?;
-        let is_flag = tensor.dtype() == DType::Bool && tensor.shape().is_empty() && passes.fold;
-        request.feeds.push((
-            id,
-            if is_flag { Feed::Flag(tensor.buffer().bytes()[0] != 0) } else { Feed::Tensor(tensor.tensor_type()) },
-        ));
-        values.push(Datum::Tensor(tensor));
-    }
-    Ok((request, values))
-}
 
 /// In the background, as even a small graph can take long: one `unstack` may have a million outputs.
 fn plan(ruby: &Ruby, graph: &RubyGraph, request: Request) -> Outcome<Arc<Prepared>> {
@@ -146,18 +106,22 @@ fn blaming<T>(ruby: &Ruby, call: impl FnOnce() -> Outcome<T>) -> std::result::Re
     })
 }
 
+#[allow(clippy::too_many_arguments)] // Bundling them would cost Ruby an object for each run.
 pub fn run(
     ruby: &Ruby,
     graph: &RubyGraph,
+    ids: RHash,
     fetches: RArray,
-    feeds: RArray,
+    feeds: Option<RArray>,
     settings: &Settings,
     streams: &Streams,
     mode: u8,
 ) -> std::result::Result<RArray, Error> {
     blaming(ruby, || {
         let settings = *settings;
-        let (request, feeds) = read_request(ruby, graph, fetches, feeds, &settings, mode)?;
+        let passes = if mode & UNOPTIMIZED != 0 { Passes::NONE } else { settings.passes };
+        let (mut request, feeds) = Arguments { ids, fetches, feeds }.read(ruby, graph, settings.numerics, passes)?;
+        request.observe = mode & OBSERVE != 0;
         let (prepared, live_before) = match graph.0.cached(&request) {
             Some(prepared) => (prepared, None),
             None => (plan(ruby, graph, request)?, Some(memory::live_bytes())),
@@ -165,7 +129,7 @@ pub fn run(
         let (results, profile) = execute(ruby, &prepared, feeds, settings, streams, mode & TIME != 0)?;
         if let Some(before) = live_before {
             // Variables are filled by a plan's first run. The collector should know, or dropped graphs pile up.
-            footprint::report(ruby, memory::live_bytes().saturating_sub(before));
+            ruby.gc_adjust_memory_usage(memory::live_bytes().saturating_sub(before) as isize);
         }
         for departure in Departure::take_kept() {
             ruby.yield_values::<_, Value>((ruby.to_symbol("depart"), ruby.qnil(), ruby.to_symbol(departure)))?;
@@ -201,12 +165,13 @@ fn timings(ruby: &Ruby, plan: &Plan, profile: &Profile) -> Outcome<(RArray, RArr
 pub fn explain(
     ruby: &Ruby,
     graph: &RubyGraph,
+    ids: RHash,
     fetches: RArray,
-    feeds: RArray,
+    feeds: Option<RArray>,
     settings: &Settings,
 ) -> std::result::Result<(RArray, usize, usize), Error> {
     blaming(ruby, || {
-        let (request, _) = read_request(ruby, graph, fetches, feeds, settings, 0)?;
+        let (request, _) = Arguments { ids, fetches, feeds }.read(ruby, graph, settings.numerics, settings.passes)?;
         let prepared = plan(ruby, graph, request)?;
         let plan = prepared.plan();
         Ok((

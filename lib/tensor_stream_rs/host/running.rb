@@ -12,25 +12,14 @@ module TensorStreamRs
     # and feeds only placeholders. Hand all the fetches to one runner instead.
     module Running
       OPTIONS = %i[feed_dict log_intermediates as].freeze
-      FORMS = [nil, :tensor, :numo].freeze
 
       # @param fetches [Array] tensors, in any nesting of Arrays and Hashes
       # @option options [Hash] :feed_dict values for any tensors, by tensor or by name
       # @option options [Symbol] :as `:tensor` or `:numo`, in place of nested Arrays
       # @option options [Boolean] :log_intermediates keep every node's value in `last_session_context`
       def run(*fetches, **options)
-        unless fetches.last.is_a?(TensorStream::Tensor)
-          options = fetches.pop if options.empty? && fetches.size > 1 && options_hash?(fetches.last)
-          fetches = [options.except(*OPTIONS)] if fetches.empty? && !options_hash?(options.except(*OPTIONS))
-        end
-        raise TensorStream::ValueError, "as: must be :tensor or :numo, not #{options[:as].inspect}" unless FORMS.include?(options[:as])
-        raise TensorStream::ValueError, "feed_dict must be a Hash, not #{options[:feed_dict].class}" unless options[:feed_dict] in Hash | nil
-
-        flat = fetches.all?(TensorStream::Tensor) ? fetches : Fetches.flatten(fetches)
-        log_placement(flat) if @log_device_placement
-        values = flat.empty? ? [] : runner.run(flat, options)
-        values = Fetches.rebuild(fetches, values) unless flat.equal?(fetches)
-        (fetches.size == 1) ? values.first : values
+        values = (fetches[0] && fetches.all?(TensorStream::Tensor)) ? run_flat(fetches, options) : run_nested(fetches, options)
+        (values.size == 1) ? values[0] : values
       end
 
       def last_session_context = runner.last_context
@@ -59,6 +48,20 @@ module TensorStreamRs
       end
 
       private
+
+      def run_flat(fetches, options)
+        case options[:as]
+        when nil, :tensor, :numo then log_placement(fetches) if @log_device_placement
+        else raise TensorStream::ValueError, "as: must be :tensor or :numo, not #{options[:as].inspect}"
+        end
+        fetches.empty? ? [] : (@runner || runner).run(fetches, options)
+      end
+
+      def run_nested(fetches, options)
+        options = fetches.pop if options.empty? && fetches.size > 1 && options_hash?(fetches.last)
+        fetches = [options.except(*OPTIONS)] if fetches.empty? && !options_hash?(options.except(*OPTIONS))
+        Fetches.rebuild(fetches, run_flat(Fetches.flatten(fetches), options))
+      end
 
       def placement = @placement ||= Placement.for(@evaluator_classes)
 

@@ -28,6 +28,13 @@ module TensorStreamRs
         end
       end
 
+      # The keys and values of a `feed_dict`, in turn.
+      def feeds(feed_dict)
+        return feed_dict&.flatten if feed_dict in Hash | nil
+
+        raise TensorStream::ValueError, "feed_dict must be a Hash, not #{feed_dict.class}"
+      end
+
       # The tensor that a key of `feed_dict` stands for.
       def fed(key, graph)
         return key if key.is_a?(TensorStream::Tensor)

@@ -9,8 +9,7 @@ module TensorStreamRs
     class << self
       # @return [Array(Array, Boolean)] the outputs, and whether it is a multi-output op
       def run(session, placement, node, inputs, arguments)
-        values = Fetches.plain(arguments) unless saves?(node) && placement.native?(node)
-        result = placement.native?(node) ? own(node, values || [arguments.first.to_a]) : foreign(session, placement.device(node), node, inputs.zip(values))
+        result = placement.native?(node) ? own(node, arguments) : foreign(session, placement.device(node), node, inputs.zip(Fetches.plain(arguments)))
         result.is_a?(TensorStream::Evaluator::OutputGroup) ? [result.outputs, true] : [[result], false]
       end
 
@@ -27,7 +26,8 @@ module TensorStreamRs
 
       def saves?(node) = %i[save_ts save_v2].include?(node.operation)
 
-      def own(node, values)
+      def own(node, arguments)
+        values = Fetches.plain(saves?(node) ? arguments.first(1) : arguments)
         return use_file(node, values) unless node.operation == :print
 
         $stdout.puts "#{node.options[:message]} #{values[1]}"

@@ -19,28 +19,31 @@ module TensorStreamRs
       @placement = placement
       @profile_enabled = profile_enabled
       @streams = Native::Streams.new
-      @last = nil
+      @exports = ObjectSpace::WeakMap.new
+      @export = @last = nil
     end
 
     def run(fetches, options)
-      export = Export.of(fetches.first.graph, @placement)
+      export = Export.of(fetches[0].graph, @placement)
+      @exports[export] = @export = export unless export == @export
+      form = options[:as]
       observer = Observer.new(options[:log_intermediates], @profile_enabled) if @profile_enabled || options[:log_intermediates]
       profiler = Profile.current
-      mode = (options[:as] ? AS_TENSORS : 0) | (observer ? observer.mode : 0) | (profiler ? TIME : 0)
+      mode = (form ? AS_TENSORS : 0) | (observer ? observer.mode : 0) | (profiler ? TIME : 0)
       clock = Native::Variable.clock
-      results = export.native.run(ids(export, fetches), feeds(export, fetches, options[:feed_dict]), TensorStreamRs.native_settings, @streams, mode) do |event, id, payload|
-        serve(export, event, id, payload, [observer, profiler].compact)
+      results = export.native.run(export.ids, fetches, Fetches.feeds(options[:feed_dict]), TensorStreamRs.native_settings, @streams, mode) do |event, id, payload|
+        serve(export, fetches[0].graph, event, id, payload, observer, profiler)
       end
-      results = Fetches.map_tensors(results, &:to_numo) if options[:as] == :numo
+      results = Fetches.map_tensors(results, &:to_numo) if form == :numo
       # A tensor that the session held during a collection would count as old, and its memory would be slow to return.
-      @last = [fetches, (results.dup unless options[:as]), options, clock, observer]
+      @last = [fetches, (results.dup unless form), options, clock, observer]
       results
     end
 
     def explain(fetches, feed_dict)
-      export = Export.of(fetches.first.graph, @placement)
-      steps, peak_bytes, variable_bytes = export.native.explain(ids(export, fetches), feeds(export, fetches, feed_dict), TensorStreamRs.native_settings) do |event, id, payload|
-        serve(export, event, id, payload, [])
+      export = Export.of(fetches[0].graph, @placement)
+      steps, peak_bytes, variable_bytes = export.native.explain(export.ids, fetches, Fetches.feeds(feed_dict), TensorStreamRs.native_settings) do |event, id, payload|
+        serve(export, fetches[0].graph, event, id, payload, nil, nil)
       end
       Explanation.new(steps.map { |step| Step.from_native(export, step) }, peak_bytes, variable_bytes)
     end
@@ -53,42 +56,32 @@ module TensorStreamRs
       @last = RunRecord.new(@placement, fetches, results, options, clock, observer).to_h
     end
 
-    # Lets go of the last run and of its graph's plans.
+    # Lets go of the last run, and of the plans of every graph that it has run.
     def release
-      last = @last
-      @last = nil
-      last.first.first.graph.native_exports[@placement]&.native&.forget_plans if last.is_a?(Array)
+      @export = @last = nil
+      @exports.keys.each { |export| export.native.forget_plans }
       Native.release_idle_memory
     end
 
     private
 
-    def ids(export, fetches) = fetches.map { |fetch| export.id(fetch) }
-
-    def feeds(export, fetches, feed_dict)
-      raise TensorStream::ValueError, "feed_dict must be a Hash, not #{feed_dict.class}" unless feed_dict.nil? || feed_dict.respond_to?(:each_pair)
-
-      feeds = []
-      feed_dict&.each_pair do |key, value|
-        key = Fetches.fed(key, fetches.first.graph) unless key.is_a?(TensorStream::Tensor)
-        if value.is_a?(TensorStream::Tensor)
-          Fetches.check_substitute(key, value)
-          feeds << ~export.id(key) << export.id(value)
-        elsif !value.nil?
-          feeds << export.id(key) << value
-        end
-      end
-      feeds
-    end
-
-    def serve(export, event, id, payload, watchers)
+    def serve(export, graph, event, id, payload, observer, profiler)
       case event
+      when :find then export.id(Fetches.fed(payload, graph))
+      when :substitute then substitute(export, export.node(id), payload)
       when :run then HostOps.run(@session, @placement, export.node(id), export.inputs(id), payload)
-      when :observe then Observer.notify(export.node(id), payload, watchers.grep(Observer).first)
+      when :observe then Observer.notify(export.node(id), payload, observer)
       when :fail then Errors.about(export.node(id), payload[0], payload[1])
       when :depart then Departures.warn_once(payload)
-      when :timed then watchers.each { |watcher| watcher.add_timings(export, *payload) }
+      when :timed then [observer, profiler].each { |watcher| watcher&.add_timings(export, *payload) }
       end
+    end
+
+    def substitute(export, node, value)
+      return unless value.is_a?(TensorStream::Tensor)
+
+      Fetches.check_substitute(node, value)
+      export.id(value)
     end
   end
 end

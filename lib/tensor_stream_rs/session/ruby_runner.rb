@@ -27,7 +27,7 @@ module TensorStreamRs
     def start(graph, graph_of_names, options)
       @session.session_cache[:placement] ||= {}
       context = {_cache: @session.session_cache, _options: options.merge(@evaluator_options), profile: {step: 0, operations: {}}}
-      feeds = options[:feed_dict].to_h.map { |key, value| [Fetches.fed(key, graph_of_names).op, value] }
+      feeds = Fetches.feeds(options[:feed_dict]).to_a.each_slice(2).map { |key, value| [Fetches.fed(key, graph_of_names).op, value] }
       # Tensors last, as they may need the other feeds.
       feeds.partition { |_, value| !value.is_a?(TensorStream::Tensor) }.flatten(1).each { |node, value| feed(context, node, value) if node.graph.equal?(graph) }
       context

@@ -1,16 +1,15 @@
 //! Scalars and nested Arrays, read straight into a tensor's buffer.
 
-use std::cell::Cell;
-
 use magnus::rb_sys::AsRawValue;
-use magnus::{RArray, Ruby, Value, prelude::*};
+use magnus::{Float, RArray, Ruby, Value, prelude::*};
 use tensor_stream_core::error::Error;
 use tensor_stream_core::tensor::shape::{self, MAX_RANK};
 use tensor_stream_core::tensor::{Buffer, DType, Element, Shape, Tensor, memory};
 use tensor_stream_core::{error, with_number};
 
-use super::STRETCH;
 use super::elements::{FromRuby, Numbers, Reading, Texts, guess_type};
+use super::pace::{Pace, STRETCH};
+use crate::c_api::with_items;
 use crate::errors::{Failure, Outcome};
 use crate::tensor_class;
 
@@ -22,7 +21,7 @@ pub fn from_ruby(ruby: &Ruby, value: Value, dtype: Option<DType>) -> Outcome<Ten
     }
     let (shape, first_type) = measure(ruby, value)?;
     let (mut trying, guessed) = (dtype.unwrap_or(first_type), dtype.is_none());
-    let reader = Reader { ruby, shape: &shape, guessed, unchecked: Cell::new(0) };
+    let reader = Reader { ruby, shape: &shape, guessed, pace: Pace::default() };
     loop {
         let mut buffer = Buffer::for_overwrite(trying, shape::len(&shape))?;
         let filled = with_number!(trying, T => reader.fill::<Numbers<T>>(value, 0, buffer.slice_mut()),
@@ -112,8 +111,7 @@ struct Reader<'a> {
     ruby: &'a Ruby,
     shape: &'a [usize],
     guessed: bool,
-    /// The work done since the last look for interrupts.
-    unchecked: Cell<usize>,
+    pace: Pace,
 }
 
 impl Reader<'_> {
@@ -126,33 +124,21 @@ impl Reader<'_> {
         let (innermost, step) = (depth + 1 == self.shape.len(), out.len().checked_div(len).unwrap_or(0));
         let mut done = 0;
         loop {
-            if self.unchecked.get() >= STRETCH {
-                self.unchecked.set(0);
-                self.ruby.thread_check_ints().map_err(Stop::failed)?;
-            }
-            // SAFETY: the slice is not used once Ruby code has run; it is taken and measured again.
-            let items = unsafe { array.as_slice() };
-            if items.len() != len {
+            // Ruby code may have run, and changed the Array.
+            if array.len() != len {
                 return Err(Stop::unexpected(format!("an Array of {len}"), describe(value)));
             }
-            let stretch = done..len.min(done + STRETCH);
-            let quick = if innermost { self.fill_quickly::<T>(&items[stretch], &mut out[done..]) } else { 0 };
+            let (stretch, guessed) = (done..if innermost { len.min(done + STRETCH) } else { done }, self.guessed);
+            let (quick, next) = with_items(array, |items| {
+                let quick = fill_quickly::<T>(&items[stretch], &mut out[done * step..], guessed);
+                (quick, items.get(done + quick).copied())
+            });
             done += quick;
-            self.unchecked.set(self.unchecked.get() + quick + 16);
-            let Some(&item) = items.get(done) else { return Ok(()) };
+            self.pace.count(self.ruby, quick).map_err(Stop::failed)?;
+            let Some(item) = next else { return Ok(()) };
             self.fill::<T>(item, depth + 1, &mut out[done * step..][..step]).map_err(|stop| stop.at(done))?;
             done += 1;
         }
-    }
-
-    /// Returns how many of the leading items needed no help from Ruby.
-    #[inline]
-    fn fill_quickly<T: FromRuby>(&self, items: &[Value], out: &mut [T::Element]) -> usize {
-        for (done, (slot, &item)) in out.iter_mut().zip(items).enumerate() {
-            let Some(element) = T::quickly(item, self.guessed) else { return done };
-            *slot = element;
-        }
-        items.len()
     }
 
     fn fill_element<T: FromRuby>(&self, value: Value, slot: &mut T::Element) -> Progress {
@@ -184,10 +170,20 @@ impl Reader<'_> {
     }
 }
 
+/// Returns how many of the leading items needed no help from Ruby.
+#[inline]
+fn fill_quickly<T: FromRuby>(items: &[Value], out: &mut [T::Element], guessed: bool) -> usize {
+    for (done, (slot, &item)) in out.iter_mut().zip(items).enumerate() {
+        let Some(element) = T::quickly(item, guessed) else { return done };
+        *slot = element;
+    }
+    items.len()
+}
+
 fn describe(value: Value) -> String {
     match RArray::from_value(value) {
         Some(array) => format!("an Array of {}", array.len()),
-        None if value.is_nil() => "nil".into(),
+        None if value.is_nil() || Float::from_value(value).is_some() => value.inspect(),
         None => format!("a value of class {}", value.class().inspect()),
     }
 }

@@ -1,35 +1,37 @@
 //! A tensor as a scalar or as fresh nested Arrays.
 
-use std::ffi::c_long;
-
-use magnus::rb_sys::{FromRawValue, protect};
-use magnus::{Ruby, Value};
-use rb_sys::{Qfalse, Qnil, Qtrue, VALUE};
+use magnus::rb_sys::{AsRawValue, protect};
+use magnus::{Error, IntoValue, RArray, Ruby, Value, prelude::*};
 use tensor_stream_core::error::Result;
 use tensor_stream_core::tensor::{DType, Element, Number, Tensor, Text, memory};
 use tensor_stream_core::with_number;
 
-use super::{STRETCH, flonum};
+use super::pace::Pace;
+use crate::c_api;
 use crate::errors::Outcome;
 
 /// What Ruby needs for an Array or a String, besides its contents.
 const OBJECT_BYTES: usize = 40;
 
-/// Elements wait in batches on the machine stack, where the collector sees them.
+/// Objects wait in batches on the machine stack, where the collector sees them.
 const BATCH: usize = 128;
 
-/// The functions below run only from here: with the GVL held, and under `protect`, in frames that own nothing.
-pub fn to_ruby(_: &Ruby, tensor: &Tensor) -> Outcome<Value> {
+pub fn to_ruby(ruby: &Ruby, tensor: &Tensor) -> Outcome<Value> {
     check_size(tensor)?;
-    let raw = protect(|| with_number!(tensor.dtype(), T => build(tensor, number::<T>), else build(tensor, string)))?;
-    // SAFETY: Ruby has just made this object.
-    Ok(unsafe { Value::from_raw(raw) })
+    let (writer, mut made) = (Writer { ruby, pace: Pace::default() }, Ok(ruby.qnil().as_value()));
+    // Running out of memory unwinds as far as this, through frames that own nothing.
+    protect(|| {
+        made = with_number!(tensor.dtype(), T => writer.write(tensor, |element: &T| number(ruby, *element)),
+            else writer.write(tensor, |text: &Text| c_api::string(ruby, &text.bytes, text.encoding)));
+        ruby.qnil().as_raw()
+    })?;
+    Ok(made?)
 }
 
 fn check_size(tensor: &Tensor) -> Result<()> {
     let (mut bytes, mut count) = (0usize, 1usize);
     for &size in tensor.shape() {
-        bytes = bytes.saturating_add(count.saturating_mul(OBJECT_BYTES + size * size_of::<VALUE>()));
+        bytes = bytes.saturating_add(count.saturating_mul(OBJECT_BYTES + size * size_of::<Value>()));
         count *= size;
     }
     if tensor.dtype() == DType::Text {
@@ -40,72 +42,74 @@ fn check_size(tensor: &Tensor) -> Result<()> {
 }
 
 #[inline(always)]
-fn number<T: Number>(element: &T) -> VALUE {
-    // SAFETY: see `to_ruby`; `LONG2FIX` is given only what fits.
-    unsafe {
-        match T::DTYPE {
-            DType::Bool => (if element.convert::<u8>() == 0 { Qfalse } else { Qtrue }) as VALUE,
-            DType::F16 | DType::F32 | DType::F64 => {
-                flonum::encode(element.convert()).unwrap_or_else(|| rb_sys::rb_float_new(element.convert()))
-            }
-            DType::U64 => rb_sys::rb_ull2inum(element.convert()),
-            _ => match c_long::try_from(element.convert::<i64>()) {
-                Ok(small) if rb_sys::FIXABLE(small) => rb_sys::LONG2FIX(small),
-                _ => rb_sys::rb_ll2inum(element.convert()),
-            },
+fn number<T: Number>(ruby: &Ruby, element: T) -> Value {
+    match T::DTYPE {
+        DType::Bool => (element.convert::<u8>() != 0).into_value_with(ruby),
+        DType::F16 | DType::F32 | DType::F64 => c_api::float(ruby, element.convert()),
+        DType::U64 => ruby.integer_from_u64(element.convert()).as_value(),
+        _ => ruby.integer_from_i64(element.convert()).as_value(),
+    }
+}
+
+type Made<T = Value> = std::result::Result<T, Error>;
+
+struct Writer<'a> {
+    ruby: &'a Ruby,
+    pace: Pace,
+}
+
+impl Writer<'_> {
+    fn write<T: Element>(&self, tensor: &Tensor, object: impl Fn(&T) -> Value) -> Made {
+        match tensor.shape() {
+            [] => Ok(object(&tensor.slice()[0])),
+            shape => self
+                .nest(shape, tensor.slice(), &object, &mut [self.ruby.qnil().as_value(); BATCH])
+                .map(RArray::as_value),
         }
     }
-}
 
-fn string(text: &Text) -> VALUE {
-    // SAFETY: see `to_ruby`; the pointer and the length are a slice's, and Ruby checks the encoding.
-    unsafe {
-        let string = rb_sys::rb_str_new(text.bytes.as_ptr().cast(), text.bytes.len() as c_long);
-        rb_sys::rb_enc_associate_index(string, text.encoding)
+    fn nest<T>(
+        &self,
+        shape: &[usize],
+        elements: &[T],
+        object: &impl Fn(&T) -> Value,
+        batch: &mut [Value; BATCH],
+    ) -> Made<RArray> {
+        let (len, inner) = (shape[0], &shape[1..]);
+        if !inner.is_empty() {
+            let (step, mut rows) = (elements.len().checked_div(len).unwrap_or(0), [self.ruby.qnil().as_value(); BATCH]);
+            return self.array(len, &mut rows, |first, rows| {
+                for (row, slot) in (first..).zip(rows) {
+                    *slot = self.nest(inner, &elements[row * step..][..step], object, batch)?.as_value();
+                }
+                Ok(())
+            });
+        }
+        self.array(len, batch, |first, batch| {
+            batch.iter_mut().zip(&elements[first..]).for_each(|(slot, element)| *slot = object(element));
+            Ok(())
+        })
     }
-}
 
-fn build<T: Element>(tensor: &Tensor, object: impl Fn(&T) -> VALUE + Copy) -> VALUE {
-    match tensor.shape() {
-        [] => object(&tensor.slice()[0]),
-        shape => nest(shape, tensor.slice(), object, &mut [Qnil as VALUE; BATCH], &mut 0),
-    }
-}
-
-#[inline]
-fn take_interrupts(unchecked: &mut usize, work: usize) {
-    *unchecked += work;
-    if *unchecked >= STRETCH {
-        *unchecked = 0;
-        // SAFETY: see `to_ruby`.
-        unsafe { rb_sys::rb_thread_check_ints() };
-    }
-}
-
-fn nest<T>(
-    shape: &[usize],
-    elements: &[T],
-    object: impl Fn(&T) -> VALUE + Copy,
-    batch: &mut [VALUE; BATCH],
-    unchecked: &mut usize,
-) -> VALUE {
-    let (len, inner) = (shape[0], &shape[1..]);
-    // SAFETY: see `to_ruby`; every object is on the machine stack until it is in an Array that is.
-    unsafe {
-        let array = rb_sys::rb_ary_new_capa(len as c_long);
-        if inner.is_empty() {
-            for elements in elements.chunks(BATCH) {
-                batch.iter_mut().zip(elements).for_each(|(slot, element)| *slot = object(element));
-                rb_sys::rb_ary_cat(array, batch.as_ptr(), elements.len() as c_long);
-                take_interrupts(unchecked, elements.len());
-            }
-        } else {
-            let step = elements.len().checked_div(len).unwrap_or(0);
-            for row in 0..len {
-                rb_sys::rb_ary_push(array, nest(inner, &elements[row * step..][..step], object, batch, unchecked));
-                take_interrupts(unchecked, 16);
+    /// `fill` is given the position of a batch's first item.
+    #[inline(always)]
+    fn array(
+        &self,
+        len: usize,
+        batch: &mut [Value; BATCH],
+        mut fill: impl FnMut(usize, &mut [Value]) -> Made<()>,
+    ) -> Made<RArray> {
+        let (long, mut first) = ((len > BATCH).then(|| self.ruby.ary_new_capa(len)), 0);
+        loop {
+            let batch = &mut batch[..BATCH.min(len - first)];
+            self.pace.count(self.ruby, batch.len())?;
+            fill(first, batch)?;
+            let Some(long) = long else { return Ok(self.ruby.ary_new_from_values(batch)) };
+            long.cat(batch)?;
+            first += batch.len();
+            if first == len {
+                return Ok(long);
             }
         }
-        array
     }
 }

@@ -3,12 +3,13 @@
 use std::marker::PhantomData;
 
 use magnus::rb_sys::AsRawValue;
-use magnus::{Float, Integer, RString, Ruby, Symbol, Value, prelude::*};
-use rb_sys::{FIX2LONG, FIXNUM_P, Qfalse, Qtrue, VALUE};
+use magnus::{Fixnum, Float, Integer, RString, Ruby, Symbol, Value, prelude::*};
+use rb_sys::{Qfalse, Qtrue, VALUE};
 use tensor_stream_core::tensor::{DType, Element, Number, Text, memory};
 
-use super::flonum;
+use crate::c_api::with_bytes;
 use crate::errors::Outcome;
+use crate::flonum;
 
 /// What became of an object that was offered as an element.
 pub enum Reading<T> {
@@ -39,21 +40,20 @@ impl<T: Number> FromRuby for Numbers<T> {
     const EXPECTED: &str = if matches!(T::DTYPE, DType::Bool) { "true, false or a number" } else { "a number" };
 
     #[inline(always)]
-    #[allow(clippy::unnecessary_cast)] // A C long has 32 bits on Windows.
     fn quickly(value: Value, guessed: bool) -> Option<T> {
         let raw = value.as_raw();
         let takes_all = matches!(T::DTYPE, DType::F16 | DType::F32 | DType::F64) || !guessed;
         if let Some(float) = flonum::decode(raw) {
             takes_all.then(|| T::from_f64(float))
-        } else if FIXNUM_P(raw) {
-            // SAFETY: a fixnum is decoded from its own bits.
-            let integer = unsafe { FIX2LONG(raw) } as i64;
+        } else if let Some(integer) = Fixnum::from_value(value).map(Fixnum::to_i64) {
             let fits = T::DTYPE == DType::I64 || (T::DTYPE == DType::U64 && integer >= 0);
             (takes_all || fits).then(|| T::from_i64(integer))
         } else if is_boolean(value) {
             (takes_all || T::DTYPE == DType::Bool).then(|| T::from_i64((raw == Qtrue as VALUE).into()))
         } else {
-            Float::from_value(value).filter(|_| takes_all).map(|float| T::from_f64(float.to_f64()))
+            let is_integer = !matches!(T::DTYPE, DType::Bool | DType::F16 | DType::F32 | DType::F64);
+            let float = Float::from_value(value).filter(|_| takes_all).map(Float::to_f64);
+            float.filter(|float| !is_integer || float.is_finite()).map(T::from_f64)
         }
     }
 
@@ -87,11 +87,13 @@ fn wide_number(ruby: &Ruby, value: Value, dtype: DType, guessed: bool) -> Outcom
             _ => Reading::Needs(DType::F64),
         });
     }
-    Ok(Reading::Element(if dtype.is_integer() && value.funcall::<_, _, bool>("finite?", ())? {
-        Wide::LowBits(value.funcall::<_, _, Value>("to_i", ())?.funcall("&", (u64::MAX,))?)
+    Ok(if !dtype.is_integer() {
+        Reading::Element(Wide::Float(value.funcall("to_f", ())?))
+    } else if value.funcall("finite?", ())? {
+        Reading::Element(Wide::LowBits(value.funcall::<_, _, Value>("to_i", ())?.funcall("&", (u64::MAX,))?))
     } else {
-        Wide::Float(value.funcall("to_f", ())?)
-    }))
+        Reading::Unfit
+    })
 }
 
 pub struct Texts;
@@ -109,9 +111,7 @@ impl FromRuby for Texts {
         let value = if Symbol::from_value(value).is_some() { value.funcall("name", ())? } else { value };
         let Some(string) = RString::from_value(value) else { return Ok(Reading::Unfit) };
         memory::check(string.len(), 1)?;
-        // SAFETY: the bytes are copied before Ruby runs again.
-        let (bytes, encoding) = unsafe { (string.as_slice().into(), rb_sys::rb_enc_get_index(string.as_raw())) };
-        Ok(Reading::Element(Text { bytes, encoding }))
+        Ok(Reading::Element(with_bytes(string, |bytes, encoding| Text { bytes: bytes.into(), encoding })))
     }
 }
 

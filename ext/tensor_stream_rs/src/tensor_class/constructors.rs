@@ -5,6 +5,7 @@ use tensor_stream_core::formats::raw;
 use tensor_stream_core::tensor::{DType, Tensor};
 
 use super::{try_unwrap, wrap};
+use crate::c_api::with_bytes;
 use crate::convert::from_ruby;
 use crate::errors::{Outcome, boundary};
 
@@ -39,8 +40,7 @@ fn zeros(ruby: &Ruby, shape: Vec<usize>, dtype: Symbol) -> Result<Value, Error> 
 fn from_binary(ruby: &Ruby, bytes: RString, shape: Vec<usize>, dtype: Symbol) -> Result<Value, Error> {
     boundary(ruby, || {
         let dtype = element_type(dtype)?;
-        // SAFETY: the bytes are copied before Ruby runs again.
-        let tensor = raw::from_bytes(unsafe { bytes.as_slice() }, dtype, &shape)?;
+        let tensor = with_bytes(bytes, |bytes, _| raw::from_bytes(bytes, dtype, &shape))?;
         Ok(wrap(ruby, tensor))
     })
 }

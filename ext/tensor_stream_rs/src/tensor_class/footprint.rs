@@ -1,14 +1,11 @@
 //! Telling Ruby's collector about memory that it cannot see.
 
 use magnus::Ruby;
-use magnus::rb_sys::protect;
 use tensor_stream_core::tensor::{DType, Tensor, Text, memory};
 
-/// Brings the next collection nearer.
-pub fn report(_: &Ruby, bytes: usize) {
-    // SAFETY: the GVL is held.
-    unsafe { rb_sys::rb_gc_adjust_memory_usage(bytes as _) };
-}
+/// Ruby collects after every 32 MB that it is told of, and that takes as long as writing them. Telling it of a third
+/// lets as many dead tensors wait as the engine keeps for reuse anyway.
+const UNDERSTATEMENT: usize = 3;
 
 /// Bytes that count towards the next collection for as long as this lives. Only a Ruby object may own one.
 #[derive(Default)]
@@ -18,14 +15,9 @@ impl Footprint {
     pub fn of(ruby: &Ruby, tensor: &Tensor) -> Self {
         let texts = if tensor.dtype() == DType::Text { tensor.slice::<Text>() } else { &[] };
         let bytes = tensor.tensor_type().bytes() + texts.iter().map(|text| text.bytes.len()).sum::<usize>();
-        report(ruby, bytes);
+        ruby.gc_adjust_memory_usage((bytes / UNDERSTATEMENT) as isize);
         if bytes >= memory::LARGE {
-            // Ruby weighs a collection only when it allocates, which a loop that makes tensors may never do.
-            // SAFETY: the GVL is held, and the byte is freed once. If there is none to be had, nothing is lost.
-            let _ = protect(|| unsafe {
-                rb_sys::ruby_xfree(rb_sys::ruby_xmalloc(1));
-                rb_sys::Qnil.into()
-            });
+            collect_if_due(ruby);
         }
         Self(bytes)
     }
@@ -37,7 +29,18 @@ impl Footprint {
 
 impl Drop for Footprint {
     fn drop(&mut self) {
-        // SAFETY: Ruby objects are changed and freed with the GVL held, and a decrease starts no collection.
-        unsafe { rb_sys::rb_gc_adjust_memory_usage(-(self.0 as isize) as _) };
+        if let Ok(ruby) = Ruby::get() {
+            ruby.gc_adjust_memory_usage(-((self.0 / UNDERSTATEMENT) as isize));
+        }
+    }
+}
+
+fn collect_if_due(ruby: &Ruby) {
+    // Ruby weighs a collection only when it calls `malloc`, which a loop that makes tensors may never do.
+    let collections = ruby.gc_count();
+    ruby.str_buf_new(1024);
+    // Nor does it free dead objects before it needs their slots, or its collector is switched off.
+    if ruby.gc_count() != collections && !ruby.gc_disable() {
+        ruby.gc_enable();
     }
 }

@@ -105,7 +105,6 @@ fn set_part(ruby: &Ruby, own: &RubyTensor, index: Vec<i64>, value: Value) -> Rep
     boundary(ruby, || Ok(own.view.borrow_mut().set_part(&index, &value)?))?;
     if was_shared {
         // The write made a copy.
-
         own.footprint.replace(Footprint::of(ruby, own.view().stored()));
     }
     Ok(())

@@ -1,9 +1,7 @@
 //! `TensorStreamRs::Tensor`. Its keywords, defaults and checks of arguments are in Ruby.
 
-#[allow(unsafe_code)]
 mod constructors;
-#[allow(unsafe_code)]
-pub mod footprint;
+mod footprint;
 mod methods;
 
 use std::cell::RefCell;
