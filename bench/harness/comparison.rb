@@ -1,10 +1,13 @@
 # frozen_string_literal: true
 
 require_relative "contender"
+require_relative "stopwatch"
 
 module Bench
   # Runs one workload on each contender: checks that they agree, then times them in alternating rounds.
   class Comparison
+    include Stopwatch
+
     # A round of one contender lasts at least this many seconds.
     ROUND = 0.1
 
@@ -74,11 +77,10 @@ module Bench
     def time_starts
       alternate(@entries) do |entry|
         entry.worker.close
-        start = Process.clock_gettime(Process::CLOCK_MONOTONIC)
-        entry.worker = entry.contender.start(@workload, inputs)
-        entry.worker.ask(:time, steps: 1)
-        entry.memory = entry.worker.peak_memory
-        Process.clock_gettime(Process::CLOCK_MONOTONIC) - start
+        elapsed do
+          entry.worker = entry.contender.start(@workload, inputs)
+          entry.worker.ask(:time, steps: 1)
+        end.tap { entry.memory = entry.worker.peak_memory }
       end
     end
 

@@ -2,12 +2,14 @@
 
 require_relative "row"
 require_relative "memory"
+require_relative "stopwatch"
 require_relative "units"
 
 module Bench
   # A row that compares two things of our own. `measure` runs in a process of its own, in a temporary folder, and
   # returns an Array of {#finding}s.
   class Measurement < Row
+    include Stopwatch
     include Units
 
     private
@@ -16,12 +18,6 @@ module Bench
     def finding(text, measured, baseline, unit, goal: nil)
       ratio = measured.fdiv(baseline)
       [text, public_send(unit, measured), public_send(unit, baseline), ratio, goal]
-    end
-
-    def elapsed
-      start = Process.clock_gettime(Process::CLOCK_MONOTONIC)
-      yield
-      Process.clock_gettime(Process::CLOCK_MONOTONIC) - start
     end
 
     # The best time of one call of each lambda, over rounds that alternate between them.

@@ -2,10 +2,13 @@
 
 require "json"
 require_relative "row"
+require_relative "stopwatch"
 
 module Bench
   # Runs one row for a {Worker}.
   class RubyWorker
+    include Stopwatch
+
     # The Ruby evaluator takes and gives nested Arrays.
     class ArraySession
       def initialize
@@ -44,12 +47,6 @@ module Bench
     def instantiate(file:, name:, sizes:)
       require file
       Row::DEFINITIONS.fetch(name).instantiate(sizes)
-    end
-
-    def elapsed
-      start = Process.clock_gettime(Process::CLOCK_MONOTONIC)
-      yield
-      Process.clock_gettime(Process::CLOCK_MONOTONIC) - start
     end
   end
 end

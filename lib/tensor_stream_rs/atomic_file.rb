@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "securerandom"
+require_relative "files"
 
 module TensorStreamRs
   # Replaces a file so that a reader, or a crash, finds all of the old one or all of the new.

@@ -11,7 +11,7 @@ module TensorStreamRs
     class << self
       # @param names [Array<String>] the variables to save
       def save(graph, path, names)
-        store, declared = Variables.of(graph), declared_variables(graph)
+        store, declared = Variables.of(graph), Variables.declared(graph)
         tensors = names.to_h do |name|
           [name, store.tensor(name) || raise(TensorStream::ValueError, "cannot save variable #{name}, which is not initialized")]
         end
@@ -26,7 +26,7 @@ module TensorStreamRs
       # Variables that the file lacks keep their values. Nothing is stored until all has been read.
       # @param names [Array<String>] the variables to restore
       def restore(graph, path, names)
-        store, declared = Variables.of(graph), declared_variables(graph).slice(*names)
+        store, declared = Variables.of(graph), Variables.declared(graph).slice(*names)
         types = declared.to_h { |name, variable| [name, type_of(variable, store.tensor(name))] }
         saved = Files.reading(path) { |file| quick?(file) ? SafetensorsFile.read(file).slice(*types.keys) : YamlFile.read(file, types) }
         restored = saved.to_h do |name, tensor|
@@ -42,10 +42,6 @@ module TensorStreamRs
       private
 
       def quick?(path) = Files.path(path).end_with?(".safetensors")
-
-      def declared_variables(graph)
-        graph.get_collection(TensorStream::GraphKeys::GLOBAL_VARIABLES).to_h { |variable| [variable.name, variable] }
-      end
 
       # TensorStream declares a variable float32 unless it is told otherwise, even one that holds strings or booleans.
       def type_of(variable, value)

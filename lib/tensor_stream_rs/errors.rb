@@ -34,5 +34,9 @@ module TensorStreamRs
       line = node.user_line
       "#{node.operation} \"#{node.name}\": #{message}#{", built at #{line}" if line}"
     end
+
+    def self.check_name(name)
+      raise TensorStream::ValueError, "a name must be a String or a Symbol, not #{name.class}" if name && !name.is_a?(String) && !name.is_a?(Symbol)
+    end
   end
 end

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "inference/dims"
+require_relative "inference/provisional_shape"
 require_relative "inference/types"
 require_relative "inference/integers"
 require_relative "inference/operands"
@@ -37,7 +38,7 @@ module TensorStreamRs
       op = operands(node)
       rule = @rules[op.operation]
       dims = catch(:unknown) { rule.shape&.call(op) } if rule && rule.outputs == !op.output.nil?
-      ((dims && op.provisional?) ? Host::ProvisionalShape : TensorStream::TensorShape).new(dims)
+      ((dims && op.provisional?) ? ProvisionalShape : TensorStream::TensorShape).new(dims)
     end
 
     # @return [Symbol, nil] nil leaves the choice to TensorStream
@@ -45,6 +46,18 @@ module TensorStreamRs
       op = operands(node)
       type = @rules[op.operation]&.type
       type.is_a?(Proc) ? catch(:unknown) { type.call(op) } : type
+    end
+
+    # Infers the shape of `node` again.
+    def self.refresh(node)
+      node.shape = defines?(node.operation) ? shape(node) : TensorStream::TensorShape.new(TensorStream::InferShape.infer_shape(node))
+      node.rank = node.shape.rank
+    end
+
+    # Gives a variable's op the shape that was declared for it.
+    def self.declare(node, shape)
+      node.shape = ProvisionalShape.new(Dims.from(shape))
+      node.rank = node.shape.rank
     end
 
     # An `index` that reads one output of several is described by the op that made them.

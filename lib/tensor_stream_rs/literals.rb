@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "fiber_local"
 require_relative "inference/types"
 
 module TensorStreamRs
@@ -29,7 +30,7 @@ module TensorStreamRs
       wanted = tensor.data_type
       own = type(value) if Inference::Types.integer?(wanted)
       if Inference::Types.float?(own)
-        wanted = own if exact || Host::DeclaredTypes.loose?(tensor) || leaves(value).any? { |item| !item.real? || !(item % 1).zero? }
+        wanted = own if exact || Inference::Types.loose?(tensor) || leaves(value).any? { |item| !item.real? || !(item % 1).zero? }
       elsif own == :int64 && Inference::Types.canonical(wanted) == :int32
         wanted = own
       end
@@ -42,15 +43,18 @@ module TensorStreamRs
       raise TensorStream::ValueError, "an Array that contains itself cannot be a tensor"
     end
 
+    # Nested Arrays of a shape. As in TensorFlow, the last item fills any places left over.
+    def self.nest(items, shape)
+      count = shape.reduce(1, :*)
+      return unless items.size.between?(1, count)
+
+      items = items.fill(items.last, items.size...count)
+      shape.reverse.reduce(items) { |rows, length| rows.each_slice(length).to_a }.first
+    end
+
     def self.float_type = Thread.current[:tensor_stream_rs_float_type] || :float32
 
     # Within the block, a bare Float has this type.
-    def self.with_float_type(type)
-      outer = Thread.current[:tensor_stream_rs_float_type]
-      Thread.current[:tensor_stream_rs_float_type] = type
-      yield
-    ensure
-      Thread.current[:tensor_stream_rs_float_type] = outer
-    end
+    def self.with_float_type(type, &) = FiberLocal.with(:tensor_stream_rs_float_type, type, &)
   end
 end

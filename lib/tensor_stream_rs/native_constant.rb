@@ -6,8 +6,6 @@ module TensorStreamRs
   # A constant whose op holds a {Tensor}. It builds nested Arrays only for those who ask for them.
   # @api private
   class NativeConstant < TensorStream::Constant
-    FLOATS = %i[float float16 float32 float64].freeze
-
     # Whether `value` is a Tensor or a Numo array, or nested Arrays of them.
     def self.source?(value)
       items = [value]
@@ -54,8 +52,8 @@ module TensorStreamRs
 
     # Floats keep their precision, as in an Array: the numerics of each run decide how they are rounded.
     def typed(tensor)
-      return tensor.cast(@data_type) unless FLOATS.include?(@data_type)
-      return tensor if FLOATS.include?(tensor.dtype)
+      return tensor.cast(@data_type) unless Inference::Types.float?(@data_type)
+      return tensor if Inference::Types.float?(tensor.dtype)
 
       tensor.cast(%i[boolean int8 uint8 int16 uint16].include?(tensor.dtype) ? :float32 : :float64)
     end

@@ -6,6 +6,9 @@ module TensorStreamRs
   class Variables
     def self.of(graph) = graph.native_variables
 
+    # The variables that were built in a graph, by name.
+    def self.declared(graph) = graph.get_collection(TensorStream::GraphKeys::GLOBAL_VARIABLES).to_h { |variable| [variable.name, variable] }
+
     def initialize
       @handles = {}
       @unconvertible = {}

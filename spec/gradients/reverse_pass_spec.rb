@@ -68,7 +68,7 @@ RSpec.describe "the reverse pass", numerics: :tensorflow do
       end
 
       it "does not rely on a declared length, which a checkpoint may contradict" do
-        rows = ts.variable([[1.0, 1.0]]).tap { |variable| variable.op.shape = TensorStreamRs::Host::ProvisionalShape.new([2, 2]) }
+        rows = ts.variable([[1.0, 1.0]]).tap { |variable| variable.op.shape = TensorStreamRs::Inference::ProvisionalShape.new([2, 2]) }
         gradient = ts.gradients(rows * [[1.0, 2.0], [3.0, 4.0]], [rows])
         session.run(ts.global_variables_initializer)
 

@@ -74,9 +74,10 @@ impl Workers {
         if parts.peek().is_none() {
             return task(0, first);
         }
-        let parts: SmallVec<[_; 8]> = [first].into_iter().chain(parts).map(|part| Mutex::new(Some(part))).collect();
-        let take = |index: usize| parts[index].lock().ok().and_then(|mut part| part.take());
-        self.share(parts.len(), &|index| task(index, take(index).expect("each task runs once")))
+        let mut waiting = SmallVec::<[_; 8]>::new();
+        [first].into_iter().chain(parts).for_each(|part| waiting.push(Mutex::new(Some(part))));
+        let take = |index: usize| waiting[index].lock().ok().and_then(|mut part| part.take());
+        self.share(waiting.len(), &|index| task(index, take(index).expect("each task runs once")))
     }
 
     /// Splits `output` into whole rows of `row` elements, and runs `task(first_row, rows)` on the parts.

@@ -1,16 +1,12 @@
 //! Problems and plain references for the tests of products, convolutions and pooling.
 
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 
 use super::matmul::Epilogue;
 use super::number::Float;
+pub use super::vector_testing::cases;
 use super::window::{Span, Window};
 use crate::error::Result;
-
-pub fn cases(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 64, ..Config::default() }
-}
 
 /// Small whole numbers, whose sums are exact in any order, so that results can be compared for equality.
 pub fn values<T: Float>(len: usize, seed: u32) -> Vec<T> {

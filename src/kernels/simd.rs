@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-pub use pulp::{Simd, WithSimd};
+pub use pulp::Simd;
 
 use crate::tensor::Element;
 

@@ -17,15 +17,26 @@ pub trait Rule<T>: Copy + Sync {
 /// Runs to the end, whatever interrupts it. Subnormals are flushed, as decaying slots are otherwise full of them.
 pub fn update<T: Float, R: Rule<T>>(rule: R, states: &mut [&mut [T]], gradient: &[T], workers: &Workers) -> Result<()> {
     let _mode = FloatMode::flushing(R::STATES > 1 || FloatMode::is_flushing());
-    let count = gradient.len();
-    let tasks = workers.tasks_for(count * R::COST * size_of::<T>() / 32);
-    let share = count.div_ceil(tasks).next_multiple_of(16).max(1);
+    share(states, gradient, R::COST, workers, &|[a, b, c, d], gradient| sweep(rule, a, b, c, d, gradient))
+}
+
+type Sweep<'a, T> = dyn Fn([&mut [T]; 4], &[T]) + Sync + 'a;
+
+fn share<T: Float>(
+    states: &mut [&mut [T]],
+    gradient: &[T],
+    cost: usize,
+    workers: &Workers,
+    sweep: &Sweep<T>,
+) -> Result<()> {
+    let tasks = workers.tasks_for(size_of_val(gradient) * cost / 32);
+    let share = gradient.len().div_ceil(tasks).next_multiple_of(16).max(1);
     let mut states = states.iter_mut();
     let mut shares = [(); 4].map(|()| states.next().map_or(&mut [][..], |state| state).chunks_mut(share));
     let parts =
-        gradient.chunks(share).map(|gradient| (gradient, shares.each_mut().map(|it| it.next().unwrap_or_default())));
-    workers.uninterrupted().for_parts(parts, &|_, (gradient, [a, b, c, d])| {
-        sweep(rule, a, b, c, d, gradient);
+        gradient.chunks(share).map(|gradient| (shares.each_mut().map(|it| it.next().unwrap_or_default()), gradient));
+    workers.uninterrupted().for_parts(parts, &|_, (states, gradient)| {
+        sweep(states, gradient);
         Ok(())
     })
 }

@@ -137,6 +137,9 @@ optimizers! {
     }
 }
 
+/// Is given the inputs, and the values of the variables.
+type Change = dyn Fn(&[&Buffer], &mut [&mut Buffer], &Context) -> Result<()> + Send + Sync;
+
 /// The variables of an update, as they were when it was planned.
 struct Targets {
     variables: Vec<Arc<Variable>>,
@@ -176,7 +179,7 @@ impl Targets {
         call: &mut Call,
         (name, cycles): (&'static str, usize),
         inputs: &[Val],
-        change: impl Fn(&[&Buffer], &mut [&mut Buffer], &Context) -> Result<()> + Send + Sync + 'static,
+        change: Box<Change>,
     ) -> Result<Value> {
         self.variables.iter().for_each(|variable| call.wrote(variable, Some(self.result.clone())));
         let (wide, dtype) = (self.wide(), self.result.dtype);
@@ -214,18 +217,24 @@ impl Targets {
 
 /// The inputs after the variables are the settings and, at `gradient_at`, the gradient.
 fn dense<O: Optimizer>(call: &mut Call, gradient_at: usize) -> Result<Value> {
-    let (targets, gradient) = (Targets::new(call, O::STATES)?, call.input(gradient_at)?);
+    let (targets, inputs) = dense_inputs(call, O::STATES, O::SETTINGS, gradient_at)?;
+    let change = |inputs: &[&Buffer], values: &mut [&mut Buffer], context: &Context| with_float!(inputs[0].dtype(), T => O::apply::<T>(&inputs[1..], &mut slices(values), inputs[0].slice(), context));
+    targets.emit(call, (O::NAME, inputs[0].count() * O::STATES), &inputs, Box::new(change))
+}
+
+/// The gradient comes first among them.
+fn dense_inputs(call: &mut Call, states: usize, settings: usize, gradient_at: usize) -> Result<(Targets, Vec<Val>)> {
+    let (targets, gradient) = (Targets::new(call, states)?, call.input(gradient_at)?);
     let gradient = call.cast(&gradient, targets.wide())?;
     let mut inputs = vec![call.broadcast(&gradient, &targets.result.shape)?];
-    for position in (O::STATES..).filter(|&position| position != gradient_at).take(O::SETTINGS) {
+    for position in (states..).filter(|&position| position != gradient_at).take(settings) {
         inputs.push(targets.setting(call, position)?);
     }
-    targets.emit(call, (O::NAME, inputs[0].count() * O::STATES), &inputs, |inputs, values, context| {
-        with_float!(inputs[0].dtype(), T => {
-            let mut states: SmallVec<[&mut [T]; 4]> = values.iter_mut().map(|value| value.slice_mut()).collect();
-            O::apply::<T>(&inputs[1..], &mut states, inputs[0].slice(), context)
-        })
-    })
+    Ok((targets, inputs))
+}
+
+fn slices<'a, T: Float>(values: &'a mut [&mut Buffer]) -> SmallVec<[&'a mut [T]; 4]> {
+    values.iter_mut().map(|value| value.slice_mut()).collect()
 }
 
 /// A gradient that is a sum of scattered rows, as the values, indices and row length of each term.
@@ -257,7 +266,7 @@ fn gradient_descent(call: &mut Call) -> Result<Value> {
     };
     let cycles = inputs.iter().map(Val::count).sum();
     inputs.insert(0, targets.setting(call, 1)?);
-    targets.emit(call, ("sparse_gradient_descent", cycles), &inputs, move |inputs, values, _| {
+    let change = move |inputs: &[&Buffer], values: &mut [&mut Buffer], _: &Context| {
         let terms = || inputs[1..].chunks_exact(2).zip(&rows);
         terms().try_for_each(|(term, row)| indexing::check_positions(term[1].slice(), values[0].len() / row))?;
         with_float!(values[0].dtype(), T => {
@@ -269,5 +278,6 @@ fn gradient_descent(call: &mut Call) -> Result<Value> {
             }
         });
         Ok(())
-    })
+    };
+    targets.emit(call, ("sparse_gradient_descent", cycles), &inputs, Box::new(change))
 }

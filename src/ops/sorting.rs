@@ -24,22 +24,32 @@ fn first_in_order(call: &mut Call, x: &Val, k: usize, descending: bool) -> Resul
 }
 
 fn sort_rows<T: Arithmetic>(x: &[T], size: usize, out: &mut [i64], k: usize, descending: bool) -> Result<()> {
-    let is_nan = |value: &T| value.partial_cmp(value).is_none();
-    let order = |a: &(T, i64), b: &(T, i64)| {
-        let by_value = a.0.partial_cmp(&b.0).map(|order| if descending { order.reverse() } else { order });
-        by_value.unwrap_or_else(|| is_nan(&a.0).cmp(&is_nan(&b.0))).then(a.1.cmp(&b.1))
-    };
     let mut entries = memory::vec_with_capacity(size)?;
     for (row, out) in x.chunks_exact(size).zip(out.chunks_exact_mut(k)) {
         entries.clear();
-        entries.extend(row.iter().copied().zip(0..));
+        entries.extend(row.iter().map(|&value| sort_key(value, descending)).zip(0..));
         if k < size {
-            entries.select_nth_unstable_by(k, order);
+            entries.select_nth_unstable(k);
         }
-        entries[..k].sort_unstable_by(order);
+        entries[..k].sort_unstable();
         out.iter_mut().zip(&entries).for_each(|(out, entry)| *out = entry.1);
     }
     Ok(())
+}
+
+/// A number that sorts as `value` should, so that one sort serves every type.
+fn sort_key<T: Arithmetic>(value: T, descending: bool) -> u64 {
+    const SIGN: u64 = 1 << 63;
+    let ascending = match T::DTYPE {
+        DType::U64 => value.convert(),
+        DType::I64 => value.convert::<u64>() ^ SIGN,
+        _ if value.convert::<f64>().is_nan() => return u64::MAX,
+        _ => match (value.convert::<f64>() + 0.0).to_bits() {
+            negative @ SIGN.. => !negative,
+            positive => positive | SIGN,
+        },
+    };
+    if descending { !ascending } else { ascending }
 }
 
 fn top_k(call: &mut Call) -> Result<Value> {

@@ -116,9 +116,7 @@ module TensorStreamRs
       end
 
       def declared(graph, name)
-        unless @declared[graph]&.key?(name)
-          @declared[graph] = graph.get_collection(TensorStream::GraphKeys::GLOBAL_VARIABLES).to_h { |variable| [variable.name, variable] }
-        end
+        @declared[graph] = Variables.declared(graph) unless @declared[graph]&.key?(name)
         @declared.fetch(graph)[name]
       end
     end

@@ -82,8 +82,7 @@ module TensorStreamRs
 
       # @return [TensorStream::Operation] `tensor` itself if it has that type already
       def cast(tensor, type)
-        same = Inference::Types.canonical(tensor.data_type) == Inference::Types.canonical(type)
-        same ? tensor : op(:cast, tensor, data_type: type)
+        Inference::Types.same?(tensor.data_type, type) ? tensor : op(:cast, tensor, data_type: type)
       end
 
       # Picks by a mask of the values' shape. Either value may be a Ruby number.

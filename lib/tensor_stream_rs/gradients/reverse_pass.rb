@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "../user_frames"
 require_relative "builder"
 require_relative "edges"
 require_relative "guards"
@@ -59,7 +60,7 @@ module TensorStreamRs
         seeds.each { |result, grad| pass_on(result, grad, nil) if paths.key?(result) }
         paths.keys.reverse_each do |node|
           shares = @shares.delete(node) or next
-          Host::Backtraces.on_behalf_of(node) { visit(node, shares, paths[node].map { |edge| edge if paths.key?(edge) }) }
+          UserFrames.on_behalf_of(node) { visit(node, shares, paths[node].map { |edge| edge if paths.key?(edge) }) }
         end
         totals = @found.transform_values { |grads| @builder.add_n(grads) }
         @keys.map { |key| totals[key] }

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "../literals"
 require_relative "text_format"
 
 module TensorStreamRs
@@ -70,7 +71,7 @@ module TensorStreamRs
 
         items = items.map { |bits| half(bits) } if type == :float16
         items = items.map { |bit| bit != 0 } if type == :boolean
-        Host::ConstantShapes.nest(items, dims)
+        Literals.nest(items, dims)
       end
 
       def self.item(type, text)

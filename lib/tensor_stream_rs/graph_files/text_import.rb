@@ -64,7 +64,7 @@ module TensorStreamRs
         variable.prepare(nil, declared_shape(attributes), nil, name: attributes[:var_name] || name)
         @graph.add_variable(variable)
         variable.op = @graph.add_op!(:variable_v2, var_name: variable.name, data_type: type, internal_name: name)
-        Host::StaticShapes.declare(variable.op, variable.shape)
+        Inference.declare(variable.op, variable.shape)
         variable.op
       end
 

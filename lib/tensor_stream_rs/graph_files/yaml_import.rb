@@ -65,8 +65,8 @@ module TensorStreamRs
         inferred = node.set_data_type(node.options[:data_type])
         node.data_type = inferred if node.loosely_typed? || node.operation == :const || record[:data_type].nil?
         node.is_const = node.infer_const
-        Host::StaticShapes.refresh(node)
-        Host::StaticShapes.declare(node, record[:shape]) if record[:shape]
+        Inference.refresh(node)
+        Inference.declare(node, record[:shape]) if record[:shape]
       end
 
       def declare(node)
@@ -86,9 +86,9 @@ module TensorStreamRs
 
           variable.shape = TensorStream::TensorShape.new(value.shape.shape)
           variable.rank = variable.shape.rank
-          Host::StaticShapes.declare(variable.op, value.shape)
+          Inference.declare(variable.op, value.shape)
         end
-        nodes.each { |node| Host::StaticShapes.refresh(node) unless node.operation == :variable_v2 } if variables.any?
+        nodes.each { |node| Inference.refresh(node) unless node.operation == :variable_v2 } if variables.any?
       end
     end
   end

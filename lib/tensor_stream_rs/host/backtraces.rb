@@ -1,47 +1,11 @@
 # frozen_string_literal: true
 
+require_relative "../user_frames"
+
 module TensorStreamRs
   module Host
     # Every node turns the whole call stack into text. Keep a few of the user's frames, and make text on demand.
     module Backtraces
-      KEPT = 4
-      SEARCH_STEP = 10
-      LIBRARIES = [
-        File.join(File.dirname(File.realpath(TensorStream.method(:__version__).source_location.to_a.first.to_s)), ""),
-        File.join(File.dirname(File.realpath(__FILE__), 3), ""),
-        File.join(RbConfig::CONFIG.fetch("rubylibdir"), ""),
-        "<internal:"
-      ].freeze
-
-      # The innermost frames of the user's code, as paths and line numbers in turn. The frames themselves are not
-      # kept, because the garbage collector visits every one of them in every collection.
-      def self.user_frames
-        lent = Thread.current[:tensor_stream_rs_user_frames]
-        return lent if lent
-
-        depth = 3
-        while (frames = caller_locations(depth, SEARCH_STEP + KEPT))
-          offset = frames.index { |frame| !library?(frame.absolute_path || frame.path) }
-          if offset && offset <= SEARCH_STEP
-            return frames.drop(offset).take(KEPT).each_with_object([]) { |frame, kept| kept.push(frame.path, frame.lineno) }
-          end
-
-          depth += SEARCH_STEP
-        end
-        []
-      end
-
-      # Nodes built in the block count as built where `node` was, which also spares a search of the stack for each.
-      def self.on_behalf_of(node)
-        outer = Thread.current[:tensor_stream_rs_user_frames]
-        Thread.current[:tensor_stream_rs_user_frames] = node.user_frames
-        yield
-      ensure
-        Thread.current[:tensor_stream_rs_user_frames] = outer
-      end
-
-      def self.library?(path) = path.nil? || path.start_with?(*LIBRARIES)
-
       # Stops TensorStream's own capture.
       module Skipping
         private
@@ -75,14 +39,14 @@ module TensorStreamRs
 
         def initialize(graph, inputs: [], options: {})
           super
-          @user_frames = Backtraces.user_frames
+          @user_frames = UserFrames.capture
         end
 
         private
 
         def setup_initial_state(options)
           super
-          @user_frames = Backtraces.user_frames
+          @user_frames = UserFrames.capture
         end
 
         def format_source(_trace) = nil

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "provisional_shape"
+require_relative "../inference"
 
 module TensorStreamRs
   module Host
@@ -9,26 +9,26 @@ module TensorStreamRs
     module BakedShapes
       def shape(input, **options)
         input = TensorStream.convert_to_tensor(input) unless input.is_a?(Array) && input.flatten.none?(TensorStream::Tensor)
-        ProvisionalShape.hidden { super(input, **options) }
+        Inference::ProvisionalShape.hidden { super(input, **options) }
       end
 
       def shape_n(inputs, **options)
-        ProvisionalShape.hidden { super(inputs.map { |input| TensorStream.convert_to_tensor(input) }, **options) }
+        Inference::ProvisionalShape.hidden { super(inputs.map { |input| TensorStream.convert_to_tensor(input) }, **options) }
       end
 
-      def rank(*, **) = ProvisionalShape.hidden { super }
+      def rank(*, **) = Inference::ProvisionalShape.hidden { super }
 
-      def cast_axis(*, **) = ProvisionalShape.hidden { super }
+      def cast_axis(*, **) = Inference::ProvisionalShape.hidden { super }
 
-      def reduce(*, **) = ProvisionalShape.hidden { super }
+      def reduce(*, **) = Inference::ProvisionalShape.hidden { super }
 
-      def sum(*, **) = ProvisionalShape.hidden { super }
+      def sum(*, **) = Inference::ProvisionalShape.hidden { super }
 
-      def reduce_sum(*, **) = ProvisionalShape.hidden { super }
+      def reduce_sum(*, **) = Inference::ProvisionalShape.hidden { super }
 
-      def prod(*, **) = ProvisionalShape.hidden { super }
+      def prod(*, **) = Inference::ProvisionalShape.hidden { super }
 
-      def reduce_prod(*, **) = ProvisionalShape.hidden { super }
+      def reduce_prod(*, **) = Inference::ProvisionalShape.hidden { super }
 
       TensorStream::Ops.prepend(self)
 
@@ -41,9 +41,9 @@ module TensorStreamRs
 
       # The same, under `TensorStream.nn`.
       module Networks
-        def bias_add(*, **) = ProvisionalShape.hidden { super }
+        def bias_add(*, **) = Inference::ProvisionalShape.hidden { super }
 
-        def sparse_softmax_cross_entropy_with_logits(*, **) = ProvisionalShape.hidden { super }
+        def sparse_softmax_cross_entropy_with_logits(*, **) = Inference::ProvisionalShape.hidden { super }
 
         TensorStream::NN.singleton_class.prepend(self)
       end

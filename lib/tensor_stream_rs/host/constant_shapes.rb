@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "../literals"
+
 module TensorStreamRs
   module Host
     # `constant(values, shape:)` nests the values wrongly from rank 3, and ignores the shape at other times.
@@ -7,20 +9,11 @@ module TensorStreamRs
       def initialize(data_type, rank, shape, options = {})
         value = options[:value]
         if value.is_a?(Array) && shape.is_a?(Array) && shape.all?(Integer) && shape.all?(1..) && shape != shape_eval(value)
-          options = options.merge(value: ConstantShapes.nest(value.flatten, shape) || value)
+          options = options.merge(value: Literals.nest(value.flatten, shape) || value)
         end
         super
         @shape = TensorStream::TensorShape.new(op.shape.shape)
         @rank = @shape.rank
-      end
-
-      # As in TensorFlow, the last item fills any places left over.
-      def self.nest(items, shape)
-        count = shape.reduce(1, :*)
-        return unless items.size.between?(1, count)
-
-        items = items.fill(items.last, items.size...count)
-        shape.reverse.reduce(items) { |rows, length| rows.each_slice(length).to_a }.first
       end
 
       TensorStream::Constant.prepend(self)

@@ -18,12 +18,10 @@ module TensorStreamRs
 
         declared = super
         inferred = Inference.type(self)
-        corrected = inferred && inferred != declared && Inference::Types.canonical(inferred) != Inference::Types.canonical(declared)
-        @loosely_typed = corrected || (declared != :boolean && !OWN_TYPE.include?(operation) && inputs.any? { |input| DeclaredTypes.loose?(input) })
+        corrected = inferred && inferred != declared && !Inference::Types.same?(inferred, declared)
+        @loosely_typed = corrected || (declared != :boolean && !OWN_TYPE.include?(operation) && inputs.any? { |input| Inference::Types.loose?(input) })
         corrected ? Inference::Types.canonical(inferred) : declared
       end
-
-      def self.loose?(value) = value.is_a?(TensorStream::Tensor) && value.op.loosely_typed?
 
       TensorStream::Operation.prepend(self)
 

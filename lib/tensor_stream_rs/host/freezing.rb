@@ -1,10 +1,12 @@
 # frozen_string_literal: true
 
 require "tensor_stream/utils/freezer"
+require_relative "../atomic_file"
+require_relative "../graph_files/records"
 
 module TensorStreamRs
   module Host
-    # The freezer searches the graph again for every assignment, which is quadratic.
+    # The freezer searches the graph again for every assignment, which is quadratic, and overwrites its file in place.
     module Freezing
       def convert(session, checkpoint_folder, output_file)
         TensorStream.graph.as_default do |graph|
@@ -14,7 +16,7 @@ module TensorStreamRs
           assignments = nodes.select { |node| node.operation == :assign }
           dropped = Set.new.compare_by_identity.merge(assignments + graph.readers.downstream_of(assignments))
           records = nodes.filter_map { |node| Freezing.record(node) unless dropped.include?(node) }
-          File.write(output_file, records.to_yaml)
+          AtomicFile.write(output_file, records.to_yaml)
         end
       end
 

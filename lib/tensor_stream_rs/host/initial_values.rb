@@ -18,7 +18,7 @@ module TensorStreamRs
         InitialValues.complete(value, dims, data_type) if source.is_a?(TensorStream::Initializer)
         value = graph.add_op!(:fill, dims, value, name: "#{name}/initial_value") if dims&.any? && dims.all? && value.shape.scalar?
         # A loosely typed variable had no `dtype:`, and holds its initial value as it is.
-        return value if DeclaredTypes.loose?(self) || Inference::Types.canonical(value.data_type) == Inference::Types.canonical(data_type)
+        return value if Inference::Types.loose?(self) || Inference::Types.same?(value.data_type, data_type)
 
         graph.add_op!(:cast, value, data_type: data_type, name: "#{name}/initial_value")
       end
@@ -33,7 +33,7 @@ module TensorStreamRs
           return
         end
         node.data_type = node.set_data_type(node.options[:data_type])
-        StaticShapes.refresh(node)
+        Inference.refresh(node)
       end
 
       TensorStream::Variable.prepend(self)

@@ -52,7 +52,7 @@ module TensorStreamRs
       module Operands
         def beside(tensor, value, exact: false)
           return super unless NativeConstant.source?(value)
-          return TensorStream.convert_to_tensor(value, dtype: tensor.data_type) if NativeConstant::FLOATS.include?(tensor.data_type)
+          return TensorStream.convert_to_tensor(value, dtype: tensor.data_type) if Inference::Types.float?(tensor.data_type)
 
           TensorStream.convert_to_tensor(value).tap { |constant| constant.op.loosely_typed = true }
         end

@@ -99,7 +99,7 @@ module TensorStreamRs
         private
 
         def assignable(value)
-          may_hold_integers = data_type == :float32 && DeclaredTypes.loose?(self)
+          may_hold_integers = data_type == :float32 && Inference::Types.loose?(self)
           (Inference::Types.float?(data_type) && !may_hold_integers && Literals.type(value)) ? Literals.beside(self, value) : value
         end
 

@@ -14,7 +14,7 @@ module TensorStreamRs
 
           variable.shape = TensorStream::TensorShape.new(held)
           variable.rank = held.size
-          StaticShapes.declare(variable.op, held)
+          Inference.declare(variable.op, held)
         end
         result
       end

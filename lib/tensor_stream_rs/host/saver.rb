@@ -46,7 +46,7 @@ module TensorStreamRs
 
       def step_named(name)
         graph = @save_op.graph
-        graph.get_collection(TensorStream::GraphKeys::GLOBAL_VARIABLES).find { |variable| variable.name == name } || graph.get_tensor_by_name(name)
+        Variables.declared(graph)[name] || graph.get_tensor_by_name(name)
       end
 
       TensorStream::Train::Saver.prepend(self)

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "provisional_shape"
+require_relative "../inference"
 
 module TensorStreamRs
   module Host
@@ -10,7 +10,7 @@ module TensorStreamRs
       def invoke(node, context)
         result = super
         shape = node.shape
-        if shape&.known? && (shape.is_a?(ProvisionalShape) || shape.shape.include?(0)) && shape_eval(result) != shape.shape
+        if shape&.known? && (shape.is_a?(Inference::ProvisionalShape) || shape.shape.include?(0)) && shape_eval(result) != shape.shape
           # Not through the setter: nothing about the computation has changed.
           node.instance_variable_set(:@shape, TensorStream::TensorShape.new(nil))
         end

@@ -5,7 +5,7 @@ module TensorStreamRs
     # `cast` does nothing when its input declares the wanted type, though it may hold another.
     module SkippedCasts
       def cast(input, dtype, name: nil)
-        DeclaredTypes.loose?(input) ? _op(:cast, input, data_type: dtype, name: name) : super
+        Inference::Types.loose?(input) ? _op(:cast, input, data_type: dtype, name: name) : super
       end
 
       TensorStream::Ops.prepend(self)

@@ -34,7 +34,7 @@ module TensorStreamRs
 
         wanted = sizes.op.const_value
         raise TensorStream::ValueError, "cannot split into #{wanted} parts" if wanted.is_a?(Integer) && wanted < 1
-        return unless axis.is_a?(Integer) && ProvisionalShape.hidden { value.shape.known? }
+        return unless axis.is_a?(Integer) && Inference::ProvisionalShape.hidden { value.shape.known? }
 
         length = value.shape.shape[axis] || raise(TensorStream::ValueError, "cannot split axis #{axis} of shape #{value.shape.shape}")
         if wanted.is_a?(Integer) && length % wanted != 0

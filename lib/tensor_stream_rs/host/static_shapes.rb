@@ -1,6 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "provisional_shape"
 require_relative "../inference"
 require_relative "../inference/source_rules"
 require_relative "../inference/math_rules"
@@ -12,12 +11,6 @@ module TensorStreamRs
     # TensorStream's static shapes are wrong for broadcasts, negative axes, strides and branches, and missing for
     # most of a model. Take them from {Inference}.
     module StaticShapes
-      # Infers the shape of `node` again.
-      def self.refresh(node)
-        node.shape = Inference.defines?(node.operation) ? Inference.shape(node) : TensorStream::TensorShape.new(TensorStream::InferShape.infer_shape(node))
-        node.rank = node.shape.rank
-      end
-
       # Hands the whole shape to TensorStream, which would keep only its lengths.
       module Inferring
         def infer_shape(node)
@@ -41,7 +34,7 @@ module TensorStreamRs
 
         def set_input(index, value)
           super
-          StaticShapes.refresh(self)
+          Inference.refresh(self)
           data_type
         end
 
@@ -51,22 +44,16 @@ module TensorStreamRs
       # Groups and stitches are built by hand, and a group claims to be a vector.
       module Flows
         def add_node(node, name = nil)
-          StaticShapes.refresh(node) if node.is_a?(TensorStream::ControlFlow) || node.is_a?(TensorStream::DynamicStitch)
+          Inference.refresh(node) if node.is_a?(TensorStream::ControlFlow) || node.is_a?(TensorStream::DynamicStitch)
           super
         end
 
         # A variable's shape stays out of its op's options, where it would change saved graphs.
         def add_variable!(variable, options = {})
-          super.tap { |node| StaticShapes.declare(node, variable.shape) }
+          super.tap { |node| Inference.declare(node, variable.shape) }
         end
 
         TensorStream::Graph.prepend(self)
-      end
-
-      # Gives a variable's op the shape that was declared for it.
-      def self.declare(node, shape)
-        node.shape = ProvisionalShape.new(Inference::Dims.from(shape))
-        node.rank = node.shape.rank
       end
 
       # The public helper for broadcasts, which users' own ops inherit as their rule.

@@ -5,14 +5,14 @@ module TensorStreamRs
     # The type checks raise a bare RuntimeError, and would refuse programs that relied on a type now corrected.
     module TypeChecks
       def check_allowed_types(input, types)
-        return input if !input.is_a?(TensorStream::Tensor) || input.data_type.nil? || DeclaredTypes.loose?(input)
+        return input if !input.is_a?(TensorStream::Tensor) || input.data_type.nil? || Inference::Types.loose?(input)
         return if types.include?(input.data_type.to_sym)
 
         raise TensorStream::ValueError, "#{input.user_line}: Parameter data type #{input.data_type} passed not in #{types.join(",")}"
       end
 
       def check_data_types(*operands)
-        loose, strict = operands.partition { |operand| DeclaredTypes.loose?(operand) }
+        loose, strict = operands.partition { |operand| Inference::Types.loose?(operand) }
         super(*strict) || super(*loose.first(1))
       end
 

@@ -33,7 +33,7 @@ module TensorStreamRs
       def self.loose?(value, type)
         return Literals.type(value) == :int32 || type != :float32 if value.is_a?(Array)
 
-        DeclaredTypes.loose?(value) || type != ((value.is_a?(Integer) || value.is_a?(String)) ? TensorStream::Tensor.detect_type(value) : :float32)
+        Inference::Types.loose?(value) || type != ((value.is_a?(Integer) || value.is_a?(String)) ? TensorStream::Tensor.detect_type(value) : :float32)
       end
 
       TensorStream::Utils.prepend(self)

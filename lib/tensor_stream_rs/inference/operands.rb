@@ -31,7 +31,7 @@ module TensorStreamRs
 
       def dims_of(tensor)
         shape = tensor&.shape
-        @provisional = true if shape.is_a?(Host::ProvisionalShape)
+        @provisional = true if shape.is_a?(ProvisionalShape)
         shape&.shape
       end
 

@@ -23,6 +23,11 @@ module TensorStreamRs
 
       def self.integer?(type) = INTEGERS.include?(canonical(type))
 
+      def self.same?(type, other) = canonical(type) == canonical(other)
+
+      # Whether `value` is a tensor that programs may have used as another type than it now declares.
+      def self.loose?(value) = value.is_a?(TensorStream::Tensor) && value.op.loosely_typed?
+
       # The wider of two numeric types; otherwise the first.
       def self.promote(type, other)
         return type if type == other

@@ -23,7 +23,7 @@ module TensorStreamRs
       def float(value, role = "the input", like: nil)
         dtype = like&.data_type || :float32 if Literals.type(value)
         result = tensor(value, role, dtype: dtype)
-        return TensorStream.cast(result, :float32) if Host::DeclaredTypes.loose?(result) && Inference::Types.integer?(result.data_type)
+        return TensorStream.cast(result, :float32) if Inference::Types.loose?(result) && Inference::Types.integer?(result.data_type)
 
         typed(result, role, "floating-point") { |type| Inference::Types.float?(type) }
       end
@@ -31,7 +31,7 @@ module TensorStreamRs
       def integer(value, role)
         dtype = :int32 if value.is_a?(Array) && Literals.leaves(value).empty?
         result = tensor(value, role, dtype: dtype)
-        return result if result.is_a?(TensorStream::Variable) && Host::DeclaredTypes.loose?(result)
+        return result if result.is_a?(TensorStream::Variable) && Inference::Types.loose?(result)
 
         typed(result, role, "integer") { |type| Inference::Types.integer?(type) }
       end

@@ -9,7 +9,7 @@ module TensorStreamRs
       # Builds the block's nodes in a scope of their own.
       # @yieldparam check [Arguments]
       def self.build(function, name)
-        Host::NameTypes.check(name)
+        Errors.check_name(name)
         mark(TensorStream.name_scope(name, function.to_s) { yield Arguments.new(function) }, function, name)
       end
 

@@ -38,22 +38,6 @@ module TensorStreamRs
       Inference.define(:depthwise_conv2d_backprop_input, type: ->(op) { op.promoted(1..) }) { |op| op.shape(0) }
       Inference.define(:depthwise_conv2d_backprop_filter) { |op| op.shape(1) }
 
-      Gradients.define :depthwise_conv2d do |node, grad, needed|
-        x, filter = node.inputs
-        [(op(:depthwise_conv2d_backprop_input, shape(x), filter, grad, **settings(node)) if needed[0]),
-          (op(:depthwise_conv2d_backprop_filter, x, shape(filter), grad, **settings(node)) if needed[1])]
-      end
-      Gradients.define :depthwise_conv2d_backprop_input do |node, grad, needed|
-        _, filter, upstream = node.inputs
-        [nil, (op(:depthwise_conv2d_backprop_filter, grad, shape(filter), upstream, **settings(node)) if needed[1]),
-          (op(:depthwise_conv2d, grad, filter, **settings(node)) if needed[2])]
-      end
-      Gradients.define :depthwise_conv2d_backprop_filter do |node, grad, needed|
-        x, _, upstream = node.inputs
-        [(op(:depthwise_conv2d_backprop_input, shape(x), grad, upstream, **settings(node)) if needed[0]),
-          nil, (op(:depthwise_conv2d, x, grad, **settings(node)) if needed[2])]
-      end
-
       # Convolves sequences of shape [batch, width, in_channels].
       # @param filters [TensorStream::Tensor] of shape [width, in_channels, out_channels]
       # @param stride [Integer, Array<Integer>] a list has one entry, or one for each axis

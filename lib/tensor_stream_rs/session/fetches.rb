@@ -45,7 +45,7 @@ module TensorStreamRs
 
       # A tensor may be fed only to one of its own type.
       def check_substitute(key, value)
-        return if Inference::Types.canonical(key.data_type) == Inference::Types.canonical(value.data_type) || Host::DeclaredTypes.loose?(value)
+        return if Inference::Types.same?(key.data_type, value.data_type) || Inference::Types.loose?(value)
 
         raise Errors.about(key.op, :Value, "expected #{key.data_type} values, not #{value.data_type} (in feed_dict)")
       end

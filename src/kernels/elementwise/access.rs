@@ -4,6 +4,7 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use smallvec::SmallVec;
 
 use crate::error::Result;
+use crate::kernels::axes::{Axes, Axis};
 use crate::tensor::shape;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -18,14 +19,10 @@ pub enum Access {
 
 impl Access {
     pub fn new(operand: &[usize], result: &[usize]) -> Result<Self> {
-        let mut axes = SmallVec::<[(usize, usize); 4]>::new();
-        for (&size, stride) in result.iter().zip(shape::broadcast_strides(operand, result)?) {
-            match axes.last_mut() {
-                _ if size == 1 => {}
-                Some(outer) if outer.1 == size * stride => *outer = (outer.0 * size, stride),
-                _ => axes.push((size, stride)),
-            }
-        }
+        let strides = shape::broadcast_strides(operand, result)?;
+        let merged =
+            Axes::merged(result.iter().zip(strides).map(|(&size, stride)| Axis { size, stride: stride as isize }));
+        let axes: SmallVec<[_; 4]> = merged.0.iter().map(|axis| (axis.size, axis.stride as usize)).collect();
         Ok(match axes[..] {
             _ if shape::len(operand) == shape::len(result) => Self::Whole,
             [(_, 0)] | [(_, 0), (_, 1)] => Self::Repeated,

@@ -34,9 +34,9 @@ impl Operands<'_> {
     }
 }
 
-trait Bits: Number + num_traits::PrimInt {}
+trait Word: Number + num_traits::PrimInt {}
 
-impl<T: Number + num_traits::PrimInt> Bits for T {}
+impl<T: Number + num_traits::PrimInt> Word for T {}
 
 #[derive(Clone, Copy)]
 pub struct Function {
@@ -97,7 +97,7 @@ impl Function {
     /// `condition ? a : b`, for anything but strings.
     pub fn select(dtype: DType) -> Option<Self> {
         crate::vectorized! {
-            fn lanes<S, T: Bits>(inputs: &Operands, output: &mut [u8]) {
+            fn lanes<S, T: Word>(inputs: &Operands, output: &mut [u8]) {
                 for_lanes!(inputs, output, |condition: u8, a: T, b: T| -> T {
                     // A mask, as the compiler would make a branch of an `if`.
                     b ^ ((a ^ b) & T::from_i64(-i64::from(condition != 0)))

@@ -1,4 +1,4 @@
-//! Large products through the gemm crate.
+//! Large products through the gemm crate, on aarch64. Elsewhere only the tests build it.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -21,17 +21,11 @@ const SHORTEST_SIDE: usize = 96;
 
 static WARM: AtomicBool = AtomicBool::new(false);
 
-/// With AVX2 our own tiles measure a tenth faster at every size. They are shaped for its sixteen registers, whereas
-/// gemm has kernels that fill the thirty-two of AVX-512 and NEON.
+/// Our own tiles are shaped for sixteen wide registers, whereas gemm has kernels that fill NEON's thirty-two.
 #[inline]
 pub fn suits<T: Float>(operands: &Operands<T>) -> bool {
-    operands.m.min(operands.k).min(operands.n) >= SHORTEST_SIDE
-        && match arch() {
-            #[cfg(target_arch = "x86_64")]
-            Arch::V3(_) => false,
-            Arch::Scalar => false,
-            _ => true,
-        }
+    let is_neon = cfg!(target_arch = "aarch64") && !matches!(arch(), Arch::Scalar);
+    is_neon && operands.m.min(operands.k).min(operands.n) >= SHORTEST_SIDE
 }
 
 pub fn multiply<T: Float>(operands: &Operands<T>, mut out: Target<T>, workers: &Workers) -> Result<()> {

@@ -3,6 +3,7 @@
 mod blocked;
 mod dots;
 mod integers;
+#[cfg(any(test, target_arch = "aarch64"))]
 #[allow(unsafe_code)]
 mod library;
 mod narrow;
@@ -172,12 +173,10 @@ impl<'a, T: Float> Operands<'a, T> {
 
     /// Multiplies on this thread, and looks for an interruption as it goes.
     fn multiply_into(&self, out: Target<T>, workers: &Workers) -> Result<()> {
-        if dots::suits(self) {
-            dots::multiply(self, out, workers)
-        } else if library::suits(self) {
-            library::multiply(self, out, workers)
-        } else {
-            blocked::multiply(self, out, workers)
+        #[cfg(any(test, target_arch = "aarch64"))]
+        if library::suits(self) {
+            return library::multiply(self, out, workers);
         }
+        if dots::suits(self) { dots::multiply(self, out, workers) } else { blocked::multiply(self, out, workers) }
     }
 }

@@ -4,6 +4,7 @@ use super::Reducer;
 use crate::kernels::fold::{IN_ORDER_BELOW, SIDE_BY_SIDE, fold, fold_four};
 use crate::kernels::number::Arithmetic;
 use crate::kernels::simd::widened;
+use crate::tensor::DType;
 
 pub struct Loops<T> {
     /// `(x, len, out)`: each element of `out` reduces the next `len` of `x`.
@@ -54,7 +55,7 @@ fn rows<T: Arithmetic, const R: u8>(x: &[T], len: usize, out: &mut [T]) {
     widened::<T, _>(
         #[inline(always)]
         move || {
-            if out.len() >= 4 && SIDE_BY_SIDE.contains(&len) {
+            if const { matches!(T::DTYPE, DType::F32 | DType::F64) } && out.len() >= 4 && SIDE_BY_SIDE.contains(&len) {
                 // Rows that are far apart go together, so that each stream is long.
                 let (groups, last) = (out.len().div_ceil(4), out.len() - 1);
                 for group in 0..groups {

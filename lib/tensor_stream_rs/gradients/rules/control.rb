@@ -5,7 +5,7 @@ module TensorStreamRs
     # A control dependency is a further input. The gradient waits for it too, so a failed assertion blocks training.
     define(:identity) { |node, grad| [(node.inputs.size > 1) ? op(:identity, grad, *node.inputs.drop(1)) : grad] }
 
-    define(:print, :composite) { |_, grad| [grad] }
+    define(:print) { |_, grad| [grad] }
 
     # The reverse pass confines each branch's gradient to the runs that take it: see {Guards}.
     define(:case) { |_, grad, needed| [nil, *Array.new(needed.size - 1, grad)] }

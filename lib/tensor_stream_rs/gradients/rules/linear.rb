@@ -28,22 +28,23 @@ module TensorStreamRs
 
     define(:bias_add_grad) { |node, grad| [op(:bias_add, zeros_like(node.inputs[0]), grad, **settings(node))] }
 
-    define :conv2d do |node, grad, needed|
-      x, filter = node.inputs
-      [(op(:conv2d_backprop_input, shape(x), filter, grad, **settings(node)) if needed[0]),
-        (op(:conv2d_backprop_filter, x, shape(filter), grad, **settings(node)) if needed[1])]
-    end
+    %i[conv2d depthwise_conv2d].each do |forward|
+      of_input, of_filter = :"#{forward}_backprop_input", :"#{forward}_backprop_filter"
 
-    define :conv2d_backprop_input do |node, grad, needed|
-      _, filter, upstream = node.inputs
-      [nil, (op(:conv2d_backprop_filter, grad, shape(filter), upstream, **settings(node)) if needed[1]),
-        (op(:conv2d, grad, filter, **settings(node)) if needed[2])]
-    end
+      define forward do |node, grad, needed|
+        x, filter = node.inputs
+        [(op(of_input, shape(x), filter, grad, **settings(node)) if needed[0]), (op(of_filter, x, shape(filter), grad, **settings(node)) if needed[1])]
+      end
 
-    define :conv2d_backprop_filter do |node, grad, needed|
-      x, _, upstream = node.inputs
-      [(op(:conv2d_backprop_input, shape(x), grad, upstream, **settings(node)) if needed[0]),
-        nil, (op(:conv2d, x, grad, **settings(node)) if needed[2])]
+      define of_input do |node, grad, needed|
+        _, filter, upstream = node.inputs
+        [nil, (op(of_filter, grad, shape(filter), upstream, **settings(node)) if needed[1]), (op(forward, grad, filter, **settings(node)) if needed[2])]
+      end
+
+      define of_filter do |node, grad, needed|
+        x, _, upstream = node.inputs
+        [(op(of_input, shape(x), grad, upstream, **settings(node)) if needed[0]), nil, (op(forward, x, grad, **settings(node)) if needed[2])]
+      end
     end
   end
 end

@@ -44,13 +44,7 @@ module TensorStreamRs
             copies.fetch(root, root)
           end
 
-          def enter(frame)
-            outer = Thread.current[:tensor_stream_rs_frame]
-            Thread.current[:tensor_stream_rs_frame] = frame
-            yield
-          ensure
-            Thread.current[:tensor_stream_rs_frame] = outer
-          end
+          def enter(frame, &) = FiberLocal.with(:tensor_stream_rs_frame, frame, &)
         end
 
         # @param forward [String, nil] for a backward loop, the frame whose nodes it may use too

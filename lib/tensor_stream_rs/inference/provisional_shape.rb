@@ -1,18 +1,14 @@
 # frozen_string_literal: true
 
+require_relative "../fiber_local"
+
 module TensorStreamRs
-  module Host
+  module Inference
     # A shape that rests on what was declared for a placeholder or a variable. A checkpoint may yet contradict it,
     # so it is never baked into the graph.
     class ProvisionalShape < TensorStream::TensorShape
       # Within the block, such shapes are not `known?`.
-      def self.hidden
-        outer = Thread.current[:tensor_stream_rs_hidden_shapes]
-        Thread.current[:tensor_stream_rs_hidden_shapes] = true
-        yield
-      ensure
-        Thread.current[:tensor_stream_rs_hidden_shapes] = outer
-      end
+      def self.hidden(&) = FiberLocal.with(:tensor_stream_rs_hidden_shapes, true, &)
 
       def known? = !Thread.current[:tensor_stream_rs_hidden_shapes] && super
     end
