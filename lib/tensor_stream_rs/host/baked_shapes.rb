@@ -16,19 +16,19 @@ module TensorStreamRs
         Inference::ProvisionalShape.hidden { super(inputs.map { |input| TensorStream.convert_to_tensor(input) }, **options) }
       end
 
-      def rank(*, **) = Inference::ProvisionalShape.hidden { super }
+      def rank(*arguments, **options) = Inference::ProvisionalShape.hidden { super(*arguments, **options) }
 
-      def cast_axis(*, **) = Inference::ProvisionalShape.hidden { super }
+      def cast_axis(*arguments, **options) = Inference::ProvisionalShape.hidden { super(*arguments, **options) }
 
-      def reduce(*, **) = Inference::ProvisionalShape.hidden { super }
+      def reduce(*arguments, **options) = Inference::ProvisionalShape.hidden { super(*arguments, **options) }
 
-      def sum(*, **) = Inference::ProvisionalShape.hidden { super }
+      def sum(*arguments, **options) = Inference::ProvisionalShape.hidden { super(*arguments, **options) }
 
-      def reduce_sum(*, **) = Inference::ProvisionalShape.hidden { super }
+      def reduce_sum(*arguments, **options) = Inference::ProvisionalShape.hidden { super(*arguments, **options) }
 
-      def prod(*, **) = Inference::ProvisionalShape.hidden { super }
+      def prod(*arguments, **options) = Inference::ProvisionalShape.hidden { super(*arguments, **options) }
 
-      def reduce_prod(*, **) = Inference::ProvisionalShape.hidden { super }
+      def reduce_prod(*arguments, **options) = Inference::ProvisionalShape.hidden { super(*arguments, **options) }
 
       TensorStream::Ops.prepend(self)
 
@@ -41,9 +41,9 @@ module TensorStreamRs
 
       # The same, under `TensorStream.nn`.
       module Networks
-        def bias_add(*, **) = Inference::ProvisionalShape.hidden { super }
+        def bias_add(*arguments, **options) = Inference::ProvisionalShape.hidden { super(*arguments, **options) }
 
-        def sparse_softmax_cross_entropy_with_logits(*, **) = Inference::ProvisionalShape.hidden { super }
+        def sparse_softmax_cross_entropy_with_logits(*arguments, **options) = Inference::ProvisionalShape.hidden { super(*arguments, **options) }
 
         TensorStream::NN.singleton_class.prepend(self)
       end

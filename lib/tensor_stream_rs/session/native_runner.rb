@@ -73,7 +73,7 @@ module TensorStreamRs
       when :observe then Observer.notify(export.node(id), payload, observer)
       when :fail then Errors.about(export.node(id), payload[0], payload[1])
       when :depart then Departures.warn_once(payload)
-      when :timed then [observer, profiler].each { |watcher| watcher&.add_timings(export, *payload) }
+      when :timed then [observer, profiler].each { |watcher| watcher&.add_timings(export, payload[0], payload[1]) }
       end
     end
 

@@ -45,7 +45,13 @@ impl Blocking {
         let crowded = (a.step * size_of::<T>()).is_multiple_of(512);
         let packs_a = a.transposed && m > ROWS && !is_small(a, k) && (n > 16 * lanes || crowded);
 
-        let depth = k.div_ceil(k.div_ceil(if streams { STREAMS } else { DEPTH }));
+        let deepest = match (streams, packs_a) {
+            (true, _) => STREAMS,
+            // The gathered rows share the second-level cache with the block of `b`.
+            (_, true) => DEPTH / 2,
+            _ => DEPTH,
+        };
+        let depth = k.div_ceil(k.div_ceil(deepest));
         // What must stay in the cache is the block of `b`, or the results if `b` only streams by.
         let widest = PANEL_BYTES / size_of::<T>() / if streams { 4 * m } else { depth };
         Self { depth, blocks: n.div_ceil(widest), packs_a, packs_b }
