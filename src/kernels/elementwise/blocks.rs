@@ -129,12 +129,29 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::kernels::elementwise::{Access, Expression, Function, Operand, Term};
+    use crate::kernels::elementwise::{Access, COSTLY, Expression, Function, Operand, Term};
     use crate::kernels::vector_testing::cases;
     use crate::tensor::{DType, shape};
 
     fn subtract(inputs: &Operands, output: &mut [u8]) {
-        crate::for_lanes!(inputs, output, |a: i32, b: i32| -> i32 { a - b })
+        crate::for_lanes!(inputs, output, cost COSTLY, |a: i32, b: i32| -> i32 { a - b })
+    }
+
+    #[test]
+    fn steps_that_fetch_ahead_compute_every_element_of_every_output() {
+        let (count, function) = (100_003, Function { name: "sub", result: DType::I32, cost: COSTLY, lanes: subtract });
+        let term = |a, b| Term { function, operands: smallvec::smallvec![a, b] };
+        let expression = Expression {
+            count,
+            inputs: vec![(DType::I32, Access::Whole); 2],
+            terms: vec![term(Operand::Input(0), Operand::Input(1)), term(Operand::Term(0), Operand::Input(1))],
+            outputs: vec![0, 1],
+        };
+        let multiples = |factor| Buffer::from_slice(&Vec::from_iter((0..count as i32).map(|at| at * factor))).unwrap();
+        let (program, mut outputs) = (Program::new(expression, &[count; 2]), [0, 0].map(multiples));
+        assert!(program.steps.iter().all(|step| step.fetches.len() == 2));
+        program.run(&[&multiples(7), &multiples(2)], &mut outputs, 50_000, &Workers::new(3)).unwrap();
+        assert_eq!(outputs, [5, 3].map(multiples));
     }
 
     proptest! {
