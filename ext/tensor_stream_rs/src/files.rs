@@ -9,6 +9,7 @@ use tensor_stream_core::formats::{self, Named, npy, npz, raw, safetensors};
 use tensor_stream_core::tensor::Tensor;
 
 use crate::background;
+use crate::c_api::without_gvl;
 use crate::convert::from_ruby;
 use crate::errors::{Failure, Outcome, boundary};
 use crate::stoppable::Stoppable;
@@ -63,7 +64,7 @@ fn plain(ruby: &Ruby, value: Value) -> Outcome<Tensor> {
 }
 
 fn read<T: Send + 'static>(ruby: &Ruby, path: &Path, parse: fn(BufReader<Stoppable>) -> T) -> Outcome<T> {
-    with_file(ruby, path, File::open(path), move |file| Ok(parse(BufReader::new(file))))
+    with_file(ruby, path, without_gvl(ruby, || File::open(path))?, move |file| Ok(parse(BufReader::new(file))))
 }
 
 fn write(
@@ -71,7 +72,7 @@ fn write(
     path: &Path,
     fill: impl FnOnce(&mut BufWriter<Stoppable>) -> io::Result<()> + Send + 'static,
 ) -> Outcome<()> {
-    with_file(ruby, path, File::create(path), |file| {
+    with_file(ruby, path, without_gvl(ruby, || File::create(path))?, |file| {
         let mut file = BufWriter::new(file);
         fill(&mut file)?;
         file.flush()
