@@ -63,7 +63,7 @@ RSpec.describe "native memory" do
       ts.graph.as_default { session.run(ts.constant(1.0)) }
       session.last_session_context
       session.close
-      growth { TensorStreamRs::Tensor.new(shape: [40 * megabyte]) }
+      expect(growth { TensorStreamRs::Tensor.new(shape: [40 * megabyte]).size }).to be < megabyte
       expect(native.idle_bytes).to be <= 128 * megabyte
     end
 
