@@ -6,12 +6,15 @@ use pulp::Simd;
 
 use super::matmul::Epilogue;
 use super::number::Float;
-use super::partial_sums::{parts_for, sum_in_parts};
+use super::partial_sums::{parts_for, sum_by_halves, sum_in_parts};
 use super::pixels::{Channels, Pixel, Visitor, cycles, for_input_images, for_output_rows, walk};
 use super::window::Window;
 use crate::context::Workers;
 use crate::error::Result;
 use crate::tensor::Scratch;
+
+/// A filter's gradient is summed by halves above this many pixels.
+const MOST_PIXELS: usize = 2048;
 
 pub fn forward<T: Float>(
     w: &Window,
@@ -65,9 +68,11 @@ pub fn filter_gradient<T: Float>(
     }
     let parts = parts_for(cycles(w), out.len(), workers);
     sum_in_parts(w.batch * w.rows.output, parts, Epilogue::NONE, out, workers, &|rows, out| {
-        out.fill(T::ZERO);
-        let grad = &grad[rows.start * w.columns.output * w.channels..];
-        walk(w, rows, &mut FilterGradient { x, grad, out }, workers)
+        sum_by_halves(rows, MOST_PIXELS / w.columns.output.max(1), out, &|rows, out| {
+            out.fill(T::ZERO);
+            let grad = &grad[rows.start * w.columns.output * w.channels..];
+            walk(w, rows, &mut FilterGradient { x, grad, out }, workers)
+        })
     })
 }
 

@@ -20,6 +20,7 @@ pub mod pool;
 pub mod ranked;
 pub mod reduce;
 pub mod scan;
+pub mod scatter;
 pub mod simd;
 pub mod softmax;
 pub mod strided;

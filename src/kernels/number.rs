@@ -7,6 +7,9 @@ use crate::tensor::Number;
 
 /// `f32`, `f64`, `i64` or `u64`. Integers wrap.
 pub trait Arithmetic: Number + Ranked {
+    /// The type of a running total, which in `f32` would drift.
+    type Total: Arithmetic;
+
     const ZERO: Self;
     const ONE: Self;
     /// Negative infinity, or the smallest integer.
@@ -32,8 +35,10 @@ impl Float for f32 {}
 impl Float for f64 {}
 
 macro_rules! arithmetic {
-    ($($type:ty: $lowest:ident, $highest:ident, $plus:path, $minus:path, $times:path;)+) => {$(
+    ($($type:ty, $total:ty: $lowest:ident, $highest:ident, $plus:path, $minus:path, $times:path;)+) => {$(
         impl Arithmetic for $type {
+            type Total = $total;
+
             const ZERO: Self = 0 as $type;
             const ONE: Self = 1 as $type;
             const LOWEST: Self = <$type>::$lowest;
@@ -58,8 +63,8 @@ macro_rules! arithmetic {
 }
 
 arithmetic! {
-    f32: NEG_INFINITY, INFINITY, std::ops::Add::add, std::ops::Sub::sub, std::ops::Mul::mul;
-    f64: NEG_INFINITY, INFINITY, std::ops::Add::add, std::ops::Sub::sub, std::ops::Mul::mul;
-    i64: MIN, MAX, i64::wrapping_add, i64::wrapping_sub, i64::wrapping_mul;
-    u64: MIN, MAX, u64::wrapping_add, u64::wrapping_sub, u64::wrapping_mul;
+    f32, f64: NEG_INFINITY, INFINITY, std::ops::Add::add, std::ops::Sub::sub, std::ops::Mul::mul;
+    f64, f64: NEG_INFINITY, INFINITY, std::ops::Add::add, std::ops::Sub::sub, std::ops::Mul::mul;
+    i64, i64: MIN, MAX, i64::wrapping_add, i64::wrapping_sub, i64::wrapping_mul;
+    u64, u64: MIN, MAX, u64::wrapping_add, u64::wrapping_sub, u64::wrapping_mul;
 }

@@ -1,4 +1,4 @@
-//! Shares a long sum with a small result between threads.
+//! Cuts up a long sum with a small result: to share it between threads, and to bound its rounding error.
 
 use std::ops::Range;
 
@@ -17,6 +17,19 @@ type Part<'a, T> = dyn Fn(Range<usize>, &mut [T]) -> Result<()> + Sync + 'a;
 pub fn parts_for(cycles: usize, len: usize, workers: &Workers) -> usize {
     let affordable = ROOM.min(cycles / 64) / len.max(1) / workers.threads();
     workers.tasks_for(cycles).min(affordable.clamp(1, 4) * workers.threads())
+}
+
+/// Pairwise summation: sets `out` to the sum of `terms`, asking `part` for no more than `longest` of them at a time.
+pub fn sum_by_halves<T: Float>(terms: Range<usize>, longest: usize, out: &mut [T], part: &Part<T>) -> Result<()> {
+    if terms.len() <= longest.max(1) {
+        return part(terms, out);
+    }
+    let middle = terms.start.midpoint(terms.end);
+    sum_by_halves(terms.start..middle, longest, out, part)?;
+    let mut rest = Scratch::new(out.len())?;
+    sum_by_halves(middle..terms.end, longest, &mut rest, part)?;
+    out.iter_mut().zip(&*rest).for_each(|(total, &term)| *total += term);
+    Ok(())
 }
 
 /// Sets `out` to a sum of `terms` terms, and applies the epilogue. `part(range, sum)` overwrites `sum` with the sum of

@@ -1,9 +1,10 @@
-//! Running sums and products along one axis, each taken strictly in order.
+//! Running sums and products along one axis, each taken strictly in order, in [`Arithmetic::Total`].
 
 use super::number::Arithmetic;
 use super::reduce::Reducer;
 use crate::context::Workers;
 use crate::error::Result;
+use crate::tensor::{Number, Scratch};
 
 /// How many elements pass between two looks for an interruption.
 const BETWEEN_CHECKS: usize = 1 << 18;
@@ -19,13 +20,14 @@ pub fn scan<T: Arithmetic>(
     workers: &Workers,
 ) -> Result<()> {
     let (_, len, inner) = around;
-    let scan = Scan { len, inner, exclusive, reverse, identity: reducer.identity(), workers };
+    let scan = Scan::<T::Total> { len, inner, exclusive, reverse, identity: reducer.identity(), workers };
     let cycles = if inner < 8 { 4 * x.len() } else { x.len() };
     workers.for_rows(out, len * inner, cycles, |first, out| {
+        let totals = &mut Scratch::new(inner)?[..];
         let mut matrices = x[first * len * inner..].chunks(len * inner).zip(out.chunks_mut(len * inner));
         match reducer {
-            Reducer::Sum => matrices.try_for_each(|(x, out)| scan.run(x, out, T::plus)),
-            Reducer::Product => matrices.try_for_each(|(x, out)| scan.run(x, out, T::times)),
+            Reducer::Sum => matrices.try_for_each(|(x, out)| scan.run(x, out, totals, Arithmetic::plus)),
+            Reducer::Product => matrices.try_for_each(|(x, out)| scan.run(x, out, totals, Arithmetic::times)),
             Reducer::Max | Reducer::Min => unreachable!("only sums and products are scanned"),
         }
     })
@@ -46,26 +48,27 @@ impl<T: Arithmetic> Scan<'_, T> {
         if self.reverse { self.len - 1 - step } else { step }
     }
 
-    fn run(&self, x: &[T], out: &mut [T], combine: impl Fn(T, T) -> T) -> Result<()> {
+    fn run<E: Number>(&self, x: &[E], out: &mut [E], totals: &mut [T], combine: impl Fn(T, T) -> T) -> Result<()> {
         let (inner, lag) = (self.inner, usize::from(self.exclusive));
         let first = self.row(0) * inner;
-        for column in first..first + inner {
-            out[column] = if self.exclusive { self.identity } else { x[column] };
+        for (total, column) in totals.iter_mut().zip(first..) {
+            *total = if self.exclusive { self.identity } else { x[column].convert() };
+            out[column] = total.convert();
         }
-        let mut total = out[first];
+        let mut total = totals[0];
         for step in 1..self.len {
             if (step * inner) % BETWEEN_CHECKS < inner {
                 self.workers.check()?;
             }
-            let (from, to, terms) = (self.row(step - 1) * inner, self.row(step) * inner, self.row(step - lag) * inner);
+            let (to, terms) = (self.row(step) * inner, self.row(step - lag) * inner);
             if inner == 1 {
-                total = combine(total, x[terms]);
-                out[to] = total;
+                total = combine(total, x[terms].convert());
+                out[to] = total.convert();
                 continue;
             }
-            let [before, now] = out.get_disjoint_mut([from..from + inner, to..to + inner]).expect("two rows");
-            for ((now, &before), &term) in now.iter_mut().zip(&*before).zip(&x[terms..]) {
-                *now = combine(before, term);
+            for ((total, out), term) in totals.iter_mut().zip(&mut out[to..]).zip(&x[terms..]) {
+                *total = combine(*total, term.convert());
+                *out = total.convert();
             }
         }
         Ok(())
@@ -94,9 +97,9 @@ mod tests {
                 if reverse {
                     lane.invert_axis(Axis(0));
                 }
-                lane.into_iter().fold(f32::from(product), |before, element| {
-                    let after = if product { before * *element } else { before + *element };
-                    *element = if exclusive { before } else { after };
+                lane.into_iter().fold(f64::from(product), |before, element| {
+                    let after = if product { before * f64::from(*element) } else { before + f64::from(*element) };
+                    *element = if exclusive { before } else { after } as f32;
                     after
                 });
             }

@@ -40,7 +40,7 @@ impl Span {
 }
 
 impl Window {
-    pub(super) fn taps(&self) -> usize {
+    pub fn taps(&self) -> usize {
         self.rows.size.saturating_mul(self.columns.size)
     }
 

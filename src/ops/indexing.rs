@@ -7,6 +7,7 @@ use super::{Family, Role};
 use crate::error::Result;
 use crate::ir::{Form, KernelFn, Val, Value};
 use crate::kernels::number::Arithmetic;
+use crate::kernels::scatter::Groups;
 use crate::tensor::{DType, Shape, TensorType, shape};
 use crate::{ensure, error, with_arithmetic, with_element};
 
@@ -59,7 +60,8 @@ fn spread(call: &mut Call, values: &Val, indices: &Val, shape: &[usize], axis: u
     let expected = spliced(shape, axis..axis + 1, &indices.shape);
     ensure!(shape::checked_len(&expected)? == values.count(), Execution, "expected values of shape {expected:?}");
     let (dtype, [values]) = call.numbers([values])?;
-    let ((outer, size, row), cycles) = (shape::around(shape, axis), shape::len(shape) / 2 + values.count());
+    let (outer, size, row) = shape::around(shape, axis);
+    let cycles = shape::len(shape) / 2 + values.count() + 10 * indices.count();
     let kernel = |onto_zeros: bool| -> KernelFn {
         Arc::new(move |inputs, outputs, _| {
             let (indices, out) = (inputs[1].slice::<i64>(), &mut outputs[0]);
@@ -67,16 +69,16 @@ fn spread(call: &mut Call, values: &Val, indices: &Val, shape: &[usize], axis: u
             if onto_zeros {
                 out.bytes_mut().fill(0);
             }
+            if inputs[0].is_empty() {
+                return Ok(());
+            }
+            let groups = Groups::new(indices, size)?;
             with_arithmetic!(out.dtype(), T => {
-                let (out, mut rows) = (out.slice_mut::<T>(), inputs[0].slice::<T>().chunks_exact(row.max(1)));
-                for block in 0..if rows.len() == 0 { 0 } else { outer } {
-                    for (&index, values) in indices.iter().zip(&mut rows) {
-                        let sums = &mut out[(block * size + index as usize) * row..][..row];
-                        sums.iter_mut().zip(values).for_each(|(sum, &value)| *sum = sum.plus(value));
-                    }
-                }
-            });
-            Ok(())
+                let blocks = inputs[0].slice::<T>().chunks_exact(indices.len() * row);
+                out.slice_mut::<T>().chunks_exact_mut(size * row).zip(blocks).try_for_each(|(table, values)| {
+                    groups.add_rows(table, row, T::ONE, |place| &values[place * row..][..row])
+                })
+            })
         })
     };
     let output = TensorType::new(values.dtype, shape);

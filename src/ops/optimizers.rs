@@ -12,8 +12,9 @@ use crate::error::Result;
 use crate::ir::{Action, Form, Purity, Val, Value};
 use crate::kernels::elementwise::Function;
 use crate::kernels::number::Float;
+use crate::kernels::scatter::Groups;
 use crate::kernels::update::{Rule, update};
-use crate::tensor::{Buffer, DType, Tensor, TensorType};
+use crate::tensor::{Buffer, DType, Tensor, TensorType, memory};
 use crate::{ensure, with_float};
 
 pub const OPS: Family = (
@@ -144,8 +145,10 @@ type Change = dyn Fn(&[&Buffer], &mut [&mut Buffer], &Context) -> Result<()> + S
 struct Targets {
     variables: Vec<Arc<Variable>>,
     planned: Vec<TensorType>,
-    /// What each of them will be.
+    /// What the first of them will be.
     result: TensorType,
+    /// The element type that each will have. A float16 variable may have float32 slots.
+    dtypes: Vec<DType>,
 }
 
 impl Targets {
@@ -160,7 +163,9 @@ impl Targets {
         let float = if planned[0].dtype.is_float() { planned[0].dtype } else { DType::F32 };
         let result =
             TensorType::new(held_dtype(call, declared[0].filter(|it| it.is_float()), None, float), &planned[0].shape);
-        Ok(Self { variables, planned, result })
+        let wide = arithmetic_dtype(result.dtype);
+        let dtypes = declared.iter().map(|&it| if it == Some(wide) { wide } else { result.dtype }).collect();
+        Ok(Self { variables, planned, result, dtypes })
     }
 
     fn wide(&self) -> DType {
@@ -181,7 +186,9 @@ impl Targets {
         inputs: &[Val],
         change: Box<Change>,
     ) -> Result<Value> {
-        self.variables.iter().for_each(|variable| call.wrote(variable, Some(self.result.clone())));
+        for (variable, &dtype) in self.variables.iter().zip(&self.dtypes) {
+            call.wrote(variable, Some(TensorType::new(dtype, &self.result.shape)));
+        }
         let (wide, dtype) = (self.wide(), self.result.dtype);
         let in_place = wide == dtype && self.planned.iter().all(|planned| planned.dtype == wide);
         call.effect(
@@ -205,7 +212,8 @@ impl Targets {
                     } else {
                         let mut copies = values.iter().map(|value| value.cast(wide)).collect::<Result<Vec<_>>>()?;
                         run(&mut copies.iter_mut())?;
-                        let results = copies.iter().map(|copy| copy.cast(dtype)).collect::<Result<Vec<_>>>()?;
+                        let results = copies.iter().zip(&self.dtypes).map(|(copy, &dtype)| copy.cast(dtype));
+                        let results = results.collect::<Result<Vec<_>>>()?;
                         values.iter_mut().zip(results).for_each(|(value, result)| **value = result);
                     }
                     Ok(Some(values[0].buffer().clone()))
@@ -266,18 +274,27 @@ fn gradient_descent(call: &mut Call) -> Result<Value> {
     };
     let cycles = inputs.iter().map(Val::count).sum();
     inputs.insert(0, targets.setting(call, 1)?);
+    let mut widths = rows.clone();
+    widths.sort_unstable();
+    widths.dedup();
     let change = move |inputs: &[&Buffer], values: &mut [&mut Buffer], _: &Context| {
         let terms = || inputs[1..].chunks_exact(2).zip(&rows);
         terms().try_for_each(|(term, row)| indexing::check_positions(term[1].slice(), values[0].len() / row))?;
-        with_float!(values[0].dtype(), T => {
-            let (table, rate) = (values[0].slice_mut::<T>(), inputs[0].slice::<T>()[0]);
-            for (term, &row) in terms() {
-                for (gradient, &index) in term[0].slice::<T>().chunks_exact(row).zip(term[1].slice::<i64>()) {
-                    table[index as usize * row..][..row].iter_mut().zip(gradient).for_each(|(w, &g)| *w -= g * rate);
-                }
-            }
-        });
-        Ok(())
+        widths.iter().try_for_each(|&width| {
+            let terms: SmallVec<_> = terms().filter(|&(_, &row)| row == width).map(|(term, _)| term).collect();
+            with_float!(values[0].dtype(), T => descend::<T>(values[0].slice_mut(), width, inputs[0].slice()[0], terms))
+        })
     };
     targets.emit(call, ("sparse_gradient_descent", cycles), &inputs, Box::new(change))
+}
+
+/// Each term is rows of `width` and their indices. An index takes one step, however many terms have it.
+fn descend<T: Float>(table: &mut [T], width: usize, rate: T, terms: SmallVec<[&[&Buffer]; 4]>) -> Result<()> {
+    let count = terms.iter().map(|term| term[1].len()).sum();
+    let (mut indices, mut rows) = (memory::vec_with_capacity(count)?, memory::vec_with_capacity(count)?);
+    for term in terms {
+        rows.extend(term[0].slice::<T>().chunks_exact(width));
+        indices.extend_from_slice(term[1].slice::<i64>());
+    }
+    Groups::new(&indices, table.len() / width)?.add_rows(table, width, -rate, |place| rows[place])
 }

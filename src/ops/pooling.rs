@@ -6,7 +6,7 @@ use super::{Family, Role};
 use crate::error::Result;
 use crate::ir::Value;
 use crate::kernels::pool;
-use crate::tensor::{TensorType, shape};
+use crate::tensor::{DType, TensorType, shape};
 use crate::{ensure, with_float};
 
 pub const OPS: Family = (
@@ -19,6 +19,9 @@ pub const OPS: Family = (
         ("avg_pool_grad", |call| lower(call, "avg_pool_grad", Pool::AverageGradient)),
     ],
 );
+
+/// A larger window is averaged in float64, as its taps are added one by one.
+const MOST_FLOAT32_TAPS: usize = 1024;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Pool {
@@ -42,7 +45,11 @@ fn lower(call: &mut Call, name: &'static str, kind: Pool) -> Result<Value> {
     };
     let (a, b) = (call.input(positions[0])?, call.input(positions[1])?);
     ensure!(b.shape == *second, Value, "expected input 1 to have shape {second:?}");
-    let (dtype, [a, b]) = call.floats([&a, &b])?;
+    let (dtype, [mut a, mut b]) = call.floats([&a, &b])?;
+    if kind == Pool::Average && window.taps() > MOST_FLOAT32_TAPS {
+        a = call.cast(&a, DType::F64)?;
+        b = a.clone();
+    }
     let cycles = covered(&window).saturating_mul(window.channels).saturating_add(shape::len(&image));
     let result = call.kernel(name, &[&a, &b], TensorType::new(a.dtype, output), cycles, move |x, out, context| {
         with_float!(out.dtype(), T => {

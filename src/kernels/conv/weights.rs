@@ -1,12 +1,14 @@
 //! The gradient of a convolution's filter: a product with a row for each tap and channel, summed over the pixels.
 
+use std::ops::Range;
+
 use super::bands::Bands;
 use crate::context::Workers;
 use crate::error::Result;
 use crate::kernels::lanes::lane_count;
 use crate::kernels::matmul::Epilogue;
 use crate::kernels::number::Float;
-use crate::kernels::partial_sums::{parts_for, sum_in_parts};
+use crate::kernels::partial_sums::{parts_for, sum_by_halves, sum_in_parts};
 use crate::kernels::target::Target;
 use crate::kernels::tile::{self, Left, Matrix, PANEL_BYTES, Panels, Row, share, with_workspace};
 use crate::kernels::window::Window;
@@ -17,6 +19,9 @@ const BAND_BYTES: usize = 12 << 10;
 
 /// The rows that are multiplied between two looks for an interruption.
 const ROWS: usize = 960;
+
+/// More bands than this are summed by halves.
+const MOST_BANDS: usize = 512;
 
 pub fn filter_gradient<T: Float>(
     w: &Window,
@@ -39,7 +44,7 @@ pub fn filter_gradient<T: Float>(
     let blocks = (deepest * filters * size_of::<T>()).div_ceil(PANEL_BYTES).min(filters.div_ceil(2 * lanes));
     let packed_len = Panels::<T>::packed_len(deepest, share(filters, 2 * lanes, blocks, 0).len());
 
-    sum_in_parts(bands.count(), parts, Epilogue::NONE, out, workers, &|indices, sum| {
+    let sum_bands = |indices: Range<usize>, sum: &mut [T]| {
         with_workspace(packed_len.saturating_add(bands.padded_len()), &mut |room| {
             let (packed, padded) = room.split_at_mut(packed_len);
             let offsets = bands.tap_offsets().flat_map(|tap| tap..tap + channels);
@@ -70,5 +75,8 @@ pub fn filter_gradient<T: Float>(
             }
             Ok(())
         })
+    };
+    sum_in_parts(bands.count(), parts, Epilogue::NONE, out, workers, &|indices, sum| {
+        sum_by_halves(indices, MOST_BANDS, sum, &sum_bands)
     })
 }

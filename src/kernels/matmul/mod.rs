@@ -18,11 +18,15 @@ use std::ops::Range;
 use self::split::Split;
 use super::lanes::lane_count;
 use super::number::Float;
-use super::partial_sums::sum_in_parts;
+use super::partial_sums::{sum_by_halves, sum_in_parts};
 use super::target::Target;
 use super::tile::{Matrix, share};
 use crate::context::Workers;
 use crate::error::Result;
+use crate::tensor::Scratch;
+
+/// A deeper product is summed by halves, which bounds its rounding error.
+const DEEPEST: usize = 1 << 14;
 
 /// `a` is stored `m` x `k` and `b` is stored `k` x `n`, in rows, or the other way round where transposed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -173,10 +177,24 @@ impl<'a, T: Float> Operands<'a, T> {
 
     /// Multiplies on this thread, and looks for an interruption as it goes.
     fn multiply_into(&self, out: Target<T>, workers: &Workers) -> Result<()> {
+        if self.k > DEEPEST {
+            return self.multiply_by_halves(out, workers);
+        }
         #[cfg(any(test, target_arch = "aarch64"))]
         if library::suits(self) {
             return library::multiply(self, out, workers);
         }
         if dots::suits(self) { dots::multiply(self, out, workers) } else { blocked::multiply(self, out, workers) }
+    }
+
+    fn multiply_by_halves(&self, mut out: Target<T>, workers: &Workers) -> Result<()> {
+        let Self { m, k, n, .. } = *self;
+        let mut sums = Scratch::new(m * n)?;
+        sum_by_halves(0..k, DEEPEST, &mut sums, &|depths, sum| {
+            Self { epilogue: Epilogue::NONE, ..self.part(0..m, depths, 0..n) }.multiply_alone(sum, workers)
+        })?;
+        self.epilogue.apply(&mut sums);
+        out.rows().zip(sums.chunks(n)).for_each(|(row, sums)| row.copy_from_slice(sums));
+        Ok(())
     }
 }

@@ -13,7 +13,7 @@ const SHALLOW: usize = 8;
 pub fn suits<T: Float>(operands: &Operands<T>) -> bool {
     let Operands { m, k, n, a, b, .. } = *operands;
     n <= lane_count::<T>()
-        && if k <= SHALLOW { m * k <= 512 } else { !a.transposed && !b.transposed && m <= 4 && k <= 1 << 16 }
+        && if k <= SHALLOW { m * k <= 512 } else { !a.transposed && !b.transposed && m <= 4 && k <= super::DEEPEST }
 }
 
 #[inline]
