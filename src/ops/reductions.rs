@@ -4,12 +4,12 @@ use super::call::{Call, axis_mask};
 use super::{Family, Role, elementwise};
 use crate::error::Result;
 use crate::ir::{Val, Value};
-use crate::kernels::elementwise::{Function, Operands};
+use crate::kernels::elementwise::{Function, Lanes};
 use crate::kernels::index_reduce::{IndexReduction, Kind};
 use crate::kernels::reduce::{Reducer, Reduction};
 use crate::kernels::scan::scan;
 use crate::tensor::{DType, Shape, TensorType, shape};
-use crate::{bail, ensure, with_arithmetic};
+use crate::{bail, ensure, for_lanes, with_arithmetic};
 
 pub const OPS: Family = (
     Role::Pure,
@@ -112,19 +112,38 @@ fn reduce_flags(call: &mut Call, any: bool) -> Result<Value> {
 fn mean(call: &mut Call) -> Result<Value> {
     let x = call.input(0)?;
     let reduced = reduced_axes(call, &x, true)?;
-    let total = reduce(call, Reducer::Sum, &x, &reduced)?;
-    let count = call.scalar(reduced_count(&x, &reduced) as f64, total.dtype)?;
-    let mean = if total.dtype == DType::I64 {
-        // Unlike division, an integer mean rounds towards zero.
-        let lanes = |inputs: &Operands, output: &mut [u8]| {
-            crate::for_lanes!(inputs, output, |total: i64, count: i64| -> i64 { total.checked_div(count).unwrap_or(0) })
-        };
-        call.map(Function { name: "mean", result: DType::I64, cost: 100, lanes }, &[&total, &count])?
+    let mean = if x.dtype.is_integer() {
+        integer_mean(call, &x, &reduced)?
     } else {
+        let total = reduce(call, Reducer::Sum, &x, &reduced)?;
+        let count = call.scalar(reduced_count(&x, &reduced) as f64, total.dtype)?;
         elementwise::DIV.apply(call, &[&total, &count])?
     };
     let mean = call.cast(&mean, x.dtype)?;
     finish(call, &mean, &x, &reduced)
+}
+
+/// Rounds towards zero, unlike division. The high and low words are summed apart, as one 64-bit total could overflow.
+fn integer_mean(call: &mut Call, x: &Val, reduced: &[bool]) -> Result<Val> {
+    let function = |lanes, cost| Function { name: "mean", result: DType::I64, cost, lanes };
+    let bits = call.cast(x, DType::I64)?;
+    let high_word: Lanes = match x.dtype {
+        DType::U64 => |inputs, output| for_lanes!(inputs, output, |x: u64| -> u64 { x >> 32 }),
+        _ => |inputs, output| for_lanes!(inputs, output, |x: i64| -> i64 { x >> 32 }),
+    };
+    let low_word: Lanes = |inputs, output| for_lanes!(inputs, output, |x: i64| -> i64 { x & 0xffff_ffff });
+    let quotient: Lanes = |inputs, output| {
+        for_lanes!(inputs, output, |high: i64, low: u64, count: i64| -> i64 {
+            ((i128::from(high) << 32) + i128::from(low)).checked_div(count.into()).unwrap_or(0) as i64
+        })
+    };
+    let mut total = |word| {
+        let words = call.map(function(word, 1), &[&bits])?;
+        reduce(call, Reducer::Sum, &words, reduced)
+    };
+    let (high, low) = (total(high_word)?, total(low_word)?);
+    let count = call.scalar(reduced_count(x, reduced) as f64, DType::I64)?;
+    call.map(function(quotient, 200), &[&high, &low, &count])
 }
 
 fn positions(call: &mut Call, kind: Kind, x: &Val, reduced: &[bool]) -> Result<Val> {
