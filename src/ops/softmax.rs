@@ -26,6 +26,10 @@ pub const OPS: Family = (
 
 fn softmax(call: &mut Call, log: bool) -> Result<Val> {
     let x = call.input(0)?;
+    softmax_of(call, x, log)
+}
+
+fn softmax_of(call: &mut Call, x: Val, log: bool) -> Result<Val> {
     let axis = call.axis_option(-1, x.rank())?;
     let (classes, (dtype, [x])) = (x.shape[axis], call.floats([&x])?);
     let rows = swapped_with_last(call, &x, axis)?;
@@ -41,13 +45,16 @@ fn softmax(call: &mut Call, log: bool) -> Result<Val> {
 }
 
 fn softmax_grad(call: &mut Call) -> Result<Value> {
-    let (y, grad) = (softmax(call, false)?, call.input(1)?);
+    let (x, grad) = (call.input(0)?, call.input(1)?);
+    let (dtype, [x, grad]) = call.floats([&x, &grad])?;
+    let y = softmax_of(call, x, false)?;
     let (axis, grad) = (call.axis_option(-1, y.rank())?, call.broadcast(&grad, &y.shape)?);
     let weighted = MUL.apply(call, &[&grad, &y])?;
     let total = reductions::sum(call, &weighted, &(0..y.rank()).map(|at| at == axis).collect::<Vec<_>>())?;
     let total = total.reshaped(&super::call::spliced(&y.shape, axis..axis + 1, &[1]))?;
     let centred = SUB.apply(call, &[&grad, &total])?;
-    Ok(MUL.apply(call, &[&centred, &y])?.into())
+    let result = MUL.apply(call, &[&centred, &y])?;
+    call.narrowed(&result, dtype)
 }
 
 /// Gives the losses, and their gradients with respect to the logits.
@@ -61,8 +68,8 @@ fn cross_entropy(call: &mut Call, sparse: bool) -> Result<Value> {
         labels
     } else {
         let labels = call.input(1)?;
-        let labels = call.cast(&labels, wide.dtype)?;
-        call.broadcast(&labels, &logits.shape)?
+        ensure!(labels.shape == logits.shape, Execution, "expected labels of shape {:?}", logits.shape);
+        call.cast(&labels, wide.dtype)?
     };
     let run: KernelFn = Arc::new(move |x, outputs, context| {
         let [loss, backprop] = outputs else { unreachable!("it has two outputs") };
