@@ -13,6 +13,8 @@ module TensorStreamRs
       glorot_vector: "glorot_uniform gives a vector a fan-in of 1",
       empty_tile: "tile by 0 loses its rank",
       stale_read: "an op that waits for an assignment still reads the variable's old value",
+      relu_slope: "the slope of relu at 0 is 1",
+      seeded_streams: "an op with a seed repeats its draw on every run, or shares its stream with other ops",
       float_division: "Float / tensor multiplies",
       restored_shape: "a checkpoint may change a variable's shape"
     }.freeze

@@ -23,6 +23,12 @@ RSpec.describe "the two numerics" do
 
   def glorot_limit = value(tf.get_variable("w", shape: [5000], initializer: tf.glorot_uniform_initializer(seed: 1))).max.round(3)
 
+  def distinct_draws(graph_seed)
+    tf.set_random_seed(graph_seed)
+    draws, session = yield, tf.session(@evaluator)
+    Array.new(3) { draws.map { |draw| session.run(draw) } }.flatten(1).uniq.size
+  end
+
   def restore_longer
     tf.variable([1.0, 2.0], name: "v")
     TensorStream::Train::Saver.new.save(started, folder)
@@ -51,6 +57,9 @@ RSpec.describe "the two numerics" do
     "glorot_limit" => ["glorot_uniform", 0.024],
     "value(tf.tile(c([[1], [2]]), [1, 0]))" => ["tile", [[], []]],
     "guarded_read" => ["old value", 20.0],
+    "c([-1.0, 0.0, 2.0]).then { |x| value(grad(tf.nn.relu(x), x)) }" => ["relu", [0.0, 0.0, 1.0]],
+    "distinct_draws(7) { [tf.nn.dropout(tf.ones([64]), 0.5, seed: 2)] }" => ["seed", 3],
+    "distinct_draws(nil) { Array.new(2) { tf.random_normal([4], seed: 2) } }" => ["seed", 3],
     "restore_longer" => ["shape", :refused]
   }.each do |expression, (word, right)|
     it "gives TensorFlow's #{expression} in silence", numerics: :tensorflow do
@@ -85,6 +94,11 @@ RSpec.describe "the two numerics" do
       expect(runs).to eq([doubles, [0.30000001192092896, single, single, 2048.0], doubles])
     end
     expect(printed).to be_empty
+  end
+
+  it "does not warn of a relu that meets no zero, nor of a seeded op with a stream to itself", numerics: :ruby do
+    x = c([-1.0, 2.0])
+    expect(warnings { tf.session.run(grad(tf.nn.relu(x), x), tf.random_normal([2], seed: 1)) }).to be_empty
   end
 
   it "does not warn of a formula that no run uses", numerics: :ruby do

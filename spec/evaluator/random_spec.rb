@@ -41,6 +41,17 @@ RSpec.describe "random ops", numerics: :ruby do
     expect(tf.session.run(tf.random_uniform([], seed: 3))).to eq([Random.new(3).rand].pack("f").unpack1("f"))
   end
 
+  [nil, 7].each do |graph_seed|
+    it "moves each op's own stream on with each run, with graph seed #{graph_seed.inspect}", numerics: :tensorflow do
+      tf.set_random_seed(graph_seed)
+      draws = [3, 4].map { |seed| tf.random_uniform([], seed:, dtype: :float64) }
+      2.times do
+        session, streams = tf.session, [3, 4].map { |seed| Random.new(seed ^ graph_seed.to_i) }
+        expect(Array.new(3) { session.run(draws) }).to eq(Array.new(3) { streams.map(&:rand) })
+      end
+    end
+  end
+
   it "draws once in a run, and afresh for each unseeded node and run" do
     a, b = Array.new(2) { tf.random_normal([4]) }
     session = tf.session

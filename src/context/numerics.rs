@@ -35,12 +35,14 @@ pub enum Departure {
     GlorotVector,
     EmptyTile,
     StaleRead,
+    ReluSlope,
+    SeededStreams,
 }
 
 static KEPT: AtomicU32 = AtomicU32::new(0);
 
 impl Departure {
-    const NAMES: [&str; 8] = [
+    const NAMES: [&str; 10] = [
         "momentum",
         "adagrad",
         "centered_rms_prop",
@@ -49,6 +51,8 @@ impl Departure {
         "glorot_vector",
         "empty_tile",
         "stale_read",
+        "relu_slope",
+        "seeded_streams",
     ];
 
     /// The names of those kept since the last call.

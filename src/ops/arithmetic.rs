@@ -21,6 +21,10 @@ pub const OPS: Family = (
         ("pow", pow),
         ("equal", |call| compare(call, true).map(Value::from)),
         ("not_equal", |call| compare(call, false).map(Value::from)),
+        (
+            "greater_equal",
+            |call| if call.attributes.flag("relu") { relu_slope(call) } else { GREATER_EQUAL.lower(call) },
+        ),
         ("gelu", |call| if call.attributes.flag("approximate") { GELU_TANH.lower(call) } else { GELU.lower(call) }),
         ("add_n", add_n),
         ("cast", cast),
@@ -95,11 +99,37 @@ pub fn compare(call: &mut Call, equal: bool) -> Result<Val> {
     })
 }
 
+/// Where a relu passes its gradient on; input 1 is its zero. The difference at zero is noted only if a zero is met.
+fn relu_slope(call: &mut Call) -> Result<Value> {
+    if call.numerics() == Numerics::TensorFlow {
+        return GREATER.lower(call);
+    }
+    let x = call.input(0)?;
+    let (x, cycles) = (call.cast(&x, DType::F64)?, x.count());
+    let passes =
+        call.kernel("relu_slope", &[&x], TensorType::new(DType::Bool, &x.shape), cycles, move |x, out, context| {
+            context.workers.for_rows(out.bytes_mut(), 1, cycles, |first, out| {
+                let mut met_zero = false;
+                for (out, &x) in out.iter_mut().zip(&x[0].slice::<f64>()[first..]) {
+                    (*out, met_zero) = (u8::from(x >= 0.0), met_zero | (x == 0.0));
+                }
+                if met_zero {
+                    Numerics::Ruby.keeps(Departure::ReluSlope);
+                }
+                Ok(())
+            })
+        });
+    Ok(passes?.into())
+}
+
 fn add_n(call: &mut Call) -> Result<Value> {
     // From the last to the first, as the Ruby evaluator rounds.
-    let mut terms = call.all(0)?.into_iter().rev();
-    let Some(last) = terms.next() else { bail!(Value, "add_n needs at least one input") };
-    Ok(terms.try_fold(last, |sum, term| ADD.apply(call, &[&sum, &term]))?.into())
+    let terms = call.all(0)?;
+    let Some((last, others)) = terms.split_last() else { bail!(Value, "add_n needs at least one input") };
+    let is_half = !others.is_empty() && terms.iter().all(|term| term.dtype == DType::F16);
+    let start = if is_half { call.cast(last, DType::F32)? } else { last.clone() };
+    let sum = others.iter().rev().try_fold(start, |sum, term| ADD.apply(call, &[&sum, term]))?;
+    if is_half { call.narrowed(&sum, DType::F16) } else { Ok(sum.into()) }
 }
 
 fn cast(call: &mut Call) -> Result<Value> {
@@ -182,16 +212,20 @@ fn one_minus(call: &mut Call, x: &Val) -> Result<Val> {
 
 fn tanh_grad(call: &mut Call) -> Result<Value> {
     let x = call.input(0)?;
+    let (dtype, [x]) = call.floats([&x])?;
     let y = TANH.apply(call, &[&x])?;
     let square = SQUARE.apply(call, &[&y])?;
-    Ok(one_minus(call, &square)?.into())
+    let slope = one_minus(call, &square)?;
+    call.narrowed(&slope, dtype)
 }
 
 fn sigmoid_grad(call: &mut Call) -> Result<Value> {
     let (x, grad) = (call.input(0)?, call.input(1)?);
+    let (dtype, [x, grad]) = call.floats([&x, &grad])?;
     let y = SIGMOID.apply(call, &[&x])?;
     let (scaled, rest) = (MUL.apply(call, &[&grad, &y])?, one_minus(call, &y)?);
-    Ok(MUL.apply(call, &[&scaled, &rest])?.into())
+    let result = MUL.apply(call, &[&scaled, &rest])?;
+    call.narrowed(&result, dtype)
 }
 
 fn rsqrt_grad(call: &mut Call) -> Result<Value> {

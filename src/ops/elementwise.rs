@@ -62,7 +62,7 @@ formulas! {
     LESS = op "less" (a, b) -> Bool, cost 2 { float: a < b, integer: a < b }
     LESS_EQUAL = op "less_equal" (a, b) -> Bool, cost 2 { float: a <= b, integer: a <= b }
     GREATER = op "greater" (a, b) -> Bool, cost 2 { float: a > b, integer: a > b }
-    GREATER_EQUAL = op "greater_equal" (a, b) -> Bool, cost 2 { float: a >= b, integer: a >= b }
+    GREATER_EQUAL = custom "greater_equal" (a, b) -> Bool, cost 2 { float: a >= b, integer: a >= b }
     IS_NAN = op "is_nan" (x) -> Bool, cost 2 { float: x.is_nan(), integer: false }
     IS_FINITE = op "is_finite" (x) -> Bool, cost 2 { float: x.is_finite(), integer: true }
     AND = op "logical_and" (a, b) -> Bool, cost 1 { boolean: a & b != 0 }

@@ -8,7 +8,7 @@ use rand::{RngExt, SeedableRng};
 use super::call::Call;
 use super::{Family, Role};
 use crate::context::random::{Seed, fresh_seed};
-use crate::context::{Context, Departure};
+use crate::context::{Context, Departure, Numerics};
 use crate::error::Result;
 use crate::ir::{Purity, Value};
 use crate::tensor::{Buffer, DType, Number, Tensor, TensorType, f16, shape};
@@ -28,18 +28,32 @@ pub const OPS: Family = (
 /// Elements drawn between two looks at the interrupt flag. It is even, as normals come in pairs.
 const BATCH: usize = 1 << 16;
 
+/// Up to this many integers, one double picks evenly among them.
+const ONE_DRAW: u128 = 1 << 48;
+
 #[derive(Clone, Copy)]
 enum Distribution {
-    Uniform { low: f64, high: f64 },
-    Normal { mean: f64, deviation: f64, cut: bool },
+    Uniform {
+        low: f64,
+        high: f64,
+    },
+    /// Integers from 0 up to, but not including, this.
+    Below(u128),
+    Normal {
+        mean: f64,
+        deviation: f64,
+        cut: bool,
+    },
 }
 
 impl Distribution {
     #[inline]
     fn fill<T: Number>(self, output: &mut [T], mut rand: impl FnMut() -> f64) {
         match self {
-            Self::Uniform { low, high } if T::DTYPE.is_integer() => {
-                output.fill_with(|| T::from_i64((rand() * (high - low) + low) as u64 as i64));
+            Self::Below(count) if count <= ONE_DRAW => output.fill_with(|| T::from_i64((rand() * count as f64) as i64)),
+            Self::Below(count) => {
+                let mut bits = || u128::from((rand() * (1u64 << 53) as f64) as u64);
+                output.fill_with(|| T::from_i64(((bits() << 53 | bits()) % count) as i64));
             }
             Self::Uniform { low, high } => {
                 // Rounding to a narrow float must not reach the upper bound, which is excluded.
@@ -77,17 +91,25 @@ impl Distribution {
     }
 
     fn cycles(self) -> usize {
-        if matches!(self, Self::Uniform { .. }) { 6 } else { 100 }
+        if matches!(self, Self::Uniform { .. } | Self::Below(..=ONE_DRAW)) { 6 } else { 100 }
     }
 }
 
+/// An op with a seed of its own has its own stream too, but for the Ruby evaluator's rules.
 fn seed(call: &Call) -> Result<Option<Seed>> {
     let (Some(stream), Some(words)) = (call.attributes.text("stream"), call.attributes.ints("seed_words")?) else {
         return Ok(None);
     };
     ensure!(!words.is_empty(), Value, "the seed is empty");
     let words = words.into_iter().map(|word| word as u32).collect();
-    Ok(Some(Seed { stream: stream.into(), per_run: call.attributes.flag("per_run"), words }))
+    let per_run = call.attributes.flag("per_run");
+    let differs = per_run || call.attributes.flag("shares_stream");
+    let as_ruby =
+        if differs { call.numerics().keeps(Departure::SeededStreams) } else { call.numerics() == Numerics::Ruby };
+    Ok(Some(match call.attributes.text("own_stream") {
+        Some(own) if !as_ruby => Seed { stream: own.into(), per_run: false, words },
+        _ => Seed { stream: stream.into(), per_run, words },
+    }))
 }
 
 fn sample(call: &mut Call, distribution: Distribution, dtype: DType, shape: &[usize]) -> Result<Value> {
@@ -112,7 +134,10 @@ fn random_uniform(call: &mut Call) -> Result<Value> {
     let whole = |name, bound: f64| call.attributes.int(name).ok().flatten().map_or(bound.ceil() as i128, i128::from);
     let (low, high) = (whole("minval", low), whole("maxval", high));
     ensure!(low < high, Value, "minval {low} must be below maxval {high}");
-    let offsets = sample(call, Distribution::Uniform { low: 0.0, high: high.abs_diff(low) as f64 }, dtype, &shape)?;
+    let values = 1i128 << (8 * dtype.width());
+    let lowest = if dtype.is_unsigned() { 0 } else { -values / 2 };
+    ensure!(lowest <= low && high <= lowest + values, Value, "{dtype} cannot hold all of [{low}, {high})");
+    let offsets = sample(call, Distribution::Below(high.abs_diff(low)), dtype, &shape)?;
     let low = call.constant(Tensor::scalar(low as i64)?.cast(dtype)?);
     Ok(super::elementwise::ADD.apply(call, &[offsets.as_static().expect("a draw has a result"), &low])?.into())
 }

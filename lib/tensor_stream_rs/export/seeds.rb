@@ -2,28 +2,34 @@
 
 module TensorStreamRs
   class Export
-    # Which stream a random op draws from, by the Ruby evaluator's rules.
+    # Which stream a random op draws from. `:stream` follows the Ruby evaluator's rules; under :tensorflow numerics an
+    # op with a seed uses `:own_stream` instead.
     # @api private
-    module Seeds
-      def self.options(node)
-        graph_seed, op_seed = node.graph.random_seed&.to_i, node.options[:seed]&.to_i
-        if graph_seed && op_seed
-          stream("node #{node.object_id}", graph_seed ^ op_seed) + [:per_run, true]
-        elsif graph_seed
-          stream("graph #{node.graph.object_id}", graph_seed)
-        else
-          op_seed ? stream("op #{node.operation}", op_seed) : []
-        end
+    class Seeds
+      def initialize
+        @seeded_operations = Set.new
       end
 
-      def self.stream(name, seed) = [:stream, name, :seed_words, words(seed.abs)]
+      def options(node)
+        graph_seed, op_seed = node.graph.random_seed&.to_i, node.options[:seed]&.to_i
+        return graph_seed ? stream("graph #{node.graph.object_id}", graph_seed) : [] unless op_seed
+
+        seed = graph_seed ? graph_seed ^ op_seed : op_seed
+        own = "node #{node.object_id} #{seed}"
+        return [*stream(own, seed), :own_stream, own, :per_run, true] if graph_seed
+
+        [*stream("op #{node.operation}", seed), :own_stream, own, :shares_stream, !@seeded_operations.add?(node.operation)]
+      end
+
+      private
+
+      def stream(name, seed) = [:stream, name, :seed_words, words(seed.abs)]
 
       # Some Rubies take a seed from 2**32 to 2**33 for its low word alone.
-      def self.words(seed)
+      def words(seed)
         low = seed & 0xffff_ffff
         (seed >> 32 == 1 && Random.new(seed).bytes(8) == Random.new(low).bytes(8)) ? [low] : seed.digits(1 << 32)
       end
-      private_class_method :stream, :words
     end
   end
 end

@@ -36,7 +36,7 @@ module TensorStreamRs
         first, second = inputs
         case operation
         when :max, :min then [:"reduce_#{operation}", inputs, options] if attributes.key?(:Tidx) || attributes.key?(:keep_dims)
-        when :relu then [:max, [first, Literals.beside(first, 0)], options]
+        when :relu then [:max, [first, Literals.beside(first, 0)], options.merge(relu: true)]
         when :relu_grad then [:mul, [first, TensorStream.cast(second > 0, first.data_type)], options]
         when :tanh_grad then [:mul, [second, -TensorStream.square(first) + 1], options] if second
         when :sigmoid_grad then [:mul, [second, first * (-first + 1)], options] unless attributes.key?(:internal)

@@ -40,10 +40,10 @@ module TensorStreamRs
       end
     end
 
-    # A tie goes to the first input.
+    # A tie goes to the first input, but for a relu's, which the engine settles by the numerics.
     {%i[max maximum] => :greater_equal, %i[min minimum] => :less_equal}.each do |names, comparison|
       define(*names) do |node, grad, needed|
-        first = op(comparison, node.inputs[0], node.inputs[1])
+        first = op(comparison, node.inputs[0], node.inputs[1], **node.options.slice(:relu))
         broadcasting(node, needed) { |position| position.zero? ? where(first, grad, 0) : where(first, 0, grad) }
       end
     end
