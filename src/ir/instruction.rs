@@ -33,10 +33,11 @@ pub enum Action {
     Join,
     Case(Box<Case>),
     Loop(Box<Loop>),
-    /// Takes from its input, one pass's row of a tape, what the loop at `level` recorded in `column`.
+    /// Takes from its input, one pass's row of a tape, the value `source` that the loop at `level` recorded in `column`.
     Recall {
         level: Level,
         column: usize,
+        source: ValueId,
     },
 }
 
@@ -114,7 +115,7 @@ pub struct Branch {
 }
 
 /// Its inputs are the start values, the sequences, the limit and the tape to follow. Its outputs are the final
-/// values, the stacked ones and its own tape.
+/// values, the stacked ones, for a backward loop whether it made any iteration, and its own tape.
 #[derive(Default)]
 pub struct Loop {
     pub level: Level,

@@ -58,6 +58,14 @@ impl Value {
         if let Self::Static(val) = self { Some(val) } else { None }
     }
 
+    /// Nil and tuples have none.
+    pub fn id(&self) -> Option<ValueId> {
+        match self {
+            Self::Static(Val { id, .. }) | Self::Dynamic(id) => Some(*id),
+            Self::Nil | Self::Tuple(_) => None,
+        }
+    }
+
     pub fn for_each_id(&self, visit: &mut impl FnMut(ValueId)) {
         match self {
             Self::Nil => {}

@@ -13,7 +13,7 @@ pub const OPS: Family = (
         ("const", constant),
         ("zeros", |call| filled(call, 0.0)),
         ("ones", |call| filled(call, 1.0)),
-        ("zeros_like", |call| filled_like(call, 0.0)),
+        ("zeros_like", zeros_like),
         ("ones_like", |call| filled_like(call, 1.0)),
         ("fill", fill),
         ("eye", eye),
@@ -37,6 +37,15 @@ pub fn uniform(call: &mut Call, number: f64, dtype: DType, shape: &[usize]) -> R
 fn filled(call: &mut Call, number: f64) -> Result<Value> {
     let (shape, dtype) = (call.requested_shape()?, call.requested_dtype());
     Ok(uniform(call, number, dtype, &shape)?.into())
+}
+
+/// With `unevaluated`, its input never runs: where only running it would tell the shape, the result is a scalar.
+fn zeros_like(call: &mut Call) -> Result<Value> {
+    if !(call.attributes.flag("unevaluated") && matches!(call.inputs, [Value::Dynamic(_)])) {
+        return filled_like(call, 0.0);
+    }
+    let dtype = call.numerics().storage(call.attributes.dtype("data_type")?.unwrap_or(DType::I32));
+    Ok(call.scalar(0.0, dtype)?.into())
 }
 
 fn filled_like(call: &mut Call, number: f64) -> Result<Value> {

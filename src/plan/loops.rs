@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::graph::{Frame, Node, NodeId};
 use crate::ir::{Action, Level, Loop, Phase, Place, Purity, Val, Value, ValueId};
 use crate::ops::Role;
-use crate::tensor::{DType, TensorType};
+use crate::tensor::{Bool, DType, Tensor, TensorType};
 use crate::{ensure, error};
 
 /// Planning and running recurse once for each loop within a loop.
@@ -134,6 +134,9 @@ impl Specializer<'_> {
         let certain = node.inputs[..given].iter().flatten().chain(&captures.forward).map(|&id| (id, place));
         let inputs = certain.chain(outer.into_iter().map(|id| (id, Place { phase: Phase::Lazy, ..place })));
         let mut pending: Vec<_> = inputs.enumerate().map(|(position, (id, place))| (position, id, place)).collect();
+        // The forward loop comes first, so that it is the one to decide which of the nodes that both use are lazy.
+        pending[..given + usize::from(captures.forward.is_some())]
+            .rotate_right(usize::from(captures.forward.is_some()));
         pending.reverse();
         let count = pending.len();
         let mut task = Task::new(key, place, pending, count);
@@ -187,7 +190,9 @@ impl Specializer<'_> {
             let shape: Vec<usize> = [passes].into_iter().chain(row.shape.iter().copied()).collect();
             crate::tensor::shape::checked_len(&shape).ok().map(|_| TensorType::new(row.dtype, &shape))
         });
-        let outputs: Vec<_> = types[..captures.variables].iter().cloned().chain(stacked).chain([None]).collect();
+        let iterated = mirrors.map(|_| Some(TensorType::new(DType::Bool, &[])));
+        let outputs: Vec<_> =
+            types[..captures.variables].iter().cloned().chain(stacked).chain(iterated).chain([None]).collect();
         let mut inputs: SmallVec<[Value; 2]> =
             starts.iter().chain(sequences).map(|input| input.value.clone()).collect();
         inputs.push(captures.limit.map(|position| task.inputs[position].value.clone()).unwrap_or_default());
@@ -199,6 +204,10 @@ impl Specializer<'_> {
         let info = &mut self.loops[level as usize];
         (info.tape, info.instruction, info.passes) =
             (outputs.pop().unwrap_or_default(), self.builder.instructions.len() - 1, passes);
+        // As a constant, whether it iterates chooses the branches that it guards while planning.
+        if let (Some(_), Some(passes), Some(iterated)) = (mirrors, passes, outputs.last_mut()) {
+            *iterated = self.builder.constant(Tensor::scalar(Bool::from(passes > 0))?).into();
+        }
         Ok(Value::tuple(outputs))
     }
 

@@ -25,6 +25,9 @@ impl Specializer<'_> {
             .split_at(certain.min(usize::from(task.alias || node.role() == Some(Role::Identity))));
         let mut tokens: SmallVec<[Value; 2]> =
             earlier.iter().chain(last).map(|input| input.token.clone()).filter(|token| *token != Value::Nil).collect();
+        if node.attributes.flag("unevaluated") {
+            tokens.clear();
+        }
         let (first, origin) = (self.builder.instructions.len(), Arc::new(Origin { node: id, inputs }));
         let inputs = &origin.inputs[..];
         (self.builder.place, self.builder.origin) = (place, origin.clone());

@@ -24,7 +24,7 @@ pub use steps::{Lists, Output, Slot, Step};
 use crate::context::{Context, FloatMode, Numerics, Variable};
 use crate::error::Result;
 use crate::graph::{Graph, NodeId};
-use crate::ir::{Action, Instruction, Passes, Purity, Value, ValueInfo};
+use crate::ir::{Action, Instruction, Level, Passes, Phase, Purity, Value, ValueInfo};
 use crate::tensor::{Buffer, TensorType};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -54,6 +54,9 @@ pub struct Plan {
     pub lists: Vec<Lists>,
     /// Each value's slot: among the buffers if it is static, among the data if it is dynamic.
     pub slots: Vec<u32>,
+    /// For each value, its level, and the step that computes it if that is lazy.
+    pub levels: Vec<Level>,
+    pub lazy_producers: Vec<Option<u32>>,
     pub buffer_slots: usize,
     pub data_slots: usize,
     pub constants: Vec<(u32, Buffer)>,
@@ -99,6 +102,8 @@ impl Plan {
                 sum.saturating_add(cycles).saturating_add(100)
             }
         });
+        let is_lazy = |&at: &u32| instructions[at as usize].place.phase == Phase::Lazy;
+        let lazy_producers = producers(&instructions, &values).into_iter().map(|at| at.filter(is_lazy)).collect();
         let (steps, lists) = steps::schedule(instructions, &values, &assignment, levels, request.passes.fuse);
         let exclusive = variables.iter().any(|it| it.assigned && it.read);
         let claimed = !steps.iter().any(Step::calls_host);
@@ -109,6 +114,8 @@ impl Plan {
             steps,
             lists,
             slots: assignment.slots,
+            levels: values.iter().map(|value| value.level).collect(),
+            lazy_producers,
             buffer_slots: assignment.buffer_slots,
             data_slots: assignment.data_slots,
             constants: assignment.constants,

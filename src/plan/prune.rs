@@ -16,7 +16,7 @@ pub fn prune(instructions: &mut Vec<Instruction>, values: usize, levels: usize) 
             continue;
         }
         match &mut instruction.action {
-            Action::Recall { level, column } => drop(columns.insert((*level, *column))),
+            Action::Recall { level, column, .. } => drop(columns.insert((*level, *column))),
             Action::Loop(it) => {
                 running[it.level as usize] = true;
                 let unread = it

@@ -5,7 +5,7 @@ use smallvec::smallvec;
 use super::specialize::Specializer;
 use crate::error;
 use crate::error::Result;
-use crate::ir::{Action, Level, Place, Purity, Val, Value};
+use crate::ir::{Action, Level, Phase, Place, Purity, Val, Value, ValueId, ValueInfo};
 
 impl Specializer<'_> {
     /// A value as it can be read at `place`: itself, unless it belongs to a loop that has ended.
@@ -27,21 +27,13 @@ impl Specializer<'_> {
         // An attempt at lowering an inner loop may have been dropped, and this value with it.
         let is_recall = |&known: &u32| {
             let producer = self.builder.values.get(known as usize).and_then(|info| info.producer);
-            producer.is_some_and(|at| match self.builder.instructions[at].action {
-                Action::Recall { level: from, column } if from == level => {
-                    let mut same = false;
-                    self.loops[level as usize]
-                        .recorded
-                        .iter()
-                        .for_each(|all| all[column].for_each_id(&mut |it| same = it == id));
-                    same
-                }
-                _ => false,
-            })
+            producer.is_some_and(
+                |at| matches!(self.builder.instructions[at].action, Action::Recall { source, .. } if source == id),
+            )
         };
         let recalled = match self.loops[backward].recalls.get(&id).copied().filter(is_recall) {
             Some(known) => known,
-            None => self.recall(value, level, backward, place),
+            None => self.recall(value, id, backward, place),
         };
         self.loops[backward].recalls.insert(id, recalled);
         Ok(value.as_static().map_or(Value::Dynamic(recalled), |val| Val { id: recalled, ..val.clone() }.into()))
@@ -56,12 +48,15 @@ impl Specializer<'_> {
         ended
     }
 
-    fn recall(&mut self, value: &Value, level: Level, backward: usize, place: Place) -> u32 {
+    fn recall(&mut self, value: &Value, source: ValueId, backward: usize, place: Place) -> ValueId {
+        let ValueInfo { level, producer, .. } = self.builder.values[source as usize];
         let recorded = self.loops[level as usize].recorded.get_or_insert_default();
         recorded.push(value.clone());
         let (action, row) =
-            (Action::Recall { level, column: recorded.len() - 1 }, self.loops[backward].recalled.clone());
-        self.builder.place = place;
+            (Action::Recall { level, column: recorded.len() - 1, source }, self.loops[backward].recalled.clone());
+        // Recalling a lazy value may compute it, which must wait until something needs it.
+        let is_lazy = producer.is_some_and(|at| self.builder.instructions[at].place.phase == Phase::Lazy);
+        self.builder.place = if is_lazy { Place { phase: Phase::Lazy, ..place } } else { place };
         self.builder.push(
             ("recall", Purity::Pure, 0),
             action,

@@ -176,6 +176,10 @@ impl Specializer<'_> {
             Some(Role::Identity) => {
                 given.clone().take(1).chain(given.skip(1).collect::<Vec<_>>().into_iter().rev()).collect()
             }
+            _ if node.attributes.flag("unevaluated") => given
+                .rev()
+                .map(|(position, input, _)| (position, input, Place { phase: Phase::Lazy, ..place }))
+                .collect(),
             _ => given.rev().collect(),
         };
         Ok(Task::new(key, place, pending, node.inputs.len()))

@@ -10,7 +10,7 @@ use crate::context::{Context, Datum};
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Action, Form, Level, Value};
 use crate::plan::{Plan, Step};
-use crate::tensor::{Buffer, Tensor};
+use crate::tensor::Buffer;
 
 pub(super) struct Executor<'a> {
     pub plan: &'a Plan,
@@ -46,10 +46,15 @@ impl Executor<'_> {
     /// Puts on the agenda those of these lazy steps that have not run, to be taken depth first as the host would.
     fn demand(&mut self, needs: &[u32]) {
         for &step in needs.iter().rev() {
-            if self.frame.done[step as usize] != self.pass_of(step) {
+            if !self.has_run(step) {
                 self.frame.agenda.push(Work::Visit(step));
             }
         }
+    }
+
+    /// Whether a lazy step has run in the current pass of its level.
+    pub fn has_run(&self, step: u32) -> bool {
+        self.frame.done[step as usize] == self.pass_of(step)
     }
 
     fn pass_of(&self, step: u32) -> u64 {
@@ -81,7 +86,7 @@ impl Executor<'_> {
     }
 
     #[inline]
-    fn run_step(&mut self, position: u32) -> Result<()> {
+    pub fn run_step(&mut self, position: u32) -> Result<()> {
         let step = &self.plan.steps[position as usize];
         self.context.workers.check()?;
         let started = self.profile.as_ref().map(|profile| (Instant::now(), profile.accounted()));
@@ -126,15 +131,11 @@ impl Executor<'_> {
                 Ok(())
             }
             Action::Loop(it) => self.run_loop(step, it),
-            Action::Recall { column, .. } => {
+            Action::Recall { column, source, .. } => {
                 let Datum::Tuple(row) = self.frame.load(plan, &instruction.inputs[0]) else {
                     unreachable!("a tape holds rows")
                 };
-                let recalled = match (&row[*column], &instruction.outputs[0]) {
-                    // That pass took another branch, so whatever reads this is discarded too.
-                    (Datum::Nil, Value::Static(val)) => Datum::Tensor(Tensor::zeros(val.dtype, &val.shape)?),
-                    (datum, _) => datum.clone(),
-                };
+                let recalled = self.recall(&row, *column, *source)?;
                 self.frame.store(plan, &instruction.outputs[0], recalled)
             }
             Action::Map(_) => unreachable!("plans hold programs instead"),

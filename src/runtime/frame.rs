@@ -70,6 +70,16 @@ impl Frame {
         Ok(())
     }
 
+    /// Undoes every store since `load` gave this datum, which is nil if the slot was empty.
+    pub fn put_back(&mut self, plan: &Plan, value: &Value, datum: Datum) {
+        let Some(slot) = value.id().map(|id| plan.slots[id as usize] as usize) else { return };
+        match (value, datum) {
+            (Value::Dynamic(_), datum) => self.data[slot] = datum,
+            (_, Datum::Tensor(tensor)) => self.buffers[slot] = Some(tensor.into_buffer()),
+            _ => self.buffers[slot] = None,
+        }
+    }
+
     #[inline]
     pub fn release(&mut self, slots: &[Slot]) {
         for slot in slots {

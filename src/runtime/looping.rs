@@ -7,7 +7,7 @@ use crate::context::Datum;
 use crate::error::Result;
 use crate::ir::{Loop, Value};
 use crate::plan::{ScalarLoop, Step, check_carried};
-use crate::tensor::{Buffer, DType, Tensor, memory, shape};
+use crate::tensor::{Bool, Buffer, DType, Tensor, memory, shape};
 use crate::{bail, ensure, with_element};
 
 /// Passes of the register machine between two looks at the interrupt flag.
@@ -56,7 +56,7 @@ impl Executor<'_> {
                 stack.push(keep(value));
             }
             if let Some(recorded) = &it.recorded {
-                tape.push(Datum::Tuple(recorded.iter().map(keep).collect()));
+                tape.push(self.tape_row(recorded, keep)?);
                 kept += DATUM_BYTES;
             }
             memory::check(kept, 1).map_err(note)?;
@@ -69,9 +69,14 @@ impl Executor<'_> {
         let mut results: Vec<Datum> = it.variables.iter().map(|variable| self.frame.load(plan, variable)).collect();
         for (mut stack, value) in stacks.into_iter().zip(&it.stacked) {
             if course.tape.is_some() {
+                // A gradient is nil in the iterations that do not contribute to it.
+                stack.retain(|row| !matches!(row, Datum::Nil));
                 stack.reverse();
             }
             results.push(Datum::Tensor(stacked(&stack, value, self.context.numerics.storage(DType::F32))?));
+        }
+        if course.tape.is_some() {
+            results.push(Datum::Tensor(Tensor::scalar(Bool::from(pass > 0))?));
         }
         results.push(Datum::Tuple(tape.into()));
         instruction.outputs.iter().zip(results).try_for_each(|(output, result)| self.frame.store(plan, output, result))

@@ -6,6 +6,7 @@ mod frame;
 mod looping;
 mod prepared;
 mod profile;
+mod tape;
 
 pub use cache::Executable;
 pub use prepared::Prepared;

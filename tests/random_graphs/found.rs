@@ -78,6 +78,21 @@ fn a_backward_loop_makes_no_pass_if_its_forward_loop_was_in_a_branch_not_taken()
 }
 
 #[test]
+fn a_backward_loop_reads_the_value_of_a_node_whose_branch_was_not_taken() {
+    let (graph, skipped) = (Graph::default(), std::cell::Cell::new(0));
+    let [zero, one, ten] = [0, 1, 10].map(|number| graph.constant(&[], &[number]));
+    let within = |frame, op, inputs: &[NodeId]| graph.add(op, inputs, &[("frame", text(frame))]);
+    let forward = graph.looping("forward", None, None, |count| {
+        skipped.set(within("forward", "mul", &[within("forward", "add", &[count, ten]), ten]));
+        let never = within("forward", "less", &[count, zero]);
+        within("forward", "case", &[never, within("forward", "add", &[count, one]), skipped.get()])
+    });
+    let backward = graph.looping("back", None, Some(forward), |sum| within("back", "add", &[sum, skipped.get()]));
+    let total = graph.add("index", &[backward, zero], &[]);
+    assert_eq!(graph.run(total), Datum::Tensor(Tensor::scalar(100 + 110).unwrap()));
+}
+
+#[test]
 fn the_filter_gradient_of_very_many_empty_images_is_zero() {
     let graph = Graph::default();
     let (images, shape) = (graph.constant::<f64>(&[1 << 40, 2, 0, 1], &[]), graph.constant(&[4], &[1; 4]));
