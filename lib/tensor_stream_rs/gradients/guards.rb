@@ -2,7 +2,7 @@
 
 module TensorStreamRs
   module Gradients
-    # Keeps the gradient of a `case` as lazy as the `case`.
+    # Keeps the gradient of a `case` as lazy as the `case`, and that of a loop as lazy as the loop.
     #
     # Every partial gradient carries a guard: the condition under which its path to the result is taken. Rules ignore
     # guards. Only where partial gradients with different guards meet does each go behind a `case` of its own, so
@@ -11,19 +11,25 @@ module TensorStreamRs
     class Guards
       # `holds` is a boolean vector of length one, safe to run at any time. `parent` holds whenever this does.
       # `siblings` lists the guards of all the branches of one `case`, exactly one of which holds when `parent` does.
+      # `looped` tells that it depends on what the iterations of a loop did.
       class Guard
-        attr_reader :holds, :parent, :siblings
+        attr_reader :holds, :parent, :siblings, :looped
 
-        def initialize(holds, parent = nil, siblings = nil)
+        def initialize(holds, parent = nil, siblings = nil, looped: parent&.looped)
           @holds = holds
           @parent = parent
           @siblings = siblings
+          @looped = looped
         end
       end
+
+      # What the rule of a loop gives for a node that only some runs read: `grad` means nothing unless `holds`.
+      Conditional = Struct.new(:grad, :holds)
 
       def initialize(builder)
         @builder = builder
         @unions = {}
+        @loops = {}
       end
 
       # @return [Array<Guard, nil>, nil] a guard for each input, if `node` chooses among its inputs
@@ -41,6 +47,11 @@ module TensorStreamRs
         end
       end
 
+      # The guard that holds when `parent` and a loop's `holds` both do.
+      def within_loop(holds, parent)
+        @loops[[holds, parent]] ||= Guard.new(parent ? @builder.op(:case, parent.holds, [false], holds) : holds, parent, looped: true)
+      end
+
       # The guard that holds when any of `guards` does.
       def union(guards)
         return guards.first if guards.size == 1
@@ -48,15 +59,30 @@ module TensorStreamRs
         members = simplify(guards.to_set)
         return members.first if members.size == 1
 
-        @unions[members] ||= Guard.new(@builder.op(:case, @builder.op(:concat, 0, *members.map(&:holds)), [false], *members.map { [true] }))
+        @unions[members] ||= Guard.new(any(members.map(&:holds)), looped: members.any?(&:looped))
       end
 
       # `grad` where the guard holds, and zeros like `tensor` elsewhere.
       def gate(grad, guard, tensor)
-        guard ? @builder.op(:case, guard.holds, @builder.zeros_like(tensor), grad) : grad
+        return grad unless guard
+
+        terms = (guard.looped && tensor.options[:var_name] && @builder.scatters(grad)) or
+          return @builder.op(:case, guard.holds, @builder.zeros_like(tensor), grad)
+        @builder.add_n(terms.map { |term| gate_rows(term, guard) })
       end
 
       private
+
+      def any(flags) = @builder.op(:case, @builder.op(:concat, 0, *flags), [false], *flags.map { [true] })
+
+      # Gates the rows and not their scatter, so that descent on an embedding that a loop reads stays sparse.
+      def gate_rows(term, guard)
+        rows, indices, dims = term.inputs
+        first = @builder.op(:zeros_like, indices, unevaluated: true)
+        shape = @builder.op(:concat, 0, @builder.shape(first), @builder.op(:slice, dims, [1], size: [-1]))
+        zeros = @builder.op(:fill, shape, @builder.constant(0, like: rows))
+        @builder.op(:gather_grad, @builder.op(:case, guard.holds, zeros, rows), @builder.op(:case, guard.holds, first, indices), dims, axis: 0)
+      end
 
       # The predicates, and the positions of the default and of each predicate's branch.
       def choice(node)

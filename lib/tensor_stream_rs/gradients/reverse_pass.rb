@@ -15,7 +15,7 @@ module TensorStreamRs
 
       class << self
         def gradients(results, sources, name:, stops:)
-          results, sources, stops = {ys: results, xs: sources, stop_gradients: stops || []}.map { |role, list| nodes(role, list) }
+          results, sources, stops = {ys: [results].flatten, xs: sources, stop_gradients: stops || []}.map { |role, list| nodes(role, list) }
           graph = (results.first || raise(TensorStream::ValueError, "there is nothing to differentiate")).graph
           stranger = (results + sources).find { |node| !node.graph.equal?(graph) }
           raise TensorStream::ValueError, "#{stranger.name} belongs to another graph" if stranger
@@ -51,10 +51,11 @@ module TensorStreamRs
         @keys = sources.map { |source| Edges.identity(source) }
         @found = @keys.to_h { |key| [key, []] }
         @shares = {}.compare_by_identity
+        @captured = {}
       end
 
       # @param seeds [Array] pairs of a result and its gradient
-      # @return [Array] each source's gradient, or nil where no path leads to it
+      # @return [Array] each source's gradient, or nil where no path leads to it or it is outside the frame
       def run(seeds)
         paths = paths_to_sources(seeds.map(&:first))
         seeds.each { |result, grad| pass_on(result, grad, nil) if paths.key?(result) }
@@ -65,6 +66,11 @@ module TensorStreamRs
         totals = @found.transform_values { |grads| @builder.add_n(grads) }
         @keys.map { |key| totals[key] }
       end
+
+      # After {#run}, the gradient of a source outside the frame. An iteration may never have computed that source, so
+      # no zeros of its shape stand in where a guard fails.
+      # @return [Hash] the partial gradient under each guard
+      def captured(source) = sums(@captured.fetch(Edges.identity(source), []))
 
       private
 
@@ -81,6 +87,8 @@ module TensorStreamRs
       end
 
       def visit(node, shares, edges)
+        return capture(node, shares) if @frame && node.options[:frame] != @frame
+
         @builder.graph.name_scope("#{node.name}_grad") do
           guard = @guards.union(shares.map(&:guard).uniq)
           grad = Inference.outputs?(node.operation) ? totals(node, shares, guard) : total(node, shares, guard)
@@ -91,13 +99,16 @@ module TensorStreamRs
         end
       end
 
+      def capture(node, shares)
+        (@captured[Edges.identity(node)] ||= []).concat(shares) unless Inference.outputs?(node.operation)
+      end
+
+      def sums(shares) = shares.group_by(&:guard).transform_values { |group| @builder.add_n(group.map(&:grad)) }
+
       def total(tensor, shares, guard)
         return shares[0].grad if shares.size == 1 && shares[0].guard.equal?(guard)
 
-        @builder.add_n(shares.group_by(&:guard).map do |own, group|
-          sum = @builder.add_n(group.map(&:grad))
-          own.equal?(guard) ? sum : @guards.gate(sum, own, tensor)
-        end)
+        @builder.add_n(sums(shares).map { |own, sum| own.equal?(guard) ? sum : @guards.gate(sum, own, tensor) })
       end
 
       # An imported graph names the first output by the op itself.
@@ -114,7 +125,10 @@ module TensorStreamRs
         branches = @guards.branches(node, guard)
         edges.each_with_index do |edge, position|
           share = grads[position]
-          pass_on(edge, conform(share, edge), branches ? branches[position] : guard) if edge && share
+          next unless edge && share
+          next pass_on(edge, conform(share.grad, edge), @guards.within_loop(share.holds, guard)) if share.is_a?(Guards::Conditional)
+
+          pass_on(edge, conform(share, edge), branches ? branches[position] : guard)
         end
       end
 

@@ -12,6 +12,13 @@ module TensorStreamRs
         reshape_like(op(:gather_grad, grad, positions, reshape(size(input), [1]), axis: 0), input)
       end
 
+      # The terms of `grad`, if it is a sum of rows scattered along the first axis.
+      # @api private
+      def scatters(grad)
+        terms = (grad.operation == :add_n) ? grad.inputs : [grad]
+        terms if terms.all? { |term| term.operation == :gather_grad && term.options[:axis].eql?(0) }
+      end
+
       # Each element's row-major position, in the shape of `tensor`.
       def positions(tensor) = reshape_like(range(size(tensor)), tensor)
 

@@ -11,6 +11,9 @@ module TensorStreamRs
       # Its variables are the gradients of the forward variables, then running totals for the captured nodes. Its
       # sequences are the gradients of the stacked outputs, and it stacks the gradients of the rows. Its body uses the
       # forward body's nodes, whose values the evaluator records on each pass.
+      #
+      # A captured node is computed only if a pass reads it. So its gradient is conditional on a flag, which tells
+      # whether any pass contributed; otherwise the rules of that node and of those before it must not run.
       # @api private
       class Backward
         def initialize(builder, node, grads, needed)
@@ -21,6 +24,7 @@ module TensorStreamRs
           @dependencies = Dependencies.new(@forward)
           @origins = Gradients::ShapeOrigins.new
           @parts = Layout::PARTS.to_h { |part| [part, []] }
+          @flags = {}
           @variable_count = @forward.variables.size
           # A row or captured node for each edge after the start values, or nil where no gradient is wanted.
           @inputs = (@forward.rows + @dependencies.captured).zip(needed.drop(@variable_count)).map { |input, wanted| input if wanted }
@@ -54,12 +58,14 @@ module TensorStreamRs
           variables = @forward.variables.values_at(*@carried)
           seeds = @carried.zip(initial).map { |position, start| [@forward.results[position], add_variable(start)] }
           @forward.stacked.zip(@grads.drop(@variable_count)) { |node, grad| seeds << [node, add_sequence(grad)] if grad }
-          grads = Gradients::ReversePass.new(@inner, variables + @inputs.compact, frame: @forward.frame).run(seeds)
+          pass = Gradients::ReversePass.new(@inner, variables + @inputs.compact, frame: @forward.frame)
+          grads = pass.run(seeds)
           variables.each { |variable| @parts[:results] << @inner.cast(grads.shift || @inner.zeros_like(variable), variable.data_type) }
           @inputs.each_with_index.map do |input, position|
-            grad = grads.shift if input
-            sequence = @forward.sequences[position]
-            grad && (sequence ? of_sequence(sequence, grad) : of_captured(input, grad))
+            next unless input
+
+            grad, sequence = grads.shift, @forward.sequences[position]
+            sequence ? grad && of_sequence(sequence, grad) : of_captured(input, pass.captured(input))
           end
         end
 
@@ -68,28 +74,69 @@ module TensorStreamRs
           -> { @outer.reshape_like(stack.call, sequence) }
         end
 
-        # Rows gathered from a table are collected and scattered once, so that a pass does not cost the whole table.
-        def of_captured(node, grad)
-          terms = (grad.operation == :add_n && grad.inputs.all? { |term| term.operation == :gather_grad }) ? grad.inputs : [grad]
-          gathered, dense = terms.partition { |term| stackable?(term) }
-          readers = gathered.map { |term| of_gathered(node, term) }
-          readers << of_total(node, @inner.add_n(dense)) if dense.any?
-          -> { @outer.add_n(readers.map(&:call)) }
-        end
+        # @param shares [Hash] a partial gradient for each guard
+        def of_captured(node, shares)
+          return if shares.empty?
 
-        def of_gathered(table, term)
-          rows, indices = term.inputs.first(2).map { |part| add_stacked(@inner.op(:identity, part)) }
+          # A node with nothing before it has no rule to keep from running, and costs nothing to evaluate.
+          flag = flag_for(shares.keys) if Gradients::Edges.of(node).any?
+          readers = of_shares(node, shares, conditional: !flag.nil?)
           lambda do
-            places = indices.call
-            row_shape = @outer.op(:slice, @outer.shape(table), [1], size: [-1])
-            @outer.scatter(@outer.reshape(rows.call, @outer.op(:concat, 0, @outer.shape(places), row_shape)), places, table)
+            grad = @outer.add_n(readers.map(&:call))
+            flag ? Gradients::Guards::Conditional.new(grad, flag.call) : grad
           end
         end
 
-        def of_total(node, grad)
-          output = @parts[:results].size
-          zeros = Frame.enter(@frame.outer) { @outer.cast(@outer.zeros_like(node), grad.data_type) }
-          @parts[:results] << @inner.add(add_variable(zeros), grad)
+        # Rows gathered from a table are collected and scattered once, so that a pass does not cost the whole table.
+        def of_shares(node, shares, conditional:)
+          readers = [] #: Array[reader]
+          dense = shares.filter_map do |guard, grad|
+            gathered, others = (@inner.scatters(grad) || [grad]).partition { |term| stackable?(term) }
+            readers.concat(gathered.map { |term| of_gathered(node, term, guard) })
+            [guard, @inner.add_n(others)] if others.any?
+          end
+          dense.any? ? [*readers, of_total(node, dense, conditional, readers.any?)] : readers
+        end
+
+        # A pass whose guard fails stacks nil, which the evaluator leaves out.
+        def of_gathered(table, term, guard)
+          rows, indices = term.inputs.first(2).map { |part| add_stacked(guard ? @inner.op(:case, guard.holds, nil, part) : @inner.op(:identity, part)) }
+          lambda do
+            places = indices.call
+            row_shape = @outer.op(:slice, @outer.shape(table), [1], size: [-1])
+            # An empty stack may not know its type.
+            typed = @outer.op(:cast, rows.call, data_type: term.data_type)
+            @outer.scatter(@outer.reshape(typed, @outer.op(:concat, 0, @outer.shape(places), row_shape)), places, table)
+          end
+        end
+
+        # A conditional total may start as a scalar zero, and stay one if only the gathered rows contribute.
+        def of_total(node, shares, conditional, beside_rows)
+          type = shares.map { |_, grad| grad.data_type }.reduce { |all, own| Inference::Types.promote(all, own) }
+          zeros = Frame.enter(@frame.outer) { @outer.op(:zeros_like, node, data_type: type, unevaluated: conditional) }
+          total = carry(zeros) do |start|
+            shares.reduce(start) { |sum, (guard, grad)| guard ? @inner.op(:case, guard.holds, sum, @inner.add(sum, grad)) : @inner.add(sum, grad) }
+          end
+          (conditional && beside_rows) ? -> { @outer.add(total.call, @outer.zeros_like(node)) } : total
+        end
+
+        # What reads whether any of `guards` held in any pass. If one of them always holds, the loop itself tells.
+        def flag_for(guards)
+          @flags[guards.all? ? guards.to_set : nil] ||= begin
+            flag = guards.all? ? latch(guards) : -> { @outer.output(@loop, @parts[:results].size + @parts[:stacked].size) }
+            holds = nil
+            -> { holds ||= @outer.reshape(flag.call, [1]) }
+          end
+        end
+
+        def latch(guards)
+          unset = Frame.enter(@frame.outer) { @outer.op(:identity, [false]) }
+          carry(unset) { |start| guards.reduce(start) { |flag, guard| @inner.op(:case, guard.holds, flag, [true]) } }
+        end
+
+        # Adds a loop variable, whose next value the block gives.
+        def carry(start)
+          output = @parts[:results].push(yield(add_variable(start))).size - 1
           -> { @outer.output(@loop, output) }
         end
 

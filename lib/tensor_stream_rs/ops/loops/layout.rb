@@ -6,7 +6,7 @@ module TensorStreamRs
   module Ops
     module Loops
       # The parts of a `while_loop` node, whose inputs are these lists one after another. Its outputs are the final
-      # loop variables, then each of `stacked` over all passes.
+      # loop variables, then each of `stacked` over all passes, then for a backward loop whether it made any pass.
       #
       # `limit` holds the most passes, if there is a limit. `control` holds the condition, or the loop that a backward
       # loop mirrors, or nothing if the sequences alone end the loop. `variables` and `rows` are `loop_variable` nodes.
@@ -45,7 +45,7 @@ module TensorStreamRs
 
       Inference.define(:loop_variable, type: ->(op) { op.options[:data_type] }) { |op| op.declared(op.options[:shape]) }
 
-      output_type = ->(op) { op.output && Layout.new(op).source(op.output)&.data_type }
+      output_type = ->(op) { op.output && (Layout.new(op).source(op.output)&.data_type || :boolean) }
 
       Inference.define :while_loop, outputs: true, type: output_type do |op|
         layout = Layout.new(op)

@@ -1,0 +1,77 @@
+# frozen_string_literal: true
+
+# Each op is applied to a loop's row, and its result is read only in the nesting. The second row is one that no nesting
+# reads, if it can skip any; there some ops have no finite derivative, and some would raise.
+RSpec.describe "the gradient of a value that is computed on a loop's row" do
+  include CentralDifferences
+  include Graphs
+
+  def repeat(count, start) = tf.while_loop(->(i, _) { i < count }, ->(i, state) { [i + 1, yield(state, i)] }, [0, start]).last
+
+  # `row` is a 2 x 2 matrix. `position` is 0 or 1 where the value is read, and 9 where it is not.
+  ops = {
+    transpose: ->(row, _, _) { tf.transpose(row) },
+    broadcast_to: ->(row, _, _) { tf.broadcast_to(row[0], [2, 2]) },
+    "broadcast by arithmetic": ->(row, _, _) { tf.ones([2, 2], dtype: :float64) * tf.reduce_sum(row) },
+    "a transposed broadcast": ->(row, _, _) { tf.transpose(tf.broadcast_to(row[1] * 2.0, [2, 2])) },
+    tile: ->(row, _, _) { tf.tile(tf.reshape(row[0], [1, 2]), [2, 1]) },
+    reshape: ->(row, _, _) { tf.reshape(tf.reshape(row, [-1]), [-1, 2]) },
+    concat: ->(row, _, _) { tf.concat(tf.split(row, 2).reverse, 0) },
+    stack: ->(row, w, _) { tf.stack([row[1], w[0]], axis: 1) },
+    pad: ->(row, _, _) { tf.pad(tf.slice(row, [0, 1], [2, 1]), [[0, 0], [1, 0]]) },
+    mul: ->(row, w, _) { row * w },
+    matmul: ->(row, w, _) { tf.matmul(row, tf.transpose(w)) },
+    tanh: ->(row, _, _) { tf.tanh(row) },
+    softmax: ->(row, _, _) { tf.nn.softmax(row) },
+    cumsum: ->(row, _, _) { tf.cumsum(row) },
+    mean: ->(row, _, _) { row - tf.reduce_mean(row, 0) },
+    where: ->(row, w, _) { tf.where(row > 0.95, row * row, w) },
+    sqrt: ->(row, _, _) { tf.sqrt(row) },
+    log: ->(row, w, _) { tf.log(row * w) },
+    div: ->(row, w, _) { w / row },
+    pow: ->(row, w, _) { row**w },
+    "a norm": ->(row, _, _) { row / tf.sqrt(tf.reduce_sum(row * row)) },
+    "a gather from the row": ->(row, _, position) { tf.gather(row, tf.stack([position, 0])) },
+    "a gather from outside": ->(_, w, position) { tf.gather(w, tf.stack([1, position])) },
+    "an index": ->(row, w, position) { row * w[position] },
+    "a slice at a position": ->(row, _, position) { row * tf.slice(row, tf.stack([position, 0]), [1, 2]) },
+    "a reshape that may not fit": ->(row, _, position) { tf.reshape(row, tf.stack([position / 2 + 2, 2])) },
+    cond: ->(row, w, position) { tf.cond(position > 0, row * w, tf.transpose(row)) },
+    scan: ->(row, w, _) { tf.scan(->(sum, x) { sum * w[0] + tf.sqrt(x) }, row, initializer: w[1], reverse: true) }
+  }
+
+  # `read` takes a matrix to another, with the value. `count` is 0 for the row that may be skipped.
+  nestings = {
+    "directly" => ->(start, _, read) { read.call(start) },
+    "in a branch" => ->(start, count, read) { tf.cond(count > 0, read.call(start), start) },
+    "in an inner loop" => ->(start, _, read) { repeat(2, start) { |state| read.call(state) } },
+    "in an inner loop of no iterations" => ->(start, count, read) { repeat(count, start) { |state| read.call(state) } },
+    "in a branch in a loop" => ->(start, count, read) { repeat(3, start) { |state, i| tf.cond(i < count, read.call(state), tf.sin(state)) } },
+    "in a loop in a branch" => ->(start, count, read) { tf.cond(count > 0, repeat(2, start) { |state| read.call(state) }, start) },
+    "in a case, three loops deep" => lambda do |start, count, read|
+      repeat(2, start) do |outer, i|
+        repeat(count + i, outer) { |state| tf.case({(count > 1) => read.call(state), (count > 0) => -read.call(start), :default => state}) }
+      end
+    end
+  }
+
+  ops.to_a.product(nestings.to_a, %w[known fed]).each_with_index do |((op_name, op), (nesting_name, nesting), shapes), number|
+    it "is right for #{op_name} read #{nesting_name}, with #{shapes} shapes", numerics: (number % 4 < 2) ? :ruby : :tensorflow do
+      skips = !["directly", "in an inner loop"].include?(nesting_name)
+      x, w = tf.placeholder(:float64, shape: [3, 2, 2]), tf.placeholder(:float64, shape: [2, 2])
+      side, counts, positions = Array.new(3) { tf.placeholder(:int32) }
+      rows, weights = (shapes == "fed") ? [tf.reshape(x, [-1, side, 2]), tf.reshape(w, [side, -1])] : [x, w]
+      body = lambda do |(row, count, position)|
+        value = instance_exec(row, weights, position, &op)
+        instance_exec(tf.cos(row), count, ->(state) { tf.sin(tf.matmul(state * weights, value) + weights * value) }, &nesting)
+      end
+      feeds = {
+        x => [[[0.7, 1.2], [0.9, 0.5]], skips ? [[0.0, 0.0], [0.0, 0.0]] : [[1.3, 0.4], [0.6, 0.8]], [[1.1, 0.6], [0.8, 1.4]]],
+        w => [[0.6, 0.3], [0.8, 0.5]], side => 2, counts => [2, 0, 1], positions => [1, skips ? 9 : 1, 0]
+      }
+      session = tf.session(:rust_evaluator)
+
+      expect_right_gradients(session, scalar_of(session, [tf.map_fn(body, [rows, counts, positions])], feeds), feeds, [x, w])
+    end
+  end
+end
