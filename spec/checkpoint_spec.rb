@@ -173,9 +173,9 @@ RSpec.describe "Checkpoints" do
     end
   end
 
-  it "does nothing in a folder with no checkpoint" do
+  it "returns from a folder with no checkpoint" do
     ts.variable(1.0)
-    expect([folder, scratch("missing")].map { |path| saver.restore(session, path) }).to eq([nil, nil])
+    expect { expect([folder, scratch("missing")].map { |path| saver.restore(session, path) }).to eq([nil, nil]) }.to output(/nothing was restored/).to_stderr
   end
 
   it "names a damaged meta file" do

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "checkpoint/safetensors_file"
+require_relative "checkpoint/saved_names"
 require_relative "checkpoint/yaml_file"
 
 module TensorStreamRs
@@ -25,10 +26,11 @@ module TensorStreamRs
 
       # Variables that the file lacks keep their values. Nothing is stored until all has been read.
       # @param names [Array<String>] the variables to restore
-      def restore(graph, path, names)
+      # @param strict [Boolean] whether to raise if the file lacks any of them
+      def restore(graph, path, names, strict: false)
         store, declared = Variables.of(graph), Variables.declared(graph).slice(*names)
         types = declared.to_h { |name, variable| [name, type_of(variable, store.tensor(name))] }
-        saved = Files.reading(path) { |file| quick?(file) ? SafetensorsFile.read(file).slice(*types.keys) : YamlFile.read(file, types) }
+        saved = read(graph, path, types, strict)
         restored = saved.to_h do |name, tensor|
           shape = store.tensor(name)&.shape || declared.fetch(name).shape&.shape
           [name, shaped(tensor.cast(stored_type(types.fetch(name))), shape)]
@@ -36,10 +38,46 @@ module TensorStreamRs
           raise error.exception("cannot restore variable #{name} from #{path}: #{error.message}"), cause: nil
         end
         store.replace(restored)
+        restored.each { |name, tensor| adopt_shape(declared.fetch(name), tensor.shape) }
         nil
       end
 
+      def report_nothing_restored(reason, strict:)
+        raise TensorStream::ValueError, "cannot restore: #{reason}" if strict
+
+        warn "tensor_stream_rs: nothing was restored: #{reason}."
+      end
+
       private
+
+      def read(graph, path, types, strict)
+        choose = lambda do |saved, marked|
+          SavedNames.match(graph, types.keys, saved, marked:).tap { |matched| check_matches(path, types.keys, saved, matched, strict) }
+        end
+        Files.reading(path) { |file| quick?(file) ? SafetensorsFile.read(file, &choose) : YamlFile.read(file, types, &choose) }
+      end
+
+      def check_matches(path, names, saved, matched, strict)
+        missing = names - matched.keys
+        if matched.empty? && (names.any? || saved.any?)
+          report_nothing_restored("#{path} matches no variable; it holds #{some(saved)}, and the saver has #{some(names)}", strict:)
+        elsif strict && missing.any?
+          raise TensorStream::ValueError, "cannot restore: #{path} has no value for #{some(missing)}"
+        end
+      end
+
+      def some(names) = names.empty? ? "none" : [*names.first(10), *("#{names.size - 10} more" if names.size > 10)].join(", ")
+
+      # Under :ruby numerics a checkpoint may give a variable another shape, which what is built afterwards must see.
+      def adopt_shape(variable, held)
+        return if variable.shape.shape.nil? || variable.shape.shape == held
+
+        [variable, *variable.graph.variable_names.copies(variable.name)].each do |read|
+          read.shape = TensorStream::TensorShape.new(held)
+          read.rank = held.size
+          Inference.declare(read.op, held)
+        end
+      end
 
       def quick?(path) = Files.path(path).end_with?(".safetensors")
 
@@ -54,7 +92,7 @@ module TensorStreamRs
 
       def shaped(tensor, wanted)
         given = tensor.shape
-        return tensor if wanted.nil? || (wanted.size == given.size && wanted.zip(given).all? { |want, have| want.nil? || want == have })
+        return tensor if wanted.nil? || Inference::Dims.agree?(wanted, given)
         # Nested Arrays, and so TensorStream's files, lose the axes after an empty one.
         return tensor.reshape(wanted) if given.last == 0 && wanted.all? && wanted.first(given.size) == given
         raise TensorStream::ValueError, "its shape is #{wanted}, but the checkpoint's is #{given}" unless TensorStreamRs.numerics == :ruby

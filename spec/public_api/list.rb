@@ -50,6 +50,6 @@ puts "#{TensorStream::Evaluator::RustEvaluator} < #{TensorStream::Evaluator::Rus
 end
 list_methods("TensorStream::Session#", [TensorStream::Session.instance_method(:run)])
 puts "TensorStream::Session#run options #{TensorStreamRs::Host::Running::OPTIONS}"
-list_methods("TensorStream::Train::Saver#", [TensorStream::Train::Saver.instance_method(:save)])
+list_methods("TensorStream::Train::Saver#", %i[save restore].map { |name| TensorStream::Train::Saver.instance_method(name) })
 
 Dir["{lib,src,ext}/**/*.{rb,rs}"].flat_map { |path| File.binread(path).scan(/"(TENSOR_STREAM_[A-Z]+)"/) }.flatten.uniq.sort.each { |name| puts "ENV #{name}" }

@@ -9,6 +9,27 @@ module TensorStreamRs
     class Folder
       ENDINGS = {yaml: ".ckpt", safetensors: ".safetensors"}.freeze
 
+      # The data file that a restore reads.
+      # @param path [String] a folder, its meta file, a data file, or a data file without its ending
+      # @return [String, nil] nil if there is none
+      def self.locate(path, step)
+        path = Files.path(path)
+        return step ? new(path).at(step) : new(path).current if File.directory?(path)
+
+        folder, name = File.split(path)
+        return locate(folder, step) if name == "model.meta"
+
+        named_step = name.b[/\Amodel-(-?\d+)-?(\.ckpt|\.safetensors)?\z/, 1]&.to_i
+        if path.end_with?(*ENDINGS.values)
+          found = path if File.exist?(path)
+        elsif named_step
+          found = new(folder).at(named_step)
+        end
+        raise TensorStream::ValueError, "step: is #{step}, but #{path} is not the file of that step" if found && step && step != named_step
+
+        found
+      end
+
       def initialize(path)
         @path = Files.path(path)
       end
@@ -41,6 +62,10 @@ module TensorStreamRs
           File.exist?(path) ? path : raise(FormatError, "it names #{path}, which is missing")
         end
       end
+
+      # A quick save removes its step's YAML file, so where both exist that one is the later.
+      # @return [String, nil] the path of the data file of `step`
+      def at(step) = ENDINGS.keys.map { |format| data_file(step, format) }.find { |path| File.exist?(path) }
 
       private
 

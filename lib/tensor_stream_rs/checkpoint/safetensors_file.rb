@@ -8,18 +8,23 @@ module TensorStreamRs
     # The quick format. It has no strings, so those go in its metadata, as JSON with each element in Base64.
     module SafetensorsFile
       STRINGS = "tensor_stream_rs.strings"
+      NAMING = "tensor_stream_rs.naming"
 
       def self.write(path, tensors)
         strings = tensors.select { |_, tensor| tensor.dtype == :string }
         records = strings.transform_values do |tensor|
           {shape: tensor.shape, values: tensor.reshape(-1).to_a.map { |text| [text.encoding.name, [text].pack("m0")] }}
         end
-        NamedTensors.write_safetensors(path, tensors.except(*strings.keys), records.empty? ? {} : {STRINGS => JSON.generate(records)})
+        metadata = {NAMING => SavedNames::VERSION.to_s}
+        metadata[STRINGS] = JSON.generate(records) unless records.empty?
+        NamedTensors.write_safetensors(path, tensors.except(*strings.keys), metadata)
       end
 
+      # Yields as {YamlFile.read} does.
       def self.read(path)
         tensors, metadata = Native.read_tensors(path)
-        tensors.merge(strings(metadata.fetch(STRINGS, "{}")))
+        tensors = tensors.merge(strings(metadata.fetch(STRINGS, "{}")))
+        yield(tensors.keys, metadata.key?(NAMING)).transform_values { |saved_name| tensors.fetch(saved_name) }
       end
 
       def self.strings(json)

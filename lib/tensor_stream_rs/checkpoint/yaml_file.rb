@@ -6,7 +6,8 @@ require_relative "../tensor"
 module TensorStreamRs
   module Checkpoint
     # TensorStream's format: for each variable a shape, and its elements deflated and in Base64.
-    # TensorStream ignores the keys that we add: `count` shows a file that is cut short, and `dtype` what the bytes are.
+    # TensorStream ignores the keys that we add: `count` shows a file that is cut short, `dtype` what the bytes are,
+    # and `naming` how the variables are named.
     module YamlFile
       class << self
         def write(path, tensors)
@@ -15,15 +16,20 @@ module TensorStreamRs
             bytes = (tensor.dtype == :string) ? tensor.reshape(-1).to_a.to_yaml : tensor.to_binary
             {"shape" => tensor.shape, "dtype" => tensor.dtype.to_s, "data" => [Zlib::Deflate.deflate(bytes, Zlib::BEST_SPEED)].pack("m0")}
           end
-          AtomicFile.write(path, {"count" => variables.size, "variables" => variables}.to_yaml)
+          AtomicFile.write(path, {"count" => variables.size, "naming" => SavedNames::VERSION, "variables" => variables}.to_yaml)
         end
 
         # @param types [Hash{String => Symbol}] the variables to read, each with the type to assume if none is recorded
+        # @yieldparam saved [Array<String>] the names in the file
+        # @yieldparam marked [Boolean] whether the file says how they are named
+        # @yieldreturn [Hash{String => String}] the saved name of each variable to read
         def read(path, types)
-          records = records(path).slice(*types.keys)
-          types = types.merge(types_in_graph_beside(path)) unless records.values.all? { |record| record.key?("dtype") }
-          records.to_h do |name, record|
-            [name, tensor(record, packed_type(types.fetch(name)))]
+          file = contents(path)
+          records = file.fetch("variables")
+          chosen = yield(records.keys, file.key?("naming"))
+          saved_types = (chosen.values.all? { |saved_name| records[saved_name].key?("dtype") }) ? {} : types_in_graph_beside(path)
+          chosen.to_h do |name, saved_name|
+            [name, tensor(records[saved_name], packed_type(saved_types[saved_name] || types.fetch(name)))]
           rescue Zlib::Error, Psych::Exception, ArgumentError, TensorStream::ValueError => error
             raise FormatError, "variable #{name} is damaged: #{error.message}"
           end
@@ -33,7 +39,7 @@ module TensorStreamRs
 
         def packed_type(dtype) = (dtype == :float16) ? :float32 : dtype
 
-        def records(path)
+        def contents(path)
           file = parse(File.read(path, encoding: Encoding::UTF_8))
           variables = file["variables"] if file.is_a?(Hash)
           raise FormatError, "it is not a checkpoint" unless variables.is_a?(Hash)
@@ -41,7 +47,7 @@ module TensorStreamRs
           is_whole = variables.values.all? { |record| record.is_a?(Hash) && record["shape"].is_a?(Array) && record["data"].is_a?(String) }
           raise FormatError, "it is cut short or damaged" unless is_whole && file.fetch("count", variables.size) == variables.size
 
-          variables
+          file
         rescue Psych::Exception, ArgumentError => error
           raise FormatError, "it is not valid YAML: #{error.message}"
         end

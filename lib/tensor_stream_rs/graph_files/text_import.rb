@@ -1,12 +1,16 @@
 # frozen_string_literal: true
 
 require_relative "attributes"
+require_relative "clashes"
 require_relative "tensorflow_ops"
 
 module TensorStreamRs
   module GraphFiles
     # Adds the nodes of a graph in TensorFlow's text format, under their own names.
     class TextImport
+      OWN_GRAPH = "TensorStream::Graph.parse_from_string(text)"
+      VARIABLES = %w[Variable VariableV2].freeze
+
       def initialize(graph)
         @graph = graph
         @nodes = {}
@@ -14,18 +18,38 @@ module TensorStreamRs
 
       def load(text)
         messages = TextFormat.parse(text).fetch("node", [])
-        @graph.as_default { messages.each { |message| add(message) } }
+        records = messages.filter_map { |message| outline(message) }
+        check_names(records)
+        renames = Clashes.renames(@graph, records.map { |record| record[:name] })
+        @graph.as_default { messages.each { |message| add(message, renames) } }
       end
 
       private
 
-      def add(message)
+      # What {Clashes} needs of a node. One that is damaged is reported when it is added.
+      def outline(message)
+        name, kind = %w[name op].map { |field| TextFormat.string(message.fetch(field).first) }
+        inputs = message.fetch("input", []).map { |field| TextFormat.string(field).delete_prefix("^") }
+        inputs += inputs.map { |input| input.sub(/:\d+\z/, "") }
+        attrs = {name:}
+        attrs[:var_name] = Attributes.of(message)[:var_name] || name if VARIABLES.include?(kind)
+        {name:, inputs:, attrs:, op: VARIABLES.include?(kind) ? "variable_v2" : kind.gsub(/(?<=[a-z])(?=[A-Z])/, "_").downcase}
+      rescue ::KeyError, ArgumentError, NoMethodError, TypeError
+        nil
+      end
+
+      def check_names(records)
+        Clashes.variable(@graph, records)&.then { |name| Clashes.refuse("variable", name, OWN_GRAPH) }
+        Clashes.node(@graph, records)&.then { |name| Clashes.refuse("node", name, OWN_GRAPH) }
+      end
+
+      def add(message, renames)
         name, kind = %w[name op].map { |field| TextFormat.string(message.fetch(field).first) }
         controls, sources = message.fetch("input", []).map { |field| TextFormat.string(field) }.partition { |input| input.start_with?("^") }
         waits = controls.map { |input| node_named(input.delete_prefix("^")) }
         # Scoped, so that helper nodes cannot take a name that comes later in the file.
         @nodes[name] = @graph.name_scope("#{name}/import") do
-          build(name, kind, sources.map { |source| input(source, kind) }, waits, Attributes.of(message))
+          build(renames.fetch(name, name), kind, sources.map { |source| input(source, kind) }, waits, Attributes.of(message))
         end
       rescue ::KeyError, ArgumentError, NoMethodError, TypeError => error
         raise FormatError, "cannot read node #{name.inspect} of the graph: #{error.message[0, 200]}"
@@ -46,7 +70,7 @@ module TensorStreamRs
           value = attributes.fetch(:value)
           @graph.add_op!(:const, value: value, data_type: type || TensorStream::Tensor.detect_type(value), shape: TensorStream.shape_eval(value), internal_name: name)
         when "Placeholder" then @graph.add_op!(:placeholder, data_type: type, shape: declared_shape(attributes), internal_name: name)
-        when "Variable", "VariableV2" then variable(name, type, attributes)
+        when *VARIABLES then variable(name, type, attributes)
         else
           operation, operands, options = TensorflowOps.translate(kind, inputs, attributes)
           @graph.add_op!(operation, *operands, options.merge(internal_name: name))
@@ -62,7 +86,7 @@ module TensorStreamRs
       def variable(name, type, attributes)
         variable = TensorStream::Variable.new(type)
         variable.prepare(nil, declared_shape(attributes), nil, name: attributes[:var_name] || name)
-        @graph.add_variable(variable)
+        @graph.add_variable(variable) unless @graph.variable_names[variable.name]
         variable.op = @graph.add_op!(:variable_v2, var_name: variable.name, data_type: type, internal_name: name)
         Inference.declare(variable.op, variable.shape)
         variable.op

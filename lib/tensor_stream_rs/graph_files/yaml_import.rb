@@ -1,20 +1,27 @@
 # frozen_string_literal: true
 
 require_relative "../errors"
+require_relative "clashes"
 require_relative "records"
 
 module TensorStreamRs
   module GraphFiles
     # Adds the nodes of one YAML file to a graph. A damaged file adds none.
     class YamlImport
+      OWN_GRAPH = "TensorStream.graph.as_default { |graph| TensorStream::YamlLoader.new(graph).load_from_file(path) }"
+
       def initialize(graph)
         @graph = graph
         @nodes = {}
       end
 
-      def load(text)
+      # @param may_move [Boolean] whether the model may go into a new graph if its nodes' names are taken
+      # @return [TensorStream::Graph] the graph that holds it
+      def load(text, may_move: false)
         records = parse(text)
-        nodes = records.map { |record| @nodes[record[:name]] = blank(record) }
+        make_room(records, may_move)
+        renames = Clashes.renames(@graph, records.map { |record| record[:name] })
+        nodes = records.map { |record| @nodes[record[:name]] = blank(record, renames.fetch(record[:name], record[:name])) }
         nodes.zip(records) { |node, record| connect(node, record) }
         rename_loops(nodes)
         variables = nodes.zip(records).filter_map do |node, record|
@@ -38,10 +45,28 @@ module TensorStreamRs
         raise FormatError, "cannot read the saved graph: #{error.message}"
       end
 
-      def blank(record)
+      def make_room(records, may_move)
+        variable = Clashes.variable(@graph, records)
+        Clashes.refuse("variable", variable, OWN_GRAPH) if variable
+        node = Clashes.node(@graph, records) or return
+        Clashes.refuse("node", node, OWN_GRAPH) unless may_move && movable?(records)
+
+        @graph.variable_names.warn_once(:moved, "the default graph already has a node named #{node}, so this model is loaded " \
+          "into a graph of its own. Look its nodes up in the graph that the loader returns.")
+        @graph = TensorStream::Graph.new
+      end
+
+      # Savers and initializers work on the default graph, so a model with variables cannot move unasked.
+      # Nor can one that reads nodes from outside its file.
+      def movable?(records)
+        names = records.to_set { |record| record[:name] }
+        records.all? { |record| record[:op].to_s != "variable_v2" && record[:inputs].compact.all?(names) }
+      end
+
+      def blank(record, name)
         TensorStream::Operation.new(@graph, inputs: [], options: {}).tap do |node|
           node.operation = record[:op].to_sym
-          node.name = node.given_name = record[:name]
+          node.name = node.given_name = name
           node.data_type = record[:data_type]
           node.shape = TensorStream::TensorShape.new(nil)
         end
@@ -69,7 +94,10 @@ module TensorStreamRs
         Inference.declare(node, record[:shape]) if record[:shape]
       end
 
+      # A variable that was shared has several nodes.
       def declare(node)
+        return if @graph.variable_names[node.options[:var_name]]
+
         variable = TensorStream::Variable.new(node.data_type)
         variable.prepare(nil, node.shape.shape, nil, name: node.options[:var_name], __graph: @graph)
         variable.op = node
@@ -79,6 +107,7 @@ module TensorStreamRs
 
       # Initializers come last in a file, so whatever reads a variable has its shape inferred a second time.
       def adopt_initial_values(variables, nodes)
+        reads = nodes.select { |node| node.operation == :variable_v2 }.group_by { |node| node.options[:var_name] }
         variables.each do |variable|
           value = @graph.readers.initial_value(variable.name) or next
           variable.initial_value = value
@@ -86,7 +115,7 @@ module TensorStreamRs
 
           variable.shape = TensorStream::TensorShape.new(value.shape.shape)
           variable.rank = variable.shape.rank
-          Inference.declare(variable.op, value.shape)
+          reads.fetch(variable.name, [variable.op]).each { |read| Inference.declare(read, value.shape) }
         end
         nodes.each { |node| Inference.refresh(node) unless node.operation == :variable_v2 } if variables.any?
       end

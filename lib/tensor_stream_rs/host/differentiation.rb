@@ -27,15 +27,6 @@ module TensorStreamRs
 
         TensorStream::OpMaker.singleton_class.prepend(self)
       end
-
-      # A reused variable is listed once for each `get_variable`, and must still be updated only once.
-      module ReusedVariables
-        def compute_gradients(loss, var_list: nil, grad_loss: nil)
-          (var_list || grad_loss) ? super : super.uniq { |_, variable| variable.name }
-        end
-
-        TensorStream::Train::Optimizer.prepend(self)
-      end
     end
   end
 end

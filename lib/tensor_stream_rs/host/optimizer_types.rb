@@ -12,7 +12,7 @@ module TensorStreamRs
       end
 
       def create_slot_var(primary, initializer, scope, shape)
-        get_variable(scope, dtype: primary.data_type, initializer: initializer, trainable: false, shape: shape)
+        declare_slot(primary, scope, dtype: primary.data_type, initializer:, shape:)
       end
 
       TensorStream::Train::Optimizer.prepend(self)

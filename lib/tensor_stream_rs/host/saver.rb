@@ -7,8 +7,14 @@ require_relative "../checkpoint/lean_graph"
 module TensorStreamRs
   module Host
     # `Saver` points the meta file at a checkpoint before that exists, overwrites files in place, raises on a tensor
-    # as the step, and writes the default graph instead of its own. It also gains the quick format.
+    # as the step, and writes the default graph instead of its own. It says nothing when it restores nothing.
+    # It also gains the quick format.
     module Saver
+      def initialize(var_list = nil)
+        super
+        @variable_names = (var_list || @save_op.graph.get_collection(TensorStream::GraphKeys::GLOBAL_VARIABLES)).map(&:name)
+      end
+
       # @param format [Symbol] `:yaml`, which TensorStream alone can read, or the much quicker `:safetensors`
       # @return [String] `outputdir`
       def save(session, outputdir, format: :yaml, global_step: nil, write_meta_graph: true,
@@ -22,10 +28,18 @@ module TensorStreamRs
         outputdir
       end
 
-      # Does nothing if the folder has no checkpoint, because programs restore on their first start too.
-      def restore(session, modelpath)
-        path = Checkpoint::Folder.new(modelpath).current
-        session.run(@restore_op, feed_dict: {@filename => path}) if path
+      # Only warns if there is nothing to restore, because programs restore on their first start too.
+      # @param modelpath [String] a folder, for its latest save, or the file of one step
+      # @param step [Integer, nil] the step to restore from the folder
+      # @param strict [Boolean] raise, and change nothing, unless each of the saver's variables gets a value
+      def restore(session, modelpath, step: nil, strict: false)
+        raise TensorStream::ValueError, "step must be an Integer, not #{step.inspect[0, 80]}" unless step in Integer | nil
+
+        if (path = Checkpoint::Folder.locate(modelpath, step))
+          Checkpoint.restore(@restore_op.graph, path, @variable_names, strict:)
+        else
+          Checkpoint.report_nothing_restored("there is no checkpoint#{" of step #{step}" if step} at #{Files.path(modelpath)}", strict:)
+        end
         nil
       end
 
@@ -46,7 +60,9 @@ module TensorStreamRs
 
       def step_named(name)
         graph = @save_op.graph
-        Variables.declared(graph)[name] || graph.get_tensor_by_name(name)
+        declared = Variables.declared(graph)
+        declared[name] || graph.get_node(name) || declared.values.find { |variable| graph.variable_names.former(variable.name) == name } ||
+          graph.get_tensor_by_name(name)
       end
 
       TensorStream::Train::Saver.prepend(self)

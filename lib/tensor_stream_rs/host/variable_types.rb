@@ -1,10 +1,12 @@
 # frozen_string_literal: true
 
 require_relative "../literals"
+require_relative "../naming/declaration"
 
 module TensorStreamRs
   module Host
     # A variable made from a tensor is always float32, any variable has rank 0, and `variable` drops an initializer.
+    # Variables of one name are also merged.
     module VariableTypes
       def variable(value, name: nil, initializer: nil, graph: nil, dtype: nil, trainable: true)
         dims = nil
@@ -14,9 +16,18 @@ module TensorStreamRs
           initializer = TensorStream.convert_to_tensor(initializer.nil? ? value : initializer, dtype: dtype)
         end
         type = dtype || VariableTypes.natural(value, initializer)
-        options = {initializer: initializer, name: name, graph: graph, dtype: dtype, trainable: trainable}
-        i_var(type, 0, dims, get_variable_scope, options).tap do |variable|
+        name_scope = get_default_graph.get_name_scope
+        Naming::Declaration.new(get_variable_scope).create(type, 0, dims, name:, initializer:, trainable:, name_scope:).tap do |variable|
           variable.op.loosely_typed = dtype.nil? && VariableTypes.loose?(value, type)
+        end
+      end
+
+      # A new variable, typed as `get_variable` types it.
+      def self.declare(scope, name, dtype:, shape:, initializer:, **options)
+        initializer = TensorStream.convert_to_tensor(initializer, dtype: dtype) unless initializer.is_a?(TensorStream::Initializer)
+        type = dtype || (initializer.data_type if initializer.is_a?(TensorStream::Tensor)) || :float32
+        Naming::Declaration.new(scope).create(type, nil, shape, name:, initializer:, **options).tap do |variable|
+          variable.op.loosely_typed = dtype.nil? && variable.data_type != :float32
         end
       end
 
@@ -40,12 +51,9 @@ module TensorStreamRs
 
       # The same for `get_variable`.
       module Scopes
-        def get_variable(name, dtype: nil, initializer: nil, validate_shape: false, **options)
-          initializer = TensorStream.convert_to_tensor(initializer, dtype: dtype) unless initializer.is_a?(TensorStream::Initializer)
-          type = dtype || (initializer.data_type if initializer.is_a?(TensorStream::Tensor))
-          super(name, dtype: type, initializer: initializer, **options).tap do |variable|
-            variable.op.loosely_typed = dtype.nil? && variable.data_type != :float32
-          end
+        def get_variable(name, dtype: nil, shape: nil, initializer: nil, trainable: true, collections: nil, validate_shape: false)
+          Naming::Declaration.new(self).share(name, dtype:, shape:, collections:) ||
+            VariableTypes.declare(self, name, dtype:, shape:, initializer:, trainable:, collections:)
         end
 
         TensorStream::VariableScope.prepend(self)

@@ -7,7 +7,12 @@ module TensorStreamRs
     # `YamlLoader` fails on Ruby 3.1, loses variables' shapes and initial values, and wires a graph to the wrong
     # nodes when some of its names are taken.
     module YamlReading
-      def load_from_string(buffer) = GraphFiles::YamlImport.new(@graph).load(buffer)
+      def initialize(graph = nil)
+        super
+        @graph_was_given = !graph.nil?
+      end
+
+      def load_from_string(buffer) = GraphFiles::YamlImport.new(@graph).load(buffer, may_move: !@graph_was_given)
 
       TensorStream::YamlLoader.prepend(self)
     end

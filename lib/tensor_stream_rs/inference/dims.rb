@@ -38,6 +38,11 @@ module TensorStreamRs
         end || throw(:unknown)
       end
 
+      # Whether two shapes can be equal. nil is a shape of unknown rank.
+      def self.agree?(left, right)
+        left.nil? || right.nil? || (left.size == right.size && left.zip(right).all? { |length, other| length.nil? || other.nil? || length == other })
+      end
+
       # What is known of a shape that is one of these.
       def self.either(shapes)
         throw :unknown unless shapes.uniq(&:size).one?

@@ -1,0 +1,64 @@
+# frozen_string_literal: true
+
+require "json"
+require_relative "../fixtures/checkpoints/scoped_programs"
+
+RSpec.describe "checkpoints with the names of version 0.1.0", numerics: :tensorflow do
+  include Graphs
+  include_context "with files"
+
+  let(:recorded) { JSON.parse(File.read(fixture("checkpoints/0.1.0_scopes/values.json"))) }
+  let(:session) { tf.session }
+
+  def saver = TensorStream::Train::Saver.new
+
+  %i[yaml safetensors].each do |format|
+    context "as #{format}" do
+      define_method(:checkpoint) { |name| fixture("checkpoints/0.1.0_scopes/#{name}_#{format}") }
+
+      ScopedPrograms::ALL.each do |name|
+        it "restores every variable, slot and beta power of #{name}" do
+          trainers = ScopedPrograms.public_send(name)
+          saver.restore(session, checkpoint(name), strict: true)
+          expect(ScopedPrograms.state(trainers)).to eq(recorded.dig(name, "state"))
+        end
+
+        it "keeps what was merged in #{name} apart from then on" do
+          trainers = ScopedPrograms.public_send(name)
+          saver.restore(session, checkpoint(name))
+          session.run(trainers.first.step)
+          saver.save(session, folder, format:, write_meta_graph: false)
+          state = ScopedPrograms.state(trainers)
+          expect(state.last.except("variables")).to eq(recorded.dig(name, "state").last.except("variables"))
+
+          TensorStream::Graph.create_default
+          trainers = ScopedPrograms.public_send(name)
+          saver.restore(tf.session, folder, strict: true)
+          expect(ScopedPrograms.state(trainers)).to eq(state)
+        end
+      end
+
+      # The trainers whose single steps 0.1.0 got right. It stepped the others' merged or reused variables twice.
+      {"nested" => [0, 1], "scoped_optimizers" => [0, 1], "filtered" => [1]}.each do |name, right|
+        it "takes the next steps of #{name} as 0.1.0 did" do
+          values = ScopedPrograms.next_values(ScopedPrograms.public_send(name), session, checkpoint(name))
+          expect(values.values_at(*right)).to be_values(recorded.dig(name, "next").values_at(*right))
+        end
+      end
+
+      it "restores the model alone, with no optimizer built" do
+        w = tf.variable_scope("gen") { tf.variable_scope("g2") { tf.get_variable("w", shape: [2, 2]) } }
+        saver.restore(session, checkpoint("nested"), strict: true)
+        expect(w.read_value).to eq(recorded.dig("nested", "state", 1, "variables", 1))
+      end
+
+      it "does not fall back on an old name in a new checkpoint" do
+        tf.variable_scope("h") { tf.variable(5.0, name: "w") }
+        saver.save(started, folder, format:)
+        nested = tf.variable_scope("gen") { tf.variable_scope("h") { tf.variable(1.0, name: "w") } }
+        saver.restore(started, folder)
+        expect(nested.read_value).to eq(1.0)
+      end
+    end
+  end
+end
