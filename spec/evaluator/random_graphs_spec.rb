@@ -1,7 +1,8 @@
 # frozen_string_literal: true
 
-# RANDOM_GRAPHS=2000 tries more of them.
+# RANDOM_GRAPHS=2000 tries more of them, and RANDOM_NESTINGS=2000 more gradients through loops and branches.
 RSpec.describe "random graphs" do
+  include CentralDifferences
   include Graphs
 
   # Three runs, and the variables after each.
@@ -27,6 +28,19 @@ RSpec.describe "random graphs" do
           have = with_settings(disabled_passes: off) { history(graph, :rust_evaluator) }
           expect([off, have]).to be_values([off, wanted], relative: error, absolute: error)
         end
+      end
+    end
+  end
+
+  Integer(ENV.fetch("RANDOM_NESTINGS", 60)).times do |seed|
+    it "have right gradients through loops and branches, with seed #{seed}", numerics: seed.even? ? :ruby : :tensorflow do
+      graph = RandomNesting.new(seed)
+      session = tf.session(:rust_evaluator)
+      loss = scalar_of(session, [graph.result], graph.feeds)
+      wanted = graph.sources.map { |source| central_differences(session, loss, graph.feeds, source) }
+      gradients = tf.gradients(loss, graph.sources)
+      [[], passes, [passes[seed % passes.size]]].each do |off|
+        expect_close(with_settings(disabled_passes: off) { session.run(gradients, feed_dict: graph.feeds) }, wanted, "without #{off}")
       end
     end
   end

@@ -74,4 +74,34 @@ RSpec.describe "the gradient of a value that is computed on a loop's row" do
       expect_right_gradients(session, scalar_of(session, [tf.map_fn(body, [rows, counts, positions])], feeds), feeds, [x, w])
     end
   end
+
+  it "is right for a length-masked recurrent net that transposes its input" do
+    xs, w = Array.new(2) { tf.placeholder(:float64) }
+    step = ->(state, (x, time)) { tf.cond(time < 2, tf.tanh(tf.matmul(state + w, tf.transpose(x))), state) }
+    states = tf.scan(step, [xs, tf.range(0, 3)], initializer: tf.zeros([2, 2], dtype: :float64))
+    feeds = {xs => [[[0.7, 1.2], [0.9, 0.5]], [[0.3, -0.4], [0.6, 0.8]], [[0.0, 0.0], [0.0, 0.0]]], w => [[0.6, 0.3], [-0.8, 0.5]]}
+
+    expect_right_gradients(tf.session(:rust_evaluator), tf.reduce_sum(states), feeds)
+  end
+
+  it "uses the random numbers that its iteration drew" do
+    x = tf.placeholder(:float64)
+    body = ->(row) { tf.cond(row[0][0] > 0, tf.matmul(tf.ones([8, 8], dtype: :float64), tf.transpose(tf.nn.dropout(row, 0.5))), row) }
+    total = tf.reduce_sum(tf.map_fn(body, x))
+    rows = [1, -1, 2].map { |sign| Array.new(8) { |i| Array.new(8) { |j| sign * (1.0 + 8 * i + j) } } }
+
+    # The total is linear in x, so it equals the product of x and its gradient.
+    expect_close(*tf.session(:rust_evaluator).run(tf.reduce_sum(tf.gradients(total, [x])[0] * x), total, feed_dict: {x => rows}))
+  end
+
+  it "trains only the rows of an embedding that some iteration looked up" do
+    table, ids = tf.variable([[1.0], [2.0], [3.0]]), tf.placeholder(:int32)
+    sums = tf.scan(->(sum, id) { tf.cond(id < 3, sum + tf.gather(table, id), sum) }, ids, initializer: tf.zeros([1]))
+    train = TensorStream::Train::GradientDescentOptimizer.new(1.0).minimize(tf.reduce_sum(sums))
+    session = tf.session(:rust_evaluator)
+    session.run(tf.global_variables_initializer)
+    [[9, 9], [0, 9, 2]].each { |batch| session.run(train, feed_dict: {ids => batch}) }
+
+    expect(session.run(table)).to eq([[-2.0], [2.0], [2.0]])
+  end
 end

@@ -11,69 +11,76 @@ module TensorStreamRs
       #
       # @param cond [#call] gives a boolean or numeric scalar; zero is false. It is tested before each pass.
       # @param body [#call] gives the next value of each loop variable, of the same type and of any shape
-      # @param loop_vars [Array] the start values
+      # @param loop_vars [Array] the start values. An inner Array that holds tensors keeps its parts, at any depth.
       # @param maximum_iterations [Integer, TensorStream::Tensor, nil] ends the loop quietly after this many passes;
       #   without it, a loop raises {LimitError} at `TensorStreamRs.loop_limit`
       # @param name [String, nil]
-      # @return [Array<TensorStream::Tensor>] the final loop variables
+      # @return [Array<TensorStream::Tensor>] the final loop variables, nested as `loop_vars` are
       def while_loop(cond, body, loop_vars, maximum_iterations: nil, name: nil)
         assembly = Assembly.new(name || "while", cond: cond, body: body)
         initial = loop_vars.is_a?(Array) ? loop_vars : [loop_vars].compact
         raise TensorStream::ValueError, "while_loop needs at least one loop variable" if initial.empty?
 
-        assembly.build(initial: initial, limit: maximum_iterations) do |variables, _|
-          condition = cond.call(*variables)
-          results = body.call(*variables)
-          {condition: condition, results: results.is_a?(Array) ? results : [results]}
-        end.first
+        assembly.with_state(Nest.list(initial), Nest.list(initial, depth: 1)) do |state|
+          finals, _ = assembly.build(initial: state.leaves, limit: maximum_iterations) do |variables, _|
+            condition = cond.call(*state.pack(variables))
+            results = body.call(*state.pack(variables))
+            {condition: condition, results: assembly.leaves(state, results)}
+          end
+          state.pack(finals).to_a
+        end
       end
 
       # Folds `fn` over the rows of `elems`, and stacks every value that the accumulator takes.
       #
       # @param fn [#call] gets the accumulator and a row, and gives the next accumulator
       # @param elems [TensorStream::Tensor, Array] one sequence, or an Array of equally long tensors, whose rows `fn`
-      #   then gets as an Array
-      # @param initializer [TensorStream::Tensor, Array, nil] the first accumulator, or an Array of tensors for several;
+      #   then gets as an Array; it may be nested
+      # @param initializer [TensorStream::Tensor, Array, nil] the first accumulator, or an Array of tensors, which may be nested;
       #   by default the first row, which is then also the first result
       # @param reverse [Boolean] whether to go from the last row to the first; results stay beside their rows
       # @param back_prop [Boolean] false stops gradients
       # @param parallel_iterations, swap_memory, infer_shape accepted for TensorFlow's sake; they change nothing
       # @param name [String, nil]
-      # @return [TensorStream::Tensor, Array<TensorStream::Tensor>] as many as there are accumulators
+      # @return [TensorStream::Tensor, Array<TensorStream::Tensor>] nested as the accumulator is
       def scan(fn, elems, initializer: nil, reverse: false, back_prop: true, parallel_iterations: nil, swap_memory: false, infer_shape: true, name: nil)
         assembly = Assembly.new(name || "scan", fn: fn)
-        sequences = assembly.sequences(elems)
+        inputs = Nest.of_data(elems)
+        sequences = assembly.sequences(inputs.leaves)
         sequences = sequences.map { |rows| _op(:reverse, rows, [0]) } if reverse
-        model = initializer.nil? ? elems : initializer
-        initial = initializer.nil? ? sequences.map { |rows| rows[0] } : Assembly.list(initializer)
-        sequences = sequences.map { |rows| _op(:strided_slice, rows, [1], [TensorStream.shape(rows)[0]], [1]) } if initializer.nil?
-        _, stacks = assembly.build(initial: initial, sequences: sequences) do |variables, rows|
-          results = fn.call(Assembly.like(model, variables), Assembly.like(elems, rows))
-          {results: (Assembly.several?(model) && results.is_a?(Array)) ? results : [results], stacked: :results}
+        firsts = sequences.map { |rows| rows[0] } if initializer.nil?
+        sequences = sequences.map { |rows| _op(:strided_slice, rows, [1], [TensorStream.shape(rows)[0]], [1]) } if firsts
+        nested, flat = firsts ? [inputs, inputs] : [Nest.of(initializer), Nest.shallow(initializer)]
+        assembly.with_state(nested, flat) do |state|
+          _, stacks = assembly.build(initial: firsts || state.leaves, sequences: sequences) do |variables, rows|
+            {results: assembly.leaves(state, fn.call(state.pack(variables), inputs.pack(rows))), stacked: :results}
+          end
+          stacks = stacks.zip(firsts, sequences).map { |stack, row, rows| Assembly.prepend_row(stack, row, rows) } if firsts
+          stacks = stacks.map { |stack| _op(:reverse, stack, [0]) } if reverse
+          state.pack(back_prop ? stacks : stacks.map { |stack| TensorStream.stop_gradient(stack) }, axis: 1)
         end
-        stacks = stacks.zip(initial, sequences).map { |stack, row, rows| Assembly.prepend_row(stack, row, rows) } if initializer.nil?
-        stacks = stacks.map { |stack| _op(:reverse, stack, [0]) } if reverse
-        Assembly.like(model, back_prop ? stacks : stacks.map { |stack| TensorStream.stop_gradient(stack) })
       end
 
       # Applies `fn` to each row of `elems`, and stacks the results.
       #
-      # @param fn [#call] gets a row, and gives a tensor or an Array of tensors
+      # @param fn [#call] gets a row, and gives a tensor or an Array of tensors, which may be nested
       # @param elems [TensorStream::Tensor, Array] one sequence, or an Array of equally long tensors, whose rows `fn`
-      #   then gets as an Array
+      #   then gets as an Array; it may be nested
       # @param dtype [Symbol, Array<Symbol>, nil] the type of each result, which is checked if it is given
       # @param back_prop [Boolean] false stops gradients
       # @param parallel_iterations, swap_memory, infer_shape accepted for TensorFlow's sake; they change nothing
       # @param name [String, nil]
-      # @return [TensorStream::Tensor, Array<TensorStream::Tensor>] as many as `fn` gives
+      # @return [TensorStream::Tensor, Array<TensorStream::Tensor>] nested as `fn` gives them
       def map_fn(fn, elems, dtype: nil, back_prop: true, parallel_iterations: nil, swap_memory: false, infer_shape: true, name: nil)
         assembly = Assembly.new(name || "map", fn: fn)
-        results = [] #: untyped
-        _, stacks = assembly.build(sequences: assembly.sequences(elems)) do |_, rows|
-          results = fn.call(Assembly.like(elems, rows))
-          {stacked: assembly.typed(Assembly.list(results), dtype && [dtype].flatten)}
+        inputs = Nest.of_data(elems)
+        types = dtype && [dtype].flatten
+        outputs = inputs
+        _, stacks = assembly.build(sequences: assembly.sequences(inputs.leaves)) do |_, rows|
+          outputs = Nest.of_data(fn.call(inputs.pack(rows)), count: types&.size)
+          {stacked: assembly.typed(outputs.leaves, types)}
         end
-        Assembly.like(results, back_prop ? stacks : stacks.map { |stack| TensorStream.stop_gradient(stack) })
+        outputs.pack(back_prop ? stacks : stacks.map { |stack| TensorStream.stop_gradient(stack) }, axis: 1)
       end
 
       TensorStream.extend(self)

@@ -3,6 +3,7 @@
 require_relative "../../literals"
 require_relative "frame"
 require_relative "layout"
+require_relative "nest"
 
 module TensorStreamRs
   module Ops
@@ -10,14 +11,10 @@ module TensorStreamRs
       # Checks what a user gave for one loop, and makes its node.
       # @api private
       class Assembly
+        # What a body gives does not fit what the loop expects.
+        class Mismatch < TensorStream::ValueError; end
+
         class << self
-          # An Array that holds a tensor stands for several values; any other Array is one literal.
-          def several?(value) = value.is_a?(Array) && value.any?(TensorStream::Tensor)
-
-          def list(value) = several?(value) ? value : [value]
-
-          def like(model, tensors) = several?(model) ? tensors.dup : tensors.first
-
           # `stack` has the shape of `rows`, even when both are empty.
           def prepend_row(stack, row, rows)
             TensorStream.concat([TensorStream.expand_dims(row, 0), TensorStream.reshape(stack, TensorStream.shape(rows))], 0)
@@ -32,8 +29,8 @@ module TensorStreamRs
           end
         end
 
-        def sequences(elems)
-          tensors = Assembly.list(elems).map { |value| tensor(value, "elems") }
+        def sequences(values)
+          tensors = values.map { |value| tensor(value, "elems") }
           refuse "elems must have at least one axis" if tensors.any? { |rows| rows.shape.ndims.eql?(0) }
           tensors
         end
@@ -60,16 +57,37 @@ module TensorStreamRs
         def typed(values, types)
           return values.map { |value| tensor(value, "a result") } unless types
 
-          refuse "its body gives #{values.size} values, not #{types.size}" unless values.size == types.size
+          mismatch "its body gives #{values.size} values, not #{types.size}" unless values.size == types.size
           values.zip(types).each_with_index.map do |(value, type), position|
             result = tensor(value, "result #{position}", type)
             given, wanted = [result.data_type, type].map { |name| Inference::Types.canonical(name) }
-            refuse "result #{position} of its body is #{given}, but must be #{wanted}" if given != wanted && given != :unknown && wanted != :unknown
+            mismatch "result #{position} of its body is #{given}, but must be #{wanted}" if given != wanted && given != :unknown && wanted != :unknown
             result
           end
         end
 
+        # The leaves of what the body gave, which must be nested as its state is.
+        def leaves(nest, results) = nest.flatten(results) { |problem| mismatch(problem) }
+
+        # Builds a loop whose state keeps its parts. If the body's results do not fit those, it may treat an inner
+        # Array as the one tensor that its items stack to, so the loop is built again that way.
+        # @yieldparam nest [Nest]
+        def with_state(nested, flat)
+          yield nested
+        rescue Mismatch => misfit
+          error = TensorStream::ValueError.new(misfit.message)
+          raise error, cause: nil if nested.same?(flat)
+
+          begin
+            yield flat
+          rescue
+            raise error, cause: nil
+          end
+        end
+
         private
+
+        def mismatch(problem) = raise(Mismatch, "loop #{@name}: #{problem}")
 
         def body(parts, variables)
           results = typed(parts.fetch(:results, []), variables.map { |variable| variable.data_type })
@@ -99,6 +117,8 @@ module TensorStreamRs
           when TensorStream::Tensor, Numeric, Array, String, true, false then nil
           else refuse "#{role} must be a tensor, not #{value.nil? ? "nil" : value.class}" unless value.respond_to?(:shape)
           end
+          # Destructuring one tensor, as in `|(c, h)|`, leaves nil in all but the first name.
+          refuse "#{role} holds nil; to keep an Array's parts, make one of them a tensor" if value.is_a?(Array) && Literals.leaves(value).any?(NilClass)
           own = Literals.type(value)
           fits = own && (Inference::Types.float?(type) || (Inference::Types.integer?(type) && Inference::Types.integer?(own)))
           result = TensorStream.convert_to_tensor(value, dtype: (type if fits))
