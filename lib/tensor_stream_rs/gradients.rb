@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "gradients/half_rules"
 require_relative "gradients/reverse_pass"
 
 module TensorStreamRs
@@ -42,7 +43,7 @@ module TensorStreamRs
       # @api private
       def rule_for(node)
         found = lookup(node.operation)
-        return found if found.is_a?(Proc)
+        return HalfRules.applies?(node) ? HalfRules.widened(found) : found if found.is_a?(Proc)
 
         raise TensorStream::NotImplementedError,
           "#{node.operation} has no gradient (at #{node.name}); wrap its result in stop_gradient to treat it as a constant"

@@ -8,6 +8,12 @@ module TensorStreamRs
   # @api private
   module Literals
     INT32 = (-2**31...2**31)
+    RANGES = {
+      int8: -2**7...2**7, uint8: 0...2**8, int16: -2**15...2**15, uint16: 0...2**16,
+      int32: INT32, uint32: 0...2**32, int64: -2**63...2**63, uint64: 0...2**64
+    }.freeze
+    # The smallest subnormal, the smallest normal and the largest number.
+    MAGNITUDES = {float16: [2.0**-24, 2.0**-14, 65_504.0], float32: [2.0**-149, 2.0**-126, 3.4028235e38]}.freeze
 
     # The narrowest usual type that holds every number in `value`; nil if it holds anything else, or nothing.
     def self.type(value)
@@ -23,19 +29,46 @@ module TensorStreamRs
     end
 
     # `value` as the other operand of `tensor`: of the same type, unless that would lose a fraction or high bits.
+    # A float keeps the type even beyond its range, but is marked for {Export::WideLiterals}.
     # @param exact [Boolean] whether even a whole Float stays a float, as it must in a division
     def self.beside(tensor, value, exact: false)
       return value if value.is_a?(TensorStream::Tensor)
 
-      wanted = tensor.data_type
-      own = type(value) if Inference::Types.integer?(wanted)
-      if Inference::Types.float?(own)
-        wanted = own if exact || Inference::Types.loose?(tensor) || leaves(value).any? { |item| !item.real? || !(item % 1).zero? }
-      elsif own == :int64 && Inference::Types.canonical(wanted) == :int32
-        wanted = own
+      wanted, own = tensor.data_type, type(value)
+      return TensorStream.convert_to_tensor(value, dtype: wanted) unless own
+
+      items = leaves(value)
+      unless Inference::Types.integer?(wanted)
+        return mark(TensorStream.convert_to_tensor(value, dtype: wanted), misfit(items, wanted))
       end
-      TensorStream.convert_to_tensor(value, dtype: wanted)
+
+      fractional = Inference::Types.float?(own) && (exact || Inference::Types.loose?(tensor) || items.any? { |item| !item.real? || !(item % 1).zero? })
+      fractional ? TensorStream.convert_to_tensor(value, dtype: own) : whole(value, items.minmax, wanted)
     end
+
+    # Whole numbers beside an integer type. If it cannot hold them, they take a wider one, and so does the result.
+    def self.whole(value, extremes, wanted)
+      holder = [Inference::Types.canonical(wanted), :int32, :int64, :uint64].find { |type| extremes.all?(RANGES.fetch(type)) } || :float64
+      return TensorStream.convert_to_tensor(value, dtype: wanted) if Inference::Types.same?(holder, wanted)
+
+      holder = :float64 if holder == :uint64 && Inference::Types::SIGNED.include?(Inference::Types.canonical(wanted))
+      constant = TensorStream.convert_to_tensor(value, dtype: holder)
+      constant.op.loosely_typed = true
+      # No integer type holds both uint64 and a negative number.
+      mark(constant, ("range" if wanted == :uint64 && extremes.first.negative?))
+    end
+
+    # What a float type lacks to hold the numbers, if anything.
+    def self.misfit(items, type)
+      least, normal, largest = MAGNITUDES[Inference::Types.canonical(type)]
+      return unless least
+
+      sizes = items.map(&:abs).select { |size| size.finite? && size.positive? && !size.between?(normal, largest) }
+      (sizes.all? { |size| size.between?(least, largest) } ? "digits" : "range") if sizes.any?
+    end
+
+    def self.mark(constant, misfit) = constant.tap { constant.op.options[:misfit] = misfit if misfit }
+    private_class_method :whole, :misfit, :mark
 
     def self.leaves(value)
       value.is_a?(Array) ? value.flatten : [value]

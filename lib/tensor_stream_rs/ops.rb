@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "gradients"
+require_relative "half_precision"
 require_relative "ops/arguments"
 require_relative "ops/composite"
 require_relative "ops/elementwise"

@@ -17,13 +17,18 @@ RSpec.describe "graphs with known values", numerics: :tensorflow do
     c(Array.new(3) { session.run(step).then { session.run(w) } })
   end
 
+  def started_session = started
+
+  # An expression gives a tensor to run, or `Values.new(result)` if it has done the running itself.
   def value(expression)
+    stub_const("Values", Graphs::Values)
     stub_const("NAN", Float::NAN)
     stub_const("INF", Float::INFINITY)
-    tf.session(:rust_evaluator).run(instance_eval(expression))
+    result = instance_eval(expression)
+    result.is_a?(Graphs::Values) ? result.expected : tf.session(:rust_evaluator).run(result)
   end
 
-  %w[tensorflow reports].flat_map { |name| YAML.load_file("#{__dir__}/../fixtures/cases/#{name}.yml") }.each do |row|
+  %w[tensorflow reports wrong_answers].flat_map { |name| YAML.load_file("#{__dir__}/../fixtures/cases/#{name}.yml") }.each do |row|
     expression, want = row.values_at("expr", "want")
 
     it expression do

@@ -2,6 +2,7 @@
 
 require_relative "record"
 require_relative "seeds"
+require_relative "wide_literals"
 
 module TensorStreamRs
   class Export
@@ -45,8 +46,9 @@ module TensorStreamRs
 
         inputs, late = inputs(node, op, common.first(4)), tensor_options(node)
         late.each_value { |value| inputs << Record.operand(value, :stack, common.first(4)) }
-        common.push(:tensor_options, late.keys) if late.any?
-        Record.new(op, inputs, common + options(node, op, late))
+        own = options(node, op, late)
+        own.push(:tensor_options, late.keys) if late.any?
+        WideLiterals.around(node, inputs, common) { |operands, shared| Record.new(op, operands, shared + own) }
       end
 
       def foreign_inputs(node) = [node.inputs, node.options.values].flatten.grep(TensorStream::Tensor).map(&:op)

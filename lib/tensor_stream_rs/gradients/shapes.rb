@@ -69,11 +69,13 @@ module TensorStreamRs
       def spread(grad, node) = mul(ones_like(node.inputs[0]), keep_axes(grad, node))
 
       # Surrounds `grad` with zeros, so that it begins at `start` (nil for the origin) in a tensor like `input`.
+      # A negative start counts from the end.
       def pad_to(grad, input, start = nil)
         room = sub(shape(input), shape(grad))
         return op(:pad, grad, op(:stack, zeros_like(room), room, axis: 1)) unless start
 
-        before = pad_to(cast(start, :int32), room)
+        given = pad_to(cast(start, :int32), room)
+        before = add(given, mul(cast(less(given, 0), :int32), shape(input)))
         op(:pad, grad, op(:stack, before, sub(room, before), axis: 1))
       end
     end

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "../half_precision"
+
 module TensorStreamRs
   module Host
     # `clip_by_norm` has an empty body, so it gives nil, as does `embedding_lookup` with `max_norm:`.
@@ -10,13 +12,11 @@ module TensorStreamRs
       def clip_by_norm(tensor, clip_norm, axes: nil, name: nil)
         tf = TensorStream
         tf.name_scope(name, "clip_by_norm") do
-          tensor = tf.convert_to_tensor(tensor, dtype: Literals.type(tensor) && :float32)
-          limit = Literals.beside(tensor, clip_norm, exact: true)
-          squares = tf.reduce_sum(tf.square(tensor), axes, keepdims: true)
-          # The root of 0 has no gradient, so a zero norm never reaches `sqrt`.
-          positive = squares > 0
-          norm = tf.where(positive, tf.sqrt(tf.where(positive, squares, tf.ones_like(squares))), squares)
-          tensor * (limit / _op(:max, norm, limit))
+          HalfPrecision.compute(tf.convert_to_tensor(tensor, dtype: Literals.type(tensor) && :float32)) do |input|
+            limit = Literals.beside(input, HalfPrecision.widen(clip_norm), exact: true)
+            norm = Ops::Clipping.root(tf.reduce_sum(tf.square(input), axes, keepdims: true))
+            input * (limit / _op(:max, norm, limit))
+          end
         end
       end
 

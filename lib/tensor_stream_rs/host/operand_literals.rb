@@ -4,8 +4,8 @@ require_relative "../literals"
 
 module TensorStreamRs
   module Host
-    # A literal is forced into its partner's type, so `ints * 0.5` gives zeros; or it is left as float32 beside
-    # a float64 tensor, so `x == 0.1` is false.
+    # A literal is forced into its partner's type, so `ints * 0.5` gives zeros and `bytes < 256` is false; or it is left
+    # as float32 beside a float64 tensor, so `x == 0.1` is false.
     module OperandLiterals
       def +(other) = super(Literals.beside(self, other))
 
@@ -39,8 +39,8 @@ module TensorStreamRs
       def self.widen(operands)
         return operands unless operands.is_a?(Array)
 
-        partner = operands.find { |operand| operand.is_a?(TensorStream::Tensor) && %i[float16 float64].include?(operand.data_type) }
-        operands.map { |operand| (partner && Literals.type(operand)) ? Literals.beside(partner, operand) : operand }
+        partner = operands.find { |operand| operand.is_a?(TensorStream::Tensor) && %i[float16 float64 uint64].include?(operand.data_type) }
+        operands.map { |operand| (partner && Literals.type(operand)) ? Literals.beside(partner, operand, exact: true) : operand }
       end
 
       # The functions that convert their operands.
@@ -86,6 +86,15 @@ module TensorStreamRs
         end
 
         TensorStream::Ops.prepend(self)
+      end
+
+      # The one such function of `TensorStream.nn`.
+      module Biases
+        def bias_add(value, bias, **options)
+          super(value, value.is_a?(TensorStream::Tensor) ? Literals.beside(value, bias) : bias, **options)
+        end
+
+        TensorStream::NN.singleton_class.prepend(self)
       end
 
       # A literal that is assigned to a float variable.

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "../half_precision"
 require_relative "../literals"
 
 module TensorStreamRs
@@ -12,10 +13,22 @@ module TensorStreamRs
       end
 
       def create_slot_var(primary, initializer, scope, shape)
-        declare_slot(primary, scope, dtype: primary.data_type, initializer:, shape:)
+        half = HalfPrecision.half?(primary)
+        slot = declare_slot(primary, scope, dtype: half ? :float32 : primary.data_type, initializer:, shape:)
+        # A subclass may combine a slot with its float16 variable.
+        slot.tap { slot.op.loosely_typed = true if half }
       end
 
       TensorStream::Train::Optimizer.prepend(self)
+
+      # Each optimizer casts its settings to the variable's type, and in float16 an epsilon becomes 0.
+      module Settings
+        protected
+
+        def apply_dense(grad, var) = HalfPrecision.without_rounding { super(grad, var) }
+
+        %i[GradientDescent Momentum Adagrad Adadelta Adam RMSProp].each { |name| TensorStream::Train.const_get(:"#{name}Optimizer").prepend(self) }
+      end
     end
   end
 end

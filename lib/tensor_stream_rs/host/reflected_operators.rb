@@ -22,10 +22,9 @@ module TensorStreamRs
 
       # TensorStream always defines this one.
       module Arrays
-        def /(other) = TensorStream.convert_to_tensor(self, dtype: Arrays.type(self, other)) / other
-
-        def self.type(array, other)
-          other.data_type if other.is_a?(TensorStream::Tensor) && Inference::Types.float?(other.data_type)
+        def /(other)
+          meets_floats = other.is_a?(TensorStream::Tensor) && Inference::Types.float?(other.data_type)
+          (meets_floats ? Literals.beside(other, self) : TensorStream.convert_to_tensor(self)) / other
         end
 
         Array.remove_method(:/)

@@ -10,6 +10,9 @@ module TensorStreamRs
       SIGNED = %i[int8 int16 int32 int64].freeze
       SIGNED_FOR = {uint8: :int16, uint16: :int32, uint32: :int64, uint64: :int64}.freeze
       ALIASES = {float: :float32, int: :int32}.freeze
+      KNOWN = [*INTEGERS, *FLOATS, :boolean, :string].freeze
+      # TensorStream declares some nodes :unknown, and the engine also takes :bool.
+      ACCEPTED = [*KNOWN, *ALIASES.keys, :bool, :unknown].flat_map { |name| [name, name.to_s] }.to_set.freeze
 
       # The rule for an op whose result has the widest type among its inputs.
       PROMOTED = ->(op) { op.promoted }
@@ -17,6 +20,13 @@ module TensorStreamRs
       def self.canonical(type)
         name = type&.to_sym
         ALIASES.fetch(name, name)
+      end
+
+      # Raises unless `type` is nil or names an element type.
+      def self.check(type)
+        return if type.nil? || ACCEPTED.include?(type)
+
+        raise TensorStream::ValueError, "unknown element type #{type.inspect}; known: #{KNOWN.join(", ")}"
       end
 
       def self.float?(type) = FLOATS.include?(canonical(type))

@@ -47,8 +47,7 @@ module TensorStreamRs
       # @return [TensorStream::Tensor]
       def silu(x, name: nil)
         Composite.build(:silu, name) do |check|
-          input = check.float(x)
-          input * _op(:sigmoid, input)
+          HalfPrecision.compute(check.float(x)) { |input| input * _op(:sigmoid, input) }
         end
       end
 
@@ -57,8 +56,9 @@ module TensorStreamRs
       # @return [TensorStream::Tensor]
       def leaky_relu(x, slope = 0.2, alpha: slope, name: nil)
         Composite.build(:leaky_relu, name) do |check|
-          input = check.float(x)
-          _op(:where, input > 0, input, input * check.float(alpha, "alpha", like: input))
+          HalfPrecision.compute(check.float(x), alpha) do |input, factor|
+            _op(:where, input > 0, input, input * check.float(factor, "alpha", like: input))
+          end
         end
       end
 

@@ -73,7 +73,7 @@ module TensorStreamRs
       end
 
       def dtype(type)
-        known = (type.is_a?(Symbol) || type.is_a?(String)) && [*Inference::Types::WIDTH_ORDER.keys, :boolean, :string].include?(Inference::Types.canonical(type.to_s.scrub))
+        known = (type.is_a?(Symbol) || type.is_a?(String)) && Inference::Types::KNOWN.include?(Inference::Types.canonical(type.to_s.scrub))
         known ? type.to_sym : refuse("unknown element type #{type.inspect}")
       end
 

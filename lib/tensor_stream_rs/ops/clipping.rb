@@ -12,7 +12,8 @@ module TensorStreamRs
             check.refuse("the lower bound #{clip_value_min} is above the upper bound #{clip_value_max}")
           end
           input = check.numeric(x)
-          low, high = [clip_value_min, clip_value_max].map { |bound| check.numeric(Literals.beside(input, bound), "a bound") }
+          bounds = Clipping.within_type(input, clip_value_min, clip_value_max)
+          low, high = bounds.map { |bound| check.numeric(Literals.beside(input, bound), "a bound") }
           _op(:max, _op(:min, input, high), low)
         end
       end
@@ -29,17 +30,41 @@ module TensorStreamRs
           check.refuse("clip_norm must be positive, not #{clip_norm}") if clip_norm.is_a?(Numeric) && clip_norm <= 0
           inputs = tensors.map { |tensor| tensor && check.float(tensor, "each tensor") }
           norm = use_norm ? check.float(use_norm, "use_norm") : Clipping.global_norm(inputs.compact)
-          # Multiplying by 0 spreads an infinite norm as NaN.
-          scale = _op(:min, check.float(clip_norm, "clip_norm", like: norm) / norm, Literals.beside(norm, 1)) + norm * 0
-          scale = _op(:where, norm > 0, scale, norm + 1)
-          [inputs.map { |input| input && input * TensorStream.cast(scale, input.data_type) }, norm]
+          scale = Clipping.scale(HalfPrecision.widen(norm), clip_norm, check)
+          [inputs.map { |input| input && HalfPrecision.compute(input) { |wide| wide * TensorStream.cast(scale, wide.data_type) } }, norm]
         end
+      end
+
+      # Drops the part of each bound that an integer type cannot reach, so that the result keeps the type.
+      # @api private
+      def self.within_type(input, low, high)
+        range = Literals::RANGES[Inference::Types.canonical(input.data_type)] unless Inference::Types.loose?(input)
+        return [low, high] unless range
+
+        floor = (low.is_a?(Integer) && high.is_a?(Integer) && high >= range.min) ? [low, range.min].max : low
+        [floor, high.is_a?(Integer) ? [high, range.max].min : high]
       end
 
       # @api private
       def self.global_norm(tensors)
-        squares = tensors.map { |tensor| TensorStream._op(:sum, TensorStream.square(Normalization.widen(tensor)), nil) }
-        TensorStream.sqrt(TensorStream.add_n(squares))
+        root(TensorStream.add_n(tensors.map { |tensor| TensorStream._op(:sum, TensorStream.square(HalfPrecision.widen(tensor)), nil) }))
+      end
+
+      # The square root has no gradient at 0, so a 0 never reaches it.
+      # @api private
+      def self.root(squares)
+        tf = TensorStream
+        positive = squares > 0
+        tf.where(positive, tf.sqrt(tf.where(positive, squares, tf.ones_like(squares))), squares)
+      end
+
+      # @api private
+      def self.scale(norm, clip_norm, check)
+        tf = TensorStream
+        limit = check.float(clip_norm, "clip_norm", like: norm)
+        over, one = norm > limit, tf.ones_like(norm)
+        # Multiplying by 0 spreads an infinite norm as NaN.
+        tf.where(over, limit / tf.where(over, norm, one), one) + norm * 0
       end
 
       TensorStream.extend(self)

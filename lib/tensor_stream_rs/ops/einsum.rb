@@ -14,13 +14,14 @@ module TensorStreamRs
       # @return [TensorStream::Tensor]
       def einsum(equation, *inputs, name: nil)
         Composite.build(:einsum, name) do |check|
-          tensors = inputs.map { |input| check.numeric(input, "each input") }
-          parsed = Equation.new(equation, tensors.map { |tensor| tensor.shape.shape }, check)
-          terms = tensors.zip(parsed.inputs).map { |tensor, labels| Term.new(tensor, labels).diagonals }
-          product = (1...terms.size).reduce(terms.fetch(0)) do |left, position|
-            left.contract(terms.fetch(position), parsed.output + terms.drop(position + 1).flat_map(&:labels))
+          HalfPrecision.compute(*inputs.map { |input| check.numeric(input, "each input") }) do |*tensors|
+            parsed = Equation.new(equation, tensors.map { |tensor| tensor.shape.shape }, check)
+            terms = tensors.zip(parsed.inputs).map { |tensor, labels| Term.new(tensor, labels).diagonals }
+            product = (1...terms.size).reduce(terms.fetch(0)) do |left, position|
+              left.contract(terms.fetch(position), parsed.output + terms.drop(position + 1).flat_map(&:labels))
+            end
+            product.sum_to(parsed.output).arrange(parsed.output).tensor
           end
-          product.sum_to(parsed.output).arrange(parsed.output).tensor
         end
       end
 

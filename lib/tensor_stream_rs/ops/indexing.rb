@@ -14,7 +14,10 @@ module TensorStreamRs
         check = Arguments.new(:one_hot)
         positions = check.integer(indices, "indices")
         given = [on_value, off_value].compact
-        type = (dtype && check.dtype(dtype)) || given.grep(TensorStream::Tensor).first&.data_type || Literals.type(given) || TensorStream::Tensor.detect_type(given.first)
+        partner = given.grep(TensorStream::Tensor).first
+        shared = partner && given.map { |value| Literals.type(value) ? Literals.beside(partner, value) : partner }.map(&:data_type)
+        type = (dtype && check.dtype(dtype)) || shared&.reduce { |one, other| Inference::Types.promote(one, other) } || Literals.type(given) ||
+          TensorStream::Tensor.detect_type(given.first)
         values = [[on_value, true], [off_value, false]].map do |value, default|
           check.ranked(TensorStream.cast(check.tensor(value.nil? ? default : value, dtype: type), type), 0..0, "each value")
         end
@@ -80,12 +83,12 @@ module TensorStreamRs
       Inference.define(:reverse) { |op| op.dims(0) }
       Gradients.define(:reverse) { |node, grad| [op(:reverse, grad, node.inputs[1])] }
 
-      # A new last axis, true at the first `lengths` positions.
+      # A new last axis, true at the first `lengths` positions. Fractional lengths are truncated.
       # @param maxlen [Integer, TensorStream::Tensor, nil] the length of that axis; by default the largest of `lengths`
       # @return [TensorStream::Tensor]
       def sequence_mask(lengths, longest = nil, maxlen: longest, dtype: :boolean, name: nil)
         Composite.build(:sequence_mask, name) do |check|
-          counts = check.numeric(lengths, "lengths")
+          counts = TensorStream.cast(check.numeric(lengths, "lengths"), :int64)
           # The extra 0 is the answer when there are no lengths, or only negative ones.
           limit = maxlen || _op(:reduce_max, _op(:concat, 0, [0], _op(:reshape, TensorStream.cast(counts, :int32), [-1])), nil)
           TensorStream.cast(_op(:range, 0, check.count(limit, "maxlen"), 1) < _op(:expand_dims, counts, -1), check.dtype(dtype))

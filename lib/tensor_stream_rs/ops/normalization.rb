@@ -11,7 +11,7 @@ module TensorStreamRs
       def moments(x, over = nil, axes: over, keep_dims: false, keepdims: keep_dims, name: nil)
         Composite.build(:moments, name) do |check|
           input = check.float(x)
-          wide = Normalization.widen(input)
+          wide = HalfPrecision.widen(input)
           reduced = check.axes(axes, input)
           mean = _op(:mean, wide, reduced, keepdims: true)
           variance = _op(:mean, _op(:squared_difference, wide, mean), reduced, keepdims: keepdims)
@@ -26,12 +26,13 @@ module TensorStreamRs
       # @return [TensorStream::Tensor]
       def batch_normalization(x, mean, variance, offset, scale, variance_epsilon, name: nil)
         Composite.build(:batch_normalization, name) do |check|
-          input = check.float(x)
-          like_input = ->(value, role) { check.float(value, role, like: input) }
-          # Not `rsqrt`, whose gradient has the wrong sign under :ruby numerics.
-          deviation = _op(:sqrt, like_input.call(variance, "the variance") + like_input.call(variance_epsilon, "variance_epsilon"))
-          scaled = (input - like_input.call(mean, "the mean")) * (like_input.call(scale || 1, "the scale") / deviation)
-          offset ? scaled + like_input.call(offset, "the offset") : scaled
+          HalfPrecision.compute(check.float(x), mean, variance, offset, scale, variance_epsilon) do |input, centre, spread, shift, factor, epsilon|
+            like_input = ->(value, role) { check.float(value, role, like: input) }
+            # Not `rsqrt`, whose gradient has the wrong sign under :ruby numerics.
+            deviation = _op(:sqrt, like_input.call(spread, "the variance") + like_input.call(epsilon, "variance_epsilon"))
+            scaled = (input - like_input.call(centre, "the mean")) * (like_input.call(factor || 1, "the scale") / deviation)
+            shift ? scaled + like_input.call(shift, "the offset") : scaled
+          end
         end
       end
 
@@ -67,12 +68,8 @@ module TensorStreamRs
       # Half the sum of the squares.
       # @return [TensorStream::Tensor] a scalar
       def l2_loss(x, name: nil)
-        Composite.build(:l2_loss, name) { |check| _op(:sum, _op(:square, check.float(x)), nil) * 0.5 }
+        Composite.build(:l2_loss, name) { |check| HalfPrecision.compute(check.float(x)) { |input| _op(:sum, _op(:square, input), nil) * 0.5 } }
       end
-
-      # Squares overflow float16 too easily.
-      # @api private
-      def self.widen(tensor) = (tensor.data_type == :float16) ? TensorStream.cast(tensor, :float32) : tensor
 
       # @api private
       def self.row(check, value, role, input)

@@ -48,12 +48,13 @@ module TensorStreamRs
       # @return [TensorStream::Tensor]
       def reduce_logsumexp(x, along = nil, axis: along, keepdims: false, name: nil)
         Composite.build(:reduce_logsumexp, name) do |check|
-          input = check.float(x)
-          axes = check.axes(axis, input)
-          largest = _op(:reduce_max, input, axes, keepdims: true)
-          shift = _op(:stop_gradient, _op(:where, _op(:is_finite, largest), largest, _op(:zeros_like, largest)))
-          kept = _op(:log, _op(:sum, _op(:exp, input - shift), axes, keepdims: true)) + shift
-          keepdims ? kept : _op(:sum, kept, axes, keepdims: false)
+          HalfPrecision.compute(check.float(x)) do |input|
+            axes = check.axes(axis, input)
+            largest = _op(:reduce_max, input, axes, keepdims: true)
+            shift = _op(:stop_gradient, _op(:where, _op(:is_finite, largest), largest, _op(:zeros_like, largest)))
+            kept = _op(:log, _op(:sum, _op(:exp, input - shift), axes, keepdims: true)) + shift
+            keepdims ? kept : _op(:sum, kept, axes, keepdims: false)
+          end
         end
       end
 

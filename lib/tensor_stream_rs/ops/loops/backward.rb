@@ -113,6 +113,7 @@ module TensorStreamRs
         # A conditional total may start as a scalar zero, and stay one if only the gathered rows contribute.
         def of_total(node, shares, conditional, beside_rows)
           type = shares.map { |_, grad| grad.data_type }.reduce { |all, own| Inference::Types.promote(all, own) }
+          type = :float32 if type == :float16 # A float16 total stops growing at 2,048 times its terms.
           zeros = Frame.enter(@frame.outer) { @outer.op(:zeros_like, node, data_type: type, unevaluated: conditional) }
           total = carry(zeros) do |start|
             shares.reduce(start) { |sum, (guard, grad)| guard ? @inner.op(:case, guard.holds, sum, @inner.add(sum, grad)) : @inner.add(sum, grad) }
