@@ -115,7 +115,7 @@ RSpec.describe "a loop and its gradient" do
     it "survive YAML, even into a graph that has the same loops" do
       text = TensorStream::Yaml.new.get_string(ts.get_default_graph)
       TensorStream::Graph.create_default
-      2.times { TensorStream::YamlLoader.new.load_from_string(text) }
+      expect { 2.times { TensorStream::YamlLoader.new.load_from_string(text) } }.to output(/share weight/).to_stderr
       session.run(ts.global_variables_initializer)
       graph = ts.get_default_graph
 

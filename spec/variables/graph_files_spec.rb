@@ -45,6 +45,27 @@ RSpec.describe "loading graph files that have the same names" do
     expect(started.run(graph["y2"])).to eq(2.0)
   end
 
+  it "adds the same frozen model again silently" do
+    expect(warnings { expect(Array.new(2) { load(scaling(2.0)) }).to all(be(tf.get_default_graph)) }).to eq([])
+    expect(answer(tf.get_default_graph)).to eq(2.0)
+  end
+
+  it "loads a model into the graph that built it, and warns that the variables are shared" do
+    w = tf.get_variable("w", shape: [2, 2])
+    loss = tf.reduce_sum(tf.nn.dropout(tf.matmul(w, w), 0.5))
+    TensorStream::Train::AdamOptimizer.new.minimize(loss)
+    value = started.run(w)
+    expect(warnings { load(TensorStream::Yaml.new.get_string(tf.get_default_graph)) }).to match([/share w/])
+    expect(tf.session.run(tf.trainable_variables)).to eq([value])
+  end
+
+  it "refuses a second copy of a loaded model whose variables are set" do
+    text = yaml { tf.get_variable("w", shape: [2, 2]).then { tf.global_variables_initializer } }
+    load(text)
+    started
+    expect { load(text) }.to raise_error(TensorStream::ValueError, /variable named w.*graph of its own/)
+  end
+
   it "lists a reused variable once, and keeps later variables apart from it" do
     load(yaml { [nil, true].each { |reuse| tf.variable_scope("a", reuse:) { tf.get_variable("w", shape: [2]) } } })
     tf.variable_scope("a") { tf.variable(1.0, name: "w") }

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "records"
+
 module TensorStreamRs
   module GraphFiles
     # Names that a file shares with the graph that it is loaded into. A node whose name is taken gets a suffix, so
@@ -20,6 +22,14 @@ module TensorStreamRs
           records.find { |record| graph.node_added?(record[:name]) && looked_up?(record, read) }&.fetch(:name)
         end
 
+        # Whether the graph already has every node of the file, defined alike. Either copy then gives the same answers.
+        def copy?(graph, records)
+          records.all? do |record|
+            node = graph.get_node(record[:name])
+            node.is_a?(TensorStream::Operation) && definition(Records.write(node)) == definition(record)
+          end
+        end
+
         # @return [Hash{String => String}] for each of `names` that is taken, one that neither the graph nor the file has
         def renames(graph, names)
           used = names.to_set
@@ -36,6 +46,8 @@ module TensorStreamRs
         end
 
         private
+
+        def definition(record) = [record[:op].to_s, record[:inputs], record[:attrs].compact]
 
         # Whether a name is only an op's, perhaps in a scope and numbered.
         def automatic?(name, op) = name.b[%r{[^/]*\z}].to_s.downcase.delete("^a-z") == op.b.downcase.delete("^a-z")

@@ -47,13 +47,25 @@ module TensorStreamRs
 
       def make_room(records, may_move)
         variable = Clashes.variable(@graph, records)
+        return share_variables(variable) if variable && Clashes.copy?(@graph, records) && !loaded_and_set?(variable)
+
         Clashes.refuse("variable", variable, OWN_GRAPH) if variable
         node = Clashes.node(@graph, records) or return
+        return if Clashes.copy?(@graph, records)
+
         Clashes.refuse("node", node, OWN_GRAPH) unless may_move && movable?(records)
 
         @graph.variable_names.warn_once(:moved, "the default graph already has a node named #{node}, so this model is loaded " \
           "into a graph of its own. Look its nodes up in the graph that the loader returns.")
         @graph = TensorStream::Graph.new
+      end
+
+      # Files of one architecture are alike whatever their weights, so a second load may be meant for another checkpoint.
+      def loaded_and_set?(name) = @graph.variable_names.from_file?(name) && !Variables.of(@graph).tensor(name).nil?
+
+      def share_variables(name)
+        @graph.variable_names.warn_once(:copied, "the graph already has this model, so both copies share #{name} and the other " \
+          "variables, and a restore sets both. To keep them apart, load each into a graph of its own: #{OWN_GRAPH}")
       end
 
       # Savers and initializers work on the default graph, so a model with variables cannot move unasked.

@@ -57,6 +57,8 @@ module TensorStreamRs
       # The name that 0.1.0 gave the variable: only its innermost scope, and no suffix.
       def former(name) = @former.fetch(name, name)
 
+      def from_file?(name) = !@former.key?(name)
+
       def former_names
         catch_up
         @by_name.keys.to_set { |name| former(name) }
