@@ -7,7 +7,7 @@ RSpec.describe "the layout" do
 
   it "has each folder of the engine import only those above it" do
     layers = File.read(File.join(root, "src/lib.rs")).scan(/^pub mod (\w+);/).flatten
-    expect(layers).to start_with("error", "tensor")
+    expect(layers).to start_with("error", "system", "tensor")
     layers.each_cons(2).with_index(1) do |(layer, _), position|
       expect(files_with("src/#{layer}/**/*.rs", /crate::\{?(#{layers.drop(position).join("|")})\b/)).to be_empty
     end

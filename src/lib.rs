@@ -4,15 +4,17 @@
 
 pub mod error;
 
+pub mod system;
+
 pub mod tensor;
 
 pub mod formats;
 
 pub mod context;
 
-pub mod kernels;
-
 pub mod ir;
+
+pub mod cpu;
 
 pub mod ops;
 
@@ -24,7 +26,7 @@ pub mod runtime;
 
 /// Readies the engine for a process that may fork. Call it once, before anything else.
 pub fn prepare_for_forks() {
-    tensor::fork::install_handlers();
+    system::fork::install_handlers();
     // A child would wait for ever on a lazy value that another thread was working out.
-    let _ = (tensor::memory::limit(), kernels::simd::arch(), ops::find(""));
+    let _ = (tensor::memory::limit(), cpu::simd::arch(), ops::find(""));
 }

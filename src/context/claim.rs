@@ -5,7 +5,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::*};
 
-use crate::tensor::fork;
+use crate::system::fork;
 
 const SOLE: u32 = 1 << 31;
 /// Turns new sharers away, so that a run which must be alone gets its turn.

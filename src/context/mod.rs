@@ -1,20 +1,16 @@
-//! What running code may use: threads, interruption, random streams, variables and the host.
+//! What running code may use: threads, interruption, random streams, variables and calls to Ruby.
 
+mod callback;
 mod claim;
-mod float_mode;
-mod host;
 mod numerics;
-#[allow(unsafe_code)]
-mod pool;
-#[allow(unsafe_code)]
-pub mod processor;
 pub mod random;
+#[allow(unsafe_code)]
+mod thread_pool;
 mod variable;
 mod workers;
 
+pub use callback::{Callback, Datum, Purpose};
 pub use claim::Claim;
-pub use float_mode::FloatMode;
-pub use host::{Datum, Host, Purpose};
 pub use numerics::{Departure, Numerics};
 pub use variable::Variable;
 pub use workers::Workers;
@@ -24,7 +20,7 @@ pub struct Context<'a> {
     pub workers: Workers,
     pub numerics: Numerics,
     pub random: random::Sources<'a>,
-    pub host: Option<&'a dyn Host>,
+    pub host: Option<&'a dyn Callback>,
     pub loop_limit: u64,
 }
 

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use rand_mt::Mt;
 use rustc_hash::FxHashMap;
 
-use crate::tensor::fork::{self, Lock};
+use crate::system::fork::{self, Lock};
 
 /// Which stream an op draws from, and how that stream starts.
 #[derive(Debug, Clone)]

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::{Claim, Workers};
 use crate::error::{Error, Result};
-use crate::tensor::fork::{self, Lock};
+use crate::system::fork::{self, Lock};
 use crate::tensor::{Tensor, TensorType};
 use crate::{ensure, error};
 

@@ -5,10 +5,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use smallvec::SmallVec;
 
-use super::pool::Pool;
+use super::thread_pool::ThreadPool;
 use crate::ensure;
 use crate::error::Result;
-use crate::tensor::fork::Lock;
+use crate::system::fork::Lock;
 
 /// Work is counted in cycles of one core, roughly. Less than this is not worth sharing.
 const WORTH_SHARING: usize = 12_000;
@@ -22,7 +22,7 @@ type RowsTask<'a, T> = dyn Fn(usize, &mut [T]) -> Result<()> + Sync + 'a;
 pub struct Workers {
     threads: usize,
     cancelled: Option<Arc<AtomicBool>>,
-    pool: OnceLock<Option<Arc<Pool>>>,
+    pool: OnceLock<Option<Arc<ThreadPool>>>,
 }
 
 impl Workers {
@@ -107,7 +107,7 @@ impl Workers {
 
     fn share(&self, count: usize, task: &(dyn Fn(usize) -> Result<()> + Sync)) -> Result<()> {
         let checked = |index| self.check().and_then(|()| task(index));
-        let pool = self.pool.get_or_init(|| if self.threads > 1 { Pool::shared(self.threads - 1) } else { None });
+        let pool = self.pool.get_or_init(|| if self.threads > 1 { ThreadPool::shared(self.threads - 1) } else { None });
         let (Some(pool), Ok(count @ 2..)) = (pool, u32::try_from(count)) else {
             return (0..count).try_for_each(checked);
         };

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::*;
+use crate::cpu::elementwise::{Access, Expression, Function, Operand, Program, Term};
+use crate::cpu::movement::strided::Strided;
 use crate::error;
 use crate::error::Result;
-use crate::kernels::elementwise::{Access, Expression, Function, Operand, Program, Term};
-use crate::kernels::strided::Strided;
 use crate::tensor::{DType, Shape, TensorType, Text, shape};
 
 /// A broadcast constant larger than this stays a broadcast, which costs its readers nothing.

@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 
 use super::{Level, Value, ValueId};
 use crate::context::{Context, Datum};
+use crate::cpu::elementwise::{Function, Program};
 use crate::error::Result;
-use crate::kernels::elementwise::{Function, Program};
 use crate::tensor::{Buffer, Shape};
 
 /// Fills buffers that it is handed. It knows its shapes already, and depends on its inputs alone.

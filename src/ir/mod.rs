@@ -6,6 +6,7 @@ mod instruction;
 mod passes;
 mod state;
 mod value;
+pub mod window;
 
 pub use builder::Builder;
 pub use elementwise::expression_of;

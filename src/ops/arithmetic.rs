@@ -5,9 +5,9 @@ use super::elementwise::*;
 use super::formula::Formula;
 use super::{Family, Role, reductions};
 use crate::context::{Departure, Numerics};
+use crate::cpu::elementwise::Function;
 use crate::error::Result;
 use crate::ir::{Val, Value};
-use crate::kernels::elementwise::Function;
 use crate::tensor::{Bool, DType, Tensor, TensorType, Text, shape};
 use crate::{bail, ensure};
 

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::context::{Numerics, Variable};
 use crate::error::Result;
-use crate::tensor::fork::NoFork;
+use crate::system::fork::NoFork;
 use crate::tensor::{DType, Tensor};
 use crate::{bail, error};
 

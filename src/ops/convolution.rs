@@ -4,10 +4,10 @@ use super::call::Call;
 use super::matmul::{epilogue, linear};
 use super::window::{covered, output_shape, window};
 use super::{Family, Role};
+use crate::cpu::window::{conv, depthwise};
 use crate::error::Result;
 use crate::ir::Value;
-use crate::kernels::window::Window;
-use crate::kernels::{conv, depthwise};
+use crate::ir::window::Window;
 use crate::tensor::{Shape, TensorType};
 use crate::{bail, ensure, with_float};
 

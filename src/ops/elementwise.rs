@@ -2,8 +2,8 @@
 
 use super::formula::{Formula, first_word, formulas};
 use super::{Family, Role};
-use crate::kernels::math;
-use crate::kernels::number::Float;
+use crate::cpu::simd::math;
+use crate::cpu::simd::number::Float;
 use crate::tensor::Bool;
 
 formulas! {

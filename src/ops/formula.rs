@@ -2,9 +2,9 @@
 
 use super::call::{Call, arithmetic_dtype, common_dtype};
 use crate::context::Numerics;
+use crate::cpu::elementwise::{Function, Lanes};
 use crate::error::Result;
 use crate::ir::{Val, Value};
-use crate::kernels::elementwise::{Function, Lanes};
 use crate::tensor::DType;
 use crate::{ensure, error};
 
@@ -81,10 +81,12 @@ macro_rules! formulas {
     (@tests Bool) => { true };
     (@tests T) => { false };
     (@float ($($operand:ident),+) $result:ident $cost:literal $body:expr) => {{
-        $crate::vectorized! {
-            fn lanes<S, T: Float>(inputs: &$crate::kernels::elementwise::Operands, output: &mut [u8]) {
-                $crate::for_lanes!(inputs, output, cost $cost, |$($operand: T),+| -> $result { $body.into() })
-            }
+        #[inline(always)]
+        fn block<S: pulp::Simd, T: Float>(_: S, inputs: &$crate::cpu::elementwise::Operands, output: &mut [u8]) {
+            $crate::for_lanes!(inputs, output, cost $cost, |$($operand: T),+| -> $result { $body.into() })
+        }
+        fn lanes<T: Float>(inputs: &$crate::cpu::elementwise::Operands, output: &mut [u8]) {
+            $crate::vectorized!(simd => block::<_, T>(simd, inputs, output))
         }
         [lanes::<f32>, lanes::<f64>]
     }};
@@ -98,7 +100,7 @@ macro_rules! formulas {
         type T = $type;
         // One formula serves signed and unsigned types, so parts of it are idle for some.
         #[allow(unused_comparisons, unused_variables, clippy::useless_conversion, clippy::absurd_extreme_comparisons)]
-        fn lanes(inputs: &$crate::kernels::elementwise::Operands, output: &mut [u8]) {
+        fn lanes(inputs: &$crate::cpu::elementwise::Operands, output: &mut [u8]) {
             $crate::for_lanes!(inputs, output, |$($operand: T),+| -> $result { $body.into() })
         }
         lanes

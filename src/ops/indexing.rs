@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::call::{Call, spliced};
 use super::{Family, Role};
+use crate::cpu::movement::scatter::Groups;
+use crate::cpu::simd::number::Arithmetic;
 use crate::error::Result;
 use crate::ir::{Form, KernelFn, Val, Value};
-use crate::kernels::number::Arithmetic;
-use crate::kernels::scatter::Groups;
 use crate::tensor::{DType, Shape, TensorType, shape};
 use crate::{ensure, error, with_arithmetic, with_element};
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use super::call::{Call, spliced};
 use super::{Family, Role};
 use crate::context::Context;
+use crate::cpu::linear::matmul::{Epilogue, Product, matmul, matmul_integers};
+use crate::cpu::simd::number::Float;
 use crate::error::Result;
 use crate::ir::{Action, Form, KernelFn, Val, Value};
-use crate::kernels::matmul::{Epilogue, Product, matmul, matmul_integers};
-use crate::kernels::number::Float;
 use crate::tensor::{Buffer, TensorType, shape};
 use crate::{dispatch, ensure, with_float};
 

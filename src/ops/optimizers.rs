@@ -8,12 +8,12 @@ use super::call::{Call, arithmetic_dtype};
 use super::variables::{check_unchanged, held_dtype, initialized_type};
 use super::{Family, Role, indexing};
 use crate::context::{Context, Departure, Variable};
+use crate::cpu::elementwise::Function;
+use crate::cpu::movement::scatter::Groups;
+use crate::cpu::simd::number::Float;
+use crate::cpu::state::update::{Rule, update};
 use crate::error::Result;
 use crate::ir::{Action, Form, Purity, Val, Value};
-use crate::kernels::elementwise::Function;
-use crate::kernels::number::Float;
-use crate::kernels::scatter::Groups;
-use crate::kernels::update::{Rule, update};
 use crate::tensor::{Buffer, DType, Tensor, TensorType, memory};
 use crate::{ensure, with_float};
 

@@ -3,9 +3,9 @@
 use super::call::Call;
 use super::window::{covered, output_shape, pair, window};
 use super::{Family, Role};
+use crate::cpu::window::pool;
 use crate::error::Result;
 use crate::ir::Value;
-use crate::kernels::pool;
 use crate::tensor::{DType, TensorType, shape};
 use crate::{ensure, with_float};
 

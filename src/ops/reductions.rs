@@ -2,12 +2,12 @@
 
 use super::call::{Call, axis_mask};
 use super::{Family, Role, elementwise};
+use crate::cpu::elementwise::{Function, Lanes};
+use crate::cpu::reduce::combine::{Reducer, Reduction};
+use crate::cpu::reduce::index::{IndexReduction, Kind};
+use crate::cpu::reduce::scan::scan;
 use crate::error::Result;
 use crate::ir::{Val, Value};
-use crate::kernels::elementwise::{Function, Lanes};
-use crate::kernels::index_reduce::{IndexReduction, Kind};
-use crate::kernels::reduce::{Reducer, Reduction};
-use crate::kernels::scan::scan;
 use crate::tensor::{DType, Shape, TensorType, shape};
 use crate::{bail, ensure, for_lanes, with_arithmetic};
 

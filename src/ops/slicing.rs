@@ -3,9 +3,9 @@
 use super::call::{Call, axis, axis_mask, sizes, spliced};
 use super::{Family, Role, indexing};
 use crate::context::Departure;
+use crate::cpu::movement::strided::Strided;
 use crate::error::Result;
 use crate::ir::{Form, Val, Value};
-use crate::kernels::strided::Strided;
 use crate::tensor::{DType, Shape, Tensor, TensorType, shape};
 use crate::{bail, ensure, with_element};
 

@@ -6,9 +6,9 @@ use super::call::Call;
 use super::elementwise::{MUL, SUB};
 use super::slicing::swapped_with_last;
 use super::{Family, Role, reductions};
+use crate::cpu::reduce::{normalize, softmax as kernel};
 use crate::error::Result;
 use crate::ir::{KernelFn, Val, Value};
-use crate::kernels::{normalize, softmax as kernel};
 use crate::tensor::{Number, TensorType};
 use crate::{ensure, error, with_float};
 

@@ -2,9 +2,9 @@
 
 use super::call::{Call, spliced};
 use super::{Family, Role, indexing, slicing};
+use crate::cpu::simd::number::Arithmetic;
 use crate::error::Result;
 use crate::ir::{Val, Value};
-use crate::kernels::number::Arithmetic;
 use crate::tensor::{DType, TensorType, memory};
 use crate::{ensure, with_arithmetic};
 

@@ -2,7 +2,7 @@
 
 use super::{Attribute, Attributes};
 use crate::error::Result;
-use crate::kernels::window::{Span, Window};
+use crate::ir::window::{Span, Window};
 use crate::tensor::{Shape, shape};
 use crate::{bail, ensure};
 

@@ -3,8 +3,8 @@
 //! A product or a convolution adds a bias, and then applies a relu, while its results are in registers. A scatter adds
 //! straight into the sum that it is a term of, so the gradient of `x[i]` in a loop costs a row per pass, not all of `x`.
 
+use crate::cpu::elementwise::Access;
 use crate::ir::{Action, Form, Instruction, KernelFn, Phase, Val, Value, ValueInfo};
-use crate::kernels::elementwise::Access;
 
 /// How a kernel changes.
 struct Absorption {

@@ -5,9 +5,9 @@
 
 use smallvec::SmallVec;
 
+use crate::cpu::elementwise::{Access, Expression, Operand, Program, Term};
 use crate::error::Result;
 use crate::ir::{Action, Instruction, Phase, Val, Value};
-use crate::kernels::elementwise::{Access, Expression, Operand, Program, Term};
 
 /// More than this, and a program's registers outgrow the cache.
 const LONGEST: usize = 48;

@@ -21,10 +21,11 @@ pub use loops::check_carried;
 pub use scalar_loop::ScalarLoop;
 pub use steps::{Lists, Output, Slot, Step};
 
-use crate::context::{Context, FloatMode, Numerics, Variable};
+use crate::context::{Context, Numerics, Variable};
 use crate::error::Result;
 use crate::graph::{Graph, NodeId};
 use crate::ir::{Action, Instruction, Level, Passes, Phase, Purity, Value, ValueInfo};
+use crate::system::FloatMode;
 use crate::tensor::{Buffer, TensorType};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::{Lists, Step};
+use crate::cpu::elementwise::{Machine, Operand, Register};
 use crate::ir::{Action, Loop, Val, Value, ValueId};
-use crate::kernels::elementwise::{Machine, Operand, Register};
 use crate::tensor::DType;
 
 pub struct ScalarLoop {

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::graph::{Graph, Node, NodeId};
 use crate::ops::{Attributes, Op};
 use crate::plan::{Plan, Request};
-use crate::tensor::fork::Lock;
+use crate::system::fork::Lock;
 
 /// Room for training and evaluation at a good many batch sizes.
 const PLANS: usize = 64;

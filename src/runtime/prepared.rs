@@ -8,10 +8,11 @@ use smallvec::SmallVec;
 use super::Profile;
 use super::executor::Executor;
 use super::frame::Frame;
-use crate::context::{Context, Datum, FloatMode, Numerics, Variable};
+use crate::context::{Context, Datum, Numerics, Variable};
 use crate::error::Result;
 use crate::plan::Plan;
-use crate::tensor::fork::Lock;
+use crate::system::FloatMode;
+use crate::system::fork::Lock;
 use crate::tensor::memory::Reservation;
 
 pub struct Prepared {

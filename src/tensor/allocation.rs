@@ -2,11 +2,10 @@
 
 use std::ops::{Deref, DerefMut};
 
-use super::system;
 use crate::error;
 use crate::error::Result;
+use crate::system::{CACHE_LINE, os};
 
-pub const CACHE_LINE: usize = 64;
 const HUGE_PAGE: usize = 2 << 20;
 
 /// It is aligned by hand, as the allocator zeroes over-aligned memory eagerly.
@@ -25,7 +24,7 @@ impl Allocation {
         let start = padded.as_ptr().addr().wrapping_neg() % alignment;
         let mut allocation = Self { padded, start, end: start + len };
         if alignment == HUGE_PAGE {
-            system::prefer_huge_pages(&mut allocation);
+            os::prefer_huge_pages(&mut allocation);
         }
         Ok(allocation)
     }

@@ -1,10 +1,6 @@
 //! Shared, typed storage with no shape.
 
-use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
-
-use bytemuck::Pod;
 
 use super::memory::{self, Block};
 use super::{DType, Element, Text};
@@ -146,28 +142,5 @@ impl PartialEq for Buffer {
 impl std::fmt::Debug for Buffer {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "Buffer({} x {})", self.len(), self.dtype())
-    }
-}
-
-/// A kernel's working memory: checked, aligned to a cache line, recycled, and arbitrary until written.
-pub struct Scratch<T>(Block, PhantomData<T>);
-
-impl<T: Pod> Scratch<T> {
-    pub fn new(len: usize) -> Result<Self> {
-        Ok(Self(Block::new(len, size_of::<T>())?, PhantomData))
-    }
-}
-
-impl<T: Pod> Deref for Scratch<T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        bytemuck::cast_slice(self.0.bytes())
-    }
-}
-
-impl<T: Pod> DerefMut for Scratch<T> {
-    fn deref_mut(&mut self) -> &mut [T] {
-        bytemuck::cast_slice_mut(self.0.bytes_mut())
     }
 }

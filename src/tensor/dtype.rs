@@ -62,7 +62,7 @@ impl DType {
         crate::with_element!(self, T => size_of::<T>())
     }
 
-    pub fn is_float(self) -> bool {
+    pub const fn is_float(self) -> bool {
         matches!(self, F16 | F32 | F64)
     }
 

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::allocation::Allocation;
-use super::fork::Lock;
 use crate::error::Result;
+use crate::system::fork::Lock;
 use crate::{ensure, error};
 
 /// Blocks of this many bytes and more are counted, and recycled whatever their exact size.
@@ -19,7 +19,7 @@ const SHELF_BYTES: usize = 32 << 20;
 /// What may lie idle when no plan has asked for more.
 const IDLE_ALLOWANCE: usize = 128 << 20;
 
-static MACHINE: LazyLock<usize> = LazyLock::new(super::machine::memory);
+static MACHINE: LazyLock<usize> = LazyLock::new(crate::system::machine::memory);
 static LIMIT: AtomicUsize = AtomicUsize::new(0);
 static SHELF: Lock<Shelf> = Lock::new(Shelf { idle: VecDeque::new(), bytes: 0, allowance: 0 });
 static RECYCLER: Lock<Recycler> =

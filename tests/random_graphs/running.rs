@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use tensor_stream_core::context::{Context, Datum, Host, Purpose, Workers, random};
+use tensor_stream_core::context::{Callback, Context, Datum, Purpose, Workers, random};
 use tensor_stream_core::error::{ErrorKind, Result};
 use tensor_stream_core::ir::Passes;
 use tensor_stream_core::plan::{Feed, Request};
@@ -14,7 +14,7 @@ use crate::generator::Case;
 /// Gives back its first argument.
 struct Echo;
 
-impl Host for Echo {
+impl Callback for Echo {
     fn call(&self, _: Purpose, _: u32, arguments: Vec<Datum>) -> Result<Datum> {
         Ok(arguments.into_iter().next().unwrap_or_default())
     }

@@ -9,10 +9,10 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
 use magnus::Ruby;
-use tensor_stream_core::context::{Datum, Host, Purpose};
+use tensor_stream_core::context::{Callback, Datum, Purpose};
 use tensor_stream_core::error;
 use tensor_stream_core::error::Result;
-use tensor_stream_core::tensor::fork::{self, Lock};
+use tensor_stream_core::system::fork::{self, Lock};
 
 use crate::c_api::without_gvl;
 use crate::errors::Outcome;
@@ -34,7 +34,7 @@ enum Message<T> {
 /// Passes the engine's calls to the waiting Ruby thread.
 struct Relay<T>(Sender<Message<T>>);
 
-impl<T: Send> Host for Relay<T> {
+impl<T: Send> Callback for Relay<T> {
     fn call(&self, purpose: Purpose, node: u32, arguments: Vec<Datum>) -> Result<Datum> {
         let (reply, answer) = mpsc::channel();
         let _ = self.0.send(Message::Call(purpose, node, arguments, reply));
@@ -90,7 +90,7 @@ pub fn stoppable<T: Send + 'static>(
 /// Runs `work`, which gets the host and the flag that cancels it. `serve` answers its calls, with the GVL held.
 pub fn run<T: Send + 'static>(
     ruby: &Ruby,
-    work: impl FnOnce(&dyn Host, Arc<AtomicBool>) -> T + Send + 'static,
+    work: impl FnOnce(&dyn Callback, Arc<AtomicBool>) -> T + Send + 'static,
     mut serve: impl FnMut(Purpose, u32, Vec<Datum>) -> Outcome<Datum>,
 ) -> Outcome<T> {
     let ((sender, messages), cancelled, (born, jobs)) =

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use magnus::{Error, Exception, RArray, RHash, Ruby, Value};
 use smallvec::SmallVec;
-use tensor_stream_core::context::{Context, Datum, Departure, Host, Purpose, Workers, random};
+use tensor_stream_core::context::{Callback, Context, Datum, Departure, Purpose, Workers, random};
 use tensor_stream_core::error::{self, Result};
 use tensor_stream_core::ir::Passes;
 use tensor_stream_core::plan::{Plan, Request, Step};
@@ -50,7 +50,7 @@ fn execute(
         settings: &Settings,
         workers: Workers,
         streams: &'a random::Streams,
-        host: Option<&'a dyn Host>,
+        host: Option<&'a dyn Callback>,
     ) -> Context<'a> {
         Context {
             workers,
@@ -74,7 +74,7 @@ fn execute(
         }
     }
     let (prepared, streams) = (prepared.clone(), streams.0.clone());
-    let work = move |host: &dyn Host, cancelled| {
+    let work = move |host: &dyn Callback, cancelled| {
         let context = context(&settings, Workers::cancellable(settings.threads, cancelled), &streams, Some(host));
         let run = |turn| prepared.run(turn, feeds.unwrap_or_default(), &context, profile.as_mut());
         (prepared.wait_for_turn(&context).and_then(run), profile)

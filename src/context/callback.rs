@@ -1,0 +1,38 @@
+//! Calls back to the program that owns the graph.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::error::Result;
+use crate::tensor::Tensor;
+
+/// What a node gives when it runs.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum Datum {
+    #[default]
+    Nil,
+    Tensor(Tensor),
+    Tuple(Arc<[Datum]>),
+}
+
+impl fmt::Display for Datum {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Nil => f.write_str("nil"),
+            Self::Tensor(tensor) => tensor.tensor_type().fmt(f),
+            Self::Tuple(items) => write!(f, "{} outputs", items.len()),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// The host runs the node: it is placed there, or it prints or uses a file.
+    Run,
+    /// The host is shown a node's result, and then its inputs.
+    Observe,
+}
+
+pub trait Callback: Sync {
+    fn call(&self, purpose: Purpose, node: u32, arguments: Vec<Datum>) -> Result<Datum>;
+}

@@ -1,0 +1,143 @@
+//! Shares a kernel's tasks between the calling thread and a private rayon pool.
+//!
+//! Waking a thread costs more than many kernels, so a helper that has entered the pool stays for the kernels that
+//! follow, and leaves once it has been idle for [`LINGER`]. The caller works too, and never waits for a helper that
+//! has not arrived. Nobody takes up other work while waiting, so a caller may hold a lock.
+
+use std::any::Any;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize, Ordering::*};
+use std::time::{Duration, Instant};
+
+use crate::system::FloatMode;
+use crate::system::fork::{self, Lock};
+
+const LINGER: Duration = Duration::from_micros(200);
+
+static POOL: Lock<Option<Arc<ThreadPool>>> = Lock::new(None);
+
+pub(super) struct ThreadPool {
+    rayon: rayon::ThreadPool,
+    board: Arc<Board>,
+    generation: usize,
+}
+
+/// Where a caller posts its job.
+#[derive(Default)]
+#[repr(align(128))]
+struct Board {
+    taken: AtomicBool,
+    job: AtomicPtr<Job<'static>>,
+    posts: AtomicUsize,
+    /// Helpers that may be looking at `job`.
+    readers: AtomicUsize,
+    helpers: AtomicUsize,
+}
+
+struct Job<'a> {
+    task: &'a (dyn Fn(usize) + Sync),
+    /// The unclaimed tasks: the first in the low half, one past the last in the high half.
+    unclaimed: AtomicU64,
+    flush_subnormals: bool,
+    panic: Lock<Option<Box<dyn Any + Send>>>,
+}
+
+impl Job<'_> {
+    /// The caller works from the front and helpers from the back, so data tends to stay in one core's cache.
+    fn claim(&self, from_front: bool) -> Option<usize> {
+        let bounds = |packed: u64| (packed as u32 as usize, (packed >> 32) as usize);
+        let shrink = |packed| {
+            let (first, end) = bounds(packed);
+            (first < end).then(|| if from_front { packed + 1 } else { packed - (1 << 32) })
+        };
+        let (first, end) = bounds(self.unclaimed.fetch_update(Relaxed, Relaxed, shrink).ok()?);
+        Some(if from_front { first } else { end - 1 })
+    }
+
+    fn work(&self, from_front: bool) {
+        let work = || std::iter::from_fn(|| self.claim(from_front)).for_each(self.task);
+        if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(work)) {
+            self.panic.with(|panic| *panic = Some(payload));
+        }
+    }
+}
+
+impl ThreadPool {
+    /// This process's pool, or none if the system gives no threads.
+    pub fn shared(helpers: usize) -> Option<Arc<Self>> {
+        POOL.with(|pool| {
+            // A forked child has none of the pool's threads, so it must not even drop it.
+            std::mem::forget(pool.take_if(|pool| pool.generation != fork::generation()));
+            if pool.as_ref().is_none_or(|pool| pool.rayon.current_num_threads() != helpers) {
+                let builder = rayon::ThreadPoolBuilder::new().num_threads(helpers);
+                let rayon = builder.thread_name(|index| format!("tensor_stream-{index}")).build().ok()?;
+                *pool = Some(Arc::new(Self { rayon, board: Arc::default(), generation: fork::generation() }));
+            }
+            pool.clone()
+        })
+    }
+
+    /// Runs `task(0..count)`. A caller that finds the pool busy does all of its tasks itself.
+    pub fn run(&self, count: u32, task: &(dyn Fn(usize) + Sync)) {
+        let board = &*self.board;
+        if board.taken.swap(true, Acquire) {
+            return (0..count as usize).for_each(task);
+        }
+        let unclaimed = AtomicU64::new(u64::from(count) << 32);
+        let job = Job { task, unclaimed, flush_subnormals: FloatMode::is_flushing(), panic: Lock::new(None) };
+        self.summon((count as usize - 1).min(self.rayon.current_num_threads()));
+        board.job.store((&raw const job).cast_mut().cast(), SeqCst);
+        board.posts.fetch_add(1, Release);
+        job.work(true);
+        board.job.store(std::ptr::null_mut(), SeqCst);
+        spin_until(|| board.readers.load(SeqCst) == 0, || true);
+        board.taken.store(false, Release);
+        if let Some(payload) = job.panic.into_inner() {
+            panic::resume_unwind(payload);
+        }
+    }
+
+    fn summon(&self, wanted: usize) {
+        for _ in self.board.helpers.load(Relaxed)..wanted {
+            self.board.helpers.fetch_add(1, Relaxed);
+            let board = self.board.clone();
+            self.rayon.spawn(move || board.help());
+        }
+    }
+}
+
+impl Board {
+    fn help(&self) {
+        loop {
+            let seen = self.posts.load(Acquire);
+            self.readers.fetch_add(1, SeqCst);
+            // SAFETY: a job's owner withdraws the pointer and then waits for `readers` to reach zero before the job
+            // ends, so a pointer that was read while counted as a reader is alive until the count is lowered.
+            if let Some(job) = unsafe { self.job.load(SeqCst).as_ref() } {
+                let _mode = FloatMode::flushing(job.flush_subnormals);
+                job.work(false);
+            }
+            self.readers.fetch_sub(1, SeqCst);
+            let idle_since = Instant::now();
+            if !spin_until(|| self.posts.load(Acquire) != seen, || idle_since.elapsed() < LINGER) {
+                self.helpers.fetch_sub(1, Relaxed);
+                return;
+            }
+        }
+    }
+}
+
+/// Whether `done` came true. It yields now and then, in case there are more threads than cores.
+fn spin_until(done: impl Fn() -> bool, keep_waiting: impl Fn() -> bool) -> bool {
+    while keep_waiting() {
+        for _ in 0..256 {
+            if done() {
+                return true;
+            }
+            std::hint::spin_loop();
+        }
+        std::thread::yield_now();
+    }
+    false
+}

@@ -1,0 +1,113 @@
+//! The general product: a block of `b` waits in the cache while the rows of `a` pass over it.
+
+use smallvec::SmallVec;
+
+use super::{Epilogue, Operands};
+use crate::context::Workers;
+use crate::cpu::linear::tile::{self, Left, Matrix, PANEL_BYTES, Panels, Row, share};
+use crate::cpu::movement::target::Target;
+use crate::cpu::movement::transpose::transpose;
+use crate::cpu::simd::lanes::lane_count;
+use crate::cpu::simd::number::Float;
+use crate::error::Result;
+use crate::system::CACHE_LINE;
+use crate::tensor::Scratch;
+
+/// The rows that are multiplied in one call: a multiple of every tile's height.
+const ROWS: usize = 48;
+
+/// A tile's rows of `a` are this long at most, so that they stay in the first-level cache.
+const DEPTH: usize = 384;
+
+/// A matrix of this many bytes fits in the first-level cache as it is.
+const SMALL_BYTES: usize = 24 << 10;
+
+/// So few rows do not repay packing. They take `b` straight from memory, as many rows at once as prefetchers follow.
+pub const FEW_ROWS: usize = 12;
+const STREAMS: usize = 8;
+
+/// How a product is cut up.
+struct Blocking {
+    depth: usize,
+    /// Into how many blocks the columns are cut.
+    blocks: usize,
+    packs_a: bool,
+    packs_b: bool,
+}
+
+impl Blocking {
+    fn of<T: Float>(operands: &Operands<T>) -> Self {
+        let (Operands { m, k, n, a, b, .. }, lanes) = (*operands, lane_count::<T>());
+        let small = is_small(b, k);
+        let streams = !b.transposed && !small && m <= FEW_ROWS && n >= 8 * lanes;
+        let one_panel = n == b.step && n <= 3 * lanes;
+        let packs_b = b.transposed || n < lanes || !(small || streams || one_panel);
+        // A transposed `a` is gathered if many panels will use it, or if its rows would crowd into a few cache sets.
+        let crowded = (a.step * size_of::<T>()).is_multiple_of(512);
+        let packs_a = a.transposed && m > ROWS && !is_small(a, k) && (n > 16 * lanes || crowded);
+
+        let deepest = match (streams, packs_a) {
+            (true, _) => STREAMS,
+            // The gathered rows share the second-level cache with the block of `b`.
+            (_, true) => DEPTH / 2,
+            _ => DEPTH,
+        };
+        let depth = k.div_ceil(k.div_ceil(deepest));
+        // What must stay in the cache is the block of `b`, or the results if `b` only streams by.
+        let widest = PANEL_BYTES / size_of::<T>() / if streams { 4 * m } else { depth };
+        Self { depth, blocks: n.div_ceil(widest), packs_a, packs_b }
+    }
+}
+
+pub fn multiply<T: Float>(operands: &Operands<T>, out: Target<T>, workers: &Workers) -> Result<()> {
+    let Operands { m, k, n, a, b, epilogue } = *operands;
+    let panels = if m <= ROWS && is_small(b, k) { Panels::in_place(b, k, n) } else { None };
+    let Some(panels) = panels else { return multiply_in_blocks(operands, out, workers) };
+    let (row_step, depth_step) = a.strides();
+    let left = Left { values: a.values, rows: &rows(m, row_step), runs: &[0], run_len: k, step: depth_step };
+    tile::multiply(&left, &panels, false, epilogue, out);
+    Ok(())
+}
+
+fn multiply_in_blocks<T: Float>(operands: &Operands<T>, mut out: Target<T>, workers: &Workers) -> Result<()> {
+    let Operands { m, k, n, a, b, epilogue } = *operands;
+    let Blocking { depth, blocks, packs_a, packs_b } = Blocking::of(operands);
+    let columns_of = |block| share(n, 2 * lane_count::<T>(), blocks, block);
+    let b_room = if packs_b { Panels::<T>::packed_len(depth, columns_of(0).len()) } else { 0 };
+    // A line more keeps the gathered rows in different cache sets.
+    let (row_step, depth_step) = if packs_a { (depth + CACHE_LINE / size_of::<T>(), 1) } else { a.strides() };
+    let a_room = if packs_a { row_step * ROWS } else { 0 };
+    let rows = rows(m.min(ROWS), row_step);
+    let mut room = Scratch::new(b_room + a_room)?;
+    let (b_room, a_room) = room.split_at_mut(b_room);
+    for columns in (0..blocks).map(columns_of) {
+        for start in (0..k).step_by(depth) {
+            let (b, depth) = (b.from(start, columns.start), depth.min(k - start));
+            let in_place = if packs_b { None } else { Panels::in_place(b, depth, columns.len()) };
+            let panels = in_place.unwrap_or_else(|| Panels::pack(b, depth, columns.len(), b_room));
+            let epilogue = if start + depth == k { epilogue.of_columns(columns.clone()) } else { Epilogue::NONE };
+            for first in (0..m).step_by(ROWS) {
+                workers.check()?;
+                let (mut values, rows) = (a.from(first, start).values, &rows[..ROWS.min(m - first)]);
+                if packs_a {
+                    transpose(values, a.step, Target::new(a_room, row_step).part(0..rows.len(), 0..depth));
+                    values = a_room;
+                }
+                let left = Left { values, rows, runs: &[0], run_len: depth, step: depth_step };
+                tile::multiply(&left, &panels, start > 0, epilogue, out.part(first..m, columns.clone()));
+            }
+        }
+    }
+    Ok(())
+}
+
+pub fn is_small<T>(matrix: Matrix<T>, lines: usize) -> bool {
+    lines * matrix.step * size_of::<T>() <= SMALL_BYTES
+}
+
+#[inline(always)]
+fn rows(count: usize, left_step: usize) -> SmallVec<[Row; ROWS]> {
+    let mut rows = SmallVec::new();
+    rows.extend((0..count).map(|row| Row { left: row * left_step, out: row }));
+    rows
+}

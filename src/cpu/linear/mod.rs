@@ -1,0 +1,5 @@
+//! Matrix products, and the tiles that convolutions share with them.
+
+pub mod matmul;
+pub mod partial_sums;
+pub mod tile;

@@ -1,0 +1,24 @@
+//! The register-blocked product that matrix products and convolutions are made of.
+//!
+//! The left operand is read where it lies, one element at a time and through tables of offsets, so it may be a matrix
+//! in either layout or the patches of an image. The right operand is read as vectors, from [`Panels`].
+
+mod panels;
+#[allow(unsafe_code)]
+mod sweep;
+
+pub use panels::{Matrix, Panels};
+pub use sweep::{Left, Row, multiply};
+
+/// The bytes of packed panels that stay in a core's second-level cache while rows pass over them.
+pub const PANEL_BYTES: usize = 256 << 10;
+
+/// Part `index` of `0..len` cut into `parts` nearly equal ones, at multiples of `unit`. None is longer than the first.
+#[inline]
+pub fn share(len: usize, unit: usize, parts: usize, index: usize) -> std::ops::Range<usize> {
+    if parts == 1 {
+        return 0..len;
+    }
+    let edge = |index: usize| ((index * len.div_ceil(unit)).div_ceil(parts) * unit).min(len);
+    edge(index)..edge(index + 1)
+}

@@ -1,0 +1,206 @@
+//! The inner loops: a tile of sums stays in registers while the operands pass.
+
+use pulp::Simd;
+
+use super::panels::{Panels, Strips};
+use crate::cpu::linear::matmul::Epilogue;
+use crate::cpu::movement::target::Target;
+use crate::cpu::simd::lanes::{Lanes, lane_count};
+use crate::cpu::simd::number::Float;
+use crate::system::processor::{prefetch, prefetch_far};
+use crate::vectorized;
+
+const LONG_RUN: usize = 128;
+const UNROLLED: usize = 4;
+
+/// Where a row starts in the left operand, and which row of the output it gives.
+#[derive(Clone, Copy, Default)]
+pub struct Row {
+    pub left: usize,
+    pub out: usize,
+}
+
+/// Each row is made of `runs`, counted from its start, of `run_len` elements that are `step` apart.
+#[derive(Clone, Copy)]
+pub struct Left<'a, T> {
+    pub values: &'a [T],
+    pub rows: &'a [Row],
+    pub runs: &'a [usize],
+    pub run_len: usize,
+    pub step: usize,
+}
+
+/// Writes `left` times `right` to `out`, or adds it to what is there, and then applies the epilogue.
+pub fn multiply<T: Float>(
+    left: &Left<T>,
+    right: &Panels<T>,
+    accumulate: bool,
+    epilogue: Epilogue<T>,
+    mut out: Target<T>,
+) {
+    let (lanes, depth) = (lane_count::<T>(), left.runs.len() * left.run_len);
+    let furthest = |a: Row, b: &Row| Row { left: a.left.max(b.left), out: a.out.max(b.out) };
+    let last = left.rows.iter().fold(Row::default(), furthest);
+    if let (Some(last_run), 1..) = (left.runs.iter().max(), left.run_len) {
+        assert!(last.left + last_run + (left.run_len - 1) * left.step < left.values.len());
+    }
+    let ((height, room), (out, out_step)) = (out.size(), out.raw());
+    for (strips, first) in [(&right.body, 0), (&right.tail, right.body.count * right.body.width)] {
+        if strips.count == 0 {
+            continue;
+        }
+        let Strips { values, count, width, pitch, step } = *strips;
+        assert!(depth == 0 || (count - 1) * pitch + (depth - 1) * step + width.max(lanes) <= values.len());
+        assert!(last.out < height && first + count * width <= room);
+        let epilogue = epilogue.of_columns(first..first + count * width);
+        let job = Job { left, strips, accumulate, epilogue, out: out.wrapping_add(first), out_step };
+        match (left.rows.len(), width.div_ceil(lanes)) {
+            (_, 1) => job.sweep::<8, 1>(left.rows),
+            (1, 2) => job.sweep::<1, 2>(left.rows),
+            (rows, 2) => {
+                // Tiles of four make up a count that is no multiple of six.
+                let short = [0, 7, 8, 3, 4, 0][rows % 6].min(rows);
+                job.sweep::<6, 2>(&left.rows[..rows - short]);
+                job.sweep::<4, 2>(&left.rows[rows - short..]);
+            }
+            // A fourth row would need all sixteen registers of AVX2, and the compiler then spills one.
+            _ => job.sweep::<3, 3>(left.rows),
+        }
+    }
+}
+
+/// Only [`multiply`] makes one, having checked that all its rows, runs and panels are in bounds.
+struct Job<'a, T> {
+    left: &'a Left<'a, T>,
+    strips: &'a Strips<'a, T>,
+    accumulate: bool,
+    epilogue: Epilogue<'a, T>,
+    out: *mut T,
+    out_step: usize,
+}
+
+impl<T: Float> Job<'_, T> {
+    #[inline(always)]
+    fn sweep<const ROWS: usize, const VECTORS: usize>(&self, rows: &[Row]) {
+        if !rows.is_empty() {
+            vectorized!(simd => sweep::<_, T, ROWS, VECTORS>(Lanes::new(simd), self, rows));
+        }
+    }
+}
+
+// Indexed loops over arrays of fixed size are what the compiler unrolls into registers most reliably.
+#[allow(clippy::needless_range_loop)]
+#[inline(always)]
+fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lanes<S, T>, job: &Job<T>, rows: &[Row]) {
+    let Job { left, strips, accumulate, epilogue, out, out_step } = *job;
+    let (left, strips) = (*left, *strips);
+    let (vector, width) = (Lanes::<S, T>::COUNT, strips.width);
+    let partial = VECTORS == 1 && width < vector;
+    let stored = if partial { width } else { vector };
+    let mut starts = [0; VECTORS];
+    for v in 1..VECTORS {
+        starts[v] = if v == VECTORS - 1 { width - vector } else { v * vector };
+    }
+    // While a tile crosses the panels, the long rows of the next one are fetched, a piece with each panel.
+    let long_rows = VECTORS == 2 && left.step == 1 && left.run_len >= LONG_RUN;
+    let next_tile = rows.get(ROWS).filter(|_| long_rows).map(|next| next.left.wrapping_sub(rows[0].left));
+    // With steps that are known, addresses cost no instructions.
+    let unrolled = ROWS == 6 && left.step == 1 && strips.step == 2 * vector && width == 2 * vector;
+    for tile in rows.chunks(ROWS) {
+        // A tile that lacks rows repeats its last.
+        let (mut from, mut to) = ([left.values.as_ptr(); ROWS], [out; ROWS]);
+        for r in 0..ROWS {
+            let row = tile[r.min(tile.len() - 1)];
+            (from[r], to[r]) = (from[r].wrapping_add(row.left), out.wrapping_add(row.out * out_step));
+        }
+        for panel in 0..if VECTORS == 2 { strips.count } else { 1 } {
+            let column = panel * width;
+            if VECTORS > 1 && ROWS > 1 {
+                to.iter().for_each(|row| prefetch(row.wrapping_add(column + width - 1)));
+            }
+            if let Some(next_tile) = next_tile {
+                from.iter().for_each(|row| prefetch_far(row.wrapping_add(next_tile).wrapping_add(column)));
+            }
+            let mut right = strips.values.as_ptr().wrapping_add(panel * strips.pitch);
+            let mut sums = [[lanes.zero(); VECTORS]; ROWS];
+            for &run in left.runs {
+                let (mut offset, mut rest) = (run, left.run_len);
+                while unrolled && rest >= UNROLLED {
+                    for ahead in 0..UNROLLED {
+                        let (right, starts) =
+                            (right.wrapping_add(ahead * 2 * vector), std::array::from_fn(|v| v * vector));
+                        // SAFETY: see `Job`.
+                        unsafe { add_products(lanes, &mut sums, (from, offset + ahead), (right, starts)) };
+                    }
+                    (offset, right, rest) =
+                        (offset + UNROLLED, right.wrapping_add(UNROLLED * 2 * vector), rest - UNROLLED);
+                }
+                for _ in 0..rest {
+                    // SAFETY: see `Job`.
+                    unsafe { add_products(lanes, &mut sums, (from, offset), (right, starts)) };
+                    (offset, right) = (offset + left.step, right.wrapping_add(strips.step));
+                }
+            }
+
+            // Rows and vectors may overlap, so everything is read before anything is written.
+            if accumulate {
+                for r in 0..ROWS {
+                    for v in 0..VECTORS {
+                        // SAFETY: see `Job`.
+                        let to = unsafe { std::slice::from_raw_parts(to[r].add(column + starts[v]), stored) };
+                        let earlier = if partial { lanes.load_some(to) } else { lanes.load(to) };
+                        sums[r][v] = lanes.add(sums[r][v], earlier);
+                    }
+                }
+            }
+            if let Some(bias) = epilogue.bias {
+                for v in 0..VECTORS {
+                    let bias = if partial { lanes.load_some(bias) } else { lanes.load(&bias[column + starts[v]..]) };
+                    for r in 0..ROWS {
+                        sums[r][v] = lanes.add(sums[r][v], bias);
+                    }
+                }
+            }
+            if epilogue.relu {
+                for r in 0..ROWS {
+                    for v in 0..VECTORS {
+                        sums[r][v] = lanes.relu(sums[r][v]);
+                    }
+                }
+            }
+            for r in 0..ROWS {
+                for v in 0..VECTORS {
+                    // SAFETY: see `Job`.
+                    let to = unsafe { std::slice::from_raw_parts_mut(to[r].add(column + starts[v]), stored) };
+                    if partial { lanes.store_some(to, sums[r][v]) } else { lanes.store(to, sums[r][v]) }
+                }
+            }
+        }
+    }
+}
+
+/// One step along the depth: an element of each row of `left`, times some vectors of `right`.
+///
+/// # Safety
+/// Each of them must be readable at its offset.
+#[inline(always)]
+#[allow(clippy::needless_range_loop)]
+unsafe fn add_products<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(
+    lanes: Lanes<S, T>,
+    sums: &mut [[S::f32s; VECTORS]; ROWS],
+    (left, offset): ([*const T; ROWS], usize),
+    (right, starts): (*const T, [usize; VECTORS]),
+) {
+    let mut factors = [lanes.zero(); VECTORS];
+    for v in 0..VECTORS {
+        // SAFETY: the caller vouches for it, and any bits make a vector.
+        factors[v] = unsafe { right.add(starts[v]).cast::<S::f32s>().read_unaligned() };
+    }
+    for r in 0..ROWS {
+        // SAFETY: the caller vouches for it.
+        let value = lanes.splat(unsafe { *left[r].add(offset) });
+        for v in 0..VECTORS {
+            sums[r][v] = lanes.mul_add(value, factors[v], sums[r][v]);
+        }
+    }
+}

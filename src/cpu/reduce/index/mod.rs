@@ -1,0 +1,135 @@
+//! Finds positions over any set of axes. Every kind is a search for the highest rank.
+
+mod rules;
+mod search;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+
+use crate::context::Workers;
+use crate::cpu::simd::ranked::Ranked;
+use crate::error::Result;
+use crate::tensor::Scratch;
+use crate::tensor::axes::{Axes, Axis};
+use rules::{Extreme, NonZero, Rule};
+use search::{COLUMNS, NONE};
+
+/// NaN is always skipped. `First` and `Last` look for an element that is not zero, and give -1 if there is none.
+/// For the others ties go to the first position, and nothing but NaN gives 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    Max,
+    Min,
+    AbsMax,
+    AbsMin,
+    First,
+    Last,
+}
+
+/// Gives row-major positions within the reduced axes.
+///
+/// Each element of `outer` has a matrix of `len` x `inner` for each element of `runs`, and each result is a search
+/// down one column of all those matrices.
+#[derive(Clone, Debug)]
+pub struct IndexReduction {
+    outer: Axes,
+    runs: Axes,
+    len: usize,
+    inner: usize,
+}
+
+impl IndexReduction {
+    pub fn new(shape: &[usize], reduced: &[bool]) -> Self {
+        let (mut outer, mut runs) = Axes::kept_and_reduced(shape, reduced);
+        let inner = if outer.0.last().is_some_and(|axis| axis.stride == 1) { outer.pop() } else { Axis::SINGLE };
+        Self { len: runs.pop().size, inner: inner.size, outer, runs }
+    }
+
+    pub fn run<T: Ranked>(&self, kind: Kind, x: &[T], out: &mut [i64], workers: &Workers) -> Result<()> {
+        match kind {
+            Kind::First | Kind::Last => self.run_by(NonZero { last: kind == Kind::Last }, x, out, workers),
+            _ => {
+                let by_magnitude = matches!(kind, Kind::AbsMax | Kind::AbsMin);
+                let reversed = matches!(kind, Kind::Min | Kind::AbsMin);
+                self.run_by(Extreme { by_magnitude, reversed }, x, out, workers)?;
+                out.iter_mut().for_each(|position| *position = 0.max(*position));
+                Ok(())
+            }
+        }
+    }
+
+    fn run_by<T: Ranked>(&self, rule: impl Rule<T>, x: &[T], out: &mut [i64], workers: &Workers) -> Result<()> {
+        if x.is_empty() {
+            out.fill(NONE);
+            return Ok(());
+        }
+        let positions = self.runs.count() * self.len;
+        let cycles = if self.inner == 1 && self.len >= 64 { x.len() / 4 } else { x.len() + 4 * out.len() };
+        let (tasks, grain) = (workers.tasks_for(cycles), self.inner.min(COLUMNS));
+        let parts = if tasks == 1 { 1 } else { (tasks / out.len().div_ceil(grain)).min(positions / 64) };
+        if parts <= 1 {
+            return workers.for_rows(out, grain, cycles, |first, out| {
+                self.search(rule, x, 0..positions, first * grain, out);
+                Ok(())
+            });
+        }
+        let mut candidates = Scratch::new(parts * out.len())?;
+        workers.for_parts(candidates.chunks_mut(out.len()), &|part, out| {
+            self.search(rule, x, part * positions / parts..(part + 1) * positions / parts, 0, out);
+            Ok(())
+        })?;
+        let results = out.len();
+        for (result, out) in out.iter_mut().enumerate() {
+            let mut best = (rule.floor(), NONE);
+            for &position in candidates[result..].iter().step_by(results).filter(|&&position| position != NONE) {
+                best = rule.better(best, (rule.rank(x[self.offset(result, position as usize)]), position));
+            }
+            *out = best.1;
+        }
+        Ok(())
+    }
+
+    fn offset(&self, result: usize, position: usize) -> usize {
+        let matrix = self.outer.offset(result / self.inner) + self.runs.offset(position / self.len);
+        matrix as usize + position % self.len * self.inner + result % self.inner
+    }
+
+    /// Searches some of the positions, for the results from number `first` on.
+    fn search<T: Ranked>(
+        &self,
+        rule: impl Rule<T>,
+        x: &[T],
+        positions: Range<usize>,
+        mut first: usize,
+        mut out: &mut [i64],
+    ) {
+        let Self { len, inner, .. } = *self;
+        let whole_matrices = positions.len() == len && self.runs.0.is_empty();
+        if whole_matrices && inner == 1 {
+            return search::rows(rule, &x[first * len..], len, out);
+        }
+        if whole_matrices && inner < 8 && len < 256 {
+            for (matrix, out) in x[first * len..].chunks(len * inner).zip(out.chunks_mut(inner)) {
+                for (column, out) in out.iter_mut().enumerate() {
+                    *out = search::search_short(rule, &matrix[column..], len, inner);
+                }
+            }
+            return;
+        }
+        let mut ranks = [rule.floor(); COLUMNS];
+        while !out.is_empty() {
+            let width = out.len().min(inner - first % inner).min(COLUMNS);
+            let (ranks, found) = (&mut ranks[..width], out.split_off_mut(..width).expect("it fits"));
+            ranks.fill(rule.floor());
+            found.fill(NONE);
+            let runs = positions.start / len..positions.end.div_ceil(len);
+            for step in 0..runs.len() {
+                let run = runs.start + rule.visit(step, runs.len());
+                let rows = positions.start.max(run * len)..positions.end.min((run + 1) * len);
+                search::columns(rule, &x[self.offset(first, rows.start)..], rows, inner, ranks, found);
+            }
+            first += width;
+        }
+    }
+}

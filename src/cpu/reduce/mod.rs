@@ -1,0 +1,7 @@
+//! Kernels that work along axes: reductions, searches, scans, softmax and normalisation.
+
+pub mod combine;
+pub mod index;
+pub mod normalize;
+pub mod scan;
+pub mod softmax;

@@ -1,0 +1,109 @@
+use std::f64::consts::PI;
+
+use super::*;
+use crate::cpu::testing::vector::Random;
+use crate::system::FloatMode;
+
+#[cfg(target_arch = "x86_64")]
+type Fused = pulp::x86::V3;
+#[cfg(not(target_arch = "x86_64"))]
+type Fused = pulp::Scalar128b;
+
+/// Special values, every scale of magnitude, and the ranges where results vary or underflow.
+fn arguments<T: Float>() -> Vec<T> {
+    let mut random = Random::new(1);
+    let mut xs = vec![T::ZERO, T::ONE, T::with_bits(1), T::min_positive_value(), T::max_value(), T::HIGHEST, T::nan()];
+    for _ in 0..1500 {
+        xs.extend([T::with_bits(random.bits()), T::with_bits(random.bits() % (2 << T::FRACTION_BITS))]);
+        xs.extend([0.5, 2.0, 6.0, 40.0, 110.0, 760.0].map(|limit| T::from_f64(random.fraction() * limit)));
+    }
+    xs.iter().flat_map(|&x| [x, -x]).collect()
+}
+
+fn assert_within<T: Float>(function: fn(T) -> T, reference: fn(f64) -> f64, bound: fn(f64) -> f64) {
+    // A double reference has an error of its own.
+    let slack: f64 = by_width::<T>(0.0, 1.0).convert();
+    for x in arguments::<T>() {
+        let (actual, exact) = (function(x), reference(x.convert()));
+        let rounded = T::from_f64(exact);
+        let ulp: f64 = (rounded.abs().bits_plus(T::with_bits(1)) - rounded.abs()).convert();
+        let error = (actual.convert::<f64>() - exact).abs() / ulp;
+        let close = actual == rounded || error <= bound(x.convert()) + slack || (actual.is_nan() && exact.is_nan());
+        assert!(close, "at {x:?}: {actual:?} is {error} ulp from {exact:?}");
+    }
+}
+
+macro_rules! bounds {
+    ($($test:ident: $function:ident, $reference:expr, $bound:expr;)+) => {$(
+        #[test]
+        fn $test() {
+            assert_within($function::<pulp::Scalar, f32>, $reference, $bound);
+            assert_within($function::<pulp::Scalar, f64>, $reference, $bound);
+            assert_within($function::<Fused, f32>, $reference, $bound);
+            assert_within($function::<Fused, f64>, $reference, $bound);
+        }
+    )+};
+}
+
+bounds! {
+    exp_keeps_its_bound: exp, f64::exp, |_| 1.5;
+    log_keeps_its_bound: log, f64::ln, |_| 1.5;
+    tanh_keeps_its_bound: tanh, f64::tanh, |_| 3.0;
+    sigmoid_keeps_its_bound: sigmoid, plain_sigmoid, |_| 3.0;
+    erf_keeps_its_bound: erf, libm::erf, |_| 2.0;
+    gelu_keeps_its_bound: gelu, plain_gelu, |_| 8.0;
+    gelu_tanh_keeps_its_bound: gelu_tanh, |x| x.max(f64::MIN) * plain_sigmoid(2.0 * inner(x)), gelu_tanh_bound;
+}
+
+fn plain_sigmoid(x: f64) -> f64 {
+    if x < 0.0 { x.exp() / (1.0 + x.exp()) } else { 1.0 / (1.0 + (-x).exp()) }
+}
+
+fn plain_gelu(x: f64) -> f64 {
+    if x.abs() > 50.0 {
+        return x.max(0.0);
+    }
+    // One Taylor step mends the rounding of erfc's argument.
+    let z = -x * FRAC_1_SQRT_2;
+    let lost = (-x).mul_add(FRAC_1_SQRT_2, -z) + x * 4.833646656726457e-17;
+    let tail = libm::erfc(z) - lost * FRAC_2_SQRT_PI * (-z * z).exp();
+    // A subnormal erfc has too few digits, and there the asymptotic series is exact enough.
+    if tail > 1e-300 {
+        return x * (tail / 2.0);
+    }
+    let series = (1..8).rev().fold(1.0, |sum, n| 1.0 - f64::from(2 * n - 1) / (x * x) * sum);
+    -series / (2.0 * PI).sqrt() * (1.0 - x.mul_add(x, -(x * x)) / 2.0) * (-x * x / 2.0).exp()
+}
+
+fn inner(x: f64) -> f64 {
+    (2.0 / PI).sqrt() * (x + 0.044715 * x.powi(3))
+}
+
+fn gelu_tanh_bound(x: f64) -> f64 {
+    4.0 - 8.0 * inner(x).min(0.0)
+}
+
+fn assert_exact_points<S: Simd, T: Float>() {
+    let (zero, one, far) = (T::ZERO, T::ONE, T::from_f64(800.0));
+    assert_eq!([exp::<S, T>(zero), exp::<S, T>(-far), exp::<S, T>(far)], [one, zero, T::HIGHEST]);
+    assert_eq!([log::<S, T>(one), log::<S, T>(-zero)], [zero, T::LOWEST]);
+    assert_eq!([-far, zero, far].map(sigmoid::<S, T>), [zero, T::from_f64(0.5), one]);
+    for odd in [tanh::<S, T>, erf::<S, T>] {
+        assert_eq!([-far, zero, far].map(odd), [-one, zero, one]);
+        assert!(odd(-zero).is_sign_negative() && odd(zero).is_sign_positive());
+    }
+    for ramp in [gelu::<S, T>, gelu_tanh::<S, T>] {
+        assert_eq!([T::LOWEST, -far, zero, far, T::HIGHEST].map(ramp), [zero, zero, zero, far, T::HIGHEST]);
+    }
+}
+
+#[test]
+fn zero_and_saturation_are_exact_whether_or_not_subnormals_are_flushed() {
+    for flush in [false, true] {
+        let _mode = FloatMode::flushing(flush);
+        assert_exact_points::<pulp::Scalar, f32>();
+        assert_exact_points::<pulp::Scalar, f64>();
+        assert_exact_points::<Fused, f32>();
+        assert_exact_points::<Fused, f64>();
+    }
+}

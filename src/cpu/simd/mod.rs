@@ -1,0 +1,91 @@
+//! Vector code, and the choice of its instruction set at run time.
+
+mod bits;
+pub mod fold;
+pub mod lanes;
+pub mod math;
+pub mod number;
+pub mod ranked;
+
+use std::sync::LazyLock;
+
+pub use pulp::Simd;
+
+static ARCH: LazyLock<pulp::Arch> = LazyLock::new(|| match std::env::var("TENSOR_STREAM_SIMD").as_deref() {
+    Ok("portable") => pulp::Arch::Scalar,
+    _ => pulp::Arch::new(),
+});
+
+/// The best instructions that this processor has, unless `TENSOR_STREAM_SIMD=portable`.
+#[inline]
+pub fn arch() -> pulp::Arch {
+    *ARCH
+}
+
+/// Whether `mul_add` is an instruction. Without one it is a slow library call.
+#[inline(always)]
+pub const fn has_fma<S: Simd>() -> bool {
+    cfg!(target_arch = "aarch64") || size_of::<S::f32s>() > 16
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub fn avx2() -> Option<pulp::x86::V3> {
+    match arch() {
+        pulp::Arch::V4(simd) => Some(*simd),
+        pulp::Arch::V3(simd) => Some(simd),
+        _ => None,
+    }
+}
+
+/// Keeps the portable copy of a kernel out of its caller, which would otherwise pay for that copy's stack frame.
+#[inline(never)]
+pub fn out_of_line<R>(kernel: impl FnOnce() -> R) -> R {
+    kernel()
+}
+
+/// `vectorized!(simd => kernel(simd, ...))` compiles the call once for each instruction set, and runs the best. The
+/// kernel, and all that it calls, must be `#[inline(always)]`.
+///
+/// `vectorized!(memory_bound T => ...)` is for loops that wait on memory. Only floats get a second copy, for AVX2:
+/// AVX-512 gains such loops little, and each copy costs build time.
+#[macro_export]
+macro_rules! vectorized {
+    (memory_bound $T:ty => $kernel:expr) => {
+        'chosen: {
+            #[cfg(target_arch = "x86_64")]
+            if const { <$T as $crate::tensor::Element>::DTYPE.is_float() }
+                && let Some(simd) = $crate::cpu::simd::avx2()
+            {
+                break 'chosen simd.vectorize(
+                    #[inline(always)]
+                    move || $kernel,
+                );
+            }
+            $kernel
+        }
+    };
+    ($simd:ident => $kernel:expr) => {
+        match $crate::cpu::simd::arch() {
+            #[cfg(target_arch = "x86_64")]
+            pulp::Arch::V4($simd) => $simd.vectorize(
+                #[inline(always)]
+                || $kernel,
+            ),
+            #[cfg(target_arch = "x86_64")]
+            pulp::Arch::V3($simd) => $simd.vectorize(
+                #[inline(always)]
+                || $kernel,
+            ),
+            #[cfg(target_arch = "aarch64")]
+            pulp::Arch::Neon($simd) => $kernel,
+            _ => {
+                let $simd = pulp::Scalar128b;
+                $crate::cpu::simd::out_of_line(
+                    #[inline(always)]
+                    || $kernel,
+                )
+            }
+        }
+    };
+}

@@ -1,0 +1,3 @@
+//! Effects: kernels that use variables and random streams.
+
+pub mod update;

@@ -1,0 +1,4 @@
+//! What the kernels' tests share.
+
+pub mod dense;
+pub mod vector;

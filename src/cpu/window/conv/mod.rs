@@ -1,0 +1,85 @@
+//! Convolution of NHWC images with HWIO filters, and its gradients.
+//!
+//! Padding is multiplied like any other zero, so an infinite weight makes NaN along the borders, as in TensorFlow.
+
+mod bands;
+mod correlate;
+mod phases;
+#[cfg(test)]
+mod tests;
+mod weights;
+
+use self::correlate::Correlation;
+use crate::context::Workers;
+use crate::cpu::linear::matmul::{Epilogue, Product, matmul};
+use crate::cpu::simd::number::Float;
+use crate::error::Result;
+use crate::ir::window::{Span, Window};
+
+pub fn forward<T: Float>(
+    w: &Window,
+    filters: usize,
+    x: &[T],
+    filter: &[T],
+    epilogue: Epilogue<T>,
+    out: &mut [T],
+    workers: &Workers,
+) -> Result<()> {
+    if out.is_empty() {
+        return Ok(());
+    } else if x.is_empty() || filter.is_empty() {
+        out.fill(T::ZERO);
+        epilogue.apply(out);
+        return Ok(());
+    } else if let Some(pixels) = pointwise(w) {
+        let product = Product { m: pixels, k: w.channels, n: filters, transpose_a: false, transpose_b: false };
+        return matmul(&product, 1, x, filter, epilogue, out, workers);
+    }
+    let (batch, rows, columns, channels) = (w.batch, w.rows.into(), w.columns.into(), w.channels);
+    let out_pitches = [w.output_pixels(), w.columns.output, 1];
+    Correlation { batch, rows, columns, channels, filters, x, filter, epilogue, out_pitches }.write(out, workers)
+}
+
+pub fn input_gradient<T: Float>(
+    w: &Window,
+    filters: usize,
+    filter: &[T],
+    grad: &[T],
+    out: &mut [T],
+    workers: &Workers,
+) -> Result<()> {
+    if out.is_empty() || filter.is_empty() || grad.is_empty() {
+        out.fill(T::ZERO);
+        Ok(())
+    } else if let Some(pixels) = pointwise(w) {
+        let product = Product { m: pixels, k: filters, n: w.channels, transpose_a: false, transpose_b: true };
+        matmul(&product, 1, grad, filter, Epilogue::NONE, out, workers)
+    } else {
+        phases::input_gradient(w, filters, filter, grad, out, workers)
+    }
+}
+
+pub fn filter_gradient<T: Float>(
+    w: &Window,
+    filters: usize,
+    x: &[T],
+    grad: &[T],
+    out: &mut [T],
+    workers: &Workers,
+) -> Result<()> {
+    if out.is_empty() || x.is_empty() || grad.is_empty() {
+        out.fill(T::ZERO);
+        Ok(())
+    } else if let Some(pixels) = pointwise(w) {
+        let product = Product { m: w.channels, k: pixels, n: filters, transpose_a: true, transpose_b: false };
+        matmul(&product, 1, x, grad, Epilogue::NONE, out, workers)
+    } else {
+        weights::filter_gradient(w, filters, x, grad, out, workers)
+    }
+}
+
+/// The number of pixels, if each output reads only the input in its own place.
+fn pointwise(w: &Window) -> Option<usize> {
+    let plain = |span: &Span| span.size == 1 && span.stride == 1 && span.input == span.output && span.pad_before == 0;
+    (plain(&w.rows) && plain(&w.columns)).then(|| w.batch * w.input_pixels())
+}

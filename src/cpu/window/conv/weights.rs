@@ -1,0 +1,79 @@
+//! The gradient of a convolution's filter: a product with a row for each tap and channel, summed over the pixels.
+
+use std::ops::Range;
+
+use super::bands::Bands;
+use crate::context::Workers;
+use crate::cpu::linear::matmul::Epilogue;
+use crate::cpu::linear::partial_sums::{parts_for, sum_by_halves, sum_in_parts};
+use crate::cpu::linear::tile::{self, Left, Matrix, PANEL_BYTES, Panels, Row, share};
+use crate::cpu::movement::target::Target;
+use crate::cpu::simd::lanes::lane_count;
+use crate::cpu::simd::number::Float;
+use crate::error::Result;
+use crate::ir::window::Window;
+use crate::system::CACHE_LINE;
+use crate::tensor::Scratch;
+
+/// What one tile reads of a band, which should stay in the first-level cache.
+const BAND_BYTES: usize = 12 << 10;
+
+/// The rows that are multiplied between two looks for an interruption.
+const ROWS: usize = 960;
+
+/// More bands than this are summed by halves.
+const MOST_BANDS: usize = 512;
+
+pub fn filter_gradient<T: Float>(
+    w: &Window,
+    filters: usize,
+    x: &[T],
+    grad: &[T],
+    out: &mut [T],
+    workers: &Workers,
+) -> Result<()> {
+    let (channels, lanes, pixels) = (w.channels, lane_count::<T>(), w.batch * w.output_pixels());
+    let cycles = (pixels * filters.div_ceil(lanes)).saturating_mul(w.taps() * channels) / 2;
+    let parts = parts_for(cycles, out.len(), workers);
+
+    // A tile steps from pixel to pixel. Were they an even number of cache lines apart, few sets would hold them all.
+    let bytes = channels * size_of::<T>();
+    let pitch = channels + if bytes.is_multiple_of(2 * CACHE_LINE) { CACHE_LINE / size_of::<T>() } else { 0 };
+    let per_band = (BAND_BYTES / bytes.min(CACHE_LINE)).min(512).min(pixels.div_ceil(parts));
+    let bands = Bands::new(w.batch, w.rows.into(), w.columns.into(), channels, pitch, per_band);
+    let deepest: usize = bands.get(0).shape().iter().product();
+    let blocks = (deepest * filters * size_of::<T>()).div_ceil(PANEL_BYTES).min(filters.div_ceil(2 * lanes));
+    let packed_len = Panels::<T>::packed_len(deepest, share(filters, 2 * lanes, blocks, 0).len());
+
+    let sum_bands = |indices: Range<usize>, sum: &mut [T]| {
+        let mut room = Scratch::new(packed_len.saturating_add(bands.padded_len()))?;
+        let (packed, padded) = room.split_at_mut(packed_len);
+        let offsets = bands.tap_offsets().flat_map(|tap| tap..tap + channels);
+        let rows: Vec<_> = offsets.enumerate().map(|(out, left)| Row { left, out }).collect();
+        let (down, step) = (bands.rows.stride * bands.pitches[1], bands.columns.stride * pitch);
+        let (mut runs, mut sum) = (Vec::new(), Target::new(sum, filters));
+        for index in indices.clone() {
+            let band = bands.get(index);
+            let [images, height, width] = band.shape();
+            bands.pad(&band, x, padded);
+            runs.clear();
+            (0..images).for_each(|image| runs.extend((0..height).map(|row| image * bands.pitches[0] + row * down)));
+            let first = (band.images.start * w.rows.output + band.rows.start) * w.columns.output + band.columns.start;
+            for range in (0..blocks).map(|block| share(filters, 2 * lanes, blocks, block)) {
+                let grad = Matrix { values: grad, step: filters, transposed: false }.from(first, range.start);
+                let in_place = Panels::in_place(grad, runs.len() * width, range.len()).filter(|_| filters <= 3 * lanes);
+                let panels = in_place.unwrap_or_else(|| Panels::pack(grad, runs.len() * width, range.len(), packed));
+                for rows in rows.chunks(ROWS) {
+                    workers.check()?;
+                    let left = Left { values: padded, rows, runs: &runs, run_len: width, step };
+                    let sum = sum.part(0..sum.size().0, range.clone());
+                    tile::multiply(&left, &panels, index > indices.start, Epilogue::NONE, sum);
+                }
+            }
+        }
+        Ok(())
+    };
+    sum_in_parts(bands.count(), parts, Epilogue::NONE, out, workers, &|indices, sum| {
+        sum_by_halves(indices, MOST_BANDS, sum, &sum_bands)
+    })
+}

@@ -1,0 +1,191 @@
+//! Convolution of each channel on its own. Filters are height x width x channels x multiplier.
+//!
+//! A multiplier is dealt with by repeating each channel of the input that many times.
+
+use pulp::Simd;
+
+use crate::context::Workers;
+use crate::cpu::linear::matmul::Epilogue;
+use crate::cpu::linear::partial_sums::{parts_for, sum_by_halves, sum_in_parts};
+use crate::cpu::simd::number::Float;
+use crate::cpu::window::pixels::{Channels, Pixel, Visitor, cycles, for_input_images, for_output_rows, walk};
+use crate::error::Result;
+use crate::ir::window::Window;
+use crate::tensor::Scratch;
+
+/// A filter's gradient is summed by halves above this many pixels.
+const MOST_PIXELS: usize = 2048;
+
+pub fn forward<T: Float>(
+    w: &Window,
+    multiplier: usize,
+    x: &[T],
+    filter: &[T],
+    epilogue: Epilogue<T>,
+    out: &mut [T],
+    workers: &Workers,
+) -> Result<()> {
+    if multiplier != 1 {
+        return forward(&widened(w, multiplier), 1, &repeated(x, multiplier, workers)?, filter, epilogue, out, workers);
+    }
+    for_output_rows(w, out, workers, &|rows, out| walk(w, rows, &mut Forward { x, filter, epilogue, out }, workers))
+}
+
+pub fn input_gradient<T: Float>(
+    w: &Window,
+    multiplier: usize,
+    filter: &[T],
+    grad: &[T],
+    out: &mut [T],
+    workers: &Workers,
+) -> Result<()> {
+    if multiplier != 1 {
+        let mut wide = Scratch::new(out.len().saturating_mul(multiplier))?;
+        input_gradient(&widened(w, multiplier), 1, filter, grad, &mut wide, workers)?;
+        return workers.for_rows(out, 1, wide.len(), |first, out| {
+            for (index, sum) in (first..).zip(out) {
+                *sum = wide[index * multiplier..][..multiplier].iter().fold(T::ZERO, |sum, &term| sum + term);
+            }
+            Ok(())
+        });
+    }
+    for_input_images(w, out, workers, &|image, out| {
+        let grad = &grad[image * w.output_pixels() * w.channels..];
+        walk(w, 0..w.rows.output, &mut InputGradient { filter, grad, out }, workers)
+    })
+}
+
+pub fn filter_gradient<T: Float>(
+    w: &Window,
+    multiplier: usize,
+    x: &[T],
+    grad: &[T],
+    out: &mut [T],
+    workers: &Workers,
+) -> Result<()> {
+    if multiplier != 1 {
+        return filter_gradient(&widened(w, multiplier), 1, &repeated(x, multiplier, workers)?, grad, out, workers);
+    }
+    let parts = parts_for(cycles(w), out.len(), workers);
+    sum_in_parts(w.batch * w.rows.output, parts, Epilogue::NONE, out, workers, &|rows, out| {
+        sum_by_halves(rows, MOST_PIXELS / w.columns.output.max(1), out, &|rows, out| {
+            out.fill(T::ZERO);
+            let grad = &grad[rows.start * w.columns.output * w.channels..];
+            walk(w, rows, &mut FilterGradient { x, grad, out }, workers)
+        })
+    })
+}
+
+fn widened(w: &Window, multiplier: usize) -> Window {
+    Window { channels: w.channels * multiplier, ..*w }
+}
+
+fn repeated<T: Float>(x: &[T], times: usize, workers: &Workers) -> Result<Scratch<T>> {
+    let mut wide = Scratch::new(x.len().saturating_mul(times))?;
+    workers.for_rows(&mut wide, times, x.len() * times, |first, wide| {
+        wide.chunks_exact_mut(times).zip(&x[first..]).for_each(|(copies, &value)| copies.fill(value));
+        Ok(())
+    })?;
+    Ok(wide)
+}
+
+struct Forward<'a, T> {
+    x: &'a [T],
+    filter: &'a [T],
+    epilogue: Epilogue<'a, T>,
+    out: &'a mut [T],
+}
+
+impl<T: Float> Visitor<T> for Forward<'_, T> {
+    #[inline(always)]
+    fn visit<S: Simd, const N: usize>(&mut self, pixel: &Pixel, channels: Channels<S, T, N>) {
+        let mut sums = [channels.lanes.zero(); N];
+        for tap in pixel.taps {
+            sums = channels.mul_add(
+                channels.load(self.x, pixel.input + tap.input),
+                channels.load(self.filter, tap.weight),
+                sums,
+            );
+        }
+        if let Some(bias) = self.epilogue.bias {
+            sums = channels.add(sums, channels.load(bias, 0));
+        }
+        if self.epilogue.relu {
+            for sum in &mut sums {
+                *sum = channels.lanes.relu(*sum);
+            }
+        }
+        channels.store(self.out, pixel.output, sums);
+    }
+}
+
+struct InputGradient<'a, T> {
+    filter: &'a [T],
+    grad: &'a [T],
+    out: &'a mut [T],
+}
+
+impl<T: Float> Visitor<T> for InputGradient<'_, T> {
+    #[inline(always)]
+    fn visit<S: Simd, const N: usize>(&mut self, pixel: &Pixel, channels: Channels<S, T, N>) {
+        let grad = channels.load(self.grad, pixel.output);
+        for tap in pixel.taps {
+            let input = pixel.input + tap.input;
+            let sums = channels.mul_add(grad, channels.load(self.filter, tap.weight), channels.load(self.out, input));
+            channels.store(self.out, input, sums);
+        }
+    }
+}
+
+struct FilterGradient<'a, T> {
+    x: &'a [T],
+    grad: &'a [T],
+    out: &'a mut [T],
+}
+
+impl<T: Float> Visitor<T> for FilterGradient<'_, T> {
+    #[inline(always)]
+    fn visit<S: Simd, const N: usize>(&mut self, pixel: &Pixel, channels: Channels<S, T, N>) {
+        let grad = channels.load(self.grad, pixel.output);
+        for tap in pixel.taps {
+            let x = channels.load(self.x, pixel.input + tap.input);
+            let sums = channels.mul_add(grad, x, channels.load(self.out, tap.weight));
+            channels.store(self.out, tap.weight, sums);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::cpu::testing::dense::*;
+
+    proptest! {
+        #![proptest_config(cases(120))]
+
+        #[test]
+        fn matches_the_definition(
+            w in windows(9, 0..20usize), multiplier in 0..4usize, threads in 1..4usize, relu: bool, seed: u32
+        ) {
+            let (fields, n, workers) = (receptive_fields(&w), w.channels * multiplier, Workers::new(threads));
+            let x = spoiled(values::<f32>(w.batch * w.input_pixels() * w.channels, seed), seed);
+            let (filter, grad, bias) = (values(w.taps() * n, !seed), values(fields.len() * n, seed ^ 1), values(n, 2));
+            let [mut y, mut x_grad, mut filter_grad] = [&grad, &x, &filter].map(|like| vec![0.0; like.len()]);
+            for (output, field) in fields.iter().enumerate() {
+                for (&(tap, pixel), index) in field.iter().flat_map(|pair| (0..n).map(move |index| (pair, index))) {
+                    let (i, f, o) = (pixel * w.channels + index / multiplier, tap * n + index, output * n + index);
+                    y[o] += x[i] * filter[f];
+                    x_grad[i] += grad[o] * filter[f];
+                    filter_grad[f] += x[i] * grad[o];
+                }
+            }
+            let epilogue = Epilogue { bias: (seed % 3 < 2).then_some(&bias[..]), relu };
+
+            assert_writes(&finished(y, epilogue), |out| forward(&w, multiplier, &x, &filter, epilogue, out, &workers));
+            assert_writes(&x_grad, |out| input_gradient(&w, multiplier, &filter, &grad, out, &workers));
+            assert_writes(&filter_grad, |out| filter_gradient(&w, multiplier, &x, &grad, out, &workers));
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! The machine underneath: fork-safe locks, its memory, calls to the operating system, and processor hints.
+
+mod float_mode;
+pub mod fork;
+pub mod machine;
+#[allow(unsafe_code)]
+pub mod os;
+#[allow(unsafe_code)]
+pub mod processor;
+
+pub use float_mode::FloatMode;
+
+pub const CACHE_LINE: usize = 64;

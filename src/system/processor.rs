@@ -1,0 +1,72 @@
+//! Instructions that safe Rust cannot name: those for the caches, and for the floating-point mode.
+
+/// Asks for a cache line that will soon be needed. Any address will do.
+#[inline(always)]
+pub fn prefetch<T>(_address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction, and it never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast())
+    };
+}
+
+/// Like [`prefetch`], for a line that is needed later and should not crowd the first-level cache until then.
+#[inline(always)]
+pub fn prefetch_far<T>(_address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: as in `prefetch`.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast())
+    };
+}
+
+#[cfg(target_arch = "x86_64")]
+pub(super) mod float_register {
+    use std::arch::asm;
+
+    /// MXCSR's flush-to-zero and denormals-are-zero bits.
+    pub const FLUSH: u64 = 0x8040;
+
+    pub fn get() -> u64 {
+        let mut mode = 0u32;
+        // SAFETY: writes four bytes to `mode`.
+        unsafe { asm!("stmxcsr [{}]", in(reg) &mut mode, options(nostack, preserves_flags)) };
+        mode.into()
+    }
+
+    pub fn set(mode: u64) {
+        // SAFETY: the value came from `get`, with only the flush bits changed. They affect no address or length.
+        unsafe { asm!("ldmxcsr [{}]", in(reg) &(mode as u32), options(nostack)) };
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+pub(super) mod float_register {
+    use std::arch::asm;
+
+    /// FPCR's flush-to-zero bit.
+    pub const FLUSH: u64 = 1 << 24;
+
+    pub fn get() -> u64 {
+        let mode;
+        // SAFETY: reads a register that user code may read.
+        unsafe { asm!("mrs {}, fpcr", out(reg) mode, options(nostack, preserves_flags)) };
+        mode
+    }
+
+    pub fn set(mode: u64) {
+        // SAFETY: the value came from `get`, with only the flush bit changed. It affects no address or length.
+        unsafe { asm!("msr fpcr, {}", in(reg) mode, options(nostack)) };
+    }
+}
+
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub(super) mod float_register {
+    pub const FLUSH: u64 = 0;
+
+    pub fn get() -> u64 {
+        0
+    }
+
+    pub fn set(_mode: u64) {}
+}
