@@ -1,5 +1,7 @@
 //! The engine's one error type.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// Decides which Ruby class is raised.
@@ -15,6 +17,10 @@ pub enum ErrorKind {
     Limit,
     /// `TensorStreamRs::FormatError`
     Format,
+    /// `TensorStreamRs::InternalError`: a panic.
+    Internal,
+    /// An op cannot be lowered until the run gives it a value or a shape. Only the planner sees this.
+    DependsOnData,
     /// The caller cancelled the run, and holds the reason.
     Interrupted,
 }
@@ -58,6 +64,14 @@ impl Error {
     }
 }
 
+/// Turns a panic into an error, which Ruby can rescue.
+pub fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref().copied());
+        Error::new(ErrorKind::Internal, format!("a fault in tensor_stream_rs: {}", text.unwrap_or("unknown panic")))
+    })
+}
+
 /// `error!(Value, "format {args}")` builds an [`Error`] of that [`ErrorKind`].
 #[macro_export]
 macro_rules! error {
@@ -83,4 +97,20 @@ macro_rules! ensure {
             $crate::bail!($($error)+);
         }
     };
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_an_internal_error_with_its_message() {
+        let reason = String::from("purpose");
+        for error in
+            [catch_panic(|| panic!("on purpose")), catch_panic(|| panic!("on {reason}"))].map(Result::<()>::unwrap_err)
+        {
+            assert_eq!(error.kind(), ErrorKind::Internal);
+            assert_eq!(error.to_string(), "a fault in tensor_stream_rs: on purpose");
+        }
+    }
 }

@@ -27,9 +27,9 @@ impl fmt::Display for Datum {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
-    /// The host runs the node: it is placed there, or it prints or uses a file.
+    /// Ruby runs the node: it is placed there, or it prints or uses a file.
     Run,
-    /// The host is shown a node's result, and then its inputs.
+    /// Ruby is shown a node's result, and then its inputs.
     Observe,
 }
 

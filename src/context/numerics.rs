@@ -15,18 +15,11 @@ impl Numerics {
     pub fn storage(self, dtype: DType) -> DType {
         if self == Self::Ruby && dtype.is_float() { DType::F64 } else { dtype }
     }
-
-    /// Whether a wrong formula of the Ruby evaluator applies. If so, it is noted for a warning.
-    pub fn keeps(self, departure: Departure) -> bool {
-        if self == Self::Ruby {
-            KEPT.fetch_or(1 << departure as u32, Relaxed);
-        }
-        self == Self::Ruby
-    }
 }
 
+/// A case in which the Ruby evaluator's result is not TensorFlow's.
 #[derive(Debug, Clone, Copy)]
-pub enum Departure {
+pub enum Difference {
     Momentum,
     Adagrad,
     CenteredRmsProp,
@@ -39,9 +32,11 @@ pub enum Departure {
     SeededStreams,
 }
 
-static KEPT: AtomicU32 = AtomicU32::new(0);
+/// The differences that a plan or a run has met, of which the user is warned.
+#[derive(Debug, Default)]
+pub struct Differences(AtomicU32);
 
-impl Departure {
+impl Differences {
     const NAMES: [&str; 10] = [
         "momentum",
         "adagrad",
@@ -55,9 +50,20 @@ impl Departure {
         "seeded_streams",
     ];
 
-    /// The names of those kept since the last call.
-    pub fn take_kept() -> impl Iterator<Item = &'static str> {
-        let kept = if KEPT.load(Relaxed) == 0 { 0 } else { KEPT.swap(0, Relaxed) };
-        Self::NAMES.into_iter().enumerate().filter(move |(bit, _)| kept >> bit & 1 == 1).map(|(_, name)| name)
+    pub fn note(&self, difference: Difference) {
+        self.0.fetch_or(1 << difference as u32, Relaxed);
+    }
+
+    pub fn include(&self, other: &Self) {
+        if let met @ 1.. = other.0.load(Relaxed) {
+            self.0.fetch_or(met, Relaxed);
+        }
+    }
+
+    /// The names of those that `reported` lacked, and now has.
+    pub fn report_once(&self, reported: &Self) -> impl Iterator<Item = &'static str> + use<> {
+        let met = self.0.load(Relaxed);
+        let new = if met & !reported.0.load(Relaxed) == 0 { 0 } else { met & !reported.0.fetch_or(met, Relaxed) };
+        Self::NAMES.into_iter().enumerate().filter(move |(bit, _)| new >> bit & 1 == 1).map(|(_, name)| name)
     }
 }

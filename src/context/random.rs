@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::system::fork::{self, Lock};
 
 /// Which stream an op draws from, and how that stream starts.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Seed {
     /// Ops that give the same name share a stream.
     pub stream: String,

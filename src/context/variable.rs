@@ -18,7 +18,7 @@ pub struct Variable {
     name: String,
     value: Lock<Option<Tensor>>,
     /// Counts changes of type or shape, which outdate plans.
-    layout: AtomicU64,
+    type_version: AtomicU64,
     /// What [`Variable::clock`] became at its last write.
     version: AtomicU64,
     pub claim: Claim,
@@ -35,7 +35,7 @@ impl Variable {
         Self {
             name,
             value: Lock::new(None),
-            layout: AtomicU64::new(0),
+            type_version: AtomicU64::new(0),
             version: AtomicU64::new(0),
             claim: Claim::default(),
         }
@@ -50,8 +50,8 @@ impl Variable {
         &self.name
     }
 
-    pub fn layout(&self) -> u64 {
-        self.layout.load(Acquire)
+    pub fn type_version(&self) -> u64 {
+        self.type_version.load(Acquire)
     }
 
     pub fn version(&self) -> u64 {
@@ -114,7 +114,7 @@ impl Variable {
 
     fn record_write(&self, before: Option<TensorType>, now: Option<&Tensor>) {
         if !before.zip(now).is_some_and(|(before, now)| now.has_type(&before)) {
-            self.layout.fetch_add(1, Release);
+            self.type_version.fetch_add(1, Release);
         }
         self.version.store(CLOCK.fetch_add(1, Relaxed) + 1, Release);
     }

@@ -1,11 +1,16 @@
 //! The CPU back end. Kernels are loops over slices, and trust their arguments: ops check shapes and types first.
 
+mod bind;
 pub mod elementwise;
-pub mod linear;
-pub mod movement;
-pub mod reduce;
+mod linear;
+mod movement;
+mod reduce;
 pub mod simd;
-pub mod state;
+mod state;
 #[cfg(test)]
 mod testing;
-pub mod window;
+mod window;
+
+pub use bind::{KernelFn, bind};
+pub use movement::gather::{check_positions, position};
+pub use state::{EffectFn, bind_effect};

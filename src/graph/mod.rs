@@ -1,4 +1,4 @@
-//! The host's graph, as a flat list in which every node comes after its inputs.
+//! TensorStream's graph, as a flat list in which every node comes after its inputs.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::context::Numerics;
 use crate::error::Result;
-use crate::ops::{Attributes, Op, Role};
+use crate::ops::{self, Attributes, Op, Options, Role};
 use crate::tensor::{DType, Shape, Tensor};
 use crate::{bail, ensure};
 
@@ -16,7 +16,7 @@ pub type NodeId = u32;
 pub type Frame = u32;
 
 pub struct Node {
-    /// `None` if the host runs it.
+    /// `None` if Ruby runs it.
     pub op: Option<Op>,
     pub inputs: Vec<Option<NodeId>>,
     pub attributes: Attributes,
@@ -31,6 +31,10 @@ pub struct Node {
 impl Node {
     pub fn role(&self) -> Option<Role> {
         self.op.map(|op| op.role)
+    }
+
+    pub fn options(&self) -> Options<'_> {
+        self.attributes.options()
     }
 
     /// The type that a feed is converted to.
@@ -77,13 +81,15 @@ pub struct Graph {
 }
 
 impl Graph {
-    pub fn add(&mut self, op: Option<Op>, inputs: Vec<Option<NodeId>>, attributes: Attributes) -> Result<NodeId> {
+    pub fn add(&mut self, op: Option<Op>, inputs: Vec<Option<NodeId>>, mut attributes: Attributes) -> Result<NodeId> {
+        ops::respell(&mut attributes);
+        let options = attributes.options();
         inputs.iter().flatten().try_for_each(|&input| self.check(input))?;
         let [frame, inner_frame] = ["frame", "loop"].map(|option| {
             let fresh = self.frames.len() as Frame;
-            Some(*self.frames.entry(attributes.text(option)?.into()).or_insert(fresh))
+            Some(*self.frames.entry(options.text(option)?.into()).or_insert(fresh))
         });
-        let (declared, feed_shape) = (attributes.declared(), attributes.ints("feed_shape")?);
+        let (declared, feed_shape) = (options.declared(), options.ints("feed_shape")?);
         self.nodes.push(Arc::new(Node { op, inputs, attributes, frame, inner_frame, declared, feed_shape }));
         Ok(self.nodes.len() as NodeId - 1)
     }

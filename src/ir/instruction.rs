@@ -4,57 +4,28 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Level, Value, ValueId};
-use crate::context::{Context, Datum};
-use crate::cpu::elementwise::{Function, Program};
-use crate::error::Result;
-use crate::tensor::{Buffer, Shape};
-
-/// Fills buffers that it is handed. It knows its shapes already, and depends on its inputs alone.
-pub type KernelFn = Arc<dyn Fn(&[&Buffer], &mut [Buffer], &Context) -> Result<()> + Send + Sync>;
-
-/// Uses a variable or a random stream, or checks something. It may hand back a buffer that others share.
-pub type EffectFn = Box<dyn Fn(&[&Buffer], &Context) -> Result<Option<Buffer>> + Send + Sync>;
-
-/// Works out its types and shapes each time that it runs.
-pub type DynamicFn = Box<dyn Fn(Vec<Datum>, &Context) -> Result<Datum> + Send + Sync>;
-
-/// Tells from the predicates which branch runs.
-pub type ChooseFn = Box<dyn Fn(&Datum) -> Result<usize> + Send + Sync>;
+use super::{Effect, Level, Primitive, Value, ValueId};
+use crate::context::{Datum, Purpose};
+use crate::error::{Error, Result};
+use crate::tensor::{DType, TensorType};
+use crate::{bail, ensure};
 
 pub enum Action {
-    /// An elementwise function of inputs that are broadcast to the output's shape. Plans turn these into programs.
-    Map(Function),
-    Program(Program),
-    Kernel(KernelFn, Form),
-    Effect(EffectFn),
-    Dynamic(DynamicFn),
+    Compute(Primitive),
+    Effect(Effect),
+    /// Its node is lowered when it runs, since planning it gave this error: it depends on data, or it is wrong.
+    Deferred(Error),
+    Callback(Purpose),
     /// Does nothing, once its inputs are computed.
     Join,
     Case(Box<Case>),
     Loop(Box<Loop>),
-    /// Takes from its input, one pass's row of a tape, the value `source` that the loop at `level` recorded in `column`.
+    /// Takes from its input, one iteration's row of a tape, the value `source` that the loop at `level` put in `column`.
     Recall {
         level: Level,
         column: usize,
         source: ValueId,
     },
-}
-
-/// What passes and other ops may know of a kernel.
-#[derive(Clone, Default)]
-pub enum Form {
-    #[default]
-    Opaque,
-    /// The input, seen in `shape`, with its last two axes swapped.
-    Transpose { shape: Shape },
-    /// Sums input 0 into zeros at the indices in input 1, in rows of `row` if they index the first axis. `adding` sums
-    /// into whatever its output holds.
-    Scatter { row: Option<usize>, adding: KernelFn },
-    /// Its output starts as its last input, which nothing else reads.
-    InPlace,
-    /// Adds input 2, if there is one, to each row of `columns` results. `with_relu` also clamps them.
-    Linear { columns: usize, with_relu: KernelFn },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -71,7 +42,7 @@ pub enum Phase {
     Condition,
     #[default]
     Body,
-    /// Runs when something that runs needs it, at most once in a pass of its level.
+    /// Runs when something that runs needs it, at most once in an iteration of its level.
     Lazy,
 }
 
@@ -89,13 +60,13 @@ pub struct Origin {
 }
 
 pub struct Instruction {
+    /// For display only.
     pub name: &'static str,
     pub action: Action,
     pub inputs: SmallVec<[Value; 2]>,
     pub outputs: SmallVec<[Value; 1]>,
     pub purity: Purity,
     pub place: Place,
-    pub cycles: usize,
     pub origin: Arc<Origin>,
     /// The names of the steps that were fused into this one, itself included; empty if none were.
     pub fused: Vec<&'static str>,
@@ -105,7 +76,20 @@ pub struct Instruction {
 pub struct Case {
     /// The default first.
     pub branches: Vec<Branch>,
-    pub choose: ChooseFn,
+    /// At most one predicate may be true.
+    pub exclusive: bool,
+}
+
+/// The branch that `predicates` choose, where 0 is the default and `count` follow it.
+pub fn choose_branch(predicates: &Datum, count: usize, exclusive: bool) -> Result<usize> {
+    let Datum::Tensor(predicates) = predicates else { bail!(Value, "a predicate must be a tensor, not {predicates}") };
+    let found = predicates.tensor_type();
+    ensure!(predicates.len() == count, Value, "expected {count} scalar predicates, not {found}");
+    let flags = if count == 0 { predicates.clone() } else { predicates.cast(DType::Bool)? };
+    let true_ones = || flags.buffer().bytes().iter().enumerate().filter(|&(_, &flag)| flag != 0).map(|(at, _)| at);
+    let ambiguous = exclusive && true_ones().count() > 1;
+    ensure!(!ambiguous, Value, "more than one predicate is true: {:?}", true_ones().collect::<Vec<_>>());
+    Ok(true_ones().next().map_or(0, |at| at + 1))
 }
 
 pub struct Branch {
@@ -120,19 +104,29 @@ pub struct Branch {
 pub struct Loop {
     pub level: Level,
     pub variables: Vec<Value>,
-    /// This pass's row of each sequence.
+    /// This iteration's row of each sequence.
     pub rows: Vec<Value>,
-    /// In a backward loop, the tape's row for this pass.
+    /// In a backward loop, the tape's row for this iteration.
     pub recalled: Value,
     pub condition: Value,
     pub results: Vec<Value>,
     pub stacked: Vec<Value>,
-    /// What each pass adds to the tape, if a backward loop follows it.
+    /// What each iteration adds to the tape, if a backward loop follows it.
     pub recorded: Option<Vec<Value>>,
 }
 
 impl Instruction {
-    /// Visits the values that it reads when it runs, and those that its branches and passes end in.
+    pub fn primitive(&self) -> Option<&Primitive> {
+        if let Action::Compute(primitive) = &self.action { Some(primitive) } else { None }
+    }
+
+    /// The types of its static inputs, and of its static outputs.
+    pub fn types(&self) -> [Vec<TensorType>; 2] {
+        let types = |values: &[Value]| values.iter().filter_map(|it| Some(it.as_static()?.tensor_type())).collect();
+        [types(&self.inputs), types(&self.outputs)]
+    }
+
+    /// Visits the values that it reads when it runs, and those that its branches and iterations end in.
     pub fn for_each_use(&self, visit: &mut impl FnMut(ValueId)) {
         self.inputs.iter().for_each(|input| input.for_each_id(visit));
         match &self.action {

@@ -1,16 +1,19 @@
-//! What ops lower to: a flat list of instructions over values whose types and shapes are known.
+//! What ops lower to: a flat list of instructions, as plain data, over values whose types and shapes are known.
 
-mod builder;
-mod elementwise;
+mod effect;
+mod expression;
+pub mod geometry;
 mod instruction;
 mod passes;
-mod state;
+mod primitive;
+mod scalar;
+mod scalar_table;
 mod value;
-pub mod window;
 
-pub use builder::Builder;
-pub use elementwise::expression_of;
+pub use effect::*;
+pub use expression::*;
 pub use instruction::*;
 pub use passes::Passes;
-pub use state::Tracked;
-pub use value::{Level, Val, Value, ValueId, ValueInfo};
+pub use primitive::*;
+pub use scalar::*;
+pub use value::*;

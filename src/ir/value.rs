@@ -8,7 +8,7 @@ use crate::tensor::{Buffer, DType, Shape, TensorType, shape};
 
 pub type ValueId = u32;
 
-/// The loop in whose passes something is computed, or 0 for once per run. An inner loop's number is the higher.
+/// The loop in whose iterations something is computed, or 0 for once per run. An inner loop's number is the higher.
 pub type Level = u32;
 
 /// A tensor of known type and shape. Several shapes may view one value, so a reshape is no instruction.
@@ -94,7 +94,7 @@ impl fmt::Display for Value {
 
 pub struct ValueInfo {
     /// The type and number of elements, unless the value is dynamic.
-    pub layout: Option<(DType, usize)>,
+    pub storage: Option<(DType, usize)>,
     pub constant: Option<Buffer>,
     /// The instruction that computes it. Constants, feeds and a loop's parameters have none.
     pub producer: Option<usize>,
@@ -103,6 +103,6 @@ pub struct ValueInfo {
 
 impl ValueInfo {
     pub fn bytes(&self) -> usize {
-        self.layout.map_or(0, |(dtype, count)| dtype.width() * count)
+        self.storage.map_or(0, |(dtype, count)| dtype.width() * count)
     }
 }

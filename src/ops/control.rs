@@ -1,11 +1,9 @@
 //! Ops that order, group or choose other ops. The planner itself handles those that have no lowering.
 
-use super::call::Call;
+use super::lowering::Call;
 use super::{Family, Role};
-use crate::context::Datum;
 use crate::error::Result;
 use crate::ir::Value;
-use crate::tensor::DType;
 use crate::tensor::shape::MAX_RANK;
 use crate::{bail, ensure, error};
 
@@ -28,7 +26,7 @@ fn first(call: &mut Call) -> Result<Value> {
     Ok(call.inputs.first().cloned().unwrap_or_default())
 }
 
-/// It gives its inputs' values. Code that walks a result recurses, so their nesting is limited.
+/// It gives its inputs' values. Code that regions a result recurses, so their nesting is limited.
 fn no_op(call: &mut Call) -> Result<Value> {
     let mut pending: Vec<_> = call.inputs.iter().map(|input| (input, 1)).collect();
     let mut nested = 0;
@@ -56,16 +54,4 @@ fn group(call: &mut Call) -> Result<Value> {
 
 fn malformed(_: &mut Call) -> Result<Value> {
     bail!(Value, "its inputs and options do not fit together")
-}
-
-/// The branch that `predicates` choose, where 0 is the default and `count` follow it.
-pub fn choose_branch(predicates: &Datum, count: usize, exclusive: bool) -> Result<usize> {
-    let Datum::Tensor(predicates) = predicates else { bail!(Value, "a predicate must be a tensor, not {predicates}") };
-    let found = predicates.tensor_type();
-    ensure!(predicates.len() == count, Value, "expected {count} scalar predicates, not {found}");
-    let flags = if count == 0 { predicates.clone() } else { predicates.cast(DType::Bool)? };
-    let true_ones = || flags.buffer().bytes().iter().enumerate().filter(|&(_, &flag)| flag != 0).map(|(at, _)| at);
-    let ambiguous = exclusive && true_ones().count() > 1;
-    ensure!(!ambiguous, Value, "more than one predicate is true: {:?}", true_ones().collect::<Vec<_>>());
-    Ok(true_ones().next().map_or(0, |at| at + 1))
 }

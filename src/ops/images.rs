@@ -1,6 +1,6 @@
 //! PNG and JPEG.
 
-use super::call::{Call, sizes};
+use super::lowering::{Call, sizes};
 use super::{Family, Role};
 use crate::error::Result;
 use crate::formats::image::{self, Resample};
@@ -21,11 +21,11 @@ pub const OPS: Family = (
 const BINARY: i32 = 0;
 
 fn resized(call: &Call, picture: Tensor) -> Result<Tensor> {
-    let Some(size) = call.attributes.ints("new_shape")? else { return Ok(picture) };
+    let Some(size) = call.options.ints("new_shape")? else { return Ok(picture) };
     let [height, width, ..] = sizes(&size)?[..] else {
         bail!(Value, "new_shape must be [height, width], not {size:?}")
     };
-    let method = match call.attributes.text("resample_method") {
+    let method = match call.options.text("resample_method") {
         None | Some("bilinear") => Resample::Bilinear,
         Some("nearest_neighbor") => Resample::Nearest,
         Some(other) => bail!(Value, "resample_method must be :bilinear or :nearest_neighbor, not {other}"),
@@ -37,9 +37,10 @@ fn decode(call: &mut Call, decoder: fn(&[u8], usize) -> Result<Tensor>) -> Resul
     call.only_when_running()?;
     let file = call.tensor(0)?;
     ensure!(file.dtype() == DType::Text && file.len() == 1, Execution, "an image must be one string");
-    let channels = if call.attributes.get("channels").is_some() { call.attributes.count("channels")? } else { 0 };
+    ensure!(call.options.int("ratio")?.is_none_or(|ratio| ratio == 1), Value, "ratio must be 1");
+    let channels = if call.options.get("channels").is_some() { call.options.count("channels")? } else { 0 };
     let picture = resized(call, decoder(&file.slice::<Text>()[0].bytes, channels)?)?;
-    let dtype = call.attributes.dtype("data_type")?.map_or(DType::U8, |dtype| call.numerics().storage(dtype));
+    let dtype = call.options.dtype("data_type")?.map_or(DType::U8, |dtype| call.numerics().storage(dtype));
     Ok(call.constant(picture.cast(dtype)?).into())
 }
 

@@ -2,16 +2,15 @@
 //! instructions. The same code serves planning, constant folding, and ops whose shapes depend on data.
 
 mod arithmetic;
-mod attributes;
-mod call;
 mod checks;
 mod control;
 mod convolution;
+mod dialect;
 mod elementwise;
-mod formula;
 mod images;
 mod indexing;
 mod joining;
+mod lowering;
 mod matmul;
 mod optimizers;
 mod partition;
@@ -23,7 +22,6 @@ mod slicing;
 mod softmax;
 mod sorting;
 mod sources;
-mod tensor_options;
 mod text;
 mod variables;
 mod window;
@@ -32,13 +30,14 @@ use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
 
-pub use attributes::{Attribute, Attributes, Literal, conform};
-use call::Call;
-pub use control::choose_branch;
+pub use dialect::respell;
+use lowering::Call;
+pub use lowering::{Attribute, Attributes, Literal, Options, conform_result};
 
+use crate::builder::Builder;
 use crate::context::{Context, Datum};
 use crate::error::Result;
-use crate::ir::{Builder, Value};
+use crate::ir::Value;
 
 type Lower = fn(&mut Call) -> Result<Value>;
 
@@ -62,9 +61,9 @@ pub enum Role {
     Case,
     Loop,
     LoopVariable,
-    /// The host prints, and input 0 passes through.
+    /// Ruby prints, and input 0 passes through.
     Prints,
-    /// The host runs it, as it uses a file.
+    /// Ruby runs it, as it uses a file.
     UsesFile,
 }
 
@@ -83,6 +82,7 @@ static REGISTRY: LazyLock<FxHashMap<&'static str, Op>> = LazyLock::new(|| {
         arithmetic::OPS,
         checks::OPS,
         convolution::OPS,
+        dialect::OPS,
         elementwise::OPS,
         images::OPS,
         indexing::OPS,
@@ -119,8 +119,10 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 impl Op {
     /// While planning, a failure only means that the op must wait for the run, where it may fail again.
     pub fn lower(&self, builder: &mut Builder, inputs: &[Value], attributes: &Attributes) -> Result<Value> {
-        let (inputs, settled) = tensor_options::settle(builder, inputs, attributes)?;
-        (self.lower)(&mut Call { builder, inputs, attributes: settled.as_ref().unwrap_or(attributes) })
+        let (inputs, settled) = lowering::settle(builder, inputs, attributes)?;
+        let options = &settled.as_ref().unwrap_or(attributes).options_besides(dialect::is_inert);
+        let result = (self.lower)(&mut Call { builder, inputs, options })?;
+        options.refuse_unread().map(|()| result)
     }
 
     pub fn run(&self, inputs: Vec<Datum>, attributes: &Attributes, context: &Context) -> Result<Datum> {

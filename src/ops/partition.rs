@@ -2,11 +2,13 @@
 
 use rustc_hash::FxHashSet;
 
-use super::call::{Call, spliced};
-use super::indexing::{check_positions, position, take};
+use super::lowering::Call;
 use super::{Family, Role};
+use crate::builder::common_dtype;
+use crate::cpu::{check_positions, position};
 use crate::error::Result;
 use crate::ir::Value;
+use crate::tensor::shape::spliced;
 use crate::tensor::{DType, Tensor, TensorType, Text, memory, shape};
 use crate::{ensure, with_element};
 
@@ -40,7 +42,7 @@ fn dynamic_stitch(call: &mut Call) -> Result<Value> {
     let (shape, row) = (spliced(row_shape, 0..0, &[rows]), shape::len(row_shape));
     let (cycles, output) = (shape::checked_len(&shape)?, TensorType::new(parts[0].dtype, &shape));
     let stitched =
-        call.kernel("dynamic_stitch", &parts.iter().collect::<Vec<_>>(), output, cycles, move |parts, out, _| {
+        call.custom("dynamic_stitch", &parts.iter().collect::<Vec<_>>(), output, cycles, move |parts, out, _| {
             with_element!(out.dtype(), T => {
                 let out = out.slice_mut::<T>();
                 out.fill(T::default());
@@ -58,7 +60,7 @@ fn dynamic_stitch(call: &mut Call) -> Result<Value> {
 fn dynamic_partition(call: &mut Call) -> Result<Value> {
     let (x, keys, listed) = (call.input(0)?, call.input(1)?, call.ints(1)?);
     ensure!(x.shape.starts_with(&keys.shape), Execution, "the data's shape must start with that of the partitions");
-    let count = call.attributes.count("num_partitions")?;
+    let count = call.options.count("num_partitions")?;
     memory::check(count, 1 << 10)?;
     let mut members = vec![Vec::new(); count];
     for (row, &key) in listed.iter().enumerate() {
@@ -67,7 +69,7 @@ fn dynamic_partition(call: &mut Call) -> Result<Value> {
     let rows = x.reshaped(&spliced(&x.shape, 0..keys.rank(), &[listed.len()]))?;
     let part = |members: Vec<usize>| {
         let indices = call.sizes_constant(&[members.len()], members, DType::I64)?;
-        take(call, &rows, &indices, 0)
+        call.gather(&rows, &indices, 0)
     };
     Ok(Value::tuple(members.into_iter().map(part).collect::<Result<Vec<_>>>()?))
 }
@@ -87,20 +89,20 @@ fn keys(tensor: &Tensor, dtype: DType) -> Result<Vec<Option<Vec<u8>>>> {
 fn setdiff1d(call: &mut Call) -> Result<Value> {
     let (x, unwanted) = (call.input(0)?, call.input(1)?);
     ensure!(x.rank() == 1 && unwanted.rank() <= 1, Execution, "both inputs must be vectors");
-    let dtype = super::call::common_dtype(&[&x, &unwanted])?;
+    let dtype = common_dtype(&[&x, &unwanted])?;
     let unwanted: FxHashSet<_> = keys(&call.tensor(1)?, dtype)?.into_iter().flatten().collect();
     let stays = |(at, key): (usize, Option<Vec<u8>>)| key.is_none_or(|key| !unwanted.contains(&key)).then_some(at);
     let kept: Vec<usize> = keys(&call.tensor(0)?, dtype)?.into_iter().enumerate().filter_map(stays).collect();
     let (indices, index_dtype) =
         (call.sizes_constant(&[kept.len()], kept, DType::I64)?, call.index_dtype("index_dtype")?);
-    Ok(Value::tuple([take(call, &x, &indices, 0)?, call.cast(&indices, index_dtype)?]))
+    Ok(Value::tuple([call.gather(&x, &indices, 0)?, call.cast(&indices, index_dtype)?]))
 }
 
 fn invert_permutation(call: &mut Call) -> Result<Value> {
     let (dtype, order) = (call.input(0)?.dtype, call.indices(0)?);
     ensure!(order.rank() == 1, Execution, "a permutation must be a vector");
     let inverse =
-        call.kernel("invert_permutation", &[&order], order.tensor_type(), order.count() * 4, |inputs, out, _| {
+        call.custom("invert_permutation", &[&order], order.tensor_type(), order.count() * 4, |inputs, out, _| {
             let out = out.slice_mut::<i64>();
             out.fill(-1);
             for (at, &index) in inputs[0].slice::<i64>().iter().enumerate() {

@@ -1,10 +1,11 @@
 //! Ops that report or change a shape, and touch no element.
 
-use super::call::{Call, axis, axis_mask, spliced};
+use super::lowering::{Call, axis_mask};
 use super::{Family, Role};
 use crate::ensure;
 use crate::error::Result;
 use crate::ir::{Val, Value};
+use crate::tensor::shape::{axis, spliced};
 use crate::tensor::{DType, Shape, shape};
 
 pub const OPS: Family = (
@@ -42,7 +43,7 @@ fn reshape(call: &mut Call) -> Result<Value> {
 
 fn squeeze(call: &mut Call) -> Result<Value> {
     let x = call.input(0)?;
-    let listed = call.attributes.ints("axis")?.unwrap_or_default();
+    let listed = call.options.ints("axis")?.unwrap_or_default();
     let mask = axis_mask(&listed, x.rank(), true)?;
     let wide = (0..x.rank()).find(|&axis| mask[axis] && x.shape[axis] != 1);
     ensure!(wide.is_none(), Value, "cannot squeeze axis {}, whose size is not 1", wide.unwrap_or_default());

@@ -1,11 +1,39 @@
-//! Casts between strings and numbers.
+//! Strings: comparing and choosing them, and casts to and from numbers.
 
+use super::lowering::Call;
 use crate::error;
 use crate::error::Result;
-use crate::tensor::{DType, Tensor, Text};
+use crate::ir::Val;
+use crate::tensor::{DType, Tensor, TensorType, Text, shape};
 
 /// Ruby's index for UTF-8.
 const UTF_8: i32 = 1;
+
+pub fn compare(call: &mut Call, a: &Val, b: &Val, equal: bool) -> Result<Val> {
+    let shape = shape::broadcast(&a.shape, &b.shape)?;
+    let (a, b) = (call.broadcast(a, &shape)?, call.broadcast(b, &shape)?);
+    call.custom("equal", &[&a, &b], TensorType::new(DType::Bool, &shape), a.count() * 20, move |inputs, output, _| {
+        let pairs = inputs[0].slice::<Text>().iter().zip(inputs[1].slice::<Text>());
+        output
+            .bytes_mut()
+            .iter_mut()
+            .zip(pairs)
+            .for_each(|(out, (a, b))| *out = ((a.bytes == b.bytes) == equal).into());
+        Ok(())
+    })
+}
+
+pub fn select(call: &mut Call, [condition, a, b]: [&Val; 3]) -> Result<Val> {
+    let shape = shape::broadcast(&shape::broadcast(&condition.shape, &a.shape)?, &b.shape)?;
+    let (condition, a, b) =
+        (call.broadcast(condition, &shape)?, call.broadcast(a, &shape)?, call.broadcast(b, &shape)?);
+    call.custom("where", &[&condition, &a, &b], a.tensor_type(), a.count() * 20, |inputs, output, _| {
+        for (at, out) in output.slice_mut::<Text>().iter_mut().enumerate() {
+            out.clone_from(&inputs[if inputs[0].bytes()[at] != 0 { 1 } else { 2 }].slice::<Text>()[at]);
+        }
+        Ok(())
+    })
+}
 
 /// One of the two types is a string.
 pub fn convert(tensor: &Tensor, dtype: DType) -> Result<Tensor> {

@@ -1,8 +1,8 @@
 //! The options that convolutions and pools share.
 
-use super::{Attribute, Attributes};
+use super::lowering::{Attribute, Options};
 use crate::error::Result;
-use crate::ir::window::{Span, Window};
+use crate::ir::geometry::{Span, Window};
 use crate::tensor::{Shape, shape};
 use crate::{bail, ensure};
 
@@ -10,8 +10,8 @@ use crate::{bail, ensure};
 const LARGEST: i64 = i32::MAX as i64;
 
 /// A height and a width, given as one number, two, or four with ones for the batch and the channels.
-pub fn pair(attributes: &Attributes, name: &str) -> Result<[usize; 2]> {
-    let listed = attributes.ints(name)?.unwrap_or_else(|| vec![1]);
+pub fn pair(options: &Options, name: &str) -> Result<[usize; 2]> {
+    let listed = options.ints(name)?.unwrap_or_else(|| vec![1]);
     let pair = match listed[..] {
         [both] => [both, both],
         [rows, columns] | [1, rows, columns, 1] => [rows, columns],
@@ -21,15 +21,15 @@ pub fn pair(attributes: &Attributes, name: &str) -> Result<[usize; 2]> {
     Ok(pair.map(|size| size as usize))
 }
 
-pub fn window(attributes: &Attributes, image: &[usize], size: [usize; 2]) -> Result<Window> {
+pub fn window(options: &Options, image: &[usize], size: [usize; 2]) -> Result<Window> {
     let &[batch, height, width, channels] = image else { bail!(Value, "images must have rank 4, not shape {image:?}") };
-    ensure!(attributes.text("data_format").is_none_or(|format| format == "NHWC"), Value, "data_format must be NHWC");
+    ensure!(options.text("data_format").is_none_or(|format| format == "NHWC"), Value, "data_format must be NHWC");
     ensure!(size.iter().all(|&size| (1..=LARGEST as usize).contains(&size)), Value, "the window cannot be {size:?}");
-    let (strides, dilations) = (pair(attributes, "strides")?, pair(attributes, "dilations")?);
+    let (strides, dilations) = (pair(options, "strides")?, pair(options, "dilations")?);
     let span = |axis: usize, input: usize| {
         let (size, stride, dilation) = (size[axis], strides[axis], dilations[axis]);
         let reach = (size - 1) * dilation + 1;
-        let (pad_before, pad_after) = padding(attributes, axis, input, reach, stride)?;
+        let (pad_before, pad_after) = padding(options, axis, input, reach, stride)?;
         let padded = input + pad_before + pad_after;
         ensure!(padded + 1 >= reach || input == 0, Value, "a window of {reach} does not fit an axis of {padded}");
         let output = padded.checked_sub(reach).map_or(0, |room| room / stride + 1);
@@ -38,14 +38,14 @@ pub fn window(attributes: &Attributes, image: &[usize], size: [usize; 2]) -> Res
     Ok(Window { batch, rows: span(0, height)?, columns: span(1, width)?, channels })
 }
 
-fn padding(attributes: &Attributes, axis: usize, input: usize, reach: usize, stride: usize) -> Result<(usize, usize)> {
-    if let Some(Attribute::List(_)) = attributes.get("padding")
-        && let Some(amounts @ [0, 0, _, _, _, _, 0, 0]) = attributes.ints("padding")?.as_deref()
+fn padding(options: &Options, axis: usize, input: usize, reach: usize, stride: usize) -> Result<(usize, usize)> {
+    if let Some(Attribute::List(_)) = options.get("padding")
+        && let Some(amounts @ [0, 0, _, _, _, _, 0, 0]) = options.ints("padding")?.as_deref()
         && amounts.iter().all(|amount| (0..=LARGEST).contains(amount))
     {
         return Ok((amounts[2 + 2 * axis] as usize, amounts[3 + 2 * axis] as usize));
     }
-    match attributes.text("padding") {
+    match options.text("padding") {
         Some("VALID") => Ok((0, 0)),
         Some("SAME") if input == 0 => Ok((0, 0)),
         Some("SAME") => {
@@ -60,10 +60,4 @@ pub fn output_shape(window: &Window, channels: usize) -> Result<Shape> {
     let shape = Shape::from([window.batch, window.rows.output, window.columns.output, channels]);
     shape::checked_len(&shape)?;
     Ok(shape)
-}
-
-/// How many elements the windows cover in all, for each channel.
-pub fn covered(window: &Window) -> usize {
-    let sizes = [window.batch, window.rows.output, window.columns.output, window.rows.size, window.columns.size];
-    sizes.into_iter().fold(1, usize::saturating_mul)
 }

@@ -1,52 +1,24 @@
-//! Turns part of a graph into a plan for given feed types: one file per pass.
+//! Turns part of a graph into a plan for given feed types: it is specialized, rewritten by passes, and scheduled.
 
-mod buffers;
-mod epilogue;
-mod explain;
-mod fuse;
-mod loops;
-mod lower;
-mod prune;
-mod recall;
-mod scalar_loop;
+mod listing;
+mod passes;
+mod request;
+mod schedule;
 mod specialize;
-mod steps;
 
 use std::sync::Arc;
 
-use smallvec::SmallVec;
+use listing::Listing;
+pub use request::{Feed, Request};
+pub use schedule::{Code, Description, Lists, ScalarLoop, Slot, Step};
+pub use specialize::check_carried;
 
-pub use explain::Description;
-pub use loops::check_carried;
-pub use scalar_loop::ScalarLoop;
-pub use steps::{Lists, Output, Slot, Step};
-
-use crate::context::{Context, Numerics, Variable};
+use crate::context::{Context, Differences, Numerics, Variable};
 use crate::error::Result;
-use crate::graph::{Graph, NodeId};
-use crate::ir::{Action, Instruction, Level, Passes, Phase, Purity, Value, ValueInfo};
+use crate::graph::Graph;
+use crate::ir::{Level, Phase, Value};
 use crate::system::FloatMode;
 use crate::tensor::{Buffer, TensorType};
-
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Feed {
-    Tensor(TensorType),
-    /// A boolean scalar. It usually chooses a branch, so each value gets a plan of its own.
-    Flag(bool),
-    /// Another node's result.
-    Node(NodeId),
-}
-
-/// Everything that a plan depends on, but for the types of variables.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Request {
-    pub fetches: SmallVec<[NodeId; 4]>,
-    pub feeds: SmallVec<[(NodeId, Feed); 3]>,
-    pub numerics: Numerics,
-    pub passes: Passes,
-    /// Show the host every node's result.
-    pub observe: bool,
-}
 
 /// Immutable, and shared by all of its runs.
 pub struct Plan {
@@ -66,48 +38,33 @@ pub struct Plan {
     /// For each of the request's feeds, the value that it fills, or nil.
     pub feeds: Vec<Value>,
     pub fetches: Vec<Value>,
-    /// An estimate of its work, or `usize::MAX` if it loops, calls the host or depends on data.
+    /// An estimate of its work, or `usize::MAX` if it loops, calls Ruby or depends on data.
     pub cycles: usize,
-    /// The variables that it writes, in an order that all plans share. None if it calls the host, which may start
+    /// The variables that it writes, in an order that all plans share. None if it calls Ruby, which may start
     /// another run.
     pub claims: Vec<Arc<Variable>>,
     /// It computes a variable from that variable's old value, so another run's write meanwhile would be lost.
     pub exclusive: bool,
     pub peak_bytes: usize,
     pub variable_bytes: usize,
-    layouts: Vec<(Arc<Variable>, u64)>,
+    /// Where its numbers follow the Ruby evaluator and not TensorFlow.
+    pub differences: Differences,
+    type_versions: Vec<(Arc<Variable>, u64)>,
 }
 
 impl Plan {
     pub fn new(graph: &Graph, request: &Request) -> Result<Self> {
         let _mode = FloatMode::flushing(request.numerics == Numerics::TensorFlow);
         let context = Context::detached(request.numerics);
-        let specialize::Specialized { values, mut instructions, variables, levels, feeds, fetches } =
-            specialize::specialize(graph, request, &context)?;
-        if request.passes.prune {
-            prune::prune(&mut instructions, values.len(), levels);
-        }
-        if request.passes.fuse {
-            epilogue::fuse(&mut instructions, &values);
-        }
-        let instructions = fuse::fuse(instructions, values.len(), request.passes.fuse)?;
-        let assignment = buffers::assign(&instructions, &values, levels, (&feeds, &fetches), request.passes.reuse);
-        let cycles = instructions.iter().fold(0usize, |sum, instruction| match instruction.action {
-            Action::Dynamic(_) | Action::Loop(_) => usize::MAX,
-            _ => {
-                // However simple the work, its results must be written.
-                let mut cycles = instruction.cycles;
-                if instruction.purity == Purity::Pure {
-                    instruction.for_each_output(&mut |id| cycles = cycles.max(values[id as usize].bytes() / 8));
-                }
-                sum.saturating_add(cycles).saturating_add(100)
-            }
-        });
-        let is_lazy = |&at: &u32| instructions[at as usize].place.phase == Phase::Lazy;
-        let lazy_producers = producers(&instructions, &values).into_iter().map(|at| at.filter(is_lazy)).collect();
-        let (steps, lists) = steps::schedule(instructions, &values, &assignment, levels, request.passes.fuse);
+        let (mut listing, variables) = specialize::specialize(graph, request, &context)?;
+        passes::run(&mut listing, request.passes)?;
+        let assignment = schedule::assign_slots(&listing, request.passes.reuse);
+        let is_lazy = |&at: &u32| listing.instructions[at as usize].place.phase == Phase::Lazy;
+        let lazy_producers = listing.producers().into_iter().map(|at| at.filter(is_lazy)).collect();
+        let (steps, lists) = schedule::schedule(graph, &mut listing, &assignment, request.passes.fuse)?;
+        let cycles = steps.iter().fold(0usize, |sum, step| sum.saturating_add(step.cycles).saturating_add(100));
         let exclusive = variables.iter().any(|it| it.assigned && it.read);
-        let claimed = !steps.iter().any(Step::calls_host);
+        let claimed = !steps.iter().any(Step::calls_ruby);
         let mut claims: Vec<_> =
             variables.iter().filter(|it| claimed && it.writes > 0).map(|it| it.variable.clone()).collect();
         claims.sort_unstable_by_key(Arc::as_ptr);
@@ -115,43 +72,26 @@ impl Plan {
             steps,
             lists,
             slots: assignment.slots,
-            levels: values.iter().map(|value| value.level).collect(),
+            levels: listing.values.iter().map(|value| value.level).collect(),
             lazy_producers,
             buffer_slots: assignment.buffer_slots,
             data_slots: assignment.data_slots,
             constants: assignment.constants,
             leftovers: assignment.leftovers,
-            feeds,
-            fetches,
+            feeds: listing.feeds,
+            fetches: listing.fetches,
+            differences: context.differences,
             cycles,
             claims,
             exclusive,
             peak_bytes: assignment.peak_bytes,
             variable_bytes: variables.iter().filter_map(|it| it.initial.as_ref()).map(TensorType::bytes).sum(),
-            layouts: variables.into_iter().map(|it| (it.variable, it.layout)).collect(),
+            type_versions: variables.into_iter().map(|it| (it.variable, it.type_version)).collect(),
         })
     }
 
     /// Whether every variable still has the type that it was planned for.
     pub fn is_current(&self) -> bool {
-        self.layouts.iter().all(|(variable, layout)| variable.layout() == *layout)
+        self.type_versions.iter().all(|(variable, version)| variable.type_version() == *version)
     }
-}
-
-/// For each value, the positions of the instructions that use it, in order.
-fn users(instructions: &[Instruction], values: usize) -> Vec<SmallVec<[u32; 2]>> {
-    let mut users = vec![SmallVec::new(); values];
-    for (position, instruction) in instructions.iter().enumerate() {
-        instruction.for_each_use(&mut |id| users[id as usize].push(position as u32));
-    }
-    users
-}
-
-/// For each value, the position of the instruction that computes it.
-fn producers(instructions: &[Instruction], values: &[ValueInfo]) -> Vec<Option<u32>> {
-    let mut producers = vec![None; values.len()];
-    for (position, instruction) in instructions.iter().enumerate() {
-        instruction.for_each_output(&mut |id| producers[id as usize] = Some(position as u32));
-    }
-    producers
 }

@@ -5,69 +5,71 @@ use std::time::Instant;
 use smallvec::SmallVec;
 
 use super::Profile;
-use super::frame::{Frame, Work};
+use super::state::{RunState, Work};
 use crate::context::{Context, Datum};
+use crate::error;
 use crate::error::{Error, ErrorKind, Result};
-use crate::ir::{Action, Form, Level, Value};
-use crate::plan::{Plan, Step};
+use crate::ir::{Action, Level, Value, choose_branch};
+use crate::ops::conform_result;
+use crate::plan::{Code, Plan, Step};
 use crate::tensor::Buffer;
 
 pub(super) struct Executor<'a> {
     pub plan: &'a Plan,
-    pub frame: &'a mut Frame,
+    pub state: &'a mut RunState,
     pub context: &'a Context<'a>,
     pub profile: Option<&'a mut Profile>,
 }
 
 impl Executor<'_> {
-    /// Starts a pass of a level, in which its lazy steps may each run once more.
-    pub fn run_pass(&mut self, level: Level, list: &[u32]) -> Result<()> {
-        self.frame.clock += 1;
-        self.frame.passes[level as usize] = self.frame.clock;
+    /// Starts an iteration of a level, in which its lazy steps may each run once more.
+    pub fn run_iteration(&mut self, level: Level, list: &[u32]) -> Result<()> {
+        self.state.clock += 1;
+        self.state.iterations[level as usize] = self.state.clock;
         self.run_list(list)
     }
 
     pub fn run_list(&mut self, list: &[u32]) -> Result<()> {
         for &position in list {
-            let (step, waiting) = (&self.plan.steps[position as usize], self.frame.agenda.len());
+            let (step, waiting) = (&self.plan.steps[position as usize], self.state.agenda.len());
             if !step.needs.is_empty() {
                 self.demand(&step.needs);
                 self.work_down_to(waiting)?;
             }
             self.run_step(position)?;
-            if self.frame.agenda.len() > waiting {
+            if self.state.agenda.len() > waiting {
                 self.work_down_to(waiting)?;
             }
-            self.frame.release(&step.release);
+            self.state.release(&step.release);
         }
         Ok(())
     }
 
-    /// Puts on the agenda those of these lazy steps that have not run, to be taken depth first as the host would.
+    /// Puts on the agenda those of these lazy steps that have not run, to be taken depth first as TensorStream would.
     fn demand(&mut self, needs: &[u32]) {
         for &step in needs.iter().rev() {
             if !self.has_run(step) {
-                self.frame.agenda.push(Work::Visit(step));
+                self.state.agenda.push(Work::Visit(step));
             }
         }
     }
 
-    /// Whether a lazy step has run in the current pass of its level.
+    /// Whether a lazy step has run in the current iteration of its level.
     pub fn has_run(&self, step: u32) -> bool {
-        self.frame.done[step as usize] == self.pass_of(step)
+        self.state.done[step as usize] == self.iteration_of(step)
     }
 
-    fn pass_of(&self, step: u32) -> u64 {
-        self.frame.passes[self.plan.steps[step as usize].instruction.place.level as usize]
+    fn iteration_of(&self, step: u32) -> u64 {
+        self.state.iterations[self.plan.steps[step as usize].instruction.place.level as usize]
     }
 
     fn work_down_to(&mut self, waiting: usize) -> Result<()> {
-        while self.frame.agenda.len() > waiting {
-            match self.frame.agenda.pop() {
+        while self.state.agenda.len() > waiting {
+            match self.state.agenda.pop() {
                 Some(Work::Visit(step)) => {
-                    let pass = self.pass_of(step);
-                    if std::mem::replace(&mut self.frame.done[step as usize], pass) != pass {
-                        self.frame.agenda.push(Work::Run(step));
+                    let iteration = self.iteration_of(step);
+                    if std::mem::replace(&mut self.state.done[step as usize], iteration) != iteration {
+                        self.state.agenda.push(Work::Run(step));
                         self.demand(&self.plan.steps[step as usize].needs);
                     }
                 }
@@ -75,8 +77,8 @@ impl Executor<'_> {
                 Some(Work::Conclude { step, branch }) => {
                     let instruction = &self.plan.steps[step as usize].instruction;
                     if let Action::Case(case) = &instruction.action {
-                        let result = self.frame.load(self.plan, &case.branches[branch as usize].value);
-                        self.frame.store(self.plan, &instruction.outputs[0], result)?;
+                        let result = self.state.load(self.plan, &case.branches[branch as usize].value);
+                        self.state.store(self.plan, &instruction.outputs[0], result)?;
                     }
                 }
                 None => {}
@@ -99,46 +101,57 @@ impl Executor<'_> {
 
     fn act(&mut self, step: &Step, position: u32) -> Result<()> {
         let (plan, context, instruction) = (self.plan, self.context, &step.instruction);
-        match &instruction.action {
-            Action::Program(program) => {
-                self.compute(step, |inputs, outputs| program.run(inputs, outputs, instruction.cycles, &context.workers))
-            }
-            Action::Kernel(run, Form::InPlace) => {
+        let data = |state: &RunState| instruction.inputs.iter().map(|input| state.load(plan, input)).collect();
+        match &step.code {
+            Code::Kernel(run) => self.compute(step, |inputs, outputs| run(inputs, outputs, context)),
+            Code::InPlace(run) => {
                 let (&last, rest) = step.inputs.split_last().expect("it has an input to start from");
-                let mut outputs = [self.frame.buffers[last as usize].take().expect("inputs are computed first")];
+                let mut outputs = [self.state.buffers[last as usize].take().expect("inputs are computed first")];
                 outputs[0].make_unique()?;
                 run(&self.inputs(rest), &mut outputs, context)?;
-                self.frame.buffers[step.outputs[0].slot as usize] = outputs.into_iter().next();
+                self.state.buffers[step.outputs[0].slot as usize] = outputs.into_iter().next();
                 Ok(())
             }
-            Action::Kernel(run, _) => self.compute(step, |inputs, outputs| run(inputs, outputs, context)),
-            Action::Effect(run) => {
+            Code::Effect(run) => {
                 let result = run(&self.inputs(&step.inputs), context)?;
                 if let Some(output) = step.outputs.first() {
-                    self.frame.buffers[output.slot as usize] = result;
+                    self.state.buffers[output.slot as usize] = result;
                 }
                 Ok(())
             }
-            Action::Dynamic(run) => {
-                let inputs = instruction.inputs.iter().map(|input| self.frame.load(plan, input)).collect();
-                self.frame.store(plan, &instruction.outputs[0], run(inputs, context)?)
+            Code::Deferred(node) => {
+                let result =
+                    node.op.expect("only an op is deferred").run(data(self.state), &node.attributes, context)?;
+                self.state.store(plan, &instruction.outputs[0], result)
             }
-            Action::Join => Ok(()),
+            Code::Callback(purpose, declared) => {
+                let callback = context.callback.ok_or_else(|| error!(Execution, "only Ruby can run it"))?;
+                let result = callback.call(*purpose, instruction.origin.node, data(self.state))?;
+                self.state.store(plan, &instruction.outputs[0], conform_result(result, *declared, context.numerics)?)
+            }
+            Code::Control => self.control(step, position),
+        }
+    }
+
+    fn control(&mut self, step: &Step, position: u32) -> Result<()> {
+        let (plan, instruction) = (self.plan, &step.instruction);
+        match &instruction.action {
             Action::Case(case) => {
-                let branch = (case.choose)(&self.frame.load(plan, &instruction.inputs[0]))?;
-                self.frame.agenda.push(Work::Conclude { step: position, branch: branch as u32 });
+                let predicates = self.state.load(plan, &instruction.inputs[0]);
+                let branch = choose_branch(&predicates, case.branches.len() - 1, case.exclusive)?;
+                self.state.agenda.push(Work::Conclude { step: position, branch: branch as u32 });
                 self.demand(&step.branches[branch..=branch]);
                 Ok(())
             }
             Action::Loop(it) => self.run_loop(step, it),
             Action::Recall { column, source, .. } => {
-                let Datum::Tuple(row) = self.frame.load(plan, &instruction.inputs[0]) else {
+                let Datum::Tuple(row) = self.state.load(plan, &instruction.inputs[0]) else {
                     unreachable!("a tape holds rows")
                 };
                 let recalled = self.recall(&row, *column, *source)?;
-                self.frame.store(plan, &instruction.outputs[0], recalled)
+                self.state.store(plan, &instruction.outputs[0], recalled)
             }
-            Action::Map(_) => unreachable!("plans hold programs instead"),
+            _ => Ok(()),
         }
     }
 
@@ -146,7 +159,7 @@ impl Executor<'_> {
     fn inputs(&self, slots: &[u32]) -> SmallVec<[&Buffer; 8]> {
         let mut inputs = SmallVec::new();
         for &slot in slots {
-            inputs.push(self.frame.buffers[slot as usize].as_ref().expect("inputs are computed before their users"));
+            inputs.push(self.state.buffers[slot as usize].as_ref().expect("inputs are computed before their users"));
         }
         inputs
     }
@@ -155,14 +168,14 @@ impl Executor<'_> {
     fn compute(&mut self, step: &Step, run: impl FnOnce(&[&Buffer], &mut [Buffer]) -> Result<()>) -> Result<()> {
         let mut outputs = SmallVec::<[Buffer; 4]>::new();
         for output in &step.outputs {
-            outputs.push(match self.frame.buffers[output.slot as usize].take() {
+            outputs.push(match self.state.buffers[output.slot as usize].take() {
                 Some(buffer) if buffer.is_unique() => buffer,
                 _ => Buffer::for_overwrite(output.dtype, output.count)?,
             });
         }
         run(&self.inputs(&step.inputs), &mut outputs)?;
         for output in step.outputs.iter().rev() {
-            self.frame.buffers[output.slot as usize] = outputs.pop();
+            self.state.buffers[output.slot as usize] = outputs.pop();
         }
         Ok(())
     }
@@ -176,7 +189,7 @@ impl Executor<'_> {
         }
         let describe = |input: &Value| match input {
             Value::Dynamic(_) if step.instruction.inputs.contains(input) => {
-                self.frame.load(self.plan, input).to_string()
+                self.state.load(self.plan, input).to_string()
             }
             _ => input.to_string(),
         };

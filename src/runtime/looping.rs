@@ -10,17 +10,17 @@ use crate::plan::{ScalarLoop, Step, check_carried};
 use crate::tensor::{Bool, Buffer, DType, Tensor, memory, shape};
 use crate::{bail, ensure, with_element};
 
-/// Passes of the register machine between two looks at the interrupt flag.
+/// Iterations of the register machine between two looks at the interrupt flag.
 const SCALAR_BATCH: u64 = 1 << 12;
 
-/// What it costs to keep a value from one pass, besides its elements.
+/// What it costs to keep a value from one iteration, besides its elements.
 const DATUM_BYTES: usize = 256;
 
 /// What a loop walks through.
 struct Course {
     sequences: Vec<Tensor>,
     tape: Option<std::sync::Arc<[Datum]>>,
-    /// The most passes that it makes, if something other than its condition ends it.
+    /// The most iterations that it makes, if something other than its condition ends it.
     bound: Option<u64>,
 }
 
@@ -29,25 +29,26 @@ impl Executor<'_> {
         let (plan, instruction) = (self.plan, &step.instruction);
         let (starts, rest) = instruction.inputs.split_at(it.variables.len());
         for (variable, start) in it.variables.iter().zip(starts) {
-            self.frame.store(plan, variable, self.frame.load(plan, start))?;
+            self.state.store(plan, variable, self.state.load(plan, start))?;
         }
         let course = self.course(rest)?;
         let (mut stacks, mut tape, mut kept) = (vec![Vec::new(); it.stacked.len()], Vec::new(), 0);
-        let (mut pass, most) = (0, course.bound.unwrap_or(self.context.loop_limit));
-        while course.bound != Some(pass) {
-            let position = if course.tape.is_some() { most - 1 - pass } else { pass } as usize;
-            let note = |error: crate::error::Error| error.with_note(format!("in pass {} of a loop", pass + 1));
+        let (mut iteration, most) = (0, course.bound.unwrap_or(self.context.loop_limit));
+        while course.bound != Some(iteration) {
+            let position = if course.tape.is_some() { most - 1 - iteration } else { iteration } as usize;
+            let note =
+                |error: crate::error::Error| error.with_note(format!("in iteration {} of a loop", iteration + 1));
             if !self.test(it, &course, position).map_err(note)? {
                 break;
             }
             ensure!(
-                pass < most,
+                iteration < most,
                 Limit,
-                "the loop has made {most} passes; set maximum_iterations or TensorStreamRs.loop_limit"
+                "the loop has made {most} iterations; set maximum_iterations or TensorStreamRs.loop_limit"
             );
             self.run_list(&plan.lists[it.level as usize].body).map_err(note)?;
             let mut keep = |value: &Value| {
-                let datum = self.frame.load(plan, value);
+                let datum = self.state.load(plan, value);
                 kept +=
                     DATUM_BYTES + if let Datum::Tensor(tensor) = &datum { tensor.buffer().bytes().len() } else { 0 };
                 datum
@@ -61,12 +62,14 @@ impl Executor<'_> {
             }
             memory::check(kept, 1).map_err(note)?;
             self.carry(step, it).map_err(note)?;
-            pass += 1;
-            if let Some(scalars) = step.scalar_loop.as_ref().filter(|_| pass == 1) {
-                pass += self.run_in_registers(scalars, it.variables.len(), most - pass)?;
+            iteration += 1;
+            if let Some(scalars) =
+                step.scalar_loop.as_ref().filter(|it| it.waits_for.iter().all(|&lazy| self.has_run(lazy)))
+            {
+                iteration += self.run_in_registers(scalars, it.variables.len(), most - iteration)?;
             }
         }
-        let mut results: Vec<Datum> = it.variables.iter().map(|variable| self.frame.load(plan, variable)).collect();
+        let mut results: Vec<Datum> = it.variables.iter().map(|variable| self.state.load(plan, variable)).collect();
         for (mut stack, value) in stacks.into_iter().zip(&it.stacked) {
             if course.tape.is_some() {
                 // A gradient is nil in the iterations that do not contribute to it.
@@ -76,17 +79,17 @@ impl Executor<'_> {
             results.push(Datum::Tensor(stacked(&stack, value, self.context.numerics.storage(DType::F32))?));
         }
         if course.tape.is_some() {
-            results.push(Datum::Tensor(Tensor::scalar(Bool::from(pass > 0))?));
+            results.push(Datum::Tensor(Tensor::scalar(Bool::from(iteration > 0))?));
         }
         results.push(Datum::Tuple(tape.into()));
-        instruction.outputs.iter().zip(results).try_for_each(|(output, result)| self.frame.store(plan, output, result))
+        instruction.outputs.iter().zip(results).try_for_each(|(output, result)| self.state.store(plan, output, result))
     }
 
     /// `inputs` are the sequences, the limit and the tape.
     fn course(&self, inputs: &[Value]) -> Result<Course> {
         let is_backward = inputs.last().is_some_and(|tape| *tape != Value::Nil);
-        let mut inputs: Vec<Datum> = inputs.iter().map(|input| self.frame.load(self.plan, input)).collect();
-        // A forward loop in a branch that was not taken left no tape, and made no pass.
+        let mut inputs: Vec<Datum> = inputs.iter().map(|input| self.state.load(self.plan, input)).collect();
+        // A forward loop in a branch that was not taken left no tape, and made no iteration.
         let tape =
             if let Some(Datum::Tuple(rows)) = inputs.pop() { Some(rows) } else { is_backward.then(Default::default) };
         let limit = match inputs.pop() {
@@ -106,7 +109,7 @@ impl Executor<'_> {
         Ok(Course { sequences, tape, bound: length.map(|length| length as u64).into_iter().chain(limit).min() })
     }
 
-    /// Starts a pass, and tells whether the condition holds.
+    /// Starts an iteration, and tells whether the condition holds.
     fn test(&mut self, it: &Loop, course: &Course, position: usize) -> Result<bool> {
         let plan = self.plan;
         self.context.workers.check()?;
@@ -114,13 +117,13 @@ impl Executor<'_> {
             let mut row = Tensor::for_overwrite(sequence.dtype(), &sequence.shape()[1..])?;
             let count = row.len();
             with_element!(row.dtype(), T => row.buffer_mut()?.slice_mut::<T>().clone_from_slice(&sequence.slice()[position * count..][..count]));
-            self.frame.store(plan, value, Datum::Tensor(row))?;
+            self.state.store(plan, value, Datum::Tensor(row))?;
         }
         if let Some(tape) = &course.tape {
-            self.frame.store(plan, &it.recalled, tape[position].clone())?;
+            self.state.store(plan, &it.recalled, tape[position].clone())?;
         }
-        self.run_pass(it.level, &plan.lists[it.level as usize].condition)?;
-        match self.frame.load(plan, &it.condition) {
+        self.run_iteration(it.level, &plan.lists[it.level as usize].condition)?;
+        match self.state.load(plan, &it.condition) {
             Datum::Nil if it.condition == Value::Nil => Ok(true),
             Datum::Tensor(flag) if flag.shape().is_empty() && flag.dtype() != DType::Text => {
                 Ok(flag.cast(DType::Bool)?.buffer().bytes()[0] != 0)
@@ -131,12 +134,12 @@ impl Executor<'_> {
 
     /// Gives all the variables their new values together.
     fn carry(&mut self, step: &Step, it: &Loop) -> Result<()> {
-        let (plan, frame) = (self.plan, &mut *self.frame);
+        let (plan, state) = (self.plan, &mut *self.state);
         let slot = |value: &Value| value.as_static().map_or(0, |val| plan.slots[val.id as usize] as usize);
         let pairs = || it.variables.iter().zip(&it.results).zip(&step.trades).enumerate();
         let mut copies = SmallVec::<[Datum; 4]>::new();
         for (position, ((variable, result), _)) in pairs().filter(|(_, (_, trades))| !**trades) {
-            copies.push(match (frame.load(plan, variable), frame.load(plan, result)) {
+            copies.push(match (state.load(plan, variable), state.load(plan, result)) {
                 (Datum::Tensor(old), Datum::Tensor(new)) if old.dtype() != new.dtype() && old.shape() != [0] => {
                     check_carried(position, old.dtype(), new.dtype())?;
                     Datum::Tensor(new.cast(old.dtype())?)
@@ -148,17 +151,17 @@ impl Executor<'_> {
         let mut copies = copies.into_iter();
         for (_, ((variable, result), &trades)) in pairs() {
             if trades {
-                frame.buffers.swap(slot(variable), slot(result));
+                state.buffers.swap(slot(variable), slot(result));
             } else {
-                frame.store(plan, variable, copies.next().unwrap_or_default())?;
+                state.store(plan, variable, copies.next().unwrap_or_default())?;
             }
         }
         Ok(())
     }
 
-    /// Returns how many passes it made.
+    /// Returns how many iterations it made.
     fn run_in_registers(&mut self, scalars: &ScalarLoop, variables: usize, most: u64) -> Result<u64> {
-        let (buffers, slots) = (&mut self.frame.buffers, &self.plan.slots);
+        let (buffers, slots) = (&mut self.state.buffers, &self.plan.slots);
         let mut registers = [0u64; 256];
         for &(id, register) in &scalars.loads {
             let bytes = buffers[slots[id as usize] as usize].as_ref().map_or(&[][..], Buffer::bytes);
@@ -196,7 +199,7 @@ fn stacked(rows: &[Datum], value: &Value, fallback: DType) -> Result<Tensor> {
     for (position, row) in rows.iter().enumerate() {
         let row = match row {
             Datum::Tensor(row) if row.has_type(&row_type) => row,
-            other => bail!(Value, "every pass must give {row_type} to stack, but one gave {other}"),
+            other => bail!(Value, "every iteration must give {row_type} to stack, but one gave {other}"),
         };
         with_element!(row.dtype(), T => result.buffer_mut()?.slice_mut::<T>()[position * count..][..count].clone_from_slice(row.slice()));
     }

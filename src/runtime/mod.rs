@@ -2,10 +2,10 @@
 
 mod cache;
 mod executor;
-mod frame;
 mod looping;
 mod prepared;
 mod profile;
+mod state;
 mod tape;
 
 pub use cache::Executable;

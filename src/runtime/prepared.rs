@@ -1,4 +1,4 @@
-//! A plan, with the frames that its runs reuse.
+//! A plan, with the states that its runs reuse.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 
 use super::Profile;
 use super::executor::Executor;
-use super::frame::Frame;
-use crate::context::{Context, Datum, Numerics, Variable};
+use super::state::RunState;
+use crate::context::{Context, Datum, Differences, Numerics, Variable};
 use crate::error::Result;
 use crate::plan::Plan;
 use crate::system::FloatMode;
@@ -17,7 +17,10 @@ use crate::tensor::memory::Reservation;
 
 pub struct Prepared {
     plan: Plan,
-    frames: Lock<Vec<Frame>>,
+    states: Lock<Vec<RunState>>,
+    /// The differences that it and its runs have met, and those that were reported.
+    met: Differences,
+    reported: Differences,
     _working_set: Reservation,
 }
 
@@ -32,11 +35,24 @@ impl Drop for Turn<'_> {
 
 impl Prepared {
     pub(super) fn new(plan: Plan) -> Self {
-        Self { _working_set: Reservation::new(plan.peak_bytes.saturating_mul(2)), plan, frames: Lock::default() }
+        let (met, reported) = (Differences::default(), Differences::default());
+        met.include(&plan.differences);
+        Self {
+            met,
+            reported,
+            _working_set: Reservation::new(plan.peak_bytes.saturating_mul(2)),
+            plan,
+            states: Lock::default(),
+        }
     }
 
     pub fn plan(&self) -> &Plan {
         &self.plan
+    }
+
+    /// The names of the differences that were met since this was last asked.
+    pub fn new_differences(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.met.report_once(&self.reported)
     }
 
     /// `None` while a run is going on that this one may not overlap.
@@ -69,13 +85,14 @@ impl Prepared {
     ) -> Result<SmallVec<[Datum; 4]>> {
         let _mode = FloatMode::flushing(context.numerics == Numerics::TensorFlow);
         let plan = &self.plan;
-        // A run that fails drops its frame, and with it whatever it held.
-        let mut frame = self.frames.with(Vec::pop).unwrap_or_else(|| Frame::new(plan));
-        plan.feeds.iter().zip(feeds).try_for_each(|(value, feed)| frame.store(plan, value, feed))?;
-        Executor { plan, frame: &mut frame, context, profile }.run_pass(0, &plan.lists[0].body)?;
-        let results = plan.fetches.iter().map(|fetch| frame.load(plan, fetch)).collect();
-        frame.release(&plan.leftovers);
-        self.frames.with(|frames| frames.push(frame));
+        // A run that fails drops its state, and with it whatever it held.
+        let mut state = self.states.with(Vec::pop).unwrap_or_else(|| RunState::new(plan));
+        plan.feeds.iter().zip(feeds).try_for_each(|(value, feed)| state.store(plan, value, feed))?;
+        Executor { plan, state: &mut state, context, profile }.run_iteration(0, &plan.lists[0].body)?;
+        self.met.include(&context.differences);
+        let results = plan.fetches.iter().map(|fetch| state.load(plan, fetch)).collect();
+        state.release(&plan.leftovers);
+        self.states.with(|states| states.push(state));
         Ok(results)
     }
 }

@@ -41,7 +41,7 @@ impl Executor<'_> {
                 None => {
                     // Weights and constants are shared by all rows, and may be counted only once.
                     let is_shared = self.plan.levels[id as usize] == 0;
-                    row.push(if is_shared { self.frame.load(self.plan, value) } else { keep(value) });
+                    row.push(if is_shared { self.state.load(self.plan, value) } else { keep(value) });
                     ids.push(i64::from(id));
                 }
             }
@@ -102,20 +102,20 @@ impl Executor<'_> {
         let instruction = &plan.steps[step as usize].instruction;
         push_leaves(&instruction.inputs, &mut inputs);
         let borrowed = || inputs.iter().copied().chain(&instruction.outputs);
-        let saved: Vec<Datum> = borrowed().map(|value| self.frame.load(plan, value)).collect();
+        let saved: Vec<Datum> = borrowed().map(|value| self.state.load(plan, value)).collect();
         let mut run = || {
             for &input in &inputs {
                 let Some(datum) = input.id().and_then(|id| known.get(&id)) else {
                     bail!(Execution, "the tape lacks an input of {}", instruction.name)
                 };
-                self.frame.store(plan, input, datum.clone())?;
+                self.state.store(plan, input, datum.clone())?;
             }
             self.run_step(step)?;
-            known.extend(instruction.outputs.iter().filter_map(|it| Some((it.id()?, self.frame.load(plan, it)))));
+            known.extend(instruction.outputs.iter().filter_map(|it| Some((it.id()?, self.state.load(plan, it)))));
             Ok(())
         };
         let outcome = run();
-        borrowed().zip(saved).for_each(|(value, datum)| self.frame.put_back(plan, value, datum));
+        borrowed().zip(saved).for_each(|(value, datum)| self.state.put_back(plan, value, datum));
         outcome
     }
 }

@@ -65,6 +65,16 @@ pub fn wrap(position: i64, count: usize) -> Option<usize> {
     usize::try_from(wrapped).ok().filter(|&wrapped| wrapped < count)
 }
 
+/// An axis that may count from the end.
+pub fn axis(axis: i64, rank: usize) -> Result<usize> {
+    wrap(axis, rank).ok_or_else(|| error!(InvalidArgument, "axis {axis} is outside [-{rank}, {rank})"))
+}
+
+/// `shape` with the axes in `range` replaced.
+pub fn spliced(shape: &[usize], range: std::ops::Range<usize>, with: &[usize]) -> Shape {
+    shape[..range.start].iter().chain(with).chain(&shape[range.end..]).copied().collect()
+}
+
 /// The sizes before, along and after an axis.
 pub fn around(shape: &[usize], axis: usize) -> (usize, usize, usize) {
     (len(&shape[..axis]), shape[axis], len(&shape[axis + 1..]))

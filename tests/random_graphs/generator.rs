@@ -296,7 +296,7 @@ impl Generator {
         }
         let attributes = Attributes(options);
         if attributes.0.iter().any(|option| option.0 == "stream") {
-            self.case.repeats &= attributes.text("stream").is_some() && attributes.get("seed_words").is_some();
+            self.case.repeats &= attributes.options().text("stream").is_some() && attributes.options().get("seed_words").is_some();
         }
         if self.shown {
             eprintln!("{}: {name} {inputs:?} {} => {value}", self.case.ops.len(), describe(&attributes.0));

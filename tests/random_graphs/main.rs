@@ -65,7 +65,7 @@ fn random_graphs_run_or_fail_cleanly() {
         progress.send(seed).unwrap();
         let outcome = std::panic::catch_unwind(|| {
             let case = Generator::new(seed, setting("SHOW_GRAPHS", 0) > 0).case();
-            // A loop may be asked for any number of passes, so it need only stop when it is told to.
+            // A loop may be asked for any number of iterations, so it need only stop when it is told to.
             overdue.store(false, Relaxed);
             let cancelled = if case.ops.contains(&"while_loop") { overdue.clone() } else { Arc::default() };
             running::compare_passes(&case, &cancelled).then_some(case.ops)

@@ -35,7 +35,7 @@ fn run(case: &Case, passes: Passes, cancelled: &Arc<AtomicBool>) -> Result<Vec<D
         let context = Context {
             workers: Workers::cancellable(case.threads, cancelled.clone()),
             random: random::Sources::new(Some(&streams)),
-            host: Some(&Echo),
+            callback: Some(&Echo),
             loop_limit: 20,
             ..Context::detached(case.numerics)
         };

@@ -2,7 +2,6 @@
 //! a trap handler at any moment. If nothing is raised the run has never stopped, so nothing is done twice.
 //! Otherwise it is cancelled and left to wind down alone, so even a kernel that cannot stop delays nobody.
 
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -11,7 +10,7 @@ use std::time::Duration;
 use magnus::Ruby;
 use tensor_stream_core::context::{Callback, Datum, Purpose};
 use tensor_stream_core::error;
-use tensor_stream_core::error::Result;
+use tensor_stream_core::error::{Result, catch_panic};
 use tensor_stream_core::system::fork::{self, Lock};
 
 use crate::c_api::without_gvl;
@@ -28,7 +27,7 @@ static IDLE: Lock<Vec<(usize, Sender<Job>)>> = Lock::new(Vec::new());
 
 enum Message<T> {
     Call(Purpose, u32, Vec<Datum>, Sender<Datum>),
-    Done(std::thread::Result<T>),
+    Done(Result<T>),
 }
 
 /// Passes the engine's calls to the waiting Ruby thread.
@@ -87,7 +86,7 @@ pub fn stoppable<T: Send + 'static>(
     run(ruby, |_, cancelled| work(cancelled), |_, _, _| Ok(Datum::Nil))
 }
 
-/// Runs `work`, which gets the host and the flag that cancels it. `serve` answers its calls, with the GVL held.
+/// Runs `work`, which gets a way to call Ruby and the flag that cancels it. `serve` answers its calls, with the GVL held.
 pub fn run<T: Send + 'static>(
     ruby: &Ruby,
     work: impl FnOnce(&dyn Callback, Arc<AtomicBool>) -> T + Send + 'static,
@@ -98,7 +97,7 @@ pub fn run<T: Send + 'static>(
     let (flag, thread) = (cancelled.clone(), (born, jobs.clone()));
     let job = Box::new(move || {
         let relay = Relay(sender);
-        let result = panic::catch_unwind(AssertUnwindSafe(|| work(&relay, flag)));
+        let result = catch_panic(|| work(&relay, flag));
         IDLE.with(|idle| idle.push(thread));
         let _ = relay.0.send(Message::Done(result));
     });
@@ -110,7 +109,7 @@ pub fn run<T: Send + 'static>(
         }
         let messages = &mut running.messages;
         match without_gvl(ruby, move || messages.as_mut().and_then(|messages| messages.recv_timeout(POLL).ok()))? {
-            Some(Message::Done(result)) => return Ok(result.unwrap_or_else(|payload| panic::resume_unwind(payload))),
+            Some(Message::Done(result)) => return Ok(result?),
             Some(Message::Call(purpose, node, arguments, reply)) => drop(reply.send(serve(purpose, node, arguments)?)),
             None => ruby.thread_check_ints()?,
         }

@@ -1,11 +1,10 @@
 //! Engine errors and panics, as Ruby exceptions.
 
-use std::any::Any;
-use std::panic::{self, AssertUnwindSafe};
+use std::panic;
 use std::sync::Once;
 
 use magnus::{Exception, RModule, Ruby, prelude::*};
-use tensor_stream_core::error::Error;
+use tensor_stream_core::error::{Error, catch_panic};
 
 /// Why a native call failed.
 pub enum Failure {
@@ -30,11 +29,12 @@ impl From<magnus::Error> for Failure {
 
 /// Every method that Ruby calls runs inside this, because magnus would make a panic `fatal`.
 pub fn boundary<T>(ruby: &Ruby, call: impl FnOnce() -> Outcome<T>) -> Result<T, magnus::Error> {
-    match panic::catch_unwind(AssertUnwindSafe(call)) {
+    match catch_panic(call) {
         Ok(Ok(value)) => Ok(value),
         Ok(Err(Failure::Ruby(error))) => Err(error),
-        Ok(Err(Failure::Engine(error))) => Err(exception(ruby, &format!("{:?}", error.kind()), &error.to_string())),
-        Err(payload) => Err(exception(ruby, "Internal", &panic_message(&*payload))),
+        Ok(Err(Failure::Engine(error))) | Err(error) => {
+            Err(exception(ruby, &format!("{:?}", error.kind()), &error.to_string()))
+        }
     }
 }
 
@@ -44,11 +44,6 @@ pub fn silence_panics() {
     if std::env::var_os("RUST_BACKTRACE").is_none() {
         ONCE.call_once(|| panic::set_hook(Box::new(|_| {})));
     }
-}
-
-fn panic_message(payload: &(dyn Any + Send)) -> String {
-    let text = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref::<&str>().copied());
-    format!("a fault in tensor_stream_rs: {}", text.unwrap_or("unknown panic"))
 }
 
 fn exception(ruby: &Ruby, kind: &str, message: &str) -> magnus::Error {

@@ -8,7 +8,10 @@ use tensor_stream_core::runtime::Executable;
 use tensor_stream_core::tensor::DType;
 use tensor_stream_core::{ensure, error};
 
+use crate::callbacks::Callbacks;
 use crate::errors::{Outcome, boundary};
+use crate::request::Arguments;
+use crate::settings_class::{RunOptions, Settings};
 use crate::variable_class::RubyVariable;
 use crate::{convert, run};
 
@@ -87,6 +90,32 @@ fn is_pure(name: String) -> bool {
     ops::find(&name).is_some_and(|op| matches!(op.role, ops::Role::Pure | ops::Role::Identity | ops::Role::Case))
 }
 
+/// `feeds` are the keys and values of `feed_dict`, in turn.
+fn run(
+    ruby: &Ruby,
+    this: &RubyGraph,
+    fetches: RArray,
+    feeds: Option<RArray>,
+    settings: &Settings,
+    options: &RunOptions,
+    callbacks: Value,
+) -> Result<RArray, Error> {
+    let arguments = Arguments { graph: &this.0, fetches, feeds, callbacks: Callbacks(callbacks) };
+    arguments.callbacks.blaming(ruby, || run::run(ruby, arguments, *settings, options))
+}
+
+fn explain(
+    ruby: &Ruby,
+    this: &RubyGraph,
+    fetches: RArray,
+    feeds: Option<RArray>,
+    settings: &Settings,
+    callbacks: Value,
+) -> Result<(RArray, usize, usize), Error> {
+    let arguments = Arguments { graph: &this.0, fetches, feeds, callbacks: Callbacks(callbacks) };
+    arguments.callbacks.blaming(ruby, || run::explain(ruby, arguments, settings))
+}
+
 fn forget_plans(this: &RubyGraph) {
     this.0.forget_plans();
 }
@@ -98,6 +127,6 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_singleton_method("new", function!(RubyGraph::default, 0))?;
     class.define_method("add", method!(add, 3))?;
     class.define_method("forget_plans", method!(forget_plans, 0))?;
-    class.define_method("run", method!(run::run, 6))?;
-    class.define_method("explain", method!(run::explain, 4))
+    class.define_method("run", method!(run, 5))?;
+    class.define_method("explain", method!(explain, 4))
 }

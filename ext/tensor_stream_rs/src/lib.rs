@@ -5,6 +5,7 @@
 mod background;
 #[allow(unsafe_code)]
 mod c_api;
+mod callbacks;
 mod convert;
 mod data;
 mod errors;

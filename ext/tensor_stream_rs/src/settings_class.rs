@@ -1,8 +1,9 @@
-//! `Native::Settings` and `Native::Streams`: what a run needs from the process and from its session.
+//! `Native::Settings`, `Streams` and `RunOptions`: what a run needs from the process and from its session.
 
 use std::sync::Arc;
 
-use magnus::{Error, RModule, Ruby, function, prelude::*};
+use magnus::scan_args::get_kwargs;
+use magnus::{Error, RHash, RModule, Ruby, function, prelude::*};
 use tensor_stream_core::context::{Numerics, random};
 use tensor_stream_core::ir::Passes;
 
@@ -21,6 +22,24 @@ pub struct Settings {
 #[magnus::wrap(class = "TensorStreamRs::Native::Streams", free_immediately)]
 pub struct Streams(pub Arc<random::Streams>);
 
+#[derive(Clone)]
+#[magnus::wrap(class = "TensorStreamRs::Native::RunOptions", free_immediately)]
+pub struct RunOptions {
+    pub streams: Arc<random::Streams>,
+    /// Results are `TensorStreamRs::Tensor`s, not nested Arrays.
+    pub as_tensors: bool,
+    /// Ruby is shown every node's result.
+    pub observed: bool,
+    pub timed: bool,
+    pub optimized: bool,
+}
+
+fn new_options(streams: &Streams, flags: RHash) -> Result<RunOptions, Error> {
+    let names = ["as_tensors", "observed", "timed", "optimized"];
+    let (as_tensors, observed, timed, optimized) = get_kwargs::<_, _, (), ()>(flags, &names, &[])?.required;
+    Ok(RunOptions { streams: streams.0.clone(), as_tensors, observed, timed, optimized })
+}
+
 fn new_settings(
     ruby: &Ruby,
     tensorflow: bool,
@@ -37,5 +56,8 @@ fn new_settings(
 
 pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     native.define_class("Settings", ruby.class_object())?.define_singleton_method("new", function!(new_settings, 4))?;
+    native
+        .define_class("RunOptions", ruby.class_object())?
+        .define_singleton_method("new", function!(new_options, 2))?;
     native.define_class("Streams", ruby.class_object())?.define_singleton_method("new", function!(Streams::default, 0))
 }

@@ -24,9 +24,6 @@ module TensorStreamRs
       @times = Hash.new(0).compare_by_identity
     end
 
-    # A profile is by node, so no node may be fused or folded away.
-    def mode = NativeRunner::OBSERVE | (@profiling ? NativeRunner::TIME | NativeRunner::UNOPTIMIZED : 0)
-
     def add(node, result)
       shape = @shapes[node] = result.is_a?(Tensor) ? result.shape : []
       return unless @logging

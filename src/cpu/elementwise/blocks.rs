@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::Operands;
-use super::program::{BLOCK_BYTES, Home, Place, Program, Step};
+use super::program::{Application, BLOCK_BYTES, Home, Location, Program};
+use super::{Operands, broadcast};
 use crate::context::Workers;
 use crate::error::Result;
 use crate::system::CACHE_LINE;
@@ -24,8 +24,8 @@ struct Task<'a, 'b> {
 }
 
 impl Program {
-    pub fn run(&self, inputs: &[&Buffer], outputs: &mut [Buffer], cycles: usize, workers: &Workers) -> Result<()> {
-        let (count, tasks) = (self.expression.count, workers.tasks_for(cycles));
+    pub fn run(&self, inputs: &[&Buffer], outputs: &mut [Buffer], workers: &Workers) -> Result<()> {
+        let (count, tasks) = (self.expression.count, workers.tasks_for(self.cycles));
         let mut rest: SmallVec<[_; 4]> = outputs.iter_mut().map(Buffer::bytes_mut).collect();
         if tasks == 1 {
             return self.run_range(inputs, &mut rest, 0..count);
@@ -46,8 +46,8 @@ impl Program {
         while block.end < range.end {
             block = block.end..range.end.min(block.end + self.block);
             self.load(&mut task, &block);
-            for step in &self.steps {
-                task.apply(step, &block);
+            for application in &self.applications {
+                task.apply(application, &block);
             }
         }
         Ok(())
@@ -60,26 +60,26 @@ impl Program {
             let spare = if load.once && task.range.len() > block.len() { source.len() - 1 } else { 0 };
             let register =
                 &mut task.registers[load.register * REGISTER_BYTES..][..(block.len() + spare) * dtype.width()];
-            access.load(source.bytes(), dtype.width(), block.start, register);
+            broadcast::load(access, source.bytes(), dtype.width(), block.start, register);
         }
     }
 }
 
 impl Task<'_, '_> {
     #[inline]
-    fn apply(&mut self, step: &Step, block: &Range<usize>) {
-        let (len, done, width) = (block.len(), block.start - self.range.start, step.result.width);
+    fn apply(&mut self, it: &Application, block: &Range<usize>) {
+        let (len, done, width) = (block.len(), block.start - self.range.start, it.result.width);
         let mut ahead = SmallVec::<[*const u8; 4]>::new();
-        for &home in &step.fetches {
+        for &home in &it.fetches {
             ahead.push(match home {
                 Home::Input(input) => self.inputs[input].bytes().as_ptr().wrapping_add(block.end * width),
                 Home::Output(output) => self.outputs[output].as_ptr().wrapping_add((done + len) * width),
                 Home::Register(_) | Home::Cycle { .. } => unreachable!("registers are at hand"),
             });
         }
-        // The result's home is set apart, as no step reads that.
+        // The result's home is set apart, as no operand reads that.
         let mut taken: &mut [u8] = &mut [];
-        let (below, result, above): (&[u8], _, &[u8]) = match step.result.home {
+        let (below, result, above): (&[u8], _, &[u8]) = match it.result.home {
             Home::Register(register) => {
                 let (below, rest) = self.registers.split_at_mut(register * REGISTER_BYTES);
                 let (own, above) = rest.split_at_mut(REGISTER_BYTES);
@@ -96,7 +96,7 @@ impl Task<'_, '_> {
             Some(past) => &above[past - REGISTER_BYTES..],
         };
         let mut operands = Operands { ahead: &ahead, ..Operands::default() };
-        for (operand, &Place { home, width }) in operands.blocks.iter_mut().zip(&step.operands) {
+        for (operand, &Location { home, width }) in operands.blocks.iter_mut().zip(&it.operands) {
             let from = match home {
                 Home::Input(input) => &self.inputs[input].bytes()[block.start * width..],
                 Home::Output(output) => &self.outputs[output][done * width..],
@@ -106,8 +106,8 @@ impl Task<'_, '_> {
             };
             *operand = &from[..len * width];
         }
-        (step.function.lanes)(&operands, result);
-        if let Home::Output(output) = step.result.home {
+        (it.run)(&operands, result);
+        if let Home::Output(output) = it.result.home {
             self.outputs[output] = taken;
         }
     }
@@ -119,29 +119,28 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::cpu::elementwise::{Access, COSTLY, Expression, Function, Operand, Term};
     use crate::cpu::testing::vector::cases;
-    use crate::tensor::{DType, shape};
+    use crate::ir::{Expression, Function, Operand, ScalarOp};
+    use crate::tensor::{DType, TensorType, shape};
 
-    fn subtract(inputs: &Operands, output: &mut [u8]) {
-        crate::for_lanes!(inputs, output, cost COSTLY, |a: i32, b: i32| -> i32 { a - b })
+    /// `op(a, b)` and `op(op(a, b), b)`, on three threads.
+    fn twice(op: ScalarOp, dtype: DType, shapes: [&[usize]; 2], full: &[usize], outputs: Vec<usize>) -> Program {
+        let mut expression = Expression::over(&shapes.map(|shape| TensorType::new(dtype, shape)), full).unwrap();
+        let first = expression.push(Function::new(op, dtype), [Operand::Input(0), Operand::Input(1)]);
+        expression.push(Function::new(op, dtype), [first, Operand::Input(1)]);
+        Program { cycles: 50_000, ..Program::new(Expression { outputs, ..expression }) }
     }
 
     #[test]
-    fn steps_that_fetch_ahead_compute_every_element_of_every_output() {
-        let (count, function) = (100_003, Function { name: "sub", result: DType::I32, cost: COSTLY, lanes: subtract });
-        let term = |a, b| Term { function, operands: smallvec::smallvec![a, b] };
-        let expression = Expression {
-            count,
-            inputs: vec![(DType::I32, Access::Whole); 2],
-            terms: vec![term(Operand::Input(0), Operand::Input(1)), term(Operand::Term(0), Operand::Input(1))],
-            outputs: vec![0, 1],
-        };
-        let multiples = |factor| Buffer::from_slice(&Vec::from_iter((0..count as i32).map(|at| at * factor))).unwrap();
-        let (program, mut outputs) = (Program::new(expression, &[count; 2]), [0, 0].map(multiples));
-        assert!(program.steps.iter().all(|step| step.fetches.len() == 2));
-        program.run(&[&multiples(7), &multiples(2)], &mut outputs, 50_000, &Workers::new(3)).unwrap();
-        assert_eq!(outputs, [5, 3].map(multiples));
+    fn functions_that_fetch_ahead_compute_every_element_of_every_output() {
+        let count = 100_003;
+        let program = twice(ScalarOp::Mod, DType::F32, [&[count]; 2], &[count], vec![0, 1]);
+        let values =
+            |of: fn(usize) -> usize| Buffer::from_slice(&Vec::from_iter((0..count).map(|at| of(at) as f32))).unwrap();
+        let mut outputs = [values(|_| 99), values(|_| 99)];
+        assert!(program.applications.iter().all(|it| it.fetches.len() == 2));
+        program.run(&[&values(|at| at), &values(|at| at % 7 + 2)], &mut outputs, &Workers::new(3)).unwrap();
+        assert_eq!(outputs, [(); 2].map(|()| values(|at| at % (at % 7 + 2))));
     }
 
     proptest! {
@@ -155,18 +154,10 @@ mod tests {
                 let values = (0..shape::len(&shape) as i32).map(|value| value * (7 * side as i32 + 1)).collect();
                 ArrayD::from_shape_vec(IxDyn(&shape), values).unwrap()
             });
-            let function = Function { name: "sub", result: DType::I32, cost: 1, lanes: subtract };
-            let term = |a, b| Term { function, operands: smallvec::smallvec![a, b] };
-            let expression = Expression {
-                count: shape::len(&full),
-                inputs: operands.iter().map(|x| (DType::I32, Access::new(x.shape(), &full).unwrap())).collect(),
-                terms: vec![term(Operand::Input(0), Operand::Input(1)), term(Operand::Term(0), Operand::Input(1))],
-                outputs: vec![1],
-            };
-            let mut outputs = [Buffer::zeroed(DType::I32, expression.count).unwrap()];
+            let program = twice(ScalarOp::Sub, DType::I32, operands.each_ref().map(|x| x.shape()), &full, vec![1]);
+            let mut outputs = [Buffer::zeroed(DType::I32, shape::len(&full)).unwrap()];
             let [a, b] = operands.each_ref().map(|x| Buffer::from_slice(x.as_slice().unwrap()).unwrap());
-            let program = Program::new(expression, &[a.len(), b.len()]);
-            program.run(&[&a, &b], &mut outputs, 50_000, &Workers::new(3)).unwrap();
+            program.run(&[&a, &b], &mut outputs, &Workers::new(3)).unwrap();
             let expected = &operands[0].broadcast(IxDyn(&full)).unwrap() - &operands[1] * 2;
             prop_assert!(expected.iter().eq(outputs[0].slice::<i32>()));
         }

@@ -2,7 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::{Access, COSTLY, Expression, Function, Operand};
+use super::functions::compile;
+use super::{BlockFn, COSTLY};
+use crate::ir::{Access, Expression, Operand};
 use crate::tensor::DType;
 
 /// Bytes in a block of the widest type: a page, which is what the processor fetches ahead in.
@@ -25,7 +27,7 @@ pub(super) enum Home {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(super) struct Location {
     pub home: Home,
     /// Bytes in an element.
     pub width: usize,
@@ -38,41 +40,50 @@ pub(super) struct Load {
     pub once: bool,
 }
 
-pub(super) struct Step {
-    pub function: Function,
-    pub operands: SmallVec<[Place; 3]>,
-    pub result: Place,
+/// A term of the expression.
+pub(super) struct Application {
+    pub run: BlockFn,
+    cost: usize,
+    pub operands: SmallVec<[Location; 3]>,
+    pub result: Location,
     /// The inputs and outputs whose next blocks it fetches while it works.
     pub fetches: Vec<Home>,
 }
 
 pub struct Program {
     pub(super) expression: Expression,
+    pub cycles: usize,
     /// Elements in a block.
     pub(super) block: usize,
     pub(super) registers: usize,
     pub(super) loads: Vec<Load>,
-    pub(super) steps: Vec<Step>,
+    pub(super) applications: Vec<Application>,
 }
 
 impl Program {
-    /// `lengths` are the inputs' own numbers of elements.
-    pub fn new(expression: Expression, lengths: &[usize]) -> Self {
-        let block = BLOCK_BYTES / expression.widest();
+    pub fn new(expression: Expression) -> Self {
+        let types = expression.inputs.iter().map(|input| input.0);
+        let types = types.chain(expression.terms.iter().map(|term| term.function.result));
+        let widest = types.map(DType::width).max().unwrap_or(1);
+        let streams = expression.inputs.iter().filter(|input| !matches!(input.1, Access::Repeated { .. })).count();
+        let cost = expression.terms.iter().map(|term| term.function.cost()).sum::<usize>();
+        let cost = 2 * (streams + expression.outputs.len()) + cost;
+        let (block, cycles) = (BLOCK_BYTES / widest, expression.count.saturating_mul(cost * widest.max(4) / 4) / 8);
         let mut loads = Vec::new();
         let mut place_input = |(input, (dtype, access)): (usize, &(DType, Access))| {
-            let (width, register, period) = (dtype.width(), loads.len(), lengths[input]);
-            let once = *access == Access::Repeated && period <= block;
-            if *access == Access::Whole {
-                return Place { home: Home::Input(input), width };
-            }
+            let (width, register) = (dtype.width(), loads.len());
+            let (once, period) = match *access {
+                Access::Whole => return Location { home: Home::Input(input), width },
+                Access::Repeated { period } => (period <= block, period),
+                Access::Strided(_) => (false, 0),
+            };
             loads.push(Load { input, register, once });
-            Place {
+            Location {
                 home: if once && period > 1 { Home::Cycle { register, period } } else { Home::Register(register) },
                 width,
             }
         };
-        let inputs: Vec<Place> = expression.inputs.iter().enumerate().map(&mut place_input).collect();
+        let inputs: Vec<Location> = expression.inputs.iter().enumerate().map(&mut place_input).collect();
 
         let mut last_use = vec![0; expression.terms.len()];
         for (position, term) in expression.terms.iter().enumerate() {
@@ -82,7 +93,7 @@ impl Program {
                 }
             }
         }
-        let (mut registers, mut free, mut steps) = (loads.len(), Vec::new(), Vec::<Step>::new());
+        let (mut registers, mut free, mut applications) = (loads.len(), Vec::new(), Vec::<Application>::new());
         for (position, term) in expression.terms.iter().enumerate() {
             let home = match expression.outputs.iter().position(|&kept| kept == position) {
                 Some(output) => Home::Output(output),
@@ -92,36 +103,39 @@ impl Program {
             let locate = |&operand: &Operand| match operand {
                 Operand::Input(input) => inputs[input],
                 Operand::Term(used) => {
-                    if let Home::Register(register) = steps[used].result.home
+                    if let Home::Register(register) = applications[used].result.home
                         && last_use[used] == position
                         && !free.contains(&register)
                     {
                         free.push(register);
                     }
-                    steps[used].result
+                    applications[used].result
                 }
             };
             let (operands, width) = (term.operands.iter().map(locate).collect(), term.function.result.width());
-            steps.push(Step { function: term.function, operands, result: Place { home, width }, fetches: Vec::new() });
+            let (run, cost) = (compile(term.function).block, term.function.cost());
+            applications.push(Application {
+                run,
+                cost,
+                operands,
+                result: Location { home, width },
+                fetches: Vec::new(),
+            });
         }
-        share_fetches(&mut steps, &inputs, expression.count);
-        Self { expression, block, registers, loads, steps }
-    }
-
-    pub fn expression(&self) -> &Expression {
-        &self.expression
+        share_fetches(&mut applications, &inputs, expression.count);
+        Self { expression, cycles, block, registers, loads, applications }
     }
 }
 
-/// Memory and arithmetic would otherwise take turns, as the processor fetches nothing while a step reads only registers.
-fn share_fetches(steps: &mut [Step], inputs: &[Place], count: usize) {
-    let in_memory = |place: &Place| {
+/// Memory and arithmetic would otherwise take turns, as the processor fetches nothing while a function reads only registers.
+fn share_fetches(applications: &mut [Application], inputs: &[Location], count: usize) {
+    let in_memory = |place: &Location| {
         matches!(place.home, Home::Input(_) | Home::Output(_)) && count.saturating_mul(place.width) >= FAR_BYTES
     };
-    let streams: Vec<Place> =
-        inputs.iter().copied().chain(steps.iter().map(|step| step.result)).filter(in_memory).collect();
-    for Place { home, width } in streams {
-        let able = steps.iter_mut().filter(|step| step.function.cost >= COSTLY && step.result.width == width);
-        able.min_by_key(|step| step.fetches.len()).into_iter().for_each(|step| step.fetches.push(home));
+    let streams: Vec<Location> =
+        inputs.iter().copied().chain(applications.iter().map(|it| it.result)).filter(in_memory).collect();
+    for Location { home, width } in streams {
+        let able = applications.iter_mut().filter(|it| it.cost >= COSTLY && it.result.width == width);
+        able.min_by_key(|it| it.fetches.len()).into_iter().for_each(|it| it.fetches.push(home));
     }
 }

@@ -1,5 +1,7 @@
 //! Kernels that move elements.
 
+pub mod concat;
+pub mod gather;
 pub mod scatter;
 pub mod strided;
 pub mod target;

@@ -2,11 +2,23 @@
 
 use rustc_hash::FxHashMap;
 
+use super::gather::check_positions;
 use crate::cpu::simd::number::Arithmetic;
 use crate::error::Result;
 use crate::tensor::{Number, Scratch};
 
 const NONE: usize = usize::MAX;
+
+/// Adds the rows of `values` at `indices` to each of the tables in `out`, which have `size` rows.
+pub fn scatter<T: Arithmetic>(values: &[T], (size, row): (usize, usize), indices: &[i64], out: &mut [T]) -> Result<()> {
+    check_positions(indices, size)?;
+    if values.is_empty() {
+        return Ok(());
+    }
+    let groups = Groups::new(indices, size)?;
+    let mut tables = out.chunks_exact_mut(size * row).zip(values.chunks_exact(indices.len() * row));
+    tables.try_for_each(|(table, values)| groups.add_rows(table, row, T::ONE, |place| &values[place * row..][..row]))
+}
 
 /// A list of indices, with each linked to its next repeat. The cost follows the list's length, not the table's.
 pub struct Groups<'a> {

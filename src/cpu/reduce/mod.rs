@@ -1,7 +1,8 @@
-//! Kernels that work along axes: reductions, searches, scans, softmax and normalisation.
+//! Kernels that work along axes: reductions, searches, scans, sorts, softmax and normalisation.
 
 pub mod combine;
 pub mod index;
 pub mod normalize;
 pub mod scan;
 pub mod softmax;
+pub mod sort;

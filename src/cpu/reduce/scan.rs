@@ -1,9 +1,9 @@
 //! Running sums and products along one axis, each taken strictly in order, in [`Arithmetic::Total`].
 
 use crate::context::Workers;
-use crate::cpu::reduce::combine::Reducer;
 use crate::cpu::simd::number::Arithmetic;
 use crate::error::Result;
+use crate::ir::Reducer;
 use crate::tensor::{Number, Scratch};
 
 /// How many elements pass between two looks for an interruption.

@@ -6,7 +6,7 @@ use crate::cpu::linear::matmul::Epilogue;
 use crate::cpu::simd::number::Float;
 pub use crate::cpu::testing::vector::cases;
 use crate::error::Result;
-use crate::ir::window::{Span, Window};
+use crate::ir::geometry::{Span, Window};
 
 /// Small whole numbers, whose sums are exact in any order, so that results can be compared for equality.
 pub fn values<T: Float>(len: usize, seed: u32) -> Vec<T> {

@@ -10,7 +10,7 @@ use crate::cpu::linear::partial_sums::{parts_for, sum_by_halves, sum_in_parts};
 use crate::cpu::simd::number::Float;
 use crate::cpu::window::pixels::{Channels, Pixel, Visitor, cycles, for_input_images, for_output_rows, walk};
 use crate::error::Result;
-use crate::ir::window::Window;
+use crate::ir::geometry::Window;
 use crate::tensor::Scratch;
 
 /// A filter's gradient is summed by halves above this many pixels.

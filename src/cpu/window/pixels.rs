@@ -8,7 +8,7 @@ use crate::context::Workers;
 use crate::cpu::simd::lanes::Lanes;
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
-use crate::ir::window::Window;
+use crate::ir::geometry::Window;
 use crate::vectorized;
 
 /// One of a window's taps that is not on padding. Both are element offsets of its first channel.

@@ -7,7 +7,7 @@ use crate::cpu::simd::lanes::Lanes;
 use crate::cpu::simd::number::Float;
 use crate::cpu::window::pixels::{Channels, Pixel, Visitor, for_input_images, for_output_rows, walk};
 use crate::error::Result;
-use crate::ir::window::Window;
+use crate::ir::geometry::Window;
 
 pub fn max<T: Float>(w: &Window, x: &[T], out: &mut [T], workers: &Workers) -> Result<()> {
     for_output_rows(w, out, workers, &|rows, out| walk(w, rows, &mut Max { x, like_x: None, out }, workers))

@@ -1,9 +1,9 @@
 //! Products of integer matrices, which wrap.
 
-use super::Product;
 use crate::context::Workers;
 use crate::cpu::simd::number::Arithmetic;
 use crate::error::Result;
+use crate::ir::geometry::Product;
 
 /// Multiplies `batch` pairs of matrices, each stored after the last.
 pub fn matmul_integers<T: Arithmetic>(

@@ -23,20 +23,11 @@ use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::lane_count;
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
+use crate::ir::geometry::Product;
 use crate::tensor::Scratch;
 
 /// A deeper product is summed by halves, which bounds its rounding error.
 const DEEPEST: usize = 1 << 14;
-
-/// `a` is stored `m` x `k` and `b` is stored `k` x `n`, in rows, or the other way round where transposed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Product {
-    pub m: usize,
-    pub k: usize,
-    pub n: usize,
-    pub transpose_a: bool,
-    pub transpose_b: bool,
-}
 
 /// What is done to a result while it is at hand: a bias for each column, then a relu that passes NaN on.
 #[derive(Clone, Copy)]

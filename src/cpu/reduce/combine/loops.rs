@@ -1,8 +1,8 @@
 //! The innermost loops: the only code that is compiled once for each reducer.
 
-use super::Reducer;
 use crate::cpu::simd::fold::{IN_ORDER_BELOW, SIDE_BY_SIDE, fold, fold_four};
 use crate::cpu::simd::number::Arithmetic;
+use crate::ir::Reducer;
 use crate::tensor::DType;
 use crate::vectorized;
 

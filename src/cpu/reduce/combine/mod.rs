@@ -11,19 +11,11 @@ use crate::context::Workers;
 use crate::cpu::simd::fold::IN_ORDER_BELOW;
 use crate::cpu::simd::number::Arithmetic;
 use crate::error::Result;
+use crate::ir::Reducer;
 use crate::tensor::Scratch;
 use crate::tensor::axes::{Axes, Axis};
 use loops::Loops;
 use stage::Stage;
-
-/// `Max` and `Min` pass NaN on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Reducer {
-    Sum,
-    Product,
-    Max,
-    Min,
-}
 
 impl Reducer {
     /// The result for no terms.

@@ -10,22 +10,11 @@ use std::ops::Range;
 use crate::context::Workers;
 use crate::cpu::simd::ranked::Ranked;
 use crate::error::Result;
+use crate::ir::Search;
 use crate::tensor::Scratch;
 use crate::tensor::axes::{Axes, Axis};
 use rules::{Extreme, NonZero, Rule};
 use search::{COLUMNS, NONE};
-
-/// NaN is always skipped. `First` and `Last` look for an element that is not zero, and give -1 if there is none.
-/// For the others ties go to the first position, and nothing but NaN gives 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
-    Max,
-    Min,
-    AbsMax,
-    AbsMin,
-    First,
-    Last,
-}
 
 /// Gives row-major positions within the reduced axes.
 ///
@@ -46,12 +35,12 @@ impl IndexReduction {
         Self { len: runs.pop().size, inner: inner.size, outer, runs }
     }
 
-    pub fn run<T: Ranked>(&self, kind: Kind, x: &[T], out: &mut [i64], workers: &Workers) -> Result<()> {
+    pub fn run<T: Ranked>(&self, kind: Search, x: &[T], out: &mut [i64], workers: &Workers) -> Result<()> {
         match kind {
-            Kind::First | Kind::Last => self.run_by(NonZero { last: kind == Kind::Last }, x, out, workers),
+            Search::First | Search::Last => self.run_by(NonZero { last: kind == Search::Last }, x, out, workers),
             _ => {
-                let by_magnitude = matches!(kind, Kind::AbsMax | Kind::AbsMin);
-                let reversed = matches!(kind, Kind::Min | Kind::AbsMin);
+                let by_magnitude = matches!(kind, Search::AbsMax | Search::AbsMin);
+                let reversed = matches!(kind, Search::Min | Search::AbsMin);
                 self.run_by(Extreme { by_magnitude, reversed }, x, out, workers)?;
                 out.iter_mut().for_each(|position| *position = 0.max(*position));
                 Ok(())

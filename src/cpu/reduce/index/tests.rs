@@ -5,9 +5,9 @@ use super::*;
 use crate::cpu::testing::vector::*;
 use crate::tensor::shape;
 
-const KINDS: &[Kind] = &[Kind::Max, Kind::Min, Kind::AbsMax, Kind::AbsMin, Kind::First, Kind::Last];
+const KINDS: &[Search] = &[Search::Max, Search::Min, Search::AbsMax, Search::AbsMin, Search::First, Search::Last];
 
-fn plain(kind: Kind, terms: Vec<f64>) -> i64 {
+fn plain(kind: Search, terms: Vec<f64>) -> i64 {
     let numbers = (0..).zip(terms).filter(|(_, x)| !x.is_nan());
     let highest = |key: fn(f64) -> f64| {
         numbers
@@ -17,16 +17,16 @@ fn plain(kind: Kind, terms: Vec<f64>) -> i64 {
     };
     let non_zero = numbers.clone().filter(|&(_, x)| x != 0.0).map(|(position, _)| position);
     match kind {
-        Kind::Max => highest(|x| x),
-        Kind::Min => highest(|x| -x),
-        Kind::AbsMax => highest(f64::abs),
-        Kind::AbsMin => highest(|x| -x.abs()),
-        Kind::First => non_zero.min().unwrap_or(-1),
-        Kind::Last => non_zero.max().unwrap_or(-1),
+        Search::Max => highest(|x| x),
+        Search::Min => highest(|x| -x),
+        Search::AbsMax => highest(f64::abs),
+        Search::AbsMin => highest(|x| -x.abs()),
+        Search::First => non_zero.min().unwrap_or(-1),
+        Search::Last => non_zero.max().unwrap_or(-1),
     }
 }
 
-fn check<T: Ranked>(kind: Kind, shape: &[usize], reduced: &[bool], threads: usize, seed: u64, odd: &[T]) {
+fn check<T: Ranked>(kind: Search, shape: &[usize], reduced: &[bool], threads: usize, seed: u64, odd: &[T]) {
     let mut random = Random::new(seed);
     let mut x = random.whole::<T>(shape::len(shape), [0, 2, 100, 10_000][seed as usize % 4]);
     random.sprinkle(&mut x, &odd[..=seed as usize / 4 % odd.len()]);

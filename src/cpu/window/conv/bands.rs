@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::cpu::linear::tile::share;
 use crate::cpu::simd::number::Float;
-use crate::ir::window::Span;
+use crate::ir::geometry::Span;
 
 /// Rows longer than this are cut too.
 const LONGEST_ROW: usize = 2048;

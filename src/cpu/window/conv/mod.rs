@@ -11,10 +11,10 @@ mod weights;
 
 use self::correlate::Correlation;
 use crate::context::Workers;
-use crate::cpu::linear::matmul::{Epilogue, Product, matmul};
+use crate::cpu::linear::matmul::{Epilogue, matmul};
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
-use crate::ir::window::{Span, Window};
+use crate::ir::geometry::{Product, Span, Window};
 
 pub fn forward<T: Float>(
     w: &Window,

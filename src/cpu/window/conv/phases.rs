@@ -9,7 +9,7 @@ use crate::cpu::movement::target::Target;
 use crate::cpu::movement::transpose::transpose;
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
-use crate::ir::window::{Span, Window};
+use crate::ir::geometry::{Span, Window};
 use crate::tensor::Scratch;
 
 /// The inputs `first`, `first + stride` and so on.

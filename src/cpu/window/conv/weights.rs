@@ -11,7 +11,7 @@ use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::lane_count;
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
-use crate::ir::window::Window;
+use crate::ir::geometry::Window;
 use crate::system::CACHE_LINE;
 use crate::tensor::Scratch;
 

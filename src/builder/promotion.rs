@@ -1,0 +1,58 @@
+//! The element types in which operands meet, and in which arithmetic runs.
+
+use super::Builder;
+use crate::error::Result;
+use crate::ir::{Val, Value};
+use crate::tensor::DType;
+use crate::{ensure, error};
+
+impl Builder<'_> {
+    /// Converts values to the type in which they meet. An empty one has no say, as `[]` is declared float.
+    pub fn promoted(&mut self, values: &[Val]) -> Result<Vec<Val>> {
+        let dtype = common_dtype(&values.iter().collect::<Vec<_>>())?;
+        values.iter().map(|value| self.cast(value, dtype)).collect()
+    }
+
+    /// The type of a float function of these values, and the values in the type that it is computed in.
+    pub fn floats<const N: usize>(&mut self, values: [&Val; N]) -> Result<(DType, [Val; N])> {
+        let met = common_dtype(&values)?;
+        self.widened(if met.is_float() { met } else { self.numerics().storage(DType::F32) }, values)
+    }
+
+    /// As [`Self::floats`], but integers stay integers.
+    pub fn numbers<const N: usize>(&mut self, values: [&Val; N]) -> Result<(DType, [Val; N])> {
+        self.widened(common_dtype(&values)?, values)
+    }
+
+    fn widened<const N: usize>(&mut self, dtype: DType, values: [&Val; N]) -> Result<(DType, [Val; N])> {
+        let mut widened = values.map(Val::clone);
+        for value in &mut widened {
+            let numeric = !matches!(value.dtype, DType::Bool | DType::Text);
+            ensure!(numeric, Execution, "expected numbers, not {} values", value.dtype);
+            *value = self.cast(value, arithmetic_dtype(dtype))?;
+        }
+        Ok((dtype, widened))
+    }
+
+    /// A result that was computed in a wider type, in its own.
+    pub fn narrowed(&mut self, result: &Val, dtype: DType) -> Result<Value> {
+        Ok(self.cast(result, dtype)?.into())
+    }
+}
+
+pub fn common_dtype(values: &[&Val]) -> Result<DType> {
+    let all_empty = values.iter().all(|value| value.count() == 0);
+    let says = |value: &&&Val| all_empty || value.shape[..] != [0];
+    let mut types = values.iter().filter(says).map(|value| value.dtype);
+    let first = types.next().ok_or_else(|| error!(Execution, "there are no inputs"))?;
+    types.try_fold(first, DType::promote)
+}
+
+/// The type in which arithmetic on `dtype` runs.
+pub fn arithmetic_dtype(dtype: DType) -> DType {
+    match dtype {
+        DType::F16 => DType::F32,
+        DType::F32 | DType::F64 | DType::U64 | DType::Text => dtype,
+        _ => DType::I64,
+    }
+}

@@ -1,0 +1,243 @@
+//! Gives each primitive its kernel, and an estimate of its work.
+
+use super::elementwise::Program;
+use super::linear::matmul::{Epilogue, matmul, matmul_integers};
+use super::movement::strided::Strided;
+use super::movement::{concat, gather, scatter};
+use super::reduce::combine::Reduction;
+use super::reduce::index::IndexReduction;
+use super::reduce::{normalize, scan, softmax, sort};
+use super::simd::number::Float;
+use super::window::{conv, depthwise, pool};
+use crate::context::{Context, Workers};
+use crate::error::Result;
+use crate::ir::geometry::{Region, Window};
+use crate::ir::{self, Convolution, Expression, Pooling, Primitive, Requirement};
+use crate::tensor::{Buffer, Number, TensorType, shape};
+use crate::{dispatch, ensure, with_arithmetic, with_element, with_float, with_number};
+
+/// Fills the outputs that it is handed. It knows its shapes already, and depends on its inputs alone.
+pub type KernelFn = Box<dyn Fn(&[&Buffer], &mut [Buffer], &Context) -> Result<()> + Send + Sync>;
+
+/// The kernel for a primitive, and the cycles of one core that it takes, roughly.
+pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]) -> Result<(KernelFn, usize)> {
+    let (output, count) = (&outputs[0], outputs[0].count());
+    // An `Iota` has no input.
+    let input = inputs.first().unwrap_or(output);
+    let (row, read) = (input.shape.last().copied().unwrap_or(1), input.count());
+    let product_cycles = |multiplies: usize| (multiplies / 8).saturating_add((read + inputs[1].count() + count) / 2);
+    Ok(match primitive.clone() {
+        Primitive::Map(function) => elementwise(Expression::of(function, inputs, &output.shape)?),
+        Primitive::Fused(expression) => elementwise(expression),
+        Primitive::MatMul { product, batch, epilogue } if output.dtype.is_float() => {
+            kernel(product_cycles(count.saturating_mul(product.k)), move |x, out, workers| {
+                with_float!(out.dtype(), T => {
+                    matmul::<T>(&product, batch, x[0].slice(), x[1].slice(), bound(epilogue, x), out.slice_mut(), workers)
+                })
+            })
+        }
+        Primitive::MatMul { product, batch, .. } => kernel(count.saturating_mul(product.k), move |x, out, workers| {
+            // Wrapping products are the same bits, signed or not.
+            dispatch!(out.dtype(), T => matmul_integers::<T>(&product, batch, x[0].slice(), x[1].slice(), out.slice_mut(), workers);
+                I64 | U64 => i64; unreachable!("ops widen their operands first"))
+        }),
+        Primitive::Convolution { geometry: it, epilogue } => {
+            kernel(product_cycles(it.multiplies()), move |x, out, workers| {
+                with_float!(out.dtype(), T => {
+                    let run = if it.depthwise { depthwise::forward::<T> } else { conv::forward::<T> };
+                    run(&it.window, it.filters, x[0].slice(), x[1].slice(), bound(epilogue, x), out.slice_mut(), workers)
+                })
+            })
+        }
+        Primitive::ConvolutionInputGradient(it) => convolution_gradient(it, true, count),
+        Primitive::ConvolutionFilterGradient(it) => convolution_gradient(it, false, count),
+        Primitive::Pool { window, pooling } => pooled(window, pooling),
+        Primitive::Reduce { reducer, reduced } => {
+            let reduction = Reduction::new(&input.shape, &reduced);
+            kernel(
+                read / 2,
+                move |x, out, workers| with_arithmetic!(out.dtype(), T => reduction.run::<T>(reducer, x[0].slice(), out.slice_mut(), workers)),
+            )
+        }
+        Primitive::IndexReduce { search, reduced } => {
+            let reduction = IndexReduction::new(&input.shape, &reduced);
+            kernel(
+                read / 2,
+                move |x, out, workers| with_arithmetic!(x[0].dtype(), T => reduction.run::<T>(search, x[0].slice(), out.slice_mut(), workers)),
+            )
+        }
+        Primitive::Scan { reducer, axis, exclusive, reverse } => {
+            let around = shape::around(&input.shape, axis);
+            kernel(read * 4, move |x, out, workers| {
+                with_arithmetic!(out.dtype(), T => {
+                    scan::scan::<T>(reducer, around, exclusive, reverse, x[0].slice(), out.slice_mut(), workers)
+                })
+            })
+        }
+        Primitive::Softmax { log } => kernel(read * 3, move |x, out, workers| {
+            with_float!(out.dtype(), T => {
+                let run = if log { softmax::log_softmax::<T> } else { softmax::softmax::<T> };
+                run(row, x[0].slice(), out.slice_mut(), workers)
+            })
+        }),
+        Primitive::CrossEntropy { sparse } => (cross_entropy(row, sparse), read * 4),
+        Primitive::LayerNorm { epsilon } => kernel(read * 2, move |x, out, workers| {
+            with_float!(out.dtype(), T => {
+                normalize::layer_norm::<T>(x[0].slice(), x[1].slice(), x[2].slice(), epsilon.convert(), out.slice_mut(), workers)
+            })
+        }),
+        Primitive::Sort { count, descending } => {
+            let cycles = read.saturating_mul(10 + 8 * count.max(1).ilog2() as usize);
+            kernel(cycles, move |x, out, workers| {
+                workers.for_rows(out.slice_mut(), count, cycles, |first, out| {
+                    with_arithmetic!(x[0].dtype(), T => sort::sort_rows::<T>(&x[0].slice()[first * row..], row, out, count, descending))
+                })
+            })
+        }
+        Primitive::Copy(region) => {
+            let strided = strided(&region);
+            kernel(count, move |x, out, workers| copy(&strided, x[0], out, workers))
+        }
+        Primitive::DynamicSlice { counts } => {
+            let shape = input.shape.clone();
+            kernel(count, move |x, out, workers| {
+                copy(&strided(&Region::block(&shape, x[1].slice(), &counts)?), x[0], out, workers)
+            })
+        }
+        Primitive::Pad(region) => {
+            let strided = strided(&region);
+            kernel(count, move |x, out, _| {
+                with_element!(out.dtype(), T => {
+                    out.slice_mut::<T>().fill(T::default());
+                    strided.scatter::<T>(x[0].slice(), out.slice_mut());
+                });
+                Ok(())
+            })
+        }
+        Primitive::Concat { axis } => {
+            let runs: Vec<usize> = inputs.iter().map(|part| shape::len(&part.shape[axis..])).collect();
+            kernel(
+                count / 2,
+                move |parts, out, workers| with_element!(out.dtype(), T => concat::concat::<T>(parts, &runs, out.slice_mut(), workers)),
+            )
+        }
+        Primitive::Gather { axis } => {
+            let (_, size, row) = shape::around(&input.shape, axis);
+            let cycles = count / row.max(1) * (row / 2 + 8);
+            kernel(
+                cycles,
+                move |x, out, workers| with_element!(out.dtype(), T => gather::gather::<T>(x[0].slice(), (size, row), x[1].slice(), out.slice_mut(), cycles, workers)),
+            )
+        }
+        Primitive::Scatter { axis, shape, accumulates } => {
+            let (_, size, row) = shape::around(&shape, axis);
+            kernel(count / 2 + read + 10 * inputs[1].count(), move |x, out, _| {
+                if !accumulates {
+                    out.bytes_mut().fill(0);
+                }
+                with_arithmetic!(out.dtype(), T => scatter::scatter::<T>(x[0].slice(), (size, row), x[1].slice(), out.slice_mut()))
+            })
+        }
+        Primitive::Positions(kind) => {
+            let given = input.shape.clone();
+            kernel(read * 10, move |x, out, _| gather::positions(&kind, x[0].slice(), &given, out.slice_mut()))
+        }
+        Primitive::Iota { start, step } => kernel(count, move |_, out, workers| {
+            workers.for_rows(out.slice_mut::<i64>(), 1, count, |first, part| {
+                part.iter_mut()
+                    .zip(first as i64..)
+                    .for_each(|(out, at)| *out = start.wrapping_add(at.wrapping_mul(step)));
+                Ok(())
+            })
+        }),
+        Primitive::Check(requirement) => kernel(count, move |x, out, _| check(requirement, x[0], out)),
+        Primitive::Custom(it) => {
+            (Box::new(move |x, outputs, context| (it.run)(x, &mut outputs[0], context)), it.cycles)
+        }
+    })
+}
+
+/// With one output.
+fn kernel(
+    cycles: usize,
+    run: impl Fn(&[&Buffer], &mut Buffer, &Workers) -> Result<()> + Send + Sync + 'static,
+) -> (KernelFn, usize) {
+    (Box::new(move |inputs, outputs, context| run(inputs, &mut outputs[0], &context.workers)), cycles)
+}
+
+fn elementwise(expression: Expression) -> (KernelFn, usize) {
+    let program = Program::new(expression);
+    let cycles = program.cycles;
+    (Box::new(move |inputs, outputs, context| program.run(inputs, outputs, &context.workers)), cycles)
+}
+
+fn bound<'a, T: Float>(epilogue: ir::Epilogue, inputs: &[&'a Buffer]) -> Epilogue<'a, T> {
+    Epilogue { bias: epilogue.bias.then(|| inputs[2].slice()), relu: epilogue.relu }
+}
+
+fn convolution_gradient(it: Convolution, of_input: bool, count: usize) -> (KernelFn, usize) {
+    kernel((it.multiplies() / 8).saturating_add(count), move |x, out, workers| {
+        with_float!(out.dtype(), T => {
+            let run = match (it.depthwise, of_input) {
+                (false, true) => conv::input_gradient::<T>,
+                (false, false) => conv::filter_gradient::<T>,
+                (true, true) => depthwise::input_gradient::<T>,
+                (true, false) => depthwise::filter_gradient::<T>,
+            };
+            run(&it.window, it.filters, x[0].slice(), x[1].slice(), out.slice_mut(), workers)
+        })
+    })
+}
+
+fn pooled(window: Window, pooling: Pooling) -> (KernelFn, usize) {
+    let pixels = window.covered().saturating_add(window.batch * window.input_pixels());
+    kernel(pixels.saturating_mul(window.channels), move |x, out, workers| {
+        with_float!(out.dtype(), T => {
+            let (a, b, out) = (x[0].slice::<T>(), x[1].slice::<T>(), out.slice_mut::<T>());
+            match pooling {
+                Pooling::Max => pool::max(&window, a, out, workers),
+                Pooling::MaxGradient => pool::max_gradient(&window, a, b, out, workers),
+                Pooling::MaxSelect => pool::max_select(&window, a, b, out, workers),
+                Pooling::Average => pool::average(&window, a, out, workers),
+                Pooling::AverageGradient => pool::average_gradient(&window, a, out, workers),
+            }
+        })
+    })
+}
+
+fn cross_entropy(classes: usize, sparse: bool) -> KernelFn {
+    Box::new(move |x, outputs, context| {
+        let [loss, backprop] = outputs else { unreachable!("it has two outputs") };
+        with_float!(loss.dtype(), T => {
+            let (logits, loss, backprop) = (x[0].slice::<T>(), loss.slice_mut(), backprop.slice_mut());
+            if sparse {
+                softmax::sparse_cross_entropy(classes, logits, x[1].slice(), loss, backprop, &context.workers)
+            } else {
+                softmax::cross_entropy(classes, logits, x[1].slice(), loss, backprop, &context.workers)
+            }
+        })
+    })
+}
+
+fn strided(region: &Region) -> Strided {
+    Strided::new(&region.shape, &region.strides, if region.shape.contains(&0) { 0 } else { region.offset })
+}
+
+fn copy(strided: &Strided, source: &Buffer, out: &mut Buffer, workers: &Workers) -> Result<()> {
+    with_element!(out.dtype(), T => strided.gather::<T>(source.slice(), out.slice_mut(), workers))
+}
+
+fn check(requirement: Requirement, x: &Buffer, out: &mut Buffer) -> Result<()> {
+    let (holds, problem): (fn(f64) -> bool, _) = match requirement {
+        Requirement::NonZeroDivisor => (|divisor| divisor != 0.0, "integer division by zero"),
+        Requirement::NonNegativeExponent => (|exponent| exponent >= 0.0, "an integer to a negative integer power"),
+        Requirement::FiniteIndex => (f64::is_finite, "an index is NaN or infinite"),
+    };
+    ensure!(
+        with_number!(x.dtype(), T => x.slice::<T>().iter().all(|x| holds(x.convert())), else true),
+        Execution,
+        "{problem}"
+    );
+    out.bytes_mut().copy_from_slice(x.bytes());
+    Ok(())
+}

@@ -1,0 +1,128 @@
+//! The optimizers' formulas.
+
+use smallvec::SmallVec;
+
+use super::update::{Rule, update};
+use crate::context::Workers;
+use crate::cpu::movement::gather::check_positions;
+use crate::cpu::movement::scatter::Groups;
+use crate::cpu::simd::number::Float;
+use crate::error::Result;
+use crate::ir::{Gradient, Optimizer, Update};
+use crate::tensor::{Buffer, memory};
+
+/// Changes `states`, the variable and its slots.
+pub fn step<T: Float>(it: &Update, inputs: &[&Buffer], states: &mut [&mut Buffer], workers: &Workers) -> Result<()> {
+    let (settings, gradient) = inputs.split_at(it.optimizer.signature().2);
+    let mut states: SmallVec<[&mut [T]; 4]> = states.iter_mut().map(|state| state.slice_mut()).collect();
+    match &it.gradient {
+        Gradient::Dense => dense(it.optimizer, settings, &mut states, gradient[0].slice(), workers),
+        Gradient::Rows(widths) => descend(states[0], settings[0].slice()[0], gradient, widths),
+    }
+}
+
+/// `Name (states; settings; gradient), cost { step }`, with states and settings in the order of the op's inputs.
+macro_rules! optimizers {
+    ($($name:ident ($($state:ident),+; $($setting:ident),+; $gradient:ident), cost $cost:literal $step:block)+) => {
+        fn dense<T: Float>(
+            optimizer: Optimizer,
+            settings: &[&Buffer],
+            states: &mut [&mut [T]],
+            gradient: &[T],
+            workers: &Workers,
+        ) -> Result<()> {
+            match optimizer {$(
+                Optimizer::$name => {
+                    #[derive(Clone, Copy)]
+                    struct Settings<T>([T; Optimizer::$name.signature().2]);
+
+                    impl<T: Float> Rule<T> for Settings<T> {
+                        const STATES: usize = Optimizer::$name.signature().1;
+                        const COST: usize = $cost;
+
+                        #[inline(always)]
+                        fn step(self, state: &mut [T; 4], $gradient: T) {
+                            let ([$($state,)+ ..], [$($setting),+]) = (state, self.0);
+                            $step
+                        }
+                    }
+                    update(Settings(std::array::from_fn(|at| settings[at].slice::<T>()[0])), states, gradient, workers)
+                }
+            )+}
+        }
+    };
+}
+
+optimizers! {
+    GradientDescent (w; rate; g), cost 4 { *w -= g * rate }
+    Momentum (w, v; rate, momentum; g), cost 6 {
+        *v = *v * momentum + g;
+        *w -= *v * rate;
+    }
+    Nesterov (w, v; rate, momentum; g), cost 7 {
+        *v = *v * momentum + g;
+        *w -= g * rate + *v * momentum * rate;
+    }
+    RubyMomentum (w, v; rate, momentum; g), cost 6 {
+        *w -= *v * rate;
+        *v = *v * momentum + g;
+    }
+    RubyNesterov (w, v; rate, momentum; g), cost 7 {
+        *w -= g * rate + *v * momentum * rate;
+        *v = *v * momentum + g;
+    }
+    Adagrad (w, squares; rate; g), cost 12 {
+        *squares += g * g;
+        *w -= g * rate / squares.sqrt();
+    }
+    RubyAdagrad (w, squares; rate; g), cost 12 { *w -= g * rate * squares.sqrt().recip() }
+    Adadelta (w, squares, steps; rate, rho, epsilon; g), cost 20 {
+        *squares = *squares * rho + g * g * (T::ONE - rho);
+        let step = (*steps + epsilon).sqrt() * (*squares + epsilon).sqrt().recip() * g;
+        *w -= step * rate;
+        *steps = *steps * rho + step * step * (T::ONE - rho);
+    }
+    Adam (w, m, v; power1, power2, rate, beta1, beta2, epsilon; g), cost 14 {
+        let alpha = rate * (T::ONE - power2).sqrt() / (T::ONE - power1);
+        *m += (g - *m) * (T::ONE - beta1);
+        *v += (g * g - *v) * (T::ONE - beta2);
+        *w -= *m * alpha / (v.sqrt() + epsilon);
+    }
+    RmsProp (w, squares, v; rate, rho, momentum, epsilon; g), cost 14 {
+        *squares += (g * g - *squares) * (T::ONE - rho);
+        *v = *v * momentum + g * rate / (*squares + epsilon).sqrt();
+        *w -= *v;
+    }
+    CenteredRmsProp (w, mean, squares, v; rate, rho, momentum, epsilon; g), cost 16 {
+        *squares += (g * g - *squares) * (T::ONE - rho);
+        *mean += (g - *mean) * (T::ONE - rho);
+        *v = *v * momentum + g * rate / (*squares - *mean * *mean + epsilon).sqrt();
+        *w -= *v;
+    }
+    RubyCenteredRmsProp (w, mean, squares, v; rate, rho, momentum, epsilon; g), cost 16 {
+        *squares += (g * g - *squares) * (T::ONE - rho);
+        *v = *v * momentum + g * rate / (*squares - *mean * *mean + epsilon).sqrt();
+        *mean = (g - *mean) * (T::ONE - rho);
+        *w -= *v;
+    }
+}
+
+/// Each term is rows and their indices. An index takes one step, however many terms of its width have it.
+fn descend<T: Float>(table: &mut [T], rate: T, terms: &[&Buffer], widths: &[usize]) -> Result<()> {
+    let terms = || terms.chunks_exact(2).zip(widths);
+    terms().try_for_each(|(term, width)| check_positions(term[1].slice(), table.len() / width))?;
+    let mut distinct = SmallVec::<[usize; 4]>::from_slice(widths);
+    distinct.sort_unstable();
+    distinct.dedup();
+    for width in distinct {
+        let terms = || terms().filter(|term| *term.1 == width).map(|term| term.0);
+        let count = terms().map(|term| term[1].len()).sum();
+        let (mut indices, mut rows) = (memory::vec_with_capacity(count)?, memory::vec_with_capacity(count)?);
+        for term in terms() {
+            rows.extend(term[0].slice::<T>().chunks_exact(width));
+            indices.extend_from_slice(term[1].slice::<i64>());
+        }
+        Groups::new(&indices, table.len() / width)?.add_rows(table, width, -rate, |place| rows[place])?;
+    }
+    Ok(())
+}

@@ -1,0 +1,158 @@
+//! Random draws. Seeded ones are the Ruby evaluator's, in its order; the rest use a quick generator.
+
+use std::f64::consts::TAU;
+
+use rand::rngs::SmallRng;
+use rand::{RngExt, SeedableRng};
+
+use crate::context::Context;
+use crate::context::random::{Seed, fresh_seed};
+use crate::error::Result;
+use crate::ir::{Distribution, Truncation};
+use crate::tensor::{Buffer, DType, Number, Tensor, TensorType, f16};
+use crate::{dispatch, ensure, with_float};
+
+/// Elements drawn between two looks at the interrupt flag. It is even, as normals come in pairs.
+const BATCH: usize = 1 << 16;
+
+/// Up to this many integers, one double picks evenly among them.
+const ONE_DRAW: u128 = 1 << 48;
+
+pub fn sample(
+    distribution: Distribution,
+    seed: Option<&Seed>,
+    output: &TensorType,
+    context: &Context,
+) -> Result<Buffer> {
+    let (dtype, count) = (output.dtype, output.count());
+    let drawn = if let Distribution::Normal { truncation: Truncation::Ruby, .. } = distribution {
+        truncated_as_ruby(distribution, seed, count, context)?
+    } else {
+        let mut drawn = Buffer::for_overwrite(if dtype.is_float() { dtype } else { DType::I64 }, count)?;
+        dispatch!(dtype, T => distribution.draw::<T>(drawn.slice_mut(), seed, context)?;
+            F16 => f16, F32 => f32, F64 => f64; distribution.draw::<i64>(drawn.slice_mut(), seed, context)?);
+        drawn
+    };
+    Ok(Tensor::new(&[count], drawn)?.cast(dtype)?.into_buffer())
+}
+
+impl Distribution {
+    #[inline]
+    fn fill<T: Number>(self, output: &mut [T], mut rand: impl FnMut() -> f64) {
+        match self {
+            Self::Below(count) if count <= ONE_DRAW => output.fill_with(|| T::from_i64((rand() * count as f64) as i64)),
+            Self::Below(count) => {
+                let mut bits = || u128::from((rand() * (1u64 << 53) as f64) as u64);
+                output.fill_with(|| T::from_i64(((bits() << 53 | bits()) % count) as i64));
+            }
+            Self::Uniform { low, high } => {
+                // Rounding to a narrow float must not reach the upper bound, which is excluded.
+                let (bottom, top) = (T::from_f64(low), T::from_f64(high));
+                let draw = || Some(T::from_f64(rand() * (high - low) + low)).filter(|&x| x != top).unwrap_or(bottom);
+                output.fill_with(draw);
+            }
+            Self::Normal { mean, deviation, truncation } => {
+                let pairs = std::iter::repeat_with(|| {
+                    let (angle, radius) = (TAU * rand(), (-2.0 * (1.0 - rand()).ln()).sqrt());
+                    [(radius, angle.cos()), (radius, angle.sin())]
+                });
+                let cut = truncation == Truncation::TwoDeviations;
+                let kept = pairs.flatten().filter(|(radius, side)| !cut || (radius * side).abs() <= 2.0);
+                output
+                    .iter_mut()
+                    .zip(kept)
+                    .for_each(|(out, (radius, side))| *out = T::from_f64(mean + deviation * radius * side));
+            }
+        }
+    }
+
+    fn draw<T: Number>(self, output: &mut [T], seed: Option<&Seed>, context: &Context) -> Result<()> {
+        let Some(seed) = seed else {
+            let (base, cycles) = (fresh_seed(), output.len() * self.cycles());
+            return context.workers.for_rows(output, 1, cycles, |first, part| {
+                let mut generator = SmallRng::seed_from_u64(base ^ first as u64);
+                self.fill(part, || generator.random());
+                Ok(())
+            });
+        };
+        output.chunks_mut(BATCH).try_for_each(|batch| {
+            context.random.with_stream(seed, |stream| self.fill(batch, || stream.rand()));
+            context.workers.check()
+        })
+    }
+
+    /// For each element.
+    pub fn cycles(self) -> usize {
+        if matches!(self, Self::Uniform { .. } | Self::Below(..=ONE_DRAW)) { 6 } else { 100 }
+    }
+}
+
+fn truncated_as_ruby(normal: Distribution, seed: Option<&Seed>, count: usize, context: &Context) -> Result<Buffer> {
+    let mut values = Buffer::for_overwrite(DType::F64, count.next_multiple_of(2))?;
+    normal.draw::<f64>(values.slice_mut(), seed, context)?;
+    let (values, spare) = values.slice_mut::<f64>().split_at_mut(count);
+    let mut waiting = spare.to_vec();
+    redraw_outliers(values, || {
+        if waiting.is_empty() {
+            waiting = vec![0.0; 2];
+            normal.draw::<f64>(&mut waiting, seed, context)?;
+        }
+        Ok(waiting.remove(0))
+    })?;
+    Buffer::from_slice(values)
+}
+
+/// The Ruby evaluator's cut: it compares raw values with the standard scores of the sample's own extremes, and gives
+/// up on a value after 101 tries. Seeded streams only match if this does the same.
+fn redraw_outliers(values: &mut [f64], mut draw: impl FnMut() -> Result<f64>) -> Result<()> {
+    let count = values.len() as f64;
+    let mean = values.iter().sum::<f64>() / count;
+    let deviation = (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0)).sqrt();
+    let [low, high] =
+        [f64::min, f64::max].map(|extreme| (values.iter().copied().fold(f64::NAN, extreme) - mean) / deviation);
+    let outside = |value: f64| value > high || value < low;
+    for value in values.iter_mut().filter(|value| outside(**value)) {
+        for attempt in 0..=100 {
+            let drawn = draw()?;
+            if attempt < 100 && !outside(drawn) {
+                *value = drawn;
+                break;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// `output` has a row of samples for each row of `classes` logits.
+pub fn multinomial(
+    logits: &Buffer,
+    classes: usize,
+    seed: Option<&Seed>,
+    output: &TensorType,
+    context: &Context,
+) -> Result<Buffer> {
+    let mut picks = Buffer::for_overwrite(DType::F64, output.count())?;
+    Distribution::Uniform { low: 0.0, high: 1.0 }.draw::<f64>(picks.slice_mut(), seed, context)?;
+    for (row, picks) in picks.slice_mut::<f64>().chunks_exact_mut(output.shape[1].max(1)).enumerate() {
+        context.workers.check()?;
+        let logits: Vec<f64> = with_float!(logits.dtype(), T => {
+            logits.slice::<T>()[row * classes..][..classes].iter().map(|logit| logit.convert()).collect()
+        });
+        pick_classes(logits, picks)?;
+    }
+    Ok(Tensor::new(&output.shape, picks)?.cast(output.dtype)?.into_buffer())
+}
+
+/// Turns uniform numbers into classes.
+fn pick_classes(mut weights: Vec<f64>, picks: &mut [f64]) -> Result<()> {
+    let (largest, mut total) = (weights.iter().copied().fold(f64::NEG_INFINITY, f64::max), 0.0);
+    for weight in &mut weights {
+        total += (*weight - largest).exp();
+        *weight = total;
+    }
+    ensure!(total.is_finite(), InvalidArgument, "a row of logits holds NaN or infinity, or rules out every class");
+    picks
+        .iter_mut()
+        .for_each(|pick| *pick = weights.partition_point(|&sum| sum <= *pick * total).min(weights.len() - 1) as f64);
+    Ok(())
+}

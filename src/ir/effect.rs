@@ -1,0 +1,107 @@
+//! Operations that use a variable or a random stream, or check something. They are never folded, merged or moved.
+
+use std::sync::Arc;
+
+use super::Expression;
+use crate::context::Variable;
+use crate::context::random::Seed;
+use crate::tensor::{DType, TensorType};
+
+#[derive(Debug, Clone)]
+pub enum Effect {
+    Read(Planned),
+    Assign(Arc<Variable>),
+    /// Sets a variable to an expression of itself and the input, under its lock, so that no thread's update is lost.
+    Adjust(Planned, Expression),
+    Update(Update),
+    Random {
+        distribution: Distribution,
+        seed: Option<Seed>,
+    },
+    /// Draws classes from each row of logits.
+    Multinomial {
+        seed: Option<Seed>,
+    },
+    /// Fails unless every element of the input is true.
+    Assert {
+        message: String,
+    },
+}
+
+/// A variable, and the type that the plan takes it to have.
+#[derive(Debug, Clone)]
+pub struct Planned {
+    pub variable: Arc<Variable>,
+    pub tensor_type: TensorType,
+}
+
+/// An optimizer's step, in place. Its inputs are the settings and then the gradient, all in the arithmetic type.
+#[derive(Debug, Clone)]
+pub struct Update {
+    pub optimizer: Optimizer,
+    /// The variable and its slots, each with the element type that it will have. Those of float16 have float32 slots.
+    pub targets: Vec<(Planned, DType)>,
+    pub gradient: Gradient,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Gradient {
+    Dense,
+    /// A sum of scattered rows, with the row length of each term. A term is two inputs: its rows and their indices.
+    Rows(Vec<usize>),
+}
+
+/// Those that start with `Ruby` are the Ruby evaluator's formulas, where they are not TensorFlow's.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Optimizer {
+    GradientDescent,
+    Momentum,
+    Nesterov,
+    Adagrad,
+    Adadelta,
+    Adam,
+    RmsProp,
+    CenteredRmsProp,
+    RubyMomentum,
+    RubyNesterov,
+    RubyAdagrad,
+    RubyCenteredRmsProp,
+}
+
+impl Optimizer {
+    /// Its name, and how many variables and settings it takes.
+    pub const fn signature(self) -> (&'static str, usize, usize) {
+        match self {
+            Self::GradientDescent => ("gradient_descent", 1, 1),
+            Self::Momentum | Self::Nesterov | Self::RubyMomentum | Self::RubyNesterov => ("momentum", 2, 2),
+            Self::Adagrad | Self::RubyAdagrad => ("adagrad", 2, 1),
+            Self::Adadelta => ("adadelta", 3, 3),
+            Self::Adam => ("adam", 3, 6),
+            Self::RmsProp => ("rms_prop", 3, 4),
+            Self::CenteredRmsProp | Self::RubyCenteredRmsProp => ("rms_prop", 4, 4),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Distribution {
+    Uniform {
+        low: f64,
+        high: f64,
+    },
+    /// Integers from 0 up to, but not including, this.
+    Below(u128),
+    Normal {
+        mean: f64,
+        deviation: f64,
+        truncation: Truncation,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Truncation {
+    None,
+    TwoDeviations,
+    /// The Ruby evaluator's rule, which goes by the sample's own extremes.
+    Ruby,
+}

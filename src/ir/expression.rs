@@ -1,0 +1,92 @@
+//! Elementwise functions of some inputs, and of each other.
+
+use smallvec::SmallVec;
+
+use super::Function;
+use crate::error::Result;
+use crate::tensor::axes::{Axes, Axis};
+use crate::tensor::{DType, TensorType, shape};
+
+/// How an operand that may be broadcast is read.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Access {
+    /// Element for element.
+    Whole,
+    /// All of its `period` elements, over and over: a scalar, or a bias.
+    Repeated { period: usize },
+    /// Sizes and strides, outermost first, with neighbouring axes merged. The last stride is 0 or 1.
+    Strided(SmallVec<[(usize, usize); 4]>),
+}
+
+impl Access {
+    pub fn new(operand: &[usize], result: &[usize]) -> Result<Self> {
+        let strides = shape::broadcast_strides(operand, result)?;
+        let merged =
+            Axes::merged(result.iter().zip(strides).map(|(&size, stride)| Axis { size, stride: stride as isize }));
+        let axes: SmallVec<[_; 4]> = merged.0.iter().map(|axis| (axis.size, axis.stride as usize)).collect();
+        Ok(match axes[..] {
+            _ if shape::len(operand) == shape::len(result) => Self::Whole,
+            [(_, 0)] | [(_, 0), (_, 1)] => Self::Repeated { period: shape::len(operand) },
+            _ => Self::Strided(axes),
+        })
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Operand {
+    Input(usize),
+    Term(usize),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Term {
+    pub function: Function,
+    pub operands: SmallVec<[Operand; 3]>,
+}
+
+/// Functions of the inputs and of earlier terms, each over `count` elements.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Expression {
+    pub count: usize,
+    pub inputs: Vec<(DType, Access)>,
+    pub terms: Vec<Term>,
+    /// The terms that are kept, each at most once.
+    pub outputs: Vec<usize>,
+}
+
+impl Expression {
+    /// One function of inputs that are broadcast to `shape`.
+    pub fn of(function: Function, inputs: &[TensorType], shape: &[usize]) -> Result<Self> {
+        let mut expression = Self::over(inputs, shape)?;
+        expression.push(function, (0..inputs.len()).map(Operand::Input));
+        expression.outputs.push(0);
+        Ok(expression)
+    }
+
+    /// With no terms yet.
+    pub fn over(inputs: &[TensorType], shape: &[usize]) -> Result<Self> {
+        let access = |input: &TensorType| Ok((input.dtype, Access::new(&input.shape, shape)?));
+        let inputs = inputs.iter().map(access).collect::<Result<_>>()?;
+        Ok(Self { count: shape::checked_len(shape)?, inputs, ..Self::default() })
+    }
+
+    pub fn push(&mut self, function: Function, operands: impl IntoIterator<Item = Operand>) -> Operand {
+        self.terms.push(Term { function, operands: operands.into_iter().collect() });
+        Operand::Term(self.terms.len() - 1)
+    }
+
+    /// `operand` as `dtype`.
+    pub fn cast(&mut self, operand: Operand, dtype: DType) -> Operand {
+        match self.dtype_of(operand) {
+            from if from == dtype => operand,
+            from => self.push(Function::cast(from, dtype), [operand]),
+        }
+    }
+
+    pub fn dtype_of(&self, operand: Operand) -> DType {
+        match operand {
+            Operand::Input(input) => self.inputs[input].0,
+            Operand::Term(term) => self.terms[term].function.result,
+        }
+    }
+}

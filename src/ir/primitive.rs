@@ -1,0 +1,196 @@
+//! Pure operations on tensors. Their types and shapes are those of an instruction's inputs and outputs.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::geometry::{Product, Region, Window};
+use super::{Expression, Function};
+use crate::context::Context;
+use crate::error::Result;
+use crate::tensor::{Buffer, Shape};
+
+#[derive(Debug, Clone)]
+pub enum Primitive {
+    /// An elementwise function of inputs that are broadcast to the output's shape.
+    Map(Function),
+    /// Several of those, computed together.
+    Fused(Expression),
+    /// `batch` products, each stored after the last.
+    MatMul {
+        product: Product,
+        batch: usize,
+        epilogue: Epilogue,
+    },
+    /// Of images and a filter.
+    Convolution {
+        geometry: Convolution,
+        epilogue: Epilogue,
+    },
+    /// Of the filter and the result's gradient.
+    ConvolutionInputGradient(Convolution),
+    /// Of the images and the result's gradient.
+    ConvolutionFilterGradient(Convolution),
+    Pool {
+        window: Window,
+        pooling: Pooling,
+    },
+    /// `reduced` marks axes of the input.
+    Reduce {
+        reducer: Reducer,
+        reduced: Vec<bool>,
+    },
+    /// Row-major int64 positions within the `reduced` axes.
+    IndexReduce {
+        search: Search,
+        reduced: Vec<bool>,
+    },
+    Scan {
+        reducer: Reducer,
+        axis: usize,
+        exclusive: bool,
+        reverse: bool,
+    },
+    /// Along the last axis.
+    Softmax {
+        log: bool,
+    },
+    /// Of logits and labels: the losses, and their gradients with respect to the logits.
+    CrossEntropy {
+        sparse: bool,
+    },
+    /// Of values, a scale and an offset, along the last axis.
+    LayerNorm {
+        epsilon: f64,
+    },
+    /// The int64 positions of the first `count` elements along the last axis. Ties keep their order, and NaN is last.
+    Sort {
+        count: usize,
+        descending: bool,
+    },
+    /// A region of the input.
+    Copy(Region),
+    /// Zeros, with the input in a region.
+    Pad(Region),
+    /// The [`Region::block`] of input 0 that starts at input 1.
+    DynamicSlice {
+        counts: Vec<i64>,
+    },
+    Concat {
+        axis: usize,
+    },
+    /// Input 0 at the int64 indices in input 1.
+    Gather {
+        axis: usize,
+    },
+    /// The adjoint of `Gather`: sums input 0 at the indices in input 1, into zeros or, if it `accumulates`, into input 2.
+    Scatter {
+        axis: usize,
+        shape: Shape,
+        accumulates: bool,
+    },
+    /// Checks int64 indices, and turns them into what `Gather` takes.
+    Positions(Positions),
+    /// The int64 values `start`, `start + step` and so on.
+    Iota {
+        start: i64,
+        step: i64,
+    },
+    /// The input, if every element meets the requirement.
+    Check(Requirement),
+    Custom(Custom),
+}
+
+impl Primitive {
+    /// Whether its output starts as its last input, which nothing else may read.
+    pub fn is_in_place(&self) -> bool {
+        matches!(self, Self::Scatter { accumulates: true, .. })
+    }
+}
+
+/// What a product or a convolution does to its results: adds input 2 to each row, then applies a relu.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Epilogue {
+    pub bias: bool,
+    pub relu: bool,
+}
+
+/// Filters are HWIO. A depthwise convolution has `filters` of them for each channel.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Convolution {
+    pub window: Window,
+    pub filters: usize,
+    pub depthwise: bool,
+}
+
+impl Convolution {
+    pub fn output_channels(&self) -> usize {
+        if self.depthwise { self.window.channels * self.filters } else { self.filters }
+    }
+
+    pub fn multiplies(&self) -> usize {
+        self.window.covered().saturating_mul(self.window.channels * self.filters)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pooling {
+    Max,
+    MaxGradient,
+    /// Input 1 at the places of input 0's maxima.
+    MaxSelect,
+    Average,
+    AverageGradient,
+}
+
+/// `Max` and `Min` pass NaN on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reducer {
+    Sum,
+    Product,
+    Max,
+    Min,
+}
+
+/// NaN is always skipped. `First` and `Last` look for an element that is not zero, and give -1 if there is none.
+/// For the others ties go to the first position, and nothing but NaN gives 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Search {
+    Max,
+    Min,
+    AbsMax,
+    AbsMin,
+    First,
+    Last,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Positions {
+    /// Along an axis of `size`, where a negative index counts from the end.
+    Wrapped { size: usize },
+    /// The last axis holds coordinates within `sizes`, which become one row-major position.
+    Coordinates { sizes: Shape },
+    /// Indices along one axis of `shape` become positions among all of its elements.
+    Along { shape: Shape, axis: usize },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Requirement {
+    NonZeroDivisor,
+    NonNegativeExponent,
+    FiniteIndex,
+}
+
+/// CPU code for strings and rare ops, which passes cannot look into.
+#[derive(Clone)]
+pub struct Custom {
+    pub run: Arc<CustomFn>,
+    pub cycles: usize,
+}
+
+pub type CustomFn = dyn Fn(&[&Buffer], &mut Buffer, &Context) -> Result<()> + Send + Sync;
+
+impl fmt::Debug for Custom {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Custom")
+    }
+}

@@ -1,0 +1,88 @@
+//! Functions of single elements.
+
+use crate::tensor::DType;
+
+/// What an op needs to know of a [`ScalarOp`] to choose its types.
+#[derive(Clone, Copy)]
+pub struct Signature {
+    /// With spaces between.
+    names: &'static str,
+    pub arity: usize,
+    pub cost: usize,
+    pub is_predicate: bool,
+    pub float: bool,
+    pub integer: bool,
+    pub boolean: bool,
+    pub exact: bool,
+}
+
+impl Signature {
+    const fn new(names: &'static str, arity: usize, cost: usize) -> Self {
+        Self { names, arity, cost, is_predicate: false, float: false, integer: false, boolean: false, exact: false }
+    }
+}
+
+macro_rules! scalar_ops {
+    (@is_predicate Bool) => { true };
+    (@is_predicate T) => { false };
+    ($($op:ident = $kind:ident $names:literal ($($operand:ident),+) -> $result:ident, cost $cost:literal
+        { $($types:ident: $formula:expr),+ $(,)? })+) => {
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+        pub enum ScalarOp {
+            /// The operand itself, which its [`Access`](super::Access) may repeat.
+            Broadcast,
+            Cast,
+            /// `condition ? a : b`
+            Select,
+            $($op),+
+        }
+
+        impl ScalarOp {
+            pub const fn signature(self) -> Signature {
+                match self {
+                    Self::Broadcast => Signature::new("broadcast", 1, 1),
+                    Self::Cast => Signature::new("cast", 1, 4),
+                    Self::Select => Signature::new("where", 3, 2),
+                    $(Self::$op => Signature {
+                        is_predicate: scalar_ops!(@is_predicate $result),
+                        $($types: true,)+
+                        ..Signature::new($names, [$(stringify!($operand)),+].len(), $cost)
+                    },)+
+                }
+            }
+        }
+    };
+}
+
+crate::scalar_table!(scalar_ops);
+
+impl ScalarOp {
+    pub fn name(self) -> &'static str {
+        self.signature().names.split(' ').next().unwrap_or_default()
+    }
+}
+
+/// A [`ScalarOp`] at one element type, which is never a string.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Function {
+    pub op: ScalarOp,
+    /// The type of every operand but a condition.
+    pub operand: DType,
+    pub result: DType,
+    /// It uses the op's `exact` formula.
+    pub exact: bool,
+}
+
+impl Function {
+    pub fn new(op: ScalarOp, operand: DType) -> Self {
+        Self { op, operand, result: if op.signature().is_predicate { DType::Bool } else { operand }, exact: false }
+    }
+
+    pub fn cast(from: DType, to: DType) -> Self {
+        Self { result: to, ..Self::new(ScalarOp::Cast, from) }
+    }
+
+    pub fn cost(&self) -> usize {
+        self.op.signature().cost
+    }
+}

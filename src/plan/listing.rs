@@ -1,0 +1,34 @@
+//! The instructions of a plan in the making.
+
+use smallvec::SmallVec;
+
+use crate::ir::{Instruction, Value, ValueInfo};
+
+pub struct Listing {
+    pub values: Vec<ValueInfo>,
+    pub instructions: Vec<Instruction>,
+    /// One more than its loops.
+    pub levels: usize,
+    pub feeds: Vec<Value>,
+    pub fetches: Vec<Value>,
+}
+
+impl Listing {
+    /// For each value, the positions of the instructions that use it, in order.
+    pub fn users(&self) -> Vec<SmallVec<[u32; 2]>> {
+        let mut users = vec![SmallVec::new(); self.values.len()];
+        for (position, instruction) in self.instructions.iter().enumerate() {
+            instruction.for_each_use(&mut |id| users[id as usize].push(position as u32));
+        }
+        users
+    }
+
+    /// For each value, the position of the instruction that computes it.
+    pub fn producers(&self) -> Vec<Option<u32>> {
+        let mut producers = vec![None; self.values.len()];
+        for (position, instruction) in self.instructions.iter().enumerate() {
+            instruction.for_each_output(&mut |id| producers[id as usize] = Some(position as u32));
+        }
+        producers
+    }
+}

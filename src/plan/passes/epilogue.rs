@@ -1,0 +1,89 @@
+//! Lets a primitive absorb the elementwise instruction that follows it.
+//!
+//! A product or a convolution adds a bias, and then applies a relu, while its results are in registers. A scatter adds
+//! straight into the sum that it is a term of, so the gradient of `x[i]` in a loop costs a row per iteration, not all of `x`.
+
+use crate::ir::{Access, Action, Epilogue, Instruction, Phase, Primitive, ScalarOp, Val, ValueInfo};
+use crate::plan::Listing;
+
+/// What a primitive becomes.
+struct Absorption {
+    name: &'static str,
+    primitive: Primitive,
+    input: Option<Val>,
+}
+
+pub fn absorb(listing: &mut Listing) {
+    let (users, Listing { instructions, values, .. }) = (listing.users(), listing);
+    let mut absorbed = vec![false; instructions.len()];
+    for position in 0..instructions.len() {
+        let [result] = &instructions[position].outputs[..] else { continue };
+        let Some(&[next]) = result.id().map(|id| &users[id as usize][..]) else { continue };
+        let is_spare = |val: &Val| users[val.id as usize].len() == 1;
+        let Some(change) = absorption(&instructions[position], &instructions[next as usize], values, is_spare) else {
+            continue;
+        };
+        // It takes its user's position, where the other operand is known, and is looked at again there.
+        instructions.swap(position, next as usize);
+        absorbed[position] = true;
+        let outputs = instructions[position].outputs.clone();
+        let it = &mut instructions[next as usize];
+        (it.action, it.outputs) = (Action::Compute(change.primitive), outputs);
+        if it.fused.is_empty() {
+            it.fused.push(it.name);
+        }
+        it.fused.push(change.name);
+        it.inputs.extend(change.input.map(Into::into));
+    }
+    let mut absorbed = absorbed.into_iter();
+    instructions.retain(|_| absorbed.next() == Some(false));
+}
+
+fn absorption(
+    producer: &Instruction,
+    user: &Instruction,
+    values: &[ValueInfo],
+    is_spare: impl Fn(&Val) -> bool,
+) -> Option<Absorption> {
+    let (Primitive::Map(function), [a, b]) = (user.primitive()?, &user.inputs[..]) else { return None };
+    let (result, output) = (producer.outputs[0].as_static()?, user.outputs[0].as_static()?);
+    let other = if a.as_static()?.id == result.id { b } else { a }.as_static()?;
+    if output.count() != result.count() || user.place != producer.place {
+        return None;
+    }
+    let (info, access) = (&values[other.id as usize], Access::new(&other.shape, &output.shape).ok()?);
+    let mut primitive = producer.primitive()?.clone();
+    let (name, input) = match (&mut primitive, function.op) {
+        (Primitive::Scatter { accumulates: accumulates @ false, .. }, ScalarOp::Add) => {
+            // A loop reads its variables again if its condition fails.
+            let ours = info.constant.is_none()
+                && info.level == user.place.level
+                && (user.place.phase == Phase::Body || info.producer.is_some());
+            *accumulates = true;
+            (ours && access == Access::Whole && is_spare(other)).then(|| ("add", Some(other.clone())))?
+        }
+        (linear, op) => match (epilogue_of(linear).filter(|_| result.dtype.is_float())?, op) {
+            ((epilogue @ Epilogue { bias: false, relu: false }, columns), ScalarOp::Add) => {
+                epilogue.bias = true;
+                let is_row = other.count() == columns && !matches!(access, Access::Strided(_));
+                is_row.then(|| ("bias", Some(other.clone())))?
+            }
+            ((epilogue @ Epilogue { relu: false, .. }, _), ScalarOp::Max) => {
+                epilogue.relu = true;
+                let is_zero = other.count() == 1 && info.constant.as_ref()?.bytes().iter().all(|&byte| byte == 0);
+                is_zero.then_some(("relu", None))?
+            }
+            _ => return None,
+        },
+    };
+    Some(Absorption { name, primitive, input })
+}
+
+/// With the length of a row of its result.
+fn epilogue_of(primitive: &mut Primitive) -> Option<(&mut Epilogue, usize)> {
+    match primitive {
+        Primitive::MatMul { product, epilogue, .. } => Some((epilogue, product.n)),
+        Primitive::Convolution { geometry, epilogue } => Some((epilogue, geometry.output_channels())),
+        _ => None,
+    }
+}

@@ -1,0 +1,76 @@
+//! Makes a step of each instruction, and lists those that always run.
+
+use super::buffers::Assignment;
+use super::step::{Lists, Output, Step};
+use super::{Code, scalar_loop};
+use crate::error::Result;
+use crate::graph::Graph;
+use crate::ir::{Action, Phase, Val, Value};
+use crate::plan::Listing;
+
+/// It takes the listing's instructions.
+pub fn schedule(
+    graph: &Graph,
+    listing: &mut Listing,
+    assignment: &Assignment,
+    scalar_loops: bool,
+) -> Result<(Vec<Step>, Vec<Lists>)> {
+    let (producers, values) = (listing.producers(), &listing.values);
+    let instructions = std::mem::take(&mut listing.instructions);
+    let (mut steps, mut lists) =
+        (Vec::<Step>::with_capacity(instructions.len()), vec![Lists::default(); listing.levels]);
+    for (position, instruction) in instructions.into_iter().enumerate() {
+        let lazy_producers = |of: &mut dyn Iterator<Item = &Value>| {
+            let mut found = Vec::new();
+            of.for_each(|value| value.for_each_id(&mut |id| found.extend(producers[id as usize])));
+            found.retain(|&step| steps[step as usize].instruction.place.phase == Phase::Lazy);
+            found.into_boxed_slice()
+        };
+        let output =
+            |val: &Val| Output { slot: assignment.slots[val.id as usize], dtype: val.dtype, count: val.count() };
+        let (code, cycles) = Code::bind(&instruction, graph)?;
+        let mut step = Step {
+            code,
+            cycles,
+            inputs: instruction
+                .inputs
+                .iter()
+                .filter_map(Value::as_static)
+                .map(|val| assignment.slots[val.id as usize])
+                .collect(),
+            outputs: instruction.outputs.iter().filter_map(Value::as_static).map(output).collect(),
+            needs: lazy_producers(&mut instruction.inputs.iter()),
+            release: assignment.releases[position].as_slice().into(),
+            branches: Box::default(),
+            trades: Box::default(),
+            scalar_loop: None,
+            instruction,
+        };
+        match &step.instruction.action {
+            Action::Case(case) => {
+                step.branches = lazy_producers(&mut case.branches.iter().map(|branch| &branch.effects))
+            }
+            Action::Loop(it) => {
+                let id_of = |value: &Value| value.as_static().map(|val| val.id as usize);
+                let trades = |(result, variable): (&Value, &Value)| {
+                    let own = |&id: &usize| values[id].level == it.level && producers[id].is_some();
+                    let once = it.results.iter().filter(|other| id_of(other) == id_of(result)).count() == 1;
+                    id_of(result).filter(own).is_some() && id_of(variable).is_some() && once
+                };
+                step.trades = it.results.iter().zip(&it.variables).map(trades).collect();
+                let compiled = || scalar_loop::compile(it, &lists[it.level as usize], &steps);
+                step.scalar_loop = scalar_loops.then(compiled).flatten().map(Box::new);
+            }
+            _ => {}
+        }
+        let idle = matches!(step.instruction.action, Action::Join) && step.needs.is_empty() && step.release.is_empty();
+        let list = &mut lists[step.instruction.place.level as usize];
+        match step.instruction.place.phase {
+            Phase::Condition if !idle => list.condition.push(position as u32),
+            Phase::Body if !idle => list.body.push(position as u32),
+            _ => {}
+        }
+        steps.push(step);
+    }
+    Ok((steps, lists))
+}

@@ -1,0 +1,131 @@
+//! Lowers one node whose inputs are lowered. Common subexpressions are merged here, and constants folded.
+
+use std::sync::Arc;
+
+use smallvec::{SmallVec, smallvec};
+
+use super::state::{Entry, Specializer, Task};
+use crate::context::Purpose;
+use crate::error::{Error, Result};
+use crate::graph::NodeId;
+use crate::ir::{Action, Branch, Case, Origin, Phase, Place, Purity, Val, Value};
+use crate::ops::{Op, Role};
+
+impl Specializer<'_> {
+    pub(super) fn lower(&mut self, mut task: Task) -> Result<Entry> {
+        let (id, place) = (task.key.1, task.place);
+        let node = self.graph.node(id);
+        let inputs: Vec<Value> = task.inputs.iter().map(|input| input.value.clone()).collect();
+        let branches = node.role() == Some(Role::Case) && !task.alias && inputs.len() >= 2;
+        let certain = if branches { 1 } else { inputs.len() };
+        // In the order of the walk, which came to input 0 last if something had to precede it.
+        let (last, earlier) = task.inputs[..certain]
+            .split_at(certain.min(usize::from(task.alias || node.role() == Some(Role::Identity))));
+        let mut tokens: SmallVec<[Value; 2]> =
+            earlier.iter().chain(last).map(|input| input.token.clone()).filter(|token| *token != Value::Nil).collect();
+        if node.options().flag("unevaluated") {
+            tokens.clear();
+        }
+        let (first, origin) = (self.builder.instructions.len(), Arc::new(Origin { node: id, inputs }));
+        let inputs = &origin.inputs[..];
+        (self.builder.place, self.builder.origin) = (place, origin.clone());
+        if place.phase != Phase::Lazy && !tokens.is_empty() {
+            self.builder.join(std::mem::take(&mut tokens));
+        }
+        // Only what a branch or a loop ends in counts among this node's own effects.
+        let (value, first) = match (node.op, task.captures.take()) {
+            _ if task.alias => (inputs[0].clone(), first),
+            (_, Some(captures)) => (self.lower_loop(&task, &captures)?, self.builder.instructions.len() - 1),
+            _ if branches => (self.lower_case(&task), self.builder.instructions.len() - 1),
+            (Some(op), _) if !matches!(op.role, Role::UsesFile | Role::Prints) => {
+                (self.lower_op(op, id, inputs), first)
+            }
+            _ => (self.lower_for_ruby(id, inputs), first),
+        };
+        (self.builder.place, self.builder.origin) = (place, origin.clone());
+        if self.request.observe || node.options().flag("observed") {
+            let shown = if node.role() == Some(Role::Loop) { 0 } else { certain.min(2) };
+            self.call_back(Purpose::Observe, [&value].into_iter().chain(&inputs[..shown]).cloned().collect());
+        }
+        if place.phase == Phase::Lazy {
+            let impure = self.builder.instructions[first..].iter().filter(|it| it.purity != Purity::Pure);
+            tokens.extend(impure.map(|it| it.outputs[0].clone()));
+        }
+        tokens.dedup();
+        let token = if tokens.len() > 1 { self.builder.join(tokens) } else { tokens.pop().unwrap_or_default() };
+        let writes = node.options().variables().next().map_or(0, |(variable, _)| self.builder.track(variable).writes);
+        Ok(Entry { value, token, writes })
+    }
+
+    fn lower_op(&mut self, op: Op, id: NodeId, inputs: &[Value]) -> Value {
+        let attributes = &self.graph.node(id).attributes;
+        for (variable, _) in attributes.options().variables() {
+            let tracked = self.builder.track(variable);
+            tracked.read |= op.role == Role::ReadsVariable;
+            tracked.assigned |= op.role == Role::Assigns;
+        }
+        let key = (op.role == Role::Pure && self.request.passes.merge && !inputs.is_empty())
+            .then(|| (op.name, inputs.to_vec()));
+        let mut twins = key.as_ref().and_then(|key| self.merged.get(key)).into_iter().flatten();
+        if let Some((_, value)) = twins.find(|(twin, _)| self.graph.node(*twin).attributes == *attributes) {
+            return value.clone();
+        }
+        let value =
+            op.lower(&mut self.builder, inputs, attributes).unwrap_or_else(|reason| self.defer(op, id, inputs, reason));
+        if let Some(key) = key {
+            self.merged.entry(key).or_default().push((id, value.clone()));
+        }
+        value
+    }
+
+    /// Leaves an op to be lowered when it runs: its shapes depend on data, or it fails, and may never be reached.
+    fn defer(&mut self, op: Op, id: NodeId, inputs: &[Value], reason: Error) -> Value {
+        let node = self.graph.node(id);
+        let mut inputs: SmallVec<[Value; 2]> = inputs.into();
+        for (position, (variable, declared)) in
+            node.options().variables().enumerate().filter(|_| node.writes_variables())
+        {
+            // An optimizer turns integers into floats.
+            let declared = declared.filter(|dtype| dtype.is_float() || op.role != Role::Optimizes);
+            let settled = declared.map(|dtype| self.builder.numerics().storage(dtype));
+            let current = self.builder.track(variable).current.clone();
+            self.builder.wrote(variable, current.filter(|current| Some(current.dtype) == settled));
+            // Holding the old value would make the update copy it.
+            if op.role == Role::Optimizes && position < inputs.len() {
+                inputs[position] = Value::Nil;
+            }
+        }
+        let purity = if matches!(op.role, Role::Pure | Role::Identity) { Purity::Pure } else { Purity::Acts };
+        self.builder.push((op.name, purity), Action::Deferred(reason), inputs, &[None]).remove(0)
+    }
+
+    fn lower_for_ruby(&mut self, id: NodeId, inputs: &[Value]) -> Value {
+        let result = self.call_back(Purpose::Run, inputs.into());
+        if self.graph.node(id).role() == Some(Role::Prints) {
+            return inputs.first().cloned().unwrap_or_default();
+        }
+        self.builder.forget_variables();
+        result
+    }
+
+    fn call_back(&mut self, purpose: Purpose, inputs: SmallVec<[Value; 2]>) -> Value {
+        let name = if purpose == Purpose::Run { "ruby" } else { "observe" };
+        self.builder.push((name, Purity::Acts), Action::Callback(purpose), inputs, &[None]).remove(0)
+    }
+
+    fn lower_case(&mut self, task: &Task) -> Value {
+        let lazy = Place { phase: Phase::Lazy, ..task.place };
+        let branch = |Entry { value, token, .. }: &Entry| Branch {
+            value: value.clone(),
+            effects: self.join_at(lazy, smallvec![token.clone(), value.clone()]),
+        };
+        let branches: Vec<Branch> = task.inputs[1..].iter().map(branch).collect();
+        let type_of = |branch: &Branch| branch.value.as_static().map(Val::tensor_type);
+        let output =
+            type_of(&branches[0]).filter(|first| branches.iter().all(|it| type_of(it).as_ref() == Some(first)));
+        let case = Case { branches, exclusive: self.graph.node(task.key.1).options().flag("exclusive") };
+        self.builder.place = task.place;
+        let predicates = smallvec![task.inputs[0].value.clone()];
+        self.builder.push(("case", Purity::Acts), Action::Case(Box::new(case)), predicates, &[output]).remove(0)
+    }
+}

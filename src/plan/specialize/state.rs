@@ -1,0 +1,88 @@
+//! What the walk has lowered so far, and what it is in the middle of.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::captures::Captures;
+use crate::builder::Builder;
+use crate::context::Variable;
+use crate::graph::{Frame, Graph, NodeId};
+use crate::ir::{Level, Place, Value, ValueId};
+use crate::plan::Request;
+
+/// A node that has been lowered.
+#[derive(Clone, Default)]
+pub(super) struct Entry {
+    pub value: Value,
+    pub token: Value,
+    /// For a variable, how many writes came before this read.
+    pub writes: usize,
+}
+
+/// A variable that a loop assigns is read once in each of that loop's iterations; any other node has level 0 here.
+pub(super) type Key = (Level, NodeId);
+
+/// By op and inputs, the pure nodes that were lowered and what each gave. Their options may differ.
+type Merged = FxHashMap<(&'static str, Vec<Value>), SmallVec<[(NodeId, Value); 1]>>;
+
+/// A node whose inputs are being visited.
+pub(super) struct Task {
+    pub key: Key,
+    pub place: Place,
+    /// Input positions, with their nodes and places, last first.
+    pub pending: Vec<(usize, NodeId, Place)>,
+    pub inputs: Vec<Entry>,
+    /// A control dependency ran just before it.
+    pub guarded: bool,
+    /// It stands for input 0: it was fed another node, or is a `case` whose predicates are known.
+    pub alias: bool,
+    pub captures: Option<Box<Captures>>,
+}
+
+pub(super) struct Specializer<'a> {
+    pub graph: &'a Graph,
+    pub request: &'a Request,
+    pub builder: Builder<'a>,
+    pub memo: FxHashMap<Key, Entry>,
+    /// The memo's keys in order, so that a loop can be lowered afresh.
+    pub log: Vec<Key>,
+    pub merged: Merged,
+    /// By level; the first stands for the run itself.
+    pub loops: Vec<LoopInfo>,
+    pub substitutes: FxHashMap<NodeId, NodeId>,
+    pub substituting: FxHashSet<NodeId>,
+}
+
+#[derive(Default)]
+pub(super) struct LoopInfo {
+    pub node: NodeId,
+    pub parent: Level,
+    pub frame: Option<Frame>,
+    pub assigned: Vec<Arc<Variable>>,
+    /// The forward loop, if this is a backward one.
+    pub mirrors: Option<Level>,
+    pub recalled: Value,
+    /// The forward loop's values that this one has recalled.
+    pub recalls: FxHashMap<ValueId, ValueId>,
+    /// What backward loops want of each of its passes.
+    pub recorded: Option<Vec<Value>>,
+    pub tape: Value,
+    pub instruction: usize,
+    pub iterations: Option<usize>,
+}
+
+impl Task {
+    pub fn new(key: Key, place: Place, pending: Vec<(usize, NodeId, Place)>, inputs: usize) -> Self {
+        Self {
+            key,
+            place,
+            pending,
+            inputs: vec![Entry::default(); inputs],
+            guarded: false,
+            alias: false,
+            captures: None,
+        }
+    }
+}
