@@ -12,6 +12,7 @@ module TensorStreamRs
       int8: -2**7...2**7, uint8: 0...2**8, int16: -2**15...2**15, uint16: 0...2**16,
       int32: INT32, uint32: 0...2**32, int64: -2**63...2**63, uint64: 0...2**64
     }.freeze
+    NARROW = %i[int8 uint8 int16 uint16].freeze
     # The smallest subnormal, the smallest normal and the largest number.
     MAGNITUDES = {float16: [2.0**-24, 2.0**-14, 65_504.0], float32: [2.0**-149, 2.0**-126, 3.4028235e38]}.freeze
 
@@ -42,9 +43,24 @@ module TensorStreamRs
         return mark(TensorStream.convert_to_tensor(value, dtype: wanted), misfit(items, wanted))
       end
 
-      fractional = Inference::Types.float?(own) && (exact || Inference::Types.loose?(tensor) || items.any? { |item| !item.real? || !(item % 1).zero? })
+      fractional = Inference::Types.float?(own) && (exact || Inference::Types.loose?(tensor) || fraction?(items))
       fractional ? TensorStream.convert_to_tensor(value, dtype: own) : whole(value, items.minmax, wanted)
     end
+
+    # `value` as the other operand of a sum, difference, product or power. A whole Float would take an integer
+    # tensor's type, so `pixels - 128.0` would wrap; beside a type of 8 or 16 bits it is an int32 instead.
+    def self.term(tensor, value)
+      return beside(tensor, value) unless outgrows?(tensor, value)
+
+      whole(value, leaves(value).minmax, :int32).tap { |constant| constant.op.loosely_typed = true }
+    end
+
+    def self.outgrows?(tensor, value)
+      tensor.is_a?(TensorStream::Tensor) && NARROW.include?(tensor.data_type) && !Inference::Types.loose?(tensor) &&
+        Inference::Types.float?(type(value)) && !fraction?(leaves(value))
+    end
+
+    def self.fraction?(items) = items.any? { |item| !item.real? || !(item % 1).zero? }
 
     # Whole numbers beside an integer type. If it cannot hold them, they take a wider one, and so does the result.
     def self.whole(value, extremes, wanted)
@@ -68,7 +84,7 @@ module TensorStreamRs
     end
 
     def self.mark(constant, misfit) = constant.tap { constant.op.options[:misfit] = misfit if misfit }
-    private_class_method :whole, :misfit, :mark
+    private_class_method :fraction?, :whole, :misfit, :mark
 
     def self.leaves(value)
       value.is_a?(Array) ? value.flatten : [value]

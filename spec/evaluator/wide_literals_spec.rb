@@ -52,6 +52,12 @@ RSpec.describe "a literal beyond its partner's type" do
         "c([0, 2**64 - 1], dtype: :uint64) > -1" => [true, true],
         "c([0, 2**64 - 1], dtype: :uint64) == 2**64 - 1" => [false, true],
         "c([0, 2**62], dtype: :int64) < 2**63" => [true, true],
+        "(pixels - 128.0) / 128.0" => [-118 / 128.0, 72 / 128.0],
+        "pixels * 2.0 + pixels" => [30, 600],
+        "pixels**2.0" => [100, 40_000],
+        "tf.subtract(pixels, [128.0, 1.0])" => [-118, 199],
+        "tf.add(100.0, pixels)" => [110, 300],
+        "c([-30_000], dtype: :int16) * 2.0" => [-60_000],
         "pixels + 100" => [110, 44]
       }.each do |expression, want|
         it "gives #{want} for #{expression}" do

@@ -7,13 +7,13 @@ module TensorStreamRs
     # A literal is forced into its partner's type, so `ints * 0.5` gives zeros and `bytes < 256` is false; or it is left
     # as float32 beside a float64 tensor, so `x == 0.1` is false.
     module OperandLiterals
-      def +(other) = super(Literals.beside(self, other))
+      def +(other) = super(Literals.term(self, other))
 
-      def -(other) = super(Literals.beside(self, other))
+      def -(other) = super(Literals.term(self, other))
 
-      def *(other) = super(Literals.beside(self, other))
+      def *(other) = super(Literals.term(self, other))
 
-      def **(other) = super(Literals.beside(self, other))
+      def **(other) = super(Literals.term(self, other))
 
       def <(other) = super(Literals.beside(self, other))
 
@@ -56,7 +56,26 @@ module TensorStreamRs
         TensorStream::Utils.prepend(self)
       end
 
-      # The functions that do not.
+      # Those of them whose results can outgrow their operands.
+      module Arithmetic
+        def add(left, right, name: nil) = super(*Arithmetic.terms(left, right), name:)
+
+        def sub(left, right, name: nil) = super(*Arithmetic.terms(left, right), name:)
+
+        def subtract(left, right, name: nil) = super(*Arithmetic.terms(left, right), name:)
+
+        def mul(left, right, name: nil) = super(*Arithmetic.terms(left, right), name:)
+
+        def pow(left, right, name: nil) = super(*Arithmetic.terms(left, right), name:)
+
+        def self.terms(left, right)
+          [[right, left], [left, right]].map { |partner, operand| Literals.outgrows?(partner, operand) ? Literals.term(partner, operand) : operand }
+        end
+
+        TensorStream::Ops.prepend(self)
+      end
+
+      # The functions that do not convert.
       module Functions
         def multiply(*operands, **options) = super(*OperandLiterals.widen(operands), **options)
 

@@ -34,15 +34,15 @@ module TensorStreamRs
       # For `op_patch`, whether it is loaded yet or not. Every sum in the process then passes through here,
       # so these call Ruby's own methods directly.
       module Patched
-        def +(other) = other.is_a?(TensorStream::Tensor) ? Literals.beside(other, self) + other : _tensor_stream_add_orig(other)
+        def +(other) = other.is_a?(TensorStream::Tensor) ? Literals.term(other, self) + other : _tensor_stream_add_orig(other)
 
-        def -(other) = other.is_a?(TensorStream::Tensor) ? Literals.beside(other, self) - other : _tensor_stream_sub_orig(other)
+        def -(other) = other.is_a?(TensorStream::Tensor) ? Literals.term(other, self) - other : _tensor_stream_sub_orig(other)
 
-        def *(other) = other.is_a?(TensorStream::Tensor) ? Literals.beside(other, self) * other : _tensor_stream_mul_orig(other)
+        def *(other) = other.is_a?(TensorStream::Tensor) ? Literals.term(other, self) * other : _tensor_stream_mul_orig(other)
 
         def %(other) = other.is_a?(TensorStream::Tensor) ? Literals.beside(other, self) % other : _tensor_stream_mod_orig(other)
 
-        def **(other) = other.is_a?(TensorStream::Tensor) ? Literals.beside(other, self)**other : _tensor_stream_pow_orig(other)
+        def **(other) = other.is_a?(TensorStream::Tensor) ? Literals.term(other, self)**other : _tensor_stream_pow_orig(other)
 
         def /(other) = other.is_a?(TensorStream::Tensor) ? ReflectedOperators.divide(self, other) : _tensor_stream_div_orig(other)
 
