@@ -69,8 +69,8 @@ RSpec.describe "threads" do
     ts.set_random_seed(7)
     a = ts.random_normal([300, 300], seed: 1)
     y = ts.reduce_sum(ts.tanh(ts.matmul(a, a) / 17.0), 0)
-    alone = session.run(y)
-    expect(in_threads(4) { Array.new(4) { session.run(y) } }.flatten(1).uniq).to eq([alone])
+    alone = Array.new(4) { session.run(y) }
+    expect(in_threads(4) { ts.session.then { |own| Array.new(4) { own.run(y) } } }.uniq).to eq([alone])
   end
 
   it "keep their own floating-point mode", numerics: :tensorflow do
