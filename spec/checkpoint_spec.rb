@@ -97,7 +97,7 @@ RSpec.describe "Checkpoints" do
         expect { saver.restore(session, folder) }.to raise_error(TensorStream::ValueError, /variable b from .*shape is \[1\], but the checkpoint's is \[2\]/)
         expect(variables.map(&:read_value)).to eq([7.0, [8.0]])
         TensorStreamRs.numerics = :ruby
-        expect(TensorStreamRs::Departures).to receive(:warn_once).with(:restored_shape)
+        expect(TensorStreamRs::Differences).to receive(:warn_once).with(:restored_shape)
         saver.restore(session, folder)
         expect(variables.map { |variable| session.run(variable) }).to eq([1.0, [1.0, 2.0]])
       end

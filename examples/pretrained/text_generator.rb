@@ -13,7 +13,7 @@ module Pretrained
       @prompt = ts.placeholder(:int32, shape: [nil])
       @count = ts.placeholder(:int32, shape: [])
       empty_cache = [ts.zeros([heads, 0, features])] * (2 * setting("n_layer"))
-      # The first pass reads the whole prompt. Each later one reads only the newest token, and finds the keys and values
+      # The first iteration reads the whole prompt. Each later one reads only the newest token, and finds the keys and values
       # of the others in the cache.
       _, @written = ts.while_loop(
         ->(_, written, *) { ts.reduce_all(ts.not_equal(written, setting("eos_token_id"))) },

@@ -97,7 +97,7 @@ module TensorStreamRs
         return tensor.reshape(wanted) if given.last == 0 && wanted.all? && wanted.first(given.size) == given
         raise TensorStream::ValueError, "its shape is #{wanted}, but the checkpoint's is #{given}" unless TensorStreamRs.numerics == :ruby
 
-        Departures.warn_once(:restored_shape)
+        Differences.warn_once(:restored_shape)
         tensor
       end
     end

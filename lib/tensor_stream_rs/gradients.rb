@@ -1,10 +1,10 @@
 # frozen_string_literal: true
 
 require_relative "gradients/half_rules"
-require_relative "gradients/reverse_pass"
+require_relative "gradients/backpropagation"
 
 module TensorStreamRs
-  # The gradient rules, by op name. `TensorStream.gradients` applies them in one reverse pass.
+  # The gradient rules, by op name. `TensorStream.gradients` applies them in reverse mode.
   module Gradients
     @rules = {}
 

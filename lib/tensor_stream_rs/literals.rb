@@ -30,7 +30,7 @@ module TensorStreamRs
     end
 
     # `value` as the other operand of `tensor`: of the same type, unless that would lose a fraction or high bits.
-    # A float keeps the type even beyond its range, but is marked for {Export::WideLiterals}.
+    # A float keeps the type even beyond its range, but is marked for {Bridge::WideLiterals}.
     # @param exact [Boolean] whether even a whole Float stays a float, as it must in a division
     def self.beside(tensor, value, exact: false)
       return value if value.is_a?(TensorStream::Tensor)

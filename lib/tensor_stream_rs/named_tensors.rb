@@ -31,14 +31,14 @@ module TensorStreamRs
 
     def self.write_npz(path, tensors)
       pairs = pairs(tensors)
-      AtomicFile.replace(path) { |draft| Native.write_npz(draft, pairs) }
+      AtomicFile.replace(path) { |temporary| Native.write_npz(temporary, pairs) }
     end
 
     def self.write_safetensors(path, tensors, metadata = {})
       pairs = pairs(tensors)
       raise TensorStream::ValueError, "safetensors keeps the name #{RESERVED} for itself" if pairs.assoc(RESERVED)
 
-      AtomicFile.replace(path) { |draft| Native.write_safetensors(draft, pairs, metadata.to_a) }
+      AtomicFile.replace(path) { |temporary| Native.write_safetensors(temporary, pairs, metadata.to_a) }
     end
 
     def self.pairs(tensors)

@@ -57,7 +57,7 @@ module TensorStreamRs
 
       def fits?(weight, loss) = weight.shape.shape&.all?(1) || Inference::Dims.agree?(weight.shape.shape, loss.shape.shape)
 
-      # The reverse pass gives zeros where no path leads, behind an identity under control dependencies.
+      # Backpropagation gives zeros where no path leads, behind an identity under control dependencies.
       def unreached?(gradient, variable)
         gradient = gradient.inputs.first if gradient.operation == :identity
         gradient.operation == :zeros_like && gradient.inputs.first.equal?(variable.op)

@@ -68,10 +68,10 @@ module TensorStreamRs
     end
 
     # @api private
-    def add_timings(export, totals, events)
+    def add_timings(bridge, totals, events)
       began = now - @start - events.map { |_, start, lasted| start + lasted }.max.to_i
       steps = totals.to_h do |position, description, calls, nanoseconds|
-        row = @rows[[export.object_id, position, description]] ||= Row.new(Step.from_native(export, description), 0, 0.0)
+        row = @rows[[bridge.object_id, position, description]] ||= Row.new(Step.from_native(bridge, description), 0, 0.0)
         row.calls += calls
         row.seconds += nanoseconds / 1e9
         [position, row.step]

@@ -15,7 +15,7 @@ module TensorStreamRs
     # @return [Integer] how many threads one run may use; by default, the cores that the process may use
     attr_reader :threads
 
-    # @return [Integer] the passes after which a loop with no `maximum_iterations` raises {LimitError}
+    # @return [Integer] the iterations after which a loop with no `maximum_iterations` raises {LimitError}
     attr_reader :loop_limit
 
     # @return [Array<Symbol>] the optimiser's passes that are switched off, to track down a fault
@@ -39,9 +39,9 @@ module TensorStreamRs
       configure(threads: positive(:threads, count.nil? ? Native.cores : count, MOST_THREADS))
     end
 
-    # @param passes [Integer, nil] nil restores the default of 10,000,000
-    def loop_limit=(passes)
-      configure(loop_limit: positive(:loop_limit, passes.nil? ? LOOP_LIMIT : passes))
+    # @param iterations [Integer, nil] nil restores the default of 10,000,000
+    def loop_limit=(iterations)
+      configure(loop_limit: positive(:loop_limit, iterations.nil? ? LOOP_LIMIT : iterations))
     end
 
     # @return [Integer] the largest allocation in bytes; by default, what the machine or its cgroup has

@@ -22,9 +22,9 @@ module TensorStreamRs
     attr_reader :node
 
     # @api private
-    def self.from_native(export, description)
+    def self.from_native(bridge, description)
       id, kernel, inputs, outputs, bytes, note = description
-      new(export.node(id), kernel, inputs, outputs, bytes, note)
+      new(bridge.node(id), kernel, inputs, outputs, bytes, note)
     end
 
     # @api private

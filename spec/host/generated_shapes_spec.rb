@@ -47,7 +47,7 @@ RSpec.describe "static shapes of generated graphs" do
 
   it "never contradicts the engine" do
     session = tf.session(:rust_evaluator)
-    allow(TensorStreamRs::Departures).to receive(:warn_once)
+    allow(TensorStreamRs::Differences).to receive(:warn_once)
     known = 0
     150.times do
       feeds.clear

@@ -117,7 +117,7 @@ RSpec.describe "static shapes" do
       table = tf.variable([0.0, 0.0], name: "table")
       doubled = table * 2
       fetches = [tf.shape(doubled), tf.reduce_mean(doubled)]
-      allow(TensorStreamRs::Departures).to receive(:warn_once)
+      allow(TensorStreamRs::Differences).to receive(:warn_once)
       TensorStream::Train::Saver.new.restore(tf.session, folder)
       %i[rust_evaluator ruby_evaluator].each { |evaluator| expect(tf.session(evaluator).run(*fetches, tf.shape(table))).to eq([[3], 4.0, [3]]) }
     end

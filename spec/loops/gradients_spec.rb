@@ -51,7 +51,7 @@ RSpec.describe "a loop and its gradient" do
     expect_alike(looped, unrolled, sources)
   end
 
-  it "touch only the rows that a pass reads, and scatter them once" do
+  it "touch only the rows that an iteration reads, and scatter them once" do
     table, ids = ts.placeholder(:float32), ts.placeholder(:int32)
     ts.gradients(repeat(3, 0.0) { |i, sum| [sum + table[i] * ts.gather(table, ids[i + 1])] }, [table])
     backward = ts.get_default_graph.nodes.values.find { |node| node.options[:control] == "forward" }
@@ -67,7 +67,7 @@ RSpec.describe "a loop and its gradient" do
     expect(slope).to be_within(1e-12).of(5 * value / 2)
   end
 
-  it "see the value that an assigned variable had on each pass" do
+  it "see the value that an assigned variable had on each iteration" do
     start, factor = ts.constant(1.0), ts.variable(2.0)
     product, = repeat(3, start) do |_, x|
       scaled = x * factor
@@ -77,7 +77,7 @@ RSpec.describe "a loop and its gradient" do
     expect(run([product, *ts.gradients(product, [start])])).to eq([24.0, 24.0])
   end
 
-  it "let no NaN out of a branch that a pass does not take" do
+  it "let no NaN out of a branch that an iteration does not take" do
     x = ts.constant([0.0, 4.0])
 
     expect(run(ts.gradients(ts.map_fn(->(item) { ts.cond(item > 0, ts.sqrt(item), item * 3) }, x), [x]))).to eq([[3.0, 0.25]])

@@ -33,7 +33,7 @@ RSpec.describe "loops over sequences" do
 
     it "refuses an accumulator that changes its type or its shape" do
       expect { ts.scan(add, [1.5], initializer: 0) }.to raise_error(TensorStream::ValueError, /float32, but must be int32/)
-      expect { session.run(ts.scan(->(list, x) { ts.concat([list, [x]], 0) }, [1, 2], initializer: [0])) }.to raise_error(TensorStream::ValueError, /every pass/)
+      expect { session.run(ts.scan(->(list, x) { ts.concat([list, [x]], 0) }, [1, 2], initializer: [0])) }.to raise_error(TensorStream::ValueError, /every iteration/)
     end
   end
 

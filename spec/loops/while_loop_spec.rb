@@ -24,7 +24,7 @@ RSpec.describe "while_loop" do
     expect(calls).to eq(%i[cond body])
   end
 
-  it "tests the condition before each pass, with zero as false" do
+  it "tests the condition before each iteration, with zero as false" do
     start = ts.placeholder(:int32)
     result = ts.while_loop(->(n, _) { n }, ->(n, sum) { [n - 1, sum + n] }, [start, 0])
 
@@ -72,14 +72,14 @@ RSpec.describe "while_loop" do
     expect(run(total, step => 10)).to eq(6 + 2 + 20 + 30)
   end
 
-  it "reads a variable that it assigns afresh on each pass" do
+  it "reads a variable that it assigns afresh on each iteration" do
     counter = ts.variable(1)
     _, seen, _ = run(count_to(4, 0, 0) { |_, sum, _| [sum + counter, counter.assign(counter * 2)] })
 
     expect([seen, session.run(counter)]).to eq([1 + 2 + 4 + 8, 16])
   end
 
-  it "runs an assignment that a result waits for on every pass" do
+  it "runs an assignment that a result waits for on every iteration" do
     counter = ts.variable(0)
     run(count_to(5, 0) { |i, _| [ts.control_dependencies([counter.assign_add(i)]) { i * 1 }] }.last)
 
@@ -94,18 +94,18 @@ RSpec.describe "while_loop" do
     expect { run(result, flag => 0) }.to raise_error(TensorStream::InvalidArgumentError)
   end
 
-  it "draws fresh random numbers on each pass" do
+  it "draws fresh random numbers on each iteration" do
     draws = run(count_to(20, [0.0]) { |_, list| [ts.concat([list, ts.random_uniform([1])], 0)] }.last)
 
     expect(draws.uniq.size).to eq(21)
   end
 
-  it "does work that does not depend on the loop only if a pass runs" do
-    passes, index = ts.placeholder(:int32), ts.placeholder(:int32)
-    _, total = count_to(passes, 0) { |_, sum| [sum + ts.gather([1, 2], index)] }
+  it "does work that does not depend on the loop only if an iteration runs" do
+    iterations, index = ts.placeholder(:int32), ts.placeholder(:int32)
+    _, total = count_to(iterations, 0) { |_, sum| [sum + ts.gather([1, 2], index)] }
 
-    expect(run(total, passes => 0, index => 7)).to eq(0)
-    expect(run(total, passes => 3, index => 1)).to eq(6)
+    expect(run(total, iterations => 0, index => 7)).to eq(0)
+    expect(run(total, iterations => 3, index => 1)).to eq(6)
   end
 
   it "makes a variable in its body once" do
@@ -189,10 +189,10 @@ RSpec.describe "while_loop" do
       expect(run(ts.constant(1) + 1)).to eq(2)
     end
 
-    it "names the op and the pass that failed" do
+    it "names the op and the iteration that failed" do
       result = count_to(5, 0) { |i, _| [ts.gather([7, 8, 9], i, name: "lookup")] }
 
-      expect { run(result) }.to raise_error { |error| expect(error.message).to include("lookup").and match(/pass \d/) }
+      expect { run(result) }.to raise_error { |error| expect(error.message).to include("lookup").and match(/iteration \d/) }
     end
   end
 end

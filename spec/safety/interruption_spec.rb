@@ -54,14 +54,14 @@ RSpec.describe "interruption", numerics: :tensorflow do
   end
 
   it "resumes after trapped signals, which may use the session, and applies nothing twice", if: Signal.list.key?("USR1") do
-    flag, before, passes = Array.new(3) { ts.variable(0) }
-    fetches, raising = [before.assign_add(1), stage.assign(1), endless(flag) { passes.assign_add(1) }], flag.assign(1)
+    flag, before, iterations = Array.new(3) { ts.variable(0) }
+    fetches, raising = [before.assign_add(1), stage.assign(1), endless(flag) { iterations.assign_add(1) }], flag.assign(1)
     start
     signals = 0
     previous = trap(:USR1) { session.run(raising) if (signals += 1) == 5 }
     once_started { (1..5).each { |count| Process.kill(:USR1, Process.pid).then { wait_until { signals == count } } } }
     counted = Timeout.timeout(deadline) { session.run(fetches) }.last
-    expect(session.run(before, passes)).to eq([1, counted])
+    expect(session.run(before, iterations)).to eq([1, counted])
   ensure
     trap(:USR1, previous)
   end

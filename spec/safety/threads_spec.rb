@@ -56,13 +56,13 @@ RSpec.describe "threads" do
   end
 
   it "keep running, and using the session, during a long run" do
-    flag, passes = ts.variable(0), ts.variable(0)
-    looping, raising = endless(flag) { passes.assign_add(1) }, flag.assign(1)
+    flag, iterations = ts.variable(0), ts.variable(0)
+    looping, raising = endless(flag) { iterations.assign_add(1) }, flag.assign(1)
     start
     runner = Thread.new { session.run(looping) }
-    wait_until { session.run(passes) > 100 }
+    wait_until { session.run(iterations) > 100 }
     session.run(raising)
-    expect(runner.join(deadline).value).to eq(session.run(passes))
+    expect(runner.join(deadline).value).to eq(session.run(iterations))
   end
 
   it "get the same bits from the same seed, whoever else is running", numerics: :tensorflow do

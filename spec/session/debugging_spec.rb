@@ -22,7 +22,7 @@ RSpec.describe "debugging" do
       expect(calls).to eq([["product", 2.0, [2.0, 3.0], [4.0, 6.0]]])
     end
 
-    it "fires in each run on a constant expression, in each pass of a loop, and not in an untaken branch" do
+    it "fires in each run on a constant expression, in each iteration of a loop, and not in an untaken branch" do
       seen = []
       watch = ->(node) { node.breakpoint! { |*, result| seen << result } }
       fetches = [watch.call(c(1) + 1), tf.cond(c(false), watch.call(c(9) + 1), c(0)), tf.while_loop(->(i) { i < 7 }, ->(i) { [watch.call(i + 1)] }, [5])]

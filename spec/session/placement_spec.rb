@@ -52,7 +52,7 @@ RSpec.describe "placement" do
     expect(in_ruby([y + 1.0, tf.size(y)], [[7.0, 5.0], 2])).to eq([:reversed])
   end
 
-  it "runs a user's op in every run and every pass, and not in an untaken branch" do
+  it "runs a user's op in every run and every iteration, and not in an untaken branch" do
     calls = 0
     register(:tick) { calls += 1 }
     session, tick = tf.session, op(:tick, c(0))

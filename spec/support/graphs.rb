@@ -31,14 +31,14 @@ module Graphs
 
   # Lets the block see each warning of `:ruby` numerics as if for the first time, and gives what was printed.
   def warnings
-    warned, stderr = TensorStreamRs::Departures.instance_variable_get(:@warned), $stderr
-    TensorStreamRs::Departures.instance_variable_set(:@warned, {})
+    warned, stderr = TensorStreamRs::Differences.instance_variable_get(:@warned), $stderr
+    TensorStreamRs::Differences.instance_variable_set(:@warned, {})
     $stderr = StringIO.new
     yield
     $stderr.string.lines
   ensure
     $stderr = stderr
-    TensorStreamRs::Departures.instance_variable_set(:@warned, warned)
+    TensorStreamRs::Differences.instance_variable_set(:@warned, warned)
   end
 
   # The ops that the Ruby evaluator ran in the block.

@@ -47,11 +47,11 @@ RSpec.shared_context "with hazards" do
     Process.wait(child)
   end
 
-  # A loop that builds the block's ops into each pass, and goes on until it is interrupted or `flag` is set to 1.
+  # A loop that builds the block's ops into each iteration, and goes on until it is interrupted or `flag` is set to 1.
   def endless(flag = nil)
     TensorStreamRs.loop_limit = 2**62
-    condition = ->(passes) { flag ? ts.equal(flag.assign_add(0), 0) : ts.greater(passes, -1.0) }
-    body = ->(passes) { block_given? ? ts.control_dependencies([yield]) { ts.identity(passes) + 1.0 } : passes + 1.0 }
+    condition = ->(iterations) { flag ? ts.equal(flag.assign_add(0), 0) : ts.greater(iterations, -1.0) }
+    body = ->(iterations) { block_given? ? ts.control_dependencies([yield]) { ts.identity(iterations) + 1.0 } : iterations + 1.0 }
     Array(ts.while_loop(condition, body, [ts.constant(0.0, dtype: :float64)])).first
   end
 end

@@ -40,8 +40,8 @@ module TensorStreamRs
       def commit(step, format, graph)
         FileUtils.mkdir_p(@path)
         if graph
-          AtomicFile.replace(File.join(@path, "model.yaml")) do |draft|
-            File.binwrite(draft, graph)
+          AtomicFile.replace(File.join(@path, "model.yaml")) do |temporary|
+            File.binwrite(temporary, graph)
             yield data_file(step, format)
           end
         else

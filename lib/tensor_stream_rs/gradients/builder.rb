@@ -32,7 +32,7 @@ module TensorStreamRs
       # @api private
       def nested = Builder.new(graph, @stops)
 
-      # The edges that this pass may follow from `node`, staying within `frame` if one is given.
+      # The edges that backpropagation may follow from `node`, staying within `frame` if one is given.
       # @api private
       def edges(node, frame = nil)
         return Edges::NONE if @stops.include?(node) || (frame && node.options[:frame] != frame)

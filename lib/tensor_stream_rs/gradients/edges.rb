@@ -12,7 +12,7 @@ module TensorStreamRs
       @finders = {}
 
       class << self
-        # Replaces the inputs of an op, as the reverse pass and its rule's `needed` see them.
+        # Replaces the inputs of an op, as backpropagation and its rule's `needed` see them.
         def define(op, &finder) = @finders[op] = finder
 
         def of(node)

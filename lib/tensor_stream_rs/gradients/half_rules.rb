@@ -4,7 +4,7 @@ require_relative "../half_precision"
 
 module TensorStreamRs
   module Gradients
-    # Runs a rule on a float32 copy of a float16 node, so that the gradient is rounded once, when the reverse pass
+    # Runs a rule on a float32 copy of a float16 node, so that the gradient is rounded once, when backpropagation
     # gives it the input's type. The copy is computed only if the rule reads its value.
     # @api private
     module HalfRules

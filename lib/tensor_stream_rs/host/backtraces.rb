@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../user_frames"
+require_relative "../call_site"
 
 module TensorStreamRs
   module Host
@@ -28,25 +28,25 @@ module TensorStreamRs
 
         private
 
-        def user_lines = op&.user_frames.to_a.each_slice(2).map { |place| place.join(":") }
+        def user_lines = op&.call_site.to_a.each_slice(2).map { |place| place.join(":") }
 
         TensorStream::Tensor.prepend(self)
       end
 
       # Groups and stitches skip `Operation#initialize`, and call `setup_initial_state` instead.
       module Recording
-        attr_reader :user_frames
+        attr_reader :call_site
 
         def initialize(graph, inputs: [], options: {})
           super
-          @user_frames = UserFrames.capture
+          @call_site = CallSite.capture
         end
 
         private
 
         def setup_initial_state(options)
           super
-          @user_frames = UserFrames.capture
+          @call_site = CallSite.capture
         end
 
         def format_source(_trace) = nil

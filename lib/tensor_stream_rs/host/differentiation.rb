@@ -5,7 +5,7 @@ module TensorStreamRs
     # TensorStream walks every path again for every variable, with rules that are missing or wrong. Use {Gradients}.
     module Differentiation
       def gradients(tensor_ys, wrt_xs, name: "gradients", stop_gradients: nil)
-        Gradients::ReversePass.gradients(tensor_ys, wrt_xs, name: name, stops: stop_gradients)
+        Gradients::Backpropagation.gradients(tensor_ys, wrt_xs, name: name, stops: stop_gradients)
       end
 
       TensorStream::Ops.prepend(self)

@@ -11,24 +11,24 @@ module TensorStreamRs
         arguments = mutator.end_with?("=") ? "value" : "key, value"
         module_eval <<~RUBY, __FILE__, __LINE__ + 1
           def #{mutator}(#{arguments})
-            super.tap { Export.outdate_all if @exported }
+            super.tap { Bridge.outdate_all if @exported }
           end
         RUBY
       end
 
       TensorStream::Operation.prepend(self)
 
-      # A graph holds its exports, so that they go when it does.
+      # A graph holds its bridges, so that they go when it does.
       module Graphs
-        def native_exports = @native_exports ||= {}.compare_by_identity
+        def bridges = @bridges ||= {}.compare_by_identity
 
         def random_seed=(seed)
-          native_exports.clear unless seed == random_seed
+          bridges.clear unless seed == random_seed
           super
         end
 
         def reset
-          native_exports.clear
+          bridges.clear
           super
           Native.release_idle_memory
         end

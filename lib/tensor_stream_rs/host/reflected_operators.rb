@@ -16,7 +16,7 @@ module TensorStreamRs
         left = Literals.beside(tensor, literal, exact: true)
         return left / tensor unless literal.is_a?(Float) && TensorStreamRs.numerics == :ruby
 
-        Departures.warn_once(:float_division)
+        Differences.warn_once(:float_division)
         left * tensor
       end
 

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../export"
+require_relative "../bridge"
 require_relative "../session/fetches"
 require_relative "../session/native_runner"
 require_relative "../session/placement"
@@ -38,7 +38,7 @@ module TensorStreamRs
 
       # Also the way to make a run see an `inputs` Array or an `options` Hash that was changed in place.
       def clear_session_cache
-        Export.outdate_all
+        Bridge.outdate_all
         super
       end
 

@@ -9,10 +9,10 @@ module TensorStreamRs
     module Loops
       # Repeats `body` while `cond` holds. Each is called once, with the loop variables, to build its subgraph.
       #
-      # @param cond [#call] gives a boolean or numeric scalar; zero is false. It is tested before each pass.
+      # @param cond [#call] gives a boolean or numeric scalar; zero is false. It is tested before each iteration.
       # @param body [#call] gives the next value of each loop variable, of the same type and of any shape
       # @param loop_vars [Array] the start values. An inner Array that holds tensors keeps its parts, at any depth.
-      # @param maximum_iterations [Integer, TensorStream::Tensor, nil] ends the loop quietly after this many passes;
+      # @param maximum_iterations [Integer, TensorStream::Tensor, nil] ends the loop quietly after this many iterations;
       #   without it, a loop raises {LimitError} at `TensorStreamRs.loop_limit`
       # @param name [String, nil]
       # @return [Array<TensorStream::Tensor>] the final loop variables, nested as `loop_vars` are

@@ -14,7 +14,7 @@ module TensorStreamRs
       @profile_enabled = profile_enabled
       @streams = Native::Streams.new
       @plain_options = {}
-      @exports = ObjectSpace::WeakMap.new
+      @bridges = ObjectSpace::WeakMap.new
       @callbacks = @last = nil
     end
 
@@ -24,13 +24,13 @@ module TensorStreamRs
       observer = Observer.new(options[:log_intermediates], @profile_enabled) if @profile_enabled || options[:log_intermediates]
       profiler = Profile.current
       if observer || profiler
-        callbacks = RunCallbacks.new(@session, @placement, fetches[0].graph, callbacks.export, observer, profiler)
+        callbacks = RunCallbacks.new(@session, @placement, fetches[0].graph, callbacks.bridge, observer, profiler)
         run_options = native_options(form, observer, profiler)
       else
         run_options = @plain_options[form] ||= native_options(form, nil, nil)
       end
       clock = Native::Variable.clock
-      results = callbacks.export.native.run(fetches, Fetches.feeds(options[:feed_dict]), TensorStreamRs.native_settings, run_options, callbacks)
+      results = callbacks.bridge.native.run(fetches, Fetches.feeds(options[:feed_dict]), TensorStreamRs.native_settings, run_options, callbacks)
       results = Fetches.map_tensors(results, &:to_numo) if form == :numo
       # A tensor that the session held during a collection would count as old, and its memory would be slow to return.
       @last = [fetches, (results.dup unless form), options, clock, observer]
@@ -39,9 +39,9 @@ module TensorStreamRs
 
     def explain(fetches, feed_dict)
       callbacks = callbacks_for(fetches[0].graph)
-      export = callbacks.export
-      steps, peak_bytes, variable_bytes = export.native.explain(fetches, Fetches.feeds(feed_dict), TensorStreamRs.native_settings, callbacks)
-      Explanation.new(steps.map { |step| Step.from_native(export, step) }, peak_bytes, variable_bytes)
+      bridge = callbacks.bridge
+      steps, peak_bytes, variable_bytes = bridge.native.explain(fetches, Fetches.feeds(feed_dict), TensorStreamRs.native_settings, callbacks)
+      Explanation.new(steps.map { |step| Step.from_native(bridge, step) }, peak_bytes, variable_bytes)
     end
 
     def last_context
@@ -55,18 +55,18 @@ module TensorStreamRs
     # Lets go of the last run, and of the plans of every graph that it has run.
     def release
       @callbacks = @last = nil
-      @exports.keys.each { |export| export.native.forget_plans }
+      @bridges.keys.each { |bridge| bridge.native.forget_plans }
       Native.release_idle_memory
     end
 
     private
 
     def callbacks_for(graph)
-      export, known = Export.of(graph, @placement), @callbacks
-      return known if known&.export == export
+      bridge, known = Bridge.of(graph, @placement), @callbacks
+      return known if known&.bridge == bridge
 
-      @exports[export] = export
-      @callbacks = RunCallbacks.new(@session, @placement, graph, export)
+      @bridges[bridge] = bridge
+      @callbacks = RunCallbacks.new(@session, @placement, graph, bridge)
     end
 
     # TensorStream's profile is by node, so no node may be fused or folded away.

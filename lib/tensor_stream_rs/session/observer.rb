@@ -31,8 +31,8 @@ module TensorStreamRs
       @history << Observer.entry(node, shape, Fetches.plain(result))
     end
 
-    def add_timings(export, totals, _events)
-      totals.each { |_position, (id), _count, nanoseconds| @times[export.node(id)] += nanoseconds }
+    def add_timings(bridge, totals, _events)
+      totals.each { |_position, (id), _count, nanoseconds| @times[bridge.node(id)] += nanoseconds }
     end
 
     # The entries of `last_session_context`.

@@ -36,7 +36,7 @@ module TensorStreamRs
     def rust = TensorStream::Evaluator::RustEvaluator
 
     # Each evaluator has its own streams, so draws on two of them would repeat each other.
-    def seeded?(node) = Export::Translation::RANDOM.include?(node.operation) && !(node.graph.random_seed || node.options[:seed]).nil?
+    def seeded?(node) = Bridge::Translation::RANDOM.include?(node.operation) && !(node.graph.random_seed || node.options[:seed]).nil?
 
     # TensorStream's own query fails on a nil when the name is that of no evaluator.
     def query(evaluator, wanted)

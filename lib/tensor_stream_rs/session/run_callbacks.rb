@@ -1,40 +1,40 @@
 # frozen_string_literal: true
 
-require_relative "host_ops"
+require_relative "ruby_ops"
 
 module TensorStreamRs
-  # What the engine asks of Ruby during a run. Nodes are named by their ids in the export.
+  # What the engine asks of Ruby during a run. Nodes are named by their ids in the bridge.
   # @api private
   class RunCallbacks
-    attr_reader :export, :ids
+    attr_reader :bridge, :ids
 
-    def initialize(session, placement, graph, export, observer = nil, profiler = nil)
+    def initialize(session, placement, graph, bridge, observer = nil, profiler = nil)
       @session = session
       @placement = placement
       @graph = graph
-      @export = export
-      @ids = export.ids
+      @bridge = bridge
+      @ids = bridge.ids
       @observer = observer
       @profiler = profiler
     end
 
-    def find(tensor) = @export.id(Fetches.fed(tensor, @graph))
+    def find(tensor) = @bridge.id(Fetches.fed(tensor, @graph))
 
     def substitute(id, value)
       return unless value.is_a?(TensorStream::Tensor)
 
-      Fetches.check_substitute(@export.node(id), value)
-      @export.id(value)
+      Fetches.check_substitute(@bridge.node(id), value)
+      @bridge.id(value)
     end
 
-    def run(id, inputs) = HostOps.run(@session, @placement, @export.node(id), @export.inputs(id), inputs)
+    def run(id, inputs) = RubyOps.run(@session, @placement, @bridge.node(id), @bridge.inputs(id), inputs)
 
-    def observe(id, values) = Observer.notify(@export.node(id), values, @observer)
+    def observe(id, values) = Observer.notify(@bridge.node(id), values, @observer)
 
-    def error_for(id, kind, message) = Errors.about(@export.node(id), kind, message)
+    def error_for(id, kind, message) = Errors.about(@bridge.node(id), kind, message)
 
-    def differs(difference) = Departures.warn_once(difference)
+    def differs(difference) = Differences.warn_once(difference)
 
-    def add_timings(totals, events) = [@observer, @profiler].each { |watcher| watcher&.add_timings(@export, totals, events) }
+    def add_timings(totals, events) = [@observer, @profiler].each { |watcher| watcher&.add_timings(@bridge, totals, events) }
   end
 end

@@ -4,16 +4,16 @@ GradientTable.rows do
   def repeat(count, *start, &body) = ts.while_loop(->(i, *) { i < count }, ->(i, *state) { [i + 1, *body.call(i, *state)] }, [0, *start]).drop(1)
 
   row(:while_loop, "a start value and a captured matrix", [1, 2], [2, 2]) { |h, w| repeat(3, h) { |_, state| [ts.tanh(state.matmul(w))] } }
-  row(:while_loop, "no passes", [2], [2]) { |a, b| repeat(0, a) { |_, state| [state * b] } }
+  row(:while_loop, "no iterations", [2], [2]) { |a, b| repeat(0, a) { |_, state| [state * b] } }
   row(:while_loop, "a limit", [], []) { |a, b| ts.while_loop(->(_) { true }, ->(x) { ts.sin(x * b) }, [a], maximum_iterations: 4) }
-  row(:while_loop, "passes that depend on the data", exactly(1.3)) { |a| ts.while_loop(->(x) { x < 3 }, ->(x) { x * a }, [a]) }
-  row(:while_loop, "variables that pass values along", [], [], []) { |a, b, c| repeat(4, a, b, c) { |_, x, y, z| [y, z, x * y] }.first }
+  row(:while_loop, "iterations that depend on the data", exactly(1.3)) { |a| ts.while_loop(->(x) { x < 3 }, ->(x) { x * a }, [a]) }
+  row(:while_loop, "variables that hand values along", [], [], []) { |a, b, c| repeat(4, a, b, c) { |_, x, y, z| [y, z, x * y] }.first }
   row(:while_loop, "a variable that is overwritten", [2], [2]) { |a, b| repeat(2, a, a) { |_, x, y| [b, x * y] } }
   row(:while_loop, "a growing variable", [1], []) { |a, b| repeat(3, a) { |_, list| [ts.concat([list * b, a], 0)] } }
   row(:while_loop, "a variable that broadcasting widens", [], [3]) { |a, b| repeat(2, a) { |_, x| [x * b] } }
   row(:while_loop, "rows of a captured tensor", [3, 2]) { |x| repeat(3, x[0]) { |i, sum| [sum * x[i] + x[2 - i]] } }
-  row(:while_loop, "rows of a captured tensor, and no passes", [3, 2]) { |x| repeat(0, x[0]) { |i, sum| [sum * x[i]] } }
-  row(:while_loop, "more rows on each pass", [3]) { |x| repeat(3, x[0]) { |i, sum| [sum * ts.reduce_sum(ts.gather(x, ts.range(0, i + 1)))] } }
+  row(:while_loop, "rows of a captured tensor, and no iterations", [3, 2]) { |x| repeat(0, x[0]) { |i, sum| [sum * x[i]] } }
+  row(:while_loop, "more rows on each iteration", [3]) { |x| repeat(3, x[0]) { |i, sum| [sum * ts.reduce_sum(ts.gather(x, ts.range(0, i + 1)))] } }
   row(:while_loop, "rows named by a variable that grows", [3]) do |x|
     repeat(3, x[0], [1]) { |i, sum, ids| [sum * ts.reduce_sum(ts.gather(x, ids)), ts.concat([ids, [i]], 0)] }.first
   end
@@ -22,7 +22,7 @@ GradientTable.rows do
   row(:while_loop, "inside a cond", [], []) { |a, b| ts.cond(a < 5, repeat(2, a) { |_, x| [x * b] }.first, repeat(2, b) { |_, x| [ts.sqrt(x - 9)] }.first) }
   row(:while_loop, "a control dependency", [2], [2]) { |a, b| repeat(2, a) { |i, x| [ts.control_dependencies([ts.assert_equal(i, i)]) { x * b }] } }
   row(:while_loop, "one after another", [2], [2]) { |a, b| repeat(2, b) { |_, y| [y * a] }.then { |(c)| repeat(2, c) { |_, x| [ts.sin(x * c)] } } }
-  row(:while_loop, "nested, with more passes each time", [2], [2]) do |a, b|
+  row(:while_loop, "nested, with more iterations each time", [2], [2]) do |a, b|
     repeat(3, a) { |i, x| repeat(i, x) { |_, y| [ts.sin(y * b) + x] } }
   end
   row(:while_loop, "three deep", [], []) { |a, b| repeat(2, a) { |_, x| repeat(2, x) { |_, y| repeat(2, y) { |_, z| [ts.sin(z * b + x)] } } } }

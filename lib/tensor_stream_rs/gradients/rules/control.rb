@@ -7,7 +7,7 @@ module TensorStreamRs
 
     define(:print) { |_, grad| [grad] }
 
-    # The reverse pass confines each branch's gradient to the runs that take it: see {Guards}.
+    # Backpropagation confines each branch's gradient to the runs that take it: see {Guards}.
     define(:case) { |_, grad, needed| [nil, *Array.new(needed.size - 1, grad)] }
 
     define(:cond) { |node, grad| node.options[:pred] ? [grad, grad] : [nil, grad, grad] }

@@ -2,7 +2,7 @@
 
 require_relative "../../literals"
 require_relative "frame"
-require_relative "layout"
+require_relative "sections"
 require_relative "nest"
 
 module TensorStreamRs
@@ -36,7 +36,7 @@ module TensorStreamRs
         end
 
         # @yieldparam variables [Array]
-        # @yieldparam rows [Array] this pass's row of each sequence
+        # @yieldparam rows [Array] this iteration's row of each sequence
         # @yieldreturn [Hash] any of `condition`, `results` and `stacked` (a list, or `:results`)
         # @return [Array] the final loop variables, and the stacked values
         def build(initial: [], sequences: [], limit: nil)
@@ -47,7 +47,7 @@ module TensorStreamRs
             rows = sequences.map { |sequence| frame.row(sequence) }
             {variables: variables, rows: rows, **body(yield(variables, rows), variables)}
           end
-          inputs, options = Layout.arguments(frame.name, inner[:control].empty? ? "none" : "condition", **outer, **inner)
+          inputs, options = Sections.arguments(frame.name, inner[:control].empty? ? "none" : "condition", **outer, **inner)
           node = TensorStream._op(:while_loop, *inputs, **options, name: @name)
           outputs = Array.new(initial.size + inner[:stacked].size) { |position| TensorStream.index(node, position, name: "#{@name}/output") }
           [outputs.take(initial.size), outputs.drop(initial.size)]

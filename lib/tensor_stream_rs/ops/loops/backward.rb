@@ -6,24 +6,24 @@ require_relative "frame"
 module TensorStreamRs
   module Ops
     module Loops
-      # The gradient of a loop: a second loop, which mirrors its passes from last to first.
+      # The gradient of a loop: a second loop, which mirrors its iterations from last to first.
       #
       # Its variables are the gradients of the forward variables, then running totals for the captured nodes. Its
       # sequences are the gradients of the stacked outputs, and it stacks the gradients of the rows. Its body uses the
-      # forward body's nodes, whose values the evaluator records on each pass.
+      # forward body's nodes, whose values the evaluator records on each iteration.
       #
-      # A captured node is computed only if a pass reads it. So its gradient is conditional on a flag, which tells
-      # whether any pass contributed; otherwise the rules of that node and of those before it must not run.
+      # A captured node is computed only if an iteration reads it. So its gradient is conditional on a flag, which tells
+      # whether any iteration contributed; otherwise the rules of that node and of those before it must not run.
       # @api private
       class Backward
         def initialize(builder, node, grads, needed)
           @outer = builder
           @node = node
           @grads = grads
-          @forward = Layout.new(node)
+          @forward = Sections.new(node)
           @dependencies = Dependencies.new(@forward)
           @origins = Gradients::ShapeOrigins.new
-          @parts = Layout::PARTS.to_h { |part| [part, []] }
+          @parts = Sections::NAMES.to_h { |part| [part, []] }
           @flags = {}
           @variable_count = @forward.variables.size
           # A row or captured node for each edge after the start values, or nil where no gradient is wanted.
@@ -40,7 +40,7 @@ module TensorStreamRs
           readers = @frame.build { body(initial) }
           return [] if @parts[:results].empty? && @parts[:stacked].empty?
 
-          inputs, options = Layout.arguments(@frame.name, "forward", **@parts, control: [@node])
+          inputs, options = Sections.arguments(@frame.name, "forward", **@parts, control: [@node])
           @loop = @outer.op(:while_loop, *inputs, **options, name: "backward")
           starts = Array.new(@variable_count) { |position| @carried.index(position)&.then { |output| @outer.output(@loop, output) } }
           starts + readers.map { |reader| reader&.call }
@@ -58,14 +58,14 @@ module TensorStreamRs
           variables = @forward.variables.values_at(*@carried)
           seeds = @carried.zip(initial).map { |position, start| [@forward.results[position], add_variable(start)] }
           @forward.stacked.zip(@grads.drop(@variable_count)) { |node, grad| seeds << [node, add_sequence(grad)] if grad }
-          pass = Gradients::ReversePass.new(@inner, variables + @inputs.compact, frame: @forward.frame)
-          grads = pass.run(seeds)
+          backpropagation = Gradients::Backpropagation.new(@inner, variables + @inputs.compact, frame: @forward.frame)
+          grads = backpropagation.run(seeds)
           variables.each { |variable| @parts[:results] << @inner.cast(grads.shift || @inner.zeros_like(variable), variable.data_type) }
           @inputs.each_with_index.map do |input, position|
             next unless input
 
             grad, sequence = grads.shift, @forward.sequences[position]
-            sequence ? grad && of_sequence(sequence, grad) : of_captured(input, pass.captured(input))
+            sequence ? grad && of_sequence(sequence, grad) : of_captured(input, backpropagation.captured(input))
           end
         end
 
@@ -87,7 +87,7 @@ module TensorStreamRs
           end
         end
 
-        # Rows gathered from a table are collected and scattered once, so that a pass does not cost the whole table.
+        # Rows gathered from a table are collected and scattered once, so that an iteration does not cost the whole table.
         def of_shares(node, shares, conditional:)
           readers = [] #: Array[reader]
           dense = shares.filter_map do |guard, grad|
@@ -98,7 +98,7 @@ module TensorStreamRs
           dense.any? ? [*readers, of_total(node, dense, conditional, readers.any?)] : readers
         end
 
-        # A pass whose guard fails stacks nil, which the evaluator leaves out.
+        # An iteration whose guard fails stacks nil, which the evaluator leaves out.
         def of_gathered(table, term, guard)
           rows, indices = term.inputs.first(2).map { |part| add_stacked(guard ? @inner.op(:case, guard.holds, nil, part) : @inner.op(:identity, part)) }
           lambda do
@@ -121,7 +121,7 @@ module TensorStreamRs
           (conditional && beside_rows) ? -> { @outer.add(total.call, @outer.zeros_like(node)) } : total
         end
 
-        # What reads whether any of `guards` held in any pass. If one of them always holds, the loop itself tells.
+        # What reads whether any of `guards` held in any iteration. If one of them always holds, the loop itself tells.
         def flag_for(guards)
           @flags[guards.all? ? guards.to_set : nil] ||= begin
             flag = guards.all? ? latch(guards) : -> { @outer.output(@loop, @parts[:results].size + @parts[:stacked].size) }
@@ -141,10 +141,10 @@ module TensorStreamRs
           -> { @outer.output(@loop, output) }
         end
 
-        # Whether `term` scatters the same number of rows on every pass.
+        # Whether `term` scatters the same number of rows on every iteration.
         def stackable?(term) = term.operation == :gather_grad && term.options[:axis].eql?(0) && steady?(term.inputs[1])
 
-        # Whether a node has the same shape on every pass.
+        # Whether a node has the same shape on every iteration.
         def steady?(node)
           @origins.of(node).all? do |origin|
             next true if origin.shape.known? || ![@forward.frame, @frame.name].include?(origin.options[:frame])
@@ -175,12 +175,12 @@ module TensorStreamRs
         end
       end
 
-      Gradients::Edges.define(:while_loop) { |node| Dependencies.new(Layout.new(node)).edges }
+      Gradients::Edges.define(:while_loop) { |node| Dependencies.new(Sections.new(node)).edges }
 
       Gradients.non_differentiable :loop_variable
 
       Gradients.define :while_loop do |node, grads, needed|
-        forward = Layout.new(node).forward
+        forward = Sections.new(node).forward
         raise TensorStream::NotImplementedError, "there is no second derivative through the loop #{forward.name}; unroll it" if forward
 
         Backward.new(self, node, grads, needed).gradients

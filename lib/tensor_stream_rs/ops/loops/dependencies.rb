@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "../../gradients"
-require_relative "layout"
+require_relative "sections"
 
 module TensorStreamRs
   module Ops
@@ -9,31 +9,31 @@ module TensorStreamRs
       # What a loop's body depends on, as far as gradients are concerned.
       # @api private
       class Dependencies
-        def initialize(layout)
-          @layout = layout
-          @body = Gradients::Edges.upstream(layout.results + layout.stacked) { |node| layout.inside?(node) ? Gradients::Edges.of(node) : [] }
+        def initialize(sections)
+          @sections = sections
+          @body = Gradients::Edges.upstream(sections.results + sections.stacked) { |node| sections.inside?(node) ? Gradients::Edges.of(node) : [] }
         end
 
         # The outer nodes that the body uses, with each variable once.
-        def captured = @body.keys.reject { |node| @layout.inside?(node) }.uniq { |node| Gradients::Edges.identity(node) }
+        def captured = @body.keys.reject { |node| @sections.inside?(node) }.uniq { |node| Gradients::Edges.identity(node) }
 
-        # The nodes that the loop passes gradients to. A backward loop depends on all that its forward loop does.
+        # The nodes that the loop sends gradients to. A backward loop depends on all that its forward loop does.
         def edges
-          own = @layout.initial + @layout.sequences + captured
-          return own unless @layout.forward
+          own = @sections.initial + @sections.sequences + captured
+          return own unless @sections.forward
 
-          forward = Layout.new(@layout.forward)
+          forward = Sections.new(@sections.forward)
           own.reject { |node| forward.inside?(node) } + Dependencies.new(forward).edges
         end
 
-        # The positions of the loop variables that lie on a path, over any number of passes, from a source to a result.
+        # The positions of the loop variables that lie on a path, over any number of iterations, from a source to a result.
         # @param starts [Array<Integer>] the variables whose start values lead to a source
         # @param inputs [Array] the rows and captured nodes that do
         # @param outputs [Array<Integer>] the outputs that have a gradient
         def carried(starts, inputs, outputs)
-          count = @layout.variables.size
+          count = @sections.variables.size
           reads = reads(inputs)
-          positions = (0...count).reject { |position| @layout.variables[position].data_type == :boolean }
+          positions = (0...count).reject { |position| @sections.variables[position].data_type == :boolean }
           fed = closure([count, *starts]) { |known| positions.select { |position| reads[position][known] == 1 } }
           used = closure(outputs) { |known| positions.select { |position| reads[known][position] == 1 } }
           positions & fed & used
@@ -41,13 +41,13 @@ module TensorStreamRs
 
         private
 
-        # For each output, a bit for each variable that it reads within one pass, and one more for any of `inputs`.
+        # For each output, a bit for each variable that it reads within one iteration, and one more for any of `inputs`.
         def reads(inputs)
-          own = inputs.to_h { |node| [Gradients::Edges.identity(node), 1 << @layout.variables.size] }
-          @layout.variables.each_with_index { |variable, position| own[variable] = 1 << position }
+          own = inputs.to_h { |node| [Gradients::Edges.identity(node), 1 << @sections.variables.size] }
+          @sections.variables.each_with_index { |variable, position| own[variable] = 1 << position }
           bits = Hash.new(0).compare_by_identity
           @body.each { |node, edges| bits[node] = edges.reduce(own.fetch(Gradients::Edges.identity(node), 0)) { |all, edge| all | bits[edge] } }
-          (@layout.results + @layout.stacked).map { |node| bits[node] }
+          (@sections.results + @sections.stacked).map { |node| bits[node] }
         end
 
         def closure(seeds)

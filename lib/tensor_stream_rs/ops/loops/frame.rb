@@ -58,10 +58,10 @@ module TensorStreamRs
 
         def build(&block) = Frame.enter(self) { graph.name_scope(@scope) { block.call } }
 
-        # A node that stands for a loop variable, whose shape may change from pass to pass.
+        # A node that stands for a loop variable, whose shape may change from iteration to iteration.
         def variable(like) = graph.add_op!(:loop_variable, data_type: like.data_type)
 
-        # A node that stands for this pass's row of `sequence`.
+        # A node that stands for this iteration's row of `sequence`.
         def row(sequence) = graph.add_op!(:loop_variable, data_type: sequence.data_type, shape: sequence.shape.shape&.drop(1))
 
         # Marks and checks the nodes of a graph that has loops.

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-require_relative "../user_frames"
+require_relative "../call_site"
 require_relative "builder"
 require_relative "edges"
 require_relative "guards"
@@ -9,7 +9,7 @@ module TensorStreamRs
   module Gradients
     # Visits each node between the results and the sources once, last first, without recursion.
     # @api private
-    class ReversePass
+    class Backpropagation
       # One path's share of a node's gradient. `reader` is the `index` node, if the share belongs to one output.
       Share = Struct.new(:grad, :guard, :reader)
 
@@ -43,7 +43,7 @@ module TensorStreamRs
         end
       end
 
-      # @param frame [String, nil] confines the pass to the body of this loop
+      # @param frame [String, nil] confines it to the body of this loop
       def initialize(builder, sources, frame: nil)
         @builder = builder
         @frame = frame
@@ -58,10 +58,10 @@ module TensorStreamRs
       # @return [Array] each source's gradient, or nil where no path leads to it or it is outside the frame
       def run(seeds)
         paths = paths_to_sources(seeds.map(&:first))
-        seeds.each { |result, grad| pass_on(result, grad, nil) if paths.key?(result) }
+        seeds.each { |result, grad| propagate(result, grad, nil) if paths.key?(result) }
         paths.keys.reverse_each do |node|
           shares = @shares.delete(node) or next
-          UserFrames.on_behalf_of(node) { visit(node, shares, paths[node].map { |edge| edge if paths.key?(edge) }) }
+          CallSite.on_behalf_of(node) { visit(node, shares, paths[node].map { |edge| edge if paths.key?(edge) }) }
         end
         totals = @found.transform_values { |grads| @builder.add_n(grads) }
         @keys.map { |key| totals[key] }
@@ -82,7 +82,7 @@ module TensorStreamRs
         paths
       end
 
-      def pass_on(node, grad, guard, reader = nil)
+      def propagate(node, grad, guard, reader = nil)
         (@shares[node] ||= []) << Share.new(grad, guard, reader) unless node.data_type == :boolean && !reader
       end
 
@@ -95,7 +95,7 @@ module TensorStreamRs
           @found[Edges.identity(node)]&.push(@guards.gate(grad, guard, node)) unless grad.is_a?(Array)
           next if edges.none?
 
-          Edges.producer(node) ? pass_on(edges[0], grad, guard, node) : apply_rule(node, grad, guard, edges)
+          Edges.producer(node) ? propagate(edges[0], grad, guard, node) : apply_rule(node, grad, guard, edges)
         end
       end
 
@@ -126,9 +126,9 @@ module TensorStreamRs
         edges.each_with_index do |edge, position|
           share = grads[position]
           next unless edge && share
-          next pass_on(edge, conform(share.grad, edge), @guards.within_loop(share.holds, guard)) if share.is_a?(Guards::Conditional)
+          next propagate(edge, conform(share.grad, edge), @guards.within_loop(share.holds, guard)) if share.is_a?(Guards::Conditional)
 
-          pass_on(edge, conform(share, edge), branches ? branches[position] : guard)
+          propagate(edge, conform(share, edge), branches ? branches[position] : guard)
         end
       end
 

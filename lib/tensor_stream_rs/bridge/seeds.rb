@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module TensorStreamRs
-  class Export
+  class Bridge
     # Which stream a random op draws from. `:stream` follows the Ruby evaluator's rules; under :tensorflow numerics an
     # op with a seed uses `:own_stream` instead.
     # @api private

@@ -5,7 +5,7 @@ require_relative "fiber_local"
 module TensorStreamRs
   # Finds where in the user's code a node is being built.
   # @api private
-  module UserFrames
+  module CallSite
     KEPT = 4
     SEARCH_STEP = 10
     LIBRARIES = [
@@ -18,7 +18,7 @@ module TensorStreamRs
     # The innermost frames of the user's code, as paths and line numbers in turn. The frames themselves are not
     # kept, because the garbage collector visits every one of them in every collection.
     def self.capture
-      lent = Thread.current[:tensor_stream_rs_user_frames]
+      lent = Thread.current[:tensor_stream_rs_call_site]
       return lent if lent
 
       depth = 3
@@ -34,7 +34,7 @@ module TensorStreamRs
     end
 
     # Nodes built in the block count as built where `node` was, which also spares a search of the stack for each.
-    def self.on_behalf_of(node, &) = FiberLocal.with(:tensor_stream_rs_user_frames, node.user_frames, &)
+    def self.on_behalf_of(node, &) = FiberLocal.with(:tensor_stream_rs_call_site, node.call_site, &)
 
     def self.library?(path) = path.nil? || path.start_with?(*LIBRARIES)
   end

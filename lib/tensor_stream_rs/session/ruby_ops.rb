@@ -5,7 +5,7 @@ require_relative "../checkpoint"
 module TensorStreamRs
   # The nodes that the engine hands back to Ruby: printing, files, and whatever is placed on another evaluator.
   # @api private
-  module HostOps
+  module RubyOps
     class << self
       # @return [Array(Array, Boolean)] the outputs, and whether it is a multi-output op
       def run(session, placement, node, inputs, arguments)
@@ -18,7 +18,7 @@ module TensorStreamRs
         path, *rest = values
         return Checkpoint.restore(node.graph, path, rest.flatten.reject(&:empty?)) unless saves?(node)
 
-        reads = node.inputs.filter_map { |input| Export::Translation.variable_behind(input) }
+        reads = node.inputs.filter_map { |input| Bridge::Translation.variable_behind(input) }
         Checkpoint.save(node.graph, path, reads.map { |read| read.options[:var_name] || read.name })
       end
 
@@ -53,7 +53,7 @@ module TensorStreamRs
     end
 
     %i[save_ts restore_ts].each do |op|
-      TensorStream::Evaluator::RubyEvaluator.register_op(op) { |_context, node, values| HostOps.use_file(node, values) }
+      TensorStream::Evaluator::RubyEvaluator.register_op(op) { |_context, node, values| RubyOps.use_file(node, values) }
     end
   end
 end

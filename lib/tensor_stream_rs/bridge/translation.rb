@@ -5,7 +5,7 @@ require_relative "seeds"
 require_relative "wide_literals"
 
 module TensorStreamRs
-  class Export
+  class Bridge
     # Turns a node into a {Record}, gathering what TensorStream keeps in other places.
     # @api private
     class Translation

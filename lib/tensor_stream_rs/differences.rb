@@ -3,7 +3,7 @@
 module TensorStreamRs
   # The wrong formulas that `:ruby` numerics keeps, because TensorStream's own suite pins them.
   # @api private
-  module Departures
+  module Differences
     FAULTS = {
       momentum: "momentum lags a step behind",
       adagrad: "Adagrad never accumulates",
@@ -21,11 +21,11 @@ module TensorStreamRs
 
     @warned = {}
 
-    def self.warn_once(departure)
-      return if @warned.key?(departure)
+    def self.warn_once(difference)
+      return if @warned.key?(difference)
 
-      @warned[departure] = true
-      warn "tensor_stream_rs: #{FAULTS.fetch(departure)}, as on TensorStream's Ruby evaluator. " \
+      @warned[difference] = true
+      warn "tensor_stream_rs: #{FAULTS.fetch(difference)}, as on TensorStream's Ruby evaluator. " \
         "Set TensorStreamRs.numerics = :tensorflow for the right result."
     end
   end

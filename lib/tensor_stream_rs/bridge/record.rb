@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module TensorStreamRs
-  class Export
+  class Bridge
     # A node as the engine wants it. An input is a node, nil, or a further record for which the graph has no node.
     # @api private
     class Record

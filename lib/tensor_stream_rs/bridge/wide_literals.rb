@@ -3,7 +3,7 @@
 require_relative "record"
 
 module TensorStreamRs
-  class Export
+  class Bridge
     # An op with a literal that its type cannot hold, such as -1e9 beside float16, is computed in float64 and
     # rounded once. {Literals.beside} marks such literals.
     # @api private

@@ -1,29 +1,29 @@
 # frozen_string_literal: true
 
-require_relative "export/translation"
+require_relative "bridge/translation"
 
 module TensorStreamRs
   # The nodes of a graph that runs have needed so far, as the engine knows them.
   # @api private
-  class Export
+  class Bridge
     @epoch = 0
 
     class << self
-      # Changes whenever an exported node does. A node may be in several exports, and changes are rare.
+      # Changes whenever an exported node does. A node may be in several bridges, and changes are rare.
       attr_reader :epoch
 
       def outdate_all = @epoch += 1
 
       def of(graph, placement)
-        export = graph.native_exports[placement]
-        (export&.epoch == @epoch) ? export : graph.native_exports[placement] = new(placement)
+        bridge = graph.bridges[placement]
+        (bridge&.epoch == @epoch) ? bridge : graph.bridges[placement] = new(placement)
       end
     end
 
     attr_reader :epoch, :native, :ids
 
     def initialize(placement)
-      @epoch = Export.epoch
+      @epoch = Bridge.epoch
       @native = Native::Graph.new
       @translation = Translation.new(placement)
       @ids = {}.compare_by_identity

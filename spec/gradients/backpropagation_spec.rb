@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-RSpec.describe "the reverse pass", numerics: :tensorflow do
+RSpec.describe "backpropagation", numerics: :tensorflow do
   let(:ts) { TensorStream }
   let(:graph) { ts.get_default_graph }
 
