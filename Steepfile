@@ -11,8 +11,8 @@ target :lib do
     severity[D::Ruby::UndeclaredMethodDefinition] = :error
     severity[D::Ruby::UnknownConstant] = :error
     severity[D::Ruby::UnannotatedEmptyCollection] = nil
-    # A repair is a prepended module, whose `super` RBS cannot follow. Its signature names the class that it
-    # mends as its self type (`module Repair : TensorStream::Graph`), so that its other calls are checked.
+    # A fix is a prepended module, whose `super` RBS cannot follow. Its signature names the class that it
+    # wraps as its self type (`module Fix : TensorStream::Graph`), so that its other calls are checked.
     severity[D::Ruby::UnexpectedSuper] = nil
   end
 end

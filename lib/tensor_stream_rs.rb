@@ -1,23 +1,15 @@
 # frozen_string_literal: true
 
-require_relative "tensor_stream_rs/version"
-require_relative "tensor_stream_rs/host"
-require_relative "tensor_stream_rs/errors"
-require_relative "tensor_stream_rs/extension"
-require_relative "tensor_stream_rs/settings"
-require_relative "tensor_stream_rs/differences"
-require_relative "tensor_stream_rs/tensor"
-require_relative "tensor_stream_rs/named_tensors"
-require_relative "tensor_stream_rs/host/native_values"
-require_relative "tensor_stream_rs/host/packer"
-require_relative "tensor_stream_rs/host/saver"
-require_relative "tensor_stream_rs/gradients"
-require_relative "tensor_stream_rs/ops"
-require_relative "tensor_stream_rs/rust_evaluator"
-require_relative "tensor_stream_rs/host/evaluator_choice"
-require_relative "tensor_stream_rs/host/variable_storage"
-require_relative "tensor_stream_rs/host/mutations"
-require_relative "tensor_stream_rs/host/running"
-require_relative "tensor_stream_rs/host/debugging"
-require_relative "tensor_stream_rs/explanation"
-require_relative "tensor_stream_rs/profile"
+# The gem's parts, one to a line. Each uses only itself and those above it, which spec/layout_spec.rb checks.
+%w[
+  version support/host errors support/* settings tensor tensor/*
+  inference/*
+  graph/**/*
+  gradients gradients/*
+  ops ops/shared/* ops/**/*
+  rust_evaluator step explanation profile session/**/*
+  io/**/*
+  patches/*
+].each do |pattern|
+  Dir.glob("tensor_stream_rs/#{pattern}.rb", base: __dir__).each { |file| require_relative file }
+end

@@ -1,8 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "step"
-require_relative "table"
-
 module TensorStreamRs
   # Plans a run without running it. The variables that it uses must be initialized.
   # @param fetches [Object] as for `Session#run`

@@ -1,8 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "gradients/half_rules"
-require_relative "gradients/backpropagation"
-
 module TensorStreamRs
   # The gradient rules, by op name. `TensorStream.gradients` applies them in reverse mode.
   module Gradients
@@ -22,6 +19,13 @@ module TensorStreamRs
       def define(*ops, &rule)
         raise TensorStream::ValueError, "a gradient rule needs a block" unless rule
 
+        register(ops, rule)
+      end
+
+      # As {define}, for a rule of more than one step of arithmetic, which float16 would round at each.
+      # @api private
+      def define_widened(*ops, &rule)
+        Traits.define(*ops, widened_gradient: true)
         register(ops, rule)
       end
 
@@ -69,13 +73,3 @@ module TensorStreamRs
     end
   end
 end
-
-require_relative "gradients/rules/statuses"
-require_relative "gradients/rules/unary"
-require_relative "gradients/rules/binary"
-require_relative "gradients/rules/reductions"
-require_relative "gradients/rules/layout"
-require_relative "gradients/rules/indexing"
-require_relative "gradients/rules/linear"
-require_relative "gradients/rules/softmax"
-require_relative "gradients/rules/control"

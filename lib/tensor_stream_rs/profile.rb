@@ -1,8 +1,6 @@
 # frozen_string_literal: true
 
 require "json"
-require_relative "step"
-require_relative "table"
 
 module TensorStreamRs
   # Times each kernel of the runs that this thread makes in the block.

@@ -1,11 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "atomic_file"
-require_relative "files"
-require_relative "numo_arrays"
-require_relative "tensor/arguments"
-require_relative "tensor/printer"
-
 module TensorStreamRs
   # Typed, contiguous, row-major data that graphs take and give with no nested Arrays in between.
   # It is a container: arithmetic stays in the graph. Tensors share memory until one is written to,

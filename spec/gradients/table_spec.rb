@@ -38,7 +38,7 @@ RSpec.describe "every gradient rule", numerics: :tensorflow do
         end
       end
 
-      it "gives a host graph a host gradient, of the type of its input" do
+      it "gives a graph of TensorStream's ops a gradient of its ops, of the type of its input" do
         results, feeds = build(row, shapes: false, type: :float32)
         host_graph = host_ops_only?
         gradients = TensorStream.gradients(results, feeds.keys)

@@ -20,7 +20,7 @@ RSpec.describe "docs/ops.md" do
 
   it "lists every added function" do
     added = {"" => TensorStream, "nn." => TensorStream.nn}.flat_map do |prefix, owner|
-      families = owner.singleton_class.ancestors.select { |family| family.name&.start_with?("TensorStreamRs::Ops::") }
+      families = owner.singleton_class.ancestors.select { |family| family.name&.match?(/\ATensorStreamRs::Ops::\w+\z/) }
       families.flat_map(&:instance_methods).map { |function| "#{prefix}#{function}" }
     end
     expect(documented_functions.keys).to include(*added)

@@ -45,11 +45,11 @@ list_module(TensorStreamRs)
 puts "#{TensorStream::Evaluator::RustEvaluator} < #{TensorStream::Evaluator::RustEvaluator.superclass}"
 
 {"TensorStream." => TensorStream, "TensorStream.nn." => TensorStream.nn}.each do |prefix, owner|
-  families = owner.singleton_class.ancestors.select { |family| family.name&.start_with?("TensorStreamRs::Ops::") }
+  families = owner.singleton_class.ancestors.select { |family| family.name&.match?(/\ATensorStreamRs::Ops::\w+\z/) }
   list_methods(prefix, families.flat_map(&:instance_methods).uniq.sort.map { |name| owner.method(name) })
 end
 list_methods("TensorStream::Session#", [TensorStream::Session.instance_method(:run)])
-puts "TensorStream::Session#run options #{TensorStreamRs::Host::Running::OPTIONS}"
+puts "TensorStream::Session#run options #{TensorStreamRs::Running::OPTIONS}"
 list_methods("TensorStream::Train::Saver#", %i[save restore].map { |name| TensorStream::Train::Saver.instance_method(name) })
 
 Dir["{lib,src,ext}/**/*.{rb,rs}"].flat_map { |path| File.binread(path).scan(/"(TENSOR_STREAM_[A-Z]+)"/) }.flatten.uniq.sort.each { |name| puts "ENV #{name}" }

@@ -120,6 +120,31 @@ RSpec.describe "fetches and feeds" do
       end
     end
 
+    it "is seen by a session that cleared its cache before its first run" do
+      sum.inputs[1] = c(0).op
+      expect(tf.session.tap(&:clear_session_cache).run(result)).to eq([2, 4])
+    end
+
+    it "is seen by a node of another graph that reads it" do
+      reader = nil
+      tf.graph.as_default { reader = result + 1 }
+      expect { sum.operation = :prod }.to change { session.run(reader) }.from([7]).to([5])
+    end
+
+    ["sum.operation = :prod", "session.clear_session_cache"].each do |change|
+      it "costs only its own graph its plans after #{change}" do
+        other, unrelated = tf.session, nil
+        tf.graph.as_default { unrelated = c(1) + 1 }
+        other.run(unrelated)
+        allow(TensorStreamRs::Native::Graph).to receive(:new).and_call_original
+        instance_eval(change)
+        expect(other.run(unrelated)).to eq(2)
+        expect(TensorStreamRs::Native::Graph).not_to have_received(:new)
+        2.times { session.run(result) }
+        expect(TensorStreamRs::Native::Graph).to have_received(:new).once
+      end
+    end
+
     it "is refused if it closes a cycle" do
       sum.inputs = [result, sum.inputs[1]]
       expect { session.run(result) }.to raise_error(TensorStream::ValueError, /depends on itself/)

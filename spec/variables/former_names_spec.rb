@@ -5,6 +5,7 @@ require_relative "../fixtures/checkpoints/scoped_programs"
 
 RSpec.describe "checkpoints with the names of version 0.1.0", numerics: :tensorflow do
   include Graphs
+
   include_context "with files"
 
   let(:recorded) { JSON.parse(File.read(fixture("checkpoints/0.1.0_scopes/values.json"))) }

@@ -4,6 +4,7 @@ require "json"
 
 RSpec.describe "a GAN with two Adams, scopes and reuse" do
   include Graphs
+
   include_context "with files"
 
   let(:pytorch) { JSON.parse(File.read(fixture("gan.json"))) }

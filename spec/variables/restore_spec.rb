@@ -4,6 +4,7 @@ require "pathname"
 
 RSpec.describe "choosing what to restore" do
   include Graphs
+
   include_context "with files"
 
   let(:session) { tf.session }

@@ -1,16 +1,11 @@
 # frozen_string_literal: true
 
-require_relative "../call_site"
-require_relative "builder"
-require_relative "edges"
-require_relative "guards"
-
 module TensorStreamRs
   module Gradients
-    # Visits each node between the results and the sources once, last first, without recursion.
+    # Visits each node between the results and the sources once, in reverse topological order, without recursion.
     # @api private
     class Backpropagation
-      # One path's share of a node's gradient. `reader` is the `index` node, if the share belongs to one output.
+      # A partial gradient: one path's share of a node's gradient. `reader` is the `index` node, if the share belongs to one output.
       Share = Struct.new(:grad, :guard, :reader)
 
       class << self
@@ -76,7 +71,7 @@ module TensorStreamRs
 
       def paths_to_sources(results)
         paths = {}.compare_by_identity
-        Edges.upstream(results) { |node| @builder.edges(node, @frame) }.each do |node, edges|
+        Traversal.postorder(results) { |node| @builder.edges(node, @frame) }.each do |node, edges|
           paths[node] = edges if @found.key?(Edges.identity(node)) || edges.any? { |edge| paths.key?(edge) }
         end
         paths

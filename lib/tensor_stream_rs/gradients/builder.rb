@@ -1,9 +1,7 @@
 # frozen_string_literal: true
 
-require_relative "../inference"
-require_relative "shape_origins"
-require_relative "shapes"
 require_relative "rows"
+require_relative "shapes"
 
 module TensorStreamRs
   module Gradients
@@ -14,8 +12,8 @@ module TensorStreamRs
       include Rows
 
       # Options that describe one node, not its op.
-      PERSONAL = %i[name internal internal_name data_type frame __graph].freeze
-      private_constant :PERSONAL
+      NODE_OPTIONS = %i[name internal internal_name data_type frame __graph].freeze
+      private_constant :NODE_OPTIONS
 
       # @return [TensorStream::Graph]
       attr_reader :graph
@@ -104,7 +102,7 @@ module TensorStreamRs
       def output(node, position) = op(:index, node, position)
 
       # The options of `node` that an op of the same family takes too.
-      def settings(node) = node.options.except(*PERSONAL)
+      def settings(node) = node.options.except(*NODE_OPTIONS)
 
       # Whether `tensor` is of a floating-point type.
       def float?(tensor) = Inference::Types.float?(tensor.data_type)

@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "../inference"
-
 module TensorStreamRs
   module Gradients
     # Which nodes a gradient can flow back to. Mostly these are a node's inputs.
@@ -22,7 +20,7 @@ module TensorStreamRs
           (Gradients.status(node.operation) == :non_differentiable) ? NONE : node.inputs
         end
 
-        # What makes `node` one source: several nodes may read the same variable.
+        # The key of `node` as a source. All reads of one variable share it.
         def identity(node) = (node.options[:var_name] if node.inputs.empty?) || node
 
         # The op with several outputs, one of which `node` reads; nil if it is any other node.
@@ -34,24 +32,6 @@ module TensorStreamRs
           source if Inference.outputs?(source.operation)
         end
 
-        # Lists `roots` and all that they reach, each after the nodes that the block gives for it.
-        # @return [Hash] each node's edges, in that order
-        def upstream(roots)
-          order = {}.compare_by_identity
-          entered = {}.compare_by_identity
-          stack = roots.compact
-          while (node = stack.last)
-            if entered.key?(node)
-              order[node] ||= entered[node]
-              stack.pop
-            else
-              edges = entered[node] = yield(node)
-              edges.each { |edge| stack << edge if edge && !entered.key?(edge) }
-            end
-          end
-          order
-        end
-
         # The tensors inside a constant's nested Array, each with its position.
         def embedded(value, path = [])
           return [[value.op, path]] if value.is_a?(TensorStream::Tensor)
@@ -60,13 +40,6 @@ module TensorStreamRs
           value.each_with_index.flat_map { |item, index| embedded(item, [*path, index]) }
         end
       end
-
-      define(:const) { |node| embedded(node.const_value).map(&:first) }
-
-      define(:index) { |node| [producer(node) || node.inputs[0]] }
-
-      # Their further inputs only order or describe them.
-      %i[identity print].each { |op| define(op) { |node| node.inputs.first(1) } }
     end
   end
 end

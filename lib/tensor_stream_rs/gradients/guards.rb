@@ -66,7 +66,7 @@ module TensorStreamRs
       def gate(grad, guard, tensor)
         return grad unless guard
 
-        terms = (guard.looped && tensor.options[:var_name] && @builder.scatters(grad)) or
+        terms = guard.looped && tensor.options[:var_name] && @builder.scatters(grad) or
           return @builder.op(:case, guard.holds, @builder.zeros_like(tensor), grad)
         @builder.add_n(terms.map { |term| gate_rows(term, guard) })
       end

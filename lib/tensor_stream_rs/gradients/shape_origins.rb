@@ -1,16 +1,12 @@
 # frozen_string_literal: true
 
-require_relative "edges"
-
 module TensorStreamRs
   module Gradients
-    # Proves, without knowing any length, that an operand is not broadcast, which spares its gradient a reduction.
+    # Proves, without knowing any length, that an operand is not broadcast, so that its gradient needs no reduction.
     #
     # A tensor's origins are the nodes whose shapes, broadcast together, give its own. `sin(x) * x + 1` has just `x`.
     # @api private
     class ShapeOrigins
-      UNARY = %i[abs cast cos exp identity log log1p neg negate ones_like reciprocal relu6 rsqrt sigmoid sign sin sqrt square tanh zeros_like].to_set.freeze
-      BINARY = %i[add div floor_div max maximum min minimum mod mul pow real_div squared_difference sub].to_set.freeze
       MOST = 4
 
       def initialize
@@ -22,7 +18,7 @@ module TensorStreamRs
 
       def of(tensor)
         @origins.fetch(tensor.op) do |root|
-          Edges.upstream([root]) { |node| @origins.key?(node) ? [] : operands(node) }.each do |node, operands|
+          Traversal.postorder([root]) { |node| @origins.key?(node) ? [] : operands(node) }.each do |node, operands|
             @origins[node] ||= derive(node, operands)
           end
           @origins.fetch(root)
@@ -31,11 +27,7 @@ module TensorStreamRs
 
       private
 
-      def operands(node)
-        return node.inputs.first(1) if UNARY.include?(node.operation)
-
-        BINARY.include?(node.operation) ? node.inputs.first(2) : []
-      end
+      def operands(node) = node.inputs.first(Traits[node.operation].shape_inputs || 0)
 
       def derive(node, operands)
         return Set[] if node.shape.ndims.eql?(0)

@@ -5,7 +5,7 @@ module TensorStreamRs
     # The shape arithmetic of gradient rules.
     #
     # Lengths are read when the graph runs, since a feed or a checkpoint may contradict a declared one. The Rust
-    # evaluator works them out as it compiles, so they cost nothing in a step.
+    # evaluator folds them to constants as it plans, so they cost nothing in a step.
     module Shapes
       # @return [TensorStream::Operation]
       def shape(tensor) = memo(:shape, tensor) { op(:shape, tensor) }

@@ -2,7 +2,7 @@
 
 module TensorStreamRs
   module Inference
-    # Works out the small integer tensors that programs use as shapes and axes, such as `[shape(x)[0], -1]`.
+    # Constant-folds, in part or in full, the small integer tensors that programs use as shapes and axes, such as `[shape(x)[0], -1]`.
     class Integers
       DEEPEST = 6
       LONGEST = 32

@@ -20,7 +20,7 @@ module TensorStreamRs
 
       def options = @node.options
 
-      # Whether any answer so far rests on the declared shape of a placeholder or a variable.
+      # Whether any answer so far depends on the declared shape of a placeholder or a variable.
       def provisional? = @provisional
 
       # Marks `dims` as something that the user declared.
@@ -57,6 +57,9 @@ module TensorStreamRs
 
       # An input that holds a shape.
       def shape(source) = list(source).map { |length| length unless length&.negative? }
+
+      # The shape that a generator is asked for. An initializer has no shape input, and gets its variable's in an option.
+      def generated = inputs[0] ? shape(0) : Dims.from(options[:shape])
 
       # The first input's shape after reducing the axes that the second names, or all of them.
       def reduced

@@ -1,11 +1,9 @@
 # frozen_string_literal: true
 
-require_relative "../fiber_local"
-
 module TensorStreamRs
   module Inference
-    # A shape that rests on what was declared for a placeholder or a variable. A checkpoint may yet contradict it,
-    # so it is never baked into the graph.
+    # A shape that is derived from what was declared for a placeholder or a variable. A checkpoint may yet contradict it,
+    # so it is never folded to a constant.
     class ProvisionalShape < TensorStream::TensorShape
       # Within the block, such shapes are not `known?`.
       def self.hidden(&) = FiberLocal.with(:tensor_stream_rs_hidden_shapes, true, &)

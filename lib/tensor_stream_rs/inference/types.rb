@@ -16,6 +16,8 @@ module TensorStreamRs
 
       # The rule for an op whose result has the widest type among its inputs.
       PROMOTED = ->(op) { op.promoted }
+      # The rule for an op that makes the type that its options ask for.
+      REQUESTED = ->(op) { op.options[:dtype] || op.options[:data_type] }
 
       def self.canonical(type)
         name = type&.to_sym
@@ -34,9 +36,6 @@ module TensorStreamRs
       def self.integer?(type) = INTEGERS.include?(canonical(type))
 
       def self.same?(type, other) = canonical(type) == canonical(other)
-
-      # Whether `value` is a tensor that programs may have used as another type than it now declares.
-      def self.loose?(value) = value.is_a?(TensorStream::Tensor) && value.op.loosely_typed?
 
       # The wider of two numeric types; otherwise the first.
       def self.promote(type, other)

@@ -13,14 +13,14 @@ module TensorStreamRs
       def softplus(x, name: nil) = _op(:softplus, Arguments.new(:softplus).float(x), name: name)
 
       Inference.elementwise :softplus
-      Gradients.define(:softplus) { |node, grad| [mul(grad, op(:sigmoid, node.inputs[0]))] }
+      Gradients.define_widened(:softplus) { |node, grad| [mul(grad, op(:sigmoid, node.inputs[0]))] }
 
       # `x` where it is positive, and `exp(x) - 1` elsewhere.
       # @return [TensorStream::Tensor]
       def elu(x, name: nil) = _op(:elu, Arguments.new(:elu).float(x), name: name)
 
       Inference.elementwise :elu
-      Gradients.define(:elu) { |node, grad| [mul(grad, op(:exp, op(:min, node.inputs[0], constant(0, like: node))))] }
+      Gradients.define_widened(:elu) { |node, grad| [mul(grad, op(:exp, op(:min, node.inputs[0], constant(0, like: node))))] }
 
       # `x` times the standard normal probability of a value below `x`.
       # @param approximate [Boolean] use the formula with `tanh`, as GPT-2 does
@@ -30,7 +30,7 @@ module TensorStreamRs
       end
 
       Inference.elementwise :gelu
-      Gradients.define :gelu do |node, grad|
+      Gradients.define_widened :gelu do |node, grad|
         x = node.inputs[0]
         squared = square(x)
         if node.options[:approximate]
@@ -60,6 +60,33 @@ module TensorStreamRs
             _op(:where, input > 0, input, input * check.float(factor, "alpha", like: input))
           end
         end
+      end
+
+      Inference.define(:sigmoid, :tanh, :relu6, shape_inputs: 1) { |op| op.dims(0) }
+      Inference.define(:tanh_grad) { |op| op.dims(0) }
+      Inference.elementwise :sigmoid_grad
+
+      Gradients.define(:relu6) { |node, grad| [where(op(:logical_and, greater(node, 0), less(node, 6)), grad, 0)] }
+      Gradients.define_widened(:tanh) { |node, grad| [mul(grad, sub(1, square(node)))] }
+      Gradients.define_widened(:tanh_grad) { |node, grad| [mul(mul(grad, node), mul(op(:tanh, node.inputs[0]), -2))] }
+      Gradients.define_widened(:sigmoid) { |node, grad| [mul(mul(grad, node), sub(1, node))] }
+      Gradients.define_widened :sigmoid_grad do |node, grad, needed|
+        x = node.inputs[0]
+        broadcasting(node, needed) do |position|
+          position.zero? ? mul(mul(grad, node), sub(1, mul(op(:sigmoid, x), 2))) : op(:sigmoid_grad, x, grad)
+        end
+      end
+
+      # TensorStream's `relu` cannot be told from any other maximum.
+      # @api private
+      module Relu
+        # A maximum that is marked, as its slope at 0 follows the numerics.
+        def relu(features, name: nil)
+          TensorStream.check_allowed_types(features, TensorStream::Ops::NUMERIC_TYPES)
+          _op(:max, *TensorStream.apply_data_type_coercion(features, 0), relu: true, name: "relu_#{name}")
+        end
+
+        TensorStream::NN.singleton_class.prepend(self)
       end
 
       TensorStream::NN.extend(self)

@@ -38,7 +38,7 @@ module TensorStreamRs
       # Drops the part of each bound that an integer type cannot reach, so that the result keeps the type.
       # @api private
       def self.within_type(input, low, high)
-        range = Literals::RANGES[Inference::Types.canonical(input.data_type)] unless Inference::Types.loose?(input)
+        range = Literals::RANGES[Inference::Types.canonical(input.data_type)] unless Literals.loose?(input)
         return [low, high] unless range
 
         floor = (low.is_a?(Integer) && high.is_a?(Integer) && high >= range.min) ? [low, range.min].max : low
@@ -65,6 +65,26 @@ module TensorStreamRs
         over, one = norm > limit, tf.ones_like(norm)
         # Multiplying by 0 spreads an infinite norm as NaN.
         tf.where(over, limit / tf.where(over, norm, one), one) + norm * 0
+      end
+
+      # `clip_by_norm` has an empty body, so it gives nil, as does `embedding_lookup` with `max_norm:`.
+      # @api private
+      module ClipByNorm
+        # Scales `tensor` down so that its L2 norm is at most `clip_norm`.
+        # @param axes [Array<Integer>, TensorStream::Tensor, nil] the axes of each norm; nil for one norm of everything
+        # @return [TensorStream::Tensor]
+        def clip_by_norm(tensor, clip_norm, axes: nil, name: nil)
+          tf = TensorStream
+          tf.name_scope(name, "clip_by_norm") do
+            HalfPrecision.compute(tf.convert_to_tensor(tensor, dtype: Literals.type(tensor) && :float32)) do |input|
+              limit = Literals.beside(input, HalfPrecision.widen(clip_norm), exact: true)
+              norm = Clipping.root(tf.reduce_sum(tf.square(input), axes, keepdims: true))
+              input * (limit / _op(:max, norm, limit))
+            end
+          end
+        end
+
+        TensorStream::Ops.prepend(self)
       end
 
       TensorStream.extend(self)

@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "window"
-
 module TensorStreamRs
   module Ops
     # Convolutions, on `TensorStream.nn`.
@@ -93,6 +91,32 @@ module TensorStreamRs
         check.ranked(check.float(filter, "the filter", like: images), 4..4, "the filter").tap do |taps|
           given, wanted = images.shape.shape&.last, taps.shape.shape&.at(channel_axis)
           check.refuse("the input has #{given} channels, but the filter takes #{wanted}") if given && wanted && given != wanted
+        end
+      end
+
+      Inference.define :conv2d, type: Inference::Types::PROMOTED do |op|
+        filter = op.dims?(1) || []
+        Inference::Dims.slide(op.dims?(0) || Array.new(4), filter, filter[3], op.options)
+      end
+      Inference.define(:conv2d_backprop_input, type: ->(op) { op.promoted(1..) }) { |op| op.shape(0) }
+      Inference.define(:conv2d_backprop_filter) { |op| op.shape(1) }
+
+      %i[conv2d depthwise_conv2d].each do |forward|
+        of_input, of_filter = :"#{forward}_backprop_input", :"#{forward}_backprop_filter"
+
+        Gradients.define forward do |node, grad, needed|
+          x, filter = node.inputs
+          [(op(of_input, shape(x), filter, grad, **settings(node)) if needed[0]), (op(of_filter, x, shape(filter), grad, **settings(node)) if needed[1])]
+        end
+
+        Gradients.define of_input do |node, grad, needed|
+          _, filter, upstream = node.inputs
+          [nil, (op(of_filter, grad, shape(filter), upstream, **settings(node)) if needed[1]), (op(forward, grad, filter, **settings(node)) if needed[2])]
+        end
+
+        Gradients.define of_filter do |node, grad, needed|
+          x, _, upstream = node.inputs
+          [(op(of_input, shape(x), grad, upstream, **settings(node)) if needed[0]), nil, (op(forward, x, grad, **settings(node)) if needed[2])]
         end
       end
 

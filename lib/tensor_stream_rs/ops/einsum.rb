@@ -1,8 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "einsum/equation"
-require_relative "einsum/term"
-
 module TensorStreamRs
   module Ops
     # Einstein summation, on `TensorStream`.

@@ -9,7 +9,7 @@ module TensorStreamRs
       def erf(x, name: nil) = _op(:erf, Arguments.new(:erf).float(x), name: name)
 
       Inference.elementwise :erf
-      Gradients.define(:erf) { |node, grad| [mul(grad, mul(op(:exp, negate(square(node.inputs[0]))), 2 / Math.sqrt(Math::PI)))] }
+      Gradients.define_widened(:erf) { |node, grad| [mul(grad, mul(op(:exp, negate(square(node.inputs[0]))), 2 / Math.sqrt(Math::PI)))] }
 
       # @return [TensorStream::Tensor] true where `x` is NaN
       def is_nan(x, name: nil) = _op(:is_nan, Arguments.new(:is_nan).float(x), name: name)
@@ -28,6 +28,62 @@ module TensorStreamRs
 
       Inference.elementwise :is_nan, :is_finite, :logical_not, :logical_or, type: :boolean
       Gradients.non_differentiable :is_nan, :is_finite, :logical_not, :logical_or
+
+      # TensorStream's own ops, which have the shape and type of their input.
+      Inference.define(
+        :abs, :cos, :exp, :log, :log1p, :neg, :negate, :reciprocal, :rsqrt, :sign, :sin, :sqrt, :square, shape_inputs: 1
+      ) { |op| op.dims(0) }
+      Inference.define(:acos, :asin, :atan, :ceil, :floor, :round, :tan, :check_numerics) { |op| op.dims(0) }
+      Gradients.non_differentiable :floor, :ceil, :round, :sign
+
+      Gradients.define(:neg, :negate) { |_, grad| [negate(grad)] }
+      Gradients.define(:abs) { |node, grad| [mul(grad, op(:sign, node.inputs[0]))] }
+      Gradients.define_widened(:square) { |node, grad| [mul(grad, mul(node.inputs[0], 2))] }
+      Gradients.define_widened(:sqrt) { |node, grad| [div(grad, mul(node, 2))] }
+      Gradients.define_widened(:reciprocal) { |node, grad| [negate(mul(grad, square(node)))] }
+      Gradients.define_widened(:exp) { |node, grad| [mul(grad, node)] }
+      Gradients.define(:log) { |node, grad| [div(grad, node.inputs[0])] }
+      Gradients.define_widened(:log1p) { |node, grad| [div(grad, add(node.inputs[0], 1))] }
+      Gradients.define_widened(:sin) { |node, grad| [mul(grad, op(:cos, node.inputs[0]))] }
+      Gradients.define_widened(:cos) { |node, grad| [negate(mul(grad, op(:sin, node.inputs[0])))] }
+      Gradients.define_widened(:tan) { |node, grad| [mul(grad, add(square(node), 1))] }
+      Gradients.define_widened(:asin) { |node, grad| [div(grad, op(:sqrt, sub(1, square(node.inputs[0]))))] }
+      Gradients.define_widened(:acos) { |node, grad| [negate(div(grad, op(:sqrt, sub(1, square(node.inputs[0])))))] }
+      Gradients.define_widened(:atan) { |node, grad| [div(grad, add(square(node.inputs[0]), 1))] }
+
+      Gradients.define :check_numerics do |node, grad|
+        [op(:check_numerics, grad, message: "#{node.options[:message]} (in the gradient)")]
+      end
+
+      # The op chooses the sign, which :ruby numerics keeps wrong.
+      Gradients.define_widened(:rsqrt) { |node, grad| [op(:rsqrt_grad, node, grad)] }
+      Inference.elementwise :rsqrt_grad
+      Gradients.define_widened :rsqrt_grad do |node, grad, needed|
+        y, upstream = node.inputs
+        broadcasting(node, needed) do |position|
+          position.zero? ? mul(op(:rsqrt_grad, ones_like(y), mul(grad, upstream)), mul(square(y), 3)) : op(:rsqrt_grad, y, grad)
+        end
+      end
+
+      Inference.define(:cast, shape_inputs: 1, own_type: true) { |op| op.dims(0) }
+
+      # A cast to or from an integer is piecewise constant, unless both sides are integers.
+      Gradients.define :cast do |node, grad|
+        types = [node, node.inputs[0]].map(&:data_type)
+        alike = types.all? { |type| Inference::Types.float?(type) } || types.all? { |type| Inference::Types.integer?(type) }
+        alike ? [cast(grad, types[1])] : []
+      end
+
+      # `cast` does nothing when its input declares the wanted type, though it may hold another.
+      # @api private
+      module SkippedCasts
+        def cast(input, dtype, name: nil)
+          type = HalfPrecision.cast_type(dtype)
+          Literals.loose?(input) ? _op(:cast, input, data_type: type, name: name) : super(input, type, name: name)
+        end
+
+        TensorStream::Ops.prepend(self)
+      end
 
       TensorStream.extend(self)
     end

@@ -1,8 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "loops/assembly"
-require_relative "loops/backward"
-
 module TensorStreamRs
   module Ops
     # Loops that run inside the graph, as functions of `TensorStream`. They need the Rust evaluator.

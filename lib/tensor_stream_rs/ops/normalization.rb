@@ -50,7 +50,7 @@ module TensorStreamRs
       end
 
       Inference.define(:layer_norm, type: Inference::Types::PROMOTED) { |op| op.dims(0) }
-      Gradients.define :layer_norm do |node, grad, needed|
+      Gradients.define_widened :layer_norm do |node, grad, needed|
         x, scale, offset = node.inputs
         row_mean = ->(value) { op(:mean, value, -1, keepdims: true) }
         centred = sub(x, row_mean.call(x))
@@ -79,6 +79,16 @@ module TensorStreamRs
 
         length = check.ranked(vector, 1..1, role).shape.shape&.first
         (length && width && length != width) ? check.refuse("#{role} has length #{length}, but a row has #{width}") : vector
+      end
+
+      # TensorStream's `l2_normalize` computes in float16 throughout, where squares overflow.
+      # @api private
+      module HalfNorm
+        def l2_normalize(x, epsilon: 1e-12, **options)
+          HalfPrecision.compute(x, epsilon) { |input, least| super(input, epsilon: least, **options) }
+        end
+
+        TensorStream::Maths::MathFunctions.prepend(self)
       end
 
       TensorStream::NN.extend(self)

@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "window"
-
 module TensorStreamRs
   module Ops
     # Pooling of images, on `TensorStream.nn`.

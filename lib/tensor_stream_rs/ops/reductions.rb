@@ -23,7 +23,7 @@ module TensorStreamRs
       end
 
       Inference.define(:reduce_max, :reduce_min) { |op| op.reduced }
-      Gradients.define :reduce_max, :reduce_min do |node, grad|
+      Gradients.define_widened :reduce_max, :reduce_min do |node, grad|
         x, axes = node.inputs
         chosen = cast(equal(x, keep_axes(node, node)), grad.data_type)
         [mul(chosen, div(keep_axes(grad, node), sum(chosen, axes, keepdims: true)))]
@@ -93,6 +93,81 @@ module TensorStreamRs
         check = Arguments.new(operation)
         input = yield check
         TensorStream._op(operation, input, check.axes(axis, input), **options, keepdims: keepdims ? true : false, name: name)
+      end
+
+      Inference.define(:sum, :mean, :prod) { |op| op.reduced }
+      Gradients.define(:sum) { |node, grad| [spread(grad, node)] }
+      Gradients.define_widened :mean do |node, grad|
+        count = floor_div(size(node.inputs[0]), max(size(grad), 1))
+        [spread(div(grad, cast(count, grad.data_type)), node)]
+      end
+
+      # The product of the others: that of the non-zeros by division, times the other zeros. A lone other zero enters as
+      # itself, not as a constant, so that the second derivative is right too.
+      Gradients.define_widened :prod do |node, grad|
+        x, axes = node.inputs
+        zero = equal(x, 0)
+        non_zeros = where(zero, 1, x)
+        zeros = where(zero, x, 0)
+        counted = cast(zero, :int32)
+        other_count, other_zero = [counted, zeros].map { |part| sub(sum(part, axes, keepdims: true), part) }
+        factor = where(equal(other_count, 0), 1, where(equal(other_count, 1), other_zero, 0))
+        [mul(mul(div(op(:prod, non_zeros, axes, keepdims: true), non_zeros), factor), keep_axes(grad, node))]
+      end
+
+      Inference.define :argmax, :argmin, :arg_max, :arg_min, type: ->(op) { op.options[:output_type] || :int32 } do |op|
+        axes = op.inputs[1] ? op.list(1) : (op.options[:dimension] && op.list(:dimension))
+        Inference::Dims.reduce(op.dims(0), axes || [0], false)
+      end
+      Gradients.non_differentiable :argmax, :argmin, :arg_max, :arg_min
+
+      Inference.define(:cumprod) { |op| op.dims(0) }
+
+      # An element's gradient is the sum of the products that it is in, divided by itself. For a zero, take the products
+      # with a one in its place. Only a row's first zero has a gradient, and only its first two a second derivative.
+      Gradients.define_widened :cumprod do |node, grad|
+        x = node.inputs[0]
+        axis = node.options[:axis] || 0
+        along = {axis: axis, reverse: node.options[:reverse]}
+        exclusive = node.options[:exclusive]
+        later = ->(products) { running_sums(mul(grad, products), axis, exclusive: exclusive, reverse: !along[:reverse]) }
+        result = div(later.call(node), where(equal(x, 0), 1, x))
+        rest = x
+        factor = 1
+        2.times do
+          none_before = op(:cumprod, cast(not_equal(rest, 0), :int32), **along, exclusive: true)
+          first_zero = op(:logical_and, equal(rest, 0), equal(none_before, 1))
+          rest = where(first_zero, 1, rest)
+          result = where(first_zero, mul(later.call(op(:cumprod, rest, **along, exclusive: exclusive)), factor), result)
+          factor = sum(where(first_zero, x, 0), axis, keepdims: true)
+        end
+        [result]
+      end
+
+      # TensorStream skips the reduction of a known scalar, whatever the axis. A provisional shape must not count as
+      # known, and only the axes that programs use on scalars, 0 and -1, are allowed.
+      # @api private
+      module Scalars
+        def self.checked(input, axis, &)
+          result = Inference::ProvisionalShape.hidden(&)
+          scalar = result.equal?(input) || result.op.operation == :const
+          stray = [axis].flatten.grep(Integer).find { |at| !at.between?(-1, 0) } if scalar
+          stray ? raise(TensorStream::InvalidArgumentError, "axis #{stray} is out of range for a scalar") : result
+        end
+
+        def reduce(op, input, axis = nil, **options) = Scalars.checked(input, axis) { super }
+
+        def sum(input, axis = nil, **options) = Scalars.checked(input, axis || options[:axis]) { super }
+
+        def reduce_sum(input, axis = nil, **options) = Scalars.checked(input, axis || options[:axis]) { super }
+
+        def prod(input, axis = nil, **options) = Scalars.checked(input, axis) { super }
+
+        def reduce_prod(input, axis = nil, **options) = Scalars.checked(input, axis) { super }
+
+        def cast_axis(*arguments, **options) = Inference::ProvisionalShape.hidden { super(*arguments, **options) }
+
+        TensorStream::Ops.prepend(self)
       end
 
       TensorStream.extend(self)

@@ -43,6 +43,18 @@ module TensorStreamRs
         }
       end
 
+      Inference.define :top_k, outputs: true, type: ->(op) { (op.output == 1) ? :int32 : op.type(0) } do |op|
+        Inference::Dims.with(op.dims(0), -1, Inference::Dims.from([op.value?(1)])&.first)
+      end
+      Gradients.define :top_k do |node, (grad)|
+        next [] unless grad
+
+        x = node.inputs[0]
+        row_starts = reshape(range(size(x), max(length(x, -1), 1)), [-1, 1])
+        columns = reshape(output(node, 1), [size(row_starts), length(grad, -1)])
+        [scatter_elements(reshape_like(grad, columns), add(columns, row_starts), x)]
+      end
+
       TensorStream.extend(self)
     end
   end

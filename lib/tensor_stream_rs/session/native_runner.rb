@@ -1,11 +1,7 @@
 # frozen_string_literal: true
 
-require_relative "observer"
-require_relative "run_callbacks"
-require_relative "run_record"
-
 module TensorStreamRs
-  # Runs a session's fetches on the engine. It keeps nothing of one run that another could see.
+  # Runs a session's fetches on the engine. Concurrent runs share no state through it.
   # @api private
   class NativeRunner
     def initialize(session, placement, profile_enabled)
@@ -15,7 +11,7 @@ module TensorStreamRs
       @streams = Native::Streams.new
       @plain_options = {}
       @bridges = ObjectSpace::WeakMap.new
-      @callbacks = @last = nil
+      @callbacks = @last = @invalidated_at = nil
     end
 
     def run(fetches, options)
@@ -32,7 +28,7 @@ module TensorStreamRs
       clock = Native::Variable.clock
       results = callbacks.bridge.native.run(fetches, Fetches.feeds(options[:feed_dict]), TensorStreamRs.native_settings, run_options, callbacks)
       results = Fetches.map_tensors(results, &:to_numo) if form == :numo
-      # A tensor that the session held during a collection would count as old, and its memory would be slow to return.
+      # A tensor that the session held during a collection would be promoted to the old generation and freed late.
       @last = [fetches, (results.dup unless form), options, clock, observer]
       results
     end
@@ -52,7 +48,13 @@ module TensorStreamRs
       @last = RunRecord.new(@placement, fetches, results, options, clock, observer).to_h
     end
 
-    # Lets go of the last run, and of the plans of every graph that it has run.
+    # Drops the plans of the graphs that it has run. Any other graph loses its older plans when this session first runs it.
+    def invalidate_plans
+      @bridges.keys.each(&:invalidate)
+      @invalidated_at = Bridge.clock
+    end
+
+    # Releases the last run's results, and the plans of every graph that it has run.
     def release
       @callbacks = @last = nil
       @bridges.keys.each { |bridge| bridge.native.forget_plans }
@@ -63,8 +65,12 @@ module TensorStreamRs
 
     def callbacks_for(graph)
       bridge, known = Bridge.of(graph, @placement), @callbacks
-      return known if known&.bridge == bridge
+      return known if known && known.bridge == bridge
 
+      if @invalidated_at&.>(bridge.made_at)
+        bridge.invalidate
+        bridge = Bridge.of(graph, @placement)
+      end
       @bridges[bridge] = bridge
       @callbacks = RunCallbacks.new(@session, @placement, graph, bridge)
     end

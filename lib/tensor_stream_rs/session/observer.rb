@@ -45,7 +45,7 @@ module TensorStreamRs
 
     private
 
-    # `eval_time` is a node's own time and that of each distinct node upstream, kept as a set of bits.
+    # `eval_time` is a node's own time and that of each distinct node upstream, kept as a bitset.
     def operations
       own = @shapes.keys.map { |node| [@times[node], 1].max }
       planes = Array.new(own.max.to_i.bit_length) { |bit| own.reverse.map { |time| time[bit] }.join.to_i(2) }

@@ -4,9 +4,6 @@ module TensorStreamRs
   # Which of a list of evaluators runs a node. Sessions with the same list share one, and so share their plans.
   # @api private
   class Placement
-    # These only route values, so the engine keeps them wherever they are placed.
-    ROUTING = %i[const placeholder variable_v2 identity stop_gradient index case flow_group no_op].to_set.freeze
-
     @shared = {}
 
     def self.for(evaluators) = @shared[evaluators] ||= new(evaluators)
@@ -19,7 +16,7 @@ module TensorStreamRs
 
     def native?(node)
       op = node.operation.to_sym
-      return true if ROUTING.include?(op) || (node.device == :default && @evaluators.first == rust && rust.ops.key?(op))
+      return true if Traits[op].routing || (node.device == :default && @evaluators.first == rust && rust.ops.key?(op))
 
       device(node).evaluator == rust
     end
@@ -28,7 +25,7 @@ module TensorStreamRs
       able = @evaluators.select { |evaluator| evaluator.ops.key?(node.operation.to_sym) }
       wanted = seeded?(node) ? :default : node.device
       device = able.lazy.map { |evaluator| query(evaluator, wanted) }.grep(TensorStream::Device).first
-      device || raise(Errors.about(node, :Value, refusal(node, able)))
+      device || raise(NodeErrors.about(node, :Value, refusal(node, able)))
     end
 
     private
@@ -36,7 +33,7 @@ module TensorStreamRs
     def rust = TensorStream::Evaluator::RustEvaluator
 
     # Each evaluator has its own streams, so draws on two of them would repeat each other.
-    def seeded?(node) = Bridge::Translation::RANDOM.include?(node.operation) && !(node.graph.random_seed || node.options[:seed]).nil?
+    def seeded?(node) = Traits[node.operation].random && !(node.graph.random_seed || node.options[:seed]).nil?
 
     # TensorStream's own query fails on a nil when the name is that of no evaluator.
     def query(evaluator, wanted)

@@ -1,37 +1,26 @@
 # frozen_string_literal: true
 
-require_relative "../checkpoint"
-
 module TensorStreamRs
-  # The nodes that the engine hands back to Ruby: printing, files, and whatever is placed on another evaluator.
+  # The nodes that the engine runs through a Ruby callback: printing, files, and whatever is placed on another evaluator.
   # @api private
   module RubyOps
+    @bodies = {}
+
     class << self
+      # Gives the Ruby side of ops that the engine lists but runs through a callback.
+      # @yieldparam node [TensorStream::Operation]
+      # @yieldparam arguments [Array] the values of its inputs, as native tensors
+      def define(*operations, &body) = operations.each { |operation| @bodies[operation] = body }
+
       # @return [Array(Array, Boolean)] the outputs, and whether it is a multi-output op
       def run(session, placement, node, inputs, arguments)
-        result = placement.native?(node) ? own(node, arguments) : foreign(session, placement.device(node), node, inputs.zip(Fetches.plain(arguments)))
+        return [[@bodies.fetch(node.operation.to_sym).call(node, arguments)], false] if placement.native?(node)
+
+        result = foreign(session, placement.device(node), node, inputs.zip(Fetches.plain(arguments)))
         result.is_a?(TensorStream::Evaluator::OutputGroup) ? [result.outputs, true] : [[result], false]
       end
 
-      # Saves or restores, given the values of the node's inputs. A save needs only the first, which is the path.
-      def use_file(node, values)
-        path, *rest = values
-        return Checkpoint.restore(node.graph, path, rest.flatten.reject(&:empty?)) unless saves?(node)
-
-        reads = node.inputs.filter_map { |input| Bridge::Translation.variable_behind(input) }
-        Checkpoint.save(node.graph, path, reads.map { |read| read.options[:var_name] || read.name })
-      end
-
       private
-
-      def saves?(node) = %i[save_ts save_v2].include?(node.operation)
-
-      def own(node, arguments)
-        values = Fetches.plain(saves?(node) ? arguments.first(1) : arguments)
-        return use_file(node, values) unless node.operation == :print
-
-        $stdout.puts "#{node.options[:message]} #{values[1]}"
-      end
 
       # A fresh evaluator, as one keeps its run's context in itself. It finds the inputs there, already evaluated.
       def foreign(session, device, node, inputs)
@@ -48,12 +37,10 @@ module TensorStreamRs
 
       def message(node, error, inputs)
         described = inputs.map { |input, value| "#{input.data_type}#{TensorStream.shape_eval(value)}" }
-        Errors.locate(node, inputs.empty? ? error.message : "#{error.message} (inputs: #{described.join(", ")})")
+        NodeErrors.locate(node, inputs.empty? ? error.message : "#{error.message} (inputs: #{described.join(", ")})")
       end
     end
 
-    %i[save_ts restore_ts].each do |op|
-      TensorStream::Evaluator::RubyEvaluator.register_op(op) { |_context, node, values| RubyOps.use_file(node, values) }
-    end
+    define(:print) { |node, arguments| $stdout.puts "#{node.options[:message]} #{Fetches.plain(arguments)[1]}" }
   end
 end

@@ -20,6 +20,8 @@ module TensorStreamRs
       results
     end
 
+    def invalidate_plans = nil
+
     def release = @last_context = nil
 
     private

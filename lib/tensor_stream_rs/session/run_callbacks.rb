@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "ruby_ops"
-
 module TensorStreamRs
   # What the engine asks of Ruby during a run. Nodes are named by their ids in the bridge.
   # @api private
@@ -31,7 +29,7 @@ module TensorStreamRs
 
     def observe(id, values) = Observer.notify(@bridge.node(id), values, @observer)
 
-    def error_for(id, kind, message) = Errors.about(@bridge.node(id), kind, message)
+    def error_for(id, kind, message) = NodeErrors.about(@bridge.node(id), kind, message)
 
     def differs(difference) = Differences.warn_once(difference)
 

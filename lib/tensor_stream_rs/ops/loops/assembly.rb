@@ -1,10 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "../../literals"
-require_relative "frame"
-require_relative "sections"
-require_relative "nest"
-
 module TensorStreamRs
   module Ops
     module Loops
@@ -41,7 +36,7 @@ module TensorStreamRs
         # @return [Array] the final loop variables, and the stacked values
         def build(initial: [], sequences: [], limit: nil)
           outer = {initial: initial.map { |value| tensor(value, "a start value") }, sequences: sequences, limit: limits(limit)}
-          frame = Frame.new(@graph, @name)
+          frame = LoopFrame.new(@graph, @name)
           inner = frame.build do
             variables = outer[:initial].map { |start| frame.variable(start) }
             rows = sequences.map { |sequence| frame.row(sequence) }
@@ -122,7 +117,7 @@ module TensorStreamRs
           own = Literals.type(value)
           fits = own && (Inference::Types.float?(type) || (Inference::Types.integer?(type) && Inference::Types.integer?(own)))
           result = TensorStream.convert_to_tensor(value, dtype: (type if fits))
-          Frame.check(@graph, [result])
+          LoopFrame.check(@graph, [result])
           result.op
         end
 

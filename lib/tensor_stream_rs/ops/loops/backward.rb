@@ -1,8 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "dependencies"
-require_relative "frame"
-
 module TensorStreamRs
   module Ops
     module Loops
@@ -35,7 +32,7 @@ module TensorStreamRs
         # @return [Array] the gradient for each of the loop's edges
         def gradients
           initial = @carried.map { |position| start_of(position) }
-          @frame = Frame.new(@outer.graph, "backward", forward: @forward.frame)
+          @frame = LoopFrame.new(@outer.graph, "backward", forward: @forward.frame)
           @inner = @outer.nested
           readers = @frame.build { body(initial) }
           return [] if @parts[:results].empty? && @parts[:stacked].empty?
@@ -53,7 +50,7 @@ module TensorStreamRs
           @outer.cast(grad, @forward.variables[position].data_type)
         end
 
-        # @return [Array<Proc, nil>] for each of the inputs, what reads its gradient from the finished loop
+        # @return [Array<Proc, nil>] for each of the inputs, a lambda that reads its gradient from the finished loop
         def body(initial)
           variables = @forward.variables.values_at(*@carried)
           seeds = @carried.zip(initial).map { |position, start| [@forward.results[position], add_variable(start)] }
@@ -78,7 +75,7 @@ module TensorStreamRs
         def of_captured(node, shares)
           return if shares.empty?
 
-          # A node with nothing before it has no rule to keep from running, and costs nothing to evaluate.
+          # A leaf node needs no flag: it has no gradient rule to guard, and costs nothing to evaluate.
           flag = flag_for(shares.keys) if Gradients::Edges.of(node).any?
           readers = of_shares(node, shares, conditional: !flag.nil?)
           lambda do
@@ -93,7 +90,9 @@ module TensorStreamRs
           dense = shares.filter_map do |guard, grad|
             gathered, others = (@inner.scatters(grad) || [grad]).partition { |term| stackable?(term) }
             readers.concat(gathered.map { |term| of_gathered(node, term, guard) })
-            [guard, @inner.add_n(others)] if others.any?
+            next if others.empty?
+
+            [guard, @inner.add_n(others)] #: [guard, node]
           end
           dense.any? ? [*readers, of_total(node, dense, conditional, readers.any?)] : readers
         end
@@ -114,14 +113,14 @@ module TensorStreamRs
         def of_total(node, shares, conditional, beside_rows)
           type = shares.map { |_, grad| grad.data_type }.reduce { |all, own| Inference::Types.promote(all, own) }
           type = :float32 if type == :float16 # A float16 total stops growing at 2,048 times its terms.
-          zeros = Frame.enter(@frame.outer) { @outer.op(:zeros_like, node, data_type: type, unevaluated: conditional) }
+          zeros = LoopFrame.enter(@frame.outer) { @outer.op(:zeros_like, node, data_type: type, unevaluated: conditional) }
           total = carry(zeros) do |start|
             shares.reduce(start) { |sum, (guard, grad)| guard ? @inner.op(:case, guard.holds, sum, @inner.add(sum, grad)) : @inner.add(sum, grad) }
           end
           (conditional && beside_rows) ? -> { @outer.add(total.call, @outer.zeros_like(node)) } : total
         end
 
-        # What reads whether any of `guards` held in any iteration. If one of them always holds, the loop itself tells.
+        # A lambda that reads whether any of `guards` held in any iteration. If one of them always holds, the loop itself tells.
         def flag_for(guards)
           @flags[guards.all? ? guards.to_set : nil] ||= begin
             flag = guards.all? ? latch(guards) : -> { @outer.output(@loop, @parts[:results].size + @parts[:stacked].size) }
@@ -131,7 +130,7 @@ module TensorStreamRs
         end
 
         def latch(guards)
-          unset = Frame.enter(@frame.outer) { @outer.op(:identity, [false]) }
+          unset = LoopFrame.enter(@frame.outer) { @outer.op(:identity, [false]) }
           carry(unset) { |start| guards.reduce(start) { |flag, guard| @inner.op(:case, guard.holds, flag, [true]) } }
         end
 
@@ -144,7 +143,7 @@ module TensorStreamRs
         # Whether `term` scatters the same number of rows on every iteration.
         def stackable?(term) = term.operation == :gather_grad && term.options[:axis].eql?(0) && steady?(term.inputs[1])
 
-        # Whether a node has the same shape on every iteration.
+        # Whether a node has a loop-invariant shape.
         def steady?(node)
           @origins.of(node).all? do |origin|
             next true if origin.shape.known? || ![@forward.frame, @frame.name].include?(origin.options[:frame])

@@ -1,8 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "../../gradients"
-require_relative "sections"
-
 module TensorStreamRs
   module Ops
     module Loops
@@ -11,7 +8,7 @@ module TensorStreamRs
       class Dependencies
         def initialize(sections)
           @sections = sections
-          @body = Gradients::Edges.upstream(sections.results + sections.stacked) { |node| sections.inside?(node) ? Gradients::Edges.of(node) : [] }
+          @body = Traversal.postorder(sections.results + sections.stacked) { |node| sections.inside?(node) ? Gradients::Edges.of(node) : [] }
         end
 
         # The outer nodes that the body uses, with each variable once.

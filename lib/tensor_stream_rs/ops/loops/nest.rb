@@ -1,9 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "../../inference"
-require_relative "../../literals"
-require_relative "parts"
-
 module TensorStreamRs
   module Ops
     module Loops
@@ -36,7 +32,11 @@ module TensorStreamRs
           # @param count [Integer, nil] how many tensors there should be, if that is known
           def of_data(value, count: nil)
             nested, flat = of(value), shallow(value)
-            (count ? count == flat.leaves.size : matrix?(value)) ? flat : nested
+            if count ? count == flat.leaves.size : matrix?(value)
+              flat
+            else
+              nested
+            end
           end
 
           private

@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "../../inference"
-
 module TensorStreamRs
   module Ops
     module Loops
@@ -43,7 +41,7 @@ module TensorStreamRs
         def source(output) = (results + stacked)[output]
       end
 
-      Inference.define(:loop_variable, type: ->(op) { op.options[:data_type] }) { |op| op.declared(op.options[:shape]) }
+      Inference.define(:loop_variable, type: ->(op) { op.options[:data_type] }, varying: true) { |op| op.declared(op.options[:shape]) }
 
       output_type = ->(op) { op.output && (Sections.new(op).source(op.output)&.data_type || :boolean) }
 

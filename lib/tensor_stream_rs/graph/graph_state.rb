@@ -1,0 +1,109 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  # What this gem keeps with a graph, and the methods of `TensorStream::Graph` that maintain it.
+  # @api private
+  module GraphState
+    # The store of its variables' values. A reset empties it, through the evaluators.
+    attr_accessor :native_variables
+
+    # Changes whenever a node that the engine has seen does, which invalidates the plans that contain the node.
+    def revision = @revision || 0
+
+    def revise = @revision = (@revision || 0) + 1
+
+    # Its copies in the engine, by placement. They are collected with the graph.
+    def bridges = (@bridges ||= {}.compare_by_identity)
+
+    def readers = (@readers ||= Readers.new(self))
+
+    def variable_scopes = (@variable_scopes ||= Naming::Scopes.new(self))
+
+    def variable_names = (@variable_names ||= Naming::VariableNames.new(self))
+
+    # @return [String] `name`, or a variant of it that no other loop of this graph has
+    def claim_frame(name)
+      frames = (@frames ||= {})
+      free = name
+      free = "#{name}_#{frames[name] += 1}" while frames.key?(free)
+      frames[free] = 0
+      free
+    end
+
+    def reset
+      @bridges = @readers = @variable_scopes = @variable_names = @frames = @last_suffixes = nil
+      super
+      Native.release_idle_memory
+    end
+
+    def random_seed=(seed)
+      bridges.clear unless seed == random_seed
+      super
+    end
+
+    def nodes=(nodes)
+      @last_suffixes = nil
+      super
+    end
+
+    def add_node(node, name = nil)
+      enter_loop(node) if @frames && node.is_a?(TensorStream::Operation)
+      # Groups and stitches skip shape inference, and a group claims to be a vector.
+      Inference.refresh(node) if node.is_a?(TensorStream::ControlFlow) || node.is_a?(TensorStream::DynamicStitch)
+      super
+    end
+
+    # A variable's shape stays out of its op's options, where it would change saved graphs.
+    def add_variable!(variable, options = {})
+      super.tap { |node| Inference.declare(node, variable.shape) }
+    end
+
+    # TensorStream ignores the scope.
+    def get_collection(name, options = {})
+      scope = options.is_a?(Hash) ? options[:scope] : options
+      scope ? variable_names.within(scope, super || []) : super
+    end
+
+    # TensorStream's version leaves its graph as the default when the block raises or breaks out.
+    def as_default
+      TensorStream::Graph.get_default_graph # So that there is one to go back to.
+      FiberLocal.with(:tensor_stream_current_graph, self) { yield self if block_given? }
+      self
+    end
+
+    # An inner block keeps the dependencies of the blocks around it. As in TensorFlow, only nil drops them.
+    def control_dependencies(inputs = [], &)
+      super(inputs && [get_dependency_scope, inputs].flatten.compact, &)
+    end
+
+    protected
+
+    # Resumes the search for a free name such as "add_7" where the last one ended; starting from 1 is quadratic.
+    def uniqunify(name)
+      suffixes = (@last_suffixes ||= {})
+      suffix = suffixes.fetch(name, 1)
+      suffix += 1 while node_added?(free = "#{name}_#{suffix}")
+      suffixes[name] = suffix
+      free
+    end
+
+    private
+
+    # Marks a node with the loop that is being built, and refuses inputs from inside a finished one.
+    def enter_loop(node)
+      return if node.options[:frame] || Traits[node.operation].outside_loops
+
+      LoopFrame.check(self, node.inputs) unless node.operation == :while_loop
+      frame = LoopFrame.current(self)
+      # The Hash may be the caller's own.
+      node.instance_variable_set(:@options, node.options.merge(frame: frame.name)) if frame
+    end
+
+    # TensorStream turns the whole call stack into text for every node. See {CallSite}.
+    def caller_locations = nil
+
+    def format_source(_trace) = nil
+
+    TensorStream::Graph.prepend(self)
+  end
+end

@@ -1,0 +1,71 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  # A constant whose op holds a {Tensor}. It builds nested Arrays only for those who ask for them.
+  # @api private
+  class NativeConstant < TensorStream::Constant
+    # Whether `value` is a Tensor or a Numo array, or nested Arrays of them.
+    def self.source?(value)
+      items = [value]
+      32.times { items.first.is_a?(Array) ? items = items.first : break }
+      return false unless items.first.is_a?(Tensor) || NumoArrays.array?(items.first)
+
+      items.none?(TensorStream::Tensor)
+    end
+
+    # Stacked tensors keep the type of the first.
+    def self.tensor_from(source)
+      return Tensor.new(source) unless source.is_a?(Array)
+
+      rows = source.map { |row| tensor_from(row) }
+      Tensor.new(rows, dtype: (rows.first.dtype if rows.map(&:dtype).uniq.one?))
+    end
+
+    # A copy of a node, with nested Arrays in place of the Tensor that it holds; nil if it holds none.
+    def self.spelled_out(node)
+      value = node.options[:value]
+      node.dup.tap { |copy| copy.instance_variable_set(:@options, node.options.merge(value: value.to_a)) } if value.is_a?(Tensor)
+    end
+
+    # TensorStream's own constructor walks the value, so this one does not call it.
+    def initialize(source, dtype: nil, shape: nil, name: nil, internal: false)
+      tensor = NativeConstant.tensor_from(source)
+      @data_type = dtype || tensor.dtype
+      tensor = shaped(typed(tensor), shape).freeze
+      setup_initial_state({})
+      @options = {}
+      @is_const = true
+      @internal = internal
+      @rank = tensor.rank
+      @shape = TensorStream::TensorShape.new(tensor.shape)
+      @given_name = [@graph.get_name_scope, name || build_name].compact.reject(&:empty?).join("/")
+      @op = @graph.add_op!(:const, value: tensor, data_type: @data_type, internal_name: @given_name, shape: @shape)
+      @name = @op.name
+    end
+
+    def value = @op.options[:value].to_a
+    alias_method :to_a, :value
+    alias_method :to_i, :value
+    alias_method :to_f, :value
+
+    def collect(&) = value.collect(&)
+
+    def inspect = "Constant(#{@op.options[:value]}, name: #{@name}, shape: #{@shape}, data_type: #{@data_type})"
+
+    private
+
+    # Floats keep their precision, as in an Array: the numerics of each run decide how they are rounded.
+    def typed(tensor)
+      return tensor.cast(@data_type) unless Inference::Types.float?(@data_type)
+      return tensor if Inference::Types.float?(tensor.dtype)
+
+      tensor.cast(%i[boolean int8 uint8 int16 uint16].include?(tensor.dtype) ? :float32 : :float64)
+    end
+
+    def shaped(tensor, shape)
+      return tensor unless shape
+
+      (tensor.size == 1) ? tensor.reshape([]).broadcast_to(shape) : tensor.reshape(shape)
+    end
+  end
+end

@@ -1,0 +1,67 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Checkpoint
+    # `Saver` points the meta file at a checkpoint before that exists, overwrites files in place, raises on a tensor
+    # as the step, and writes the default graph instead of its own. It says nothing when it restores nothing.
+    # It also gains the safetensors format.
+    module Saver
+      def initialize(var_list = nil)
+        super
+        @variable_names = (var_list || @save_op.graph.get_collection(TensorStream::GraphKeys::GLOBAL_VARIABLES)).map(&:name)
+      end
+
+      # @param format [Symbol] `:yaml`, which TensorStream alone can read, or the much quicker `:safetensors`
+      # @return [String] `outputdir`
+      def save(session, outputdir, format: :yaml, global_step: nil, write_meta_graph: true,
+        latest_filename: nil, meta_graph_suffix: "meta", write_state: true, strip_default_attrs: false)
+        chosen = Folder::ENDINGS.keys.find { |known| known.name == format.to_s }
+        raise TensorStream::ValueError, "format must be :yaml or :safetensors, not #{format.inspect}" unless chosen
+
+        step = eval_global_step(session, global_step)
+        graph = graph_text(chosen) if write_meta_graph
+        Folder.new(outputdir).commit(step, chosen, graph) { |path| session.run(@save_op, feed_dict: {@filename => path}) }
+        outputdir
+      end
+
+      # Only warns if there is nothing to restore, because programs restore on their first start too.
+      # @param modelpath [String] a folder, for its latest save, or the file of one step
+      # @param step [Integer, nil] the step to restore from the folder
+      # @param strict [Boolean] raise, and change nothing, unless each of the saver's variables gets a value
+      def restore(session, modelpath, step: nil, strict: false)
+        raise TensorStream::ValueError, "step must be an Integer, not #{step.inspect[0, 80]}" unless step in Integer | nil
+
+        if (path = Folder.locate(modelpath, step))
+          Checkpoint.restore(@restore_op.graph, path, @variable_names, strict:)
+        else
+          Checkpoint.report_nothing_restored("there is no checkpoint#{" of step #{step}" if step} at #{Files.path(modelpath)}", strict:)
+        end
+        nil
+      end
+
+      private
+
+      def graph_text(format)
+        (format == :yaml) ? TensorStream::Yaml.new.get_string(@save_op.graph) : LeanGraph.to_yaml(@save_op.graph)
+      end
+
+      def eval_global_step(session, global_step)
+        step = (global_step in String | Symbol) ? step_named(global_step.to_s) : global_step
+        step = session.run(step) if step.is_a?(TensorStream::Tensor)
+        return if step.nil?
+        return step.truncate if step.is_a?(Numeric) && step.real? && step.finite?
+
+        raise TensorStream::ValueError, "global_step must be one number, not #{step.inspect[0, 80]}"
+      end
+
+      def step_named(name)
+        graph = @save_op.graph
+        declared = Variables.declared(graph)
+        declared[name] || graph.get_node(name) || declared.values.find { |variable| graph.variable_names.former(variable.name) == name } ||
+          graph.get_tensor_by_name(name)
+      end
+
+      TensorStream::Train::Saver.prepend(self)
+    end
+  end
+end

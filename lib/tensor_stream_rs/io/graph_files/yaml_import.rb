@@ -1,0 +1,132 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module GraphFiles
+    # Adds the nodes of one YAML file to a graph. A damaged file adds none.
+    class YamlImport
+      OWN_GRAPH = "TensorStream.graph.as_default { |graph| TensorStream::YamlLoader.new(graph).load_from_file(path) }"
+
+      def initialize(graph)
+        @graph = graph
+        @nodes = {}
+      end
+
+      # @param may_move [Boolean] whether the model may go into a new graph if its nodes' names are taken
+      # @return [TensorStream::Graph] the graph that holds it
+      def load(text, may_move: false)
+        records = parse(text)
+        make_room(records, may_move)
+        renames = Clashes.renames(@graph, records.map { |record| record[:name] })
+        nodes = records.map { |record| @nodes[record[:name]] = blank(record, renames.fetch(record[:name], record[:name])) }
+        nodes.zip(records) { |node, record| connect(node, record) }
+        rename_loops(nodes)
+        variables = nodes.zip(records).filter_map do |node, record|
+          describe(node, record)
+          variable = declare(node) if node.operation == :variable_v2
+          @graph.add_node(node)
+          variable
+        end
+        adopt_initial_values(variables, nodes)
+        @graph
+      end
+
+      private
+
+      def parse(text)
+        records = YAML.safe_load(text, permitted_classes: [Symbol], aliases: true)
+        return records if records.is_a?(Array) && records.all? { |record| record in {op: String | Symbol, name: String, inputs: Array, attrs: Hash} }
+
+        raise FormatError, "a saved graph must be a list of nodes, each with an op, a name, inputs and attrs"
+      rescue Psych::Exception => error
+        raise FormatError, "cannot read the saved graph: #{error.message}"
+      end
+
+      def make_room(records, may_move)
+        variable = Clashes.variable(@graph, records)
+        return share_variables(variable) if variable && Clashes.copy?(@graph, records) && !loaded_and_set?(variable)
+
+        Clashes.refuse("variable", variable, OWN_GRAPH) if variable
+        node = Clashes.node(@graph, records) or return
+        return if Clashes.copy?(@graph, records)
+
+        Clashes.refuse("node", node, OWN_GRAPH) unless may_move && movable?(records)
+
+        @graph.variable_names.warn_once(:moved, "the default graph already has a node named #{node}, so this model is loaded " \
+          "into a graph of its own. Look its nodes up in the graph that the loader returns.")
+        @graph = TensorStream::Graph.new
+      end
+
+      # Files of one architecture are alike whatever their weights, so a second load may be meant for another checkpoint.
+      def loaded_and_set?(name) = @graph.variable_names.from_file?(name) && !Variables.of(@graph).tensor(name).nil?
+
+      def share_variables(name)
+        @graph.variable_names.warn_once(:copied, "the graph already has this model, so both copies share #{name} and the other " \
+          "variables, and a restore sets both. To keep them apart, load each into a graph of its own: #{OWN_GRAPH}")
+      end
+
+      # Savers and initializers work on the default graph, so a model with variables cannot move unasked.
+      # Nor can one that reads nodes from outside its file.
+      def movable?(records)
+        names = records.to_set { |record| record[:name] }
+        records.all? { |record| record[:op].to_s != "variable_v2" && record[:inputs].compact.all?(names) }
+      end
+
+      def blank(record, name)
+        TensorStream::Operation.new(@graph, inputs: [], options: {}).tap do |node|
+          node.operation = record[:op].to_sym
+          node.name = node.given_name = name
+          node.data_type = record[:data_type]
+          node.shape = TensorStream::TensorShape.new(nil)
+        end
+      end
+
+      def connect(node, record)
+        node.inputs.concat(record[:inputs].map { |name| name && node_named(name) })
+        node.options.merge!(Records.resolve(record[:attrs]) { |name| node_named(name) })
+      end
+
+      # The graph may already have loops of the same names.
+      def rename_loops(nodes)
+        names = {}
+        nodes.each { |node| node.options.merge!(node.options.slice(:frame, :loop).transform_values { |name| names[name] ||= @graph.claim_frame(name) }) }
+      end
+
+      def node_named(name) = @nodes[name] || @graph.get_tensor_by_name(name)
+
+      # A type that was set by hand is only in the file; a corrected one is only in the rules.
+      def describe(node, record)
+        inferred = node.set_data_type(node.options[:data_type])
+        node.data_type = inferred if node.loosely_typed? || node.operation == :const || record[:data_type].nil?
+        node.is_const = node.infer_const
+        Inference.refresh(node)
+        Inference.declare(node, record[:shape]) if record[:shape]
+      end
+
+      # A variable that was shared has several nodes.
+      def declare(node)
+        return if @graph.variable_names[node.options[:var_name]]
+
+        variable = TensorStream::Variable.new(node.data_type)
+        variable.prepare(nil, node.shape.shape, nil, name: node.options[:var_name], __graph: @graph)
+        variable.op = node
+        @graph.add_variable(variable)
+        variable
+      end
+
+      # Initializers come last in a file, so whatever reads a variable has its shape inferred a second time.
+      def adopt_initial_values(variables, nodes)
+        reads = nodes.select { |node| node.operation == :variable_v2 }.group_by { |node| node.options[:var_name] }
+        variables.each do |variable|
+          value = @graph.readers.initial_value(variable.name) or next
+          variable.initial_value = value
+          next if variable.shape.shape
+
+          variable.shape = TensorStream::TensorShape.new(value.shape.shape)
+          variable.rank = variable.shape.rank
+          reads.fetch(variable.name, [variable.op]).each { |read| Inference.declare(read, value.shape) }
+        end
+        nodes.each { |node| Inference.refresh(node) unless node.operation == :variable_v2 } if variables.any?
+      end
+    end
+  end
+end

@@ -1,0 +1,69 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  class << self
+    # Reads a .safetensors or .npz file, told apart by content. bfloat16 becomes float32.
+    # @param path [String, Pathname]
+    # @return [Hash{String => Tensor}]
+    # @raise [FormatError] if the file is cut short, inconsistent or not supported
+    def load_tensors(path) = Files.reading(path) { |file| Native.read_tensors(file).first }
+
+    # Writes a .safetensors or .npz file, as its name says, atomically.
+    # @param path [String, Pathname]
+    # @param tensors [Hash{String, Symbol => Tensor, Array, Numo::NArray, Numeric}]
+    # @return [void]
+    def save_tensors(path, tensors)
+      case File.extname(Files.path(path)).downcase
+      when ".safetensors" then NamedTensors.write_safetensors(path, tensors)
+      when ".npz" then NamedTensors.write_npz(path, tensors)
+      else raise TensorStream::ValueError, "the name must end in .safetensors or .npz: #{path}"
+      end
+      nil
+    end
+  end
+
+  # Checks names and values, then writes them.
+  # @api private
+  module NamedTensors
+    RESERVED = "__metadata__"
+
+    def self.write_npz(path, tensors)
+      pairs = pairs(tensors)
+      AtomicFile.replace(path) { |temporary| Native.write_npz(temporary, pairs) }
+    end
+
+    def self.write_safetensors(path, tensors, metadata = {})
+      pairs = pairs(tensors)
+      raise TensorStream::ValueError, "safetensors keeps the name #{RESERVED} for itself" if pairs.assoc(RESERVED)
+
+      AtomicFile.replace(path) { |temporary| Native.write_safetensors(temporary, pairs, metadata.to_a) }
+    end
+
+    def self.pairs(tensors)
+      raise TensorStream::ValueError, "expected a Hash of names and tensors, not a #{tensors.class}" unless tensors.is_a?(Hash)
+
+      tensors.each_with_object({}) do |(key, value), named|
+        name = name_from(key)
+        raise TensorStream::ValueError, "two tensors are named #{name}" if named.key?(name)
+
+        named[name] = tensor_from(name, value)
+      end.to_a
+    end
+
+    def self.name_from(key)
+      name = key.to_s if key in String | Symbol
+      name = (name.encoding == Encoding::BINARY) ? name.dup.force_encoding(Encoding::UTF_8) : name.encode(Encoding::UTF_8) if name
+      name&.valid_encoding? ? name : raise(EncodingError)
+    rescue EncodingError
+      raise TensorStream::ValueError, "a tensor's name must be a Symbol or valid text, not #{key.inspect}"
+    end
+
+    def self.tensor_from(name, value)
+      tensor = value.is_a?(Tensor) ? value : Tensor.new(value)
+      (tensor.dtype == :string) ? raise(TensorStream::ValueError, "a tensor of strings has no binary form") : tensor
+    rescue TensorStream::ValueError => error
+      raise error.exception("cannot save #{name}: #{error.message}"), cause: nil
+    end
+    private_class_method :pairs, :name_from, :tensor_from
+  end
+end

@@ -1,0 +1,55 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Ops
+    # TensorStream's matrix product and bias.
+    # @api private
+    module Matrices
+      Inference.define :mat_mul, type: Inference::Types::PROMOTED do |op|
+        (*left, rows, _), (*right, _, columns) = %i[transpose_a transpose_b].each_with_index.map do |flag, position|
+          dims = op.dims(position)
+          throw :unknown if dims.size < 2
+          op.options[flag] ? dims.take(dims.size - 2) + dims.last(2).reverse : dims
+        end
+        [*Inference::Dims.broadcast(left, right), rows, columns]
+      end
+
+      Gradients.define_widened :mat_mul do |node, grad, needed|
+        a, b = node.inputs
+        flip_a, flip_b = node.options.values_at(:transpose_a, :transpose_b).map { |flag| flag || false }
+        product = ->(left, right, flip_left, flip_right) { op(:mat_mul, left, right, transpose_a: flip_left, transpose_b: flip_right) }
+        of_a = -> { flip_a ? product.call(b, grad, flip_b, true) : product.call(grad, b, false, !flip_b) }
+        of_b = ->(left, upstream) { flip_b ? product.call(upstream, left, true, flip_a) : product.call(left, upstream, !flip_a, false) }
+        plain_a, plain_b = [a, b].map { |matrix| matrix.shape.ndims.eql?(2) }
+        each_needed(needed.first(2)) do |position|
+          if position.zero?
+            plain_b ? of_a.call : unbroadcast(of_a.call, a)
+          elsif plain_a
+            of_b.call(a, grad)
+          elsif plain_b && !flip_a
+            # One tall product, rather than one for each matrix of the batch and then their sum.
+            rows = op(:prod, op(:strided_slice, shape(a), [0], reshape(sub(rank(a), 1), [1]), [1]), [0])
+            reshape_like(of_b.call(reshape(a, [rows, length(a, -1)]), reshape(grad, [rows, length(grad, -1)])), b)
+          else
+            unbroadcast(of_b.call(a, grad), b)
+          end
+        end
+      end
+
+      Inference.define(:bias_add) { |op| op.dims(0) }
+      Inference.define(:bias_add_grad) { |op| [op.dims?(0)&.at((op.options[:data_format] == "NCHW") ? 1 : -1)] }
+      Gradients.define(:bias_add) { |node, grad, needed| [grad, (op(:bias_add_grad, grad, **settings(node)) if needed[1])] }
+      Gradients.define(:bias_add_grad) { |node, grad| [op(:bias_add, zeros_like(node.inputs[0]), grad, **settings(node))] }
+
+      # A literal bias takes the value's type, and a provisional shape is no reason to refuse the value.
+      module Biases
+        def bias_add(value, bias, **options)
+          bias = Literals.beside(value, bias) if value.is_a?(TensorStream::Tensor)
+          Inference::ProvisionalShape.hidden { super(value, bias, **options) }
+        end
+
+        TensorStream::NN.singleton_class.prepend(self)
+      end
+    end
+  end
+end

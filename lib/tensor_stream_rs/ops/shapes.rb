@@ -1,0 +1,101 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Ops
+    # TensorStream's ops that read a shape, or rearrange one tensor.
+    # @api private
+    module Shapes
+      index_type = ->(op) { op.options[:out_type] || :int32 }
+      Inference.define(:rank, type: index_type, own_type: true) { [] }
+      Inference.define(:size, type: index_type) { [] }
+      Inference.define(:shape, type: index_type, own_type: true) { |op| [op.dims?(0)&.size] }
+      Inference.define(:shape_n, outputs: true, type: index_type, own_type: true) { |op| [op.dims?(op.output)&.size] }
+      Inference.define(:broadcast_gradient_args, outputs: true, type: :int32) { [nil] }
+      Gradients.non_differentiable :shape, :shape_n, :rank, :size, :broadcast_gradient_args
+
+      Inference.define :reshape do |op|
+        wanted = op.list(1)
+        next op.shape(1) unless wanted.count(-1) == 1
+
+        total = op.dims?(0)&.then { |dims| Inference::Dims.product(dims) }
+        rest = Inference::Dims.product(wanted - [-1])
+        Inference::Dims.from(wanted.map { |length| (length == -1 && total && rest&.positive?) ? total / rest : length })
+      end
+
+      Inference.define :expand_dims do |op|
+        dims = op.dims(0)
+        dims.dup.insert(Inference::Dims.axis(op.inputs[1] ? op.integer(1) : 0, dims.size + 1), 1)
+      end
+
+      Inference.define :squeeze do |op|
+        dims = op.dims(0)
+        axes = op.options[:axis] ? op.list(:axis) : []
+        next Inference::Dims.reduce(dims, axes, false) unless axes.empty?
+
+        dims - [1] if dims.all?
+      end
+
+      Gradients.define(:reshape, :squeeze, :expand_dims) { |node, grad| [reshape_like(grad, node.inputs[0])] }
+
+      Inference.define :transpose do |op|
+        next op.dims(0).reverse unless op.inputs[1]
+
+        dims = op.dims?(0)
+        op.list(1).map { |axis| dims[Inference::Dims.axis(axis, dims.size)] if axis && dims }
+      end
+      Gradients.define :transpose do |node, grad|
+        x, order = node.inputs
+        [op(:transpose, grad, order && op(:invert_permutation, positive_axis(order, x)))]
+      end
+
+      Inference.define(:invert_permutation) { |op| op.dims(0) }
+      Gradients.non_differentiable :invert_permutation
+
+      # Tiling by 0 gives [] at any rank under :ruby numerics, so not even the rank is known without the multiples.
+      Inference.define :tile do |op|
+        multiples = op.list(1)
+        next unless multiples.all? { |multiple| multiple&.positive? }
+
+        dims = op.dims?(0) || Array.new(multiples.size)
+        dims.zip(multiples).map { |lengths| Inference::Dims.product(lengths) } if dims.size == multiples.size
+      end
+      Gradients.define :tile do |node, grad|
+        x, multiples = node.inputs
+        copies_apart = reshape(op(:stack, cast(multiples, :int32), shape(x), axis: 1), [-1])
+        [sum(reshape(grad, copies_apart), range(size(copies_apart), 2))]
+      end
+
+      Inference.define :pad do |op|
+        paddings = op.value?(1)
+        op.dims(0).each_with_index.map do |length, axis|
+          margins = paddings[axis] if paddings.is_a?(Array)
+          Inference::Dims.sum([length, *margins]) if margins.is_a?(Array) && margins.none?(Array)
+        end
+      end
+      Gradients.define :pad do |node, grad|
+        x, margins = node.inputs
+        mode = node.options[:mode] || "CONSTANT"
+        next [scatter_elements(grad, op(:pad, positions(x), margins, mode: mode), x)] unless mode.to_s.casecmp?("CONSTANT")
+
+        start = output(op(:transpose, cast(margins, :int32), [1, 0]), 0)
+        [op(:strided_slice, grad, start, add(start, shape(x)), ones_like(start))]
+      end
+
+      # TensorStream folds a known shape into a constant. A provisional one may yet change, so it is hidden meanwhile.
+      module Folding
+        def shape(input, **options)
+          input = TensorStream.convert_to_tensor(input) unless input.is_a?(Array) && input.flatten.none?(TensorStream::Tensor)
+          Inference::ProvisionalShape.hidden { super(input, **options) }
+        end
+
+        def shape_n(inputs, **options)
+          Inference::ProvisionalShape.hidden { super(inputs.map { |input| TensorStream.convert_to_tensor(input) }, **options) }
+        end
+
+        def rank(*arguments, **options) = Inference::ProvisionalShape.hidden { super(*arguments, **options) }
+
+        TensorStream::Ops.prepend(self)
+      end
+    end
+  end
+end

@@ -1,0 +1,75 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Ops
+    # TensorStream's indexing and slices.
+    # @api private
+    module Slicing
+      Inference.define(:index, routing: true) { |op| op.dims(0).drop(1) if op.dims(1).empty? && !op.dims(0).empty? }
+      Gradients::Edges.define(:index) { |node| [Gradients::Edges.producer(node) || node.inputs[0]] }
+      Gradients.define :index do |node, grad|
+        x, index = node.inputs
+        from_start = index.const_value.is_a?(Integer) && index.const_value >= 0
+        [scatter(grad, from_start ? index : mod(index, length(x, 0)), x)]
+      end
+
+      Inference.define :slice do |op|
+        starts, sizes = [op.value?(1), op.value?(:size)].map { |list| list if list.is_a?(Array) && list.none?(Array) }
+        op.dims(0).each_with_index.map do |length, axis|
+          next unless sizes
+          next length if axis >= sizes.size
+          next Inference::Dims.from([sizes[axis]])&.first unless sizes[axis] == -1
+
+          start = starts&.at(axis)
+          length - start if length && start&.between?(0, length)
+        end
+      end
+      Gradients.define(:slice) { |node, grad| [pad_to(grad, node.inputs[0], node.inputs[1])] }
+
+      Inference.define :truncate
+      Gradients.define(:truncate) { |node, grad| [pad_to(grad, node.inputs[0])] }
+
+      Inference.define :strided_slice do |op|
+        starts, ends = op.list(1), op.list(2)
+        steps = op.inputs[3] ? op.list(3) : starts.map { 1 }
+        op.dims(0).each_with_index.map do |length, axis|
+          next length if axis >= starts.size
+
+          bounds = [starts[axis], ends[axis], steps[axis]]
+          Inference::Dims.stride(length, bounds[0], bounds[1], bounds[2]).size if length && bounds.all?
+        end
+      end
+      Gradients.define :strided_slice do |node, grad|
+        x, first, last, strides = node.inputs
+        [op(:strided_slice_grad, shape(x), first, last, strides, grad, **settings(node))]
+      end
+
+      Inference.define(:strided_slice_grad, type: ->(op) { op.type(4) }) { |op| op.shape(0) }
+      Gradients.define :strided_slice_grad do |node, grad|
+        _, first, last, strides = node.inputs
+        [nil, nil, nil, nil, op(:strided_slice, grad, first, last, strides, **settings(node))]
+      end
+
+      # `x[range]` raises or miscounts when the range is empty, has no beginning, or ends at a negative position.
+      module RangeIndex
+        def [](index)
+          return super unless index.is_a?(Range)
+
+          _op(:strided_slice, self, [index.begin || 0], [RangeIndex.limit(self, index)], [1])
+        end
+
+        # The two evaluators read a negative limit differently, so it is counted from the start.
+        def self.limit(tensor, range)
+          last = range.end
+          step = range.exclude_end? ? 0 : 1
+          return last + step if last.is_a?(TensorStream::Tensor) || (last && last >= 0)
+
+          length = TensorStream.shape(tensor)[0]
+          (last.nil? || (last + step).zero?) ? length : TensorStream.max(length + (last + step), 0)
+        end
+
+        TensorStream::TensorMixins.prepend(self)
+      end
+    end
+  end
+end

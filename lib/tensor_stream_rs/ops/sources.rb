@@ -1,0 +1,139 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Ops
+    # TensorStream's constants, placeholders and generated tensors.
+    # @api private
+    module Sources
+      Inference.define :const, routing: true do |op|
+        dims = []
+        value = op.options[:value]
+        while value.is_a?(Array)
+          dims << value.size
+          value = value.first
+        end
+        value = value.op if value.is_a?(TensorStream::Tensor)
+        inner = value.respond_to?(:shape) ? value.shape : []
+        dims + (inner.is_a?(Array) ? inner : op.dims_of(value) || throw(:unknown))
+      end
+      Gradients::Edges.define(:const) { |node| Gradients::Edges.embedded(node.const_value).map(&:first) }
+      Gradients.define :const do |node, grad, needed|
+        paths = Gradients::Edges.embedded(node.const_value).map(&:last)
+        each_needed(needed) { |position| paths[position].reduce(grad) { |part, index| op(:index, part, index) } }
+      end
+
+      TensorStream::Evaluator::RubyEvaluator.register_op(:const) do |_context, node, _inputs|
+        value = node.options[:value]
+        value.is_a?(Tensor) ? value.to_a : value
+      end
+
+      Inference.define(:placeholder, routing: true, outside_loops: true) { |op| op.declared(op.options[:shape]) }
+      Inference.define(:zeros, :ones, type: Inference::Types::REQUESTED, own_type: true) { |op| op.generated }
+      Inference.define(:zeros_like, :ones_like, shape_inputs: 1) { |op| op.dims(0) }
+      Inference.define(:eye, own_type: true) { |op| Inference::Dims.from([op.value?(0), op.value?(1)]) }
+      Gradients.non_differentiable :placeholder, :zeros, :ones, :zeros_like, :ones_like, :eye
+
+      Inference.define(:fill) { |op| op.generated unless op.dims?(1)&.any? }
+      Gradients.define(:fill) { |node, grad| [nil, unbroadcast(grad, node.inputs[1])] }
+
+      Inference.define :range, type: ->(op) { op.options[:dtype] || op.promoted } do |op|
+        first, last, step = Array.new(3) { |position| op.value?(position) }
+        next [nil] unless [first, last, step].all?(Integer) && step != 0
+        # TensorStream writes `range(n)` as a start of n and a limit of 0.
+        next [((0...first).step(step).size if first >= 0 && step.positive?)] if last.zero? && !op.options[:bounded]
+
+        [(first...last).step(step).size]
+      end
+      Gradients.non_differentiable :range
+
+      # `range` cannot tell a limit of 0 from no limit, and ignores `dtype:`.
+      module RangeArguments
+        def range(start = 0, limit = nil, delta = 1, name: "range", dtype: nil, output_type: :int32)
+          Inference::Types.check(dtype)
+          options = {name: name, dtype: dtype, output_type: output_type}
+          # Only where it can matter, so that other saved graphs stay as they were.
+          options[:bounded] = true if limit && !0.eql?(start) && (!limit.is_a?(Numeric) || limit.zero?)
+          bounds = [start, limit || 0, delta]
+          if Inference::Types.float?(dtype)
+            bounds = (limit ? bounds : [0, start, delta]).map { |bound| TensorStream.convert_to_tensor(bound, dtype: dtype) }
+          end
+          _op(:range, *bounds, options)
+        end
+
+        TensorStream::Ops.prepend(self)
+      end
+
+      # TensorStream types an Array by its first or last item, so `[1, 2.5]` loses its fraction. Every Integer is int32,
+      # a Rational gives nil, and tensors are noticed only at the top of an Array. It also lacks native values.
+      module Conversions
+        def constant(value, dtype: nil, shape: nil, **options)
+          Inference::Types.check(dtype)
+          return NativeConstant.new(value, dtype:, shape:, **options) if NativeConstant.source?(value)
+          if Conversions.empty_inside?(value, shape)
+            return TensorStream.zeros(shape, dtype: dtype || Literals.type(value) || :float32, name: options.fetch(:name, "Const"))
+          end
+          raise TensorStream::ValueError, "a constant must be real, not #{value}" if value.is_a?(Complex) && !value.imaginary.zero?
+
+          value = Float(value) if value.is_a?(Numeric) && !value.integer?
+          type = Literals.type(value) unless dtype
+          return super unless type
+
+          last = value
+          last = last.last while last.is_a?(Array)
+          Conversions.note(super(value, dtype: type, shape:, **options), last)
+        end
+
+        def convert_to_tensor(value, dtype: nil, name: nil)
+          Inference::Types.check(dtype)
+          return value if value.nil? || value.is_a?(TensorStream::Tensor)
+          return NativeConstant.new(value, dtype:, name:, internal: true) if NativeConstant.source?(value)
+
+          if value.is_a?(Array) && value.none?(TensorStream::Tensor) && Literals.leaves(value).any?(TensorStream::Tensor)
+            return TensorStream.stack(value)
+          end
+
+          type = Literals.type(value) unless dtype
+          type ? Conversions.note(super(value, dtype: type, name: name), value) : super
+        end
+
+        def placeholder(dtype, **options)
+          Inference::Types.check(dtype)
+          super
+        end
+
+        # Nested Arrays cannot hold the lengths that follow a 0, so such a constant is made by an op.
+        def self.empty_inside?(value, shape)
+          shape.is_a?(Array) && shape.all?(Integer) && shape[...-1].to_a.include?(0) && (value.is_a?(Numeric) || value.eql?([]))
+        end
+
+        # Marks a constant to which TensorStream, going by `sample`, would have given another type.
+        def self.note(constant, sample)
+          constant.op.loosely_typed = true if constant.data_type != TensorStream::Tensor.detect_type(sample)
+          constant
+        end
+
+        TensorStream::Utils.prepend(self)
+      end
+
+      # `constant(values, shape:)` nests the values wrongly from rank 3, and ignores the shape at other times.
+      # `constant(false)` is taken for a missing value, and holds nil.
+      module Constants
+        def initialize(data_type, rank, shape, options = {})
+          value = options[:value]
+          if value.is_a?(Array) && shape.is_a?(Array) && shape.all?(Integer) && shape.all?(1..) && shape != shape_eval(value)
+            options = options.merge(value: Literals.nest(value.flatten, shape) || value)
+          elsif false.equal?(value)
+            filled = shape.reverse.reduce(TensorStream::Tensor.cast_dtype(false, data_type)) { |item, length| Array.new(length) { item } }
+            options = options.merge(value: filled)
+          end
+          super
+          @value = op.options[:value] = false if false.equal?(options[:value])
+          @shape = TensorStream::TensorShape.new(op.shape.shape)
+          @rank = @shape.rank
+        end
+
+        TensorStream::Constant.prepend(self)
+      end
+    end
+  end
+end

@@ -1,0 +1,68 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Patches
+    # Computes and filters the pairs of gradient and variable that an optimizer applies.
+    module Optimization
+      class << self
+        # @return [Array] pairs of a gradient and its variable
+        def gradients(loss, variables, grad_loss)
+          return variables.each_with_index.map { |variable, position| [grad_loss[position], variable] } if ready_made?(loss, variables, grad_loss)
+
+          variables = variables.uniq(&:name)
+          pairs = TensorStream.gradients(grad_loss.nil? ? loss : weighted(loss, grad_loss), variables).zip(variables)
+          if pairs.any? && pairs.all? { |gradient, variable| unreached?(gradient, variable) }
+            warn "tensor_stream_rs: no gradient of the loss #{[loss].flatten.map(&:name).join(", ")} reaches any variable, so minimizing it trains nothing."
+          end
+          pairs
+        end
+
+        def checked(var_list)
+          raise TensorStream::ValueError, "var_list must be an array" unless var_list.is_a?(Array)
+
+          stranger = var_list.index { |variable| !variable.is_a?(TensorStream::Variable) }
+          stranger ? raise(TensorStream::ValueError, "var #{stranger} not a Variable") : var_list
+        end
+
+        # Leaves out nil gradients, and a gradient that comes again for a variable that `get_variable` gave twice.
+        def applicable(pairs)
+          first = {}
+          pairs.select { |gradient, variable| !gradient.nil? && (first[[gradient.__id__, variable.name]] ||= variable).equal?(variable) }
+        end
+
+        private
+
+        # TensorStream takes `grad_loss` for the variables' gradients. That still holds where it cannot be the loss's.
+        def ready_made?(loss, variables, grad_loss)
+          return false unless grad_loss.is_a?(Array) && !loss.is_a?(Array) && grad_loss.size == variables.size && grad_loss.any?(TensorStream::Tensor)
+
+          (grad_loss.size == 1) ? !fits?(grad_loss.first, loss) : loss.shape.shape != [grad_loss.size]
+        end
+
+        def weighted(loss, weight)
+          return weighted_list(loss, weight) if loss.is_a?(Array)
+
+          weight = weight.first if weight.is_a?(Array) && weight.size == 1 && weight.first.is_a?(TensorStream::Tensor)
+          weight = TensorStream.convert_to_tensor(weight, dtype: loss.data_type)
+          raise TensorStream::ValueError, "grad_loss has shape #{weight.shape.shape}, but the loss has #{loss.shape.shape}" unless fits?(weight, loss)
+
+          loss * TensorStream.stop_gradient(TensorStream.cast(weight, loss.data_type))
+        end
+
+        def weighted_list(losses, weights)
+          raise TensorStream::ValueError, "grad_loss must have one entry for each loss" unless weights.is_a?(Array) && weights.size == losses.size
+
+          losses.zip(weights).map { |loss, weight| weight.nil? ? loss : weighted(loss, weight) }
+        end
+
+        def fits?(weight, loss) = weight.shape.shape&.all?(1) || Inference::Dims.agree?(weight.shape.shape, loss.shape.shape)
+
+        # Backpropagation gives zeros where no path leads, behind an identity under control dependencies.
+        def unreached?(gradient, variable)
+          gradient = gradient.inputs.first if gradient.operation == :identity
+          gradient.operation == :zeros_like && gradient.inputs.first.equal?(variable.op)
+        end
+      end
+    end
+  end
+end

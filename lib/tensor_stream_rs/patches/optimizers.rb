@@ -1,0 +1,93 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Patches
+    # Optimizers misread `grad_loss`, fail on a nil gradient, and say nothing when they train nothing.
+    # They keep their settings in float32, whatever the model's type.
+    module OptimizerSteps
+      def compute_gradients(loss, var_list: nil, grad_loss: nil)
+        return Optimization.gradients(loss, Optimization.checked(var_list), grad_loss) if var_list
+
+        variables = loss.graph.get_collection(TensorStream::GraphKeys::TRAINABLE_VARIABLES)
+        loss.graph.variable_names.former_slots.note_default_list(self, variables)
+        Optimization.gradients(loss, variables, grad_loss)
+      end
+
+      def apply_gradients(grads_and_vars, global_step: nil, name: nil)
+        pairs = Optimization.applicable(grads_and_vars)
+        if pairs.empty?
+          warn "tensor_stream_rs: #{@name} has no variable with a gradient, so it trains nothing."
+          return global_step ? global_step.assign_add(1) : TensorStream.group([], name:)
+        end
+
+        wide = pairs.any? { |_gradient, variable| variable.data_type == :float64 }
+        Literals.with_float_type(wide ? :float64 : :float32) { super(pairs, global_step:, name:) }.tap { @rate_is_built = true }
+      end
+
+      TensorStream::Train::Optimizer.prepend(self)
+    end
+
+    # Two optimizers share any slots that get one name, and one optimizer gives a reused variable slots for each use.
+    # Slots are also always float32.
+    module OptimizerSlots
+      def create_slot_var(primary, initializer, scope, shape)
+        half = HalfPrecision.half?(primary)
+        slot = declare_slot(primary, scope, dtype: half ? :float32 : primary.data_type, initializer:, shape:)
+        # A subclass may combine a slot with its float16 variable.
+        slot.tap { slot.op.loosely_typed = true if half }
+      end
+
+      protected
+
+      def var_key(variable) = [variable.graph, variable.name]
+
+      private
+
+      # A slot's own scope is named for its variable's op, which has the outer scopes in its name already.
+      def declare_slot(primary, name, dtype:, initializer:, shape:)
+        scope = get_variable_scope
+        own_scope = TensorStream::VariableScope.new(name: scope.innermost_name, initializer: scope.initializer)
+        Ops::State::Declarations.declare(own_scope, name, dtype:, initializer:, shape:, trainable: false, name_scope: scope.name).tap do |slot|
+          numbered_in, stem = scope.series
+          next unless stem && name.to_s.empty?
+
+          slot.graph.variable_names.former_slots.add(slot.name, primary, self, [numbered_in, stem.delete_prefix("#{primary.op.name}/")])
+        end
+      end
+
+      TensorStream::Train::Optimizer.prepend(self)
+    end
+
+    # The rate is read when a step is built, so setting it afterwards does not change that step.
+    module LateRates
+      def learning_rate=(rate)
+        if @rate_is_built
+          warn "tensor_stream_rs: learning_rate= does not change the steps that #{@name} has already built. " \
+            "To vary the rate, give the optimizer a placeholder or a variable."
+        end
+        @rate_is_built = false
+        super
+      end
+
+      %i[Adadelta Adagrad Adam GradientDescent RMSProp].each { |kind| TensorStream::Train.const_get(:"#{kind}Optimizer").prepend(self) }
+    end
+
+    # Each optimizer casts its settings to the variable's type, and in float16 an epsilon becomes 0.
+    module HalfSettings
+      protected
+
+      def apply_dense(grad, var) = HalfPrecision.without_rounding { super(grad, var) }
+
+      %i[GradientDescent Momentum Adagrad Adadelta Adam RMSProp].each { |name| TensorStream::Train.const_get(:"#{name}Optimizer").prepend(self) }
+    end
+
+    # A float16 learning rate decays in float16, where the step count overflows.
+    module HalfDecay
+      def exponential_decay(learning_rate, *schedule, **options)
+        HalfPrecision.compute(learning_rate) { |rate| super(rate, *schedule, **options) }
+      end
+
+      TensorStream::Train::LearningRateDecay.prepend(self)
+    end
+  end
+end

@@ -1,0 +1,59 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  # A graph's variables: one value each, in native memory, whichever evaluator wrote it.
+  # @api private
+  class Variables
+    def self.of(graph)
+      graph.native_variables || begin
+        fresh = new
+        TensorStream::RubyStorageManager.current_storage_manager.release_earlier_values(graph).each { |name, value| fresh.write(name, value) }
+        graph.native_variables ||= fresh
+      end
+    end
+
+    # The variables that were built in a graph, by name.
+    def self.declared(graph) = graph.get_collection(TensorStream::GraphKeys::GLOBAL_VARIABLES).to_h { |variable| [variable.name, variable] }
+
+    def initialize
+      @handles = {}
+      @unconvertible = {}
+    end
+
+    def handle(name)
+      @handles[name.to_s] || begin
+        # Made first, so that no other thread can run between the test and the store.
+        fresh = Native::Variable.new(name.to_s)
+        @handles[name.to_s] ||= fresh
+      end
+    end
+
+    def tensor(name) = @handles[name.to_s]&.tensor
+
+    def replace(tensors)
+      Thread.handle_interrupt(Object => :never) { tensors.each { |name, tensor| handle(name).store(tensor) } }
+    end
+
+    def key?(name) = @handles[name.to_s]&.initialized? || @unconvertible.key?(name.to_s)
+
+    # @return [Object] the caller's own copy, or nil
+    def read(name)
+      value = @handles[name.to_s]&.to_ruby
+      value.nil? ? @unconvertible[name.to_s] : value
+    end
+
+    # The Ruby evaluator can make values that no tensor holds, such as Complex numbers. Only it gets them back.
+    def write(name, value)
+      handle(name).store(value)
+      @unconvertible.delete(name.to_s)
+    rescue TensorStream::ValueError
+      handle(name).store(nil)
+      @unconvertible[name.to_s] = value
+    end
+
+    def clear
+      @handles.each_value { |handle| handle.store(nil) }
+      @unconvertible.clear
+    end
+  end
+end

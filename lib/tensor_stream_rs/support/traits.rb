@@ -1,0 +1,32 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  # What the rest of the gem needs to know about an op, besides its shape and gradient. Each is nil unless declared.
+  #
+  # - `shape_inputs`: how many of its first inputs broadcast to its shape. Gradients then skip needless reductions.
+  # - `own_type`: its type does not come from its inputs.
+  # - `widened_gradient`: the gradient of a float16 node is computed in float32.
+  # - `random`: it draws from a random stream.
+  # - `varying`: it is not constant, even if its inputs are.
+  # - `outside_loops`: it exists once, even if it is built in a loop's body.
+  # - `routing`: it only routes values, so the engine runs it wherever it is placed.
+  # - `group`: it only runs its inputs, which may be nested Arrays.
+  # - `variable`: `:read` or `:assign`, for the variable that its options name.
+  # - `updates`: how many of its first inputs are variables that it changes.
+  # @api private
+  module Traits
+    Row = Struct.new(
+      :shape_inputs, :own_type, :widened_gradient, :random, :varying, :outside_loops, :routing, :group, :variable, :updates,
+      keyword_init: true
+    )
+    NONE = Row.new.freeze
+
+    @rows = {}
+
+    def self.define(*operations, **traits)
+      operations.each { |operation| @rows[operation] = Row.new(**self[operation].to_h, **traits).freeze }
+    end
+
+    def self.[](operation) = @rows[operation] || NONE
+  end
+end
