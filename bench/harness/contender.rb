@@ -5,13 +5,21 @@ require_relative "worker"
 module Bench
   # One way to run a workload: our evaluator, the Ruby evaluator or a Python library.
   class Contender
-    PEERS = {"jax" => "JAX", "torch" => "PyTorch", "numpy" => "NumPy", "onnxruntime" => "ONNX Runtime"}.freeze
+    PEERS = {
+      "jax" => "JAX", "torch" => "PyTorch", "torch_compile" => "torch.compile", "numpy" => "NumPy", "onnxruntime" => "ONNX Runtime"
+    }.freeze
+
+    # The peers that are not named after their library.
+    LIBRARIES = {"torch_compile" => "torch"}.freeze
 
     # Each library is taken from the first of the interpreters that has it.
-    def self.installed_peers(interpreters, threads)
+    # @param peers [Array<String>] the keys of PEERS to look for
+    def self.installed_peers(interpreters, threads, peers)
+      libraries = peers.to_h { |peer| [peer, LIBRARIES.fetch(peer, peer)] }
       found = interpreters.flat_map do |interpreter|
         worker = Worker.python(interpreter, threads)
-        worker.ask(:versions, libraries: PEERS.keys).map { |library, version| new(library, threads, interpreter:, version:) }
+        versions = worker.ask(:versions, libraries: libraries.values)
+        libraries.filter_map { |peer, library| new(peer, threads, interpreter:, version: versions[library]) if versions[library] }
       ensure
         worker&.close
       end
@@ -40,12 +48,16 @@ module Bench
 
     # @return [Worker] one that is ready for the first step
     def start(workload, inputs)
-      worker = peer? ? Worker.python(@interpreter, @threads) : Worker.ruby(@threads)
+      worker = new_worker
       file = peer? ? workload.peer_file : workload.definition.file
       ready = worker.ask(:prepare, file:, name: workload.name, sizes: workload.sizes, inputs:, implementation:)
       worker
     ensure
       worker&.close unless ready
     end
+
+    private
+
+    def new_worker = peer? ? Worker.python(@interpreter, @threads) : Worker.ruby(@threads)
   end
 end

@@ -1,8 +1,8 @@
 """Runs one row on one peer, for worker.rb.
 
-A row's Python file defines on_jax, on_torch, on_numpy or on_onnxruntime, or several. Each takes the row's inputs as
-NumPy arrays and its sizes as keywords, imports its own library, and returns a function that runs the step of a given
-number to its end and returns the result.
+A row's Python file defines on_jax, on_torch, on_torch_compile, on_numpy or on_onnxruntime, or several. Each takes the
+row's inputs as NumPy arrays and its sizes as keywords, imports its own library, and returns a function that runs the
+step of a given number to its end and returns the result.
 """
 
 import json
@@ -22,6 +22,7 @@ class Worker:
         import numpy
 
         self.step = runpy.run_path(file)[f"on_{implementation}"](dict(numpy.load(inputs)), **sizes)
+        self.timed = 0
         return True
 
     def save(self, step, path):
@@ -34,8 +35,10 @@ class Worker:
         return elapsed
 
     def time(self, steps):
+        numbers = range(self.timed, self.timed + steps)
+        self.timed += steps
         step, start = self.step, perf_counter()
-        for number in range(steps):
+        for number in numbers:
             step(number)
         return perf_counter() - start
 

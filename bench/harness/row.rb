@@ -1,6 +1,5 @@
 # frozen_string_literal: true
 
-$LOAD_PATH.unshift(File.expand_path("../../lib", __dir__))
 require "tensor_stream_rs"
 
 module Bench

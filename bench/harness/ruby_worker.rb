@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "json"
+require_relative "memory"
 require_relative "row"
 require_relative "stopwatch"
 
@@ -25,6 +26,7 @@ module Bench
       TensorStreamRs.numerics = :ruby if implementation == "ruby"
       session = (implementation == "ruby") ? ArraySession.new : TensorStream.session(:rust_evaluator)
       @step = instantiate(**row).build(session, TensorStreamRs.load_tensors(inputs))
+      @timed = 0
       true
     end
 
@@ -35,7 +37,14 @@ module Bench
       end
     end
 
-    def time(steps:) = elapsed { steps.times(&@step) }
+    # The count runs on from round to round, so that rounds of a single step also cycle through the batches.
+    def time(steps:)
+      first = @timed
+      @timed += steps
+      elapsed { first.upto(@timed - 1, &@step) }
+    end
+
+    def resident_memory = Memory.resident
 
     def measure(folder:, **row)
       require_relative "rows"

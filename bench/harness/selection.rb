@@ -3,9 +3,11 @@
 require_relative "rows"
 
 module Bench
-  # Turns arguments such as "mlp", "matmul" and "cnn:batch=37:scale=2" into rows.
+  # Turns arguments such as "mlp", "matmul", "gpt:wider" and "cnn:batch=37:scale=2" into rows.
   module Selection
-    GROUPS = {"all" => Row, "peers" => Workload, "training" => Training, "kernels" => Computation, "own" => Measurement}.freeze
+    GROUPS = {
+      "all" => Row, "peers" => Workload, "real" => RealModel, "training" => Training, "kernels" => Computation, "own" => Measurement
+    }.freeze
 
     class << self
       def rows(arguments) = (arguments.empty? ? ["all"] : arguments).flat_map { |argument| chosen_by(argument) }
@@ -15,15 +17,37 @@ module Bench
       def chosen_by(argument)
         name, *settings = argument.split(":")
         definitions = named(name)
-        sizes = settings.to_h { |setting| size(setting, definitions.map(&:sizes).reduce(:merge)) }
-        definitions.map { |definition| definition.instantiate(sizes.slice(*definition.sizes.keys)) }
+        assignments, variants = settings.partition { |setting| setting.include?("=") }
+        sizes = assignments.to_h { |setting| size(setting, definitions.map(&:sizes).reduce(:merge)) }
+        check_variants(variants, definitions)
+        definitions.flat_map do |definition|
+          changes(definition, variants).map { |changed| definition.instantiate(changed.merge(sizes.slice(*definition.sizes.keys))) }
+        end
       end
+
+      def check_variants(variants, definitions)
+        known = definitions.flat_map { |definition| other_sizes(definition).keys }.uniq
+        unknown = (variants - known - (known.any? ? ["others"] : [])).first or return
+        choice = known.any? ? "Choose from #{known.join(", ")} and others, or set" : "Set"
+        raise Error, "No sizes are called #{unknown.inspect} here. #{choice} a size with name=value."
+      end
+
+      def changes(definition, variants)
+        return [{}] if variants.empty?
+
+        variants.include?("others") ? other_sizes(definition).values : other_sizes(definition).slice(*variants).values
+      end
+
+      def other_sizes(definition) = definition.options.fetch(:other_sizes, {}).transform_keys(&:to_s)
+
+      # "training" is only the small models, so that it stays quick.
+      def in_group?(row, group) = row.row_class <= GROUPS[group] && !(group == "training" && row.row_class <= RealModel)
 
       def named(name)
         all = Row::DEFINITIONS
         return [all[name]] if all.key?(name)
 
-        found = all.values.select { |row| GROUPS.key?(name) ? row.row_class <= GROUPS[name] : row.name.start_with?("#{name}_") }
+        found = all.values.select { |row| GROUPS.key?(name) ? in_group?(row, name) : row.name.start_with?("#{name}_") }
         found.any? ? found : raise(Error, "No row is called #{name.inspect}. Choose from #{(GROUPS.keys + all.keys).join(", ")}.")
       end
 

@@ -1,23 +1,30 @@
 # frozen_string_literal: true
 
 require "tmpdir"
+require_relative "baseline"
 require_relative "comparison"
 require_relative "selection"
+require_relative "settings"
 require_relative "tables"
 
 module Bench
   # Runs the chosen rows, and prints each as it ends.
   class Suite
+    include Settings
+
     def initialize(arguments)
       @workloads, @measurements = Selection.rows(arguments).partition { |row| row.is_a?(Workload) }
       @threads = setting("BENCH_THREADS", 2)
       @rounds = setting("BENCH_ROUNDS", 7)
+      @opponents = chosen_opponents
+      @baseline = ENV["BENCH_BASELINE"]&.then { |checkout| Baseline.new(checkout, @threads) }
     end
 
     # @return [Boolean] whether every row ran, with results that agree. A missed target is no failure.
     def run
-      peers = @workloads.empty? ? [] : Contender.installed_peers(interpreters, @threads)
-      contenders = [Contender.new("rust", @threads), *peers, Contender.new("ruby", @threads)]
+      peers = installed_peers
+      ruby_evaluator = Contender.new("ruby", @threads) if @opponents.include?("ruby")
+      contenders = [Contender.new("rust", @threads), @baseline, *peers, ruby_evaluator].compact
       puts setup(peers)
       compared = table(Tables::WORKLOADS, @workloads) do |workload, folder|
         Tables.workload(workload, Comparison.new(workload, contenders, folder:, rounds: @rounds).run)
@@ -28,9 +35,22 @@ module Bench
 
     private
 
-    def setting(name, default)
-      value = Integer(ENV.fetch(name, default.to_s), 10, exception: false)
-      value&.positive? ? value : raise(Error, "#{name} must be a positive Integer, not #{ENV[name].inspect}.")
+    def chosen_opponents
+      known = [*Contender::PEERS.keys, "ruby"]
+      chosen = ENV["BENCH_PEERS"]&.split(",") || known
+      return [] if chosen == ["none"]
+      return chosen if chosen.any? && (chosen - known).empty?
+
+      raise Error, "BENCH_PEERS must be none or some of #{known.join(",")}, not #{ENV["BENCH_PEERS"].inspect}."
+    end
+
+    def installed_peers
+      wanted = @opponents & Contender::PEERS.keys
+      return [] if wanted.empty? || @workloads.empty?
+
+      Contender.installed_peers(interpreters, @threads, wanted).tap do |found|
+        warn "No peer is installed. Name Python interpreters that have them in BENCH_PYTHON." if found.empty?
+      end
     end
 
     def interpreters
@@ -41,7 +61,6 @@ module Bench
     def setup(peers)
       processor = File.read("/proc/cpuinfo")[/^model name\s*: (.*)/, 1] if File.exist?("/proc/cpuinfo")
       libraries = peers.map { |peer| "#{peer.name} #{peer.version}" }
-      warn "No peer is installed. Name Python interpreters that have them in BENCH_PYTHON." if peers.empty? && @workloads.any?
       "#{[processor || RUBY_PLATFORM, "#{@threads} threads", "Ruby #{RUBY_VERSION}", *libraries].join(", ")}."
     end
 

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "baseline"
 require_relative "units"
 
 module Bench
@@ -14,15 +15,14 @@ module Bench
       def heading(columns) = ["", line(columns), line(columns.map { "---" })]
 
       def workload(workload, (ours, *others))
-        peer = rivals(workload, others).min_by(&:seconds)
-        rest = (others - [peer]).sort_by(&:seconds).map { |entry| named_time(entry) }
-        cells = [
-          workload.title, seconds(ours.seconds), peer && named_time(peer),
-          *verdict(peer && ours.seconds / peer.seconds, workload.options[:target]),
-          workload.flops && digits(workload.flops / ours.seconds / 1e9),
-          [ours, peer].filter_map { |entry| entry&.memory }.map { |count| bytes(count) }.join(" / "), rest.join(", ")
+        baselines, others = others.partition { |entry| entry.contender.is_a?(Baseline) }
+        peers = rivals(workload, others)
+        fastest = peers.min_by(&:seconds)
+        [
+          time_line(workload, ours, fastest, others - [fastest]),
+          *memory_line(workload, ours, peers.select(&:memory).min_by(&:memory)),
+          *baselines.map { |baseline| baseline_line(ours, baseline) }
         ]
-        [line(cells), *memory_line(workload, ours, rivals(workload, others).select(&:memory).min_by(&:memory))]
       end
 
       def finding(text, measured, baseline, ratio, goal) = line([text, measured, baseline, *verdict(ratio, goal)])
@@ -35,6 +35,22 @@ module Bench
         allowed = workload.options[:against] ? [workload.options[:against]] : Contender::PEERS.keys
         entries.select { |entry| allowed.include?(entry.contender.implementation) }
       end
+
+      def time_line(workload, ours, peer, rest)
+        line([
+          workload.title, seconds(ours.seconds), peer && named_time(peer),
+          *verdict(peer && ours.seconds / peer.seconds, workload.target),
+          workload.flops && digits(workload.flops / ours.seconds / 1e9),
+          memories(ours, peer), rest.sort_by(&:seconds).map { |entry| named_time(entry) }.join(", ")
+        ])
+      end
+
+      def baseline_line(ours, baseline)
+        ratio = digits(ours.seconds / baseline.seconds)
+        line(["the same, against the baseline", seconds(ours.seconds), named_time(baseline), ratio, nil, nil, memories(ours, baseline), nil])
+      end
+
+      def memories(*entries) = entries.filter_map { |entry| entry&.memory }.map { |count| bytes(count) }.join(" / ")
 
       def memory_line(workload, ours, peer)
         target = workload.options[:memory_target]

@@ -1,4 +1,6 @@
-"""Steps on PyTorch, run eagerly."""
+"""Steps on PyTorch."""
+
+from functools import partial
 
 import torch
 from peer_inputs import groups
@@ -19,18 +21,27 @@ def computation(function, inputs):
 
 def training(inputs, loss, optimizer, arrange=lambda weights: weights):
     """Minimises loss(layers, x, y). arrange puts initial weights in the layout that PyTorch wants."""
-    batches = [[tensor(array) for array in batch] for batch in groups(inputs, "batch")]
     layers = [[arrange(tensor(array)).requires_grad_() for array in layer] for layer in groups(inputs, "layer")]
-    optimizer = optimizer([weights for layer in layers for weights in layer])
+    return stepping(inputs, partial(loss, layers), optimizer([weights for layer in layers for weights in layer]))
+
+
+def stepping(inputs, loss, optimizer):
+    """Minimises loss(x, y) with an optimizer that already has the weights."""
+    batches = [[tensor(array) for array in batch] for batch in groups(inputs, "batch")]
 
     def step(number):
         optimizer.zero_grad()
-        value = loss(layers, *batches[number % len(batches)])
+        value = loss(*batches[number % len(batches)])
         value.backward()
         optimizer.step()
         return value.item()
 
     return step
+
+
+def compiled_if(compiled, function):
+    """Compiles the forward and the backward pass. The optimizer is one fused kernel already."""
+    return torch.compile(function, dynamic=False) if compiled else function
 
 
 def sgd(rate):

@@ -7,11 +7,20 @@ require_relative "memory"
 module Bench
   # A child process that answers one line of JSON with another: ruby_worker.rb or python_worker.py.
   class Worker
-    def self.ruby(threads)
+    # torch.compile keeps its kernels between runs, and starts no pool of compilers that would outlive the worker.
+    INDUCTOR = {
+      "TORCHINDUCTOR_CACHE_DIR" => ENV.fetch("TORCHINDUCTOR_CACHE_DIR") { File.expand_path("../../tmp/inductor", __dir__) },
+      "TORCHINDUCTOR_COMPILE_THREADS" => "1"
+    }.freeze
+
+    LIBRARY = File.expand_path("../../lib", __dir__)
+
+    # @param library [String] the gem's lib folder. It replaces ours, so that two checkouts never mix.
+    def self.ruby(threads, library: LIBRARY)
       # The peers do not pay for Bundler at start-up, so its load path is handed over ready-made.
       environment = {
         "RUBYOPT" => ENV["RUBYOPT"]&.gsub(%r{-r\S*bundler/setup}, ""), "BUNDLER_SETUP" => nil,
-        "RUBYLIB" => $LOAD_PATH.join(File::PATH_SEPARATOR),
+        "RUBYLIB" => [library, *($LOAD_PATH - [LIBRARY])].join(File::PATH_SEPARATOR),
         "TENSOR_STREAM_EVALUATOR" => nil, "TENSOR_STREAM_NUMERICS" => "tensorflow", "TENSOR_STREAM_THREADS" => threads.to_s
       }
       new(environment, RbConfig.ruby, File.join(__dir__, "ruby_worker.rb"))
@@ -20,7 +29,7 @@ module Bench
     def self.python(interpreter, threads)
       counts = %w[OMP_NUM_THREADS MKL_NUM_THREADS OPENBLAS_NUM_THREADS PJRT_NPROC].to_h { |name| [name, threads.to_s] }
       # Where these are set, they hold NumPy to the kernels of an older processor.
-      environment = counts.merge("OPENBLAS_CORETYPE" => nil, "OPENBLAS_L2_SIZE" => nil, "JAX_PLATFORMS" => "cpu")
+      environment = counts.merge(INDUCTOR, "OPENBLAS_CORETYPE" => nil, "OPENBLAS_L2_SIZE" => nil, "JAX_PLATFORMS" => "cpu")
       new(environment, interpreter, File.join(__dir__, "python_worker.py"))
     end
 

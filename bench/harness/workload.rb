@@ -18,6 +18,8 @@ module Bench
     # The steps whose results must agree.
     def checked_steps = [0]
 
+    def target = options[:target]
+
     def tolerance = options.fetch(:tolerance, 1e-4)
 
     def peer_file = definition.file.sub(/\.rb\z/, ".py")

@@ -4,10 +4,10 @@ require_relative "../harness/workload"
 
 module Bench
   class Loop < Computation
-    # Fusing the multiplication and the addition, or not, changes the rounding of every pass.
-    row "loop", "while loop, 100,000 scalar passes", sizes: {passes: 100_000}, target: 1.5, tolerance: 1e-2
+    # Fusing the multiplication and the addition, or not, changes the rounding of every iteration.
+    row "loop", "while loop, 100,000 scalar iterations", sizes: {iterations: 100_000}, target: 1.5, tolerance: 1e-2
 
-    def inputs = {"n" => Tensor.new(sizes[:passes], dtype: :int32)}
+    def inputs = {"n" => Tensor.new(sizes[:iterations], dtype: :int32)}
 
     def result(n:)
       start = [ts.constant(0), ts.constant(0.0)]
