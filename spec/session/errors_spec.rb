@@ -24,6 +24,7 @@ RSpec.describe "a failed run" do
     "tf.gather(x, tf.cast(x[0], :int32))" => [execution, "gather", "index 1", "int32", "[1, 3]"],
     "c([6]) / tf.cast(x - x, :int32)" => [execution, "div", "division by zero", "[1, 3]"],
     "tf.reshape(x, tf.cast(x[0], :int32))" => [execution, "reshape", "[1, 3]"],
+    "tf._op(:softmax, x, temperature: 2.0)" => [TensorStream::ValueError, "softmax", "does not take the option temperature"],
     "tf.argmax(x, 2)" => [TensorStream::InvalidArgumentError, "argmax", "axis 2", "[1, 3]"],
     "tf.assert_equal(x, 1.0, message: 'all ones')" => [TensorStream::InvalidArgumentError, "assert_equal", "all ones", "[1, 3]"],
     "tf.check_numerics(tf.log(-x), 'the loss')" => [TensorStream::InvalidArgumentError, "check_numerics", "the loss", "float32"],

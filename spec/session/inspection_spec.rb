@@ -39,6 +39,20 @@ RSpec.describe "looking into a run", numerics: :tensorflow do
     it "says that shapes are unknown without a feed" do
       expect(TensorStreamRs.explain(y).steps).to include(have_attributes(kernel: "mat_mul", note: /at run time/))
     end
+
+    it "gives the reason that an op waits for the run" do
+      sizes = tf.placeholder(:int32)
+      note = ->(fetch, feeds) { TensorStreamRs.explain(fetch, feed_dict: feeds).steps.last.note }
+      expect(note.call(tf.reshape(x, sizes), {x => [1.0, 2.0], sizes => [2, 1]})).to eq("shapes found at run time: input 1 depends on data")
+      expect(note.call(tf.matmul(x, w), {x => [[1.0, 2.0]]})).to match(/may fail: .*2 != 30/)
+    end
+
+    it "keeps a scalar loop in registers, branches included" do
+      collatz = ->(n, steps) { [tf.cond(tf.equal(n % 2, 0), tf.floor_div(n, 2), n * 3 + 1), steps + 1] }
+      _, steps = tf.while_loop(->(n, _) { n > 1 }, collatz, [27, 0])
+      expect(TensorStreamRs.explain(steps).steps).to include(have_attributes(kernel: "while_loop", note: "in registers"))
+      expect(session.run(steps)).to eq(111)
+    end
   end
 
   describe "profile" do
