@@ -1,12 +1,14 @@
 //! Faults that random graphs have found, cut down to a few nodes.
 
-use tensor_stream_core::context::{Context, Datum, Numerics};
+use std::sync::Arc;
+
+use tensor_stream_core::context::{Context, Datum, Numerics, Variable};
 use tensor_stream_core::graph::NodeId;
 use tensor_stream_core::ir::Passes;
 use tensor_stream_core::ops::{self, Attribute, Attributes, Literal};
 use tensor_stream_core::plan::Request;
 use tensor_stream_core::runtime::Executable;
-use tensor_stream_core::tensor::{Bool, Element, Tensor};
+use tensor_stream_core::tensor::{Bool, DType, Element, Tensor};
 
 use crate::options::list;
 
@@ -90,6 +92,23 @@ fn a_backward_loop_reads_the_value_of_a_node_whose_branch_was_not_taken() {
     let backward = graph.looping("back", None, Some(forward), |sum| within("back", "add", &[sum, skipped.get()]));
     let total = graph.add("index", &[backward, zero], &[]);
     assert_eq!(graph.run(total), Datum::Tensor(Tensor::scalar(100 + 110).unwrap()));
+}
+
+#[test]
+fn a_backward_loop_does_not_make_an_assignment_whose_branch_was_not_taken() {
+    let (graph, skipped, variable) = (Graph::default(), std::cell::Cell::new(0), Arc::new(Variable::new("v".into())));
+    variable.set(Tensor::scalar(5).ok());
+    let [zero, one] = [0, 1].map(|number| graph.constant(&[], &[number]));
+    let within = |frame, op, inputs: &[NodeId]| graph.add(op, inputs, &[("frame", text(frame))]);
+    let forward = graph.looping("forward", None, None, |count| {
+        let target = Attribute::List(vec![Attribute::Variable(variable.clone(), Some(DType::I32))]);
+        skipped.set(graph.add("assign", &[count], &[("frame", text("forward")), ("variables", target)]));
+        let never = within("forward", "less", &[count, zero]);
+        within("forward", "case", &[never, within("forward", "add", &[count, one]), skipped.get()])
+    });
+    let backward = graph.looping("back", None, Some(forward), |sum| within("back", "add", &[sum, skipped.get()]));
+    assert_eq!(graph.run(graph.add("index", &[backward, zero], &[])), Datum::Tensor(Tensor::scalar(1).unwrap()));
+    assert_eq!(variable.get(), Tensor::scalar(5).ok());
 }
 
 #[test]

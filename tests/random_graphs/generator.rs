@@ -286,6 +286,8 @@ impl Generator {
         if !inputs.is_empty() && self.errs(2) {
             let at = self.dice.below(inputs.len());
             inputs[at] = Some(self.stray());
+            // A stray limit may leave a loop with no iteration to tell the type of its stacks.
+            self.case.repeats &= !options.iter().any(|it| it.0 == "stacked" && !matches!(it.1, Attribute::Int(0)));
         }
         if !matches!(name, "placeholder" | "variable" | "variable_v2") {
             options.extend(self.frames.last().map(|frame| ("frame".into(), Attribute::Text(frame.clone()))));
@@ -296,7 +298,8 @@ impl Generator {
         }
         let attributes = Attributes(options);
         if attributes.0.iter().any(|option| option.0 == "stream") {
-            self.case.repeats &= attributes.options().text("stream").is_some() && attributes.options().get("seed_words").is_some();
+            self.case.repeats &=
+                attributes.options().text("stream").is_some() && attributes.options().get("seed_words").is_some();
         }
         if self.shown {
             eprintln!("{}: {name} {inputs:?} {} => {value}", self.case.ops.len(), describe(&attributes.0));

@@ -8,7 +8,7 @@ use super::state::{Entry, Specializer, Task};
 use crate::context::Purpose;
 use crate::error::{Error, Result};
 use crate::graph::NodeId;
-use crate::ir::{Action, Branch, Case, Origin, Phase, Place, Purity, Val, Value};
+use crate::ir::{Action, Branch, Case, Effect, Origin, Phase, Place, Purity, Val, Value};
 use crate::ops::{Op, Role};
 
 impl Specializer<'_> {
@@ -43,6 +43,12 @@ impl Specializer<'_> {
             _ => (self.lower_for_ruby(id, inputs), first),
         };
         (self.builder.place, self.builder.origin) = (place, origin.clone());
+        if node.writes_variables() && self.is_replayed(node.frame, place) {
+            let assignments = self.builder.instructions[first..].iter_mut();
+            assignments
+                .filter(|it| matches!(it.action, Action::Effect(Effect::Assign(_))))
+                .for_each(|it| it.action = Action::Join);
+        }
         if self.request.observe || node.options().flag("observed") {
             let shown = if node.role() == Some(Role::Loop) { 0 } else { certain.min(2) };
             self.call_back(Purpose::Observe, [&value].into_iter().chain(&inputs[..shown]).cloned().collect());

@@ -5,6 +5,7 @@ use smallvec::smallvec;
 use super::state::Specializer;
 use crate::error;
 use crate::error::Result;
+use crate::graph::Frame;
 use crate::ir::{Action, Level, Phase, Place, Purity, Val, Value, ValueId, ValueInfo};
 
 impl Specializer<'_> {
@@ -37,6 +38,13 @@ impl Specializer<'_> {
         };
         self.loops[backward].recalls.insert(id, recalled);
         Ok(value.as_static().map_or(Value::Dynamic(recalled), |val| Val { id: recalled, ..val.clone() }.into()))
+    }
+
+    /// Whether a node of a forward loop is first met in its backward loop. A branch that was not taken held it, so it may
+    /// give its value, but must assign nothing.
+    pub(super) fn is_replayed(&self, frame: Option<Frame>, place: Place) -> bool {
+        let mut mirrored = self.enclosing(place.level).filter_map(|around| self.loops[around as usize].mirrors);
+        frame.is_some() && mirrored.any(|forward| self.loops[forward as usize].frame == frame)
     }
 
     fn has_ended(&self, value: &Value, place: Place) -> bool {
