@@ -2,6 +2,7 @@
 
 mod optimizers;
 mod random;
+mod unseeded;
 mod update;
 
 use std::sync::Arc;

@@ -5,8 +5,10 @@ use std::f64::consts::TAU;
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 
+use super::unseeded;
 use crate::context::Context;
 use crate::context::random::{Seed, fresh_seed};
+use crate::cpu::simd::number::Float;
 use crate::error::Result;
 use crate::ir::{Distribution, Truncation};
 use crate::tensor::{Buffer, DType, Number, Tensor, TensorType, f16};
@@ -66,12 +68,24 @@ impl Distribution {
         }
     }
 
+    fn fill_quickly<T: Float>(self, output: &mut [T], generator: &mut SmallRng) {
+        match self {
+            Self::Uniform { low, high } => unseeded::uniform(low, high, generator, output),
+            Self::Normal { mean, deviation, truncation } => {
+                let limit = if truncation == Truncation::TwoDeviations { 2.0 } else { f64::INFINITY };
+                unseeded::normal(mean, deviation, limit, generator, output);
+            }
+            Self::Below(_) => self.fill(output, || generator.random()),
+        }
+    }
+
     fn draw<T: Number>(self, output: &mut [T], seed: Option<&Seed>, context: &Context) -> Result<()> {
         let Some(seed) = seed else {
-            let (base, cycles) = (fresh_seed(), output.len() * self.cycles());
+            let (base, cycles) = (fresh_seed(), output.len() * self.cycles().min(8));
             return context.workers.for_rows(output, 1, cycles, |first, part| {
                 let mut generator = SmallRng::seed_from_u64(base ^ first as u64);
-                self.fill(part, || generator.random());
+                dispatch!(T::DTYPE, F => self.fill_quickly::<F>(bytemuck::cast_slice_mut(part), &mut generator);
+                    F32 => f32, F64 => f64; self.fill(part, || generator.random()));
                 Ok(())
             });
         };
