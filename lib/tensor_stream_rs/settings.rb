@@ -24,7 +24,7 @@ module TensorStreamRs
     # @api private
     attr_reader :native_settings
 
-    # @param names [Array<Symbol>] any of `:prune`, `:merge`, `:fold`, `:simplify`, `:fuse` and `:reuse`
+    # @param names [Array<Symbol>] any of `:prune`, `:merge`, `:fold`, `:simplify`, `:fuse`, `:reuse` and `:winograd`
     def disabled_passes=(names)
       configure(disabled_passes: Array(names).map { |name| name.to_s.to_sym }.freeze)
     end

@@ -45,7 +45,7 @@ pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]
             kernel(product_cycles(it.multiplies()), move |x, out, workers| {
                 with_float!(out.dtype(), T => {
                     let run = if it.depthwise { depthwise::forward::<T> } else { conv::forward::<T> };
-                    run(&it.window, it.filters, x[0].slice(), x[1].slice(), bound(epilogue, x), out.slice_mut(), workers)
+                    run(&it, x[0].slice(), x[1].slice(), bound(epilogue, x), out.slice_mut(), workers)
                 })
             })
         }
@@ -86,6 +86,7 @@ pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]
                 normalize::layer_norm::<T>(x[0].slice(), x[1].slice(), x[2].slice(), epsilon.convert(), out.slice_mut(), workers)
             })
         }),
+        Primitive::LayerNormGradient { epsilon } => (layer_norm_gradient(epsilon), read * 3),
         Primitive::Sort { count, descending } => {
             let cycles = read.saturating_mul(10 + 8 * count.max(1).ilog2() as usize);
             kernel(cycles, move |x, out, workers| {
@@ -184,7 +185,7 @@ fn convolution_gradient(it: Convolution, of_input: bool, count: usize) -> (Kerne
                 (true, true) => depthwise::input_gradient::<T>,
                 (true, false) => depthwise::filter_gradient::<T>,
             };
-            run(&it.window, it.filters, x[0].slice(), x[1].slice(), out.slice_mut(), workers)
+            run(&it, x[0].slice(), x[1].slice(), out.slice_mut(), workers)
         })
     })
 }
@@ -215,6 +216,16 @@ fn cross_entropy(classes: usize, sparse: bool) -> KernelFn {
             } else {
                 softmax::cross_entropy(classes, logits, x[1].slice(), loss, backprop, &context.workers)
             }
+        })
+    })
+}
+
+fn layer_norm_gradient(epsilon: f64) -> KernelFn {
+    Box::new(move |x, outputs, context| {
+        let [x_grad, scale_grad] = outputs else { unreachable!("it has two outputs") };
+        with_float!(x_grad.dtype(), T => {
+            let inputs = [0, 1, 2].map(|at| x[at].slice::<T>());
+            normalize::layer_norm_gradient(inputs, epsilon.convert(), x_grad.slice_mut(), scale_grad, &context.workers)
         })
     })
 }

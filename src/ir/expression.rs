@@ -38,10 +38,42 @@ pub enum Operand {
     Term(usize),
 }
 
+impl Operand {
+    pub fn term(self) -> Option<usize> {
+        if let Self::Term(term) = self { Some(term) } else { None }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Term {
     pub function: Function,
     pub operands: SmallVec<[Operand; 3]>,
+}
+
+/// The elements seen as a matrix with rows of `width`, and summed one way.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Totals {
+    OfColumns { width: usize },
+    OfRows { width: usize },
+}
+
+impl Totals {
+    /// If the `reduced` axes come first, or last.
+    pub fn new(shape: &[usize], reduced: &[bool]) -> Option<Self> {
+        let (kept, reduced) = Axes::kept_and_reduced(shape, reduced);
+        match (&kept.0[..], &reduced.0[..]) {
+            ([] | [Axis { stride: 1, .. }], [_]) => Some(Self::OfColumns { width: kept.count() }),
+            ([_], [Axis { stride: 1, size }]) => Some(Self::OfRows { width: *size }),
+            _ => None,
+        }
+    }
+}
+
+/// A sum of floats.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Sum {
+    pub operand: Operand,
+    pub totals: Totals,
 }
 
 /// Functions of the inputs and of earlier terms, each over `count` elements.
@@ -52,6 +84,8 @@ pub struct Expression {
     pub terms: Vec<Term>,
     /// The terms that are kept, each at most once.
     pub outputs: Vec<usize>,
+    /// Their results follow those.
+    pub sums: Vec<Sum>,
 }
 
 impl Expression {

@@ -17,6 +17,8 @@ pub struct Passes {
     pub fuse: bool,
     /// Let values that are never alive together share a buffer.
     pub reuse: bool,
+    /// Winograd's method for 3x3 convolutions in float32.
+    pub winograd: bool,
 }
 
 impl Passes {
@@ -24,7 +26,7 @@ impl Passes {
     pub const NONE: Self = Self::each(false);
 
     const fn each(on: bool) -> Self {
-        Self { prune: on, merge: on, fold: on, simplify: on, fuse: on, reuse: on }
+        Self { prune: on, merge: on, fold: on, simplify: on, fuse: on, reuse: on, winograd: on }
     }
 
     pub fn without(mut self, name: &str) -> Result<Self> {
@@ -35,7 +37,8 @@ impl Passes {
             "simplify" => &mut self.simplify,
             "fuse" => &mut self.fuse,
             "reuse" => &mut self.reuse,
-            _ => bail!(Value, "unknown pass {name}; known: prune, merge, fold, simplify, fuse, reuse"),
+            "winograd" => &mut self.winograd,
+            _ => bail!(Value, "unknown pass {name}; known: prune, merge, fold, simplify, fuse, reuse, winograd"),
         } = false;
         Ok(self)
     }

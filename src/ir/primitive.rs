@@ -62,6 +62,10 @@ pub enum Primitive {
     LayerNorm {
         epsilon: f64,
     },
+    /// Of the values, the scale and the result's gradient: the gradients of the values and of the scale.
+    LayerNormGradient {
+        epsilon: f64,
+    },
     /// The int64 positions of the first `count` elements along the last axis. Ties keep their order, and NaN is last.
     Sort {
         count: usize,
@@ -120,6 +124,8 @@ pub struct Convolution {
     pub window: Window,
     pub filters: usize,
     pub depthwise: bool,
+    /// Whether Winograd's method, which rounds more, may be used where it is faster.
+    pub winograd: bool,
 }
 
 impl Convolution {

@@ -23,6 +23,8 @@ impl Signature {
 }
 
 macro_rules! scalar_ops {
+    (@has $signature:ident partial) => { $signature.float = true };
+    (@has $signature:ident $types:ident) => { $signature.$types = true };
     (@is_predicate Bool) => { true };
     (@is_predicate T) => { false };
     ($($op:ident = $kind:ident $names:literal ($($operand:ident),+) -> $result:ident, cost $cost:literal
@@ -43,11 +45,12 @@ macro_rules! scalar_ops {
                     Self::Broadcast => Signature::new("broadcast", 1, 1),
                     Self::Cast => Signature::new("cast", 1, 4),
                     Self::Select => Signature::new("where", 3, 2),
-                    $(Self::$op => Signature {
-                        is_predicate: scalar_ops!(@is_predicate $result),
-                        $($types: true,)+
-                        ..Signature::new($names, [$(stringify!($operand)),+].len(), $cost)
-                    },)+
+                    $(Self::$op => {
+                        let mut signature = Signature::new($names, [$(stringify!($operand)),+].len(), $cost);
+                        signature.is_predicate = scalar_ops!(@is_predicate $result);
+                        $(scalar_ops!(@has signature $types);)+
+                        signature
+                    })+
                 }
             }
         }

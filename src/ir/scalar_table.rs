@@ -5,18 +5,22 @@
 /// `op` registers the function as an op under each of its names, and `custom` leaves that to another family. `cost` is
 /// cycles for eight elements, roughly. In a formula `T` is the element type and `S` the instruction set. Without an
 /// `integer` formula, integers are converted to floats. An `exact` one gives the C library's, and so Ruby's, last digit.
+/// A `partial` formula stands for `float`, and is a pair: wherever the first gives NaN, the second is used.
 #[macro_export]
 macro_rules! scalar_table { ($generate:ident) => { $generate! {
     Add = op "add" (a, b) -> T, cost 1 { float: a + b, integer: a.wrapping_add(b) }
     Sub = op "sub" (a, b) -> T, cost 1 { float: a - b, integer: a.wrapping_sub(b) }
     Mul = op "mul" (a, b) -> T, cost 1 { float: a * b, integer: a.wrapping_mul(b) }
+    MulAdd = custom "mul_add" (a, b, c) -> T, cost 1 { float: a * b + c }
     Div = custom "div" (a, b) -> T, cost 4 { float: a / b, integer: floor_divide(a, b) }
     FloorDiv = custom "floor_div" (a, b) -> T, cost 5 { float: (a / b).floor(), integer: floor_divide(a, b) }
     Mod = custom "mod" (a, b) -> T, cost 200 {
         float: { let rest = a % b; if rest != T::ZERO && (rest < T::ZERO) != (b < T::ZERO) { rest + b } else { rest } },
         integer: a.wrapping_sub(floor_divide(a, b).wrapping_mul(b)),
     }
-    Pow = custom "pow" (a, b) -> T, cost 300 { float: a.powf(b), integer: power(a, b) }
+    Pow = custom "pow" (a, b) -> T, cost 60 {
+        partial: (math::partial::pow::<S, T>(a, b), a.powf(b)), exact: a.powf(b), integer: power(a, b),
+    }
     SquaredDifference = op "squared_difference" (a, b) -> T, cost 1 {
         float: (a - b) * (a - b), integer: a.wrapping_sub(b).wrapping_mul(a.wrapping_sub(b)),
     }
@@ -38,8 +42,8 @@ macro_rules! scalar_table { ($generate:ident) => { $generate! {
     Exp = op "exp" (x) -> T, cost 10 { float: math::exp::<S, T>(x), exact: x.exp() }
     Log = op "log" (x) -> T, cost 16 { float: math::log::<S, T>(x), exact: x.ln() }
     Log1p = op "log1p" (x) -> T, cost 22 { float: log1p::<S, T>(x), exact: x.ln_1p() }
-    Sin = op "sin" (x) -> T, cost 200 { float: x.sin() }
-    Cos = op "cos" (x) -> T, cost 200 { float: x.cos() }
+    Sin = op "sin" (x) -> T, cost 20 { partial: (math::partial::sin::<S, T>(x), x.sin()), exact: x.sin() }
+    Cos = op "cos" (x) -> T, cost 20 { partial: (math::partial::cos::<S, T>(x), x.cos()), exact: x.cos() }
     Tan = op "tan" (x) -> T, cost 300 { float: x.tan() }
     Asin = op "asin" (x) -> T, cost 200 { float: x.asin() }
     Acos = op "acos" (x) -> T, cost 200 { float: x.acos() }
@@ -55,6 +59,7 @@ macro_rules! scalar_table { ($generate:ident) => { $generate! {
         float: { let t = math::tanh::<S, T>(x * T::from_f64(0.5)); if x > T::ZERO { x } else { (t + t) / (T::ONE - t) } },
     }
     Gelu = custom "gelu" (x) -> T, cost 26 { float: math::gelu::<S, T>(x) }
+    GeluSlope = op "gelu_slope" (x) -> T, cost 26 { float: math::gelu_slope::<S, T>(x) }
     GeluTanh = custom "gelu_tanh" (x) -> T, cost 18 { float: math::gelu_tanh::<S, T>(x) }
 
     Equal = custom "equal" (a, b) -> Bool, cost 2 { float: a == b, integer: a == b, boolean: a == b }

@@ -33,7 +33,7 @@ fn geometry(call: &Call, image: &[usize], filter: &[usize], depthwise: bool) -> 
     };
     let window = window(call.options, image, [rows, columns])?;
     ensure!(channels == window.channels, Value, "the filter takes {channels} channels, not {}", window.channels);
-    let geometry = Convolution { window, filters, depthwise };
+    let geometry = Convolution { window, filters, depthwise, winograd: call.passes.winograd };
     Ok((geometry, output_shape(&window, geometry.output_channels())?))
 }
 

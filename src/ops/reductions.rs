@@ -3,7 +3,7 @@
 use super::lowering::{Call, axis_mask};
 use super::{Family, Role};
 use crate::error::Result;
-use crate::ir::ScalarOp::{Div, HighWord, LowWord, MeanOfWords, Not};
+use crate::ir::ScalarOp::{Div, HighWord, LowWord, MeanOfWords, Not, SquaredDifference};
 use crate::ir::{Function, Primitive, Reducer, Search, Val, Value};
 use crate::tensor::{DType, Shape, Tensor, TensorType, shape};
 use crate::{bail, ensure};
@@ -18,6 +18,7 @@ pub const OPS: Family = (
         ("reduce_any", |call| reduce_flags(call, true)),
         ("reduce_all", |call| reduce_flags(call, false)),
         ("mean", mean),
+        ("variance", variance),
         ("index_reduce", index_reduce),
         ("cumsum", |call| cumulative(call, "cumsum", Reducer::Sum)),
         ("cumprod", |call| cumulative(call, "cumprod", Reducer::Product)),
@@ -103,15 +104,26 @@ fn reduce_flags(call: &mut Call, any: bool) -> Result<Value> {
 fn mean(call: &mut Call) -> Result<Value> {
     let x = call.input(0)?;
     let reduced = reduced_axes(call, &x, true)?;
-    let mean = if x.dtype.is_integer() {
-        integer_mean(call, &x, &reduced)?
-    } else {
-        let total = reduce(call, Reducer::Sum, &x, &reduced)?;
-        let count = call.scalar(reduced_count(&x, &reduced) as f64, total.dtype)?;
-        call.apply(Div, &[&total, &count])?
-    };
+    let mean = if x.dtype.is_integer() { integer_mean(call, &x, &reduced)? } else { float_mean(call, &x, &reduced)? };
     let mean = call.cast(&mean, x.dtype)?;
     finish(call, &mean, &x, &reduced)
+}
+
+/// Of values, axes and the mean over them. The axes are kept.
+fn variance(call: &mut Call) -> Result<Value> {
+    let (x, mean) = (call.input(0)?, call.input(2)?);
+    let (reduced, (dtype, [x, mean])) = (reduced_axes(call, &x, true)?, call.floats([&x, &mean])?);
+    let shape = reduced_shape(&x, &reduced, true);
+    ensure!(mean.shape == shape, Value, "expected a mean of shape {shape:?}, not {:?}", mean.shape);
+    let squares = call.apply(SquaredDifference, &[&x, &mean])?;
+    let variance = float_mean(call, &squares, &reduced)?.reshaped(&shape)?;
+    call.narrowed(&variance, dtype)
+}
+
+fn float_mean(call: &mut Call, x: &Val, reduced: &[bool]) -> Result<Val> {
+    let total = reduce(call, Reducer::Sum, x, reduced)?;
+    let count = call.scalar(reduced_count(x, reduced) as f64, total.dtype)?;
+    call.apply(Div, &[&total, &count])
 }
 
 /// Rounds towards zero, unlike division. The high and low words are summed apart, as one 64-bit total could overflow.

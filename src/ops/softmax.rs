@@ -17,6 +17,7 @@ pub const OPS: Family = (
         ("softmax_cross_entropy_with_logits softmax_cross_entropy_with_logits_v2", |call| cross_entropy(call, false)),
         ("sparse_softmax_cross_entropy_with_logits", |call| cross_entropy(call, true)),
         ("layer_norm", layer_norm),
+        ("layer_norm_grad", layer_norm_grad),
     ],
 );
 
@@ -77,4 +78,16 @@ fn layer_norm(call: &mut Call) -> Result<Value> {
     let result =
         call.compute("layer_norm", Primitive::LayerNorm { epsilon }, &[&x, &scale, &offset], x.tensor_type())?;
     call.narrowed(&result, dtype)
+}
+
+/// Of the values, the scale and the result's gradient. Gives the gradients of the values and of a whole row of scales.
+fn layer_norm_grad(call: &mut Call) -> Result<Value> {
+    let (x, scale, grad) = (call.input(0)?, call.input(1)?, call.input(2)?);
+    let row = [*x.shape.last().ok_or_else(|| error!(Value, "a scalar cannot be normalised"))?];
+    let (epsilon, (dtype, [x, scale, grad])) =
+        (call.options.float("epsilon", 1e-5)?, call.floats([&x, &scale, &grad])?);
+    let (scale, grad) = (call.broadcast(&scale, &row)?, call.broadcast(&grad, &x.shape)?);
+    let (primitive, outputs) = (Primitive::LayerNormGradient { epsilon }, [x.tensor_type(), scale.tensor_type()]);
+    let results = call.compute_all("layer_norm_grad", primitive, &[&x, &scale, &grad], &outputs)?;
+    Ok(Value::tuple([call.cast(&results[0], dtype)?, call.cast(&results[1], dtype)?]))
 }

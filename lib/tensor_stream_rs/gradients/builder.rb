@@ -111,6 +111,17 @@ module TensorStreamRs
       # @yieldparam position [Integer]
       def each_needed(needed) = needed.each_with_index.map { |wanted, position| yield position if wanted }
 
+      # The gradients of a fused op, by way of the ops that it stands for.
+      # @yieldparam inputs [Array<TensorStream::Operation, nil>] stand-ins for the node's inputs
+      # @yieldreturn [Array<TensorStream::Operation>] its outputs
+      # @api private
+      def through(node, grads, needed)
+        inputs = node.inputs.map { |input| input && op(:identity, input) }
+        seeds = yield(*inputs).zip(grads).select(&:last)
+        found = Backpropagation.new(Builder.new(graph, inputs.compact), inputs.select.with_index { |_, at| needed[at] }).run(seeds)
+        each_needed(needed) { found.shift }
+      end
+
       private
 
       def memo(*key) = @memo[key] ||= yield

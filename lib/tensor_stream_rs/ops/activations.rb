@@ -32,15 +32,18 @@ module TensorStreamRs
       Inference.elementwise :gelu
       Gradients.define_widened :gelu do |node, grad|
         x = node.inputs[0]
+        next [mul(grad, op(:gelu_slope, x))] unless node.options[:approximate]
+
         squared = square(x)
-        if node.options[:approximate]
-          below = op(:sigmoid, mul(x, add(mul(squared, GELU_SCALE * GELU_CUBIC), GELU_SCALE)))
-          density = mul(mul(below, sub(1, below)), add(mul(squared, 3 * GELU_SCALE * GELU_CUBIC), GELU_SCALE))
-        else
-          below = add(mul(op(:erf, mul(x, Math.sqrt(0.5))), 0.5), 0.5)
-          density = mul(op(:exp, mul(squared, -0.5)), 1 / Math.sqrt(2 * Math::PI))
-        end
+        below = op(:sigmoid, mul(x, add(mul(squared, GELU_SCALE * GELU_CUBIC), GELU_SCALE)))
+        density = mul(mul(below, sub(1, below)), add(mul(squared, 3 * GELU_SCALE * GELU_CUBIC), GELU_SCALE))
         [mul(grad, add(below, mul(x, density)))]
+      end
+
+      Inference.elementwise :gelu_slope
+      Gradients.define_widened :gelu_slope do |node, grad|
+        squared = square(node.inputs[0])
+        [mul(grad, mul(mul(op(:exp, mul(squared, -0.5)), 1 / Math.sqrt(2 * Math::PI)), sub(2, squared)))]
       end
 
       # `x * sigmoid(x)`.

@@ -14,10 +14,17 @@ module TensorStreamRs
           wide = HalfPrecision.widen(input)
           reduced = check.axes(axes, input)
           mean = _op(:mean, wide, reduced, keepdims: true)
-          variance = _op(:mean, _op(:squared_difference, wide, mean), reduced, keepdims: keepdims)
-          results = [keepdims ? mean : _op(:sum, mean, reduced, keepdims: false), variance]
+          results = [mean, _op(:variance, wide, reduced, mean)].map { |kept| keepdims ? kept : _op(:sum, kept, reduced, keepdims: false) }
           wide.equal?(input) ? results : results.map { |result| TensorStream.cast(result, input.data_type) }
         end
+      end
+
+      # The mean gets no gradient: the deviations from it sum to zero.
+      Inference.define(:variance) { |op| op.dims(2) }
+      Gradients.define :variance do |node, grad|
+        x, _axes, mean = node.inputs
+        count = floor_div(size(x), max(size(mean), 1))
+        [mul(sub(x, mean), div(mul(grad, 2), cast(count, grad.data_type)))]
       end
 
       # `(x - mean) / sqrt(variance + variance_epsilon) * scale + offset`.
@@ -52,16 +59,23 @@ module TensorStreamRs
       Inference.define(:layer_norm, type: Inference::Types::PROMOTED) { |op| op.dims(0) }
       Gradients.define_widened :layer_norm do |node, grad, needed|
         x, scale, offset = node.inputs
-        row_mean = ->(value) { op(:mean, value, -1, keepdims: true) }
-        centred = sub(x, row_mean.call(x))
-        inverse = op(:reciprocal, op(:sqrt, add(row_mean.call(square(centred)), node.options[:epsilon])))
-        normal = mul(centred, inverse)
+        grads = op(:layer_norm_grad, x, scale, grad, epsilon: node.options[:epsilon])
         each_needed(needed) do |position|
-          next unbroadcast(mul(grad, normal), scale, node) if position == 1
           next unbroadcast(grad, offset, node) if position == 2
 
-          scaled = mul(grad, scale)
-          mul(sub(sub(scaled, row_mean.call(scaled)), mul(normal, row_mean.call(mul(scaled, normal)))), inverse)
+          position.zero? ? output(grads, 0) : unbroadcast(output(grads, 1), scale)
+        end
+      end
+
+      Inference.define(:layer_norm_grad, type: Inference::Types::PROMOTED, outputs: true) { |op| op.output.eql?(0) ? op.dims(0) : op.dims(0).last(1) }
+      Gradients.define_widened :layer_norm_grad do |node, grads, needed|
+        through(node, grads, needed) do |x, scale, grad|
+          row_mean = ->(value) { op(:mean, value, -1, keepdims: true) }
+          centred = sub(x, row_mean.call(x))
+          inverse = op(:reciprocal, op(:sqrt, add(row_mean.call(square(centred)), node.options[:epsilon])))
+          normal, scaled = mul(centred, inverse), mul(grad, scale)
+          x_grad = mul(sub(sub(scaled, row_mean.call(scaled)), mul(normal, row_mean.call(mul(scaled, normal)))), inverse)
+          [x_grad, sum(mul(grad, normal), range(sub(rank(x), 1)))]
         end
       end
 

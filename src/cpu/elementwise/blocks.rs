@@ -5,6 +5,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::program::{Application, BLOCK_BYTES, Home, Location, Program};
+use super::sums::Partial;
 use super::{Operands, broadcast};
 use crate::context::Workers;
 use crate::error::Result;
@@ -26,20 +27,35 @@ struct Task<'a, 'b> {
 impl Program {
     pub fn run(&self, inputs: &[&Buffer], outputs: &mut [Buffer], workers: &Workers) -> Result<()> {
         let (count, tasks) = (self.expression.count, workers.tasks_for(self.cycles));
+        let (outputs, sums) = outputs.split_at_mut(self.expression.outputs.len());
         let mut rest: SmallVec<[_; 4]> = outputs.iter_mut().map(Buffer::bytes_mut).collect();
-        if tasks == 1 {
-            return self.run_range(inputs, &mut rest, 0..count);
+        if tasks == 1 && sums.is_empty() {
+            return self.run_range(inputs, &mut rest, 0..count, &mut []);
         }
         let share = count.div_ceil(tasks).next_multiple_of(64).max(1);
-        let parts = (0..count).step_by(share).map(|first| {
+        let mut partials = Vec::from_iter((0..count).step_by(share).map(|_| Vec::new()));
+        let parts = (0..count).step_by(share).zip(&mut partials).map(|(first, partials)| {
             let (len, left) = (share.min(count - first), count - first);
             let own = rest.iter_mut().map(|rest| rest.split_off_mut(..rest.len() / left * len).expect("it fits"));
-            (first..first + len, own.collect::<SmallVec<[_; 4]>>())
+            (first..first + len, own.collect::<SmallVec<[_; 4]>>(), partials)
         });
-        workers.for_parts(parts, &|_, (range, mut outputs)| self.run_range(inputs, &mut outputs, range))
+        workers.for_parts(parts, &|_, (range, mut outputs, partials)| {
+            for sum in &self.expression.sums {
+                partials.push(Partial::new(sum.totals, self.expression.dtype_of(sum.operand), &range)?);
+            }
+            self.run_range(inputs, &mut outputs, range, partials)
+        })?;
+        let mut sums = sums.iter_mut().enumerate();
+        sums.try_for_each(|(sum, out)| Partial::finish(partials.iter_mut().map(|partials| &mut partials[sum]), out))
     }
 
-    fn run_range(&self, inputs: &[&Buffer], outputs: &mut [&mut [u8]], range: Range<usize>) -> Result<()> {
+    fn run_range(
+        &self,
+        inputs: &[&Buffer],
+        outputs: &mut [&mut [u8]],
+        range: Range<usize>,
+        partials: &mut [Partial],
+    ) -> Result<()> {
         let registers = &mut Scratch::new(self.registers * REGISTER_BYTES)?[..];
         let mut task = Task { range: range.clone(), inputs, outputs, registers };
         let mut block = range.start..range.start;
@@ -48,6 +64,13 @@ impl Program {
             self.load(&mut task, &block);
             for application in &self.applications {
                 task.apply(application, &block);
+            }
+            for (partial, &summed) in partials.iter_mut().zip(&self.summed) {
+                let sources = Sources { first: range.start, inputs, outputs: task.outputs };
+                partial.add(
+                    block.start,
+                    sources.read(summed, &block, |number| &task.registers[number * REGISTER_BYTES..]),
+                );
             }
         }
         Ok(())
@@ -95,16 +118,10 @@ impl Task<'_, '_> {
             None => &below[number * REGISTER_BYTES..],
             Some(past) => &above[past - REGISTER_BYTES..],
         };
+        let sources = Sources { first: self.range.start, inputs: self.inputs, outputs: self.outputs };
         let mut operands = Operands { ahead: &ahead, ..Operands::default() };
-        for (operand, &Location { home, width }) in operands.blocks.iter_mut().zip(&it.operands) {
-            let from = match home {
-                Home::Input(input) => &self.inputs[input].bytes()[block.start * width..],
-                Home::Output(output) => &self.outputs[output][done * width..],
-                Home::Register(number) => register(number),
-                Home::Cycle { register: number, .. } if done == 0 => register(number),
-                Home::Cycle { register: number, period } => &register(number)[done % period * width..],
-            };
-            *operand = &from[..len * width];
+        for (operand, &location) in operands.blocks.iter_mut().zip(&it.operands) {
+            *operand = sources.read(location, block, register);
         }
         (it.run)(&operands, result);
         if let Home::Output(output) = it.result.home {
@@ -113,14 +130,37 @@ impl Task<'_, '_> {
     }
 }
 
+/// What a task reads, but for its registers.
+struct Sources<'a, 'b> {
+    /// The element that the task starts with.
+    first: usize,
+    inputs: &'a [&'a Buffer],
+    outputs: &'a [&'b mut [u8]],
+}
+
+impl<'a> Sources<'a, '_> {
+    #[inline(always)]
+    fn read(&self, at: Location, block: &Range<usize>, register: impl Fn(usize) -> &'a [u8]) -> &'a [u8] {
+        let (Location { home, width }, done) = (at, block.start - self.first);
+        let from = match home {
+            Home::Input(input) => &self.inputs[input].bytes()[block.start * width..],
+            Home::Output(output) => &self.outputs[output][done * width..],
+            Home::Register(number) => register(number),
+            Home::Cycle { register: number, .. } if done == 0 => register(number),
+            Home::Cycle { register: number, period } => &register(number)[done % period * width..],
+        };
+        &from[..block.len() * width]
+    }
+}
+
 #[cfg(test)]
 mod tests {
-    use ndarray::{ArrayD, IxDyn};
+    use ndarray::{ArrayD, Axis, IxDyn};
     use proptest::prelude::*;
 
     use super::*;
     use crate::cpu::testing::vector::cases;
-    use crate::ir::{Expression, Function, Operand, ScalarOp};
+    use crate::ir::{Expression, Function, Operand, ScalarOp, Sum, Totals};
     use crate::tensor::{DType, TensorType, shape};
 
     /// `op(a, b)` and `op(op(a, b), b)`, on three threads.
@@ -145,6 +185,21 @@ mod tests {
 
     proptest! {
         #![proptest_config(cases(96))]
+
+        #[test]
+        fn sums_rows_and_columns(width in prop_oneof![1..70usize, 1000..1100usize], count in 0..200_000usize, threads in 1..4usize) {
+            let shape = [count / width + 1, width];
+            let x = ndarray::Array2::from_shape_fn(shape, |(row, column)| ((row * 7 + column * 3) % 11) as f32);
+            let mut expression = Expression::over(&[TensorType::new(DType::F32, &shape)], &shape).unwrap();
+            let squares = expression.push(Function::new(ScalarOp::Square, DType::F32), [Operand::Input(0)]);
+            expression.sums.push(Sum { operand: squares, totals: Totals::OfRows { width } });
+            expression.sums.push(Sum { operand: Operand::Input(0), totals: Totals::OfColumns { width } });
+            let mut outputs = shape.map(|len| Buffer::from_slice(&vec![f32::NAN; len]).unwrap());
+            let input = Buffer::from_slice(x.as_slice().unwrap()).unwrap();
+            Program::new(expression).run(&[&input], &mut outputs, &Workers::new(threads)).unwrap();
+            prop_assert!((&x * &x).sum_axis(Axis(1)).iter().eq(outputs[0].slice::<f32>()));
+            prop_assert!(x.sum_axis(Axis(0)).iter().eq(outputs[1].slice::<f32>()));
+        }
 
         #[test]
         fn broadcasts_as_ndarray_does(axes in prop::collection::vec((1..14usize, any::<[bool; 2]>()), 0..5)) {

@@ -54,6 +54,26 @@ macro_rules! compile_table {
             return Compiled { block: block::<T>, scalar };
         }; F32 => f32, F64 => f64; {})
     }};
+    (@partial $function:ident ($($operand:ident),+) $result:ident $cost:literal $formula:expr) => {{
+        #[inline(always)]
+        fn elements<S: pulp::Simd, T: Float>(_: S, inputs: &Operands, output: &mut [u8]) {
+            for_elements!(inputs, output, cost $cost, |$($operand: T),+| -> T { $formula.0 });
+            let output: &mut [T] = cast_slice_mut(output);
+            if output.iter().fold(false, |found, value| found | value.is_nan()) {
+                let [$($operand,)+ ..] = inputs.blocks.map(|block| if block.is_empty() { &[] } else { cast_slice::<_, T>(block) });
+                for (at, value) in output.iter_mut().enumerate().filter(|(_, value)| value.is_nan()) {
+                    $(let $operand = $operand[at];)+
+                    *value = $formula.1;
+                }
+            }
+        }
+        fn block<T: Float>(inputs: &Operands, output: &mut [u8]) {
+            vectorized!(simd => elements::<_, T>(simd, inputs, output))
+        }
+        dispatch!($function.operand, T => if !$function.exact {
+            return Compiled { block: block::<T>, scalar: None };
+        }; F32 => f32, F64 => f64; {})
+    }};
     (@integer $function:ident $($rest:tt)+) => {
         dispatch!($function.operand, T => compile_table!(@plain $($rest)+); I32 => i32, I64 => i64, U64 => u64; {})
     };

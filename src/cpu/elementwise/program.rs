@@ -58,6 +58,8 @@ pub struct Program {
     pub(super) registers: usize,
     pub(super) loads: Vec<Load>,
     pub(super) applications: Vec<Application>,
+    /// The operand of each sum.
+    pub(super) summed: Vec<Location>,
 }
 
 impl Program {
@@ -67,7 +69,7 @@ impl Program {
         let widest = types.map(DType::width).max().unwrap_or(1);
         let streams = expression.inputs.iter().filter(|input| !matches!(input.1, Access::Repeated { .. })).count();
         let cost = expression.terms.iter().map(|term| term.function.cost()).sum::<usize>();
-        let cost = 2 * (streams + expression.outputs.len()) + cost;
+        let cost = 2 * (streams + expression.outputs.len() + expression.sums.len()) + cost;
         let (block, cycles) = (BLOCK_BYTES / widest, expression.count.saturating_mul(cost * widest.max(4) / 4) / 8);
         let mut loads = Vec::new();
         let mut place_input = |(input, (dtype, access)): (usize, &(DType, Access))| {
@@ -91,6 +93,11 @@ impl Program {
                 if let Operand::Term(used) = operand {
                     last_use[used] = position;
                 }
+            }
+        }
+        for sum in &expression.sums {
+            if let Operand::Term(summed) = sum.operand {
+                last_use[summed] = usize::MAX;
             }
         }
         let (mut registers, mut free, mut applications) = (loads.len(), Vec::new(), Vec::<Application>::new());
@@ -123,7 +130,11 @@ impl Program {
             });
         }
         share_fetches(&mut applications, &inputs, expression.count);
-        Self { expression, cycles, block, registers, loads, applications }
+        let summed = expression.sums.iter().map(|sum| match sum.operand {
+            Operand::Input(input) => inputs[input],
+            Operand::Term(term) => applications[term].result,
+        });
+        Self { summed: summed.collect(), expression, cycles, block, registers, loads, applications }
     }
 }
 

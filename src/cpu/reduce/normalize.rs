@@ -1,9 +1,12 @@
-//! Layer normalisation.
+//! Layer normalisation, and its gradient.
 
 use crate::context::Workers;
+use crate::cpu::elementwise::Partial;
 use crate::cpu::simd::fold::fold;
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
+use crate::ir::Totals;
+use crate::tensor::{Buffer, Scratch};
 use crate::vectorized;
 
 /// Brings each row of `scale.len()` elements to mean zero and variance one, then scales and offsets it.
@@ -26,18 +29,64 @@ pub fn layer_norm<T: Float>(
     })
 }
 
+/// The gradients of the values and of the scale, given that of the result.
+pub fn layer_norm_gradient<T: Float>(
+    [x, scale, grad]: [&[T]; 3],
+    epsilon: T,
+    x_grad: &mut [T],
+    scale_grad: &mut Buffer,
+    workers: &Workers,
+) -> Result<()> {
+    let len = scale.len().max(1);
+    let share = (x.len() / len).div_ceil(workers.tasks_for(size_of_val(x) / 2)).max(1) * len;
+    let mut partials = Vec::from_iter(x.chunks(share).map(|_| None));
+    workers.for_parts(x_grad.chunks_mut(share).zip(&mut partials), &|task, (x_grad, partial)| {
+        let partial = partial.insert(Partial::new(Totals::OfColumns { width: len }, T::DTYPE, &(0..share))?);
+        let terms = &mut Scratch::<T>::new(len)?[..];
+        for (first, x_grad) in (task * share..).step_by(len).zip(x_grad.chunks_mut(len)) {
+            let (x, grad, terms) = (&x[first..][..len], &grad[first..][..len], &mut *terms);
+            vectorized!(_simd => row_gradient(x, scale, grad, epsilon, x_grad, terms));
+            partial.add(0, bytemuck::cast_slice(terms));
+        }
+        Ok(())
+    })?;
+    Partial::finish(partials.iter_mut().flatten(), scale_grad)
+}
+
+/// What brings a row's elements to mean zero, and the factor that then gives them variance one.
 #[inline(always)]
-fn normalize_row<T: Float>(x: &[T], scale: &[T], offset: &[T], epsilon: T, out: &mut [T]) {
+fn normalizer<T: Float>(x: &[T], epsilon: T) -> (impl Fn(T) -> T + use<T>, T) {
     let count = T::from_i64(x.len() as i64);
     // Far from zero, the mean's rounding error may rival the spread. A second pass measures it.
     let rough_mean = sum(x, |x| x) / count;
     let correction = sum(x, |x| x - rough_mean) / count;
-    let centred = |x: T| (x - rough_mean) - correction;
+    let centred = move |x: T| (x - rough_mean) - correction;
     let variance = sum(x, |x| centred(x) * centred(x)) / count;
-    let factor = (variance + epsilon).sqrt().recip();
+    (centred, (variance + epsilon).sqrt().recip())
+}
+
+#[inline(always)]
+fn normalize_row<T: Float>(x: &[T], scale: &[T], offset: &[T], epsilon: T, out: &mut [T]) {
+    let (centred, factor) = normalizer(x, epsilon);
     for (((out, &x), &scale), &offset) in out.iter_mut().zip(x).zip(scale).zip(offset) {
         *out = centred(x) * factor * scale + offset;
     }
+}
+
+/// `terms` gets the row's part in the scale's gradient.
+#[inline(always)]
+fn row_gradient<T: Float>(x: &[T], scale: &[T], grad: &[T], epsilon: T, x_grad: &mut [T], terms: &mut [T]) {
+    let ((centred, factor), count) = (normalizer(x, epsilon), T::from_i64(x.len() as i64));
+    for (((term, weighted), &x), (&grad, &scale)) in
+        terms.iter_mut().zip(&mut *x_grad).zip(x).zip(grad.iter().zip(scale))
+    {
+        *term = grad * (centred(x) * factor);
+        *weighted = *term * scale;
+    }
+    let along = sum(x_grad, |x| x) / count * factor;
+    x_grad.iter_mut().zip(grad).zip(scale).for_each(|((scaled, &grad), &scale)| *scaled = grad * scale);
+    let mean = sum(x_grad, |x| x) / count;
+    x_grad.iter_mut().zip(x).for_each(|(scaled, &x)| *scaled = (*scaled - mean - centred(x) * along) * factor);
 }
 
 #[inline(always)]

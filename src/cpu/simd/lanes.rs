@@ -21,6 +21,18 @@ pub fn lane_count<T>() -> usize {
     bytes / size_of::<T>()
 }
 
+/// Whether there are 32 vector registers, not 16.
+#[inline(always)]
+pub fn has_many_registers() -> bool {
+    match arch() {
+        #[cfg(target_arch = "x86_64")]
+        Arch::V4(_) => true,
+        #[cfg(target_arch = "aarch64")]
+        Arch::Neon(_) => true,
+        _ => false,
+    }
+}
+
 /// Operations on vectors of `T`. Vectors of either type are carried as `S::f32s`; the casts cost nothing.
 #[derive(Clone, Copy)]
 pub struct Lanes<S, T> {
@@ -50,6 +62,16 @@ impl<S: Simd, T: Float> Lanes<S, T> {
     #[inline(always)]
     pub fn add(self, a: S::f32s, b: S::f32s) -> S::f32s {
         if Self::SINGLE { self.simd.add_f32s(a, b) } else { cast(self.simd.add_f64s(cast(a), cast(b))) }
+    }
+
+    #[inline(always)]
+    pub fn sub(self, a: S::f32s, b: S::f32s) -> S::f32s {
+        if Self::SINGLE { self.simd.sub_f32s(a, b) } else { cast(self.simd.sub_f64s(cast(a), cast(b))) }
+    }
+
+    #[inline(always)]
+    pub fn mul(self, a: S::f32s, b: S::f32s) -> S::f32s {
+        if Self::SINGLE { self.simd.mul_f32s(a, b) } else { cast(self.simd.mul_f64s(cast(a), cast(b))) }
     }
 
     #[inline(always)]
@@ -102,6 +124,18 @@ impl<S: Simd, T: Float> Lanes<S, T> {
     #[inline(always)]
     pub fn load(self, values: &[T]) -> S::f32s {
         bytemuck::pod_read_unaligned(bytemuck::cast_slice(&values[..Self::COUNT]))
+    }
+
+    /// The vector at an offset, or zeros if that is past the end.
+    #[inline(always)]
+    pub fn load_or_zero(self, values: &[T], offset: usize) -> S::f32s {
+        if let Some(values) = values.get(offset..) { self.load(values) } else { self.zero() }
+    }
+
+    /// Where the vectors that cover `len` elements start. The last overlaps its neighbour, so one must fit.
+    #[inline(always)]
+    pub fn starts(self, len: usize) -> impl Iterator<Item = usize> + use<S, T> {
+        (0..len.div_ceil(Self::COUNT)).map(move |index| (index * Self::COUNT).min(len - Self::COUNT))
     }
 
     #[inline(always)]

@@ -13,10 +13,12 @@ pub use pulp::Simd;
 
 static ARCH: LazyLock<pulp::Arch> = LazyLock::new(|| match std::env::var("TENSOR_STREAM_SIMD").as_deref() {
     Ok("portable") => pulp::Arch::Scalar,
+    #[cfg(target_arch = "x86_64")]
+    Ok("avx2") => pulp::x86::V3::try_new().map_or(pulp::Arch::Scalar, pulp::Arch::V3),
     _ => pulp::Arch::new(),
 });
 
-/// The best instructions that this processor has, unless `TENSOR_STREAM_SIMD=portable`.
+/// The best instructions that this processor has, unless `TENSOR_STREAM_SIMD` is `avx2` or `portable`.
 #[inline]
 pub fn arch() -> pulp::Arch {
     *ARCH

@@ -10,6 +10,7 @@ use crate::cpu::linear::partial_sums::{parts_for, sum_by_halves, sum_in_parts};
 use crate::cpu::simd::number::Float;
 use crate::cpu::window::pixels::{Channels, Pixel, Visitor, cycles, for_input_images, for_output_rows, walk};
 use crate::error::Result;
+use crate::ir::Convolution;
 use crate::ir::geometry::Window;
 use crate::tensor::Scratch;
 
@@ -17,31 +18,31 @@ use crate::tensor::Scratch;
 const MOST_PIXELS: usize = 2048;
 
 pub fn forward<T: Float>(
-    w: &Window,
-    multiplier: usize,
+    it: &Convolution,
     x: &[T],
     filter: &[T],
     epilogue: Epilogue<T>,
     out: &mut [T],
     workers: &Workers,
 ) -> Result<()> {
+    let (w, multiplier) = (&it.window, it.filters);
     if multiplier != 1 {
-        return forward(&widened(w, multiplier), 1, &repeated(x, multiplier, workers)?, filter, epilogue, out, workers);
+        return forward(&widened(it), &repeated(x, multiplier, workers)?, filter, epilogue, out, workers);
     }
     for_output_rows(w, out, workers, &|rows, out| walk(w, rows, &mut Forward { x, filter, epilogue, out }, workers))
 }
 
 pub fn input_gradient<T: Float>(
-    w: &Window,
-    multiplier: usize,
+    it: &Convolution,
     filter: &[T],
     grad: &[T],
     out: &mut [T],
     workers: &Workers,
 ) -> Result<()> {
+    let (w, multiplier) = (&it.window, it.filters);
     if multiplier != 1 {
         let mut wide = Scratch::new(out.len().saturating_mul(multiplier))?;
-        input_gradient(&widened(w, multiplier), 1, filter, grad, &mut wide, workers)?;
+        input_gradient(&widened(it), filter, grad, &mut wide, workers)?;
         return workers.for_rows(out, 1, wide.len(), |first, out| {
             for (index, sum) in (first..).zip(out) {
                 *sum = wide[index * multiplier..][..multiplier].iter().fold(T::ZERO, |sum, &term| sum + term);
@@ -56,15 +57,15 @@ pub fn input_gradient<T: Float>(
 }
 
 pub fn filter_gradient<T: Float>(
-    w: &Window,
-    multiplier: usize,
+    it: &Convolution,
     x: &[T],
     grad: &[T],
     out: &mut [T],
     workers: &Workers,
 ) -> Result<()> {
+    let (w, multiplier) = (&it.window, it.filters);
     if multiplier != 1 {
-        return filter_gradient(&widened(w, multiplier), 1, &repeated(x, multiplier, workers)?, grad, out, workers);
+        return filter_gradient(&widened(it), &repeated(x, multiplier, workers)?, grad, out, workers);
     }
     let parts = parts_for(cycles(w), out.len(), workers);
     sum_in_parts(w.batch * w.rows.output, parts, Epilogue::NONE, out, workers, &|rows, out| {
@@ -76,8 +77,8 @@ pub fn filter_gradient<T: Float>(
     })
 }
 
-fn widened(w: &Window, multiplier: usize) -> Window {
-    Window { channels: w.channels * multiplier, ..*w }
+fn widened(it: &Convolution) -> Convolution {
+    Convolution { window: Window { channels: it.output_channels(), ..it.window }, filters: 1, ..*it }
 }
 
 fn repeated<T: Float>(x: &[T], times: usize, workers: &Workers) -> Result<Scratch<T>> {
@@ -181,11 +182,12 @@ mod tests {
                     filter_grad[f] += x[i] * grad[o];
                 }
             }
+            let it = Convolution { window: w, filters: multiplier, depthwise: true, winograd: false };
             let epilogue = Epilogue { bias: (seed % 3 < 2).then_some(&bias[..]), relu };
 
-            assert_writes(&finished(y, epilogue), |out| forward(&w, multiplier, &x, &filter, epilogue, out, &workers));
-            assert_writes(&x_grad, |out| input_gradient(&w, multiplier, &filter, &grad, out, &workers));
-            assert_writes(&filter_grad, |out| filter_gradient(&w, multiplier, &x, &grad, out, &workers));
+            assert_writes(&finished(y, epilogue), |out| forward(&it, &x, &filter, epilogue, out, &workers));
+            assert_writes(&x_grad, |out| input_gradient(&it, &filter, &grad, out, &workers));
+            assert_writes(&filter_grad, |out| filter_gradient(&it, &x, &grad, out, &workers));
         }
     }
 }

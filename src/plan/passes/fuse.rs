@@ -1,86 +1,152 @@
-//! Gathers elementwise instructions into expressions.
+//! Gathers elementwise instructions, and the sums of their results, into expressions.
 //!
 //! An instruction sinks into the expression of its first user, if they cover the same number of elements. Its result
-//! stays in a register unless something outside reads it too.
+//! stays in a register unless something outside reads it too. An expression that ends in a sum then rises into an
+//! earlier one that sweeps the same memory.
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::members::{Member, assemble};
 use crate::error::Result;
-use crate::ir::{Access, Action, Expression, Instruction, Operand, Phase, Primitive, Term, Val, Value};
+use crate::ir::{Instruction, Phase, Val};
 use crate::plan::Listing;
 
 /// More than this, and an expression's registers outgrow the cache.
 const LONGEST: usize = 48;
 
-fn mapped(instruction: &Instruction) -> Option<&Val> {
-    matches!(instruction.primitive(), Some(Primitive::Map(_))).then(|| instruction.outputs[0].as_static()).flatten()
-}
+/// From this many elements on, a cheap function takes less time than storing its result.
+const WORTH_RECOMPUTING: usize = 1024;
 
 pub fn fuse(listing: &mut Listing) -> Result<()> {
-    let (users, instructions) = (listing.users(), std::mem::take(&mut listing.instructions));
-    // Where each instruction runs, and whether its result is read outside its expression.
-    let mut home: Vec<usize> = (0..instructions.len()).collect();
-    let (mut kept, mut sizes) = (vec![true; instructions.len()], vec![1; instructions.len()]);
-    for (position, instruction) in instructions.iter().enumerate().rev() {
-        let Some(result) = mapped(instruction) else { continue };
-        let homes = || users[result.id as usize].iter().map(|&user| home[user as usize]);
-        let Some(first) = homes().min() else { continue };
-        let escapes = homes().any(|home| home != first);
-        let fits =
-            mapped(&instructions[first]).is_some_and(|last| last.count() == result.count()) && sizes[first] < LONGEST;
-        // A lazy expression must not compute, for one reader, what only another needs.
-        if fits
-            && instructions[first].place == instruction.place
-            && !(escapes && instruction.place.phase == Phase::Lazy)
-        {
-            (home[position], kept[position]) = (first, escapes);
-            sizes[first] += 1;
-        }
-    }
-    let mut members: Vec<Vec<(Instruction, bool)>> = (0..instructions.len()).map(|_| Vec::new()).collect();
-    for (position, instruction) in instructions.into_iter().enumerate() {
-        if home[position] == position && sizes[position] == 1 {
-            listing.instructions.push(instruction);
-            continue;
-        }
-        members[home[position]].push((instruction, kept[position]));
-        if home[position] == position {
-            listing.instructions.push(expression(std::mem::take(&mut members[position]))?);
-        }
-    }
+    let mut grouping = Grouping::new(listing);
+    (0..listing.instructions.len()).rev().for_each(|position| grouping.sink(position));
+    grouping.raise_sums();
+    let fused = (0..listing.instructions.len()).map(|position| grouping.outcome(position));
+    let mut fused = fused.collect::<Result<Vec<_>>>()?.into_iter();
+    listing.instructions.retain_mut(|instruction| match fused.next() {
+        Some(Outcome::Stays) => true,
+        Some(Outcome::Becomes(expression)) => (*instruction = *expression, true).1,
+        _ => false,
+    });
     Ok(())
 }
 
-fn expression(mut members: Vec<(Instruction, bool)>) -> Result<Instruction> {
-    let (mut expression, mut inputs, mut outputs) =
-        (Expression::default(), Vec::<Val>::new(), SmallVec::<[Value; 1]>::new());
-    let results: Vec<&Val> = members.iter().filter_map(|(member, _)| mapped(member)).collect();
-    for (term, ((member, kept), result)) in members.iter().zip(&results).enumerate() {
-        let Action::Compute(Primitive::Map(function)) = member.action else { unreachable!("members are elementwise") };
-        let mut operands = SmallVec::new();
-        for operand in member.inputs.iter().filter_map(Value::as_static) {
-            if let Some(earlier) = results[..term].iter().position(|earlier| earlier.id == operand.id) {
-                operands.push(Operand::Term(earlier));
-                continue;
-            }
-            let access = Access::new(&operand.shape, &result.shape)?;
-            let known =
-                inputs.iter().zip(&expression.inputs).position(|(input, it)| input.id == operand.id && it.1 == access);
-            operands.push(Operand::Input(known.unwrap_or(inputs.len())));
-            if known.is_none() {
-                inputs.push(operand.clone());
-                expression.inputs.push((operand.dtype, access));
-            }
-        }
-        expression.terms.push(Term { function, operands });
-        expression.count = result.count();
-        if *kept {
-            expression.outputs.push(term);
-            outputs.push((*result).clone().into());
+enum Outcome {
+    Stays,
+    Becomes(Box<Instruction>),
+    Moves,
+}
+
+struct Grouping<'a> {
+    instructions: &'a [Instruction],
+    users: Vec<SmallVec<[u32; 2]>>,
+    producers: Vec<Option<u32>>,
+    members: Vec<Option<Member<'a>>>,
+    /// Where each instruction runs first.
+    homes: Vec<usize>,
+    /// The instructions that run at each position.
+    groups: Vec<SmallVec<[usize; 1]>>,
+    recomputed: Vec<bool>,
+}
+
+impl<'a> Grouping<'a> {
+    fn new(listing: &'a Listing) -> Self {
+        let positions = 0..listing.instructions.len();
+        Self {
+            instructions: &listing.instructions,
+            users: listing.users(),
+            producers: listing.producers(),
+            members: listing.instructions.iter().map(Member::new).collect(),
+            homes: positions.clone().collect(),
+            groups: positions.clone().map(|position| [position].into()).collect(),
+            recomputed: vec![false; positions.len()],
         }
     }
-    let fused = members.iter().map(|(member, _)| member.name).collect();
-    let action = Action::Compute(Primitive::Fused(expression));
-    let (last, _) = members.pop().expect("an expression has a member");
-    Ok(Instruction { action, inputs: inputs.into_iter().map(Value::from).collect(), outputs, fused, ..last })
+
+    fn readers(&self, val: &Val) -> impl Iterator<Item = usize> {
+        self.users[val.id as usize].iter().map(|&user| self.homes[user as usize])
+    }
+
+    /// Whether the group at `home` has room for the one at `position`, and runs just when that would.
+    fn fits(&self, position: usize, home: usize) -> bool {
+        let count = |at: usize| self.members[at].map(|member| member.count);
+        count(home) == count(position)
+            && self.instructions[home].place == self.instructions[position].place
+            && self.groups[home].len() + self.groups[position].len() <= LONGEST
+    }
+
+    fn sink(&mut self, position: usize) {
+        let Some(member) = self.members[position].filter(|member| !member.is_sum()) else { return };
+        let mut homes: SmallVec<[usize; 4]> = self.readers(member.result).collect();
+        homes.sort_unstable();
+        homes.dedup();
+        self.recomputed[position] = self.is_recomputable(member) && homes.iter().all(|&home| self.fits(position, home));
+        if !self.recomputed[position] {
+            // A lazy expression must not compute, for one reader, what only another needs.
+            let lazy = member.instruction.place.phase == Phase::Lazy;
+            homes.truncate(usize::from(!lazy || homes.len() == 1));
+        }
+        if let Some(&first) = homes.first().filter(|&&first| self.fits(position, first)) {
+            self.homes[position] = first;
+            self.groups[position].clear();
+            homes.iter().for_each(|&home| self.groups[home].push(position));
+        }
+    }
+
+    /// Whether it is a cheap function of one large operand that is stored in any case, and is no wider than the result.
+    fn is_recomputable(&self, member: Member) -> bool {
+        let mut large = member.operands().filter(|operand| operand.count() == member.count);
+        let (Some(operand), None) = (large.next(), large.next()) else { return false };
+        let is_stored = |at: usize| self.members[at].is_none() && self.instructions[at].primitive().is_some();
+        member.count >= WORTH_RECOMPUTING
+            && member.is_cheap()
+            && operand.dtype.width() <= member.result.dtype.width()
+            && self.producers[operand.id as usize].is_some_and(|producer| is_stored(producer as usize))
+    }
+
+    fn raise_sums(&mut self) {
+        // The last group that read or wrote all of each value.
+        let mut swept_by = FxHashMap::default();
+        for position in 0..self.groups.len() {
+            let members: Vec<Member> = self.groups[position].iter().filter_map(|&at| self.members[at]).collect();
+            let swept =
+                || members.iter().flat_map(|it| it.operands().chain([it.result]).filter(|val| val.count() == it.count));
+            let rises = members.iter().any(|it| it.is_sum() && it.instruction.place.phase != Phase::Lazy);
+            let earlier = swept().filter_map(|val| swept_by.get(&val.id).copied());
+            let home =
+                earlier.filter(|&home| rises && self.fits(position, home) && self.is_ready(position, home)).max();
+            swept_by.extend(swept().map(|val| (val.id, home.unwrap_or(position))));
+            let Some(home) = home else { continue };
+            for member in std::mem::take(&mut self.groups[position]) {
+                self.homes[member] = self.homes[member].min(home);
+                if !self.groups[home].contains(&member) {
+                    self.groups[home].push(member);
+                }
+            }
+        }
+    }
+
+    /// Whether all that the group at `position` reads is known inside the one at `home`.
+    fn is_ready(&self, position: usize, home: usize) -> bool {
+        let group = &self.groups[position];
+        let operands = group.iter().filter_map(|&at| self.members[at]).flat_map(Member::operands);
+        operands.filter_map(|operand| self.producers[operand.id as usize]).map(|at| at as usize).all(|producer| {
+            let is_term = self.homes[producer] == home && self.members[producer].is_some_and(|it| !it.is_sum());
+            self.homes[producer] < home || is_term || group.contains(&producer)
+        })
+    }
+
+    fn outcome(&self, position: usize) -> Result<Outcome> {
+        let mut group = self.groups[position].clone();
+        if group.len() < 2 {
+            return Ok(if group.is_empty() { Outcome::Moves } else { Outcome::Stays });
+        }
+        group.sort_unstable();
+        let is_kept = |at: usize, member: Member| {
+            at == position || (!self.recomputed[at] && self.readers(member.result).any(|home| home != position))
+        };
+        let members = Vec::from_iter(group.iter().filter_map(|&at| self.members[at].map(|it| (it, is_kept(at, it)))));
+        Ok(Outcome::Becomes(Box::new(assemble(&members, &self.instructions[position])?)))
+    }
 }

@@ -2,6 +2,7 @@
 
 mod epilogue;
 mod fuse;
+mod members;
 mod prune;
 #[cfg(test)]
 mod tests;

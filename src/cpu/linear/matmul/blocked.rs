@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Epilogue, Operands};
 use crate::context::Workers;
-use crate::cpu::linear::tile::{self, Left, Matrix, PANEL_BYTES, Panels, Row, share};
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Row, block_bytes, panel_width, share};
 use crate::cpu::movement::target::Target;
 use crate::cpu::movement::transpose::transpose;
 use crate::cpu::simd::lanes::lane_count;
@@ -40,7 +40,7 @@ impl Blocking {
         let (Operands { m, k, n, a, b, .. }, lanes) = (*operands, lane_count::<T>());
         let small = is_small(b, k);
         let streams = !b.transposed && !small && m <= FEW_ROWS && n >= 8 * lanes;
-        let one_panel = n == b.step && n <= 3 * lanes;
+        let one_panel = n == b.step && n <= panel_width::<T>() + lanes;
         let packs_b = b.transposed || n < lanes || !(small || streams || one_panel);
         // A transposed `a` is gathered if many panels will use it, or if its rows would crowd into a few cache sets.
         let crowded = (a.step * size_of::<T>()).is_multiple_of(512);
@@ -54,7 +54,7 @@ impl Blocking {
         };
         let depth = k.div_ceil(k.div_ceil(deepest));
         // What must stay in the cache is the block of `b`, or the results if `b` only streams by.
-        let widest = PANEL_BYTES / size_of::<T>() / if streams { 4 * m } else { depth };
+        let widest = block_bytes() / size_of::<T>() / if streams { 4 * m } else { depth };
         Self { depth, blocks: n.div_ceil(widest), packs_a, packs_b }
     }
 }
@@ -72,7 +72,7 @@ pub fn multiply<T: Float>(operands: &Operands<T>, out: Target<T>, workers: &Work
 fn multiply_in_blocks<T: Float>(operands: &Operands<T>, mut out: Target<T>, workers: &Workers) -> Result<()> {
     let Operands { m, k, n, a, b, epilogue } = *operands;
     let Blocking { depth, blocks, packs_a, packs_b } = Blocking::of(operands);
-    let columns_of = |block| share(n, 2 * lane_count::<T>(), blocks, block);
+    let columns_of = |block| share(n, panel_width::<T>(), blocks, block);
     let b_room = if packs_b { Panels::<T>::packed_len(depth, columns_of(0).len()) } else { 0 };
     // A line more keeps the gathered rows in different cache sets.
     let (row_step, depth_step) = if packs_a { (depth + CACHE_LINE / size_of::<T>(), 1) } else { a.strides() };

@@ -7,11 +7,17 @@ mod panels;
 #[allow(unsafe_code)]
 mod sweep;
 
-pub use panels::{Matrix, Panels};
+pub use panels::{Matrix, Panels, panel_width};
 pub use sweep::{Left, Row, multiply};
 
+use crate::cpu::simd::lanes::has_many_registers;
+
 /// The bytes of packed panels that stay in a core's second-level cache while rows pass over them.
-pub const PANEL_BYTES: usize = 256 << 10;
+/// Processors with 32 vector registers have at least 1 MB of it, and others at least 256 kB.
+#[inline]
+pub fn block_bytes() -> usize {
+    if has_many_registers() { 512 << 10 } else { 256 << 10 }
+}
 
 /// Part `index` of `0..len` cut into `parts` nearly equal ones, at multiples of `unit`. None is longer than the first.
 #[inline]

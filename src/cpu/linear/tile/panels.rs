@@ -4,8 +4,9 @@ use pulp::Simd;
 
 use crate::cpu::movement::target::Target;
 use crate::cpu::movement::transpose::transpose;
-use crate::cpu::simd::lanes::{Lanes, lane_count};
+use crate::cpu::simd::lanes::{Lanes, has_many_registers, lane_count};
 use crate::cpu::simd::number::Float;
+use crate::system::CACHE_LINE;
 use crate::system::processor::prefetch;
 use crate::vectorized;
 
@@ -45,7 +46,7 @@ pub(super) struct Strips<'a, T> {
     pub step: usize,
 }
 
-/// Panels two vectors wide, and then one of up to three. So only a matrix narrower than a vector has a partial one: in
+/// Full panels, and then one that is up to a vector wider. So only a matrix narrower than a vector has a partial one: in
 /// any other, the last vector overlaps its neighbour.
 #[derive(Clone, Copy)]
 pub struct Panels<'a, T> {
@@ -53,11 +54,23 @@ pub struct Panels<'a, T> {
     pub(super) tail: Strips<'a, T>,
 }
 
+/// The columns of a full panel: six rows of it take three quarters of the registers.
+#[inline(always)]
+pub fn panel_width<T>() -> usize {
+    lane_count::<T>() * if has_many_registers() { 4 } else { 2 }
+}
+
+/// [`panel_width`] in vectors, for code that knows its instruction set.
+pub(super) const fn panel_vectors<S: Simd>() -> usize {
+    if S::REGISTER_COUNT >= 32 { 4 } else { 2 }
+}
+
 /// The number of full panels in `width` columns, and the columns left for the last.
 #[inline]
-fn cut(width: usize, lanes: usize) -> (usize, usize) {
-    let (pairs, rest) = (width >> (2 * lanes).trailing_zeros(), width & (2 * lanes - 1));
-    if pairs > 0 && (1..=lanes).contains(&rest) { (pairs - 1, rest + 2 * lanes) } else { (pairs, rest) }
+fn cut<T>(width: usize) -> (usize, usize) {
+    let full = panel_width::<T>();
+    let (count, rest) = (width >> full.trailing_zeros(), width & (full - 1));
+    if count > 0 && (1..=lane_count::<T>()).contains(&rest) { (count - 1, rest + full) } else { (count, rest) }
 }
 
 impl<'a, T: Float> Panels<'a, T> {
@@ -65,9 +78,9 @@ impl<'a, T: Float> Panels<'a, T> {
     #[inline]
     pub fn in_place(matrix: Matrix<'a, T>, depth: usize, width: usize) -> Option<Self> {
         let (Matrix { values, step, transposed }, lanes) = (matrix, lane_count::<T>());
-        let (count, rest) = cut(width, lanes);
+        let ((count, rest), full) = (cut::<T>(width), panel_width::<T>());
         (!transposed && depth.saturating_sub(1) * step + width.max(lanes) <= values.len()).then(|| Self {
-            body: Strips { values, count, width: 2 * lanes, pitch: 2 * lanes, step },
+            body: Strips { values, count, width: full, pitch: full, step },
             tail: Strips { values: &values[width - rest..], count: rest.min(1), width: rest, pitch: 0, step },
         })
     }
@@ -81,14 +94,14 @@ impl<'a, T: Float> Panels<'a, T> {
     /// Copies a matrix so that each panel is contiguous.
     pub fn pack(matrix: Matrix<T>, depth: usize, width: usize, room: &'a mut [T]) -> Self {
         let lanes = lane_count::<T>();
-        let (count, rest) = cut(width, lanes);
+        let (count, rest) = cut::<T>(width);
         if matrix.transposed && (1..=SHALLOW).contains(&depth) && width >= lanes {
             let (step, room) = (width.next_multiple_of(lanes), &mut room[..Self::packed_len(depth, width)]);
             transpose(matrix.values, matrix.step, Target::new(room, step).part(0..depth, 0..width));
             return Self::in_place(Matrix { values: room, step, transposed: false }, depth, width)
                 .expect("it is upright");
         }
-        let (step, tail_step) = (2 * lanes, rest.next_multiple_of(lanes));
+        let (step, tail_step) = (panel_width::<T>(), rest.next_multiple_of(lanes));
         let (body, tail) = room[..Self::packed_len(depth, width)].split_at_mut(count * depth * step);
         if depth > 0 && matrix.transposed {
             if rest < lanes {
@@ -122,22 +135,23 @@ fn copy_panels<S: Simd, T: Float>(
     /// Reading this many rows side by side keeps both the reads and the writes in long streams.
     const ROWS: usize = 8;
     let vector = Lanes::<S, T>::COUNT;
-    let (pair, tail_step) = (2 * vector, rest.next_multiple_of(vector));
+    let (full, tail_step) = (panel_vectors::<S>() * vector, rest.next_multiple_of(vector));
     for first in (0..depth).step_by(ROWS) {
         let rows = first..depth.min(first + ROWS);
         for panel in 0..count {
-            let to = &mut body[(panel * depth + first) * pair..][..rows.len() * pair];
-            for (row, to) in (first..).zip(to.chunks_exact_mut(pair)) {
-                prefetch(values.as_ptr().wrapping_add((row + ROWS) * step + panel * pair));
-                to.copy_from_slice(&values[row * step + panel * pair..][..pair]);
+            let to = &mut body[(panel * depth + first) * full..][..rows.len() * full];
+            for (row, to) in (first..).zip(to.chunks_exact_mut(full)) {
+                let ahead = values.as_ptr().wrapping_add((row + ROWS) * step + panel * full);
+                (0..full).step_by(CACHE_LINE / size_of::<T>()).for_each(|line| prefetch(ahead.wrapping_add(line)));
+                to.copy_from_slice(&values[row * step + panel * full..][..full]);
             }
         }
         for row in rows.take_while(|_| rest > 0) {
-            let (from, to) = (&values[row * step + count * pair..][..rest], &mut tail[row * tail_step..]);
+            let (from, to) = (&values[row * step + count * full..][..rest], &mut tail[row * tail_step..]);
             if rest < vector {
                 lanes.store(to, lanes.load_some(from));
             } else {
-                for start in [0, vector.min(rest - vector), rest - vector] {
+                for start in lanes.starts(rest) {
                     lanes.store(&mut to[start..], lanes.load(&from[start..]));
                 }
             }

@@ -2,11 +2,12 @@
 
 use pulp::Simd;
 
-use super::panels::{Panels, Strips};
+use super::panels::{Panels, Strips, panel_vectors};
 use crate::cpu::linear::matmul::Epilogue;
 use crate::cpu::movement::target::Target;
-use crate::cpu::simd::lanes::{Lanes, lane_count};
+use crate::cpu::simd::lanes::{Lanes, has_many_registers, lane_count};
 use crate::cpu::simd::number::Float;
+use crate::system::CACHE_LINE;
 use crate::system::processor::{prefetch, prefetch_far};
 use crate::vectorized;
 
@@ -57,14 +58,17 @@ pub fn multiply<T: Float>(
         match (left.rows.len(), width.div_ceil(lanes)) {
             (_, 1) => job.sweep::<8, 1>(left.rows),
             (1, 2) => job.sweep::<1, 2>(left.rows),
-            (rows, 2) => {
-                // Tiles of four make up a count that is no multiple of six.
-                let short = [0, 7, 8, 3, 4, 0][rows % 6].min(rows);
-                job.sweep::<6, 2>(&left.rows[..rows - short]);
-                job.sweep::<4, 2>(&left.rows[rows - short..]);
+            (_, 2) => job.sweep_by_six::<2>(left.rows),
+            (rows, 3) if has_many_registers() => {
+                let short = [0, 1, 2, 3, 0, 0, 0, 0][rows % 8];
+                job.sweep::<8, 3>(&left.rows[..rows - short]);
+                job.sweep::<3, 3>(&left.rows[rows - short..]);
             }
             // A fourth row would need all sixteen registers of AVX2, and the compiler then spills one.
-            _ => job.sweep::<3, 3>(left.rows),
+            (_, 3) => job.sweep::<3, 3>(left.rows),
+            (1, 4) => job.sweep::<1, 4>(left.rows),
+            (_, 4) => job.sweep_by_six::<4>(left.rows),
+            _ => job.sweep::<4, 5>(left.rows),
         }
     }
 }
@@ -80,6 +84,15 @@ struct Job<'a, T> {
 }
 
 impl<T: Float> Job<'_, T> {
+    /// Tiles of four rows make up a count that is no multiple of six.
+    #[inline(always)]
+    fn sweep_by_six<const VECTORS: usize>(&self, rows: &[Row]) {
+        let short = [0, 7, 8, 3, 4, 0][rows.len() % 6].min(rows.len());
+        let (sixes, fours) = rows.split_at(rows.len() - short);
+        self.sweep::<6, VECTORS>(sixes);
+        self.sweep::<4, VECTORS>(fours);
+    }
+
     #[inline(always)]
     fn sweep<const ROWS: usize, const VECTORS: usize>(&self, rows: &[Row]) {
         if !rows.is_empty() {
@@ -92,6 +105,9 @@ impl<T: Float> Job<'_, T> {
 #[allow(clippy::needless_range_loop)]
 #[inline(always)]
 fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lanes<S, T>, job: &Job<T>, rows: &[Row]) {
+    if const { VECTORS > panel_vectors::<S>() + 1 || ROWS * VECTORS > 6 * panel_vectors::<S>() } {
+        unreachable!("this tile does not fit in the registers");
+    }
     let Job { left, strips, accumulate, epilogue, out, out_step } = *job;
     let (left, strips) = (*left, *strips);
     let (vector, width) = (Lanes::<S, T>::COUNT, strips.width);
@@ -102,10 +118,11 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
         starts[v] = if v == VECTORS - 1 { width - vector } else { v * vector };
     }
     // While a tile crosses the panels, the long rows of the next one are fetched, a piece with each panel.
-    let long_rows = VECTORS == 2 && left.step == 1 && left.run_len >= LONG_RUN;
+    let (full, line) = (VECTORS == panel_vectors::<S>(), CACHE_LINE / size_of::<T>());
+    let long_rows = full && left.step == 1 && left.run_len >= LONG_RUN;
     let next_tile = rows.get(ROWS).filter(|_| long_rows).map(|next| next.left.wrapping_sub(rows[0].left));
     // With steps that are known, addresses cost no instructions.
-    let unrolled = ROWS == 6 && left.step == 1 && strips.step == 2 * vector && width == 2 * vector;
+    let unrolled = ROWS >= 6 && left.step == 1 && strips.step == VECTORS * vector && width == VECTORS * vector;
     for tile in rows.chunks(ROWS) {
         // A tile that lacks rows repeats its last.
         let (mut from, mut to) = ([left.values.as_ptr(); ROWS], [out; ROWS]);
@@ -113,13 +130,17 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
             let row = tile[r.min(tile.len() - 1)];
             (from[r], to[r]) = (from[r].wrapping_add(row.left), out.wrapping_add(row.out * out_step));
         }
-        for panel in 0..if VECTORS == 2 { strips.count } else { 1 } {
+        for panel in 0..if full { strips.count } else { 1 } {
             let column = panel * width;
             if VECTORS > 1 && ROWS > 1 {
-                to.iter().for_each(|row| prefetch(row.wrapping_add(column + width - 1)));
+                for back in (0..VECTORS * vector).step_by(line) {
+                    to.iter().for_each(|row| prefetch(row.wrapping_add(column + width - 1).wrapping_sub(back)));
+                }
             }
             if let Some(next_tile) = next_tile {
-                from.iter().for_each(|row| prefetch_far(row.wrapping_add(next_tile).wrapping_add(column)));
+                for ahead in (0..VECTORS * vector).step_by(line) {
+                    from.iter().for_each(|row| prefetch_far(row.wrapping_add(next_tile).wrapping_add(column + ahead)));
+                }
             }
             let mut right = strips.values.as_ptr().wrapping_add(panel * strips.pitch);
             let mut sums = [[lanes.zero(); VECTORS]; ROWS];
@@ -128,12 +149,12 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
                 while unrolled && rest >= UNROLLED {
                     for ahead in 0..UNROLLED {
                         let (right, starts) =
-                            (right.wrapping_add(ahead * 2 * vector), std::array::from_fn(|v| v * vector));
+                            (right.wrapping_add(ahead * VECTORS * vector), std::array::from_fn(|v| v * vector));
                         // SAFETY: see `Job`.
                         unsafe { add_products(lanes, &mut sums, (from, offset + ahead), (right, starts)) };
                     }
                     (offset, right, rest) =
-                        (offset + UNROLLED, right.wrapping_add(UNROLLED * 2 * vector), rest - UNROLLED);
+                        (offset + UNROLLED, right.wrapping_add(UNROLLED * VECTORS * vector), rest - UNROLLED);
                 }
                 for _ in 0..rest {
                     // SAFETY: see `Job`.

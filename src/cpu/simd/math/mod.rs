@@ -2,6 +2,7 @@
 //!
 //! Each states its largest error in units in the last place (ulp). NaN gives NaN, and infinities give the limits.
 
+pub mod partial;
 mod polynomials;
 #[cfg(test)]
 mod tests;
@@ -99,6 +100,15 @@ pub fn gelu<S: Simd, T: Float>(x: T) -> T {
     let (square, lost) = exact_square::<S, T>(a);
     let density = exp_of_negative_sum::<S, T>(square * minus_half, lost * minus_half);
     (-a * normal_tail_ratio::<S, T>(a)).fma::<S>(density, at_least(x, T::ZERO)).copysign(x)
+}
+
+/// The derivative of [`gelu`]. Within 4 ulp of 1.
+#[inline(always)]
+pub fn gelu_slope<S: Simd, T: Float>(x: T) -> T {
+    let a = at_most(x.abs(), by_width(14.5, 38.7));
+    let ratio = a.fma::<S>(T::from_f64(-FRAC_2_SQRT_PI * FRAC_1_SQRT_2 / 2.0), normal_tail_ratio::<S, T>(a));
+    let at_minus_a = ratio * exp_of_negative::<S, T>(a * a * T::from_f64(-0.5));
+    if x > T::ZERO { T::ONE - at_minus_a } else { at_minus_a }
 }
 
 /// `x (1 + tanh(u)) / 2`, where `u = sqrt(2 / pi) (x + 0.044715 x^3)`. Within 4 ulp for positive `x`. For negative

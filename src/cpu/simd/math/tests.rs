@@ -51,8 +51,40 @@ bounds! {
     tanh_keeps_its_bound: tanh, f64::tanh, |_| 3.0;
     sigmoid_keeps_its_bound: sigmoid, plain_sigmoid, |_| 3.0;
     erf_keeps_its_bound: erf, libm::erf, |_| 2.0;
+    sin_keeps_its_bound: whole_sin, f64::sin, |_| 2.0;
+    cos_keeps_its_bound: whole_cos, f64::cos, |_| 2.0;
     gelu_keeps_its_bound: gelu, plain_gelu, |_| 8.0;
     gelu_tanh_keeps_its_bound: gelu_tanh, |x| x.max(f64::MIN) * plain_sigmoid(2.0 * inner(x)), gelu_tanh_bound;
+}
+
+fn whole_sin<S: Simd, T: Float>(x: T) -> T {
+    Some(partial::sin::<S, T>(x)).filter(|y| x.abs() < T::from_f64(1e6) || !y.is_nan()).unwrap_or(x.sin())
+}
+
+fn whole_cos<S: Simd, T: Float>(x: T) -> T {
+    Some(partial::cos::<S, T>(x)).filter(|y| x.abs() < T::from_f64(1e6) || !y.is_nan()).unwrap_or(x.cos())
+}
+
+#[test]
+fn pow_agrees_with_the_c_library_or_declines() {
+    for exponent in [0.0, 0.5, -0.5, 1.0, 2.0, 3.0, -3.0, 7.25, 1e9, f32::INFINITY, f32::NEG_INFINITY, f32::NAN] {
+        for base in arguments::<f32>() {
+            let (actual, exact) = (partial::pow::<Fused, f32>(base, exponent), f64::from(base).powf(exponent.into()));
+            let is_usual = base.is_normal() && exponent.is_finite() && !exact.is_nan();
+            let close = actual.to_bits().abs_diff((exact as f32).to_bits()) <= 1;
+            assert!(close || (actual.is_nan() && !is_usual), "{base} to the {exponent} is {exact}, not {actual}");
+        }
+    }
+}
+
+#[test]
+fn gelu_slope_is_the_probability_plus_x_times_the_density() {
+    for x in arguments::<f32>().into_iter().filter(|x| x.is_finite()) {
+        let wide = f64::from(x);
+        let exact = libm::erfc(-wide * FRAC_1_SQRT_2) / 2.0 + wide * (-wide * wide / 2.0).exp() / (2.0 * PI).sqrt();
+        assert!((f64::from(gelu_slope::<Fused, f32>(x)) - exact).abs() <= 4.0 * f64::from(f32::EPSILON), "at {x}");
+        assert!((gelu_slope::<Fused, f64>(wide) - exact).abs() <= 4.0 * f64::EPSILON, "at {x}");
+    }
 }
 
 fn plain_sigmoid(x: f64) -> f64 {

@@ -1,9 +1,10 @@
 //! Slides filters over images: a product whose rows are the patches, read in place from a padded band.
 
 use super::bands::{Axis, Bands};
+use super::winograd::{self, Tiling};
 use crate::context::Workers;
 use crate::cpu::linear::matmul::Epilogue;
-use crate::cpu::linear::tile::{self, Left, Matrix, PANEL_BYTES, Panels, Row, share};
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Row, block_bytes, panel_width, share};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::lane_count;
 use crate::cpu::simd::number::Float;
@@ -29,7 +30,19 @@ pub struct Correlation<'a, T> {
 }
 
 impl<T: Float> Correlation<'_, T> {
-    pub fn write(&self, out: &mut [T], workers: &Workers) -> Result<()> {
+    /// Winograd's method may be allowed only if the output's pixels are consecutive.
+    pub fn write(&self, winograd: bool, out: &mut [T], workers: &Workers) -> Result<()> {
+        if const { size_of::<T>() == 4 }
+            && winograd
+            && let Some(tiling) = Tiling::new(self.batch, self.rows, self.columns, self.channels, self.filters)
+            && winograd::correlate(&tiling, self.x, self.filter, self.epilogue, out, workers)?
+        {
+            return Ok(());
+        }
+        self.write_directly(out, workers)
+    }
+
+    fn write_directly(&self, out: &mut [T], workers: &Workers) -> Result<()> {
         let Self { batch, rows, columns, channels, filters, .. } = *self;
         let lanes = lane_count::<T>();
         let (pixels, depth) = (batch * rows.output * columns.output, rows.taps * columns.taps * channels);
@@ -38,11 +51,12 @@ impl<T: Float> Correlation<'_, T> {
         let per_band = (BAND_BYTES / per_pixel).clamp(96, 1024).min(pixels.div_ceil(workers.threads().min(tasks)));
         let bands = Bands::new(batch, rows, columns, channels, channels, per_band);
 
-        let blocks = (depth * filters * size_of::<T>()).div_ceil(PANEL_BYTES).clamp(1, filters.div_ceil(2 * lanes));
+        let blocks =
+            (depth * filters * size_of::<T>()).div_ceil(block_bytes()).clamp(1, filters.div_ceil(panel_width::<T>()));
         let mut room = Scratch::new(Panels::<T>::packed_len(depth, filters))?;
         let mut room = &mut room[..];
         let mut pack = |block| {
-            let range = share(filters, 2 * lanes, blocks, block);
+            let range = share(filters, panel_width::<T>(), blocks, block);
             let values = self.filter.get(range.start..).unwrap_or_default();
             let (own, rest) = std::mem::take(&mut room).split_at_mut(Panels::<T>::packed_len(depth, range.len()));
             room = rest;

@@ -8,23 +8,26 @@ mod phases;
 #[cfg(test)]
 mod tests;
 mod weights;
+mod winograd;
 
 use self::correlate::Correlation;
+use self::winograd::Tiling;
 use crate::context::Workers;
 use crate::cpu::linear::matmul::{Epilogue, matmul};
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
+use crate::ir::Convolution;
 use crate::ir::geometry::{Product, Span, Window};
 
 pub fn forward<T: Float>(
-    w: &Window,
-    filters: usize,
+    it: &Convolution,
     x: &[T],
     filter: &[T],
     epilogue: Epilogue<T>,
     out: &mut [T],
     workers: &Workers,
 ) -> Result<()> {
+    let (w, filters) = (&it.window, it.filters);
     if out.is_empty() {
         return Ok(());
     } else if x.is_empty() || filter.is_empty() {
@@ -37,17 +40,21 @@ pub fn forward<T: Float>(
     }
     let (batch, rows, columns, channels) = (w.batch, w.rows.into(), w.columns.into(), w.channels);
     let out_pitches = [w.output_pixels(), w.columns.output, 1];
-    Correlation { batch, rows, columns, channels, filters, x, filter, epilogue, out_pitches }.write(out, workers)
+    Correlation { batch, rows, columns, channels, filters, x, filter, epilogue, out_pitches }.write(
+        it.winograd,
+        out,
+        workers,
+    )
 }
 
 pub fn input_gradient<T: Float>(
-    w: &Window,
-    filters: usize,
+    it: &Convolution,
     filter: &[T],
     grad: &[T],
     out: &mut [T],
     workers: &Workers,
 ) -> Result<()> {
+    let (w, filters) = (&it.window, it.filters);
     if out.is_empty() || filter.is_empty() || grad.is_empty() {
         out.fill(T::ZERO);
         Ok(())
@@ -55,24 +62,30 @@ pub fn input_gradient<T: Float>(
         let product = Product { m: pixels, k: filters, n: w.channels, transpose_a: false, transpose_b: true };
         matmul(&product, 1, grad, filter, Epilogue::NONE, out, workers)
     } else {
-        phases::input_gradient(w, filters, filter, grad, out, workers)
+        phases::input_gradient(it, filter, grad, out, workers)
     }
 }
 
 pub fn filter_gradient<T: Float>(
-    w: &Window,
-    filters: usize,
+    it: &Convolution,
     x: &[T],
     grad: &[T],
     out: &mut [T],
     workers: &Workers,
 ) -> Result<()> {
+    let (w, filters) = (&it.window, it.filters);
     if out.is_empty() || x.is_empty() || grad.is_empty() {
         out.fill(T::ZERO);
         Ok(())
     } else if let Some(pixels) = pointwise(w) {
         let product = Product { m: w.channels, k: pixels, n: filters, transpose_a: true, transpose_b: false };
         matmul(&product, 1, x, grad, Epilogue::NONE, out, workers)
+    } else if const { size_of::<T>() == 4 }
+        && it.winograd
+        && let Some(tiling) = Tiling::new(w.batch, w.rows.into(), w.columns.into(), w.channels, filters)
+        && winograd::filter_gradient(&tiling, x, grad, out, workers)?
+    {
+        Ok(())
     } else {
         weights::filter_gradient(w, filters, x, grad, out, workers)
     }

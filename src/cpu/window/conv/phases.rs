@@ -9,7 +9,8 @@ use crate::cpu::movement::target::Target;
 use crate::cpu::movement::transpose::transpose;
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
-use crate::ir::geometry::{Span, Window};
+use crate::ir::Convolution;
+use crate::ir::geometry::Span;
 use crate::tensor::Scratch;
 
 /// The inputs `first`, `first + stride` and so on.
@@ -39,13 +40,13 @@ fn phases(span: &Span) -> Vec<Phase> {
 }
 
 pub fn input_gradient<T: Float>(
-    w: &Window,
-    filters: usize,
+    it: &Convolution,
     filter: &[T],
     grad: &[T],
     out: &mut [T],
     workers: &Workers,
 ) -> Result<()> {
+    let (w, filters) = (&it.window, it.filters);
     let (channels, per_tap) = (w.channels, w.channels * filters);
     let line = w.columns.input;
     let steps = (w.rows.stride.min(w.rows.input), w.columns.stride.min(w.columns.input));
@@ -69,7 +70,11 @@ pub fn input_gradient<T: Float>(
                 epilogue: Epilogue::NONE,
                 out_pitches: [w.rows.input * line, steps.0 * line, steps.1],
             };
-            correlation.write(&mut out[(rows.first * line + columns.first) * channels..], workers)?;
+            correlation.write(
+                it.winograd && steps == (1, 1),
+                &mut out[(rows.first * line + columns.first) * channels..],
+                workers,
+            )?;
         }
     }
     Ok(())

@@ -21,11 +21,12 @@ fn check<T: Float>(w: &Window, filters: usize, threads: usize, seed: u32) {
             }
         }
     }
+    let it = Convolution { window: *w, filters, depthwise: false, winograd: false };
     let epilogue = Epilogue { bias: (seed % 3 < 2).then_some(&bias[..]), relu: seed % 5 < 2 };
 
-    assert_writes(&finished(y, epilogue), |out| forward(w, filters, &x, &filter, epilogue, out, &workers));
-    assert_writes(&x_grad, |out| input_gradient(w, filters, &filter, &spoiled_grad, out, &workers));
-    assert_writes(&filter_grad, |out| filter_gradient(w, filters, &x, &grad, out, &workers));
+    assert_writes(&finished(y, epilogue), |out| forward(&it, &x, &filter, epilogue, out, &workers));
+    assert_writes(&x_grad, |out| input_gradient(&it, &filter, &spoiled_grad, out, &workers));
+    assert_writes(&filter_grad, |out| filter_gradient(&it, &x, &grad, out, &workers));
 }
 
 proptest! {

@@ -6,7 +6,7 @@ use super::bands::Bands;
 use crate::context::Workers;
 use crate::cpu::linear::matmul::Epilogue;
 use crate::cpu::linear::partial_sums::{parts_for, sum_by_halves, sum_in_parts};
-use crate::cpu::linear::tile::{self, Left, Matrix, PANEL_BYTES, Panels, Row, share};
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Row, block_bytes, panel_width, share};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::lane_count;
 use crate::cpu::simd::number::Float;
@@ -42,8 +42,8 @@ pub fn filter_gradient<T: Float>(
     let per_band = (BAND_BYTES / bytes.min(CACHE_LINE)).min(512).min(pixels.div_ceil(parts));
     let bands = Bands::new(w.batch, w.rows.into(), w.columns.into(), channels, pitch, per_band);
     let deepest: usize = bands.get(0).shape().iter().product();
-    let blocks = (deepest * filters * size_of::<T>()).div_ceil(PANEL_BYTES).min(filters.div_ceil(2 * lanes));
-    let packed_len = Panels::<T>::packed_len(deepest, share(filters, 2 * lanes, blocks, 0).len());
+    let blocks = (deepest * filters * size_of::<T>()).div_ceil(block_bytes()).min(filters.div_ceil(panel_width::<T>()));
+    let packed_len = Panels::<T>::packed_len(deepest, share(filters, panel_width::<T>(), blocks, 0).len());
 
     let sum_bands = |indices: Range<usize>, sum: &mut [T]| {
         let mut room = Scratch::new(packed_len.saturating_add(bands.padded_len()))?;
@@ -59,9 +59,10 @@ pub fn filter_gradient<T: Float>(
             runs.clear();
             (0..images).for_each(|image| runs.extend((0..height).map(|row| image * bands.pitches[0] + row * down)));
             let first = (band.images.start * w.rows.output + band.rows.start) * w.columns.output + band.columns.start;
-            for range in (0..blocks).map(|block| share(filters, 2 * lanes, blocks, block)) {
+            for range in (0..blocks).map(|block| share(filters, panel_width::<T>(), blocks, block)) {
                 let grad = Matrix { values: grad, step: filters, transposed: false }.from(first, range.start);
-                let in_place = Panels::in_place(grad, runs.len() * width, range.len()).filter(|_| filters <= 3 * lanes);
+                let in_place = Panels::in_place(grad, runs.len() * width, range.len())
+                    .filter(|_| filters <= panel_width::<T>() + lanes);
                 let panels = in_place.unwrap_or_else(|| Panels::pack(grad, runs.len() * width, range.len(), packed));
                 for rows in rows.chunks(ROWS) {
                     workers.check()?;

@@ -1,0 +1,134 @@
+//! The convolution itself, which is also the gradient of its input.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use pulp::Simd;
+
+use super::tiling::{POSITIONS, Stack, Tiling};
+use super::transforms::{Transforms, both_axes};
+use crate::context::Workers;
+use crate::cpu::linear::matmul::Epilogue;
+use crate::cpu::linear::tile::{self, Left, Row, share};
+use crate::cpu::movement::target::Target;
+use crate::cpu::simd::lanes::Lanes;
+use crate::cpu::simd::number::Float;
+use crate::error::Result;
+use crate::tensor::Scratch;
+use crate::vectorized;
+
+/// The tiles that are multiplied together. More would leave the cache, and fewer would read the filter too often.
+const BLOCK: usize = 48;
+
+/// Tells whether all the results were finite.
+pub fn correlate<T: Float>(
+    tiling: &Tiling,
+    x: &[T],
+    filter: &[T],
+    epilogue: Epilogue<T>,
+    out: &mut [T],
+    workers: &Workers,
+) -> Result<bool> {
+    let (blocks, widest) = (Vec::from_iter(tiling.filter_blocks()), tiling.widest_block());
+    let weights = Stack::new::<T>(tiling.channels, widest);
+    let mut transformed = Scratch::new(blocks.len() * weights.len())?;
+    workers.for_parts(transformed.chunks_mut(weights.len()), &|block, room| {
+        vectorized!(simd => transform_filter(Lanes::new(simd), tiling, filter, blocks[block].clone(), (weights, room)));
+        Ok(())
+    })?;
+
+    let lines = tiling.batch * tiling.down;
+    let full_blocks = (tiling.count() / BLOCK / workers.threads()).max(1) * workers.threads();
+    let tasks = workers.tasks_for(tiling.cycles::<T>()).min(lines).min(full_blocks);
+    let (transformed, finite, mut rest) = (&transformed[..], AtomicBool::new(true), out);
+    let parts = (0..tasks).map(|task| {
+        let lines = share(lines, 1, tasks, task);
+        let len = (tiling.first_pixel(lines.end) - tiling.first_pixel(lines.start)) * tiling.filters;
+        rest.split_off_mut(..len).expect("the tiles cover the output")
+    });
+    workers.for_parts(parts, &|task, out| {
+        let lines = share(lines, 1, tasks, task);
+        let (first, count) = (lines.start * tiling.across, lines.len() * tiling.across);
+        let own_tiles = |block| share(count, 2, count.div_ceil(BLOCK), block);
+        let most = own_tiles(0).len();
+        let (inputs, products) = (Stack::new::<T>(most, tiling.channels), Stack::new::<T>(most, widest));
+        let mut room = Scratch::new(inputs.len() + products.len())?;
+        let (input_room, product_room) = room.split_at_mut(inputs.len());
+        let rows = Vec::from_iter((0..most).map(|tile| Row { left: tile * inputs.step, out: tile }));
+        for tiles in (0..count.div_ceil(BLOCK)).map(own_tiles).map(|it| first + it.start..first + it.end) {
+            vectorized!(simd => tiling.transform_inputs(Lanes::new(simd), x, tiles.clone(), (inputs, input_room)));
+            for (filters, transformed) in blocks.iter().zip(transformed.chunks(weights.len())) {
+                workers.check()?;
+                for position in 0..POSITIONS {
+                    let (values, rows) = (&input_room[position * inputs.pitch..], &rows[..tiles.len()]);
+                    let left = Left { values, rows, runs: &[0], run_len: tiling.channels, step: 1 };
+                    let right = weights.panels(transformed, position, tiling.channels, filters.len());
+                    let to = Target::new(&mut product_room[position * products.pitch..], products.step);
+                    tile::multiply(&left, &right, false, Epilogue::NONE, to);
+                }
+                let skipped = tiling.first_pixel(lines.start) * tiling.filters;
+                let block = Outputs { tiling, tiles: tiles.clone(), filters: filters.clone(), epilogue, skipped };
+                if !vectorized!(simd => block.write(Lanes::new(simd), (products, product_room), out)) {
+                    finite.store(false, Relaxed);
+                }
+            }
+        }
+        Ok(())
+    })?;
+    Ok(finite.into_inner())
+}
+
+#[inline(always)]
+fn transform_filter<S: Simd, T: Float>(
+    lanes: Lanes<S, T>,
+    tiling: &Tiling,
+    filter: &[T],
+    filters: Range<usize>,
+    (stack, room): (Stack, &mut [T]),
+) {
+    let (it, per_tap) = (Transforms(lanes), tiling.channels * tiling.filters);
+    for channel in 0..tiling.channels {
+        for start in lanes.starts(filters.len()) {
+            let from = &filter[channel * tiling.filters + filters.start + start..];
+            let to = &mut room[channel * stack.step + start..];
+            both_axes!(it.filter, 3 => 6, |r, c| lanes.load(&from[(3 * r + c) * per_tap..]), |value| {
+                lanes.store(&mut to[(6 * r + c) * stack.pitch..], value)
+            });
+        }
+    }
+}
+
+/// Those of some tiles and filters.
+struct Outputs<'a, T> {
+    tiling: &'a Tiling,
+    tiles: Range<usize>,
+    filters: Range<usize>,
+    epilogue: Epilogue<'a, T>,
+    /// The elements of the whole output that come before this task's.
+    skipped: usize,
+}
+
+impl<T: Float> Outputs<'_, T> {
+    /// Tells whether they were all finite.
+    #[inline(always)]
+    fn write<S: Simd>(&self, lanes: Lanes<S, T>, (stack, products): (Stack, &[T]), out: &mut [T]) -> bool {
+        // Zero times a value that is not finite is NaN.
+        let (it, mut zeros) = (Transforms(lanes), [lanes.zero(); 4]);
+        for (tile, corner) in self.tiling.corners(self.tiles.clone()).enumerate() {
+            let (rows, columns) = self.tiling.outputs(corner);
+            for start in lanes.starts(self.filters.len()) {
+                let (from, filter) = (&products[tile * stack.step + start..], self.filters.start + start);
+                let bias = if let Some(bias) = self.epilogue.bias { lanes.load(&bias[filter..]) } else { lanes.zero() };
+                let out = &mut out[filter..];
+                both_axes!(it.output, 6 => 4, |r, c| lanes.load(&from[(6 * r + c) * stack.pitch..]), |sum| {
+                    zeros[c] = lanes.mul_add(sum, lanes.zero(), zeros[c]);
+                    let sum = lanes.add(sum, bias);
+                    if let Some(to) = out.get_mut(rows[r] + columns[c] - self.skipped..) {
+                        lanes.store(to, if self.epilogue.relu { lanes.relu(sum) } else { sum });
+                    }
+                });
+            }
+        }
+        lanes.sum(lanes.add(lanes.add(zeros[0], zeros[1]), lanes.add(zeros[2], zeros[3]))) == T::ZERO
+    }
+}

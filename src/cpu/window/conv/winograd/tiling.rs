@@ -1,0 +1,168 @@
+//! How images are cut into tiles, and how transformed tiles are stored.
+
+use std::ops::Range;
+
+use pulp::Simd;
+
+use super::transforms::{Transforms, both_axes};
+use crate::cpu::linear::tile::Matrix;
+use crate::cpu::linear::tile::Panels;
+use crate::cpu::simd::lanes::{Lanes, lane_count};
+use crate::cpu::simd::number::Float;
+use crate::cpu::window::conv::bands::Axis;
+use crate::system::CACHE_LINE;
+
+/// The positions in a transformed tile.
+pub const POSITIONS: usize = 36;
+
+/// With fewer channels or filters, the transforms cost more than the products save. No vector is wider.
+const NARROWEST: usize = 16;
+
+/// The filters that are multiplied together.
+const FILTER_BLOCK: usize = 64;
+
+/// The offset of a pixel in the padding. Two of them add up without overflow, and no slice is as long as one.
+const OUTSIDE: usize = usize::MAX >> 2;
+
+/// Tiles are numbered like pixels: along a line, then down an image, then through the batch.
+#[derive(Clone, Copy)]
+pub struct Tiling {
+    pub(super) batch: usize,
+    pub(super) rows: Axis,
+    pub(super) columns: Axis,
+    pub(super) channels: usize,
+    pub(super) filters: usize,
+    /// How many tiles cover an image, each way.
+    pub(super) down: usize,
+    pub(super) across: usize,
+}
+
+impl Tiling {
+    /// If Winograd's method applies, and is the faster.
+    pub fn new(batch: usize, rows: Axis, columns: Axis, channels: usize, filters: usize) -> Option<Self> {
+        let fits = |axis: Axis| (axis.taps, axis.stride, axis.dilation) == (3, 1, 1);
+        let (down, across) = (rows.output.div_ceil(4), columns.output.div_ceil(4));
+        let it = Self { batch, rows, columns, channels, filters, down, across };
+        // A tile costs about as much as eight pixels do directly, and transforming the filter as much as 128.
+        let pays = 8 * it.count() + 128 < batch * rows.output * columns.output;
+        (fits(rows) && fits(columns) && channels.min(filters) >= NARROWEST && pays).then_some(it)
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.batch * self.down * self.across
+    }
+
+    pub(super) fn cycles<T>(&self) -> usize {
+        let vectors = (self.channels + 8) * (self.filters + 8) / lane_count::<T>();
+        (self.count() * POSITIONS).saturating_mul(vectors) / 2
+    }
+
+    /// The last takes in what would be too narrow on its own.
+    pub(super) fn filter_blocks(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        let (filters, count) = (self.filters, (self.filters - NARROWEST) / FILTER_BLOCK + 1);
+        (1..=count).map(move |end| (end - 1) * FILTER_BLOCK..if end == count { filters } else { end * FILTER_BLOCK })
+    }
+
+    pub(super) fn widest_block(&self) -> usize {
+        self.filter_blocks().map(|block| block.len()).max().unwrap_or(0)
+    }
+
+    /// The first output pixel of a line of tiles.
+    pub(super) fn first_pixel(&self, line: usize) -> usize {
+        (line / self.down * self.rows.output + line % self.down * 4) * self.columns.output
+    }
+
+    /// The image, row and column of each tile's first output.
+    #[inline(always)]
+    pub(super) fn corners(&self, tiles: Range<usize>) -> impl Iterator<Item = [usize; 3]> {
+        let line = tiles.start / self.across;
+        let mut next = [line / self.down, line % self.down * 4, tiles.start % self.across * 4];
+        tiles.map(move |_| {
+            let [image, row, column] = next;
+            next = match (row + 4 < self.rows.output, column + 4 < self.columns.output) {
+                (_, true) => [image, row, column + 4],
+                (true, false) => [image, row + 4, 0],
+                (false, false) => [image + 1, 0, 0],
+            };
+            [image, row, column]
+        })
+    }
+
+    /// A row's offset plus a column's is that of one of a tile's outputs, or is out of all bounds.
+    #[inline(always)]
+    pub(super) fn outputs(&self, [image, row, column]: [usize; 3]) -> ([usize; 4], [usize; 4]) {
+        let (height, width) = (self.rows.output, self.columns.output);
+        let line = width * self.filters;
+        (offsets(row, height, image * height * line, line), offsets(column, width, 0, self.filters))
+    }
+
+    /// Transforms the inputs of some tiles, giving each position a matrix with a row for each tile.
+    #[inline(always)]
+    pub(super) fn transform_inputs<S: Simd, T: Float>(
+        &self,
+        lanes: Lanes<S, T>,
+        x: &[T],
+        tiles: Range<usize>,
+        (stack, room): (Stack, &mut [T]),
+    ) {
+        let (it, height, width) = (Transforms(lanes), self.rows.input, self.columns.input);
+        let line = width * self.channels;
+        for (tile, [image, row, column]) in self.corners(tiles).enumerate() {
+            let rows: [_; 6] = offsets(row.wrapping_add_signed(self.rows.origin), height, image * height * line, line);
+            let columns: [_; 6] = offsets(column.wrapping_add_signed(self.columns.origin), width, 0, self.channels);
+            for channel in lanes.starts(self.channels) {
+                let (x, to) = (&x[channel..], &mut room[tile * stack.step + channel..]);
+                both_axes!(it.input, 6 => 6, |r, c| lanes.load_or_zero(x, rows[r] + columns[c]), |value| {
+                    lanes.store(&mut to[(6 * r + c) * stack.pitch..], value)
+                });
+            }
+        }
+    }
+}
+
+/// Of the places from `first` on, which wraps if it is negative, along an axis of `size`.
+#[inline(always)]
+fn offsets<const N: usize>(first: usize, size: usize, base: usize, step: usize) -> [usize; N] {
+    let mut offsets = [OUTSIDE; N];
+    for (index, offset) in offsets.iter_mut().enumerate() {
+        if first.wrapping_add(index) < size {
+            *offset = base + first.wrapping_add(index) * step;
+        }
+    }
+    offsets
+}
+
+/// The layout of a matrix for each position: rows are `step` apart, and matrices `pitch`.
+#[derive(Clone, Copy)]
+pub struct Stack {
+    pub step: usize,
+    pub pitch: usize,
+}
+
+impl Stack {
+    pub fn new<T>(rows: usize, width: usize) -> Self {
+        let step = width.next_multiple_of(CACHE_LINE / size_of::<T>());
+        Self { step, pitch: spread::<T>(rows * step) }
+    }
+
+    /// For matrices that are read down their columns.
+    pub fn spread<T>(rows: usize, width: usize) -> Self {
+        Self::new::<T>(rows, spread::<T>(width))
+    }
+
+    pub fn len(&self) -> usize {
+        POSITIONS * self.pitch
+    }
+
+    /// A position's matrix, as the right operand of a product.
+    pub fn panels<'a, T: Float>(&self, values: &'a [T], position: usize, rows: usize, width: usize) -> Panels<'a, T> {
+        let matrix = Matrix { values: &values[position * self.pitch..], step: self.step, transposed: false };
+        Panels::in_place(matrix, rows, width).expect("it is at least a vector wide")
+    }
+}
+
+/// Rounds up to an odd number of cache lines, so that places this far apart fall in different cache sets.
+fn spread<T>(len: usize) -> usize {
+    let line = CACHE_LINE / size_of::<T>();
+    (len.div_ceil(line) | 1) * line
+}
