@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
-# RANDOM_GRAPHS=2000 tries more of them, and RANDOM_NESTINGS=2000 more gradients through loops and branches.
+# RANDOM_GRAPHS=2000 tries more of them, RANDOM_MODELS more layered models, and RANDOM_NESTINGS more gradients through
+# loops and branches.
 RSpec.describe "random graphs" do
   include CentralDifferences
   include Graphs
@@ -11,7 +12,7 @@ RSpec.describe "random graphs" do
     Array.new(3) { |run| [session.run(graph.fetches, feed_dict: graph.feeds(run)), graph.variables.values.map(&:read_value)] }
   end
 
-  passes = %i[prune merge fold simplify fuse reuse]
+  passes = %i[prune merge fold simplify fuse reuse winograd]
 
   Integer(ENV.fetch("RANDOM_GRAPHS", 25)).times do |seed|
     it "are the same on both evaluators, with seed #{seed}", numerics: :ruby do
@@ -29,6 +30,18 @@ RSpec.describe "random graphs" do
           expect([off, have]).to be_values([off, wanted], relative: error, absolute: error)
         end
       end
+    end
+  end
+
+  Integer(ENV.fetch("RANDOM_MODELS", 30)).times do |seed|
+    it "of layers have the same gradients with the passes off, with seed #{seed}", numerics: :tensorflow do
+      dtype, error = seed.even? ? [:float64, 1e-11] : [:float32, 1e-4]
+      model = RandomModel.new(seed, dtype)
+      fetches = tf.gradients(model.loss, model.feeds.keys)
+      have, wanted = [[], passes].map do |off|
+        with_settings(disabled_passes: off) { tf.session(:rust_evaluator).run(fetches, feed_dict: model.feeds).flatten }
+      end
+      expect(have.zip(wanted).map { |a, b| (a - b).abs }.max).to be < error * wanted.map(&:abs).max
     end
   end
 

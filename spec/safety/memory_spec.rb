@@ -46,7 +46,7 @@ RSpec.describe "native memory" do
 
   describe "of a large working set" do
     let(:element) { ts.placeholder(:float32, shape: []) }
-    let(:total) { ts.reduce_sum(ts.fill([24 * megabyte], element)) }
+    let(:total) { ts.reduce_max(ts.fill([24 * megabyte], element)) }
 
     before do
       native.release_idle_memory

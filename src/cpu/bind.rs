@@ -1,7 +1,8 @@
 //! Gives each primitive its kernel, and an estimate of its work.
 
+use super::attention;
 use super::elementwise::Program;
-use super::linear::matmul::{Epilogue, matmul, matmul_integers};
+use super::linear::matmul::{Epilogue, matmul, matmul_integers, packed};
 use super::movement::strided::Strided;
 use super::movement::{concat, gather, scatter};
 use super::reduce::combine::Reduction;
@@ -41,6 +42,20 @@ pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]
             dispatch!(out.dtype(), T => matmul_integers::<T>(&product, batch, x[0].slice(), x[1].slice(), out.slice_mut(), workers);
                 I64 | U64 => i64; unreachable!("ops widen their operands first"))
         }),
+        Primitive::Pack(product) => kernel(
+            count,
+            move |x, out, workers| with_float!(out.dtype(), T => packed::pack::<T>(&product, x[0].slice(), out.slice_mut(), workers)),
+        ),
+        Primitive::PackedMatMul { product, epilogue } => {
+            kernel(product_cycles(count.saturating_mul(product.k)), move |x, out, workers| {
+                with_float!(out.dtype(), T => {
+                    packed::multiply::<T>(&product, x[0].slice(), x[1].slice(), bound(epilogue, x), out.slice_mut(), workers)
+                })
+            })
+        }
+        Primitive::Attention { geometry, dropout } => attention::attention(geometry, dropout),
+        Primitive::AttentionGradient { geometry, dropout } => attention::attention_gradient(geometry, dropout),
+        Primitive::AttentionDropout => attention::dropout_factors(output),
         Primitive::Convolution { geometry: it, epilogue } => {
             kernel(product_cycles(it.multiplies()), move |x, out, workers| {
                 with_float!(out.dtype(), T => {

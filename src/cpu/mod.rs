@@ -1,5 +1,6 @@
 //! The CPU back end. Kernels are loops over slices, and trust their arguments: ops check shapes and types first.
 
+mod attention;
 mod bind;
 pub mod elementwise;
 mod linear;
@@ -12,5 +13,6 @@ mod testing;
 mod window;
 
 pub use bind::{KernelFn, bind};
+pub use linear::product_sum::PendingProducts;
 pub use movement::gather::{check_positions, position};
 pub use state::{EffectFn, bind_effect};

@@ -42,6 +42,8 @@ pub struct Update {
     /// The variable and its slots, each with the element type that it will have. Those of float16 have float32 slots.
     pub targets: Vec<(Planned, DType)>,
     pub gradient: Gradient,
+    /// Rows of this length are left alone, with their slots, where their gradient is all zeros.
+    pub lazy_rows: Option<usize>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -69,16 +71,23 @@ pub enum Optimizer {
 }
 
 impl Optimizer {
-    /// Its name, and how many variables and settings it takes.
-    pub const fn signature(self) -> (&'static str, usize, usize) {
+    /// Whether a gradient of zero changes nothing.
+    pub fn rests_at_zero(self) -> bool {
+        matches!(self, Self::GradientDescent | Self::Adagrad | Self::RubyAdagrad)
+    }
+
+    /// Its names with a dense gradient and with a sparse one, and how many variables and settings it takes.
+    pub const fn signature(self) -> ([&'static str; 2], usize, usize) {
         match self {
-            Self::GradientDescent => ("gradient_descent", 1, 1),
-            Self::Momentum | Self::Nesterov | Self::RubyMomentum | Self::RubyNesterov => ("momentum", 2, 2),
-            Self::Adagrad | Self::RubyAdagrad => ("adagrad", 2, 1),
-            Self::Adadelta => ("adadelta", 3, 3),
-            Self::Adam => ("adam", 3, 6),
-            Self::RmsProp => ("rms_prop", 3, 4),
-            Self::CenteredRmsProp | Self::RubyCenteredRmsProp => ("rms_prop", 4, 4),
+            Self::GradientDescent => (["gradient_descent", "sparse_gradient_descent"], 1, 1),
+            Self::Momentum | Self::Nesterov | Self::RubyMomentum | Self::RubyNesterov => {
+                (["momentum", "sparse_momentum"], 2, 2)
+            }
+            Self::Adagrad | Self::RubyAdagrad => (["adagrad", "sparse_adagrad"], 2, 1),
+            Self::Adadelta => (["adadelta", "sparse_adadelta"], 3, 3),
+            Self::Adam => (["adam", "sparse_adam"], 3, 6),
+            Self::RmsProp => (["rms_prop", "sparse_rms_prop"], 3, 4),
+            Self::CenteredRmsProp | Self::RubyCenteredRmsProp => (["rms_prop", "sparse_rms_prop"], 4, 4),
         }
     }
 }

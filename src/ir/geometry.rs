@@ -16,6 +16,11 @@ pub struct Product {
     pub transpose_b: bool,
 }
 
+impl Product {
+    /// The columns in a strip of a packed right operand.
+    pub const STRIP: usize = 64;
+}
+
 /// One axis: tap `t` of output `o` reads input `o * stride + t * dilation - pad_before`, if there is one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Span {

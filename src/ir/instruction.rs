@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::geometry::Product;
 use super::{Effect, Level, Primitive, Value, ValueId};
 use crate::context::{Datum, Purpose};
 use crate::error::{Error, Result};
@@ -113,6 +114,16 @@ pub struct Loop {
     pub stacked: Vec<Value>,
     /// What each iteration adds to the tape, if a backward loop follows it.
     pub recorded: Option<Vec<Value>>,
+    pub product_sums: Vec<ProductSum>,
+}
+
+/// A loop variable that nothing reads, and to which each iteration adds the transpose of `a` times `b`. The rows of many
+/// iterations make one deep product.
+pub struct ProductSum {
+    pub variable: usize,
+    pub product: Product,
+    pub a: Value,
+    pub b: Value,
 }
 
 impl Instruction {
@@ -136,7 +147,8 @@ impl Instruction {
             }
             Action::Loop(it) => {
                 let ends = it.results.iter().chain(&it.stacked).chain(it.recorded.iter().flatten());
-                ends.chain([&it.condition]).for_each(|end| end.for_each_id(visit));
+                let factors = it.product_sums.iter().flat_map(|sum| [&sum.a, &sum.b]);
+                ends.chain(factors).chain([&it.condition]).for_each(|end| end.for_each_id(visit));
             }
             _ => {}
         }

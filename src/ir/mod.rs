@@ -1,5 +1,6 @@
 //! What ops lower to: a flat list of instructions, as plain data, over values whose types and shapes are known.
 
+mod attention;
 mod effect;
 mod expression;
 pub mod geometry;
@@ -10,6 +11,7 @@ mod scalar;
 mod scalar_table;
 mod value;
 
+pub use attention::*;
 pub use effect::*;
 pub use expression::*;
 pub use instruction::*;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::geometry::{Product, Region, Window};
-use super::{Expression, Function};
+use super::{Attention, Expression, Function};
 use crate::context::Context;
 use crate::error::Result;
 use crate::tensor::{Buffer, Shape};
@@ -21,6 +21,26 @@ pub enum Primitive {
         batch: usize,
         epilogue: Epilogue,
     },
+    /// The right operand of a product, rearranged for [`Self::PackedMatMul`].
+    Pack(Product),
+    /// Of a left operand and a packed right one.
+    PackedMatMul {
+        product: Product,
+        epilogue: Epilogue,
+    },
+    /// Of queries, keys and values, then any mask, then with `dropout` a float64 rate and an int64 seed. Gives the
+    /// result, and two statistics for each query.
+    Attention {
+        geometry: Attention,
+        dropout: bool,
+    },
+    /// Of the same inputs, then both outputs, then the result's gradient: the gradients of the first three.
+    AttentionGradient {
+        geometry: Attention,
+        dropout: bool,
+    },
+    /// Of a rate and a seed: what dropout multiplies attention's weights by.
+    AttentionDropout,
     /// Of images and a filter.
     Convolution {
         geometry: Convolution,

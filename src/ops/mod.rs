@@ -2,6 +2,7 @@
 //! instructions. The same code serves planning, constant folding, and ops whose shapes depend on data.
 
 mod arithmetic;
+mod attention;
 mod checks;
 mod control;
 mod convolution;
@@ -80,6 +81,7 @@ type Family = (Role, &'static [(&'static str, Lower)]);
 static REGISTRY: LazyLock<FxHashMap<&'static str, Op>> = LazyLock::new(|| {
     let families = [
         arithmetic::OPS,
+        attention::OPS,
         checks::OPS,
         convolution::OPS,
         dialect::OPS,

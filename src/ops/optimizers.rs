@@ -41,7 +41,7 @@ fn by_numerics(
 
 /// The inputs are the variables, then the settings, with the gradient among those.
 fn update(call: &mut Call, optimizer: Optimizer, gradient_at: usize) -> Result<Value> {
-    let (mut name, states, settings) = optimizer.signature();
+    let (names, states, settings) = optimizer.signature();
     let (targets, given) = (targets(call, states)?, call.input(gradient_at)?);
     let result = TensorType::new(targets[0].1, &targets[0].0.tensor_type.shape);
     let (wide, mut inputs) = (arithmetic_dtype(result.dtype), Vec::new());
@@ -50,10 +50,16 @@ fn update(call: &mut Call, optimizer: Optimizer, gradient_at: usize) -> Result<V
         ensure!(setting.count() == 1, Value, "input {position} must be a scalar");
         inputs.push(call.cast(&setting, wide)?);
     }
-    let may_be_sparse = optimizer == GradientDescent && given.dtype == wide && given.shape == result.shape;
-    let gradient = match (may_be_sparse && call.passes.simplify).then(|| scattered_rows(call, &given)).flatten() {
+    let row = shape::len(result.shape.get(1..).unwrap_or_default());
+    let lazy_rows = (optimizer == Adam && call.options.flag("lazy") && row > 0).then_some(row);
+    let may_be_sparse = call.passes.simplify && given.dtype == wide && given.shape == result.shape;
+    // Only plain descent can take its terms one after another.
+    let joins = |(_, widths): &(_, Vec<usize>)| {
+        optimizer == GradientDescent
+            || widths.first().is_some_and(|&first| widths.iter().chain(&lazy_rows).all(|&it| it == first))
+    };
+    let gradient = match may_be_sparse.then(|| scattered_rows(call, &given)).flatten().filter(joins) {
         Some((terms, widths)) => {
-            name = "sparse_gradient_descent";
             inputs.extend(terms);
             Gradient::Rows(widths)
         }
@@ -66,7 +72,8 @@ fn update(call: &mut Call, optimizer: Optimizer, gradient_at: usize) -> Result<V
     for (planned, dtype) in &targets {
         call.wrote(&planned.variable, Some(TensorType::new(*dtype, &result.shape)));
     }
-    let effect = Effect::Update(Update { optimizer, targets, gradient });
+    let name = names[usize::from(gradient != Gradient::Dense)];
+    let effect = Effect::Update(Update { optimizer, targets, gradient, lazy_rows });
     call.effect(name, effect, &inputs.iter().collect::<Vec<_>>(), Some(result))
 }
 

@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::executor::Executor;
 use crate::context::Datum;
+use crate::cpu::PendingProducts;
 use crate::error::Result;
 use crate::ir::{Loop, Value};
 use crate::plan::{ScalarLoop, Step, check_carried};
@@ -34,6 +35,11 @@ impl Executor<'_> {
         let course = self.course(rest)?;
         let (mut stacks, mut tape, mut kept) = (vec![Vec::new(); it.stacked.len()], Vec::new(), 0);
         let (mut iteration, most) = (0, course.bound.unwrap_or(self.context.loop_limit));
+        let mut pending = Vec::new();
+        for sum in &it.product_sums {
+            let width = sum.a.as_static().map_or(0, |a| a.dtype.width());
+            pending.push(PendingProducts::new(sum.product, width, most.try_into().unwrap_or(usize::MAX))?);
+        }
         while course.bound != Some(iteration) {
             let position = if course.tape.is_some() { most - 1 - iteration } else { iteration } as usize;
             let note =
@@ -61,6 +67,14 @@ impl Executor<'_> {
                 kept += DATUM_BYTES;
             }
             memory::check(kept, 1).map_err(note)?;
+            for (sum, pending) in it.product_sums.iter().zip(&mut pending) {
+                if pending.push(
+                    [&sum.a, &sum.b]
+                        .map(|factor| self.state.buffers[self.slot(factor)].as_ref().expect("it was computed")),
+                ) {
+                    self.add_products(&it.variables[sum.variable], pending)?;
+                }
+            }
             self.carry(step, it).map_err(note)?;
             iteration += 1;
             if let Some(scalars) =
@@ -68,6 +82,9 @@ impl Executor<'_> {
             {
                 iteration += self.run_in_registers(scalars, it.variables.len(), most - iteration)?;
             }
+        }
+        for (sum, pending) in it.product_sums.iter().zip(&mut pending).filter(|(_, pending)| !pending.is_empty()) {
+            self.add_products(&it.variables[sum.variable], pending)?;
         }
         let mut results: Vec<Datum> = it.variables.iter().map(|variable| self.state.load(plan, variable)).collect();
         for (mut stack, value) in stacks.into_iter().zip(&it.stacked) {
@@ -83,6 +100,16 @@ impl Executor<'_> {
         }
         results.push(Datum::Tuple(tape.into()));
         instruction.outputs.iter().zip(results).try_for_each(|(output, result)| self.state.store(plan, output, result))
+    }
+
+    fn slot(&self, value: &Value) -> usize {
+        value.as_static().map_or(0, |val| self.plan.slots[val.id as usize] as usize)
+    }
+
+    fn add_products(&mut self, total: &Value, pending: &mut PendingProducts) -> Result<()> {
+        let slot = self.slot(total);
+        let total = self.state.buffers[slot].as_mut().expect("a loop variable has a value");
+        pending.add_to(total.make_unique()?, &self.context.workers)
     }
 
     /// `inputs` are the sequences, the limit and the tape.

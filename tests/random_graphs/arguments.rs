@@ -31,6 +31,13 @@ impl Generator {
                 rate
             }
             'l' => self.typed(dtype, &[last]),
+            // A mean over every axis, and for attention, a mask and the statistics of each query.
+            'M' => self.typed(dtype, &vec![1; rank]),
+            'Q' => {
+                let dtype = self.dice.pick(&[DType::Bool, dtype]);
+                self.typed(dtype, &[batch.last().copied().unwrap_or(1); 2])
+            }
+            'T' => self.typed(dtype, &[batch, &[2]].concat()),
             // A right operand, and a filter.
             'm' => {
                 let columns = self.dice.size();

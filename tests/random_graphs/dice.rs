@@ -8,19 +8,23 @@ const ODD_INTEGERS: [i64; 14] =
     [0, -1, -2, 33, 255, 1000, 65_537, (1 << 31) - 1, 1 << 31, 1 << 40, 1 << 56, -(1 << 31), i64::MAX, i64::MIN];
 const ODD_FLOATS: [f64; 8] = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -0.0, 1e-30, 1e30, -1e300, 0.1];
 
-pub struct Dice(Xoshiro256PlusPlus);
+pub struct Dice {
+    source: Xoshiro256PlusPlus,
+    /// Whether its shapes are large enough for the fusions that small tensors do not get.
+    wide: bool,
+}
 
 impl Dice {
     pub fn new(seed: u64) -> Self {
-        Self(Xoshiro256PlusPlus::seed_from_u64(seed))
+        Self { source: Xoshiro256PlusPlus::seed_from_u64(seed), wide: seed % 16 == 15 }
     }
 
     pub fn below(&mut self, bound: usize) -> usize {
-        self.0.random_range(0..bound.max(1))
+        self.source.random_range(0..bound.max(1))
     }
 
     pub fn between(&mut self, low: i64, high: i64) -> i64 {
-        self.0.random_range(low..=high.max(low))
+        self.source.random_range(low..=high.max(low))
     }
 
     pub fn percent(&mut self, chance: usize) -> bool {
@@ -37,7 +41,7 @@ impl Dice {
 
     pub fn odd_float(&mut self) -> f64 {
         // No two are alike, or they would cancel and leave only what rounding made of a sum.
-        self.pick(&ODD_FLOATS) * self.0.random_range(1.0..2.0)
+        self.pick(&ODD_FLOATS) * self.source.random_range(1.0..2.0)
     }
 
     pub fn order(&mut self, count: usize) -> Vec<i64> {
@@ -57,6 +61,7 @@ impl Dice {
     pub fn size(&mut self) -> usize {
         match self.below(100) {
             0..3 => 0,
+            3..70 if self.wide => self.pick(&[8, 16, 33, 48, 64]),
             3..9 => 5 + self.below(36),
             _ => 1 + self.below(4),
         }
@@ -65,7 +70,7 @@ impl Dice {
     pub fn shape_of_rank(&mut self, rank: usize) -> Vec<usize> {
         loop {
             let shape: Vec<usize> = (0..rank).map(|_| self.size()).collect();
-            if shape::len(&shape) <= 1000 {
+            if shape::len(&shape) <= if self.wide { 5000 } else { 1000 } {
                 return shape;
             }
         }

@@ -212,9 +212,7 @@ impl Generator {
                     let value = self.evaluate("variable_v2", &[], &read).unwrap_or_default();
                     Some(self.add("variable_v2", Vec::new(), read, value))
                 }
-                '=' if name == "apply_gradient_descent" && self.dice.percent(50) => {
-                    self.scattered_rows(first.as_ref()?)
-                }
+                '=' if name.starts_with("apply_") && self.dice.percent(50) => self.scattered_rows(first.as_ref()?),
                 '_' => None,
                 '!' => inputs[0].clone(),
                 _ => Some(self.argument(letter, first.as_ref())),

@@ -39,7 +39,7 @@ pub fn plausible(dice: &mut Dice, name: &str) -> Attribute {
         "num" | "channels" => Int(dice.between(0, 4)),
         "new_shape" => list([dice.between(1, 9), dice.between(1, 9)]),
         "minval" | "mean" => Int(dice.between(-3, 0)),
-        "maxval" | "stddev" | "epsilon" => Float(dice.between(1, 8) as f64 / 2.0),
+        "maxval" | "stddev" | "epsilon" | "scale" => Float(dice.between(1, 8) as f64 / 2.0),
         _ => Bool(dice.percent(70)),
     }
 }

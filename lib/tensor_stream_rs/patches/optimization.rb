@@ -30,6 +30,17 @@ module TensorStreamRs
           pairs.select { |gradient, variable| !gradient.nil? && (first[[gradient.__id__, variable.name]] ||= variable).equal?(variable) }
         end
 
+        # Whether the graph picks rows of this variable.
+        def gathered?(variable)
+          variable.graph.nodes.each_value.any? do |node|
+            next unless node.is_a?(TensorStream::Operation) && %i[gather gather_nd].include?(node.operation)
+
+            table = node.inputs[0]
+            table = table.inputs[0] while %i[identity cast].include?(table.operation)
+            Gradients::Edges.identity(table) == Gradients::Edges.identity(variable.op)
+          end
+        end
+
         private
 
         # TensorStream takes `grad_loss` for the variables' gradients. That still holds where it cannot be the loss's.

@@ -78,7 +78,28 @@ module TensorStreamRs
 
       def apply_dense(grad, var) = HalfPrecision.without_rounding { super(grad, var) }
 
-      %i[GradientDescent Momentum Adagrad Adadelta Adam RMSProp].each { |name| TensorStream::Train.const_get(:"#{name}Optimizer").prepend(self) }
+      %i[GradientDescent Momentum Adagrad Adadelta RMSProp].each { |name| TensorStream::Train.const_get(:"#{name}Optimizer").prepend(self) }
+    end
+
+    # Adam takes `lazy: true`, and like the others keeps its settings out of float16.
+    module LazyAdam
+      # @param lazy [Boolean] in a table that is gathered from, rows with no gradient keep their values and moments
+      def initialize(*settings, lazy: false, **options)
+        @lazy = lazy
+        super(*settings, **options)
+      end
+
+      protected
+
+      def apply_dense(grad, var)
+        update = HalfPrecision.without_rounding { super(grad, var) }
+        return update unless @lazy && Optimization.gathered?(var)
+
+        update.options[:lazy] = true
+        Ops::Composite.mark(update, :lazy_adam, nil)
+      end
+
+      TensorStream::Train::AdamOptimizer.prepend(self)
     end
 
     # A float16 learning rate decays in float16, where the step count overflows.

@@ -6,6 +6,7 @@ GradientTable.rows do
   row(:softplus, "a matrix", wide) { |x| ts.nn.softplus(x) }
   row(:elu, "both sides of 0", wide) { |x| ts.nn.elu(x) }
   [false, true].each { |flag| row(:gelu, "approximate: #{flag}", wide) { |x| ts.nn.gelu(x, approximate: flag) } }
+  row(:gelu_slope, "a matrix", wide) { |x| op(:gelu_slope, x) }
 
   %i[reduce_max reduce_min].product([nil, -1, [2, 0]], [false, true]) do |name, axis, keepdims|
     row(name, "axis #{axis.inspect}, keepdims: #{keepdims}", [2, 3, 2]) { |x| ts.public_send(name, x, axis, keepdims: keepdims) }
@@ -45,7 +46,19 @@ GradientTable.rows do
 
   [[4], [2, 2, 3]].each do |shape|
     row(:layer_norm, "shape #{shape}", shape, shape.last(1), shape.last(1)) { |x, scale, offset| ts.nn.layer_norm(x, scale, offset, epsilon: 0.01) }
+    row(:layer_norm_grad, "shape #{shape}", shape, shape.last(1), shape) do |*inputs|
+      op(:layer_norm_grad, *inputs, epsilon: 0.01).then { |grads| [grads[0], grads[1]] }
+    end
   end
+  row(:variance, "two axes", [2, 3, 2]) { |x| ts.nn.moments(x, [0, -1], keepdims: true).last }
+
+  queries, keys = [2, 2, 2], [1, 3, 2]
+  attention = ts.nn.method(:scaled_dot_product_attention)
+  row(:attention, "one head", [2, 2], [3, 2], [3, 1]) { |*inputs| attention.call(*inputs, scale: 2) }
+  row(:attention, "causal, with a learned mask", queries, keys, keys, [3]) { |*inputs, mask| attention.call(*inputs, mask:, causal: true) }
+  row(:attention, "a query that sees nothing", queries, keys, keys) { |*inputs| attention.call(*inputs, mask: [[false], [true]]) }
+  row(:attention, "dropout", queries, keys, keys, [2, 3]) { |*inputs| op(:attention, *inputs, 0.4, ts.constant(5, dtype: :int64))[0] }
+  row(:attention_grad, "causal", queries, keys, keys) { |*inputs| ts.gradients(ts.sin(attention.call(*inputs, causal: true)), inputs) }
 
   row(:composite, "silu", wide) { |x| ts.nn.silu(x) }
   row(:composite, "leaky_relu", wide, []) { |x, alpha| ts.nn.leaky_relu(x, alpha: alpha) }

@@ -2,4 +2,5 @@
 
 pub mod matmul;
 pub mod partial_sums;
+pub mod product_sum;
 pub mod tile;

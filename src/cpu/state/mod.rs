@@ -2,6 +2,7 @@
 
 mod optimizers;
 mod random;
+mod rows;
 mod unseeded;
 mod update;
 

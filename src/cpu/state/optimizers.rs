@@ -2,33 +2,54 @@
 
 use smallvec::SmallVec;
 
-use super::update::{Rule, update};
+use super::rows::{Rows, descend};
+use super::update::{Others, Parts, Rule, update};
 use crate::context::Workers;
-use crate::cpu::movement::gather::check_positions;
-use crate::cpu::movement::scatter::Groups;
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
 use crate::ir::{Gradient, Optimizer, Update};
-use crate::tensor::{Buffer, memory};
+use crate::tensor::Buffer;
 
 /// Changes `states`, the variable and its slots.
 pub fn step<T: Float>(it: &Update, inputs: &[&Buffer], states: &mut [&mut Buffer], workers: &Workers) -> Result<()> {
     let (settings, gradient) = inputs.split_at(it.optimizer.signature().2);
     let mut states: SmallVec<[&mut [T]; 4]> = states.iter_mut().map(|state| state.slice_mut()).collect();
     match &it.gradient {
-        Gradient::Dense => dense(it.optimizer, settings, &mut states, gradient[0].slice(), workers),
-        Gradient::Rows(widths) => descend(states[0], settings[0].slice()[0], gradient, widths),
+        Gradient::Dense => {
+            let all = it.lazy_rows.map_or(Parts::All, Parts::RowsInUse);
+            apply(it.optimizer, settings, &mut states, (gradient[0].slice(), all), workers)
+        }
+        Gradient::Rows(widths) if it.optimizer == Optimizer::GradientDescent => {
+            descend(states[0], settings[0].slice()[0], gradient, widths)
+        }
+        Gradient::Rows(widths) => {
+            let Rows { indices, sums } = Rows::summed(gradient, widths[0], states[0].len() / widths[0])?;
+            let others = if it.lazy_rows.is_some() {
+                Others::RestWithZeros
+            } else if it.optimizer.rests_at_zero() {
+                Others::Rest
+            } else {
+                Others::Move
+            };
+            apply(
+                it.optimizer,
+                settings,
+                &mut states,
+                (&sums, Parts::Listed { indices: &indices, width: widths[0], others }),
+                workers,
+            )
+        }
     }
 }
 
 /// `Name (states; settings; gradient), cost { step }`, with states and settings in the order of the op's inputs.
 macro_rules! optimizers {
     ($($name:ident ($($state:ident),+; $($setting:ident),+; $gradient:ident), cost $cost:literal $step:block)+) => {
-        fn dense<T: Float>(
+        fn apply<T: Float>(
             optimizer: Optimizer,
             settings: &[&Buffer],
             states: &mut [&mut [T]],
-            gradient: &[T],
+            gradient: (&[T], Parts),
             workers: &Workers,
         ) -> Result<()> {
             match optimizer {$(
@@ -73,9 +94,9 @@ optimizers! {
     }
     Adagrad (w, squares; rate; g), cost 12 {
         *squares += g * g;
-        *w -= g * rate / squares.sqrt();
+        *w -= unless_zero(g, g * rate / squares.sqrt());
     }
-    RubyAdagrad (w, squares; rate; g), cost 12 { *w -= g * rate * squares.sqrt().recip() }
+    RubyAdagrad (w, squares; rate; g), cost 12 { *w -= unless_zero(g, g * rate * squares.sqrt().recip()) }
     Adadelta (w, squares, steps; rate, rho, epsilon; g), cost 20 {
         *squares = *squares * rho + g * g * (T::ONE - rho);
         let step = (*steps + epsilon).sqrt() * (*squares + epsilon).sqrt().recip() * g;
@@ -107,22 +128,8 @@ optimizers! {
     }
 }
 
-/// Each term is rows and their indices. An index takes one step, however many terms of its width have it.
-fn descend<T: Float>(table: &mut [T], rate: T, terms: &[&Buffer], widths: &[usize]) -> Result<()> {
-    let terms = || terms.chunks_exact(2).zip(widths);
-    terms().try_for_each(|(term, width)| check_positions(term[1].slice(), table.len() / width))?;
-    let mut distinct = SmallVec::<[usize; 4]>::from_slice(widths);
-    distinct.sort_unstable();
-    distinct.dedup();
-    for width in distinct {
-        let terms = || terms().filter(|term| *term.1 == width).map(|term| term.0);
-        let count = terms().map(|term| term[1].len()).sum();
-        let (mut indices, mut rows) = (memory::vec_with_capacity(count)?, memory::vec_with_capacity(count)?);
-        for term in terms() {
-            rows.extend(term[0].slice::<T>().chunks_exact(width));
-            indices.extend_from_slice(term[1].slice::<i64>());
-        }
-        Groups::new(&indices, table.len() / width)?.add_rows(table, width, -rate, |place| rows[place])?;
-    }
-    Ok(())
+/// With no gradient and no squares yet, the step would be NaN.
+#[inline(always)]
+fn unless_zero<T: Float>(gradient: T, step: T) -> T {
+    if gradient == T::ZERO { T::ZERO } else { step }
 }

@@ -1,9 +1,12 @@
 //! Optimizer updates, each one sweep over a variable and its slots.
 
+use std::ops::Range;
+
 use crate::context::Workers;
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
-use crate::system::FloatMode;
+use crate::system::processor::prefetch;
+use crate::system::{CACHE_LINE, FloatMode};
 
 /// How one element of a variable and of each of its slots changes.
 pub trait Rule<T>: Copy + Sync {
@@ -15,8 +18,37 @@ pub trait Rule<T>: Copy + Sync {
     fn step(self, state: &mut [T; 4], gradient: T);
 }
 
+/// Which parts of a variable a gradient's values belong to.
+#[derive(Clone, Copy)]
+pub enum Parts<'a> {
+    All,
+    /// All, but a row of this length rests if its gradient is all zeros.
+    RowsInUse(usize),
+    /// The rows at some indices, which rise.
+    Listed {
+        indices: &'a [usize],
+        width: usize,
+        others: Others,
+    },
+}
+
+/// What becomes of the rows that are not listed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Others {
+    /// They take a step with a gradient of zero.
+    Move,
+    Rest,
+    /// So does a listed row whose gradient is all zeros.
+    RestWithZeros,
+}
+
 /// Runs to the end, whatever interrupts it. Subnormals are flushed, as decaying slots are otherwise full of them.
-pub fn update<T: Float, R: Rule<T>>(rule: R, states: &mut [&mut [T]], gradient: &[T], workers: &Workers) -> Result<()> {
+pub fn update<T: Float, R: Rule<T>>(
+    rule: R,
+    states: &mut [&mut [T]],
+    gradient: (&[T], Parts),
+    workers: &Workers,
+) -> Result<()> {
     let _mode = FloatMode::flushing(R::STATES > 1 || FloatMode::is_flushing());
     share(
         states,
@@ -31,21 +63,79 @@ type Sweep<'a, T> = dyn Fn([&mut [T]; 4], &[T]) + Sync + 'a;
 
 fn share<T: Float>(
     states: &mut [&mut [T]],
-    gradient: &[T],
+    (gradient, parts): (&[T], Parts),
     cost: usize,
     workers: &Workers,
     sweep: &Sweep<T>,
 ) -> Result<()> {
-    let tasks = workers.tasks_for(size_of_val(gradient) * cost / 32);
-    let share = gradient.len().div_ceil(tasks).next_multiple_of(16).max(1);
+    let len = states[0].len();
+    let (unit, swept) = match parts {
+        Parts::All => (16, len),
+        Parts::RowsInUse(width) | Parts::Listed { width, others: Others::Move, .. } => (width, len),
+        // Scattered rows come from memory several times as slowly.
+        Parts::Listed { width, .. } => (width, 3 * gradient.len()),
+    };
+    let share = len.div_ceil(workers.tasks_for(swept * size_of::<T>() * cost / 32)).next_multiple_of(unit).max(1);
     let mut states = states.iter_mut();
     let mut shares = [(); 4].map(|()| states.next().map_or(&mut [][..], |state| state).chunks_mut(share));
-    let parts =
-        gradient.chunks(share).map(|gradient| (shares.each_mut().map(|it| it.next().unwrap_or_default()), gradient));
-    workers.uninterrupted().for_parts(parts, &|_, (states, gradient)| {
-        sweep(states, gradient);
+    let tasks = (0..len).step_by(share).map(|first| (first, shares.each_mut().map(|it| it.next().unwrap_or_default())));
+    workers.uninterrupted().for_parts(tasks, &|_, (first, states)| {
+        let (own, mut task) = (first..len.min(first + share), Task { first, states, sweep });
+        match parts {
+            Parts::All => task.step(first, &gradient[own]),
+            Parts::RowsInUse(width) => {
+                let rows = own.clone().step_by(width).zip(gradient[own].chunks(width));
+                rows.filter(|(_, row)| is_in_use(row)).for_each(|(at, row)| task.step(at, row));
+            }
+            Parts::Listed { indices, width, others } => task.step_listed(own, indices, gradient, width, others),
+        }
         Ok(())
     })
+}
+
+fn is_in_use<T: Float>(row: &[T]) -> bool {
+    row.iter().any(|&value| value != T::ZERO)
+}
+
+/// A share of the variable and of each slot, from element `first` on.
+struct Task<'a, T> {
+    first: usize,
+    states: [&'a mut [T]; 4],
+    sweep: &'a Sweep<'a, T>,
+}
+
+impl<T: Float> Task<'_, T> {
+    fn step(&mut self, at: usize, gradient: &[T]) {
+        (self.sweep)(
+            self.states.each_mut().map(|state| state.get_mut(at - self.first..).unwrap_or_default()),
+            gradient,
+        );
+    }
+
+    fn step_listed(&mut self, own: Range<usize>, indices: &[usize], rows: &[T], width: usize, others: Others) {
+        /// The rows that are fetched before their turn.
+        const AHEAD: usize = 4;
+        let [start, end] = [own.start, own.end].map(|bound| indices.partition_point(|&index| index * width < bound));
+        let (zeros, mut done) = ([T::ZERO; 1024], own.start);
+        for place in start..=end {
+            let next = if place < end { indices[place] * width } else { own.end };
+            for at in (done..next).step_by(zeros.len()).take_while(|_| others == Others::Move) {
+                self.step(at, &zeros[..zeros.len().min(next - at)]);
+            }
+            if let Some(&later) = indices[..end].get(place + AHEAD) {
+                let coming =
+                    self.states.iter().filter_map(|state| state.get(later * width - self.first..)?.get(..width));
+                coming
+                    .flat_map(|row| row.iter().step_by(CACHE_LINE / size_of::<T>()).take(8))
+                    .for_each(|line| prefetch(line));
+            }
+            let row = if place < end { &rows[place * width..][..width] } else { &[] };
+            if others != Others::RestWithZeros || is_in_use(row) {
+                self.step(next, row);
+            }
+            done = next + width;
+        }
+    }
 }
 
 #[inline(always)]

@@ -82,7 +82,9 @@ fn absorption(
 /// With the length of a row of its result.
 fn epilogue_of(primitive: &mut Primitive) -> Option<(&mut Epilogue, usize)> {
     match primitive {
-        Primitive::MatMul { product, epilogue, .. } => Some((epilogue, product.n)),
+        Primitive::MatMul { product, epilogue, .. } | Primitive::PackedMatMul { product, epilogue } => {
+            Some((epilogue, product.n))
+        }
         Primitive::Convolution { geometry, epilogue } => Some((epilogue, geometry.output_channels())),
         _ => None,
     }

@@ -1,9 +1,12 @@
 //! Rewrites of a listing that keep its results. They see only data, and run no kernel.
 
+mod attention;
 mod epilogue;
 mod fuse;
 mod members;
+mod product_sums;
 mod prune;
+mod relu;
 #[cfg(test)]
 mod tests;
 
@@ -16,6 +19,9 @@ pub fn run(listing: &mut Listing, passes: Passes) -> Result<()> {
         prune::prune(listing);
     }
     if passes.fuse {
+        attention::recognise_attention(listing);
+        product_sums::gather_product_sums(listing);
+        relu::compare_results(listing);
         epilogue::absorb(listing);
         fuse::fuse(listing)?;
     }

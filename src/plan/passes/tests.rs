@@ -1,12 +1,12 @@
 //! Each test writes a small listing, runs a pass, and reads the instructions that are left.
 
-use super::{epilogue::absorb, fuse::fuse, prune::prune};
+use super::{attention::recognise_attention, epilogue::absorb, fuse::fuse, prune::prune, relu::compare_results};
 use crate::builder::Builder;
 use crate::context::{Context, Numerics};
 use crate::error::Result;
-use crate::ir::ScalarOp::{Add, Exp, Max, Mul, Tanh};
+use crate::ir::ScalarOp::{Add, Exp, Greater, Max, Mul, Tanh};
 use crate::ir::geometry::Product;
-use crate::ir::{Effect, Epilogue, Passes, Phase, Primitive, Val, Value};
+use crate::ir::{Effect, Epilogue, Passes, Phase, Primitive, Reducer, Val, Value};
 use crate::plan::Listing;
 use crate::plan::schedule::assign_slots;
 use crate::tensor::{DType, TensorType};
@@ -35,6 +35,11 @@ fn matmul(builder: &mut Builder, a: &Val, b: &Val) -> Result<Val> {
     let product = Product { m: a.shape[0], k: a.shape[1], n: b.shape[1], transpose_a: false, transpose_b: false };
     let primitive = Primitive::MatMul { product, batch: 1, epilogue: Epilogue::default() };
     builder.compute("mat_mul", primitive, &[a, b], TensorType::new(a.dtype, &[product.m, product.n]))
+}
+
+fn column_sums(builder: &mut Builder, x: &Val) -> Result<Val> {
+    let primitive = Primitive::Reduce { reducer: Reducer::Sum, reduced: [true, false][..].into() };
+    builder.compute("sum", primitive, &[x], TensorType::new(x.dtype, &x.shape[1..]))
 }
 
 fn relu(builder: &mut Builder, x: &Val) -> Result<Val> {
@@ -131,6 +136,45 @@ fn fusion_keeps_work_out_of_a_branch_that_may_not_run() {
     });
     fuse(&mut it).unwrap();
     assert_eq!(names(&it), ["exp", "tanh"]);
+}
+
+#[test]
+fn sums_join_the_expression_that_sweeps_their_terms() {
+    let mut it = listing([&[100, 4]], |b, [x]| {
+        let grown = b.apply(Exp, &[&x])?;
+        let square = b.apply(Mul, &[&grown, &grown])?;
+        Ok(vec![column_sums(b, &grown)?, column_sums(b, &square)?])
+    });
+    fuse(&mut it).unwrap();
+    assert_eq!(names(&it), ["exp+mul+sum+sum"]);
+}
+
+#[test]
+fn the_slope_of_a_relu_is_read_off_its_result() {
+    let mut it = listing([&[3, 3]], |b, [x]| {
+        let (product, zero) = (matmul(b, &x, &x)?, b.scalar(0.0, x.dtype)?);
+        Ok(vec![relu(b, &product)?, b.apply(Greater, &[&product, &zero])?])
+    });
+    compare_results(&mut it);
+    absorb(&mut it);
+    assert_eq!(names(&it), ["mat_mul+relu", "greater"]);
+}
+
+#[test]
+fn attention_is_recognised_unless_its_weights_are_fetched() {
+    let with_weights = |fetched: bool| {
+        let mut it = listing([&[8, 4], &[4, 5], &[5, 3], &[5]], |b, [queries, keys, values, mask]| {
+            let (scores, scale) = (matmul(b, &queries, &keys)?, b.scalar(0.5, keys.dtype)?);
+            let scaled = b.apply(Mul, &[&scores, &scale])?;
+            let masked = b.apply(Add, &[&scaled, &mask])?;
+            let weights = b.compute("softmax", Primitive::Softmax { log: false }, &[&masked], masked.tensor_type())?;
+            Ok([matmul(b, &weights, &values)?].into_iter().chain(fetched.then_some(weights)).collect())
+        });
+        recognise_attention(&mut it);
+        names(&it)
+    };
+    assert_eq!(with_weights(false), ["attention"]);
+    assert_eq!(with_weights(true), ["mat_mul", "mul", "add", "softmax", "mat_mul"]);
 }
 
 #[test]

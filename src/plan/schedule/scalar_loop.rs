@@ -33,7 +33,8 @@ struct Compiler<'a> {
 }
 
 pub(super) fn compile(it: &Loop, lists: &Lists, steps: &[Step]) -> Option<ScalarLoop> {
-    if !it.rows.is_empty() || !it.stacked.is_empty() || it.recorded.is_some() || it.recalled != Value::Nil {
+    let keeps = !it.stacked.is_empty() || !it.product_sums.is_empty();
+    if keeps || !it.rows.is_empty() || it.recorded.is_some() || it.recalled != Value::Nil {
         return None;
     }
     let mut compiler = Compiler { steps, level: it.level, ..Compiler::default() };

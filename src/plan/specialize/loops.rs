@@ -191,7 +191,7 @@ impl Specializer<'_> {
             condition: condition.unwrap_or_default(),
             results,
             stacked,
-            recorded: None,
+            ..Loop::default()
         })
     }
 

@@ -14,10 +14,10 @@ use crate::system::CACHE_LINE;
 use crate::tensor::Scratch;
 
 /// The rows that are multiplied in one call: a multiple of every tile's height.
-const ROWS: usize = 48;
+pub const ROWS: usize = 48;
 
 /// A tile's rows of `a` are this long at most, so that they stay in the first-level cache.
-const DEPTH: usize = 384;
+pub const DEPTH: usize = 384;
 
 /// A matrix of this many bytes fits in the first-level cache as it is.
 const SMALL_BYTES: usize = 24 << 10;
@@ -106,7 +106,7 @@ pub fn is_small<T>(matrix: Matrix<T>, lines: usize) -> bool {
 }
 
 #[inline(always)]
-fn rows(count: usize, left_step: usize) -> SmallVec<[Row; ROWS]> {
+pub fn rows(count: usize, left_step: usize) -> SmallVec<[Row; ROWS]> {
     let mut rows = SmallVec::new();
     rows.extend((0..count).map(|row| Row { left: row * left_step, out: row }));
     rows

@@ -7,6 +7,7 @@ mod integers;
 #[allow(unsafe_code)]
 mod library;
 mod narrow;
+pub mod packed;
 mod split;
 #[cfg(test)]
 mod tests;

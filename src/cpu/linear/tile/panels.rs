@@ -21,7 +21,18 @@ pub struct Matrix<'a, T> {
     pub transposed: bool,
 }
 
-impl<T> Matrix<'_, T> {
+impl<'a, T> Matrix<'a, T> {
+    #[inline]
+    pub fn upright(values: &'a [T], step: usize) -> Self {
+        Self { values, step, transposed: false }
+    }
+
+    /// Its transpose.
+    #[inline]
+    pub fn turned(self) -> Self {
+        Self { transposed: !self.transposed, ..self }
+    }
+
     /// How far apart the rows are, and the columns.
     #[inline]
     pub fn strides(&self) -> (usize, usize) {

@@ -1,0 +1,112 @@
+//! The result, by an online softmax: what has been summed is rescaled whenever a larger score turns up.
+
+use super::scores::{Block, weight};
+use super::{KEYS, Operands, QUERIES};
+use crate::context::Workers;
+use crate::cpu::movement::target::Target;
+use crate::cpu::movement::transpose::transpose;
+use crate::cpu::simd::Simd;
+use crate::cpu::simd::number::Float;
+use crate::error::Result;
+use crate::tensor::Scratch;
+use crate::vectorized;
+
+/// For each query: its largest score so far, and the sum of its weights.
+struct Running<T> {
+    largest: [T; QUERIES],
+    total: [T; QUERIES],
+}
+
+/// `statistics` gets two numbers for each query: what was taken from its scores, and what its weights were multiplied by.
+pub fn forward<T: Float>(operands: &Operands<T>, out: &mut [T], statistics: &mut [T], workers: &Workers) -> Result<()> {
+    let it = operands.it;
+    let (blocks, mut out, mut statistics) = (it.queries.div_ceil(QUERIES), out, statistics);
+    let tasks = workers.tasks_for(it.multiplies() / 16).min(it.heads * blocks);
+    // A task takes whole heads, or else blocks from all along the sequence: a causal mask makes the later ones longer.
+    let mut parts = Vec::from_iter((0..tasks).map(|_| Vec::new()));
+    for (head, index) in (0..it.heads).flat_map(|head| (0..blocks).map(move |index| (head, index))) {
+        let count = QUERIES.min(it.queries - index * QUERIES);
+        let own = (out.split_off_mut(..count * it.features), statistics.split_off_mut(..2 * count));
+        let task = if tasks <= it.heads && it.heads.is_multiple_of(tasks) { head } else { head + index } % tasks;
+        parts[task].extend(own.0.zip(own.1).map(|own| (head, index, own)));
+    }
+    workers.for_parts(parts, &|_, part| {
+        let mut room = Scratch::new((it.depth + it.features + 2 * KEYS) * QUERIES)?;
+        part.into_iter().try_for_each(|(head, index, (out, statistics))| {
+            attend(&Block::new(operands, head, index), &mut room, out, statistics, workers)
+        })
+    })
+}
+
+fn attend<T: Float>(
+    block: &Block<T>,
+    room: &mut [T],
+    out: &mut [T],
+    statistics: &mut [T],
+    workers: &Workers,
+) -> Result<()> {
+    let (Operands { it, queries, .. }, width) = (*block.operands, block.width);
+    let (query_room, room) = room.split_at_mut(it.depth * width);
+    let (sums, room) = room.split_at_mut(it.features * width);
+    let (tile, spare) = room.split_at_mut(KEYS * width);
+    let queries = block.columns(queries, it.depth, T::from_f64(it.scale), query_room);
+    let mut running = Running { largest: [T::LOWEST; QUERIES], total: [T::ZERO; QUERIES] };
+    sums.fill(T::ZERO);
+    for keys in block.tiles() {
+        workers.check()?;
+        let tile = &mut tile[..keys.len() * width];
+        block.score(&keys, queries, tile, spare);
+        vectorized!(simd => running.weigh(simd, width, tile, sums));
+        if let Some(dropout) = block.operands.dropout {
+            vectorized!(_simd => for (row, key) in tile.chunks_exact_mut(width).zip(dropout.words(block.head, true, keys.clone())) {
+                row.iter_mut().zip(&block.words).for_each(|(weight, &query)| *weight *= dropout.factor(query, key));
+            });
+        }
+        block.multiply(block.values(keys.start).turned(), tile, true, sums);
+    }
+    let factors = running.total.map(|total| if total == T::ZERO && it.may_see_nothing { total } else { total.recip() });
+    vectorized!(_simd => scale_columns(sums, width, &factors));
+    transpose(sums, width, Target::new(out, it.features));
+    for (query, pair) in statistics.chunks_exact_mut(2).enumerate() {
+        pair.copy_from_slice(&[shift(running.largest[query]), factors[query]]);
+    }
+    Ok(())
+}
+
+impl<T: Float> Running<T> {
+    /// Turns a tile of scores into weights, and brings the earlier `sums` to their scale.
+    #[inline(always)]
+    fn weigh<S: Simd>(&mut self, _: S, width: usize, tile: &mut [T], sums: &mut [T]) {
+        let (mut largest, mut shifts, mut factors) = (self.largest, [T::ZERO; QUERIES], [T::ZERO; QUERIES]);
+        for row in tile.chunks_exact(width) {
+            largest.iter_mut().zip(row).for_each(|(most, &score)| *most = if score > *most { score } else { *most });
+        }
+        for query in 0..QUERIES {
+            shifts[query] = shift(largest[query]);
+            factors[query] = weight::<S, T>(self.largest[query] - shifts[query]);
+        }
+        let mut total = [T::ZERO; QUERIES];
+        for row in tile.chunks_exact_mut(width) {
+            for ((score, total), &shift) in row.iter_mut().zip(&mut total).zip(&shifts) {
+                *score = weight::<S, T>(*score - shift);
+                *total += *score;
+            }
+        }
+        (0..QUERIES).for_each(|query| self.total[query] = self.total[query] * factors[query] + total[query]);
+        self.largest = largest;
+        scale_columns(sums, width, &factors);
+    }
+}
+
+/// While every key is hidden there is no largest score to take away.
+#[inline(always)]
+fn shift<T: Float>(largest: T) -> T {
+    if largest == T::LOWEST { T::ZERO } else { largest }
+}
+
+#[inline(always)]
+fn scale_columns<T: Float>(matrix: &mut [T], width: usize, factors: &[T; QUERIES]) {
+    for row in matrix.chunks_exact_mut(width) {
+        row.iter_mut().zip(factors).for_each(|(value, &factor)| *value *= factor);
+    }
+}

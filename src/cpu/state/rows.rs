@@ -1,0 +1,61 @@
+//! Gradients that are sums of scattered rows. A term is two buffers: its rows and their indices.
+
+use smallvec::SmallVec;
+
+use crate::cpu::movement::gather::check_positions;
+use crate::cpu::movement::scatter::Groups;
+use crate::cpu::simd::number::Float;
+use crate::error::Result;
+use crate::tensor::{Buffer, Scratch, memory};
+
+/// Each index once, in order, with the sum of its rows.
+pub struct Rows<T> {
+    pub indices: Vec<usize>,
+    pub sums: Scratch<T>,
+}
+
+impl<T: Float> Rows<T> {
+    /// For a table of `size` rows.
+    pub fn summed(terms: &[&Buffer], width: usize, size: usize) -> Result<Self> {
+        let (mut places, rows) = joined::<T>(terms.chunks_exact(2), width)?;
+        check_positions(&places, size)?;
+        let mut order = Vec::from_iter(places.iter().map(|&index| index as usize).zip(0..places.len()));
+        order.sort_unstable_by_key(|&(index, _)| index);
+        let mut indices = Vec::new();
+        for same in order.chunk_by(|a, b| a.0 == b.0) {
+            same.iter().for_each(|&(_, place)| places[place] = indices.len() as i64);
+            indices.push(same[0].0);
+        }
+        let mut sums = Scratch::new(indices.len() * width)?;
+        sums.fill(T::ZERO);
+        Groups::new(&places, indices.len())?.add_rows(&mut sums, width, T::ONE, |place| rows[place])?;
+        Ok(Self { indices, sums })
+    }
+}
+
+/// Plain descent. An index takes one step, however many terms of its width have it.
+pub fn descend<T: Float>(table: &mut [T], rate: T, terms: &[&Buffer], widths: &[usize]) -> Result<()> {
+    let terms = || terms.chunks_exact(2).zip(widths);
+    terms().try_for_each(|(term, width)| check_positions(term[1].slice(), table.len() / width))?;
+    let mut distinct = SmallVec::<[usize; 4]>::from_slice(widths);
+    distinct.sort_unstable();
+    distinct.dedup();
+    for width in distinct {
+        let (indices, rows) = joined(terms().filter(|term| *term.1 == width).map(|term| term.0), width)?;
+        Groups::new(&indices, table.len() / width)?.add_rows(table, width, -rate, |place| rows[place])?;
+    }
+    Ok(())
+}
+
+fn joined<'a, T: Float>(
+    terms: impl Iterator<Item = &'a [&'a Buffer]> + Clone,
+    width: usize,
+) -> Result<(Vec<i64>, Vec<&'a [T]>)> {
+    let count = terms.clone().map(|term| term[1].len()).sum();
+    let (mut indices, mut rows) = (memory::vec_with_capacity(count)?, memory::vec_with_capacity(count)?);
+    for term in terms {
+        rows.extend(term[0].slice::<T>().chunks_exact(width));
+        indices.extend_from_slice(term[1].slice::<i64>());
+    }
+    Ok((indices, rows))
+}

@@ -1,0 +1,51 @@
+//! The geometry of scaled dot-product attention.
+
+use crate::error::Result;
+use crate::tensor::axes::{Axes, Axis};
+use crate::tensor::shape;
+
+/// No size is zero.
+#[derive(Debug, Clone)]
+pub struct Attention {
+    /// Of queries, through the whole batch. Each `group` of them shares a head of keys and values.
+    pub heads: usize,
+    pub group: usize,
+    pub queries: usize,
+    pub keys: usize,
+    /// The length of a query or a key, and that of a value.
+    pub depth: usize,
+    pub features: usize,
+    pub scale: f64,
+    pub mask: Option<Mask>,
+    /// Query `i` sees keys 0 to `i`.
+    pub causal: bool,
+    /// Each head's keys are stored as columns.
+    pub keys_transposed: bool,
+    /// A query that sees no key gives zeros, where a softmax would give NaN.
+    pub may_see_nothing: bool,
+}
+
+impl Attention {
+    /// Those of the forward step, with nothing hidden.
+    pub fn multiplies(&self) -> usize {
+        [self.heads, self.queries, self.keys, self.depth + self.features].into_iter().fold(1, usize::saturating_mul)
+    }
+}
+
+/// The strides of a tensor that is broadcast to the scores, multiplied by `sign` and added to them.
+#[derive(Debug, Clone)]
+pub struct Mask {
+    pub heads: Axes,
+    pub query: usize,
+    pub key: usize,
+    pub sign: f64,
+}
+
+impl Mask {
+    /// The scores have at least two axes.
+    pub fn new(mask: &[usize], scores: &[usize], sign: f64) -> Result<Self> {
+        let (strides, rank) = (shape::broadcast_strides(mask, scores)?, scores.len());
+        let heads = (0..rank - 2).map(|axis| Axis { size: scores[axis], stride: strides[axis] as isize });
+        Ok(Self { heads: Axes::merged(heads), query: strides[rank - 2], key: strides[rank - 1], sign })
+    }
+}

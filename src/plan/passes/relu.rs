@@ -1,0 +1,37 @@
+//! Has a relu's gradient look at the relu's result, which is positive just where its input is. The input can then be
+//! forgotten, and a product can absorb the relu.
+
+use rustc_hash::FxHashMap;
+
+use crate::ir::{Function, Phase, Primitive, ScalarOp, Val};
+use crate::plan::Listing;
+
+pub fn compare_results(Listing { instructions, values, .. }: &mut Listing) {
+    let mut results = FxHashMap::default();
+    for instruction in instructions {
+        let Some(&Primitive::Map(Function { op: op @ (ScalarOp::Max | ScalarOp::Greater), .. })) =
+            instruction.primitive()
+        else {
+            continue;
+        };
+        let (Some(x), Some(bound)) = (instruction.inputs[0].as_static(), instruction.inputs[1].as_static()) else {
+            continue;
+        };
+        let is_zero = values[bound.id as usize]
+            .constant
+            .as_ref()
+            .is_some_and(|it| it.len() == 1 && it.bytes().iter().all(|&byte| byte == 0));
+        let key = (x.id, instruction.place.level);
+        match op {
+            ScalarOp::Max if is_zero && instruction.place.phase == Phase::Body => {
+                results.extend(instruction.outputs[0].id().map(|id| (key, id)))
+            }
+            ScalarOp::Greater if is_zero => {
+                if let Some(&id) = results.get(&key) {
+                    instruction.inputs[0] = Val { id, ..x.clone() }.into();
+                }
+            }
+            _ => {}
+        }
+    }
+}
