@@ -28,6 +28,10 @@ module Bench
 
     private
 
+    # Rounding flips a few relus, and Adam makes a full step of each small gradient. By the fourth loss, PyTorch in
+    # float32 is 2e-3 from itself in float64.
+    def float32_tolerance = 5e-3
+
     def full(kernel, from, to, side) = Convolution.new([kernel, kernel, from, to], to, side)
 
     def depthwise(channels, side) = Convolution.new([3, 3, channels, 1], channels, side)

@@ -1,6 +1,8 @@
 """Steps on PyTorch."""
 
 from functools import partial
+from itertools import count
+from math import sqrt
 
 import torch
 from peer_inputs import groups
@@ -53,7 +55,14 @@ def adagrad(rate):
 
 
 def adam(rate):
-    return lambda weights: torch.optim.Adam(weights, rate, fused=True)
+    """TensorFlow's Adam, which adds epsilon before the second moment's bias is corrected. PyTorch's adds it after."""
+
+    def build(weights):
+        optimizer, steps = torch.optim.Adam(weights, rate, fused=True), count(1)
+        optimizer.register_step_pre_hook(lambda *_: optimizer.param_groups[0].update(eps=1e-8 / sqrt(1 - 0.999 ** next(steps))))
+        return optimizer
+
+    return build
 
 
 def dense(x, layer):

@@ -51,15 +51,7 @@ module Bench
       q, k, v = ts.split(projected, 3, axis: 2).map do |part|
         ts.transpose(ts.reshape(part, [-1, tokens, heads, width / heads]), [0, 2, 1, 3])
       end
-      ts.reshape(ts.transpose(causal_attention(q, k, v), [0, 2, 1, 3]), [-1, tokens, width])
-    end
-
-    # Each argument, and the result, is [batch, heads, tokens, features].
-    def causal_attention(q, k, v)
-      positions = ts.range(0, sizes[:tokens])
-      future = ts.cast(ts.expand_dims(positions, 1) < positions, :float32)
-      scores = ts.matmul(q, k, transpose_b: true) / Math.sqrt(width / sizes[:heads])
-      ts.matmul(ts.nn.softmax(scores - future * 1e9), v)
+      ts.reshape(ts.transpose(ts.nn.scaled_dot_product_attention(q, k, v, causal: true), [0, 2, 1, 3]), [-1, tokens, width])
     end
   end
 end

@@ -5,7 +5,7 @@ def on_torch(inputs, width, compiled=False, **sizes):
     from torch_steps import adam, compiled_if, dense, stepping, tensor
 
     (table,), (kernel, bias), output = [[tensor(array) for array in layer] for layer in groups(inputs, "layer")]
-    lstm = torch.nn.LSTM(width, width)
+    lstm = torch.nn.LSTM(width, width, dtype=kernel.dtype)
     # nn.LSTM has two biases where the model has one, so the second stays at zero.
     weights = {"weight_ih_l0": kernel[:width].T, "weight_hh_l0": kernel[width:].T, "bias_ih_l0": bias}
     lstm.load_state_dict({**weights, "bias_hh_l0": torch.zeros_like(bias)})

@@ -13,7 +13,7 @@ module Bench
     def batch = Array.new(2) { indices(sizes.values_at(:batch, :steps), sizes[:words]) }
 
     def loss((tables, gates, output), x, y)
-      zeros = ts.zeros([sizes[:batch], width])
+      zeros = ts.zeros([sizes[:batch], width], dtype:)
       embedded = ts.nn.embedding_lookup(tables.first, ts.transpose(x))
       _cells, hidden = ts.scan(->(state, row) { step(state, row, gates) }, embedded, initializer: [zeros, zeros])
       sparse_cross_entropy(dense(hidden, output), ts.transpose(y))
