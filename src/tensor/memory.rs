@@ -107,8 +107,9 @@ struct Recycler {
 impl Recycler {
     fn take(&mut self, bytes: usize) -> Result<Allocation> {
         let fits =
-            self.idle.iter().enumerate().rev().filter(|(_, idle)| (bytes..=bytes + bytes / 2).contains(&idle.len()));
-        let allocation = if let Some((position, _)) = fits.min_by_key(|(_, idle)| idle.len()) {
+            || self.idle.iter().enumerate().rev().filter(|(_, idle)| (bytes..=bytes + bytes / 2).contains(&idle.len()));
+        let best = fits().find(|(_, idle)| idle.len() == bytes).or_else(|| fits().min_by_key(|(_, idle)| idle.len()));
+        let allocation = if let Some((position, _)) = best {
             self.idle_bytes -= self.idle[position].len();
             self.idle.remove(position)
         } else {

@@ -46,6 +46,13 @@ pub fn out_of_line<R>(kernel: impl FnOnce() -> R) -> R {
     kernel()
 }
 
+/// Makes a closure `FnOnce` alone. Any other is called through a shim, which the compiler may leave out of line, and so
+/// without the instruction set.
+#[inline(always)]
+pub fn once<R, F: FnOnce() -> R>(kernel: F) -> F {
+    kernel
+}
+
 /// `vectorized!(simd => kernel(simd, ...))` compiles the call once for each instruction set, and runs the best. The
 /// kernel, and all that it calls, must be `#[inline(always)]`.
 ///
@@ -59,10 +66,10 @@ macro_rules! vectorized {
             if const { <$T as $crate::tensor::Element>::DTYPE.is_float() }
                 && let Some(simd) = $crate::cpu::simd::avx2()
             {
-                break 'chosen simd.vectorize(
+                break 'chosen simd.vectorize($crate::cpu::simd::once(
                     #[inline(always)]
                     move || $kernel,
-                );
+                ));
             }
             $kernel
         }
@@ -70,15 +77,15 @@ macro_rules! vectorized {
     ($simd:ident => $kernel:expr) => {
         match $crate::cpu::simd::arch() {
             #[cfg(target_arch = "x86_64")]
-            pulp::Arch::V4($simd) => $simd.vectorize(
+            pulp::Arch::V4($simd) => $simd.vectorize($crate::cpu::simd::once(
                 #[inline(always)]
                 || $kernel,
-            ),
+            )),
             #[cfg(target_arch = "x86_64")]
-            pulp::Arch::V3($simd) => $simd.vectorize(
+            pulp::Arch::V3($simd) => $simd.vectorize($crate::cpu::simd::once(
                 #[inline(always)]
                 || $kernel,
-            ),
+            )),
             #[cfg(target_arch = "aarch64")]
             pulp::Arch::Neon($simd) => $kernel,
             _ => {

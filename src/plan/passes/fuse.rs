@@ -7,16 +7,13 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::members::{Member, assemble};
+use super::members::{Member, assemble, derived_values};
 use crate::error::Result;
 use crate::ir::{Instruction, Phase, Val};
 use crate::plan::Listing;
 
 /// More than this, and an expression's registers outgrow the cache.
 const LONGEST: usize = 48;
-
-/// From this many elements on, a cheap function takes less time than storing its result.
-const WORTH_RECOMPUTING: usize = 1024;
 
 pub fn fuse(listing: &mut Listing) -> Result<()> {
     let mut grouping = Grouping::new(listing);
@@ -47,7 +44,10 @@ struct Grouping<'a> {
     homes: Vec<usize>,
     /// The instructions that run at each position.
     groups: Vec<SmallVec<[usize; 1]>>,
+    /// Where else a recomputed instruction runs.
+    reruns: Vec<SmallVec<[usize; 2]>>,
     recomputed: Vec<bool>,
+    derived: Vec<u8>,
 }
 
 impl<'a> Grouping<'a> {
@@ -60,12 +60,16 @@ impl<'a> Grouping<'a> {
             members: listing.instructions.iter().map(Member::new).collect(),
             homes: positions.clone().collect(),
             groups: positions.clone().map(|position| [position].into()).collect(),
+            reruns: vec![SmallVec::new(); positions.len()],
             recomputed: vec![false; positions.len()],
+            derived: derived_values(listing),
         }
     }
 
     fn readers(&self, val: &Val) -> impl Iterator<Item = usize> {
-        self.users[val.id as usize].iter().map(|&user| self.homes[user as usize])
+        self.users[val.id as usize]
+            .iter()
+            .flat_map(|&user| [self.homes[user as usize]].into_iter().chain(self.reruns[user as usize].iter().copied()))
     }
 
     /// Whether the group at `home` has room for the one at `position`, and runs just when that would.
@@ -81,7 +85,8 @@ impl<'a> Grouping<'a> {
         let mut homes: SmallVec<[usize; 4]> = self.readers(member.result).collect();
         homes.sort_unstable();
         homes.dedup();
-        self.recomputed[position] = self.is_recomputable(member) && homes.iter().all(|&home| self.fits(position, home));
+        self.recomputed[position] =
+            self.derived[member.result.id as usize] > 0 && homes.iter().all(|&home| self.fits(position, home));
         if !self.recomputed[position] {
             // A lazy expression must not compute, for one reader, what only another needs.
             let lazy = member.instruction.place.phase == Phase::Lazy;
@@ -89,20 +94,10 @@ impl<'a> Grouping<'a> {
         }
         if let Some(&first) = homes.first().filter(|&&first| self.fits(position, first)) {
             self.homes[position] = first;
+            self.reruns[position] = homes[1..].into();
             self.groups[position].clear();
             homes.iter().for_each(|&home| self.groups[home].push(position));
         }
-    }
-
-    /// Whether it is a cheap function of one large operand that is stored in any case, and is no wider than the result.
-    fn is_recomputable(&self, member: Member) -> bool {
-        let mut large = member.operands().filter(|operand| operand.count() == member.count);
-        let (Some(operand), None) = (large.next(), large.next()) else { return false };
-        let is_stored = |at: usize| self.members[at].is_none() && self.instructions[at].primitive().is_some();
-        member.count >= WORTH_RECOMPUTING
-            && member.is_cheap()
-            && operand.dtype.width() <= member.result.dtype.width()
-            && self.producers[operand.id as usize].is_some_and(|producer| is_stored(producer as usize))
     }
 
     fn raise_sums(&mut self) {

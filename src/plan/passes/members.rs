@@ -7,10 +7,15 @@ use crate::ir::{
     Access, Action, Expression, Function, Instruction, Operand, Primitive, Reducer, ScalarOp, Sum, Term, Totals, Val,
     Value,
 };
+use crate::plan::Listing;
 
 /// A sum with fewer elements, or fewer terms for each total, is quicker on its own.
 const SMALLEST_SUM: usize = 1024;
 const FEWEST_TERMS: usize = 32;
+
+/// From this many elements on, a few cheap steps take less time than storing their result.
+const WORTH_RECOMPUTING: usize = 1024;
+const MOST_RECOMPUTED: u8 = 4;
 
 #[derive(Clone, Copy)]
 enum Work {
@@ -50,9 +55,27 @@ impl<'a> Member<'a> {
         matches!(self.work, Work::Sum(_))
     }
 
-    pub fn is_cheap(&self) -> bool {
-        matches!(self.work, Work::Map(function) if function.cost() == 1)
+    /// The one large operand of a cheap function, if it is no wider than the result.
+    fn cheap_source(self) -> Option<&'a Val> {
+        let mut large = self.operands().filter(|operand| operand.count() == self.count);
+        let (Work::Map(function), Some(source), None) = (self.work, large.next(), large.next()) else { return None };
+        (self.count >= WORTH_RECOMPUTING && function.cost() == 1 && source.dtype.width() <= self.result.dtype.width())
+            .then_some(source)
     }
+}
+
+/// For each value, the cheap steps that would compute it again from one that is stored in any case, or else zero.
+pub fn derived_values(listing: &Listing) -> Vec<u8> {
+    let mut steps: Vec<Option<u8>> = vec![None; listing.values.len()];
+    for instruction in listing.instructions.iter().filter(|it| it.primitive().is_some()) {
+        if let Some(member) = Member::new(instruction) {
+            let before = member.cheap_source().and_then(|source| steps[source.id as usize]);
+            steps[member.result.id as usize] = before.filter(|&it| it < MOST_RECOMPUTED).map(|it| it + 1);
+        } else {
+            instruction.outputs.iter().filter_map(Value::id).for_each(|id| steps[id as usize] = Some(0));
+        }
+    }
+    steps.into_iter().map(Option::unwrap_or_default).collect()
 }
 
 /// One instruction for some members, each with whether its result is kept. It stands where `last` stood.

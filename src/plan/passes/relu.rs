@@ -1,12 +1,14 @@
 //! Has a relu's gradient look at the relu's result, which is positive just where its input is. The input can then be
-//! forgotten, and a product can absorb the relu.
+//! forgotten, and a product can absorb the relu. An input that fusion can compute again is left alone.
 
 use rustc_hash::FxHashMap;
 
+use super::members::derived_values;
 use crate::ir::{Function, Phase, Primitive, ScalarOp, Val};
 use crate::plan::Listing;
 
-pub fn compare_results(Listing { instructions, values, .. }: &mut Listing) {
+pub fn compare_results(listing: &mut Listing) {
+    let (derived, Listing { instructions, values, .. }) = (derived_values(listing), listing);
     let mut results = FxHashMap::default();
     for instruction in instructions {
         let Some(&Primitive::Map(Function { op: op @ (ScalarOp::Max | ScalarOp::Greater), .. })) =
@@ -26,7 +28,7 @@ pub fn compare_results(Listing { instructions, values, .. }: &mut Listing) {
             ScalarOp::Max if is_zero && instruction.place.phase == Phase::Body => {
                 results.extend(instruction.outputs[0].id().map(|id| (key, id)))
             }
-            ScalarOp::Greater if is_zero => {
+            ScalarOp::Greater if is_zero && derived[x.id as usize] < 2 => {
                 if let Some(&id) = results.get(&key) {
                     instruction.inputs[0] = Val { id, ..x.clone() }.into();
                 }

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use pulp::Simd;
 
-use super::tiling::{POSITIONS, Stack, Tiling};
-use super::transforms::{Transforms, both_axes};
+use super::tiling::{POSITIONS, Stack, Tiling, fetch_tile};
+use super::transforms::{Transforms, both_axes, unrolled};
 use crate::context::Workers;
 use crate::cpu::linear::matmul::Epilogue;
 use crate::cpu::linear::tile::{self, Left, Row, share};
@@ -114,12 +114,14 @@ impl<T: Float> Outputs<'_, T> {
     fn write<S: Simd>(&self, lanes: Lanes<S, T>, (stack, products): (Stack, &[T]), out: &mut [T]) -> bool {
         // Zero times a value that is not finite is NaN.
         let (it, mut zeros) = (Transforms(lanes), [lanes.zero(); 4]);
+        let line = self.tiling.columns.output * self.tiling.filters;
         for (tile, corner) in self.tiling.corners(self.tiles.clone()).enumerate() {
             let (rows, columns) = self.tiling.outputs(corner);
             for start in lanes.starts(self.filters.len()) {
                 let (from, filter) = (&products[tile * stack.step + start..], self.filters.start + start);
                 let bias = if let Some(bias) = self.epilogue.bias { lanes.load(&bias[filter..]) } else { lanes.zero() };
                 let out = &mut out[filter..];
+                fetch_tile(out, (rows[0] - self.skipped, columns[0]), line, self.tiling.filters);
                 both_axes!(it.output, 6 => 4, |r, c| lanes.load(&from[(6 * r + c) * stack.pitch..]), |sum| {
                     zeros[c] = lanes.mul_add(sum, lanes.zero(), zeros[c]);
                     let sum = lanes.add(sum, bias);

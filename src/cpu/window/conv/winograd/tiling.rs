@@ -4,13 +4,14 @@ use std::ops::Range;
 
 use pulp::Simd;
 
-use super::transforms::{Transforms, both_axes};
+use super::transforms::{Transforms, both_axes, unrolled};
 use crate::cpu::linear::tile::Matrix;
 use crate::cpu::linear::tile::Panels;
 use crate::cpu::simd::lanes::{Lanes, lane_count};
 use crate::cpu::simd::number::Float;
 use crate::cpu::window::conv::bands::Axis;
 use crate::system::CACHE_LINE;
+use crate::system::processor::prefetch_far;
 
 /// The positions in a transformed tile.
 pub const POSITIONS: usize = 36;
@@ -112,11 +113,21 @@ impl Tiling {
             let columns: [_; 6] = offsets(column.wrapping_add_signed(self.columns.origin), width, 0, self.channels);
             for channel in lanes.starts(self.channels) {
                 let (x, to) = (&x[channel..], &mut room[tile * stack.step + channel..]);
+                fetch_tile(x, (rows[2], columns[1]), line, self.channels);
                 both_axes!(it.input, 6 => 6, |r, c| lanes.load_or_zero(x, rows[r] + columns[c]), |value| {
                     lanes.store(&mut to[(6 * r + c) * stack.pitch..], value)
                 });
             }
         }
+    }
+}
+
+/// Fetches a vector of each of the 4x4 pixels that lie a tile below a row and a column.
+#[inline(always)]
+pub fn fetch_tile<T>(values: &[T], (row, column): (usize, usize), line: usize, pixel: usize) {
+    let first = values.as_ptr().wrapping_add(row + column);
+    for r in 4..8 {
+        (0..4).for_each(|c| prefetch_far(first.wrapping_add(r * line + c * pixel)));
     }
 }
 

@@ -17,32 +17,28 @@ const AT_B: f64 = 1.0 / 6.0;
 #[derive(Clone, Copy)]
 pub struct Transforms<S, T>(pub Lanes<S, T>);
 
+/// An array of an expression's values at each index. Loops would keep a tile in memory, and clear that first.
+macro_rules! unrolled {
+    (3, $($rest:tt)+) => { unrolled!([0, 1, 2], $($rest)+) };
+    (4, $($rest:tt)+) => { unrolled!([0, 1, 2, 3], $($rest)+) };
+    (6, $($rest:tt)+) => { unrolled!([0, 1, 2, 3, 4, 5], $($rest)+) };
+    ([$($at:literal),+], |$index:ident| $value:expr) => { [$({ let $index: usize = $at; $value }),+] };
+}
+
 /// Applies a transform of `$from` values into `$to` along both axes. `$read` gives the value at a row and a column, and
 /// `$write` takes the result for one.
 macro_rules! both_axes {
-    ($it:ident.$transform:ident, $from:literal => $to:literal, |$r:ident, $c:ident| $read:expr, |$value:ident| $write:expr) => {{
-        let mut columns = [[$it.0.zero(); $to]; $from];
-        for $c in 0..$from {
-            let mut column = [$it.0.zero(); $from];
-            for $r in 0..$from {
-                column[$r] = $read;
-            }
-            columns[$c] = $it.$transform(column);
-        }
-        for $r in 0..$to {
-            let mut row = [$it.0.zero(); $from];
-            for $c in 0..$from {
-                row[$c] = columns[$c][$r];
-            }
-            let row = $it.$transform(row);
-            for $c in 0..$to {
-                let $value = row[$c];
+    ($it:ident.$transform:ident, $from:tt => $to:tt, |$r:ident, $c:ident| $read:expr, |$value:ident| $write:expr) => {{
+        let columns = unrolled!($from, |$c| $it.$transform(unrolled!($from, |$r| $read)));
+        unrolled!($to, |$r| {
+            let row = $it.$transform(unrolled!($from, |$c| columns[$c][$r]));
+            for ($c, $value) in row.into_iter().enumerate() {
                 $write;
             }
-        }
+        });
     }};
 }
-pub(super) use both_axes;
+pub(super) use {both_axes, unrolled};
 
 impl<S: Simd, T: Float> Transforms<S, T> {
     /// `factor * x + term`.

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use pulp::Simd;
 
-use super::tiling::{POSITIONS, Stack, Tiling};
-use super::transforms::{Transforms, both_axes};
+use super::tiling::{POSITIONS, Stack, Tiling, fetch_tile};
+use super::transforms::{Transforms, both_axes, unrolled};
 use crate::context::Workers;
 use crate::cpu::linear::matmul::Epilogue;
 use crate::cpu::linear::partial_sums::{parts_for, sum_by_halves, sum_in_parts};
@@ -95,6 +95,7 @@ fn transform_grads<S: Simd, T: Float>(
         let (rows, columns) = tiling.outputs(corner);
         for start in lanes.starts(width) {
             let (grad, to) = (&grad[start..], &mut room[tile * stack.step + start..]);
+            fetch_tile(grad, (rows[0], columns[0]), tiling.columns.output * tiling.filters, tiling.filters);
             both_axes!(it.output_gradient, 4 => 6, |r, c| lanes.load_or_zero(grad, rows[r] + columns[c]), |value| {
                 lanes.store(&mut to[(6 * r + c) * stack.pitch..], value)
             });
