@@ -140,7 +140,7 @@ fn fusion_keeps_work_out_of_a_branch_that_may_not_run() {
 
 #[test]
 fn sums_join_the_expression_that_sweeps_their_terms() {
-    let mut it = listing([&[100, 4]], |b, [x]| {
+    let mut it = listing([&[100, 16]], |b, [x]| {
         let grown = b.apply(Exp, &[&x])?;
         let square = b.apply(Mul, &[&grown, &grown])?;
         Ok(vec![column_sums(b, &grown)?, column_sums(b, &square)?])
