@@ -21,7 +21,7 @@ const SHORTEST_SIDE: usize = 96;
 
 static WARM: AtomicBool = AtomicBool::new(false);
 
-/// Our own tiles are shaped for sixteen wide registers, whereas gemm has kernels that fill NEON's thirty-two.
+/// gemm's NEON kernels multiply by a lane of a vector, whereas ours load each factor on its own.
 #[inline]
 pub fn suits<T: Float>(operands: &Operands<T>) -> bool {
     let is_neon = cfg!(target_arch = "aarch64") && !matches!(arch(), Arch::Scalar);
