@@ -18,8 +18,8 @@ const DEEPEST_PACKED: usize = 1 << 14;
 /// Looks through a transpose of the last two axes, which a product can do for nothing.
 fn operand(call: &Call, x: Val, option: &str) -> (Val, bool) {
     let transposed = call.options.flag(option);
-    if let Some((Primitive::Copy(region), source, result)) = call.computed_by(&x).filter(|_| call.passes.simplify)
-        && let Some(shape) = region.transpose_of(source[0].count()).filter(|_| result.shape == x.shape)
+    if let Some((Primitive::Copy(region), source, _)) = call.computed_by(&x).filter(|_| call.passes.simplify)
+        && let Some(shape) = region.transpose_of(source[0].count()).filter(|_| region.shape == x.shape)
     {
         return (Val { shape, ..*source[0] }, !transposed);
     }

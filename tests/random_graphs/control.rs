@@ -12,6 +12,7 @@ struct Built {
     node: Sample,
     inner: Vec<Sample>,
     passes: usize,
+    iterates: bool,
 }
 
 impl Generator {
@@ -81,8 +82,9 @@ impl Generator {
         }
         let stacked =
             Vec::from_iter(grown.into_iter().filter(|it| it.tensor_type().is_some() && self.dice.percent(50)));
-        // With no pass to go by, a stack has the type that the plan could tell, and folding tells more.
-        self.case.repeats &= stacked.is_empty() || (passes > 0 && most > 0);
+        // With no iteration to go by, a stack has the type that the plan could tell, and folding tells more.
+        let iterates = passes > 0 && most > 0 && forward.is_none_or(|it| it.iterates);
+        self.case.repeats &= stacked.is_empty() || iterates;
         self.frames.pop();
         let inner = self.visible.split_off(outer);
 
@@ -108,7 +110,7 @@ impl Generator {
         for (at, value) in outputs.into_iter().enumerate() {
             self.index(&node, at, value);
         }
-        Built { node, inner, passes }
+        Built { node, inner, passes, iterates }
     }
 
     fn next_value(&mut self, parameter: &Sample, grown: &[Sample]) -> Sample {

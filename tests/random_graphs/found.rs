@@ -49,8 +49,12 @@ impl Graph {
     }
 
     fn run(&self, fetch: NodeId) -> Datum {
+        self.run_with(Passes::NONE, fetch)
+    }
+
+    fn run_with(&self, passes: Passes, fetch: NodeId) -> Datum {
         let (fetches, numerics) = ([fetch][..].into(), Numerics::Ruby);
-        let request = Request { fetches, feeds: Default::default(), numerics, passes: Passes::NONE, observe: false };
+        let request = Request { fetches, feeds: Default::default(), numerics, passes, observe: false };
         let (prepared, context) =
             (self.0.plan(&request).unwrap(), Context { loop_limit: 9, ..Context::detached(numerics) });
         prepared.run(prepared.try_turn().unwrap(), [], &context, None).unwrap().remove(0)
@@ -118,4 +122,26 @@ fn the_filter_gradient_of_very_many_empty_images_is_zero() {
     let options = [("padding", text("SAME")), ("strides", list([1]))];
     let gradient = graph.add("depthwise_conv2d_backprop_filter", &[images, shape, images], &options);
     assert_eq!(graph.run(gradient), Datum::Tensor(Tensor::from_slice(&[1; 4], &[0.0f64]).unwrap()));
+}
+
+#[test]
+fn a_lazy_op_keeps_the_buffer_of_an_output_that_nothing_reads() {
+    let graph = Graph::default();
+    let (x, zero, yes) = (graph.constant(&[1, 2], &[3.0, 3.0]), graph.constant(&[], &[0]), graph.constant(&[], &[1]));
+    let losses = graph.add("index", &[graph.add("softmax_cross_entropy_with_logits", &[x, x], &[]), zero], &[]);
+    let twice = graph.add("add", &[x, x], &[]);
+    // The first branch has the losses lowered, and does not run; they are computed after `twice`.
+    let skipped = graph.add("case", &[graph.add("less", &[yes, zero], &[]), yes, losses], &[]);
+    let all = graph.add("no_op", &[skipped, twice, losses, graph.add("negate", &[twice], &[])], &[]);
+    assert_eq!(graph.run_with(Passes { reuse: true, ..Passes::NONE }, all), graph.run(all));
+}
+
+#[test]
+fn an_empty_tile_is_no_transpose() {
+    let graph = Graph::default();
+    let (empty, times) = (graph.constant::<f32>(&[4, 2, 0, 3], &[]), graph.constant(&[4], &[2, 1, 1, 1]));
+    let product =
+        graph.add("mat_mul", &[graph.add("tile", &[empty, times], &[]), graph.constant(&[3, 1], &[1.0; 3])], &[]);
+    let Datum::Tensor(product) = graph.run_with(Passes { fold: false, ..Passes::ALL }, product) else { panic!() };
+    assert_eq!(product.shape(), [8, 2, 0, 1]);
 }

@@ -12,6 +12,9 @@ use crate::error::Result;
 use crate::tensor::Scratch;
 use crate::vectorized;
 
+/// A head, the index of a block of its queries, and their gradient.
+type QueryBlock<'a, T> = (usize, usize, &'a mut [T]);
+
 /// Of the forward step: its result, its statistics, and the result's gradient.
 type Known<'a, T> = [&'a [T]; 3];
 
@@ -46,7 +49,7 @@ pub fn backward<T: Float>(
             parts[key_head * splits + at % splits].1.extend(own.map(|own| (head, index, own)));
         }
     }
-    let run = |_, (mut sums, part): (Sums<T>, Vec<(usize, usize, &mut [T])>)| {
+    let run = |_, (mut sums, part): (Sums<T>, Vec<QueryBlock<T>>)| {
         let packed = Panels::<T>::packed_len(QUERIES, it.depth) + Panels::<T>::packed_len(QUERIES, it.features);
         let mut room = Scratch::new(packed + 2 * (it.depth + it.features + KEYS) * QUERIES)?;
         sums.keys.fill(T::ZERO);

@@ -31,8 +31,9 @@ pub fn normal<T: Float>(mean: f64, deviation: f64, limit: f64, generator: &mut i
         let block = &mut room[..output.len().min(BLOCK).next_multiple_of(2)];
         generator.fill_bytes(bytemuck::cast_slice_mut(block));
         vectorized!(simd => box_muller(simd, block));
-        let mut kept = if limit.is_finite() { 0 } else { block.len() };
-        for at in kept..block.len() {
+        let unchecked = if limit.is_finite() { 0 } else { block.len() };
+        let mut kept = unchecked;
+        for at in unchecked..block.len() {
             block[kept] = block[at];
             kept += usize::from(block[at].abs() <= T::from_f64(limit));
         }

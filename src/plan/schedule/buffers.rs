@@ -40,6 +40,8 @@ fn last_uses(
         if instruction.place.phase == Phase::Lazy {
             instruction
                 .for_each_output(&mut |id| horizon[position] = horizon[position].max(last[id as usize].unwrap_or(0)));
+            // It then writes all of its outputs, even those that are no longer wanted.
+            instruction.for_each_output(&mut |id| last[id as usize] = Some(horizon[position]));
         }
         if let Action::Loop(it) = &instruction.action {
             loop_at[it.level as usize] = Some(position);

@@ -38,8 +38,8 @@ fn check(window: Window, filters: usize, threads: usize, seed: u32) {
         uniform(filters, seed ^ 1),
         spoiled(uniform(batch * window.output_pixels() * filters, seed ^ 2), seed),
     ];
-    let expected = results::<f64>(&Convolution { winograd: false, ..it }, &operands, seed % 3 == 0, &workers);
-    for (actual, expected) in results::<f32>(&it, &operands, seed % 3 == 0, &workers).iter().zip(expected) {
+    let expected = results::<f64>(&Convolution { winograd: false, ..it }, &operands, seed.is_multiple_of(3), &workers);
+    for (actual, expected) in results::<f32>(&it, &operands, seed.is_multiple_of(3), &workers).iter().zip(expected) {
         let largest = expected.iter().filter(|it| it.is_finite()).fold(0.0, |most, it| it.abs().max(most));
         for (&actual, expected) in actual.iter().zip(expected) {
             let same = actual == expected || (actual.is_nan() && expected.is_nan());
