@@ -58,10 +58,13 @@ module Bench
 
       exact = !ours.dtype.start_with?("float")
       theirs, ours = [theirs, ours].map { |result| result.reshape([result.size]).to_a }
-      allowed = exact ? 0 : @workload.tolerance * ours.map(&:abs).select(&:finite?).push(0).max
+      allowed = exact ? 0 : @workload.tolerance * largest
       place = ours.each_index.find { |index| !(0..allowed).cover?((ours[index] - theirs[index]).abs) }
       raise Error, "#{contender.name} gives #{theirs[place]} at #{place}, and we give #{ours[place]}" if place
     end
+
+    # Of all the checked steps: a loss that falls quickly keeps the rounding errors of its larger past.
+    def largest = @largest ||= @ours.flat_map { |result| result.reshape([result.size]).to_a }.map(&:abs).select(&:finite?).push(0).max
 
     def time_steps
       quick = @entries.reject(&:seconds).each { |entry| warm_up(entry) }
