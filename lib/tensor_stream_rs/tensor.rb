@@ -104,6 +104,10 @@ module TensorStreamRs
     # @return [Tensor]
     def reshape(*sizes) = native_reshape(Arguments.integers((sizes in [Array]) ? sizes.first : sizes))
 
+    # @param axes [Array<Integer>] the present axis that each new one is, as arguments or in one Array; reversed by default
+    # @return [Tensor] a copy
+    def transpose(*axes) = native_transpose(Arguments.permutation((axes in [Array]) ? axes.first : axes, rank))
+
     # Floats are truncated to integers, and integers wrap to their new width.
     # @param dtype [Symbol]
     # @return [Tensor]

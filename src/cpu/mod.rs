@@ -15,4 +15,5 @@ mod window;
 pub use bind::{KernelFn, bind};
 pub use linear::product_sum::PendingProducts;
 pub use movement::gather::{check_positions, position};
+pub use movement::strided::transposed;
 pub use state::{EffectFn, bind_effect};

@@ -4,8 +4,9 @@ use std::io::{Read, Seek, SeekFrom};
 
 use flate2::read::MultiGzDecoder;
 
+use super::archive::Archive;
 use super::source::{BEST_COMPRESSION, Source, unreadable};
-use super::{Named, idx, npy, npz, safetensors};
+use super::{Named, idx, npy, npz, pytorch, safetensors};
 use crate::bail;
 use crate::error::Result;
 use crate::tensor::Tensor;
@@ -14,7 +15,8 @@ enum Format {
     Gzip,
     Npy,
     Idx,
-    Npz,
+    Zip,
+    LegacyPyTorch,
     Safetensors,
 }
 
@@ -33,21 +35,30 @@ fn single(format: Option<Format>, source: Source) -> Result<Tensor> {
     match format {
         Some(Format::Npy) => npy::read(source),
         Some(Format::Idx) => idx::read(source),
-        Some(Format::Npz | Format::Safetensors) => bail!(Format, "it holds named tensors, which load_tensors reads"),
+        Some(Format::Zip | Format::Safetensors | Format::LegacyPyTorch) => {
+            bail!(Format, "it holds named tensors, which load_tensors reads")
+        }
         _ => bail!(Format, "it is neither .npy nor IDX"),
     }
 }
 
-/// Reads .safetensors or .npz.
+/// Reads .safetensors, .npz or a state dict of PyTorch's.
 pub fn read_named(mut file: impl Read + Seek) -> Result<Named> {
     let len = measure(&mut file)?;
     let (format, _) = sniff(&mut file)?;
     file.rewind().map_err(unreadable)?;
     match format {
         Some(Format::Safetensors) => safetensors::read(Source::new(&mut file, len)),
-        Some(Format::Npz) => npz::read(file, len),
+        Some(Format::LegacyPyTorch) => pytorch::read_legacy(Source::new(&mut file, len)),
+        Some(Format::Zip) => {
+            let archive = Archive::open(file, len)?;
+            match pytorch::folder(&archive) {
+                Some(folder) => pytorch::read(archive, &folder),
+                None => npz::read(archive),
+            }
+        }
         Some(Format::Npy | Format::Idx) => bail!(Format, "it holds one tensor with no name, which Tensor.load reads"),
-        _ => bail!(Format, "it is neither .safetensors nor .npz"),
+        _ => bail!(Format, "it is neither .safetensors nor .npz, nor a file of PyTorch's"),
     }
 }
 
@@ -68,7 +79,8 @@ fn sniff(mut stream: impl Read) -> Result<(Option<Format>, impl Read)> {
         [_, _, _, _, 0, 0, 0, 0, b'{'] => Some(Format::Safetensors),
         [0x1f, 0x8b, ..] => Some(Format::Gzip),
         [0, 0, 8..=14, ..] => Some(Format::Idx),
-        [b'P', b'K', ..] => Some(Format::Npz),
+        [b'P', b'K', ..] => Some(Format::Zip),
+        _ if start == pytorch::LEGACY_MAGIC => Some(Format::LegacyPyTorch),
         _ if start.starts_with(b"version h") => bail!(Format, "it is a Git LFS pointer; git lfs pull fetches the data"),
         _ => None,
     };

@@ -98,6 +98,17 @@ fn damaged_named_tensors_are_refused_or_sound() {
 }
 
 #[test]
+fn damaged_state_dicts_are_refused_or_sound() {
+    let (read, refused) = fuzz(&fixtures("tensors", &["pt"]), &[ErrorKind::Format, ErrorKind::Limit], |file| {
+        for (_, tensor) in read_named(Cursor::new(file))?.tensors {
+            assert_eq!(read_single(Cursor::new(npy_bytes(&tensor))).unwrap(), tensor);
+        }
+        Ok(())
+    });
+    assert!(read > 0 && refused > read);
+}
+
+#[test]
 fn damaged_images_are_refused_or_sound() {
     let (read, refused) =
         fuzz(&fixtures("images", &["png", "jpg"]), &[ErrorKind::Execution, ErrorKind::Limit], |file| {

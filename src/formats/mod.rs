@@ -1,11 +1,13 @@
 //! Tensors as bytes: the file and image formats.
 
+mod archive;
 mod detect;
 mod idx;
 pub mod image;
 pub mod npy;
 mod npy_header;
 pub mod npz;
+mod pytorch;
 pub mod raw;
 pub mod safetensors;
 mod source;

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use half::bf16;
+
 use crate::ensure;
 use crate::error::Result;
 use crate::tensor::{DType, Tensor, TensorType, shape};
@@ -35,6 +37,15 @@ pub fn to_bytes(tensor: &Tensor) -> Cow<'_, [u8]> {
         settle(bytes.to_mut(), tensor.dtype(), ByteOrder::Little);
     }
     bytes
+}
+
+/// From the bits as uint16 to float32, which holds each value exactly.
+pub fn widen_bfloat16(bits: &Tensor) -> Result<Tensor> {
+    let mut floats = Tensor::for_overwrite(DType::F32, bits.shape())?;
+    for (float, &bits) in floats.buffer_mut()?.slice_mut::<f32>().iter_mut().zip(bits.slice()) {
+        *float = bf16::from_bits(bits).to_f32();
+    }
+    Ok(floats)
 }
 
 /// Every writer's tensors must have passed this.

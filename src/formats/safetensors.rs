@@ -5,14 +5,13 @@
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
-use half::bf16;
 use serde_json::{Map, Value, json};
 
 use super::Named;
 use super::raw::{self, ByteOrder};
 use super::source::{Source, byte_count};
 use crate::error::Result;
-use crate::tensor::{DType, Shape, Tensor};
+use crate::tensor::{DType, Shape};
 use crate::{bail, ensure, error};
 
 const METADATA: &str = "__metadata__";
@@ -23,7 +22,7 @@ const LONGEST_HEADER: u64 = 100_000_000;
 struct Entry {
     name: String,
     dtype: DType,
-    /// These are read as uint16 and widened to float32, which holds each exactly.
+    /// These are read as uint16, and then widened.
     is_bfloat16: bool,
     shape: Shape,
     span: (u64, u64),
@@ -52,7 +51,7 @@ pub(super) fn read(mut source: Source) -> Result<Named> {
     let mut named = Named { tensors: Vec::new(), metadata: metadata.into_iter().flatten().collect() };
     for entry in entries {
         let stored = source.tensor(entry.dtype, &entry.shape, ByteOrder::Little)?;
-        named.tensors.push((entry.name, if entry.is_bfloat16 { widen(&stored)? } else { stored }));
+        named.tensors.push((entry.name, if entry.is_bfloat16 { raw::widen_bfloat16(&stored)? } else { stored }));
     }
     source.finish()?;
     Ok(named)
@@ -77,14 +76,6 @@ impl Entry {
         ensure!(end.checked_sub(start) == Some(bytes), Format, "shape {shape:?} does not fill bytes {start} to {end}");
         Ok(Self { name: name.into(), dtype, is_bfloat16, shape, span: (start, end) })
     }
-}
-
-fn widen(bits: &Tensor) -> Result<Tensor> {
-    let mut floats = Tensor::for_overwrite(DType::F32, bits.shape())?;
-    for (float, &bits) in floats.buffer_mut()?.slice_mut::<f32>().iter_mut().zip(bits.slice()) {
-        *float = bf16::from_bits(bits).to_f32();
-    }
-    Ok(floats)
 }
 
 fn code(dtype: DType) -> String {

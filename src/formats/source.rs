@@ -22,6 +22,10 @@ impl<'a> Source<'a> {
         Self { reader, left: most_bytes }
     }
 
+    pub fn left(&self) -> u64 {
+        self.left
+    }
+
     pub fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
         let mut bytes = [0; N];
         self.reader.read_exact(&mut bytes).map_err(unreadable)?;

@@ -26,6 +26,26 @@ impl View {
         Self { layout: Some(Box::new((stored.shape().into(), strides))), stored }
     }
 
+    /// The elements of `stored` at these strides, shared if that is all of them in order. `None` if any lies outside.
+    pub fn strided(stored: &Tensor, offset: usize, shape: &[usize], strides: &[usize]) -> Result<Option<Tensor>> {
+        let (len, axes) = (shape::checked_len(shape)?, || shape.iter().zip(strides));
+        if len == 0 {
+            return Tensor::zeros(stored.dtype(), shape).map(Some);
+        }
+        let last = axes().try_fold(offset, |last, (&size, &stride)| last.checked_add((size - 1).checked_mul(stride)?));
+        if shape.len() != strides.len() || last.is_none_or(|last| last >= stored.len()) {
+            return Ok(None);
+        }
+        let is_in_order = axes().zip(shape::strides(shape)).all(|((&size, &stride), own)| size == 1 || stride == own);
+        if is_in_order && len == stored.len() {
+            return stored.reshape(shape).map(Some);
+        }
+        let mut copy = Tensor::for_overwrite(stored.dtype(), shape)?;
+        let to = copy.buffer_mut()?;
+        with_element!(stored.dtype(), T => copy_strided::<T>(&stored.slice()[offset..], shape, strides, to.slice_mut()));
+        Ok(Some(copy))
+    }
+
     pub fn broadcast_to(&self, target: &[usize]) -> Result<Self> {
         shape::checked_len(target)?;
         let mut strides = shape::broadcast_strides(self.shape(), target)?;

@@ -2,20 +2,26 @@
 
 module TensorStreamRs
   class << self
-    # Reads a .safetensors or .npz file, told apart by content. bfloat16 becomes float32.
+    # Reads a .safetensors or .npz file, or a state dict that `torch.save` wrote, told apart by content. The path of a
+    # sharded model's .index.json reads all its shards. bfloat16 becomes float32.
     # @param path [String, Pathname]
     # @return [Hash{String => Tensor}]
     # @raise [FormatError] if the file is cut short, inconsistent or not supported
-    def load_tensors(path) = Files.reading(path) { |file| Native.read_tensors(file).first }
+    def load_tensors(path)
+      Files.reading(path) { |file| file.end_with?(".json") ? Shards.read(file) : Native.read_tensors(file).first }
+    end
 
     # Writes a .safetensors or .npz file, as its name says, atomically.
     # @param path [String, Pathname]
     # @param tensors [Hash{String, Symbol => Tensor, Array, Numo::NArray, Numeric}]
+    # @param options [Hash] positional, so that the tensors need no braces when there are no options
+    # @option options [Hash{String, Symbol => String}] :metadata kept in the header of a .safetensors file
     # @return [void]
-    def save_tensors(path, tensors)
+    def save_tensors(path, tensors, options = {})
+      metadata = NamedTensors.metadata(**options)
       case File.extname(Files.path(path)).downcase
-      when ".safetensors" then NamedTensors.write_safetensors(path, tensors)
-      when ".npz" then NamedTensors.write_npz(path, tensors)
+      when ".safetensors" then NamedTensors.write_safetensors(path, tensors, metadata)
+      when ".npz" then metadata.empty? ? NamedTensors.write_npz(path, tensors) : raise(TensorStream::ValueError, "an .npz file has no metadata")
       else raise TensorStream::ValueError, "the name must end in .safetensors or .npz: #{path}"
       end
       nil
@@ -39,6 +45,12 @@ module TensorStreamRs
       AtomicFile.replace(path) { |temporary| Native.write_safetensors(temporary, pairs, metadata.to_a) }
     end
 
+    def self.metadata(metadata: {})
+      raise TensorStream::ValueError, "metadata is a Hash of Strings, not #{metadata.inspect[0, 80]}" unless metadata.is_a?(Hash) && metadata.values.all?(String)
+
+      metadata.to_h { |key, value| [name_from(key), name_from(value)] }
+    end
+
     def self.pairs(tensors)
       raise TensorStream::ValueError, "expected a Hash of names and tensors, not a #{tensors.class}" unless tensors.is_a?(Hash)
 
@@ -55,7 +67,7 @@ module TensorStreamRs
       name = (name.encoding == Encoding::BINARY) ? name.dup.force_encoding(Encoding::UTF_8) : name.encode(Encoding::UTF_8) if name
       name&.valid_encoding? ? name : raise(EncodingError)
     rescue EncodingError
-      raise TensorStream::ValueError, "a tensor's name must be a Symbol or valid text, not #{key.inspect}"
+      raise TensorStream::ValueError, "a name must be a Symbol or valid text, not #{key.inspect}"
     end
 
     def self.tensor_from(name, value)

@@ -10,6 +10,16 @@ module TensorStreamRs
       raise TensorStream::ValueError, "expected a path, not #{path.inspect[0, 80]}"
     end
 
+    # The file that the one at `path` names, which must lie in its folder or below. In a model cache both are links, so
+    # the folder that `path` leads to counts too.
+    def self.beside(path, name)
+      folders = [File.realpath(File.dirname(path)), File.dirname(File.realpath(path))].map { |folder| File.join(folder, "").b }
+      file = File.join(File.dirname(path).b, name.b) unless name.include?("\0") || File.absolute_path?(name) || name.b.split("/").include?("..")
+      return file.force_encoding(path.encoding) if file && File.realpath(file).b.start_with?(*folders)
+
+      raise FormatError, "it names the file #{name.inspect[0, 80]}, which is outside its folder"
+    end
+
     # Yields the path as a String, and names the file in any complaint about its contents.
     def self.reading(path)
       path = self.path(path)

@@ -22,6 +22,12 @@ module TensorStreamRs
         sizes
       end
 
+      def self.permutation(axes, rank)
+        in_order = Array.new(rank) { |axis| axis }
+        order = axes.empty? ? in_order.reverse : integers(axes).map { |axis| axis.negative? ? axis + rank : axis }
+        (order.sort == in_order) ? order : refuse("each of the #{rank} axes once", axes)
+      end
+
       def self.tolerance(value) = (value in 0..) ? value.to_f : refuse("a tolerance from 0 up", value)
 
       # The first row of a Range and the row after its last, as Array reads it.

@@ -1,10 +1,10 @@
 //! The native methods of `TensorStreamRs::Tensor`. Those that take arguments are private, and trust their classes.
 
 use magnus::{Error, RArray, RClass, RString, Ruby, StaticSymbol, Symbol, Value, method, prelude::*};
-use tensor_stream_core::ensure;
 use tensor_stream_core::error::Result as EngineResult;
 use tensor_stream_core::formats::raw;
 use tensor_stream_core::tensor::{DType, View, compare, shape};
+use tensor_stream_core::{cpu, ensure};
 
 use super::constructors::element_type;
 use super::{Footprint, RubyTensor, wrap, wrap_derived};
@@ -74,6 +74,11 @@ fn reshape(ruby: &Ruby, own: &RubyTensor, sizes: Vec<i64>) -> Reply {
     })
 }
 
+/// `axes` are known to be a permutation.
+fn transpose(ruby: &Ruby, own: &RubyTensor, axes: Vec<usize>) -> Reply {
+    derive(ruby, own, |view| cpu::transposed(&view.to_tensor()?, &axes))
+}
+
 fn cast(ruby: &Ruby, own: &RubyTensor, dtype: Symbol) -> Reply {
     let dtype = boundary(ruby, || element_type(dtype))?;
     derive(ruby, own, |view| view.to_tensor()?.cast(dtype))
@@ -133,6 +138,7 @@ pub fn define(class: RClass) -> Reply<()> {
     class.define_private_method("native_row_range", method!(row_range, 2))?;
     class.define_private_method("native_row_list", method!(row_list, 1))?;
     class.define_private_method("native_reshape", method!(reshape, 1))?;
+    class.define_private_method("native_transpose", method!(transpose, 1))?;
     class.define_private_method("native_cast", method!(cast, 1))?;
     class.define_private_method("native_broadcast", method!(broadcast, 1))?;
     class.define_private_method("native_equal?", method!(equals, 1))?;

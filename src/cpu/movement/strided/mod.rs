@@ -6,8 +6,9 @@ mod transpose;
 
 use crate::context::Workers;
 use crate::error::Result;
-use crate::tensor::Element;
 use crate::tensor::axes::{Axes, Axis};
+use crate::tensor::{Element, Shape, Tensor, shape};
+use crate::with_element;
 use transpose::Transpose;
 
 /// Shorter runs than this are not worth a call or a vector loop.
@@ -81,6 +82,19 @@ impl Strided {
             (plane, row) = (plane + 1, 0);
         }
     }
+}
+
+/// A copy with its axes in the order of the permutation `axes`, made outside any plan.
+pub fn transposed(source: &Tensor, axes: &[usize]) -> Result<Tensor> {
+    let strides = shape::strides(source.shape());
+    let (shape, strides): (Shape, Vec<_>) =
+        axes.iter().map(|&axis| (source.shape()[axis], strides[axis] as isize)).unzip();
+    let mut result = Tensor::for_overwrite(source.dtype(), &shape)?;
+    if !result.is_empty() {
+        let (view, to) = (Strided::new(&shape, &strides, 0), result.buffer_mut()?);
+        with_element!(source.dtype(), T => view.gather::<T>(source.slice(), to.slice_mut(), &Workers::new(1)))?;
+    }
+    Ok(result)
 }
 
 #[inline(always)]
