@@ -40,6 +40,11 @@ impl Workers {
         Self::new(self.threads)
     }
 
+    /// The calling thread, for a task that has work of its own to split.
+    pub fn alone(&self) -> Self {
+        Self { cancelled: self.cancelled.clone(), ..Self::new(1) }
+    }
+
     pub fn threads(&self) -> usize {
         self.threads
     }

@@ -174,7 +174,7 @@ pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]
 }
 
 /// With one output.
-fn kernel(
+pub(super) fn kernel(
     cycles: usize,
     run: impl Fn(&[&Buffer], &mut Buffer, &Workers) -> Result<()> + Send + Sync + 'static,
 ) -> (KernelFn, usize) {
@@ -187,7 +187,7 @@ fn elementwise(expression: Expression) -> (KernelFn, usize) {
     (Box::new(move |inputs, outputs, context| program.run(inputs, outputs, &context.workers)), cycles)
 }
 
-fn bound<'a, T: Float>(epilogue: ir::Epilogue, inputs: &[&'a Buffer]) -> Epilogue<'a, T> {
+pub(super) fn bound<'a, T: Float>(epilogue: ir::Epilogue, inputs: &[&'a Buffer]) -> Epilogue<'a, T> {
     Epilogue { bias: epilogue.bias.then(|| inputs[2].slice()), relu: epilogue.relu }
 }
 

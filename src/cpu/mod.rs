@@ -2,6 +2,7 @@
 
 mod attention;
 mod bind;
+mod constant_weights;
 pub mod elementwise;
 mod linear;
 mod movement;
@@ -13,6 +14,7 @@ mod testing;
 mod window;
 
 pub use bind::{KernelFn, bind};
+pub use constant_weights::ConstantWeights;
 pub use linear::product_sum::PendingProducts;
 pub use movement::gather::{check_positions, position};
 pub use movement::strided::transposed;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::context::Numerics;
+use crate::cpu::ConstantWeights;
 use crate::error::Result;
 use crate::ops::{self, Attributes, Op, Options, Role};
 use crate::tensor::{DType, Shape, Tensor};
@@ -78,6 +79,8 @@ impl Node {
 pub struct Graph {
     nodes: Vec<Arc<Node>>,
     frames: FxHashMap<String, Frame>,
+    /// Shared by the snapshots that plans are made from.
+    pub constant_weights: Arc<ConstantWeights>,
 }
 
 impl Graph {

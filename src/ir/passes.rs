@@ -13,7 +13,7 @@ pub struct Passes {
     pub fold: bool,
     /// Times one, broadcasts, transposes into matmul flags, sparse updates.
     pub simplify: bool,
-    /// Elementwise chains and their sums, epilogues, attention, loops' weights, and scalar loops.
+    /// Elementwise chains and their sums, epilogues, attention, constant and loop-invariant weights, and scalar loops.
     pub fuse: bool,
     /// Let values that are never alive together share a buffer.
     pub reuse: bool,

@@ -18,6 +18,7 @@ macro_rules! scalar_table { ($generate:ident) => { $generate! {
         float: { let rest = a % b; if rest != T::ZERO && (rest < T::ZERO) != (b < T::ZERO) { rest + b } else { rest } },
         integer: a.wrapping_sub(floor_divide(a, b).wrapping_mul(b)),
     }
+    TruncateMod = custom "truncate_mod" (a, b) -> T, cost 200 { float: a % b, integer: a.checked_rem(b).unwrap_or(0) }
     Pow = custom "pow" (a, b) -> T, cost 60 {
         partial: (math::partial::pow::<S, T>(a, b), a.powf(b)), exact: a.powf(b), integer: power(a, b),
     }
@@ -48,11 +49,20 @@ macro_rules! scalar_table { ($generate:ident) => { $generate! {
     Asin = op "asin" (x) -> T, cost 200 { float: x.asin() }
     Acos = op "acos" (x) -> T, cost 200 { float: x.acos() }
     Atan = op "atan" (x) -> T, cost 200 { float: x.atan() }
+    Sinh = op "sinh" (x) -> T, cost 200 { float: x.sinh() }
+    Cosh = op "cosh" (x) -> T, cost 200 { float: x.cosh() }
+    Asinh = op "asinh" (x) -> T, cost 300 { float: x.asinh() }
+    Acosh = op "acosh" (x) -> T, cost 300 { float: x.acosh() }
+    Atanh = op "atanh" (x) -> T, cost 300 { float: x.atanh() }
+    Expm1 = op "expm1" (x) -> T, cost 200 { float: x.exp_m1() }
     Erf = op "erf" (x) -> T, cost 24 { float: math::erf::<S, T>(x) }
 
     Tanh = op "tanh" (x) -> T, cost 16 { float: math::tanh::<S, T>(x), exact: x.tanh() }
     Sigmoid = op "sigmoid" (x) -> T, cost 14 { float: math::sigmoid::<S, T>(x), exact: 1.0 / (1.0 + (-x).exp()) }
     Relu6 = op "relu6" (x) -> T, cost 2 { float: num_traits::clamp(x, T::ZERO, T::from_f64(6.0)), integer: x.clamp(0, 6) }
+    HardSwish = op "hard_swish" (x) -> T, cost 3 {
+        float: x * num_traits::clamp(x * T::from_f64(1.0 / 6.0) + T::from_f64(0.5), T::ZERO, T::ONE),
+    }
     Softplus = op "softplus" (x) -> T, cost 34 { float: x.max(T::ZERO) + log1p::<S, T>(math::exp::<S, T>(-x.abs())) }
     Elu = op "elu" (x) -> T, cost 24 {
         // exp(x) - 1 by way of tanh, which keeps its digits near zero.
@@ -73,6 +83,13 @@ macro_rules! scalar_table { ($generate:ident) => { $generate! {
     And = op "logical_and" (a, b) -> Bool, cost 1 { boolean: a & b != 0 }
     Or = op "logical_or" (a, b) -> Bool, cost 1 { boolean: a | b != 0 }
     Not = op "logical_not" (x) -> Bool, cost 1 { boolean: x == 0 }
+
+    BitwiseAnd = custom "bitwise_and" (a, b) -> T, cost 1 { integer: a & b }
+    BitwiseOr = custom "bitwise_or" (a, b) -> T, cost 1 { integer: a | b }
+    BitwiseXor = custom "bitwise_xor" (a, b) -> T, cost 1 { integer: a ^ b }
+    // A count that is negative, or beyond the width, shifts every bit out.
+    LeftShift = custom "left_shift" (a, b) -> T, cost 4 { integer: a.unbounded_shl(b.try_into().unwrap_or(u32::MAX)) }
+    RightShift = custom "right_shift" (a, b) -> T, cost 4 { integer: a.unbounded_shr(b.try_into().unwrap_or(u32::MAX)) }
 
     // The mean of integers sums these halves apart, as one 64-bit total could overflow.
     HighWord = custom "mean" (x) -> T, cost 1 { integer: x.wrapping_shr(32) }

@@ -17,6 +17,12 @@ pub const OPS: Family = (
         ("div real_div", |call| divide(call, Div)),
         ("floor_div", |call| divide(call, FloorDiv)),
         ("mod floor_mod", |call| divide(call, Mod)),
+        ("truncate_mod", |call| divide(call, TruncateMod)),
+        ("bitwise_and", |call| bitwise(call, BitwiseAnd)),
+        ("bitwise_or", |call| bitwise(call, BitwiseOr)),
+        ("bitwise_xor", |call| bitwise(call, BitwiseXor)),
+        ("left_shift", |call| bitwise(call, LeftShift)),
+        ("right_shift", |call| bitwise(call, RightShift)),
         ("reciprocal", reciprocal),
         ("pow", pow),
         ("equal", |call| compare(call, true).map(Value::from)),
@@ -47,6 +53,11 @@ fn quotient(call: &mut Call, op: ScalarOp, a: &Val, b: Val) -> Result<Value> {
 fn divide(call: &mut Call, op: ScalarOp) -> Result<Value> {
     let (a, b) = (call.input(0)?, call.input(1)?);
     quotient(call, op, &a, b)
+}
+
+fn bitwise(call: &mut Call, op: ScalarOp) -> Result<Value> {
+    ensure!(call.all(0)?.iter().all(|x| x.dtype.is_integer()), Execution, "{} takes integers", op.name());
+    lower(call, op)
 }
 
 fn reciprocal(call: &mut Call) -> Result<Value> {

@@ -5,6 +5,7 @@ use super::window::{output_shape, pair, window};
 use super::{Family, Role};
 use crate::ensure;
 use crate::error::Result;
+use crate::ir::geometry::Span;
 use crate::ir::{Pooling, Primitive, Value};
 use crate::tensor::{DType, TensorType};
 
@@ -24,9 +25,11 @@ const MOST_FLOAT32_TAPS: usize = 1024;
 
 fn lower(call: &mut Call, name: &'static str, pooling: Pooling) -> Result<Value> {
     let image = if pooling == Pooling::AverageGradient { call.shape(0)? } else { call.input(0)?.shape };
-    ensure!(call.options.text("padding").is_some(), Value, "a pool's padding must be SAME or VALID");
     let window = window(call.options, &image, pair(call.options, "ksize")?)?;
     let pooled = output_shape(&window, window.channels)?;
+    let sees_input = |span: Span| span.output == 0 || [0, span.output - 1].iter().all(|&at| !span.taps(at).is_empty());
+    let is_sound = |span: Span| sees_input(span) && span.dilation <= span.input.max(1);
+    ensure!(is_sound(window.rows) && is_sound(window.columns), Value, "a window would hold nothing but padding");
     let (positions, second, output) = match pooling {
         Pooling::Max | Pooling::Average => ([0, 0], &image, &pooled),
         Pooling::MaxSelect => ([0, 1], &image, &pooled),

@@ -5,7 +5,6 @@ use super::{Family, Role};
 use crate::ensure;
 use crate::error::Result;
 use crate::ir::{Val, Value};
-use crate::tensor::shape::{axis, spliced};
 use crate::tensor::{DType, Shape, shape};
 
 pub const OPS: Family = (
@@ -21,6 +20,7 @@ pub const OPS: Family = (
         ("squeeze", squeeze),
         ("expand_dims", expand_dims),
         ("broadcast_to", broadcast_to),
+        ("ensure_shape", ensure_shape),
         ("broadcast_transform", broadcast_transform),
         ("broadcast_gradient_args", broadcast_gradient_args),
     ],
@@ -36,9 +36,13 @@ fn measure(call: &mut Call, of: fn(&Val) -> usize) -> Result<Value> {
     Ok(call.sizes_constant(&[], [of(&x)], dtype)?.into())
 }
 
+/// With `copy_zeros`, a size of 0 stands for the input's own along that axis.
 fn reshape(call: &mut Call) -> Result<Value> {
-    let x = call.input(0)?;
-    Ok(x.reshaped(&shape::resolve(&call.ints(1)?, x.count())?)?.into())
+    let (x, mut sizes) = (call.input(0)?, call.ints(1)?);
+    if call.options.flag("copy_zeros") {
+        sizes.iter_mut().zip(&x.shape).filter(|(size, _)| **size == 0).for_each(|(size, &own)| *size = own as i64);
+    }
+    Ok(x.reshaped(&shape::resolve(&sizes, x.count())?)?.into())
 }
 
 fn squeeze(call: &mut Call) -> Result<Value> {
@@ -51,15 +55,28 @@ fn squeeze(call: &mut Call) -> Result<Value> {
     Ok(x.reshaped(&(0..x.rank()).filter(stays).map(|axis| x.shape[axis]).collect::<Shape>())?.into())
 }
 
+/// The new axes are numbered as they are in the result.
 fn expand_dims(call: &mut Call) -> Result<Value> {
-    let x = call.input(0)?;
-    let at = axis(if call.optional(1)?.is_some() { call.int(1)? } else { 0 }, x.rank() + 1)?;
-    Ok(x.reshaped(&spliced(&x.shape, at..at, &[1]))?.into())
+    let (x, axes) = (call.input(0)?, call.optional_ints(1)?.unwrap_or_else(|| vec![0]));
+    let (added, mut sizes) = (axis_mask(&axes, x.rank() + axes.len(), false)?, x.shape.iter().copied());
+    let shape: Shape = added.iter().filter_map(|&is_new| if is_new { Some(1) } else { sizes.next() }).collect();
+    Ok(x.reshaped(&shape)?.into())
 }
 
+/// With `mutual`, the shape is broadcast against the input's too.
 fn broadcast_to(call: &mut Call) -> Result<Value> {
     let (x, shape) = (call.input(0)?, call.shape(1)?);
+    let shape = if call.options.flag("mutual") { shape::broadcast(&x.shape, &shape)? } else { shape };
     Ok(call.broadcast(&x, &shape)?.into())
+}
+
+/// Passes on an input that has the shape in input 1, where -1 stands for any size.
+fn ensure_shape(call: &mut Call) -> Result<Value> {
+    let (x, wanted) = (call.input(0)?, call.ints(1)?);
+    let fits =
+        x.rank() == wanted.len() && x.shape.iter().zip(&wanted).all(|(&own, &size)| size == -1 || size == own as i64);
+    ensure!(fits, InvalidArgument, "expected shape {wanted:?}, not {:?}", x.shape);
+    Ok(x.into())
 }
 
 fn broadcast_transform(call: &mut Call) -> Result<Value> {

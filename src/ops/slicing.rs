@@ -49,19 +49,26 @@ fn slice(call: &mut Call) -> Result<Value> {
     Ok(call.compute("slice", Primitive::DynamicSlice { counts }, &[&x, &starts], output)?.into())
 }
 
-/// Reads the starts, ends and steps in inputs 1 to 3. Positions outside an axis are clamped to it.
+/// Reads the starts, ends and steps in inputs 1 to 3, which are for the first axes or for those in the option `axis`.
+/// Positions outside an axis are clamped to it.
 fn stepped(call: &mut Call, shape: &[usize]) -> Result<Region> {
     let (starts, ends) = (call.ints(1)?, call.ints(2)?);
     let steps = call.optional_ints(3)?.unwrap_or_else(|| vec![1; starts.len()]);
-    let fits = starts.len() <= shape.len() && ends.len() == starts.len() && steps.len() == starts.len();
+    let axes = call.options.ints("axis")?.unwrap_or_else(|| (0..starts.len() as i64).collect());
+    let fits = starts.len() <= shape.len()
+        && axes.len() == starts.len()
+        && ends.len() == starts.len()
+        && steps.len() == starts.len();
     ensure!(fits && !steps.contains(&0), Execution, "cannot slice {shape:?} from {starts:?} to {ends:?} by {steps:?}");
     let mut region = Region::whole(shape);
-    for (axis, &step) in steps.iter().enumerate() {
+    axis_mask(&axes, shape.len(), false)?;
+    for (at, &step) in steps.iter().enumerate() {
+        let axis = axis(axes[at], shape.len())?;
         let (size, low) = (shape[axis] as i64, -i64::from(step < 0));
         let clamp = |position: i64| if position < 0 { position + size } else { position }.clamp(low, size + low);
-        let (start, end) = (clamp(starts[axis]), clamp(ends[axis]));
+        let (start, end) = (clamp(starts[at]), clamp(ends[at]));
         let count = (((end - start) * step.signum()).max(0) as u64).div_ceil(step.unsigned_abs());
-        region = region.narrow(axis, start.max(0) as usize, count as usize, step as isize);
+        region = region.narrow(axis, start.max(0) as usize, count as usize, if count > 1 { step as isize } else { 1 });
     }
     Ok(region)
 }

@@ -31,8 +31,14 @@ pub fn window(options: &Options, image: &[usize], size: [usize; 2]) -> Result<Wi
         let reach = (size - 1) * dilation + 1;
         let (pad_before, pad_after) = padding(options, axis, input, reach, stride)?;
         let padded = input + pad_before + pad_after;
-        ensure!(padded + 1 >= reach || input == 0, Value, "a window of {reach} does not fit an axis of {padded}");
-        let output = padded.checked_sub(reach).map_or(0, |room| room / stride + 1);
+        let overhang = if options.flag("ceil_mode") { stride - 1 } else { 0 };
+        let fits = padded + overhang + 1 >= reach || input == 0;
+        ensure!(fits, Value, "a window of {reach} does not fit an axis of {padded}");
+        let mut output = (padded + overhang).checked_sub(reach).map_or(0, |room| room / stride + 1);
+        // A last window that overhangs must not start in the padding.
+        if overhang > 0 && output > 0 && (output - 1) * stride >= input + pad_before {
+            output -= 1;
+        }
         Ok(Span { input, output, size, stride, dilation, pad_before })
     };
     Ok(Window { batch, rows: span(0, height)?, columns: span(1, width)?, channels })
@@ -47,10 +53,11 @@ fn padding(options: &Options, axis: usize, input: usize, reach: usize, stride: u
     }
     match options.text("padding") {
         Some("VALID") => Ok((0, 0)),
-        Some("SAME") if input == 0 => Ok((0, 0)),
-        Some("SAME") => {
+        Some("SAME" | "SAME_LOWER") if input == 0 => Ok((0, 0)),
+        Some(same @ ("SAME" | "SAME_LOWER")) => {
             let total = ((input.div_ceil(stride) - 1) * stride + reach).saturating_sub(input);
-            Ok((total / 2, total - total / 2))
+            let before = if same == "SAME" { total / 2 } else { total.div_ceil(2) };
+            Ok((before, total - before))
         }
         _ => bail!(Value, "padding must be SAME, VALID or [[0, 0], [top, bottom], [left, right], [0, 0]]"),
     }

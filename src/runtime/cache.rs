@@ -8,9 +8,17 @@ use crate::graph::{Graph, Node, NodeId};
 use crate::ops::{Attributes, Op};
 use crate::plan::{Plan, Request};
 use crate::system::fork::Lock;
+use crate::tensor::memory;
 
 /// Room for training and evaluation at a good many batch sizes.
 const PLANS: usize = 64;
+
+/// More are kept while they have no more than this many steps in all, as for a text model at every length.
+const STEPS: usize = 1 << 16;
+const MOST_PLANS: usize = 1024;
+
+/// A plan with a larger working set keeps that allocated between its runs.
+const MODEST_BYTES: usize = memory::IDLE_ALLOWANCE / 2;
 
 /// Boxed, as a hit moves it to the end of the list.
 type Cached = Box<(Request, Arc<Prepared>)>;
@@ -45,7 +53,13 @@ impl Executable {
         let prepared = Arc::new(Prepared::new(plan));
         self.plans.with(|plans| {
             plans.retain(|entry| entry.0 != *request && entry.1.plan().is_current());
-            plans.drain(..(plans.len() + 1).saturating_sub(PLANS));
+            let mut steps = 0;
+            let small = plans.iter().rev().take_while(|entry| {
+                steps += entry.1.plan().steps.len();
+                steps <= STEPS && entry.1.plan().peak_bytes <= MODEST_BYTES
+            });
+            let kept = small.count().clamp(PLANS - 1, MOST_PLANS - 1);
+            plans.drain(..plans.len().saturating_sub(kept));
             plans.push(Box::new((request.clone(), prepared.clone())));
         });
         Ok(prepared)
@@ -53,5 +67,6 @@ impl Executable {
 
     pub fn forget_plans(&self) {
         drop(self.plans.with(std::mem::take));
+        self.graph.with(|graph| graph.constant_weights.clone()).clear();
     }
 }

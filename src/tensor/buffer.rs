@@ -120,6 +120,14 @@ impl Buffer {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
+    /// The same bytes as elements of another type, whose width must divide their count.
+    pub fn reinterpreted(mut self, dtype: DType) -> Result<Self> {
+        let len = self.make_unique()?.bytes().len() / dtype.width();
+        let storage = Arc::get_mut(&mut self.0).expect("it was just made unique");
+        (storage.dtype, storage.len) = (dtype, len);
+        Ok(self)
+    }
+
     /// Copies the elements if anyone else holds them, so that they may be written.
     pub fn make_unique(&mut self) -> Result<&mut Self> {
         if !self.is_unique() {

@@ -17,7 +17,7 @@ const MEDIUM: usize = 4 << 10;
 const SHELF_BYTES: usize = 32 << 20;
 
 /// What may lie idle when no plan has asked for more.
-const IDLE_ALLOWANCE: usize = 128 << 20;
+pub const IDLE_ALLOWANCE: usize = 128 << 20;
 
 static MACHINE: LazyLock<usize> = LazyLock::new(crate::system::machine::memory);
 static LIMIT: AtomicUsize = AtomicUsize::new(0);

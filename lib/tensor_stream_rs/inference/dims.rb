@@ -82,6 +82,8 @@ module TensorStreamRs
       # The shape after sliding a window over the height and width of NHWC images.
       def self.slide(images, window, channels, options)
         throw :unknown unless images.size == 4
+        return [images[0], nil, nil, channels] if options[:ceil_mode]
+
         strides, dilations, padding = options.values_at(:strides, :dilations, :padding)
         places = [1, 2].map do |axis|
           stride, dilation = [strides, dilations || [1] * 4].map { |list| list[axis] if list.is_a?(Array) }
@@ -94,7 +96,7 @@ module TensorStreamRs
 
       def self.places(length, span, stride, padding)
         return unless length
-        return (length + stride - 1) / stride if padding == "SAME"
+        return (length + stride - 1) / stride if %w[SAME SAME_LOWER].include?(padding)
         return unless span
         return unless padding == "VALID" || padding.is_a?(Array)
 

@@ -65,6 +65,13 @@ module TensorStreamRs
         end
       end
 
+      # Only imported models use it.
+      Inference.elementwise :hard_swish
+      Gradients.define_widened :hard_swish do |node, grad|
+        x = node.inputs[0]
+        [where(greater(x, -3), where(less(x, 3), mul(grad, add(div(x, 3), 0.5)), grad), 0)]
+      end
+
       Inference.define(:sigmoid, :tanh, :relu6, shape_inputs: 1) { |op| op.dims(0) }
       Inference.define(:tanh_grad) { |op| op.dims(0) }
       Inference.elementwise :sigmoid_grad

@@ -29,6 +29,21 @@ module TensorStreamRs
       Inference.elementwise :is_nan, :is_finite, :logical_not, :logical_or, type: :boolean
       Gradients.non_differentiable :is_nan, :is_finite, :logical_not, :logical_or
 
+      # Ops that only imported models use.
+      Inference.elementwise :sinh, :cosh, :asinh, :acosh, :atanh, :expm1, :truncate_mod
+      Inference.elementwise :bitwise_and, :bitwise_or, :bitwise_xor, :left_shift, :right_shift
+      Gradients.non_differentiable :bitwise_and, :bitwise_or, :bitwise_xor, :left_shift, :right_shift
+      Gradients.define_widened(:sinh) { |node, grad| [mul(grad, op(:cosh, node.inputs[0]))] }
+      Gradients.define_widened(:cosh) { |node, grad| [mul(grad, op(:sinh, node.inputs[0]))] }
+      Gradients.define_widened(:asinh) { |node, grad| [div(grad, op(:cosh, node))] }
+      Gradients.define_widened(:acosh) { |node, grad| [div(grad, op(:sinh, node))] }
+      Gradients.define_widened(:atanh) { |node, grad| [div(grad, sub(1, square(node.inputs[0])))] }
+      Gradients.define_widened(:expm1) { |node, grad| [mul(grad, op(:exp, node.inputs[0]))] }
+      Gradients.define :truncate_mod do |node, grad, needed|
+        x, y = node.inputs
+        broadcasting(node, needed) { |position| position.zero? ? grad : mul(grad, op(:round, div(sub(node, x), y))) }
+      end
+
       # TensorStream's own ops, which have the shape and type of their input.
       Inference.define(
         :abs, :cos, :exp, :log, :log1p, :neg, :negate, :reciprocal, :rsqrt, :sign, :sin, :sqrt, :square, shape_inputs: 1

@@ -68,7 +68,7 @@ module TensorStreamRs
         _op(:broadcast_to, input, Indexing.lengths(check, shape), name: name)
       end
 
-      Inference.define(:broadcast_to) { |op| op.shape(1) }
+      Inference.define(:broadcast_to) { |op| op.options[:mutual] ? Inference::Dims.broadcast(op.dims(0), op.shape(1)) : op.shape(1) }
       Gradients.define(:broadcast_to) { |node, grad| [unbroadcast(grad, node.inputs[0], node)] }
 
       # `x`, back to front along some axes.

@@ -15,7 +15,8 @@ module TensorStreamRs
 
       Inference.define :reshape do |op|
         wanted = op.list(1)
-        next op.shape(1) unless wanted.count(-1) == 1
+        wanted = wanted.each_with_index.map { |length, axis| length.eql?(0) ? op.dims?(0)&.at(axis) : length } if op.options[:copy_zeros]
+        next Inference::Dims.from(wanted) unless wanted.count(-1) == 1
 
         total = op.dims?(0)&.then { |dims| Inference::Dims.product(dims) }
         rest = Inference::Dims.product(wanted - [-1])
@@ -23,8 +24,12 @@ module TensorStreamRs
       end
 
       Inference.define :expand_dims do |op|
-        dims = op.dims(0)
-        dims.dup.insert(Inference::Dims.axis(op.inputs[1] ? op.integer(1) : 0, dims.size + 1), 1)
+        dims, axes = op.dims(0), op.inputs[1] ? op.list(1) : [0]
+        rank = dims.size + axes.size
+        next Array.new(rank) unless axes.all?
+
+        added = axes.map { |axis| Inference::Dims.axis(axis, rank) }.sort
+        added.each_with_object(dims.dup) { |axis, grown| grown.insert(axis, 1) } if added.uniq == added
       end
 
       Inference.define :squeeze do |op|
@@ -36,6 +41,9 @@ module TensorStreamRs
       end
 
       Gradients.define(:reshape, :squeeze, :expand_dims) { |node, grad| [reshape_like(grad, node.inputs[0])] }
+
+      Inference.define(:ensure_shape) { |op| Inference::Dims.merge([op.dims?(0), op.shape(1)].compact) }
+      Gradients.define(:ensure_shape) { |_, grad| [grad] }
 
       Inference.define :transpose do |op|
         next op.dims(0).reverse unless op.inputs[1]

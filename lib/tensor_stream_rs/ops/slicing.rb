@@ -32,10 +32,13 @@ module TensorStreamRs
       Inference.define :strided_slice do |op|
         starts, ends = op.list(1), op.list(2)
         steps = op.inputs[3] ? op.list(3) : starts.map { 1 }
-        op.dims(0).each_with_index.map do |length, axis|
-          next length if axis >= starts.size
+        dims = op.dims(0)
+        axes = op.options[:axis] ? op.list(:axis) : starts.each_index.to_a
+        next Array.new(dims.size) unless axes.all?
 
-          bounds = [starts[axis], ends[axis], steps[axis]]
+        dims.each_with_index.map do |length, axis|
+          at = axes.index(axis) || axes.index(axis - dims.size) or next length
+          bounds = [starts[at], ends[at], steps[at]]
           Inference::Dims.stride(length, bounds[0], bounds[1], bounds[2]).size if length && bounds.all?
         end
       end

@@ -150,6 +150,10 @@ fn walk_row<S: Simd, T: Float>(
             visitor.visit(&pixel, Channels::<S, T, 4> { lanes, first, count: 4 * vector });
             first += 4 * vector;
         }
+        if first + 2 * vector <= w.channels {
+            visitor.visit(&pixel, Channels::<S, T, 2> { lanes, first, count: 2 * vector });
+            first += 2 * vector;
+        }
         while first < w.channels {
             visitor.visit(&pixel, Channels::<S, T, 1> { lanes, first, count: vector.min(w.channels - first) });
             first += vector;

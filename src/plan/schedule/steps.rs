@@ -13,7 +13,7 @@ pub fn schedule(
     graph: &Graph,
     listing: &mut Listing,
     assignment: &Assignment,
-    scalar_loops: bool,
+    fuse: bool,
 ) -> Result<(Vec<Step>, Vec<Lists>)> {
     let (producers, values) = (listing.producers(), &listing.values);
     let instructions = std::mem::take(&mut listing.instructions);
@@ -28,7 +28,9 @@ pub fn schedule(
         };
         let output =
             |val: &Val| Output { slot: assignment.slots[val.id as usize], dtype: val.dtype, count: val.count() };
-        let (code, cycles) = Code::bind(&instruction, graph)?;
+        let weights =
+            instruction.inputs.get(1).and_then(Value::id).and_then(|id| values[id as usize].constant.as_ref());
+        let (code, cycles) = Code::bind(&instruction, weights.filter(|_| fuse), graph)?;
         let mut step = Step {
             code,
             cycles,
@@ -59,7 +61,7 @@ pub fn schedule(
                 };
                 step.trades = it.results.iter().zip(&it.variables).map(trades).collect();
                 let compiled = || scalar_loop::compile(it, &lists[it.level as usize], &steps);
-                step.scalar_loop = scalar_loops.then(compiled).flatten().map(Box::new);
+                step.scalar_loop = fuse.then(compiled).flatten().map(Box::new);
             }
             _ => {}
         }

@@ -1,6 +1,7 @@
 //! Matrix products.
 
 mod blocked;
+pub mod constant;
 mod dots;
 mod integers;
 #[cfg(any(test, target_arch = "aarch64"))]

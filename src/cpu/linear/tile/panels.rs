@@ -1,5 +1,7 @@
 //! The right operand of a product, cut into strips of columns that fit in registers.
 
+use std::ops::Range;
+
 use pulp::Simd;
 
 use crate::cpu::movement::target::Target;
@@ -128,10 +130,33 @@ impl<'a, T: Float> Panels<'a, T> {
         } else if depth > 0 {
             vectorized!(simd => copy_panels(Lanes::new(simd), matrix, depth, (count, body), (rest, tail)));
         }
+        Self::packed(depth, width, room)
+    }
+
+    /// What [`Self::pack`] left in `room`, for a matrix that is upright or deep.
+    #[inline]
+    pub fn packed(depth: usize, width: usize, room: &'a [T]) -> Self {
+        let ((count, rest), step) = (cut::<T>(width), panel_width::<T>());
+        let (body, tail) = room[..Self::packed_len(depth, width)].split_at(count * depth * step);
+        let tail_step = rest.next_multiple_of(lane_count::<T>());
         Self {
             body: Strips { values: body, count, width: step, pitch: depth * step, step },
             tail: Strips { values: tail, count: rest.min(1), width: rest, pitch: 0, step: tail_step },
         }
+    }
+
+    pub fn count(&self) -> usize {
+        self.body.count + self.tail.count
+    }
+
+    /// Some of the panels, and the columns that they hold.
+    pub fn part(&self, panels: Range<usize>) -> (Self, Range<usize>) {
+        let Self { mut body, mut tail } = *self;
+        let first = panels.start.min(body.count);
+        tail.count = usize::from(panels.contains(&body.count));
+        (body.values, body.count) = (&body.values[first * body.pitch..], panels.end.min(body.count) - first);
+        let start = first * body.width;
+        (Self { body, tail }, start..start + body.count * body.width + tail.count * tail.width)
     }
 }
 

@@ -2,9 +2,10 @@
 
 use super::bands::{Axis, Bands};
 use super::winograd::{self, Tiling};
+use super::{Form, Prepared};
 use crate::context::Workers;
 use crate::cpu::linear::matmul::Epilogue;
-use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Row, block_bytes, panel_width, share};
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Row, block_bytes, share};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::lane_count;
 use crate::cpu::simd::number::Float;
@@ -24,6 +25,7 @@ pub struct Correlation<'a, T> {
     pub x: &'a [T],
     /// Taps x channels x filters.
     pub filter: &'a [T],
+    pub prepared: Option<Prepared<'a, T>>,
     pub epilogue: Epilogue<'a, T>,
     /// How many pixels apart the images, rows and columns of the output are.
     pub out_pitches: [usize; 3],
@@ -32,14 +34,19 @@ pub struct Correlation<'a, T> {
 impl<T: Float> Correlation<'_, T> {
     /// Winograd's method may be allowed only if the output's pixels are consecutive.
     pub fn write(&self, winograd: bool, out: &mut [T], workers: &Workers) -> Result<()> {
-        if const { size_of::<T>() == 4 }
-            && winograd
-            && let Some(tiling) = Tiling::new(self.batch, self.rows, self.columns, self.channels, self.filters)
-            && winograd::correlate(&tiling, self.x, self.filter, self.epilogue, out, workers)?
-        {
-            return Ok(());
-        }
-        self.write_directly(out, workers)
+        let Self { batch, rows, columns, channels, filters, x, epilogue, .. } = *self;
+        let tiling = Tiling::fitting(batch, rows, columns, channels, filters).filter(|_| winograd);
+        let is_done = const { size_of::<T>() == 4 }
+            && match (tiling, self.prepared) {
+                (Some(tiling), Some(Prepared { form: Form::Winograd, values })) => {
+                    winograd::correlate_transformed(&tiling, x, values, epilogue, out, workers)?
+                }
+                (Some(tiling), None) if tiling.pays(false) => {
+                    winograd::correlate(&tiling, x, self.filter, epilogue, out, workers)?
+                }
+                _ => false,
+            };
+        if is_done { Ok(()) } else { self.write_directly(out, workers) }
     }
 
     fn write_directly(&self, out: &mut [T], workers: &Workers) -> Result<()> {
@@ -47,33 +54,38 @@ impl<T: Float> Correlation<'_, T> {
         let lanes = lane_count::<T>();
         let (pixels, depth) = (batch * rows.output * columns.output, rows.taps * columns.taps * channels);
         let tasks = workers.tasks_for((pixels * filters.div_ceil(lanes)).saturating_mul(depth + 8) / 2);
-        let per_pixel = (rows.stride * columns.stride).saturating_mul(channels * size_of::<T>());
-        let per_band = (BAND_BYTES / per_pixel).clamp(96, 1024).min(pixels.div_ceil(workers.threads().min(tasks)));
-        let bands = Bands::new(batch, rows, columns, channels, channels, per_band);
-
-        let blocks =
-            (depth * filters * size_of::<T>()).div_ceil(block_bytes()).clamp(1, filters.div_ceil(panel_width::<T>()));
-        let mut room = Scratch::new(Panels::<T>::packed_len(depth, filters))?;
-        let mut room = &mut room[..];
-        let mut pack = |block| {
-            let range = share(filters, panel_width::<T>(), blocks, block);
-            let values = self.filter.get(range.start..).unwrap_or_default();
-            let (own, rest) = std::mem::take(&mut room).split_at_mut(Panels::<T>::packed_len(depth, range.len()));
-            room = rest;
-            (Panels::pack(Matrix { values, step: filters, transposed: false }, depth, range.len(), own), range)
+        let mut room;
+        let panels = if let Some(Prepared { form: Form::Packed, values }) = self.prepared {
+            Panels::packed(depth, filters, values)
+        } else {
+            room = Scratch::new(Panels::<T>::packed_len(depth, filters))?;
+            Panels::pack(Matrix::upright(self.filter, filters), depth, filters, &mut room)
         };
-        let blocks: Vec<_> = (0..blocks).map(&mut pack).collect();
+        // Where filters outnumber pixels, each thread takes some filters, and so fetches only those.
+        let threads = workers.threads().min(tasks);
+        let across = if filters >= pixels && panels.count() >= 4 * threads { threads } else { 1 };
+        let per_pixel = (rows.stride * columns.stride).saturating_mul(channels * size_of::<T>());
+        let per_band = (BAND_BYTES / per_pixel).clamp(96, 1024).min(pixels.div_ceil(threads / across));
+        let bands = Bands::new(batch, rows, columns, channels, channels, per_band);
+        let blocks =
+            (depth * filters * size_of::<T>()).div_ceil(block_bytes() * across).clamp(1, panels.count() / across);
+        let block = |index| panels.part(share(panels.count(), 1, blocks * across, index));
 
         // Without dilation, the taps of one row are one run.
         let joined = if columns.dilation == 1 { columns.taps.max(1) } else { 1 };
-        let tasks = tasks.min(bands.count());
+        let down = if across > 1 { 1 } else { tasks.min(bands.count()) };
         let first_pixel = |band: usize| {
             let (band, [image, row, column]) = (bands.get(band), self.out_pitches);
             band.images.start * image + band.rows.start * row + band.columns.start * column
         };
-        let own_bands = |task| share(bands.count(), 1, tasks, task);
-        let parts = Target::new(out, filters).grid((0..tasks).map(|task| first_pixel(own_bands(task).start)), 0..1);
-        workers.for_parts(parts, &|task, mut out| {
+        let own_bands = |task| share(bands.count(), 1, down, task);
+        let parts = Target::new(out, filters).grid(
+            (0..down).map(|task| first_pixel(own_bands(task).start)),
+            (0..across).map(|at| block(at * blocks).1.start),
+        );
+        workers.for_parts(parts, &|cell, mut out| {
+            let (task, first_block) = (cell / across, cell % across * blocks);
+            let skipped = block(first_block).1.start;
             let padded = &mut Scratch::new(bands.padded_len())?[..];
             let runs: Vec<usize> = bands.tap_offsets().step_by(joined).collect();
             let (mut shape, mut patches) = ([0; 3], Vec::new());
@@ -84,12 +96,18 @@ impl<T: Float> Correlation<'_, T> {
                 }
                 bands.pad(&band, self.x, padded);
                 let pixels = first_pixel(index) - first_pixel(own_bands(task).start)..out.size().0;
-                for (panels, range) in &blocks {
+                for (panels, range) in (first_block..first_block + blocks).map(block) {
                     workers.check()?;
                     let left =
                         Left { values: padded, rows: &patches, runs: &runs, run_len: joined * channels, step: 1 };
                     let epilogue = self.epilogue.of_columns(range.clone());
-                    tile::multiply(&left, panels, false, epilogue, out.part(pixels.clone(), range.clone()));
+                    tile::multiply(
+                        &left,
+                        &panels,
+                        false,
+                        epilogue,
+                        out.part(pixels.clone(), range.start - skipped..range.end - skipped),
+                    );
                 }
             }
             Ok(())

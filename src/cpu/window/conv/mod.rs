@@ -14,15 +14,66 @@ use self::correlate::Correlation;
 use self::winograd::Tiling;
 use crate::context::Workers;
 use crate::cpu::linear::matmul::{Epilogue, matmul};
+use crate::cpu::linear::tile::{Matrix, Panels};
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
 use crate::ir::Convolution;
 use crate::ir::geometry::{Product, Span, Window};
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    Packed,
+    Winograd,
+}
+
+/// A filter in the form that the kernel would otherwise make of it in each run.
+#[derive(Clone, Copy)]
+pub struct Prepared<'a, T> {
+    pub form: Form,
+    pub values: &'a [T],
+}
+
+/// The best form for a filter that is prepared only once, and its length.
+pub fn form_for<T: Float>(it: &Convolution) -> (Form, usize) {
+    match tiling(it).filter(|tiling| it.winograd && tiling.pays(true)) {
+        Some(tiling) => (Form::Winograd, winograd::transformed_len::<T>(&tiling)),
+        None => (Form::Packed, Panels::<T>::packed_len(it.window.taps() * it.window.channels, it.filters)),
+    }
+}
+
+pub fn prepare<T: Float>(it: &Convolution, form: Form, filter: &[T], out: &mut [T], workers: &Workers) -> Result<()> {
+    if let (Form::Winograd, Some(tiling)) = (form, tiling(it)) {
+        return winograd::transform(&tiling, filter, out, workers);
+    }
+    Panels::pack(Matrix::upright(filter, it.filters), filter.len() / it.filters, it.filters, out);
+    Ok(())
+}
+
+fn tiling(&Convolution { window: w, filters, .. }: &Convolution) -> Option<Tiling> {
+    Tiling::fitting(w.batch, w.rows.into(), w.columns.into(), w.channels, filters)
+}
+
+/// The product that a convolution is, if each output reads only the input in its own place.
+pub fn as_product(it: &Convolution) -> Option<Product> {
+    let m = pointwise(&it.window)?;
+    Some(Product { m, k: it.window.channels, n: it.filters, transpose_a: false, transpose_b: false })
+}
+
 pub fn forward<T: Float>(
     it: &Convolution,
     x: &[T],
     filter: &[T],
+    epilogue: Epilogue<T>,
+    out: &mut [T],
+    workers: &Workers,
+) -> Result<()> {
+    forward_with(it, x, (filter, None), epilogue, out, workers)
+}
+
+pub fn forward_with<T: Float>(
+    it: &Convolution,
+    x: &[T],
+    (filter, prepared): (&[T], Option<Prepared<T>>),
     epilogue: Epilogue<T>,
     out: &mut [T],
     workers: &Workers,
@@ -34,13 +85,12 @@ pub fn forward<T: Float>(
         out.fill(T::ZERO);
         epilogue.apply(out);
         return Ok(());
-    } else if let Some(pixels) = pointwise(w) {
-        let product = Product { m: pixels, k: w.channels, n: filters, transpose_a: false, transpose_b: false };
+    } else if let Some(product) = as_product(it) {
         return matmul(&product, 1, x, filter, epilogue, out, workers);
     }
     let (batch, rows, columns, channels) = (w.batch, w.rows.into(), w.columns.into(), w.channels);
     let out_pitches = [w.output_pixels(), w.columns.output, 1];
-    Correlation { batch, rows, columns, channels, filters, x, filter, epilogue, out_pitches }.write(
+    Correlation { batch, rows, columns, channels, filters, x, filter, prepared, epilogue, out_pitches }.write(
         it.winograd,
         out,
         workers,

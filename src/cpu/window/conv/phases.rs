@@ -60,6 +60,7 @@ pub fn input_gradient<T: Float>(
                 transpose(&filter[tap * per_tap..], filters, Target::new(to, channels));
             }
             let correlation = Correlation {
+                prepared: None,
                 batch: w.batch,
                 rows: rows.axis,
                 columns: columns.axis,

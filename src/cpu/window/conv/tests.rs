@@ -24,7 +24,15 @@ fn check<T: Float>(w: &Window, filters: usize, threads: usize, seed: u32) {
     let it = Convolution { window: *w, filters, depthwise: false, winograd: false };
     let epilogue = Epilogue { bias: (seed % 3 < 2).then_some(&bias[..]), relu: seed % 5 < 2 };
 
-    assert_writes(&finished(y, epilogue), |out| forward(&it, &x, &filter, epilogue, out, &workers));
+    let y = finished(y, epilogue);
+    assert_writes(&y, |out| forward(&it, &x, &filter, epilogue, out, &workers));
+    if it.multiplies() > 0 {
+        let (form, len) = form_for::<T>(&it);
+        let mut values = vec![T::ZERO; len];
+        prepare(&it, form, &filter, &mut values, &workers).unwrap();
+        let prepared = Some(Prepared { form, values: &values });
+        assert_writes(&y, |out| forward_with(&it, &x, (&filter, prepared), epilogue, out, &workers));
+    }
     assert_writes(&x_grad, |out| input_gradient(&it, &filter, &spoiled_grad, out, &workers));
     assert_writes(&filter_grad, |out| filter_gradient(&it, &x, &grad, out, &workers));
 }
@@ -58,6 +66,11 @@ fn images_of_many_bands() {
 fn filters_of_many_blocks() {
     check::<f64>(&Window { batch: 1, rows: padded(2, 3, 1), columns: padded(3, 3, 1), channels: 112 }, 43, 1, 2);
     check::<f64>(&Window { batch: 1, rows: padded(21, 1, 1), columns: padded(23, 2, 1), channels: 1 }, 75, 1, 3);
+}
+
+#[test]
+fn more_filters_than_pixels() {
+    check::<f32>(&Window { batch: 1, rows: padded(5, 3, 1), columns: padded(4, 3, 2), channels: 9 }, 790, 3, 4);
 }
 
 #[test]

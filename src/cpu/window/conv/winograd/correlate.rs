@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use pulp::Simd;
 
-use super::tiling::{POSITIONS, Stack, Tiling, fetch_tile};
+use super::tiling::{FILTER_BLOCK, POSITIONS, Stack, Tiling, fetch_tile};
 use super::transforms::{Transforms, both_axes, unrolled};
 use crate::context::Workers;
 use crate::cpu::linear::matmul::Epilogue;
@@ -29,18 +29,42 @@ pub fn correlate<T: Float>(
     out: &mut [T],
     workers: &Workers,
 ) -> Result<bool> {
+    let mut transformed = Scratch::new(transformed_len::<T>(tiling))?;
+    transform(tiling, filter, &mut transformed, workers)?;
+    correlate_transformed(tiling, x, &transformed, epilogue, out, workers)
+}
+
+pub fn transformed_len<T>(tiling: &Tiling) -> usize {
+    tiling.filter_blocks().count() * Stack::new::<T>(tiling.channels, tiling.widest_block()).len()
+}
+
+pub fn transform<T: Float>(tiling: &Tiling, filter: &[T], out: &mut [T], workers: &Workers) -> Result<()> {
+    let weights = Stack::new::<T>(tiling.channels, tiling.widest_block());
+    workers.for_parts(out.chunks_mut(weights.len()).zip(tiling.filter_blocks()), &|_, (room, filters)| {
+        vectorized!(simd => transform_filter(Lanes::new(simd), tiling, filter, filters.clone(), (weights, room)));
+        Ok(())
+    })
+}
+
+/// As [`correlate`], with a filter that [`transform`] has made.
+pub fn correlate_transformed<T: Float>(
+    tiling: &Tiling,
+    x: &[T],
+    transformed: &[T],
+    epilogue: Epilogue<T>,
+    out: &mut [T],
+    workers: &Workers,
+) -> Result<bool> {
+    let threads = workers.threads();
+    if threads > 1 && tiling.count() < threads * BLOCK && tiling.filters.is_multiple_of(threads * FILTER_BLOCK) {
+        return correlate_by_filters(tiling, x, transformed, epilogue, out, workers);
+    }
     let (blocks, widest) = (Vec::from_iter(tiling.filter_blocks()), tiling.widest_block());
     let weights = Stack::new::<T>(tiling.channels, widest);
-    let mut transformed = Scratch::new(blocks.len() * weights.len())?;
-    workers.for_parts(transformed.chunks_mut(weights.len()), &|block, room| {
-        vectorized!(simd => transform_filter(Lanes::new(simd), tiling, filter, blocks[block].clone(), (weights, room)));
-        Ok(())
-    })?;
-
     let lines = tiling.batch * tiling.down;
     let full_blocks = (tiling.count() / BLOCK / workers.threads()).max(1) * workers.threads();
     let tasks = workers.tasks_for(tiling.cycles::<T>()).min(lines).min(full_blocks);
-    let (transformed, finite, mut rest) = (&transformed[..], AtomicBool::new(true), out);
+    let (finite, mut rest) = (AtomicBool::new(true), out);
     let parts = (0..tasks).map(|task| {
         let lines = share(lines, 1, tasks, task);
         let len = (tiling.first_pixel(lines.end) - tiling.first_pixel(lines.start)) * tiling.filters;
@@ -73,6 +97,28 @@ pub fn correlate<T: Float>(
                 }
             }
         }
+        Ok(())
+    })?;
+    Ok(finite.into_inner())
+}
+
+/// Few tiles do little but wait for the filters, so each thread takes some of those, and all of the tiles.
+fn correlate_by_filters<T: Float>(
+    tiling: &Tiling,
+    x: &[T],
+    transformed: &[T],
+    epilogue: Epilogue<T>,
+    out: &mut [T],
+    workers: &Workers,
+) -> Result<bool> {
+    let (own, finite) = (Tiling { filters: tiling.filters / workers.threads(), ..*tiling }, AtomicBool::new(true));
+    let parts = Target::new(out, tiling.filters).grid(0..1, (0..workers.threads()).map(|task| task * own.filters));
+    workers.for_parts(parts, &|task, mut out| {
+        let (mut results, alone) = (Scratch::new(out.size().0 * own.filters)?, workers.alone());
+        let epilogue = epilogue.of_columns(task * own.filters..(task + 1) * own.filters);
+        let transformed = &transformed[task * transformed_len::<T>(&own)..];
+        finite.fetch_and(correlate_transformed(&own, x, transformed, epilogue, &mut results, &alone)?, Relaxed);
+        out.rows().zip(results.chunks(own.filters)).for_each(|(to, from)| to.copy_from_slice(from));
         Ok(())
     })?;
     Ok(finite.into_inner())

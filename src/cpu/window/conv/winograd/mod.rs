@@ -13,6 +13,6 @@ mod tiling;
 mod transforms;
 mod weights;
 
-pub use correlate::correlate;
+pub use correlate::{correlate, correlate_transformed, transform, transformed_len};
 pub use tiling::Tiling;
 pub use weights::filter_gradient;

@@ -89,3 +89,26 @@ fn lines_of_several_blocks() {
     assert!(is_tiled(&window, 16));
     check(window, 16, 2, 3);
 }
+
+#[test]
+fn few_tiles_and_many_filters() {
+    let window = Window { batch: 1, rows: span(19, 1, 1), columns: span(20, 1, 1), channels: 16 };
+    assert!(is_tiled(&window, 384));
+    (2..4).for_each(|threads| check(window, 384, threads, threads as u32));
+}
+
+#[test]
+fn a_prepared_filter_gives_the_same_bits() {
+    let window = Window { batch: 2, rows: span(14, 1, 1), columns: span(15, 1, 1), channels: 17 };
+    let (it, workers) = (Convolution { window, filters: 80, depthwise: false, winograd: true }, Workers::new(2));
+    let (x, filter) = (uniform(2 * 14 * 15 * 17, 1), uniform(9 * 17 * 80, 2));
+    let (form, len) = conv::form_for::<f32>(&it);
+    assert!(form == conv::Form::Winograd);
+    let [mut values, mut expected, mut actual] =
+        [len, 2 * 14 * 15 * 80, 2 * 14 * 15 * 80].map(|len| vec![f32::NAN; len]);
+    conv::prepare(&it, form, &filter, &mut values, &workers).unwrap();
+    conv::forward(&it, &x, &filter, Epilogue::NONE, &mut expected, &workers).unwrap();
+    let prepared = Some(conv::Prepared { form, values: &values });
+    conv::forward_with(&it, &x, (&filter, prepared), Epilogue::NONE, &mut actual, &workers).unwrap();
+    assert_eq!(actual, expected);
+}

@@ -20,7 +20,7 @@ pub const POSITIONS: usize = 36;
 const NARROWEST: usize = 16;
 
 /// The filters that are multiplied together.
-const FILTER_BLOCK: usize = 64;
+pub const FILTER_BLOCK: usize = 64;
 
 /// The offset of a pixel in the padding. Two of them add up without overflow, and no slice is as long as one.
 const OUTSIDE: usize = usize::MAX >> 2;
@@ -41,12 +41,21 @@ pub struct Tiling {
 impl Tiling {
     /// If Winograd's method applies, and is the faster.
     pub fn new(batch: usize, rows: Axis, columns: Axis, channels: usize, filters: usize) -> Option<Self> {
+        Self::fitting(batch, rows, columns, channels, filters).filter(|it| it.pays(false))
+    }
+
+    /// If Winograd's method applies.
+    pub fn fitting(batch: usize, rows: Axis, columns: Axis, channels: usize, filters: usize) -> Option<Self> {
         let fits = |axis: Axis| (axis.taps, axis.stride, axis.dilation) == (3, 1, 1);
         let (down, across) = (rows.output.div_ceil(4), columns.output.div_ceil(4));
         let it = Self { batch, rows, columns, channels, filters, down, across };
-        // A tile costs about as much as eight pixels do directly, and transforming the filter as much as 128.
-        let pays = 8 * it.count() + 128 < batch * rows.output * columns.output;
-        (fits(rows) && fits(columns) && channels.min(filters) >= NARROWEST && pays).then_some(it)
+        (fits(rows) && fits(columns) && channels.min(filters) >= NARROWEST).then_some(it)
+    }
+
+    /// A tile costs about as much as eight pixels do directly. Transforming the filter costs as much as 128, and
+    /// fetching one that was transformed beforehand half of that.
+    pub fn pays(&self, is_prepared: bool) -> bool {
+        8 * self.count() + (if is_prepared { 64 } else { 128 }) < self.batch * self.rows.output * self.columns.output
     }
 
     pub(super) fn count(&self) -> usize {
