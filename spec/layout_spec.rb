@@ -36,8 +36,9 @@ RSpec.describe "the layout" do
     let(:parts) do
       read("lib/tensor_stream_rs.rb")[/^%w\[\n(.*?)^\]/m, 1].lines.each_with_index.flat_map do |line, part|
         Dir.glob(line.split.map { |pattern| "#{pattern}.rb" }, base: lib).map { |file| [File.join(lib, file), part] }
-      end.uniq(&:first).to_h
+      end.uniq(&:first).to_h.then { |loaded| loaded.merge(loaded_on_first_use.to_h { |file| [file, loaded.values.max] }) }
     end
+    let(:loaded_on_first_use) { TensorStreamRs::Exchange.then { $LOADED_FEATURES.select { |file| file.start_with?("#{lib}/exchange/") } } }
     let(:modules) { ObjectSpace.each_object(Module).select { |owner| name_of(owner) }.flat_map { |owner| [owner, owner.singleton_class] } }
 
     def name_of(owner) = Module.instance_method(:name).bind_call(owner)

@@ -22,6 +22,7 @@ module TensorStreamRs
     attr_reader :disabled_passes
 
     # @api private
+    # @return [Hash] by a graph's own numerics, which is nil if it has none
     attr_reader :native_settings
 
     # @param names [Array<Symbol>] any of `:prune`, `:merge`, `:fold`, `:simplify`, `:fuse`, `:reuse` and `:winograd`
@@ -52,15 +53,18 @@ module TensorStreamRs
       Native.memory_limit = bytes.nil? ? nil : positive(:memory_limit, bytes)
     end
 
+    # @api private
+    def numerics_named(setting, name)
+      NUMERICS.find { |known| known.name == name.to_s } || raise(TensorStream::ValueError, "#{setting} must be ruby or tensorflow, not #{name.inspect}")
+    end
+
     private
 
     def configure(numerics: @numerics, threads: @threads, loop_limit: @loop_limit, disabled_passes: @disabled_passes)
-      @native_settings = Native::Settings.new(numerics == :tensorflow, threads, loop_limit, disabled_passes.map(&:name))
+      @native_settings = [nil, *NUMERICS].to_h do |own|
+        [own, Native::Settings.new((own || numerics) == :tensorflow, threads, loop_limit, disabled_passes.map(&:name))]
+      end
       @numerics, @threads, @loop_limit, @disabled_passes = numerics, threads, loop_limit, disabled_passes
-    end
-
-    def numerics_named(setting, name)
-      NUMERICS.find { |known| known.name == name.to_s } || raise(TensorStream::ValueError, "#{setting} must be ruby or tensorflow, not #{name.inspect}")
     end
 
     def positive(setting, value, most = 2**62)

@@ -106,4 +106,18 @@ RSpec.describe "the two numerics" do
     grad(tf.rsqrt(x), x)
     expect(warnings { tf.session.run(tf.rsqrt(x), tf.tile([1], [0])) }).to be_empty
   end
+
+  it "may be a graph's own, until it is reset" do
+    TensorStreamRs.numerics = :ruby
+    graph = TensorStream::Graph.new
+    sum = nil
+    graph.as_default { sum = tf.constant(0.1) + 0.2 }
+    graph.numerics = "tensorflow"
+    expect([graph.numerics, sum.eval, (tf.constant(0.1) + 0.2).eval]).to eq([:tensorflow, 0.30000001192092896, 0.30000000000000004])
+    expect { graph.numerics = :numpy }.to raise_error(TensorStream::ValueError, /ruby or tensorflow/)
+    graph.numerics = nil
+    expect(sum.eval).to eq(0.30000000000000004)
+    graph.numerics = :tensorflow
+    expect { graph.reset }.to change(graph, :numerics).to(:ruby)
+  end
 end

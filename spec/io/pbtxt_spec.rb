@@ -61,6 +61,27 @@ RSpec.describe "graphs in TensorFlow's text format" do
     expect(tf.get_default_graph.nodes).to be_empty
   end
 
+  it "gives TensorFlow's meaning to ops that TensorStream also has, in any order" do
+    pooling = {ksize: "list {; i: 1; i: 2; i: 1; i: 1; }", strides: "list {; i: 1; i: 1; i: 1; i: 1; }", padding: 's: "VALID"'}
+    text = node("select", "SelectV2", "flags", "square", "zero") + node("max", "Max", "square", "zero") + node("mod", "Mod", "square", "two") +
+      node("div", "Div", "square", "two") + node("grad", "MaxPoolGrad", "image", "pooled", "upstream", **pooling) + node("pooled", "MaxPool", "image", **pooling) +
+      const("flags", "DT_BOOL", [2], "bool_val: true; bool_val: false") + const("square", "DT_INT32", [2, 2], "int_val: -3; int_val: 4; int_val: 5; int_val: -7") +
+      const("zero", "DT_INT32", [], "") + const("two", "DT_INT32", [], "int_val: 2") +
+      const("image", "DT_FLOAT", [1, 2, 1, 1], "float_val: 1; float_val: 2") + const("upstream", "DT_FLOAT", [1, 1, 1, 1], "float_val: 7")
+    expect(run(text, "select", "max", "mod", "div", "grad")).to eql([[[-3, 0], [5, 0]], [5, 4], [[-1, 0], [1, -1]], [[-1, 2], [2, -3]], [[[[0.0]], [[7.0]]]]])
+    expect { run(text + node("rows", "GatherV2", "square", "square", "two", batch_dims: "i: 1")) }.to raise_error(TensorStreamRs::FormatError, /batch_dims/)
+  end
+
+  it "writes every type, and variables, as valid protocol buffer text" do
+    values = {float64: [0.1, 1e300], float32: [0.1, 2.0], float16: 1.5, int64: [2**40], uint8: 200, boolean: [true, false], string: ["é\"\n"]}
+    values.each { |dtype, value| tf.constant(value, dtype:, name: dtype.to_s) }
+    tf.identity(tf.variable(tf.ones([2]), name: "v") * 2, name: "y")
+    start, exchange = tf.global_variables_initializer, TensorStreamRs::Exchange
+    text = tf.get_default_graph.as_graph_def
+    expect(run(text, *values.keys.map(&:to_s), start.name, "y")).to eq([*values.values, nil, [2.0, 2.0]])
+    expect(exchange::TextFormat.new(exchange::GraphDef::SCHEMA, exchange::GraphDef::ENUMS, text).read[:node].size).to eq(tf.get_default_graph.nodes.size)
+  end
+
   it "reads what TensorStream writes" do
     awkward = "\\n\"?".unpack1("e")
     tf.reduce_sum(tf.constant([[awkward, 0.0]]) * 2.0, 1, name: "y")

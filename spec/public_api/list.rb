@@ -48,6 +48,7 @@ puts "#{TensorStream::Evaluator::RustEvaluator} < #{TensorStream::Evaluator::Rus
   families = owner.singleton_class.ancestors.select { |family| family.name&.match?(/\ATensorStreamRs::Ops::\w+\z/) }
   list_methods(prefix, families.flat_map(&:instance_methods).uniq.sort.map { |name| owner.method(name) })
 end
+list_methods("TensorStream::Graph#", %i[numerics numerics=].map { |name| TensorStream::Graph.instance_method(name) })
 list_methods("TensorStream::Session#", [TensorStream::Session.instance_method(:run)])
 puts "TensorStream::Session#run options #{TensorStreamRs::Running::OPTIONS}"
 list_methods("TensorStream::Train::Saver#", %i[save restore].map { |name| TensorStream::Train::Saver.instance_method(name) })

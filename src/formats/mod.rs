@@ -7,6 +7,7 @@ pub mod image;
 pub mod npy;
 mod npy_header;
 pub mod npz;
+pub mod protobuf;
 mod pytorch;
 pub mod raw;
 pub mod safetensors;

@@ -1,9 +1,11 @@
 //! Elements as bare bytes.
 
 use std::borrow::Cow;
+use std::io::{Read, Seek, SeekFrom};
 
 use half::bf16;
 
+use super::source::{Source, unreadable};
 use crate::ensure;
 use crate::error::Result;
 use crate::tensor::{DType, Tensor, TensorType, shape};
@@ -30,6 +32,13 @@ pub fn from_bytes(bytes: &[u8], dtype: DType, shape: &[usize]) -> Result<Tensor>
     Ok(tensor)
 }
 
+/// `len` bytes from `offset` on, as a vector of uint8.
+pub fn read_span(mut file: impl Read + Seek, offset: u64, len: usize) -> Result<Tensor> {
+    let left = file.seek(SeekFrom::End(0)).map_err(unreadable)?.saturating_sub(offset);
+    file.seek(SeekFrom::Start(offset)).map_err(unreadable)?;
+    Source::new(&mut file, left).tensor(DType::U8, &[len], ByteOrder::Little)
+}
+
 /// The elements in little-endian order.
 pub fn to_bytes(tensor: &Tensor) -> Cow<'_, [u8]> {
     let mut bytes = Cow::from(tensor.buffer().bytes());
@@ -40,7 +49,7 @@ pub fn to_bytes(tensor: &Tensor) -> Cow<'_, [u8]> {
 }
 
 /// From the bits as uint16 to float32, which holds each value exactly.
-pub fn widen_bfloat16(bits: &Tensor) -> Result<Tensor> {
+pub(super) fn widen_bfloat16(bits: &Tensor) -> Result<Tensor> {
     let mut floats = Tensor::for_overwrite(DType::F32, bits.shape())?;
     for (float, &bits) in floats.buffer_mut()?.slice_mut::<f32>().iter_mut().zip(bits.slice()) {
         *float = bf16::from_bits(bits).to_f32();

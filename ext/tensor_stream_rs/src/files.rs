@@ -63,7 +63,11 @@ fn plain(ruby: &Ruby, value: Value) -> Outcome<Tensor> {
     Ok(tensor)
 }
 
-fn read<T: Send + 'static>(ruby: &Ruby, path: &Path, parse: fn(BufReader<Stoppable>) -> T) -> Outcome<T> {
+pub fn read<T: Send + 'static>(
+    ruby: &Ruby,
+    path: &Path,
+    parse: impl FnOnce(BufReader<Stoppable>) -> T + Send + 'static,
+) -> Outcome<T> {
     with_file(ruby, path, without_gvl(ruby, || File::open(path))?, move |file| Ok(parse(BufReader::new(file))))
 }
 

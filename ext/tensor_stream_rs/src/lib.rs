@@ -12,6 +12,7 @@ mod errors;
 mod files;
 mod flonum;
 mod graph_class;
+mod protobuf;
 mod request;
 mod run;
 mod settings_class;
@@ -29,6 +30,7 @@ fn init(ruby: &Ruby) -> Result<(), Error> {
     let native = ruby.define_module("TensorStreamRs")?.define_module("Native")?;
     system::define(native)?;
     files::define(native)?;
+    protobuf::define(native)?;
     settings_class::define(ruby, native)?;
     variable_class::define(ruby, native)?;
     graph_class::define(ruby, native)?;

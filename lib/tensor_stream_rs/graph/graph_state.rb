@@ -7,6 +7,16 @@ module TensorStreamRs
     # The store of its variables' values. A reset empties it, through the evaluators.
     attr_accessor :native_variables
 
+    # @return [Symbol] its own numerics, or else the process's
+    def numerics = @numerics || TensorStreamRs.numerics
+
+    # @param name [Symbol, String, nil] `:ruby` or `:tensorflow`; nil follows {TensorStreamRs.numerics} again
+    def numerics=(name)
+      @numerics = name.nil? ? nil : TensorStreamRs.numerics_named(:numerics, name)
+    end
+
+    def native_settings = TensorStreamRs.native_settings.fetch(@numerics)
+
     # Changes whenever a node that the engine has seen does, which invalidates the plans that contain the node.
     def revision = @revision || 0
 
@@ -31,7 +41,7 @@ module TensorStreamRs
     end
 
     def reset
-      @bridges = @readers = @variable_scopes = @variable_names = @frames = @last_suffixes = nil
+      @bridges = @readers = @variable_scopes = @variable_names = @frames = @last_suffixes = @numerics = nil
       super
       Native.release_idle_memory
     end

@@ -29,7 +29,7 @@ module TensorStreamRs
         saved = read(graph, path, types, strict)
         restored = saved.to_h do |name, tensor|
           shape = store.tensor(name)&.shape || declared.fetch(name).shape&.shape
-          [name, shaped(tensor.cast(stored_type(types.fetch(name))), shape)]
+          [name, shaped(graph, tensor.cast(stored_type(graph, types.fetch(name))), shape)]
         rescue TensorStream::ValueError => error
           raise error.exception("cannot restore variable #{name} from #{path}: #{error.message}"), cause: nil
         end
@@ -89,14 +89,14 @@ module TensorStreamRs
         Inference::Types.canonical(variable.data_type)
       end
 
-      def stored_type(dtype) = (TensorStreamRs.numerics == :ruby && Inference::Types.float?(dtype)) ? :float64 : dtype
+      def stored_type(graph, dtype) = (graph.numerics == :ruby && Inference::Types.float?(dtype)) ? :float64 : dtype
 
-      def shaped(tensor, wanted)
+      def shaped(graph, tensor, wanted)
         given = tensor.shape
         return tensor if wanted.nil? || Inference::Dims.agree?(wanted, given)
         # Nested Arrays, and so TensorStream's files, lose the axes after an empty one.
         return tensor.reshape(wanted) if given.last == 0 && wanted.all? && wanted.first(given.size) == given
-        raise TensorStream::ValueError, "its shape is #{wanted}, but the checkpoint's is #{given}" unless TensorStreamRs.numerics == :ruby
+        raise TensorStream::ValueError, "its shape is #{wanted}, but the checkpoint's is #{given}" unless graph.numerics == :ruby
 
         Differences.warn_once(:restored_shape)
         tensor

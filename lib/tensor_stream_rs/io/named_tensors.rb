@@ -76,6 +76,6 @@ module TensorStreamRs
     rescue TensorStream::ValueError => error
       raise error.exception("cannot save #{name}: #{error.message}"), cause: nil
     end
-    private_class_method :pairs, :name_from, :tensor_from
+    private_class_method :pairs, :tensor_from
   end
 end

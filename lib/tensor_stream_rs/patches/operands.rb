@@ -118,7 +118,7 @@ module TensorStreamRs
 
       def self.divide(literal, tensor)
         left = Literals.beside(tensor, literal, exact: true)
-        return left / tensor unless literal.is_a?(Float) && TensorStreamRs.numerics == :ruby
+        return left / tensor unless literal.is_a?(Float) && tensor.graph.numerics == :ruby
 
         Differences.warn_once(:float_division)
         left * tensor

@@ -26,7 +26,7 @@ module TensorStreamRs
         run_options = @plain_options[form] ||= native_options(form, nil, nil)
       end
       clock = Native::Variable.clock
-      results = callbacks.bridge.native.run(fetches, Fetches.feeds(options[:feed_dict]), TensorStreamRs.native_settings, run_options, callbacks)
+      results = callbacks.bridge.native.run(fetches, Fetches.feeds(options[:feed_dict]), fetches[0].graph.native_settings, run_options, callbacks)
       results = Fetches.map_tensors(results, &:to_numo) if form == :numo
       # A tensor that the session held during a collection would be promoted to the old generation and freed late.
       @last = [fetches, (results.dup unless form), options, clock, observer]
@@ -36,7 +36,7 @@ module TensorStreamRs
     def explain(fetches, feed_dict)
       callbacks = callbacks_for(fetches[0].graph)
       bridge = callbacks.bridge
-      steps, peak_bytes, variable_bytes = bridge.native.explain(fetches, Fetches.feeds(feed_dict), TensorStreamRs.native_settings, callbacks)
+      steps, peak_bytes, variable_bytes = bridge.native.explain(fetches, Fetches.feeds(feed_dict), fetches[0].graph.native_settings, callbacks)
       Explanation.new(steps.map { |step| Step.from_native(bridge, step) }, peak_bytes, variable_bytes)
     end
 

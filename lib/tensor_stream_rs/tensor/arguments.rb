@@ -24,7 +24,9 @@ module TensorStreamRs
 
       def self.permutation(axes, rank)
         in_order = Array.new(rank) { |axis| axis }
-        order = axes.empty? ? in_order.reverse : integers(axes).map { |axis| axis.negative? ? axis + rank : axis }
+        return in_order.reverse if axes.empty?
+
+        order = integers(axes).map { |axis| axis.negative? ? axis + rank : axis }
         (order.sort == in_order) ? order : refuse("each of the #{rank} axes once", axes)
       end
 

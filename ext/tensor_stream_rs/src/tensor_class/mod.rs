@@ -9,6 +9,7 @@ use std::cell::RefCell;
 use magnus::{DataTypeFunctions, Error, RModule, RTypedData, Ruby, TypedData, Value, prelude::*};
 use tensor_stream_core::tensor::{DType, Tensor, View};
 
+pub use self::constructors::element_type;
 use self::footprint::Footprint;
 use crate::errors::Outcome;
 
@@ -27,6 +28,14 @@ impl RubyTensor {
 
     fn tensor(&self) -> Outcome<Tensor> {
         Ok(self.view.borrow().to_tensor()?)
+    }
+
+    /// The elements, which leave this object empty.
+    pub fn take(&self) -> Outcome<Tensor> {
+        let taken = Self::default();
+        self.view.swap(&taken.view);
+        self.footprint.swap(&taken.footprint);
+        taken.tensor()
     }
 }
 

@@ -11,7 +11,7 @@ module TensorStreamRs
         "Conv2D" => :conv2d, "Conv2DBackpropFilter" => :conv2d_backprop_filter, "Conv2DBackpropInput" => :conv2d_backprop_input,
         "DecodeJpeg" => :decode_jpg, "DepthwiseConv2dNative" => :depthwise_conv2d, "GatherV2" => :gather, "Inv" => :reciprocal,
         "ListDiff" => :setdiff1d, "MirrorPad" => :pad, "Pack" => :stack, "PlaceholderWithDefault" => :identity,
-        "PreventGradient" => :stop_gradient, "ReverseV2" => :reverse, "SelectV2" => :select, "Snapshot" => :identity,
+        "PreventGradient" => :stop_gradient, "ReverseV2" => :reverse, "Snapshot" => :identity,
         "SplitV" => :split, "TopKV2" => :top_k, "Unpack" => :unstack
       }.freeze
       OPTIONS = {
@@ -21,7 +21,7 @@ module TensorStreamRs
       LAST_INPUTS = {gather: [:axis, 2], cumsum: [:axis, 1], cumprod: [:axis, 1], slice: [:size, 2]}.freeze
 
       # @return [Array(Symbol, Array, Hash)] the op, its inputs and its options
-      def self.translate(name, inputs, attributes)
+      def self.translate(name, inputs, attributes, from_tensorflow:)
         operation = NAMES[name] || underscore(name).to_sym
         options = attributes.transform_keys { |key| OPTIONS.fetch(key, key) }.reject { |key, _| key.match?(/\A[A-Z_]/) }
         key, position = LAST_INPUTS[operation]
@@ -29,7 +29,22 @@ module TensorStreamRs
           options[key] = inputs[position].const_value || inputs[position]
           inputs = inputs.take(position)
         end
-        special(operation, inputs, options, attributes) || [operation, inputs, options]
+        (homonym(operation, inputs, options) if from_tensorflow) || special(operation, inputs, options, attributes) || [operation, inputs, options]
+      end
+
+      # The ops that mean one thing in TensorFlow, and another in TensorStream.
+      def self.homonym(operation, inputs, options)
+        first, second, third = inputs
+        case operation
+        when :max, :min then [:"reduce_#{operation}", inputs, options]
+        when :mod then [:truncate_mod, inputs, options]
+        when :div then [:div, [first - TensorStream._op(:truncate_mod, first, second), second], options] if Inference::Types.integer?(first.data_type)
+        when :tanh_grad then [:mul, [second, -TensorStream.square(first) + 1], options]
+        when :sigmoid_grad then [:mul, [second, first * (-first + 1)], options]
+        when :rsqrt_grad then [:mul, [second, first**3 * -0.5], options]
+        when :max_pool_grad then [operation, [first, third], window(options)]
+        when :arg_max, :arg_min then [operation, inputs, {output_type: :int64}.merge(options)]
+        end
       end
 
       def self.special(operation, inputs, options, attributes)
@@ -38,16 +53,19 @@ module TensorStreamRs
         when :max, :min then [:"reduce_#{operation}", inputs, options] if attributes.key?(:Tidx) || attributes.key?(:keep_dims)
         when :relu then [:max, [first, Literals.beside(first, 0)], options.merge(relu: true)]
         when :relu_grad then [:mul, [first, TensorStream.cast(second > 0, first.data_type)], options]
-        when :tanh_grad then [:mul, [second, -TensorStream.square(first) + 1], options] if second
-        when :sigmoid_grad then [:mul, [second, first * (-first + 1)], options] unless attributes.key?(:internal)
-        when :rsqrt_grad then [:mul, [second, first**3 * -0.5], options] unless attributes.key?(:internal)
         when :assign, :assign_add, :assign_sub then [operation, [second], options.merge(var_name: first.options[:var_name])] if second
         when :split then [:split, [second, options[:num_split], first], options] if inputs.size == 2
-        when :gather then [:gather, inputs, {axis: 0}.merge(options)]
+        when :gather
+          raise FormatError, "a gather with batch_dims needs TensorStreamRs::Model.load or import_onnx" unless options[:batch_dims].to_i.zero?
+
+          [:gather, inputs, {axis: 0}.merge(options)]
+        when :select_v2
+          # With the whole shape, a vector of flags cannot be taken to pick rows.
+          flags = inputs.drop(1).reduce(first) { |all, value| TensorStream._op(:broadcast_to, all, TensorStream._op(:shape, value), mutual: true) }
+          [:select, [flags, *inputs.drop(1)], options]
         when :cast then [:cast, inputs, {data_type: attributes[:T]}.merge(options)]
         when :squeeze then [:squeeze, inputs, {axis: []}.merge(options)]
         when :dynamic_stitch then [operation, inputs, options.merge(n: inputs.size / 2)]
-        when :arg_max, :arg_min then [operation, inputs, {output_type: :int64}.merge(options)]
         when :strided_slice then masked_slice(inputs, options)
         when :random_standard_normal, :truncated_normal, :random_uniform then [operation, inputs, random(operation, options)]
         when :conv2d, :depthwise_conv2d, :max_pool, :avg_pool, :conv2d_backprop_input, :conv2d_backprop_filter then [operation, inputs, window(options)]
@@ -86,7 +104,7 @@ module TensorStreamRs
 
         [:squeeze, [TensorStream.strided_slice(inputs.first, *slices.transpose)], {axis: shrunk}]
       end
-      private_class_method :special, :random, :window, :masked_slice
+      private_class_method :homonym, :special, :random, :window, :masked_slice
     end
   end
 end

@@ -30,22 +30,6 @@ module TensorStreamRs
       TensorStream::Protobuf.prepend(self)
     end
 
-    # The pbtxt writer leaves a backslash among a tensor's bytes unescaped, which changes the bytes after it.
-    # It also knows only nested Arrays.
-    module PbtxtWriting
-      private
-
-      def pack_arr_float(values) = TextFormat.escape(values.flatten.pack("e*"))
-
-      def pack_arr_int(values) = TextFormat.escape(values.flatten.pack("l<*"))
-
-      def tensor_value(tensor) = super(NativeConstant.spelled_out(tensor.op) || tensor)
-
-      def process_options(node) = super(NativeConstant.spelled_out(node) || node)
-
-      TensorStream::Pbtext.prepend(self)
-    end
-
     # `Packer` hands its text to `eval`, swaps the signs of int32 and uint32, leaves quotes and backslashes
     # unescaped, and lacks the narrow integers and a way back for strings.
     module Packer

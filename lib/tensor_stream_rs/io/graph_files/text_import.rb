@@ -10,6 +10,7 @@ module TensorStreamRs
       def initialize(graph)
         @graph = graph
         @nodes = {}
+        @from_tensorflow = true
       end
 
       def load(text)
@@ -17,10 +18,19 @@ module TensorStreamRs
         records = messages.filter_map { |message| outline(message) }
         check_names(records)
         renames = Clashes.renames(@graph, records.map { |record| record[:name] })
-        @graph.as_default { messages.each { |message| add(message, renames) } }
+        # TensorStream gives its constants and placeholders a `T`, and TensorFlow a `dtype` alone.
+        @from_tensorflow = records.none? { |record| %w[const placeholder].include?(record[:op]) && record[:typed] }
+        @graph.as_default { in_order(messages).each { |message| add(message, renames) } }
       end
 
       private
+
+      # A file may list a node before its inputs.
+      def in_order(messages)
+        outlines = messages.map { |message| [message, outline(message)] }
+        named = outlines.to_h { |pair| [pair.last&.fetch(:name), pair] }
+        Traversal.postorder(outlines.reverse) { |_, record| record ? record[:inputs].filter_map { |input| named[input] } : [] }.keys.map(&:first)
+      end
 
       # What {Clashes} needs of a node. One that is damaged is reported when it is added.
       def outline(message)
@@ -29,7 +39,8 @@ module TensorStreamRs
         inputs += inputs.map { |input| input.sub(/:\d+\z/, "") }
         attrs = {name:}
         attrs[:var_name] = Attributes.of(message)[:var_name] || name if VARIABLES.include?(kind)
-        {name:, inputs:, attrs:, op: VARIABLES.include?(kind) ? "variable_v2" : kind.gsub(/(?<=[a-z])(?=[A-Z])/, "_").downcase}
+        typed = message.fetch("attr", []).any? { |attribute| text(attribute, "key") == "T" }
+        {name:, inputs:, attrs:, typed:, op: VARIABLES.include?(kind) ? "variable_v2" : kind.gsub(/(?<=[a-z])(?=[A-Z])/, "_").downcase}
       rescue ::KeyError, ArgumentError, NoMethodError, TypeError
         nil
       end
@@ -47,7 +58,7 @@ module TensorStreamRs
         waits = controls.map { |input| node_named(input.delete_prefix("^")) }
         # Scoped, so that helper nodes cannot take a name that comes later in the file.
         @nodes[name] = @graph.name_scope("#{name}/import") do
-          build(renames.fetch(name, name), kind, sources.map { |source| input(source, kind) }, waits, Attributes.of(message))
+          build(renames.fetch(name, name), kind, sources.map { |source| input(source, kind) unless source.empty? }, waits, Attributes.of(message))
         end
       rescue ::KeyError, ArgumentError, NoMethodError, TypeError => error
         raise FormatError, "cannot read node #{name.inspect} of the graph: #{error.message[0, 200]}"
@@ -70,12 +81,12 @@ module TensorStreamRs
         when "Placeholder" then @graph.add_op!(:placeholder, data_type: type, shape: declared_shape(attributes), internal_name: name)
         when *VARIABLES then variable(name, type, attributes)
         else
-          operation, operands, options = TensorflowOps.translate(kind, inputs, attributes)
+          operation, operands, options = TensorflowOps.translate(kind, inputs, attributes, from_tensorflow: @from_tensorflow)
           @graph.add_op!(operation, *operands, options.merge(internal_name: name))
         end
       end
 
-      # Only TensorFlow gives a `dtype`. TensorStream writes an unknown shape as it writes a scalar's.
+      # With no `dtype`, TensorStream 1.0.9 wrote it, which writes an unknown shape as it writes a scalar's.
       def declared_shape(attributes)
         shape = attributes[:shape]
         shape if attributes[:dtype] || shape&.any?
@@ -95,7 +106,7 @@ module TensorStreamRs
         name, output = @nodes.key?(source) ? [source, "0"] : source.split(/:(?=\d+\z)/)
         node = node_named(name)
         maker = (node.operation == :identity && node.inputs.size == 2) ? node.inputs.first : node
-        (output.to_i.positive? || (Inference.outputs?(maker.operation) && reader != "Index")) ? node[output.to_i] : node
+        (output.to_i.positive? || (@from_tensorflow && Inference.outputs?(maker.operation) && reader != "Index")) ? node[output.to_i] : node
       end
 
       def node_named(name) = @nodes[name] || @graph.get_tensor_by_name(name)

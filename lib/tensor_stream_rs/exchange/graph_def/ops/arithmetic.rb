@@ -1,0 +1,65 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Exchange
+    # TensorFlow's elementwise ops, reductions and products.
+    class Call
+      {
+        Abs: :abs, Acos: :acos, Acosh: :acosh, Asin: :asin, Asinh: :asinh, Atan: :atan, Atanh: :atanh, Ceil: :ceil, Cos: :cos, Cosh: :cosh,
+        Elu: :elu, Erf: :erf, Exp: :exp, Expm1: :expm1, Floor: :floor, IsFinite: :is_finite, IsNan: :is_nan, Log: :log, Log1p: :log1p,
+        LogicalNot: :logical_not, LogSoftmax: :log_softmax, Neg: :negate, Reciprocal: :reciprocal, Relu6: :relu6, Round: :round, Sigmoid: :sigmoid,
+        Sign: :sign, Sin: :sin, Sinh: :sinh, Softmax: :softmax, Softplus: :softplus, Sqrt: :sqrt, Square: :square, StopGradient: :stop_gradient,
+        Tan: :tan, Tanh: :tanh
+      }.each { |name, operation| define("tensorflow.#{name}") { |x| op(operation, x) } }
+
+      {
+        Add: :add, AddV2: :add, Sub: :sub, Mul: :mul, RealDiv: :div, FloorDiv: :floor_div, FloorMod: :mod, Mod: :truncate_mod,
+        TruncateMod: :truncate_mod, Pow: :pow, Maximum: :max, Minimum: :min, SquaredDifference: :squared_difference, Less: :less,
+        LessEqual: :less_equal, Greater: :greater, GreaterEqual: :greater_equal, LogicalAnd: :logical_and, LogicalOr: :logical_or
+      }.each { |name, operation| define("tensorflow.#{name}") { |a, b| map(operation, a, b) } }
+
+      {Equal: :equal, NotEqual: :not_equal}.each do |name, operation|
+        define("tensorflow.#{name}") { |a, b, incompatible_shape_error: true| map(operation, a, b) }
+      end
+
+      # Ops that mean what ONNX's do.
+      %w[Relu Selu Softsign].each { |name| define("tensorflow.#{name}") { |x| run(name, [x]) } }
+      define("tensorflow.Div") { |a, b| run("Div", [a, b]) }
+      define("tensorflow.LeakyRelu") { |x, alpha: 0.2| run("LeakyRelu", [x], alpha:) }
+      define("tensorflow.Einsum") { |first, *others, equation:| run("Einsum", [first, *others], equation:) }
+
+      define("tensorflow.Identity", "tensorflow.Snapshot") { |x| [x] }
+      define("tensorflow.IdentityN") { |*values| values }
+      define("tensorflow.PlaceholderWithDefault", "tensorflow.EnsureShape") { |x, dtype: nil, shape: nil| [x] }
+      define("tensorflow.CheckNumerics") { |x, message: ""| op(:check_numerics, x, message:) }
+
+      define("tensorflow.Rsqrt") { |x| x.widened { |wide| map(:sqrt, wide).inverse } }
+      define("tensorflow.Erfc") { |x| map(:erf, x.cast(:float64)).complement.cast(x.dtype) }
+      define("tensorflow.AddN") { |first, *others| others.reduce(first, :+) }
+      define("tensorflow.DivNoNan") { |a, b| where(map(:equal, b, 0), 0, a / b) }
+      define("tensorflow.ClipByValue") { |x, low, high| map(:max, map(:min, x, high), low) }
+      define("tensorflow.Cast") { |x, dst_t:, truncate: false| choose(:Truncate, truncate, false => converted(x, dst_t)) }
+
+      define("tensorflow.SelectV2") { |condition, a, b| where(condition, a, b) }
+      define("tensorflow.Select") { |condition, a, b| where((condition.rank == 1) ? condition.along(0, a) : condition, a, b) }
+
+      {Sum: :sum, Mean: :mean, Prod: :prod, Max: :reduce_max, Min: :reduce_min, All: :reduce_all, Any: :reduce_any}.each do |name, operation|
+        define("tensorflow.#{name}") { |x, axes, keep_dims: false| x.reduce(operation, listed(axes), keepdims: keep_dims) }
+      end
+
+      {ArgMax: :max, ArgMin: :min}.each do |name, kind|
+        define("tensorflow.#{name}") { |x, axis, output_type: :int64| op(:index_reduce, x, axis.reshape([1]), kind:).cast(output_type) }
+      end
+
+      {Cumsum: :cumsum, Cumprod: :cumprod}.each do |name, operation|
+        define("tensorflow.#{name}") { |x, axis, exclusive: false, reverse: false| op(operation, x, axis: axis.known || axis, exclusive:, reverse:) }
+      end
+
+      define("tensorflow.MatMul") { |a, b, transpose_a: false, transpose_b: false| op(:mat_mul, a, b, transpose_a:, transpose_b:) }
+
+      define "tensorflow.BatchMatMul", "tensorflow.BatchMatMulV2" do |a, b, adj_x: false, adj_y: false|
+        op(:mat_mul, a, b, transpose_a: adj_x, transpose_b: adj_y)
+      end
+    end
+  end
+end

@@ -1,0 +1,80 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Exchange
+    # Builds a {Definition} in the default graph.
+    class Import
+      # Functions that call functions could otherwise expand a small file without end.
+      MOST_NODES = 1_000_000
+      # The positions of inputs that are statistics or settings, not weights, though they are floats.
+      SETTINGS = {
+        "BatchNormalization" => 3.., "Clip" => 1.., "Resize" => 1.., "Upsample" => 1.., "Pad" => 1.., "Dropout" => 1.., "OneHot" => 1..,
+        "QuantizeLinear" => 1.., "DequantizeLinear" => 1.., "RotaryEmbedding" => 1.., "Pow" => 1.., "Attention" => 3..
+      }.freeze
+
+      attr_reader :survey
+
+      def initialize(definition, trainable: false)
+        @definition = definition
+        @trainable = trainable
+        @survey = Survey.new(definition)
+        @count = 0
+        @settings = {}.compare_by_identity
+      end
+
+      # @param given [Hash{String => TensorStream::Tensor}] for some of the inputs; the others get placeholders
+      # @return [Array] the {Results}, and the node that each input is fed to
+      def build(given = {})
+        body, scope = @definition.body, Scope.new(self)
+        ports = body.inputs.select { |port| given.key?(port.name) || !body.weights.key?(port.name) }
+        nodes = ports.to_h { |port| [port.name, given[port.name] || placeholder(port)] }
+        outputs = scope.build(body, ports.to_h { |port| [port.name, nodes[port.name] ? input(port, nodes[port.name]) : port.type] })
+        @survey.note("inputs and outputs that are not tensors") if outputs.any?(Array)
+        @survey.conclude
+        [Results.new(body, scope.values.select { |_, value| value.is_a?(Value) }), nodes]
+      end
+
+      # As {#build}, in a new graph with TensorFlow's numerics.
+      def build_apart
+        graph = TensorStream::Graph.new
+        graph.numerics = :tensorflow
+        graph.as_default { return build }
+      end
+
+      def function(op) = @definition.functions[op]
+
+      def count_node
+        raise LimitError, "it has more than #{MOST_NODES} nodes" if (@count += 1) > MOST_NODES
+      end
+
+      # Nodes that are built in the block are named after the file's.
+      def on_behalf_of(node, &)
+        TensorStream.get_default_graph.name_scope((node.name.empty? ? node.op : node.name).scrub.delete_prefix("/"), &)
+      end
+
+      # A scalar is an exporter's literal, such as a divisor, and stays constant.
+      def weight(name, tensor, body)
+        learnt = @trainable && Inference::Types.float?(tensor.dtype) && tensor.rank.positive? && !settings(body).include?(name)
+        learnt ? Value.of(LoopFrame.enter(nil) { TensorStream.variable(tensor, dtype: tensor.dtype, name: name.scrub) }) : Value.constant(tensor)
+      end
+
+      private
+
+      def settings(body)
+        @settings[body] ||= body.nodes.flat_map { |node| SETTINGS[node.op]&.then { |positions| node.inputs[positions] }.to_a }.to_set
+      end
+
+      def placeholder(port)
+        TensorStream.placeholder(port.type, shape: Inference::Dims.from(port.shape), name: port.name.scrub) if port.type.is_a?(Symbol)
+      end
+
+      # The import relies on the known lengths, so a feed must keep to them even under `:ruby` numerics.
+      def input(port, node)
+        shapes = [Inference::Dims.from(port.shape), node.shape.shape].compact
+        return Value.of(node) if shapes.empty?
+
+        Value.of(TensorStream._op(:ensure_shape, node, Value.from(Inference::Dims.merge(shapes).map { |length| length || -1 }).node))
+      end
+    end
+  end
+end

@@ -1,0 +1,46 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Exchange
+    # Finds the functions that exporters write out op by op, each of which has a quicker kernel of its own.
+    class Call
+      # `x * (1 + erf(x / sqrt(2))) * 0.5`, with its factors in any order.
+      def written_gelu(a, b)
+        [[*a.made_by("Mul")&.inputs, b], [*b.made_by("Mul")&.inputs, a]].each do |factors|
+          factors.permutation(3) do |x, half, sum|
+            argument = beside(sum, "Add", 1)&.made_by("Erf")&.inputs&.first if number?(half, 0.5)
+            return gelu(x, "none") if argument && [beside(argument, "Div", Math.sqrt(2)), beside(argument, "Mul", Math.sqrt(0.5))].include?(x)
+          end
+        end
+        nil
+      end
+
+      # `(x - mean) / sqrt(mean((x - mean)**2) + epsilon) * scale + offset`, along the last axis.
+      def written_layer_norm(product, offset)
+        normal, scale = product.made_by("Mul")&.inputs
+        centred, root = normal&.made_by("Div")&.inputs
+        variance, epsilon = root&.made_by("Sqrt")&.inputs&.first&.made_by("Add")&.inputs
+        x, mean = centred&.made_by("Sub")&.inputs
+        return unless x && epsilon&.constant&.rank&.zero? && row_mean_of(mean).equal?(x) && beside(row_mean_of(variance), "Pow", 2).equal?(centred)
+
+        op(:layer_norm, x, scale, offset, epsilon: epsilon.known) if x.float? && [scale, offset].all? { |vector| vector.dims&.size == 1 && vector.dims.first.to_i > 1 }
+      end
+
+      def number?(value, number) = value.dims == [] && value.constant && value.float? && (value.known - number).abs <= 1e-7 * number
+
+      # The other operand, if `value` applies `op` to it and to that number.
+      def beside(value, op, number)
+        a, b = value&.made_by(op)&.inputs
+        return a if b && number?(b, number)
+
+        b if a && %w[Add Mul].include?(op) && number?(a, number)
+      end
+
+      def row_mean_of(value)
+        origin = value.made_by("ReduceMean") or return
+        x, axes = origin.inputs
+        x if origin.attributes.fetch(:keepdims, 1) == 1 && [[-1], [x.dims&.size&.pred]].include?(listed(axes, origin.attributes[:axes]))
+      end
+    end
+  end
+end

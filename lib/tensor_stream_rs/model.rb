@@ -1,0 +1,97 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  autoload :Exchange, "#{__dir__}/exchange/all"
+
+  # A trained model from a file, ready to answer. It owns its graph, always has TensorFlow's numerics, and may be shared
+  # by threads and forked workers.
+  class Model
+    # @return [Array<Hash>] the `name`, `type` and `shape` of each. A length is an Integer, a name, or nil for any.
+    attr_reader :inputs
+
+    # @return [Array<Hash>] as {#inputs}
+    attr_reader :outputs
+
+    # @return [Hash{String => String}] what the file's maker added
+    attr_reader :metadata
+
+    # @param source [String, Pathname, IO] an ONNX model, or a frozen graph of TensorFlow's in binary or text
+    # @return [Model]
+    # @raise [FormatError] if the file is damaged, or needs ops, attributes or types that we lack, all of which it names
+    def self.load(source) = Exchange::Source.open(source) { |definition| new(definition) }
+
+    private_class_method :new
+
+    # @api private
+    def initialize(definition)
+      body = definition.body
+      @results, @placeholders = Exchange::Import.new(definition).build_apart
+      @inputs, @outputs = [body.inputs.select { |port| @placeholders.key?(port.name) }, body.outputs].map do |ports|
+        ports.map { |port| describe(port) }.freeze
+      end
+      @metadata = definition.metadata.freeze
+      @session = TensorStream::Session.new(:rust_evaluator)
+    end
+
+    # @param feeds [Hash{String, Symbol => Tensor, Array, Numo::NArray, Object}] a value for each input
+    # @param output_names [Array<String, Symbol>, nil] any of the outputs and inner values; by default, the outputs
+    # @param as [Symbol, nil] `:tensor` or `:numo`, in place of nested Arrays
+    # @return [Hash{String => Object}]
+    def predict(feeds, output_names: nil, as: nil)
+      raise TensorStream::ValueError, "expected a Hash of inputs by name, not a #{feeds.class}" unless feeds.is_a?(Hash)
+
+      feed_dict = feeds.transform_keys { |name| placeholder(name) }
+      names = output_names ? Array(output_names).map(&:to_s) : outputs.map { |output| output[:name] }
+      names.zip(@session.run(names.map { |name| @results[name] }, feed_dict:, as:)).to_h
+    end
+
+    # @return [String] its inputs and outputs
+    def inspect
+      from, to = [inputs, outputs].map { |ports| ports.map { |port| "#{port[:name]}: #{port[:type]}#{port[:shape]}" }.join(", ") }
+      "#<#{self.class} (#{from}) -> (#{to})>"
+    end
+
+    private
+
+    def describe(port)
+      node = @results[port.name]
+      {name: port.name, type: port.type || node.data_type, shape: (port.shape || node.shape.shape).dup.freeze}.freeze
+    end
+
+    def placeholder(name)
+      @placeholders[name.to_s] || @placeholders[name.to_s.delete_suffix(":0")] ||
+        raise(TensorStream::ValueError, "the model has no input named #{name}; it takes #{@placeholders.keys.join(", ")}")
+    end
+  end
+
+  class << self
+    # Builds a model in the default graph, as ordinary nodes.
+    #
+    # @param source [String, Pathname, IO] as for {Model.load}
+    # @param inputs [Hash{String, Symbol => TensorStream::Tensor}] any input that is not given gets a placeholder
+    # @param trainable [Boolean] whether the float weights become variables, which then need initializing
+    # @return [Hash{String => TensorStream::Tensor}] the outputs. Indexing it also finds the inputs and any inner value.
+    # @raise [FormatError] as {Model.load} does
+    def import_onnx(source, inputs: {}, trainable: false)
+      Exchange::Source.open(source) do |definition|
+        given = Exchange::Inputs.check(definition.body, inputs)
+        # A trial first, so that a refusal leaves no variables behind.
+        Exchange::Import.new(definition).build_apart if trainable
+        Exchange::Import.new(definition, trainable:).build(given).first.to_h
+      end
+    end
+
+    # Writes what `outputs` need as an ONNX model, atomically, with the variables' present values as its weights.
+    #
+    # @param path [String, Pathname]
+    # @param inputs [Hash{String, Symbol => TensorStream::Tensor}] placeholders, or any tensors at which to cut the graph
+    # @param outputs [Hash{String, Symbol => TensorStream::Tensor}]
+    # @param metadata [Hash{String, Symbol => String}]
+    # @return [void]
+    # @raise [TensorStream::ValueError] for a node that cannot be exported, naming it and the line that built it
+    def export_onnx(path, inputs:, outputs:, metadata: {})
+      Exchange::Export.new(inputs, outputs).write(path, NamedTensors.metadata(metadata:))
+      nil
+    end
+  end
+end
