@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 # Trains a convolutional network with pooling and batch normalisation on Fashion-MNIST.
+# Given a path, it also exports the model there.
 require "tensor_stream_rs"
 require_relative "fashion_mnist_data"
 
@@ -53,7 +54,8 @@ end
 
 loss = ts.reduce_mean(ts.nn.sparse_softmax_cross_entropy_with_logits(logits: logits.call(training: true), labels: labels))
 train = ts.group([*norms.flat_map(&:updates), TensorStream::Train::AdamOptimizer.new(rate).minimize(loss)])
-right = ts.reduce_sum(ts.cast(ts.equal(ts.argmax(logits.call(training: false), 1, output_type: :int32), labels), :int32))
+test_logits = logits.call(training: false)
+right = ts.reduce_sum(ts.cast(ts.equal(ts.argmax(test_logits, 1, output_type: :int32), labels), :int32))
 
 train_images, train_labels = FashionMnist.train
 test_images, test_labels = FashionMnist.test
@@ -70,3 +72,4 @@ EPOCHS.times do |epoch|
   end
   puts format("epoch %d  test accuracy %.1f%%  after %.0f s", epoch + 1, 100.0 * total / test_labels.size, Time.now - start)
 end
+TensorStreamRs.export_onnx(ARGV[0], inputs: {images:}, outputs: {logits: test_logits}) if ARGV[0]

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 # Trains a classifier on Fashion-MNIST, then times the same training step on TensorStream's Ruby evaluator.
+# Given a path, it also exports the model there.
 require "ruby-progressbar"
 require "ruby-progressbar/outputs/null"
 require "tensor_stream_rs"
@@ -53,6 +54,7 @@ rust_time = 0.0
   bar.clear
   puts format("epoch %d  test accuracy %.1f%%", epoch, 100 * right)
 end
+TensorStreamRs.export_onnx(ARGV[0], inputs: {images:}, outputs: {logits:}) if ARGV[0]
 
 puts "Timing one step on the Ruby evaluator..."
 rust_step = rust_time / (EPOCHS * steps)

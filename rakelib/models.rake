@@ -1,10 +1,40 @@
 # frozen_string_literal: true
 
+require "tmpdir"
+
 namespace :models do
   desc "Compare MiniLM and distilgpt2 with PyTorch (downloads 444 MB; PYTHON, or python3, needs torch and transformers)"
   task check: :compile do
     ruby "-Ilib", File.join(__dir__, "models", "check.rb"), verbose: false do |passed, _|
       abort "The check of the models failed" unless passed
+    end
+  end
+
+  python = ->(script, *arguments) { sh ENV.fetch("PYTHON", "python3"), File.join(__dir__, "onnx", script), *arguments, verbose: false }
+  script = ->(path, *arguments) { ruby "-Ilib", File.expand_path(path, __dir__), *arguments, verbose: false }
+
+  desc "Run the node tests of the onnx package, or those that match PATTERN, whose refusals are then shown (PYTHON, or python3, needs onnx)"
+  task :nodes, [:pattern] => :compile do |_, arguments|
+    Dir.mktmpdir do |folder|
+      python.call("node_cases.py", folder)
+      script.call("onnx/node_tests.rb", folder, *arguments[:pattern])
+    end
+  end
+
+  desc "Compare well-known architectures, or those that match PATTERN, with ONNX Runtime (see rakelib/onnx/architectures.py for what it needs)"
+  task :architectures, [:pattern] => :compile do |_, arguments|
+    Dir.mktmpdir do |folder|
+      python.call("architectures.py", folder, *arguments[:pattern])
+      script.call("onnx/architectures.rb", folder)
+    end
+  end
+
+  desc "Export the examples and a graph for each op, and give them to onnx.checker and ONNX Runtime (PYTHON needs onnx and onnxruntime)"
+  task exports: :compile do
+    Dir.mktmpdir do |folder|
+      %w[fashion_mnist fashion_cnn char_lstm].each { |example| script.call("onnx/example.rb", example, folder) }
+      script.call("onnx/exports.rb", folder)
+      python.call("exports.py", folder)
     end
   end
 end

@@ -1,20 +1,18 @@
 # frozen_string_literal: true
 
 require "json"
-require_relative "network"
+require "tensor_stream_rs"
 
-# A Rack application that classifies pictures of clothing. All threads share its one session.
+# A Rack application that classifies pictures of clothing. All threads share its one model.
 class App
   KINDS = ["T-shirt", "trousers", "pullover", "dress", "coat", "sandal", "shirt", "sneaker", "bag", "ankle boot"].freeze
+  PIXELS = 784
   BadRequest = Class.new(StandardError)
 
-  def initialize(tensors)
-    @images = TensorStream.placeholder(:float32, shape: [nil, Network::PIXELS], name: "images")
-    weights = tensors.transform_values { |tensor| TensorStream.constant(tensor) }
-    @probabilities = TensorStream.nn.softmax(Network.logits(@images, weights))
-    @session = TensorStream.session
-    # Weights that do not fit should stop the server from starting, not fail each request.
-    classify([[0] * Network::PIXELS])
+  def initialize(model)
+    @model = model
+    # A model that does not fit should stop the server from starting, not fail each request.
+    classify([[0] * PIXELS])
   end
 
   def call(env)
@@ -30,15 +28,15 @@ class App
 
   private
 
-  # The session checks the shape and the elements of what it is fed, so nothing here does.
+  # The model checks the shape and the elements of what it is fed, so nothing here does.
   def images(type, body)
     return JSON.parse(body) unless type == "application/octet-stream"
 
-    TensorStreamRs::Tensor.from_binary(body, shape: [body.bytesize / Network::PIXELS, Network::PIXELS], dtype: :uint8)
+    TensorStreamRs::Tensor.from_binary(body, shape: [body.bytesize / PIXELS, PIXELS], dtype: :uint8)
   end
 
   def classify(images)
-    @session.run(@probabilities, feed_dict: {@images => images}).map do |probabilities|
+    @model.predict({images:}).fetch("probabilities").map do |probabilities|
       raise BadRequest, "pixels go from 0 to 255" if probabilities.any?(&:nan?)
 
       probability, kind = probabilities.zip(KINDS).max_by(&:first)

@@ -2,5 +2,6 @@
 
 require_relative "app"
 
-abort "#{Network::FILE} is missing. Run train.rb first." unless File.file?(Network::FILE)
-run App.new(TensorStreamRs.load_tensors(Network::FILE))
+file = ENV.fetch("MODEL_FILE", "fashion_mnist.onnx")
+abort "#{file} is missing. Run train.rb first." unless File.file?(file)
+run App.new(TensorStreamRs::Model.load(file))

@@ -1,22 +1,25 @@
 # frozen_string_literal: true
 
-# Trains the network for a few seconds, and saves its weights for the server.
+# Trains the network of ../fashion_mnist.rb for a few seconds, and exports it for the server.
+require "tensor_stream_rs"
 require_relative "../fashion_mnist_data"
-require_relative "network"
 
+WIDTHS = [784, 128, 64, 10].freeze
+
+TensorStreamRs.numerics = :tensorflow
 ts = TensorStream
 ts.set_random_seed(1)
-weights = Network::WIDTHS.each_cons(2).with_index.flat_map do |(from, to), layer|
-  [["kernel#{layer}", ts.random_normal([from, to], stddev: Math.sqrt(2.0 / from))], ["bias#{layer}", ts.zeros([to])]]
-end.to_h.transform_values { |initial| ts.variable(initial) }
 
-images = ts.placeholder(:float32, shape: [nil, Network::PIXELS])
+images = ts.placeholder(:float32, shape: [nil, WIDTHS.first])
 labels = ts.placeholder(:int32, shape: [nil])
-logits = Network.logits(images, weights)
+logits = WIDTHS.each_cons(2).with_index.reduce(images / 255.0) do |x, ((from, to), layer)|
+  kernel = ts.variable(ts.random_normal([from, to], stddev: Math.sqrt(2.0 / from)), name: "kernel#{layer}")
+  (layer.zero? ? x : ts.nn.relu(x)).matmul(kernel) + ts.variable(ts.zeros([to]), name: "bias#{layer}")
+end
 loss = ts.reduce_mean(ts.nn.sparse_softmax_cross_entropy_with_logits(logits:, labels:))
 train = TensorStream::Train::AdamOptimizer.new(0.001).minimize(loss)
 accuracy = ts.reduce_mean(ts.cast(ts.equal(ts.argmax(logits, 1, output_type: :int32), labels), :float32))
-feeds = ->(pictures, kinds) { {images => pictures.reshape(-1, Network::PIXELS), labels => kinds} }
+feeds = ->(pictures, kinds) { {images => pictures.reshape(-1, WIDTHS.first), labels => kinds} }
 
 session = ts.session
 session.run(ts.global_variables_initializer)
@@ -26,5 +29,6 @@ random = Random.new(1)
   (0...kinds.size).to_a.shuffle(random:).each_slice(100) { |rows| session.run(train, feed_dict: feeds.call(pictures[rows], kinds[rows])) }
 end
 
-TensorStreamRs.save_tensors(Network::FILE, weights.transform_values { |variable| session.run(variable, as: :tensor) })
-puts format("Saved %s, with a test accuracy of %.1f%%", Network::FILE, 100 * session.run(accuracy, feed_dict: feeds.call(*FashionMnist.test)))
+file = ENV.fetch("MODEL_FILE", "fashion_mnist.onnx")
+TensorStreamRs.export_onnx(file, inputs: {images:}, outputs: {probabilities: ts.nn.softmax(logits)})
+puts format("Saved %s, with a test accuracy of %.1f%%", file, 100 * session.run(accuracy, feed_dict: feeds.call(*FashionMnist.test)))

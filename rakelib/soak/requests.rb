@@ -7,6 +7,7 @@ module Soak
   # Draws requests, and knows their right answers. Those are computed in plain Ruby, so the engine is not its own judge.
   class Requests
     PICTURES = 100
+    LAYERS = 3
     TOLERANCE = 1e-4
     BINARY = "application/octet-stream"
     TEXT = "application/json"
@@ -25,8 +26,8 @@ module Soak
 
     def initialize(model_file)
       pictures = FashionMnist.test.first[0...PICTURES].reshape(PICTURES, -1).to_a
-      weights = TensorStreamRs.load_tensors(model_file).transform_values(&:to_a)
-      layers = Array.new(weights.size / 2) { |layer| weights["kernel#{layer}"].transpose.zip(weights["bias#{layer}"]) }
+      weights = TensorStreamRs::Model.load(model_file).predict({}, output_names: %w[kernel bias].product([*0...LAYERS]).map(&:join))
+      layers = Array.new(LAYERS) { |layer| weights["kernel#{layer}"].transpose.zip(weights["bias#{layer}"]) }
       @pictures = pictures.map { |pixels| [pixels.pack("C*"), JSON.generate(pixels), probabilities(pixels, layers)] }
       @malformed = malformed(pictures.first)
     end

@@ -15,7 +15,7 @@ module Soak
     attr_reader :model_file
 
     def initialize(folder)
-      @model_file, @log_file = %w[model.safetensors puma.log].map { |name| File.join(folder, name) }
+      @model_file, @log_file = %w[model.onnx puma.log].map { |name| File.join(folder, name) }
     end
 
     def start

@@ -1,0 +1,24 @@
+# frozen_string_literal: true
+
+# Exports each graph of the gradient table, with its inputs and our answers, for exports.py to check.
+require "tensor_stream_rs"
+require_relative "../../spec/gradients/table"
+
+TensorStreamRs.numerics = :tensorflow
+GradientTable.all.each_with_index.to_a.product([true, false]) do |(row, number), known|
+  TensorStream.reset_default_graph
+  values = row.values.each_with_index.to_h { |value, position| ["x#{position}", TensorStreamRs::Tensor.new(value, dtype: :float32)] }
+  inputs = values.transform_values { |value| TensorStream.placeholder(:float32, shape: value.shape.map { |length| length if known }) }
+  outputs = [row.build.call(*inputs.values)].flatten.each_with_index.to_h { |result, position| ["y#{position}", result] }
+  stem = File.join(ARGV[0], "#{row.op}.#{number}.#{known ? "known" : "symbolic"}")
+  TensorStreamRs.export_onnx("#{stem}.onnx", inputs:, outputs:)
+  # No valid file can have an output whose rank depends on the inputs' lengths, or on whether a loop runs.
+  next File.delete("#{stem}.onnx") if (row.op == :squeeze && !outputs["y0"].shape.ndims) || row.label.include?("broadcasting widens")
+
+  TensorStreamRs.save_tensors("#{stem}.in.npz", values)
+  TensorStreamRs.save_tensors("#{stem}.out.npz", TensorStream.session.run(outputs, feed_dict: inputs.values.zip(values.values).to_h, as: :tensor))
+rescue TensorStream::ValueError => error
+  raise unless error.message.include?("cannot export it")
+
+  puts error.message if ENV["VERBOSE"]
+end
