@@ -120,8 +120,8 @@ impl Executor<'_> {
                 Ok(())
             }
             Code::Deferred(node) => {
-                let result =
-                    node.op.expect("only an op is deferred").run(data(self.state), &node.attributes, context)?;
+                let inputs = data(self.state);
+                let result = self.state.lowerings.entry(position).or_default().run(node, inputs, context)?;
                 self.state.store(plan, &instruction.outputs[0], result)
             }
             Code::Callback(purpose, declared) => {

@@ -1,6 +1,7 @@
 //! Runs plans: the plan cache, the executor with its branches and loops, and the profile.
 
 mod cache;
+mod deferred;
 mod executor;
 mod looping;
 mod prepared;

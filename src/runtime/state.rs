@@ -1,5 +1,8 @@
 //! The state of one run.
 
+use rustc_hash::FxHashMap;
+
+use super::deferred::LastLowering;
 use crate::context::Datum;
 use crate::error::Result;
 use crate::ir::Value;
@@ -17,6 +20,8 @@ pub(super) struct RunState {
     pub done: Vec<u64>,
     /// Lazy work that is waiting, last first.
     pub agenda: Vec<Work>,
+    /// By the position of each deferred step.
+    pub lowerings: FxHashMap<u32, LastLowering>,
 }
 
 #[derive(Clone, Copy)]
@@ -36,7 +41,15 @@ impl RunState {
         let mut buffers = vec![None; plan.buffer_slots];
         plan.constants.iter().for_each(|(slot, constant)| buffers[*slot as usize] = Some(constant.clone()));
         let (data, iterations) = (vec![Datum::Nil; plan.data_slots], vec![0; plan.lists.len()]);
-        Self { buffers, data, iterations, clock: 0, done: vec![0; plan.steps.len()], agenda: Vec::new() }
+        Self {
+            buffers,
+            data,
+            iterations,
+            clock: 0,
+            done: vec![0; plan.steps.len()],
+            agenda: Vec::new(),
+            lowerings: FxHashMap::default(),
+        }
     }
 
     /// A value that was not computed, as its branch was not taken, is nil or stale.

@@ -1,0 +1,155 @@
+//! Runs an op whose shapes were not known while planning. Its kernels are kept for as long as it meets the same shapes,
+//! so a decoding loop lowers again only the ops that touch its growing axis.
+
+use smallvec::SmallVec;
+
+use crate::builder::Builder;
+use crate::context::{Context, Datum};
+use crate::cpu::{self, KernelFn};
+use crate::error::Result;
+use crate::graph::Node;
+use crate::ir::{Passes, Value};
+use crate::ops::{Op, Role};
+use crate::tensor::{Buffer, DType, Tensor, TensorType};
+
+/// Integers up to this many may be a shape, axes or paddings, which a lowering reads.
+const SHAPE_LEN: usize = 16;
+
+/// Larger constants would outlast the run that needed them.
+const KEPT_BYTES: usize = 64 << 10;
+
+/// What a lowering may depend on, of one input.
+enum Signature {
+    Nil,
+    Typed(TensorType),
+    Known(Tensor),
+    Tuple(Vec<Signature>),
+}
+
+impl Signature {
+    fn of(datum: &Datum) -> Self {
+        match datum {
+            Datum::Nil => Self::Nil,
+            Datum::Tensor(it) if it.dtype().is_integer() && it.len() <= SHAPE_LEN => Self::Known(it.clone()),
+            Datum::Tensor(it) => Self::Typed(it.tensor_type()),
+            Datum::Tuple(items) => Self::Tuple(items.iter().map(Self::of).collect()),
+        }
+    }
+
+    fn all_match(signatures: &[Self], data: &[Datum]) -> bool {
+        let matches = |pair: (&Self, &Datum)| match pair {
+            (Self::Nil, Datum::Nil) => true,
+            (Self::Typed(own), Datum::Tensor(it)) => it.has_type(own),
+            (Self::Known(own), Datum::Tensor(it)) => {
+                (own.dtype(), own.shape(), own.buffer().bytes()).eq(&(it.dtype(), it.shape(), it.buffer().bytes()))
+            }
+            (Self::Tuple(own), Datum::Tuple(items)) => Self::all_match(own, items),
+            _ => false,
+        };
+        signatures.len() == data.len() && signatures.iter().zip(data).all(matches)
+    }
+
+    fn declare(&self, builder: &mut Builder) -> Value {
+        match self {
+            Self::Nil => Value::Nil,
+            Self::Typed(it) => builder.declare(Some(it), 0),
+            Self::Known(it) => builder.constant(it.clone()).into(),
+            Self::Tuple(items) => Value::tuple(items.iter().map(|item| item.declare(builder))),
+        }
+    }
+}
+
+/// A kernel with the numbers of the values that it reads and writes.
+struct Bound {
+    run: KernelFn,
+    inputs: SmallVec<[usize; 3]>,
+    outputs: SmallVec<[(usize, TensorType); 1]>,
+}
+
+/// An op's kernels for one signature. Its first values are the tensors among its inputs, in order.
+struct Routine {
+    constants: Vec<Option<Buffer>>,
+    kernels: Vec<Bound>,
+    result: Value,
+}
+
+impl Routine {
+    /// `None` if the op needs to see more of its inputs, or fails. It is then run eagerly, which also gives its error.
+    fn new(op: Op, node: &Node, signatures: &[Signature], context: &Context) -> Option<Self> {
+        let mut builder = Builder::planning(context, Passes { fold: true, ..Passes::NONE });
+        let inputs: SmallVec<[Value; 3]> = signatures.iter().map(|input| input.declare(&mut builder)).collect();
+        let result = op.lower(&mut builder, &inputs, &node.attributes).ok()?;
+        let number = |value: &Value| value.id().map(|id| id as usize);
+        let mut kernels = Vec::with_capacity(builder.instructions.len());
+        for instruction in &builder.instructions {
+            let [inputs, outputs] = instruction.types();
+            kernels.push(Bound {
+                run: cpu::bind(instruction.primitive()?, &inputs, &outputs).ok()?.0,
+                inputs: instruction.inputs.iter().filter_map(number).collect(),
+                outputs: instruction.outputs.iter().filter_map(number).zip(outputs).collect(),
+            });
+        }
+        let is_small = |(dtype, count): (DType, usize)| dtype.width() * count <= KEPT_BYTES;
+        let keeps_little = builder.values.iter().all(|it| it.constant.is_none() || it.storage.is_some_and(is_small));
+        keeps_little.then(|| Self {
+            constants: builder.values.into_iter().map(|it| it.constant).collect(),
+            kernels,
+            result,
+        })
+    }
+
+    fn run(&self, inputs: &[Datum], context: &Context) -> Result<Datum> {
+        let mut values = SmallVec::<[Option<Buffer>; 8]>::new();
+        push_buffers(inputs, &mut values);
+        values.extend(self.constants[values.len()..].iter().cloned());
+        for Bound { run, inputs, outputs } in &self.kernels {
+            let results = outputs.iter().map(|(_, it)| Buffer::for_overwrite(it.dtype, it.count()));
+            let mut results = results.collect::<Result<SmallVec<[_; 2]>>>()?;
+            run(&SmallVec::<[_; 4]>::from_iter(inputs.iter().map(|&at| computed(&values, at))), &mut results, context)?;
+            outputs.iter().zip(results).for_each(|(&(at, _), result)| values[at] = Some(result));
+        }
+        datum_of(&self.result, &values)
+    }
+}
+
+fn push_buffers(data: &[Datum], values: &mut SmallVec<[Option<Buffer>; 8]>) {
+    for datum in data {
+        match datum {
+            Datum::Nil => {}
+            Datum::Tensor(tensor) => values.push(Some(tensor.buffer().clone())),
+            Datum::Tuple(items) => push_buffers(items, values),
+        }
+    }
+}
+
+fn computed(values: &[Option<Buffer>], number: usize) -> &Buffer {
+    values[number].as_ref().expect("inputs are computed before their users")
+}
+
+fn datum_of(value: &Value, values: &[Option<Buffer>]) -> Result<Datum> {
+    Ok(match value {
+        Value::Nil => Datum::Nil,
+        Value::Static(val) => Datum::Tensor(Tensor::new(&val.shape, computed(values, val.id as usize).clone())?),
+        Value::Tuple(items) => Datum::Tuple(items.iter().map(|item| datum_of(item, values)).collect::<Result<_>>()?),
+        Value::Dynamic(_) => unreachable!("primitives have static results"),
+    })
+}
+
+/// What a deferred step last met, and was lowered to.
+#[derive(Default)]
+pub(super) struct LastLowering(Option<(Vec<Signature>, Option<Routine>)>);
+
+impl LastLowering {
+    pub fn run(&mut self, node: &Node, inputs: Vec<Datum>, context: &Context) -> Result<Datum> {
+        let op = node.op.expect("only an op is deferred");
+        if op.role == Role::Pure && !self.0.as_ref().is_some_and(|(met, _)| Signature::all_match(met, &inputs)) {
+            let signatures = Vec::from_iter(inputs.iter().map(Signature::of));
+            let routine = Routine::new(op, node, &signatures, context);
+            self.0 = Some((signatures, routine));
+        }
+        match &self.0 {
+            Some((_, Some(routine))) => routine.run(&inputs, context),
+            _ => op.run(inputs, &node.attributes, context),
+        }
+    }
+}
