@@ -4,8 +4,6 @@ module TensorStreamRs
   module Exchange
     # Writes one node as ONNX nodes. Each op's rule is a block that gets the node's inputs as {Term}s.
     class Writer
-      FAR = 2**62
-
       @rules = {}
 
       class << self

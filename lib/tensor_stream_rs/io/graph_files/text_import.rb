@@ -14,20 +14,19 @@ module TensorStreamRs
       end
 
       def load(text)
-        messages = TextFormat.parse(text).fetch("node", [])
-        records = messages.filter_map { |message| outline(message) }
+        outlines = TextFormat.parse(text).fetch("node", []).map { |message| [message, outline(message)] }
+        records = outlines.filter_map(&:last)
         check_names(records)
         renames = Clashes.renames(@graph, records.map { |record| record[:name] })
         # TensorStream gives its constants and placeholders a `T`, and TensorFlow a `dtype` alone.
         @from_tensorflow = records.none? { |record| %w[const placeholder].include?(record[:op]) && record[:typed] }
-        @graph.as_default { in_order(messages).each { |message| add(message, renames) } }
+        @graph.as_default { in_order(outlines).each { |message| add(message, renames) } }
       end
 
       private
 
       # A file may list a node before its inputs.
-      def in_order(messages)
-        outlines = messages.map { |message| [message, outline(message)] }
+      def in_order(outlines)
         named = outlines.to_h { |pair| [pair.last&.fetch(:name), pair] }
         Traversal.postorder(outlines.reverse) { |_, record| record ? record[:inputs].filter_map { |input| named[input] } : [] }.keys.map(&:first)
       end

@@ -1,7 +1,7 @@
 //! Products whose right operand is a constant, and so is packed into panels once for all runs.
 
 use super::Epilogue;
-use super::blocked::{DEPTH, FEW_ROWS, ROWS, rows};
+use super::blocked::{DEPTH, FEW_ROWS, ROWS, depths, rows};
 use crate::context::Workers;
 use crate::cpu::linear::tile::{self, Left, Matrix, Panels, block_bytes, panel_width, share};
 use crate::cpu::movement::target::Target;
@@ -22,15 +22,9 @@ pub fn repays(&Product { m, k, n, transpose_a, .. }: &Product) -> bool {
         && k * n >= 1 << 13
 }
 
-/// Where each block of rows of the weights starts, and how deep it is.
-fn depths(k: usize) -> impl Iterator<Item = (usize, usize)> {
-    let deepest = k.div_ceil(k.div_ceil(DEPTH));
-    (0..k).step_by(deepest).map(move |start| (start, deepest.min(k - start)))
-}
-
 pub fn pack<T: Float>(&Product { k, n, transpose_b, .. }: &Product, b: &[T], out: &mut [T]) {
     let b = Matrix { values: b, step: if transpose_b { k } else { n }, transposed: transpose_b };
-    for (start, depth) in depths(k) {
+    for (start, depth) in depths(k, DEPTH) {
         Panels::pack(b.from(start, 0), depth, n, &mut out[Panels::<T>::packed_len(start, n)..]);
     }
 }
@@ -58,7 +52,7 @@ pub fn multiply<T: Float>(
         let (rows, height) = (rows(own_rows.len().min(ROWS), k), own_rows.len());
         let blocks = (own_panels.len() * panel_width::<T>() * k.min(DEPTH) * size_of::<T>()).div_ceil(block_bytes());
         for block in (0..blocks).map(|block| share(own_panels.len(), 1, blocks, block)) {
-            for (start, depth) in depths(k) {
+            for (start, depth) in depths(k, DEPTH) {
                 let (panels, columns) =
                     weights(start, depth).part(own_panels.start + block.start..own_panels.start + block.end);
                 let epilogue = if start + depth == k { epilogue.of_columns(columns.clone()) } else { Epilogue::NONE };

@@ -3,7 +3,7 @@
 //! It is stored as strips of [`Product::STRIP`] columns, each a contiguous matrix, with zeros after the last column.
 
 use super::Epilogue;
-use super::blocked::{DEPTH, ROWS, rows};
+use super::blocked::{DEPTH, ROWS, depths, rows};
 use crate::context::Workers;
 use crate::cpu::linear::tile::{self, Left, Matrix, Panels, share};
 use crate::cpu::movement::target::Target;
@@ -56,13 +56,13 @@ pub fn multiply<T: Float>(
     let (own_rows, own_columns) = (|index| share(m, 2, down, index), |index| share(n, STRIP, across, index));
     let cells =
         Target::new(out, n).grid((0..down).map(|at| own_rows(at).start), (0..across).map(|at| own_columns(at).start));
-    let ((row_step, step), deepest) = (a.strides(), k.div_ceil(k.div_ceil(2 * DEPTH)));
+    let (row_step, step) = a.strides();
     workers.for_parts(cells, &|cell, mut out| {
         let (own_rows, own_columns) = (own_rows(cell / across), own_columns(cell % across));
         let (rows, a) = (rows(own_rows.len().min(ROWS), row_step), a.from(own_rows.start, 0));
         for columns in own_columns.clone().step_by(STRIP).map(|first| first..n.min(first + STRIP)) {
             let strip = Matrix::upright(&packed[columns.start * k..], STRIP);
-            for (start, depth) in (0..k).step_by(deepest).map(|start| (start, deepest.min(k - start))) {
+            for (start, depth) in depths(k, 2 * DEPTH) {
                 let panels = Panels::in_place(strip.from(start, 0), depth, columns.len()).expect("strips are whole");
                 let epilogue = if start + depth == k { epilogue.of_columns(columns.clone()) } else { Epilogue::NONE };
                 for first in (0..own_rows.len()).step_by(ROWS) {

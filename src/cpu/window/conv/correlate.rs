@@ -35,7 +35,7 @@ impl<T: Float> Correlation<'_, T> {
     /// Winograd's method may be allowed only if the output's pixels are consecutive.
     pub fn write(&self, winograd: bool, out: &mut [T], workers: &Workers) -> Result<()> {
         let Self { batch, rows, columns, channels, filters, x, epilogue, .. } = *self;
-        let tiling = Tiling::fitting(batch, rows, columns, channels, filters).filter(|_| winograd);
+        let tiling = Tiling::new(batch, rows, columns, channels, filters).filter(|_| winograd);
         let is_done = const { size_of::<T>() == 4 }
             && match (tiling, self.prepared) {
                 (Some(tiling), Some(Prepared { form: Form::Winograd, values })) => {

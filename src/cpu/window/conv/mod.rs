@@ -50,7 +50,7 @@ pub fn prepare<T: Float>(it: &Convolution, form: Form, filter: &[T], out: &mut [
 }
 
 fn tiling(&Convolution { window: w, filters, .. }: &Convolution) -> Option<Tiling> {
-    Tiling::fitting(w.batch, w.rows.into(), w.columns.into(), w.channels, filters)
+    Tiling::new(w.batch, w.rows.into(), w.columns.into(), w.channels, filters)
 }
 
 /// The product that a convolution is, if each output reads only the input in its own place.
@@ -132,7 +132,7 @@ pub fn filter_gradient<T: Float>(
         matmul(&product, 1, x, grad, Epilogue::NONE, out, workers)
     } else if const { size_of::<T>() == 4 }
         && it.winograd
-        && let Some(tiling) = Tiling::new(w.batch, w.rows.into(), w.columns.into(), w.channels, filters)
+        && let Some(tiling) = tiling(it).filter(|tiling| tiling.pays(false))
         && winograd::filter_gradient(&tiling, x, grad, out, workers)?
     {
         Ok(())

@@ -18,7 +18,7 @@ module TensorStreamRs
 
       define :reverse do |x, axes|
         count = Array(fixed(axes, "axis")).size
-        count.zero? ? x : onnx("Slice", x, [-1] * count, [-FAR] * count, list(axes), [-1] * count)
+        count.zero? ? x : onnx("Slice", x, [-1] * count, [-Value::FAR] * count, list(axes), [-1] * count)
       end
 
       define :pad do |x, margins|
@@ -62,7 +62,7 @@ module TensorStreamRs
 
       define :slice do |x, firsts, counts|
         firsts, counts = list(firsts), list(counts || options[:size])
-        onnx("Slice", x, firsts, choose(test("Less", counts, 0), term(FAR), onnx("Add", firsts, counts)))
+        onnx("Slice", x, firsts, choose(test("Less", counts, 0), term(Value::FAR), onnx("Add", firsts, counts)))
       end
 
       define :strided_slice do |x, firsts, limits, steps|

@@ -10,10 +10,11 @@ module TensorStreamRs
         keys, values = concat([past_keys, keys], 2), concat([past_values, values], 2) if past_keys
         offset = past_keys&.size(2) || (key_counts && (key_counts - queries.size(2)).along(0, queries))
         reach = [left_window_size, is_causal.zero? ? right_window_size : 0]
+        tiled = softcap.zero? && !wanted?(3)
         # The kernel skips what its own causal mask hides.
-        causal = reach == [-1, 0] && offset.nil? && softcap.zero? && !wanted?(3)
+        causal = tiled && reach == [-1, 0] && offset.nil?
         bias = attention_bias(queries, keys, mask, visible(queries, keys, offset || 0, causal ? [-1, -1] : reach, key_counts))
-        result, stages = if softcap.zero? && !wanted?(3)
+        result, stages = if tiled
           [op(:index, op(:attention, queries, keys, values, bias, causal:, scale:), 0)]
         else
           attention_in_stages(queries, keys, values, bias, scale, softcap)

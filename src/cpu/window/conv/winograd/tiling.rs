@@ -39,13 +39,8 @@ pub struct Tiling {
 }
 
 impl Tiling {
-    /// If Winograd's method applies, and is the faster.
-    pub fn new(batch: usize, rows: Axis, columns: Axis, channels: usize, filters: usize) -> Option<Self> {
-        Self::fitting(batch, rows, columns, channels, filters).filter(|it| it.pays(false))
-    }
-
     /// If Winograd's method applies.
-    pub fn fitting(batch: usize, rows: Axis, columns: Axis, channels: usize, filters: usize) -> Option<Self> {
+    pub fn new(batch: usize, rows: Axis, columns: Axis, channels: usize, filters: usize) -> Option<Self> {
         let fits = |axis: Axis| (axis.taps, axis.stride, axis.dilation) == (3, 1, 1);
         let (down, across) = (rows.output.div_ceil(4), columns.output.div_ceil(4));
         let it = Self { batch, rows, columns, channels, filters, down, across };
