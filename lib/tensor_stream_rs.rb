@@ -10,6 +10,7 @@
   rust_evaluator step explanation profile session/**/*
   io/**/*
   patches/*
+  signatures/* signatures/declarations/*
   model
 ].each do |pattern|
   Dir.glob("tensor_stream_rs/#{pattern}.rb", base: __dir__).each { |file| require_relative file }

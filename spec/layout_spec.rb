@@ -109,6 +109,7 @@ RSpec.describe "the layout" do
       expect(forward_uses { |tree| method_called(tree)&.then { |name| [name, homes[name]] } }).to be_empty
     end
 
+    # The modules that bind arguments have no names, and stand in front of any wrapper.
     def wrapper?(owner) = !owner.is_a?(Class) && name_of(owner)&.start_with?("TensorStreamRs::")
 
     it "wraps no method of TensorStream twice" do

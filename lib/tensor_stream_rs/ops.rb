@@ -6,6 +6,9 @@ module TensorStreamRs
   # A family's own methods are functions that TensorStream lacks, with TensorFlow 1's names and meanings. They are
   # called on `TensorStream` or `TensorStream.nn`, and need the Rust evaluator. Each takes `name:` for its result, and
   # a number or an Array wherever it takes a tensor. Its nested modules correct TensorStream's own functions.
+  # {Signatures} fills in every argument that the caller leaves out.
   module Ops
+    TF = TensorStream
+    private_constant :TF
   end
 end

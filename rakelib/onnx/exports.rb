@@ -1,8 +1,9 @@
 # frozen_string_literal: true
 
-# Exports each graph of the gradient table, with its inputs and our answers, for exports.py to check.
+# Exports each graph of the gradient table and each of TensorFlow's cases, with its inputs and our answers, for exports.py to check.
 require "tensor_stream_rs"
 require_relative "../../spec/gradients/table"
+require_relative "../../spec/porting/tensorflow_case"
 
 TensorStreamRs.numerics = :tensorflow
 GradientTable.all.each_with_index.to_a.product([true, false]) do |(row, number), known|
@@ -17,6 +18,23 @@ GradientTable.all.each_with_index.to_a.product([true, false]) do |(row, number),
 
   TensorStreamRs.save_tensors("#{stem}.in.npz", values)
   TensorStreamRs.save_tensors("#{stem}.out.npz", TensorStream.session.run(outputs, feed_dict: inputs.values.zip(values.values).to_h, as: :tensor))
+rescue TensorStream::ValueError => error
+  raise unless error.message.include?("cannot export it")
+
+  puts error.message if ENV["VERBOSE"]
+end
+
+TensorFlowCase::ALL.each_with_index do |entry, number|
+  next unless entry.types && !entry.random?
+
+  TensorStream.reset_default_graph
+  result, feeds = entry.build(lengths: false)
+  inputs, outputs = feeds.keys.to_h { |input| [input.name, input] }, [result].flatten.each_with_index.to_h { |part, at| ["out#{at}", part] }
+  next if entry.types.include?("string") || entry.source.include?("global_step")
+
+  stem = File.join(ARGV[0], "tensorflow.#{number}")
+  TensorStreamRs.export_onnx("#{stem}.onnx", inputs:, outputs:)
+  {"in" => inputs, "out" => outputs}.each { |side, ports| TensorStreamRs.save_tensors("#{stem}.#{side}.npz", TensorStream.session.run(ports, feed_dict: feeds, as: :tensor)) }
 rescue TensorStream::ValueError => error
   raise unless error.message.include?("cannot export it")
 

@@ -20,7 +20,6 @@ RSpec.describe "static shapes" do
     "x(4, 1, 2) * x(3, 1)" => [4, 3, 2],
     "x(nil, 1) - x(5, nil)" => [5, nil],
     "x(1) < x(nil)" => [nil],
-    "x(2) + x(3)" => nil,
     "x(2) + unknown" => nil,
     "tf.add_n([x(nil, 2), x(3, nil), x(nil, nil)])" => [3, 2],
     "tf.matmul(x(nil, 3), x(3, 5))" => [nil, 5],

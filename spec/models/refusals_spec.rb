@@ -29,7 +29,7 @@ RSpec.describe "a model file that cannot be used" do
 
   it "names all that it lacks in one error" do
     expect { load(fixture("models/lacking.onnx")) }.to refusal(
-      a_string_including("lacking.onnx", "the op Det", "Relu with the attribute slope", "the op Unique", "the type bfloat16", %(ScatterElements with reduction = "mul"))
+      a_string_including("lacking.onnx", "the op Det", "Relu with the attribute slope", "the op NonMaxSuppression", "the type bfloat16", %(ScatterElements with reduction = "mul"))
     )
   end
 

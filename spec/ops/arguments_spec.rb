@@ -27,7 +27,7 @@ RSpec.describe "the arguments of the added functions" do
     "tf.gather_nd(x(2), ints(1, 2))" => "2 coordinates are too many for rank 1",
     "tf.scatter_nd(ints(1, 1), x(1), [-1])" => "negative length",
     "tf.broadcast_to(x(2, 3), [1, 3])" => "does not broadcast",
-    "tf.reverse(x(2))" => "needs an axis",
+    "tf.reverse(x(2), nil)" => "needs an axis",
     "tf.sequence_mask(ints(2), [3])" => "maxlen must have rank 0",
     "tf.sort(x(2), direction: 'UP')" => "ASCENDING, DESCENDING",
     "tf.multinomial(x(2), 1)" => "logits must have rank 2",

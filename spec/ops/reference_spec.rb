@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "json"
+require_relative "../porting/tensorflow_case"
 
 RSpec.describe "docs/ops.md" do
   let(:statuses) { {differentiable: "yes", non_differentiable: "zero", unsupported: "raises"} }
@@ -11,7 +12,7 @@ RSpec.describe "docs/ops.md" do
     section.lines.grep(/\A\| `/).map { |line| line.split("|").map(&:strip).values_at(1, -2) }
   end
 
-  def documented_functions = table("Added functions").to_h { |call, status| [call[/[\w.]+/], status] }
+  def documented_functions = table("Added functions").flat_map { |names, status| names.scan(/[\w.]+/).product([status]) }.to_h
 
   it "lists every op of the Rust evaluator once, with its gradient status" do
     listed = table("Every op").flat_map { |names, status| names.scan(/`(\w+)`/).map { |(name)| [name.to_sym, status] } }
@@ -19,16 +20,17 @@ RSpec.describe "docs/ops.md" do
   end
 
   it "lists every added function" do
-    added = {"" => TensorStream, "nn." => TensorStream.nn}.flat_map do |prefix, owner|
+    added = {"" => TensorStream, "nn." => TensorStream.nn, "image." => TensorStream.image, "train." => TensorStream.train}.flat_map do |prefix, owner|
       families = owner.singleton_class.ancestors.select { |family| family.name&.match?(/\ATensorStreamRs::Ops::\w+\z/) }
       families.flat_map(&:instance_methods).map { |function| "#{prefix}#{function}" }
     end
     expect(documented_functions.keys).to include(*added)
   end
 
-  it "says that a function has a gradient exactly when one is checked against PyTorch" do
+  it "says that a function has a gradient only if a case of PyTorch's or TensorFlow's checks it" do
     cases = JSON.parse(File.read(File.expand_path("../fixtures/functions.json", __dir__)), allow_nan: true)
-    checked = cases.select { |entry| entry.key?("gradients") }.map { |entry| entry["source"][/\Atf\.([\w.]+)/, 1] }
-    expect(documented_functions.select { |_, status| status == "yes" }.keys - %w[while_loop scan map_fn]).to match_array(checked.uniq)
+    sources = cases.select { |entry| entry.key?("gradients") }.map { |entry| entry["source"] } + TensorFlowCase::ALL.select(&:differentiable?).map(&:source)
+    checked = sources.flat_map { |source| source.scan(/tf\.([\w.]+)/).flatten }
+    expect(documented_functions.select { |_, status| status == "yes" }.keys - checked).to be_empty
   end
 end

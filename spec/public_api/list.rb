@@ -44,13 +44,10 @@ puts "TensorStreamRs::Profile::Row #{TensorStreamRs::Profile::Row.members}"
 list_module(TensorStreamRs)
 puts "#{TensorStream::Evaluator::RustEvaluator} < #{TensorStream::Evaluator::RustEvaluator.superclass}"
 
-{"TensorStream." => TensorStream, "TensorStream.nn." => TensorStream.nn}.each do |prefix, owner|
-  families = owner.singleton_class.ancestors.select { |family| family.name&.match?(/\ATensorStreamRs::Ops::\w+\z/) }
-  list_methods(prefix, families.flat_map(&:instance_methods).uniq.sort.map { |name| owner.method(name) })
-end
+TensorStreamRs::Signatures.sections.values.flatten(1).each { |entry| puts "TensorStream #{entry.is_a?(Array) ? entry.join(" = ") : entry}" }
+puts "TensorStream constants #{TensorStreamRs::Patches::Names.instance_methods.sort.join(" ")}"
 list_methods("TensorStream::Graph#", %i[numerics numerics=].map { |name| TensorStream::Graph.instance_method(name) })
 list_methods("TensorStream::Session#", [TensorStream::Session.instance_method(:run)])
 puts "TensorStream::Session#run options #{TensorStreamRs::Running::OPTIONS}"
-list_methods("TensorStream::Train::Saver#", %i[save restore].map { |name| TensorStream::Train::Saver.instance_method(name) })
 
 Dir["{lib,src,ext}/**/*.{rb,rs}"].flat_map { |path| File.binread(path).scan(/"(TENSOR_STREAM_[A-Z]+)"/) }.flatten.uniq.sort.each { |name| puts "ENV #{name}" }

@@ -9,7 +9,10 @@ RSpec.describe "seeded wrong calls" do
   let(:n) { ts.placeholder(:int32, name: "n") }
 
   # The graph functions that this gem adds or replaces.
-  functions = File.readlines(File.expand_path("../fixtures/public_api.txt", __dir__)).filter_map { |line| line.match(/\ATensorStream(\.nn)?\.(\w+)\(/)&.captures }
+  functions = TensorStreamRs::Signatures.sections.values.flatten(1).grep(TensorStreamRs::Signatures::Signature).select do |signature|
+    owner, name = TensorStreamRs::Signatures.locate(signature.label)
+    owner.instance_method(name).super_method.owner.name&.match?(/\ATensorStreamRs::Ops::\w+\z/)
+  end
 
   before { TensorStreamRs.memory_limit = 2**22 }
 
@@ -29,12 +32,18 @@ RSpec.describe "seeded wrong calls" do
   def operand = pick(-> { value }, -> { value }, -> { x }, -> { n }, -> { ts.constant(table, dtype: pick(:float32, :int32)) }).call
 
   # Calls a method with as many arguments as it takes, and with some of its keywords.
-  def call(method, &argument)
+  def call(method, parameters = method.parameters, &argument)
     counts = {req: -> { 1 }, opt: -> { random.rand(2) }, rest: -> { random.rand(3) }}
-    arguments = Array.new(method.parameters.sum { |kind, _| counts[kind]&.call || 0 }, &argument)
-    keywords = method.parameters.filter_map { |kind, name| [name, value] if kind == :keyreq || (kind == :key && random.rand(4).zero?) }.to_h
+    arguments = Array.new(parameters.sum { |kind, _| counts[kind]&.call || 0 }, &argument)
+    keywords = parameters.filter_map { |kind, name| [name, value] if kind == :keyreq || (kind == :key && random.rand(4).zero?) }.to_h
     @call = [method.name, arguments, keywords]
     method.call(*arguments, **keywords)
+  end
+
+  def kind_of(parameter)
+    return :rest if parameter.mark == "*"
+
+    {[true, true] => :req, [true, false] => :keyreq}.fetch([parameter.required?, parameter.by_position], :key)
   end
 
   def expect_clean_failures
@@ -65,8 +74,11 @@ RSpec.describe "seeded wrong calls" do
   it "of graph functions fail cleanly" do
     TensorStreamRs.loop_limit = 100
     expect_clean_failures do
-      nn, name = pick(*functions)
-      result = call((nn ? ts.nn : ts).method(name)) { operand }
+      signature = pick(*functions)
+      *group, name = signature.label.split(".")
+      parameters = signature.parameters.map { |parameter| [kind_of(parameter), parameter.names.first] }
+      result = call(group.reduce(ts, :public_send).method(name), parameters) { operand }
+      result = result.call(pick([2, 3], value)) if result.is_a?(TensorStream::Initializer)
       session.run(result, feed_dict: {x => table, n => table})
     end
   end

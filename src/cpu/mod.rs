@@ -15,6 +15,7 @@ mod window;
 
 pub use bind::{KernelFn, bind};
 pub use constant_weights::ConstantWeights;
+pub use linear::orthogonal::gram_schmidt;
 pub use linear::product_sum::PendingProducts;
 pub use movement::gather::{check_positions, position};
 pub use movement::strided::transposed;

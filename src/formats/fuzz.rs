@@ -6,7 +6,7 @@ use std::path::Path;
 
 use rand_mt::Mt;
 
-use super::image::{decode_jpeg, decode_png};
+use super::image::{Wanted, decode};
 use super::{Named, npy, npz, read_named, read_single, safetensors};
 use crate::error::{ErrorKind, Result};
 use crate::tensor::{DType, Tensor};
@@ -112,7 +112,7 @@ fn damaged_state_dicts_are_refused_or_sound() {
 fn damaged_images_are_refused_or_sound() {
     let (read, refused) =
         fuzz(&fixtures("images", &["png", "jpg"]), &[ErrorKind::Execution, ErrorKind::Limit], |file| {
-            let image = if file[0] == 0xff { decode_jpeg(file, 3) } else { decode_png(file, 3) }?;
+            let image = decode(file, Wanted { channels: 3, deep: file.len() % 2 == 0 })?;
             assert!(matches!(image.shape(), [_, _, 3]));
             Ok(())
         });

@@ -13,6 +13,8 @@ pub enum Effect {
     Assign(Arc<Variable>),
     /// Sets a variable to an expression of itself and the input, under its lock, so that no thread's update is lost.
     Adjust(Planned, Expression),
+    /// Overwrites rows of a variable in place. The inputs are their indices and their values.
+    SetRows(Planned),
     Update(Update),
     Random {
         distribution: Distribution,
@@ -20,6 +22,12 @@ pub enum Effect {
     },
     /// Draws classes from each row of logits.
     Multinomial {
+        seed: Option<Seed>,
+    },
+    /// Draws classes below `range` with Zipf's law, and appends how many draws that took.
+    Candidates {
+        range: usize,
+        unique: bool,
         seed: Option<Seed>,
     },
     /// Fails unless every element of the input is true.

@@ -49,6 +49,7 @@ macro_rules! scalar_table { ($generate:ident) => { $generate! {
     Asin = op "asin" (x) -> T, cost 200 { float: x.asin() }
     Acos = op "acos" (x) -> T, cost 200 { float: x.acos() }
     Atan = op "atan" (x) -> T, cost 200 { float: x.atan() }
+    Atan2 = op "atan2" (y, x) -> T, cost 250 { float: y.atan2(x) }
     Sinh = op "sinh" (x) -> T, cost 200 { float: x.sinh() }
     Cosh = op "cosh" (x) -> T, cost 200 { float: x.cosh() }
     Asinh = op "asinh" (x) -> T, cost 300 { float: x.asinh() }

@@ -9,7 +9,7 @@ use crate::{bail, ensure, error};
 
 pub const OPS: [Family; 9] = [
     (Role::Identity, &[("identity", first)]),
-    (Role::Pure, &[("stop_gradient composite", first)]),
+    (Role::Pure, &[("stop_gradient composite placeholder_with_default", first)]),
     (Role::Acts, &[("no_op", no_op), ("flow_group", group)]),
     (Role::Placeholder, &[("placeholder", |_| Err(error!(Value, "this placeholder needs a value in feed_dict")))]),
     (Role::Case, &[("case cond", malformed)]),

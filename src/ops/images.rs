@@ -3,7 +3,7 @@
 use super::lowering::{Call, sizes};
 use super::{Family, Role};
 use crate::error::Result;
-use crate::formats::image::{self, Resample};
+use crate::formats::image::{self, Resample, Wanted};
 use crate::ir::Value;
 use crate::tensor::{DType, Tensor, Text};
 use crate::{bail, ensure};
@@ -13,6 +13,7 @@ pub const OPS: Family = (
     &[
         ("decode_png", |call| decode(call, image::decode_png)),
         ("decode_jpg", |call| decode(call, image::decode_jpeg)),
+        ("decode_image", |call| decode(call, image::decode)),
         ("encode_png", encode_png),
     ],
 );
@@ -33,20 +34,24 @@ fn resized(call: &Call, picture: Tensor) -> Result<Tensor> {
     image::resize(&picture, height, width, method)
 }
 
-fn decode(call: &mut Call, decoder: fn(&[u8], usize) -> Result<Tensor>) -> Result<Value> {
+fn decode(call: &mut Call, decoder: fn(&[u8], Wanted) -> Result<Tensor>) -> Result<Value> {
     call.only_when_running()?;
     let file = call.tensor(0)?;
     ensure!(file.dtype() == DType::Text && file.len() == 1, Execution, "an image must be one string");
     ensure!(call.options.int("ratio")?.is_none_or(|ratio| ratio == 1), Value, "ratio must be 1");
     let channels = if call.options.get("channels").is_some() { call.options.count("channels")? } else { 0 };
-    let picture = resized(call, decoder(&file.slice::<Text>()[0].bytes, channels)?)?;
     let dtype = call.options.dtype("data_type")?.map_or(DType::U8, |dtype| call.numerics().storage(dtype));
+    let picture =
+        resized(call, decoder(&file.slice::<Text>()[0].bytes, Wanted { channels, deep: dtype == DType::U16 })?)?;
     Ok(call.constant(picture.cast(dtype)?).into())
 }
 
 fn encode_png(call: &mut Call) -> Result<Value> {
     call.only_when_running()?;
-    let picture = call.tensor(0)?.cast(DType::U8)?;
+    let picture = call.tensor(0)?;
+    // TensorStream makes every literal uint16, so only the values can tell that 16 bits are meant.
+    let deep = picture.dtype() == DType::U16 && picture.slice::<u16>().iter().any(|&sample| sample > 255);
+    let picture = if deep { picture } else { picture.cast(DType::U8)? };
     ensure!(
         matches!(picture.shape(), [_, _, 1 | 3 | 4]),
         Execution,

@@ -1,15 +1,17 @@
-//! Matrix products.
+//! Matrix products, and orthonormal rows.
 
 use super::lowering::Call;
 use super::{Family, Role};
-use crate::ensure;
+use crate::context::Context;
+use crate::cpu::gram_schmidt;
 use crate::error::Result;
 use crate::ir::geometry::Product;
 use crate::ir::{Epilogue, Primitive, Val, Value};
 use crate::tensor::shape::spliced;
-use crate::tensor::{TensorType, shape};
+use crate::tensor::{Buffer, DType, TensorType, shape};
+use crate::{bail, ensure};
 
-pub const OPS: Family = (Role::Pure, &[("mat_mul", mat_mul)]);
+pub const OPS: Family = (Role::Pure, &[("mat_mul", mat_mul), ("orthonormalize", orthonormalize)]);
 
 const SMALLEST_PACKED: usize = 2048;
 /// A deeper product is summed by halves.
@@ -67,4 +69,20 @@ fn mat_mul(call: &mut Call) -> Result<Value> {
     };
     let result = call.compute("mat_mul", primitive, &[&a, &b], TensorType::new(a.dtype, &shape))?;
     call.narrowed(&result, dtype)
+}
+
+/// The Q of a QR factorisation whose R has a positive diagonal, transposed.
+fn orthonormalize(call: &mut Call) -> Result<Value> {
+    let x = call.input(0)?;
+    let (rows, width) = match x.shape[..] {
+        [rows, width] if rows <= width => (rows, width),
+        _ => bail!(Execution, "the input must be a matrix with no more rows than columns"),
+    };
+    let wide = call.cast(&x, DType::F64)?;
+    let run = move |inputs: &[&Buffer], out: &mut Buffer, context: &Context| {
+        out.slice_mut::<f64>().copy_from_slice(inputs[0].slice());
+        gram_schmidt(out.slice_mut(), width.max(1), context)
+    };
+    let result = call.custom("orthonormalize", &[&wide], wide.tensor_type(), x.count().saturating_mul(rows), run)?;
+    call.narrowed(&result, x.dtype)
 }

@@ -1,6 +1,6 @@
 //! Ops that regroup rows by lists of positions. For most, the result's shape depends on those lists.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::lowering::Call;
 use super::{Family, Role};
@@ -18,6 +18,7 @@ pub const OPS: Family = (
         ("dynamic_stitch flow_dynamic_stitch", dynamic_stitch),
         ("dynamic_partition", dynamic_partition),
         ("setdiff1d", setdiff1d),
+        ("unique", unique),
         ("invert_permutation", invert_permutation),
     ],
 );
@@ -96,6 +97,22 @@ fn setdiff1d(call: &mut Call) -> Result<Value> {
     let (indices, index_dtype) =
         (call.sizes_constant(&[kept.len()], kept, DType::I64)?, call.index_dtype("index_dtype")?);
     Ok(Value::tuple([call.gather(&x, &indices, 0)?, call.cast(&indices, index_dtype)?]))
+}
+
+/// Where each distinct value first occurs, and which of them each element is. Every NaN is distinct.
+fn unique(call: &mut Call) -> Result<Value> {
+    ensure!(call.input(0)?.rank() == 1, Execution, "the input must be a vector");
+    let x = call.tensor(0)?;
+    let (mut known, mut firsts, mut numbers) = (FxHashMap::default(), Vec::new(), memory::vec_with_capacity(x.len())?);
+    for (at, key) in keys(&x, x.dtype())?.into_iter().enumerate() {
+        let number = key.map_or(firsts.len(), |key| *known.entry(key).or_insert(firsts.len()));
+        if number == firsts.len() {
+            firsts.push(at);
+        }
+        numbers.push(number);
+    }
+    let firsts = call.sizes_constant(&[firsts.len()], firsts, DType::I64)?;
+    Ok(Value::tuple([firsts, call.sizes_constant(&[x.len()], numbers, DType::I64)?]))
 }
 
 fn invert_permutation(call: &mut Call) -> Result<Value> {

@@ -17,6 +17,7 @@ pub const OPS: Family = (
         ("random_standard_normal", |call| normal(call, Truncation::None)),
         ("truncated_normal", truncated_normal),
         ("multinomial", multinomial),
+        ("log_uniform_candidates", candidates),
     ],
 );
 
@@ -84,7 +85,7 @@ fn normal(call: &mut Call, truncation: Truncation) -> Result<Value> {
 }
 
 fn truncated_normal(call: &mut Call) -> Result<Value> {
-    let as_ruby = call.context.note_if_ruby(Difference::TruncatedNormal);
+    let as_ruby = !call.options.flag("two_deviations") && call.context.note_if_ruby(Difference::TruncatedNormal);
     normal(call, if as_ruby { Truncation::Ruby } else { Truncation::TwoDeviations })
 }
 
@@ -93,4 +94,11 @@ fn multinomial(call: &mut Call) -> Result<Value> {
     let &[rows, 1..=usize::MAX] = &logits.shape[..] else { bail!(Value, "logits must have shape [batch, classes]") };
     let (dtype, (_, [logits])) = (call.options.dtype("output_type")?.unwrap_or(DType::I64), call.floats([&logits])?);
     call.effect("multinomial", Effect::Multinomial { seed }, &[&logits], Some(TensorType::new(dtype, &[rows, samples])))
+}
+
+fn candidates(call: &mut Call) -> Result<Value> {
+    let (count, range, unique) = (call.count(0)?, call.options.count("range_max")?, call.options.flag("unique"));
+    ensure!(range > 0 && !(unique && count > range), Value, "cannot draw {count} candidates from {range} classes");
+    let effect = Effect::Candidates { range, unique, seed: seed(call)? };
+    call.effect("candidates", effect, &[], Some(TensorType::new(DType::I64, &[count + 1])))
 }

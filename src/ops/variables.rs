@@ -18,6 +18,7 @@ pub const OPS: [Family; 3] = [
         &[
             ("assign_add", |call| adjust(call, "assign_add", ScalarOp::Add)),
             ("assign_sub", |call| adjust(call, "assign_sub", ScalarOp::Sub)),
+            ("scatter_update", scatter_update),
         ],
     ),
 ];
@@ -71,4 +72,17 @@ fn adjust(call: &mut Call, name: &'static str, op: ScalarOp) -> Result<Value> {
     expression.outputs.push(expression.terms.len() - 1);
     call.wrote(&variable, Some(result.clone()));
     call.effect(name, Effect::Adjust(planned, expression), &[&delta], Some(result))
+}
+
+fn scatter_update(call: &mut Call) -> Result<Value> {
+    let ((variable, _), indices, rows) = (target(call)?, call.indices(0)?, call.input(1)?);
+    let planned = call.planned(&variable)?;
+    let table = planned.tensor_type.clone();
+    ensure!(!table.shape.is_empty(), Value, "variable {} is a scalar, and has no rows", variable.name());
+    let expected = shape::spliced(&table.shape, 0..1, &indices.shape);
+    ensure!(rows.rank() == 0 || rows.shape == expected, Execution, "expected updates of shape {expected:?}");
+    let rows = call.cast(&rows, table.dtype)?;
+    let rows = call.broadcast(&rows, &expected)?;
+    call.wrote(&variable, Some(table.clone()));
+    call.effect("scatter_update", Effect::SetRows(planned), &[&indices, &rows], Some(table))
 }

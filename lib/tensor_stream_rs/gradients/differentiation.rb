@@ -5,8 +5,12 @@ module TensorStreamRs
     # TensorStream walks every path again for every variable, with rules that are missing or wrong. Replace that.
     # @api private
     module Differentiation
-      def gradients(tensor_ys, wrt_xs, name: "gradients", stop_gradients: nil)
-        Backpropagation.gradients(tensor_ys, wrt_xs, name: name, stops: stop_gradients)
+      def gradients(tensor_ys, wrt_xs, grad_ys: nil, name: "gradients", stop_gradients: nil, unconnected_gradients: "zero")
+        zeros = {"zero" => true, "none" => false}.fetch(unconnected_gradients.to_s.downcase) do
+          raise TensorStream::ValueError, "unconnected_gradients must be zero or none, not #{unconnected_gradients.inspect}"
+        end
+        weights = (tensor_ys.is_a?(Array) || (grad_ys in [_])) ? grad_ys : [grad_ys]
+        Backpropagation.gradients(tensor_ys, wrt_xs, name:, stops: stop_gradients, weights:, zeros:)
       end
 
       TensorStream::Ops.prepend(self)

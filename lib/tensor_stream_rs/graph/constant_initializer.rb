@@ -1,20 +1,20 @@
 # frozen_string_literal: true
 
+require_relative "shaped_initializer"
+
 module TensorStreamRs
-  # What `constant_initializer` gives. It builds its value once the variable's shape and type are known.
+  # What `constant_initializer` gives.
   # @api private
-  class ConstantInitializer < TensorStream::Initializer
+  class ConstantInitializer < ShapedInitializer
     def initialize(value, dtype)
       @value = NativeConstant.source?(value) ? NativeConstant.tensor_from(value) : value
-      super(-> { build(nil, dtype) })
+      super(dtype)
     end
 
     def build(dims, dtype)
-      if @value in Array | Tensor
-        TensorStream.constant(@value, dtype: dtype, shape: dims).op
-      else
-        TensorStream._op(:fill, nil, TensorStream.convert_to_tensor(@value, dtype: dtype))
-      end
+      return TensorStream.constant(@value, dtype:, shape: dims).op if @value in Array | Tensor
+
+      TensorStream._op(:fill, nil, TensorStream.convert_to_tensor(@value, dtype:))
     end
 
     def shape

@@ -4,6 +4,10 @@ module TensorStreamRs
   # What this gem keeps with a graph, and the methods of `TensorStream::Graph` that maintain it.
   # @api private
   module GraphState
+    # TensorFlow's programs read these before anything is added to them.
+    STANDARD_COLLECTIONS = %w[update_ops losses regularization_losses local_variables].freeze
+    STANDARD_COLLECTIONS.each { |key| TensorStream::GraphKeys.const_set(key.upcase, key) }
+
     # The store of its variables' values. A reset empties it, through the evaluators.
     attr_accessor :native_variables
 
@@ -40,8 +44,24 @@ module TensorStreamRs
       free
     end
 
+    # Some functions change the name that they are given, or give it to an inner node.
+    def note_requested_name(name, result)
+      full = Naming.join(get_name_scope, name)
+      (@requested_names ||= {})[full] ||= result unless result.name == full
+    end
+
+    # The node or the variable of that name, which may end in TensorFlow's ":0".
+    def tensor_named(name)
+      bare = name.to_s.delete_suffix(":0")
+      get_node(name.to_s) || variable_names[name.to_s] || get_node(bare) || variable_names[bare] || @requested_names&.[](bare)
+    end
+
+    def get_tensor_by_name(name) = tensor_named(name) || super
+
+    def get_operation_by_name(name) = get_tensor_by_name(name)
+
     def reset
-      @bridges = @readers = @variable_scopes = @variable_names = @frames = @last_suffixes = @numerics = nil
+      @bridges = @readers = @variable_scopes = @variable_names = @frames = @last_suffixes = @numerics = @requested_names = nil
       super
       Native.release_idle_memory
     end
@@ -71,7 +91,8 @@ module TensorStreamRs
     # TensorStream ignores the scope.
     def get_collection(name, options = {})
       scope = options.is_a?(Hash) ? options[:scope] : options
-      scope ? variable_names.within(scope, super || []) : super
+      items = super || ([] if scope || STANDARD_COLLECTIONS.include?(name.to_s))
+      scope ? variable_names.within(scope, items) : items
     end
 
     # TensorStream's version leaves its graph as the default when the block raises or breaks out.

@@ -15,7 +15,13 @@ module TensorStreamRs
     # The last part of `name`, as it was given to `variable_scope`.
     def innermost_name = @outer_scopes ? @innermost_name : name
 
-    def reuse = super || @outer_scopes&.any?(&:reuse)
+    def reuse = super || @outer_scopes&.filter_map(&:reuse)&.first || TensorStream.get_default_graph.variable_scopes.reusing.include?(self) || nil
+
+    # Turns `reuse` on from here. The graph remembers it, as the outermost scope outlives a reset.
+    def reuse_variables
+      TensorStream.get_default_graph.variable_scopes.reusing << self
+      nil
+    end
 
     def initializer = super || @outer_scopes&.filter_map(&:initializer)&.first
 

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module TensorStreamRs
-  # Where a tensor was built, as text that is made on demand.
+  # Where a tensor was built, as text that is made on demand, and its static shape.
   # @api private
   module TensorState
     # @return [String, nil] "file:line" of the user's code that built this tensor
@@ -9,6 +9,19 @@ module TensorStreamRs
 
     # @return [String] the innermost frames of the user's code that built this tensor
     def source = super || user_lines.join("\n")
+
+    def get_shape = shape
+
+    # Adds to what is known of the shape. Later ops go by it, and a feed must have it.
+    def set_shape(dims)
+      wanted, known = Inference::Dims.from(dims), shape.shape
+      raise TensorStream::ValueError, "set_shape: #{name} has shape #{known}, not #{wanted}" unless Inference::Dims.agree?(known, wanted)
+      return unless wanted
+
+      Inference.declare(op, Inference::Dims.merge([known, wanted].compact))
+      self.shape, self.rank = op.shape, op.rank
+      nil
+    end
 
     private
 

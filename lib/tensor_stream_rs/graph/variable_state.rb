@@ -41,7 +41,12 @@ module TensorStreamRs
 
     def assign_add(value, **options) = super(assignable(value), **options)
 
-    def assign_sub(value) = super(assignable(value))
+    def assign_sub(value, name: nil)
+      change = assignable(value)
+      TensorStream.check_data_types(self, change)
+      # TensorStream names the op for the variable.
+      _op(:assign_sub, change, data_type:, name: name || self.name, var_name: self.name)
+    end
 
     # Tells an op that has no shape input what to make. Under control dependencies it is behind an identity.
     def self.complete(node, dims, type)
@@ -73,7 +78,7 @@ module TensorStreamRs
 
     def build_initial_value(dims)
       source = @initalizer_tensor
-      value = source.is_a?(ConstantInitializer) ? source.build(dims, data_type) : source.op
+      value = source.is_a?(ShapedInitializer) ? source.build(dims, data_type) : source.op
       VariableState.complete(value, dims, data_type) if source.is_a?(TensorStream::Initializer)
       value = graph.add_op!(:fill, dims, value, name: "#{name}/initial_value") if dims&.any? && dims.all? && value.shape.scalar?
       # A loosely typed variable had no `dtype:`, and holds its initial value as it is.

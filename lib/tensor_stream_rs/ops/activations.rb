@@ -6,7 +6,9 @@ module TensorStreamRs
     module Activations
       GELU_SCALE = 2 * Math.sqrt(2 / Math::PI)
       GELU_CUBIC = 0.044715
-      private_constant :GELU_SCALE, :GELU_CUBIC
+      SELU_SCALE = 1.0507009873554805
+      SELU_ALPHA = 1.6732632423543772
+      private_constant :GELU_SCALE, :GELU_CUBIC, :SELU_SCALE, :SELU_ALPHA
 
       # `log(1 + exp(x))`, without overflow.
       # @return [TensorStream::Tensor]
@@ -21,6 +23,18 @@ module TensorStreamRs
 
       Inference.elementwise :elu
       Gradients.define_widened(:elu) { |node, grad| [mul(grad, op(:exp, op(:min, node.inputs[0], constant(0, like: node))))] }
+
+      # {#elu}, scaled so that a layer keeps a mean of 0 and a variance of 1.
+      # @return [TensorStream::Tensor]
+      def selu(x, name:)
+        Composite.build(:selu, name) do |check|
+          HalfPrecision.compute(check.float(x)) { |input| _op(:where, input < 0, _op(:elu, input) * SELU_ALPHA, input) * SELU_SCALE }
+        end
+      end
+
+      # `matmul(x, weights) + biases`.
+      # @return [TensorStream::Tensor]
+      def xw_plus_b(x, weights, biases, name:) = TF.nn.bias_add(TF.matmul(x, weights), biases, name:)
 
       # `x` times the standard normal probability of a value below `x`.
       # @param approximate [Boolean] use the formula with `tanh`, as GPT-2 does
@@ -55,9 +69,9 @@ module TensorStreamRs
       end
 
       # `x` where it is positive, and `alpha * x` elsewhere.
-      # @param alpha [Numeric, TensorStream::Tensor] the slope, which may also be given by position
+      # @param alpha [Numeric, TensorStream::Tensor] the slope
       # @return [TensorStream::Tensor]
-      def leaky_relu(x, slope = 0.2, alpha: slope, name: nil)
+      def leaky_relu(x, alpha: 0.2, name: nil)
         Composite.build(:leaky_relu, name) do |check|
           HalfPrecision.compute(check.float(x), alpha) do |input, factor|
             _op(:where, input > 0, input, input * check.float(factor, "alpha", like: input))

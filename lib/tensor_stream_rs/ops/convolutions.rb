@@ -22,9 +22,8 @@ module TensorStreamRs
 
       # Convolves each channel with filters of its own.
       # @param filter [TensorStream::Tensor] of shape [height, width, in_channels, multiplier]
-      # @param rate [Array<Integer>, nil] another name for `dilations`
       # @return [TensorStream::Tensor] with `in_channels * multiplier` channels
-      def depthwise_conv2d(input, filter, strides, padding, rate: nil, dilations: rate, data_format: "NHWC", name: nil)
+      def depthwise_conv2d(input, filter, strides, padding, dilations: nil, data_format: "NHWC", name: nil)
         check = Arguments.new(:depthwise_conv2d)
         Convolutions.build(:depthwise_conv2d, check, input, filter, data_format, name, strides: strides, padding: padding, dilations: dilations)
       end
@@ -58,7 +57,7 @@ module TensorStreamRs
       # @param filter [TensorStream::Tensor] of shape [height, width, out_channels, in_channels]
       # @param output_shape [Array, TensorStream::Tensor] the result's shape
       # @return [TensorStream::Tensor]
-      def conv2d_transpose(input, filter, output_shape, strides, margins = "SAME", padding: margins, dilations: nil, data_format: "NHWC", name: nil)
+      def conv2d_transpose(input, filter, output_shape, strides, padding: "SAME", dilations: nil, data_format: "NHWC", name: nil)
         Composite.build(:conv2d_transpose, name) do |check|
           window = Window.new(check, data_format)
           dims = Indexing.lengths(check, output_shape)

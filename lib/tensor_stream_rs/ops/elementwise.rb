@@ -17,6 +17,43 @@ module TensorStreamRs
       # @return [TensorStream::Tensor] true where `x` is neither infinite nor NaN
       def is_finite(x, name: nil) = _op(:is_finite, Arguments.new(:is_finite).float(x), name: name)
 
+      # @return [TensorStream::Tensor] true where `x` is either infinity
+      def is_inf(x, name:) = Composite.build(:is_inf, name) { |check| _op(:abs, check.float(x)).then { |size| size >= Float::INFINITY } }
+
+      # `exp(x) - 1`, with its digits near 0.
+      # @return [TensorStream::Tensor]
+      def expm1(x, name:) = _op(:expm1, Arguments.new(:expm1).float(x), name:)
+
+      # The angle of the point `(x, y)`, from -pi to pi.
+      # @return [TensorStream::Tensor]
+      def atan2(y, x, name:) = _op(:atan2, *Arguments.new(:atan2).floats(y, x, ["y", "x"]), name:)
+
+      Inference.elementwise :atan2, :expm1
+      Gradients.define_widened(:expm1) { |node, grad| [mul(grad, op(:exp, node.inputs[0]))] }
+      Gradients.define_widened :atan2 do |node, grad, needed|
+        y, x = node.inputs
+        scaled = div(grad, add(square(x), square(y)))
+        broadcasting(node, needed) { |position| position.zero? ? mul(scaled, x) : negate(mul(scaled, y)) }
+      end
+
+      # `x / y`, in floats even if both are integers.
+      # @return [TensorStream::Tensor]
+      def divide(x, y, name:)
+        operands = TF.apply_data_type_coercion(x, y).map { |operand| Arguments.new(:divide).numeric(operand, "each operand") }
+        return TF.div(x, y, name:) unless Literals.leaves([x, y]).none?(Float) && operands.all? { |operand| Inference::Types.integer?(operand.data_type) }
+
+        TF.div(*operands.map { |operand| TF.cast(operand, Literals::NARROW.include?(operands[0].data_type) ? :float32 : :float64) }, name:)
+      end
+
+      # @return [TensorStream::Tensor] `x` as float32
+      def to_float(x, name:) = TF.cast(Arguments.new(:to_float).tensor(x), :float32, name:)
+
+      # @return [TensorStream::Tensor] `x` as int32
+      def to_int32(x, name:) = TF.cast(Arguments.new(:to_int32).tensor(x), :int32, name:)
+
+      # @return [TensorStream::Tensor] `x` as int64
+      def to_int64(x, name:) = TF.cast(Arguments.new(:to_int64).tensor(x), :int64, name:)
+
       # @return [TensorStream::Tensor] true where `x` is false
       def logical_not(x, name: nil) = _op(:logical_not, Arguments.new(:logical_not).boolean(x), name: name)
 
@@ -30,7 +67,7 @@ module TensorStreamRs
       Gradients.non_differentiable :is_nan, :is_finite, :logical_not, :logical_or
 
       # Ops that only imported models use.
-      Inference.elementwise :sinh, :cosh, :asinh, :acosh, :atanh, :expm1, :truncate_mod
+      Inference.elementwise :sinh, :cosh, :asinh, :acosh, :atanh, :truncate_mod
       Inference.elementwise :bitwise_and, :bitwise_or, :bitwise_xor, :left_shift, :right_shift
       Gradients.non_differentiable :bitwise_and, :bitwise_or, :bitwise_xor, :left_shift, :right_shift
       Gradients.define_widened(:sinh) { |node, grad| [mul(grad, op(:cosh, node.inputs[0]))] }
@@ -38,7 +75,6 @@ module TensorStreamRs
       Gradients.define_widened(:asinh) { |node, grad| [div(grad, op(:cosh, node))] }
       Gradients.define_widened(:acosh) { |node, grad| [div(grad, op(:sinh, node))] }
       Gradients.define_widened(:atanh) { |node, grad| [div(grad, sub(1, square(node.inputs[0])))] }
-      Gradients.define_widened(:expm1) { |node, grad| [mul(grad, op(:exp, node.inputs[0]))] }
       Gradients.define :truncate_mod do |node, grad, needed|
         x, y = node.inputs
         broadcasting(node, needed) { |position| position.zero? ? grad : mul(grad, op(:round, div(sub(node, x), y))) }
@@ -98,6 +134,27 @@ module TensorStreamRs
         end
 
         TensorStream::Ops.prepend(self)
+      end
+
+      # Logic on booleans, and on the bits of integers.
+      # @api private
+      module Operators
+        def &(other) = Operators.build(:&, self, other, :logical_and, :bitwise_and)
+
+        def |(other) = Operators.build(:|, self, other, :logical_or, :bitwise_or)
+
+        def ^(other) = Operators.build(:^, self, other, :not_equal, :bitwise_xor)
+
+        def ~ = Inference::Types.integer?(data_type) ? _op(:bitwise_xor, self, TF.cast(-1, data_type)) : TF.logical_not(self)
+
+        def self.build(operator, left, right, logical, bitwise)
+          check = Arguments.new(operator)
+          return TF._op(bitwise, left, check.integer(Literals.beside(left, right), "each operand")) if Inference::Types.integer?(left.data_type)
+
+          TF._op(logical, check.boolean(left, "each operand"), check.boolean(right, "each operand"))
+        end
+
+        TensorStream::Tensor.include(self)
       end
 
       TensorStream.extend(self)

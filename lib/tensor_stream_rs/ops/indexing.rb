@@ -33,7 +33,9 @@ module TensorStreamRs
 
       # The elements or slices of `params` whose coordinates lie along the last axis of `indices`.
       # @return [TensorStream::Tensor]
-      def gather_nd(params, indices, name: nil)
+      def gather_nd(params, indices, name: nil, batch_dims: 0)
+        return Composite.build(:gather_nd, name) { |check| Batches.gather_nd(check, params, indices, batch_dims) } unless batch_dims.eql?(0)
+
         check = Arguments.new(:gather_nd)
         source = check.tensor(params, "params")
         _op(:gather_nd, source, Indexing.coordinates(check, indices, source.shape.ndims), name: name)
@@ -74,7 +76,7 @@ module TensorStreamRs
       # `x`, back to front along some axes.
       # @param axis [Integer, Array<Integer>, TensorStream::Tensor]
       # @return [TensorStream::Tensor]
-      def reverse(x, along = nil, axis: along, name: nil)
+      def reverse(x, axis, name: nil)
         check = Arguments.new(:reverse)
         input = check.tensor(x)
         _op(:reverse, input, check.axes(axis.is_a?(Integer) ? [axis] : axis, input) || check.refuse("needs an axis"), name: name)
@@ -86,7 +88,7 @@ module TensorStreamRs
       # A new last axis, true at the first `lengths` positions. Fractional lengths are truncated.
       # @param maxlen [Integer, TensorStream::Tensor, nil] the length of that axis; by default the largest of `lengths`
       # @return [TensorStream::Tensor]
-      def sequence_mask(lengths, longest = nil, maxlen: longest, dtype: :boolean, name: nil)
+      def sequence_mask(lengths, maxlen: nil, dtype: :boolean, name: nil)
         Composite.build(:sequence_mask, name) do |check|
           counts = TensorStream.cast(check.numeric(lengths, "lengths"), :int64)
           # The extra 0 is the answer when there are no lengths, or only negative ones.

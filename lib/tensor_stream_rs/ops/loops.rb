@@ -11,9 +11,10 @@ module TensorStreamRs
       # @param loop_vars [Array] the start values. An inner Array that holds tensors keeps its parts, at any depth.
       # @param maximum_iterations [Integer, TensorStream::Tensor, nil] ends the loop quietly after this many iterations;
       #   without it, a loop raises {LimitError} at `TensorStreamRs.loop_limit`
+      # @param back_prop [Boolean] false stops gradients
       # @param name [String, nil]
       # @return [Array<TensorStream::Tensor>] the final loop variables, nested as `loop_vars` are
-      def while_loop(cond, body, loop_vars, maximum_iterations: nil, name: nil)
+      def while_loop(cond, body, loop_vars, maximum_iterations: nil, back_prop: true, name: nil)
         assembly = Assembly.new(name || "while", cond: cond, body: body)
         initial = loop_vars.is_a?(Array) ? loop_vars : [loop_vars].compact
         raise TensorStream::ValueError, "while_loop needs at least one loop variable" if initial.empty?
@@ -24,7 +25,7 @@ module TensorStreamRs
             results = body.call(*state.pack(variables))
             {condition: condition, results: assembly.leaves(state, results)}
           end
-          state.pack(finals).to_a
+          state.pack(back_prop ? finals : finals.map { |final| TensorStream.stop_gradient(final) }).to_a
         end
       end
 
@@ -37,10 +38,9 @@ module TensorStreamRs
       #   by default the first row, which is then also the first result
       # @param reverse [Boolean] whether to go from the last row to the first; results stay beside their rows
       # @param back_prop [Boolean] false stops gradients
-      # @param parallel_iterations, swap_memory, infer_shape accepted for TensorFlow's sake; they change nothing
       # @param name [String, nil]
       # @return [TensorStream::Tensor, Array<TensorStream::Tensor>] nested as the accumulator is
-      def scan(fn, elems, initializer: nil, reverse: false, back_prop: true, parallel_iterations: nil, swap_memory: false, infer_shape: true, name: nil)
+      def scan(fn, elems, initializer: nil, reverse: false, back_prop: true, name: nil)
         assembly = Assembly.new(name || "scan", fn: fn)
         inputs = Nest.of_data(elems)
         sequences = assembly.sequences(inputs.leaves)
@@ -65,10 +65,9 @@ module TensorStreamRs
       #   then gets as an Array; it may be nested
       # @param dtype [Symbol, Array<Symbol>, nil] the type of each result, which is checked if it is given
       # @param back_prop [Boolean] false stops gradients
-      # @param parallel_iterations, swap_memory, infer_shape accepted for TensorFlow's sake; they change nothing
       # @param name [String, nil]
       # @return [TensorStream::Tensor, Array<TensorStream::Tensor>] nested as `fn` gives them
-      def map_fn(fn, elems, dtype: nil, back_prop: true, parallel_iterations: nil, swap_memory: false, infer_shape: true, name: nil)
+      def map_fn(fn, elems, dtype: nil, back_prop: true, name: nil)
         assembly = Assembly.new(name || "map", fn: fn)
         inputs = Nest.of_data(elems)
         types = dtype && [dtype].flatten

@@ -6,9 +6,8 @@ module TensorStreamRs
     module Normalization
       # The mean and the variance over some axes. The variance is taken about the mean, so a large offset does no harm.
       # @param axes [Integer, Array<Integer>, TensorStream::Tensor, nil]
-      # @param keep_dims [Boolean] TensorFlow 1's name for `keepdims`
       # @return [Array(TensorStream::Tensor, TensorStream::Tensor)]
-      def moments(x, over = nil, axes: over, keep_dims: false, keepdims: keep_dims, name: nil)
+      def moments(x, axes, keepdims: false, name: nil)
         Composite.build(:moments, name) do |check|
           input = check.float(x)
           wide = HalfPrecision.widen(input)

@@ -10,15 +10,38 @@ module TensorStreamRs
       # @return [TensorStream::Tensor] of shape [batch, num_samples]
       def multinomial(logits, num_samples, seed: nil, output_dtype: :int64, name: nil)
         check = Arguments.new(:multinomial)
-        check.refuse("the seed must be an Integer, not #{seed.inspect}") unless seed.nil? || seed.is_a?(Integer)
         inputs = [check.ranked(check.float(logits, "logits"), 2..2, "logits"), check.count(num_samples, "num_samples")]
-        _op(:multinomial, *inputs, seed: seed, output_type: check.choice(output_dtype, "output_dtype", %i[int32 int64]), name: name)
+        _op(:multinomial, *inputs, seed: check.seed(seed), output_type: check.choice(output_dtype, "output_dtype", %i[int32 int64]), name: name)
       end
 
       Inference.define :multinomial, type: ->(op) { op.options[:output_type] || :int64 }, random: true do |op|
         Inference::Dims.from([op.dims?(0)&.first, op.value?(1)])
       end
       Gradients.non_differentiable :multinomial
+
+      # The rows of `value` in a random order.
+      # @return [TensorStream::Tensor]
+      def random_shuffle(value, seed:, name:)
+        Composite.build(:random_shuffle, name) do |check|
+          rows = check.tensor(value)
+          next rows if rows.shape.ndims.eql?(0)
+
+          TF.gather(rows, TF.argsort(TF.random_uniform(_op(:shape, rows)[...1], dtype: :float64, seed: check.seed(seed))))
+        end
+      end
+
+      # A block of shape `size`, from a random place in `value`.
+      # @return [TensorStream::Tensor]
+      def random_crop(value, size, seed:, name:)
+        Composite.build(:random_crop, name) do |check|
+          input, lengths = check.tensor(value), TF.cast(Indexing.lengths(check, size), :int32)
+          dims = input.shape.shape
+          fits = dims.nil? || !size.is_a?(Array) || (dims.size == size.size && dims.zip(size).all? { |own, part| !own || !part.is_a?(Integer) || part <= own })
+          check.refuse("cannot crop #{size} from shape #{dims}") unless fits
+          places = TF.cast(TF.maximum(_op(:shape, input) - lengths, 0) + 1, :float64)
+          TF.slice(input, TF.cast(TF.random_uniform(_op(:shape, lengths), dtype: :float64, seed: check.seed(seed)) * places, :int32), lengths)
+        end
+      end
 
       Inference.define(:random_uniform, :random_standard_normal, :truncated_normal, type: Inference::Types::REQUESTED, random: true, own_type: true) { |op| op.generated }
       Inference.define(:glorot_uniform, type: Inference::Types::REQUESTED, random: true) { |op| op.generated }
@@ -27,7 +50,8 @@ module TensorStreamRs
       # TensorStream's mask is the floor of `keep_prob` plus a draw, which can round up to 2, and only a Float's range is checked.
       # @api private
       module Dropout
-        def dropout(x, keep_prob, noise_shape: nil, seed: nil, name: nil)
+        def dropout(x, keep_prob, noise_shape: nil, seed: nil, name: nil, rate: nil)
+          keep_prob = Dropout.complement(rate, keep_prob) if rate
           tf = TensorStream
           tf.name_scope(name, "dropout", values: [x]) do
             input = tf.convert_to_tensor(x, name: "x")
@@ -43,6 +67,14 @@ module TensorStreamRs
               wide / keep * tf.cast(keep + draws >= 1, wide.data_type)
             end
           end
+        end
+
+        def self.complement(rate, keep_prob)
+          raise TensorStream::ValueError, "dropout: give keep_prob or rate, not both" if keep_prob
+          return TF.subtract(1, rate) if rate.is_a?(TensorStream::Tensor)
+          return 1 - Float(rate) if rate.is_a?(Numeric) && rate.real? && rate >= 0 && rate < 1
+
+          raise TensorStream::ValueError, "dropout: rate must be in [0, 1), not #{rate.inspect}"
         end
 
         # The probability, if it is one number that is known before a run.

@@ -89,6 +89,22 @@ module TensorStreamRs
         [op(:strided_slice, grad, start, add(start, shape(x)), ones_like(start))]
       end
 
+      # TensorStream pads only with zeros.
+      module Padding
+        def pad(tensor, paddings, mode: "CONSTANT", name: nil, constant_values: 0)
+          return super(tensor, paddings, mode:, name:) if constant_values.eql?(0) || !mode.to_s.casecmp?("CONSTANT")
+
+          Composite.build(:pad, name) do |check|
+            input = check.tensor(tensor)
+            filler = check.ranked(check.tensor(Literals.beside(input, constant_values), "constant_values"), 0..0, "constant_values")
+            inside = _op(:pad, TF.ones(_op(:shape, input), dtype: :int32), paddings) > 0
+            _op(:where, inside, _op(:pad, input, paddings), filler)
+          end
+        end
+
+        TensorStream::Ops.prepend(self)
+      end
+
       # TensorStream folds a known shape into a constant. A provisional one may yet change, so it is hidden meanwhile.
       module Folding
         def shape(input, **options)

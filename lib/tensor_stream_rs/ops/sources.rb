@@ -2,9 +2,21 @@
 
 module TensorStreamRs
   module Ops
-    # TensorStream's constants, placeholders and generated tensors.
-    # @api private
+    # Constants, placeholders and generated tensors.
     module Sources
+      # A placeholder that has the value of `input` when it is not fed.
+      # @param shape [Array<Integer, nil>, nil] of the values that may be fed
+      # @return [TensorStream::Tensor]
+      def placeholder_with_default(input, shape, name:)
+        check = Arguments.new(:placeholder_with_default)
+        default, dims = check.tensor(input), Inference::Dims.from(shape)
+        check.refuse("the default has shape #{default.shape.shape}, not #{dims}") unless Inference::Dims.agree?(default.shape.shape, dims)
+        _op(:placeholder_with_default, default, shape: dims, name:)
+      end
+
+      Inference.define(:placeholder_with_default, varying: true) { |op| op.declared(op.options[:shape]) }
+      Gradients.define(:placeholder_with_default) { |_, grad| [grad] }
+
       Inference.define :const, routing: true do |op|
         dims = []
         value = op.options[:value]
@@ -46,8 +58,15 @@ module TensorStreamRs
       end
       Gradients.non_differentiable :range
 
-      # `range` cannot tell a limit of 0 from no limit, and ignores `dtype:`.
+      # `range` cannot tell a limit of 0 from no limit, and ignores `dtype:`. `eye` makes only one matrix.
       module RangeArguments
+        def eye(num_rows, batch_shape: nil, **options)
+          return super(num_rows, **options) unless batch_shape
+
+          matrix = super(num_rows, **options, name: nil)
+          TF.broadcast_to(matrix, TF.concat([Indexing.lengths(Arguments.new(:eye), batch_shape), _op(:shape, matrix)], 0), name: options[:name])
+        end
+
         def range(start = 0, limit = nil, delta = 1, name: "range", dtype: nil, output_type: :int32)
           Inference::Types.check(dtype)
           options = {name: name, dtype: dtype, output_type: output_type}
@@ -83,7 +102,8 @@ module TensorStreamRs
           Conversions.note(super(value, dtype: type, shape:, **options), last)
         end
 
-        def convert_to_tensor(value, dtype: nil, name: nil)
+        # Every input of every node comes through here, so it binds its own arguments.
+        def convert_to_tensor(given = nil, type = nil, label = nil, value: given, dtype: type, name: label)
           Inference::Types.check(dtype)
           return value if value.nil? || value.is_a?(TensorStream::Tensor)
           return NativeConstant.new(value, dtype:, name:, internal: true) if NativeConstant.source?(value)
@@ -92,8 +112,9 @@ module TensorStreamRs
             return TensorStream.stack(value)
           end
 
-          type = Literals.type(value) unless dtype
-          type ? Conversions.note(super(value, dtype: type, name: name), value) : super
+          natural = Literals.type(value) unless dtype
+          constant = super(value, dtype: natural || dtype, name:)
+          natural ? Conversions.note(constant, value) : constant
         end
 
         def placeholder(dtype, **options)
@@ -134,6 +155,8 @@ module TensorStreamRs
 
         TensorStream::Constant.prepend(self)
       end
+
+      TensorStream.extend(self)
     end
   end
 end

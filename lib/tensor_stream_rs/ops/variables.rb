@@ -11,7 +11,8 @@ module TensorStreamRs
 
       Inference.define(:assign, variable: :assign) { |op| op.dims(0) }
       Inference.define :assign_add, :assign_sub, variable: :assign
-      Gradients.unsupported :assign, :assign_add, :assign_sub
+      Inference.define :scatter_update, variable: :assign, type: Inference::Types::REQUESTED
+      Gradients.unsupported :assign, :assign_add, :assign_sub, :scatter_update
 
       {
         apply_gradient_descent: 1, apply_momentum: 2, apply_adagrad: 2, apply_adadelta: 3, apply_adam: 3, apply_rms_prop: 3,
@@ -27,7 +28,7 @@ module TensorStreamRs
       # A variable made from a tensor is always float32, any variable has rank 0, and `variable` drops an initializer.
       # Variables of one name are also merged.
       module Declarations
-        def variable(value, name: nil, initializer: nil, graph: nil, dtype: nil, trainable: true)
+        def variable(value, name: nil, initializer: nil, graph: nil, dtype: nil, trainable: true, collections: nil)
           Inference::Types.check(dtype)
           dims = nil
           if initializer.is_a?(TensorStream::Initializer)
@@ -37,7 +38,7 @@ module TensorStreamRs
           end
           type = dtype || Declarations.natural(value, initializer)
           name_scope = get_default_graph.get_name_scope
-          Naming::Declaration.new(get_variable_scope).create(type, 0, dims, name:, initializer:, trainable:, name_scope:).tap do |variable|
+          Naming::Declaration.new(get_variable_scope).create(type, 0, dims, name:, initializer:, trainable:, name_scope:, collections:).tap do |variable|
             variable.op.loosely_typed = dtype.nil? && Declarations.loose?(value, type)
           end
         end
@@ -89,18 +90,18 @@ module TensorStreamRs
 
       # `random_uniform_initializer` drops its bounds, and `constant_initializer` rounds its value to float32 and
       # repeats a whole Array in every place. All of them ignore a misspelt type.
-      module Initializers
-        def constant_initializer(value, dtype: nil, verify_shape: false) = Initializers.typed(dtype) { ConstantInitializer.new(value, dtype) }
+      module HostInitializers
+        def constant_initializer(value, dtype: nil, verify_shape: false) = HostInitializers.typed(dtype) { ConstantInitializer.new(value, dtype) }
 
         def random_uniform_initializer(minval: 0, maxval: 1, seed: nil, dtype: nil)
-          Initializers.typed(dtype) { TensorStream::Initializer.new(-> { _op(:random_uniform, minval: minval, maxval: maxval, seed: seed, data_type: dtype) }) }
+          HostInitializers.typed(dtype) { TensorStream::Initializer.new(-> { _op(:random_uniform, minval: minval, maxval: maxval, seed: seed, data_type: dtype) }) }
         end
 
-        def zeros_initializer(**options) = Initializers.typed(options[:dtype]) { super }
+        def zeros_initializer(**options) = HostInitializers.typed(options[:dtype]) { super }
 
-        def ones_initializer(**options) = Initializers.typed(options[:dtype]) { super }
+        def ones_initializer(**options) = HostInitializers.typed(options[:dtype]) { super }
 
-        def glorot_uniform_initializer(**options) = Initializers.typed(options[:dtype]) { super }
+        def glorot_uniform_initializer(**options) = HostInitializers.typed(options[:dtype]) { super }
 
         def self.typed(dtype)
           Inference::Types.check(dtype)

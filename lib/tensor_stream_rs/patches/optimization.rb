@@ -19,6 +19,7 @@ module TensorStreamRs
 
         def checked(var_list)
           raise TensorStream::ValueError, "var_list must be an array" unless var_list.is_a?(Array)
+          raise TensorStream::ValueError, "var_list is empty, so there is nothing to train" if var_list.empty?
 
           stranger = var_list.index { |variable| !variable.is_a?(TensorStream::Variable) }
           stranger ? raise(TensorStream::ValueError, "var #{stranger} not a Variable") : var_list

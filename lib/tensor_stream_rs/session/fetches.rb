@@ -7,14 +7,16 @@ module TensorStreamRs
     DEEPEST = 64
 
     class << self
-      def flatten(fetch, flat = [], depth = 0)
+      # @param graph [TensorStream::Graph, nil] where names are looked up; by default the default graph
+      def flatten(fetch, graph = nil, flat = [], depth = 0)
         raise TensorStream::ValueError, "the fetches contain themselves, or are nested too deeply" if depth > DEEPEST
 
         case fetch
         when TensorStream::Tensor then flat << fetch
-        when Array then fetch.each { |item| flatten(item, flat, depth + 1) }
-        when Hash then fetch.each_value { |item| flatten(item, flat, depth + 1) }
-        else raise TensorStream::ValueError, "a fetch must be a tensor, or an Array or Hash of them, not #{fetch.class}"
+        when String then flat << named(fetch, graph || TensorStream.get_default_graph, "a fetch")
+        when Array then fetch.each { |item| flatten(item, graph, flat, depth + 1) }
+        when Hash then fetch.each_value { |item| flatten(item, graph, flat, depth + 1) }
+        else raise TensorStream::ValueError, "a fetch must be a tensor, its name, or an Array or Hash of them, not #{fetch.class}"
         end
         flat
       end
@@ -40,7 +42,17 @@ module TensorStreamRs
         return key if key.is_a?(TensorStream::Tensor)
         raise TensorStream::ValueError, "a key of feed_dict must be a tensor or its name, not #{key.class}" unless key in String | Symbol
 
-        graph.get_node(key.to_s) || graph.get_node(key.to_s.delete_suffix(":0")) || raise(TensorStream::ValueError, "feed_dict names #{key}, which is not in the graph")
+        named(key, graph, "feed_dict")
+      end
+
+      def named(name, graph, role) = graph.tensor_named(name) || raise(TensorStream::ValueError, "#{role} names #{name}, which is not in the graph")
+
+      # Whether a Hash holds feeds, and not fetches: only those have tensors as keys, or anything but tensors as values.
+      def feeds?(hash) = hash.any? { |key, value| key.is_a?(TensorStream::Tensor) || !tensors?(value) }
+
+      def tensors?(value, depth = 0)
+        items = value.is_a?(Hash) ? value.values : value
+        items.is_a?(Array) ? depth > DEEPEST || items.all? { |item| tensors?(item, depth + 1) } : value.is_a?(TensorStream::Tensor)
       end
 
       # A tensor may be fed only to one of its own type.

@@ -7,14 +7,23 @@ module TensorStreamRs
   module Running
     OPTIONS = %i[feed_dict log_intermediates as].freeze
 
-    # @param fetches [Array] tensors, in any nesting of Arrays and Hashes
+    # The graph in which it looks up fetches by name, if not the default one.
+    attr_writer :graph
+
+    # @param fetches [Array] tensors or their names, in any nesting of Arrays and Hashes; then perhaps the feeds
     # @option options [Hash] :feed_dict values for any tensors, by tensor or by name
     # @option options [Symbol] :as `:tensor` or `:numo`, in place of nested Arrays
     # @option options [Boolean] :log_intermediates keep every node's value in `last_session_context`
     def run(*fetches, **options)
-      values = (fetches[0] && fetches.all?(TensorStream::Tensor)) ? run_flat(fetches, options) : run_nested(fetches, options)
+      plain = fetches[0] && fetches.all?(TensorStream::Tensor) && options.size <= (options.key?(:feed_dict) ? 1 : 0)
+      values = plain ? run_flat(fetches, options) : run_nested(fetches, options)
       (values.size == 1) ? values[0] : values
     end
+
+    def graph = @graph || TensorStream.get_default_graph
+
+    # @api private
+    def evaluator_names = @evaluator_classes.map { |evaluator| evaluator.name.split("::").last }
 
     def last_session_context = runner.last_context
 
@@ -53,8 +62,15 @@ module TensorStreamRs
 
     def run_nested(fetches, options)
       options = fetches.pop if options.empty? && fetches.size > 1 && options_hash?(fetches.last)
-      fetches = [options.except(*OPTIONS)] if fetches.empty? && !options_hash?(options.except(*OPTIONS))
-      Fetches.rebuild(fetches, run_flat(Fetches.flatten(fetches), options))
+      known, others = options.slice(*OPTIONS), options.except(*OPTIONS)
+      if others.any?
+        stranger = others.each_key.grep(Symbol).first if fetches.any?
+        raise TensorStream::ValueError, "run has no keyword #{stranger}; it takes #{OPTIONS.join(", ")}" if stranger
+
+        fetches << others
+      end
+      known[:feed_dict] = fetches.pop if fetches.size > 1 && !known[:feed_dict] && fetches.last.is_a?(Hash) && Fetches.feeds?(fetches.last)
+      Fetches.rebuild(fetches, run_flat(Fetches.flatten(fetches, @graph), known))
     end
 
     def placement = @placement ||= Placement.for(@evaluator_classes)
@@ -79,5 +95,31 @@ module TensorStreamRs
     end
 
     TensorStream::Session.prepend(self)
+
+    # `session` takes no graph.
+    module Opening
+      def session(evaluator = nil, graph: nil, **options)
+        # TensorFlow names its own process "".
+        super((evaluator unless evaluator.eql?("")), **options) do |session|
+          session.graph = graph
+          yield session if block_given?
+        end
+      end
+
+      TensorStream::Utils.prepend(self)
+    end
+
+    # `eval` ignores `session:`, and `run` takes no feeds.
+    module Evaluation
+      def eval(feed_dict: nil, session: nil, **options)
+        # TensorFlow's variables take the session first.
+        feed_dict, session = nil, feed_dict if feed_dict.is_a?(TensorStream::Session)
+        (session || TensorStream::Session.default_session).run(self, feed_dict:, **options)
+      end
+
+      TensorStream::Tensor.prepend(self)
+      [TensorStream::Operation, TensorStream::ControlFlow, TensorStream::DynamicStitch].each { |owner| owner.remove_method(:run) }
+      TensorStream::Operation.define_method(:run, instance_method(:eval))
+    end
   end
 end

@@ -3,6 +3,8 @@
 GradientTable.rows do
   wide = within(-4.0..4.0, [2, 3])
   row(:erf, "a matrix", wide) { |x| ts.erf(x) }
+  row(:atan2, "every quadrant", wide, [3]) { |y, x| ts.atan2(y, x) }
+  row(:placeholder_with_default, "not fed", wide) { |x| ts.placeholder_with_default(x, [nil, 3]) }
   row(:softplus, "a matrix", wide) { |x| ts.nn.softplus(x) }
   row(:elu, "both sides of 0", wide) { |x| ts.nn.elu(x) }
   [false, true].each { |flag| row(:gelu, "approximate: #{flag}", wide) { |x| ts.nn.gelu(x, approximate: flag) } }

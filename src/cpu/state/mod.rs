@@ -52,6 +52,16 @@ pub fn bind_effect(effect: &Effect, inputs: &[TensorType], output: Option<&Tenso
             };
             (Box::new(adjust), cycles)
         }
+        Effect::SetRows(planned) => {
+            let set = move |inputs: &[&Buffer], context: &Context| {
+                Variable::update(std::slice::from_ref(&planned.variable), &context.workers, |values| {
+                    check_unchanged(&planned, values[0])?;
+                    rows::set(values[0], inputs[0].slice(), inputs[1])?;
+                    Ok(Some(values[0].buffer().clone()))
+                })
+            };
+            (Box::new(set), inputs[1].count())
+        }
         Effect::Update(it) => {
             let sweeps = if it.gradient == Gradient::Dense { it.targets.len() } else { 1 };
             let cycles = inputs.iter().map(TensorType::count).sum::<usize>() * sweeps;
@@ -73,6 +83,13 @@ pub fn bind_effect(effect: &Effect, inputs: &[TensorType], output: Option<&Tenso
                 random::multinomial(inputs[0], classes, seed.as_ref(), &result, context).map(Some)
             };
             (Box::new(draw), cycles)
+        }
+        Effect::Candidates { range, unique, seed } => {
+            let count = result().count() - 1;
+            let draw = move |_: &[&Buffer], context: &Context| {
+                random::candidates(count, range, unique, seed.as_ref(), context).map(Some)
+            };
+            (Box::new(draw), count.saturating_mul(500))
         }
         Effect::Assert { message } => {
             let assert = move |inputs: &[&Buffer], _: &Context| {

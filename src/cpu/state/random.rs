@@ -4,6 +4,7 @@ use std::f64::consts::TAU;
 
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
+use rustc_hash::FxHashSet;
 
 use super::unseeded;
 use crate::context::Context;
@@ -11,7 +12,7 @@ use crate::context::random::{Seed, fresh_seed};
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
 use crate::ir::{Distribution, Truncation};
-use crate::tensor::{Buffer, DType, Number, Tensor, TensorType, f16};
+use crate::tensor::{Buffer, DType, Number, Tensor, TensorType, f16, memory};
 use crate::{dispatch, ensure, with_float};
 
 /// Elements drawn between two looks at the interrupt flag. It is even, as normals come in pairs.
@@ -169,4 +170,20 @@ fn pick_classes(mut weights: Vec<f64>, picks: &mut [f64]) -> Result<()> {
         .iter_mut()
         .for_each(|pick| *pick = weights.partition_point(|&sum| sum <= *pick * total).min(weights.len() - 1) as f64);
     Ok(())
+}
+
+/// `count` classes, where class `k` has the weight `ln((k + 2) / (k + 1))`, and then the number of draws that they took.
+pub fn candidates(count: usize, range: usize, unique: bool, seed: Option<&Seed>, context: &Context) -> Result<Buffer> {
+    let (mut classes, mut seen, mut draws) = (memory::vec_with_capacity(count + 1)?, FxHashSet::default(), 0);
+    let (log_range, mut picks) = ((range as f64).ln_1p(), memory::vec_with_capacity::<f64>(count)?);
+    while classes.len() < count {
+        picks.resize(count - classes.len(), 0.0);
+        Distribution::Uniform { low: 0.0, high: 1.0 }.draw(&mut picks, seed, context)?;
+        context.workers.check()?;
+        draws += picks.len() as i64;
+        let drawn = picks.iter().map(|pick| ((pick * log_range).exp_m1() as i64).min(range as i64 - 1));
+        classes.extend(drawn.filter(|&class| !unique || seen.insert(class)));
+    }
+    classes.push(draws);
+    Buffer::from_slice(&classes)
 }

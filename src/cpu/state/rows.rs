@@ -1,4 +1,4 @@
-//! Gradients that are sums of scattered rows. A term is two buffers: its rows and their indices.
+//! Updates to some rows of a variable. A sparse gradient is a sum of terms, and a term is two buffers: its rows and their indices.
 
 use smallvec::SmallVec;
 
@@ -6,7 +6,8 @@ use crate::cpu::movement::gather::check_positions;
 use crate::cpu::movement::scatter::Groups;
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
-use crate::tensor::{Buffer, Scratch, memory};
+use crate::tensor::{Buffer, Scratch, Tensor, memory};
+use crate::with_element;
 
 /// Each index once, in order, with the sum of its rows.
 pub struct Rows<T> {
@@ -31,6 +32,19 @@ impl<T: Float> Rows<T> {
         Groups::new(&places, indices.len())?.add_rows(&mut sums, width, T::ONE, |place| rows[place])?;
         Ok(Self { indices, sums })
     }
+}
+
+/// Of several rows for one index, the last stays.
+pub fn set(table: &mut Tensor, indices: &[i64], rows: &Buffer) -> Result<()> {
+    check_positions(indices, table.shape()[0])?;
+    let width = rows.len() / indices.len().max(1);
+    with_element!(rows.dtype(), T => {
+        let (table, rows) = (table.buffer_mut()?.slice_mut::<T>(), rows.slice::<T>());
+        for (&index, row) in indices.iter().zip(rows.chunks(width.max(1))) {
+            table[index as usize * width..][..width].clone_from_slice(row);
+        }
+    });
+    Ok(())
 }
 
 /// Plain descent. An index takes one step, however many terms of its width have it.

@@ -6,23 +6,24 @@ use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
-use super::check_claim;
+use super::{Wanted, check_claim};
 use crate::error::Result;
 use crate::tensor::{DType, Tensor, memory};
-use crate::{bail, error};
+use crate::{ensure, error};
 
 /// A block of 8x8 pixels takes at least a bit.
 const MOST_PIXELS_PER_BYTE: u128 = 64 * 8;
 
 /// `channels` is 1 (gray), or 3 or 0 (RGB), whatever the file holds.
-pub fn decode_jpeg(bytes: &[u8], channels: usize) -> Result<Tensor> {
-    let colors = match channels {
-        1 => ColorSpace::Luma,
-        0 | 3 => ColorSpace::RGB,
-        _ => bail!(Execution, "a JPEG decodes to 1 or 3 channels, not {channels}"),
-    };
+pub fn decode_jpeg(bytes: &[u8], wanted: Wanted) -> Result<Tensor> {
+    decode(bytes, if wanted.channels == 0 { 3 } else { wanted.channels })
+}
+
+/// With 0 channels, a gray file gives one and any other three.
+pub fn decode(bytes: &[u8], channels: usize) -> Result<Tensor> {
+    ensure!(matches!(channels, 0 | 1 | 3), Execution, "a JPEG decodes to 1 or 3 channels, not {channels}");
     // Unless it is strict, the decoder paints the rest of a damaged image gray.
-    let options = DecoderOptions::default().set_strict_mode(true).jpeg_set_out_colorspace(colors);
+    let options = DecoderOptions::default().set_strict_mode(true);
     let options = options.set_max_width(u16::MAX.into()).set_max_height(u16::MAX.into());
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), options);
 
@@ -36,6 +37,9 @@ pub fn decode_jpeg(bytes: &[u8], channels: usize) -> Result<Tensor> {
         memory::check(height * width, usize::from(header.components) * size_of::<i16>())?;
     }
 
+    let gray = channels == 1 || (channels == 0 && header.components == 1);
+    let colors = if gray { ColorSpace::Luma } else { ColorSpace::RGB };
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), options.jpeg_set_out_colorspace(colors));
     let mut image = Tensor::zeros(DType::U8, &[height, width, colors.num_components()])?;
     decoder.decode_into(image.buffer_mut()?.bytes_mut()).map_err(damaged)?;
     Ok(image)

@@ -1,4 +1,4 @@
-//! PNG and JPEG. An image is a uint8 tensor of shape [height, width, channels].
+//! PNG and JPEG. An image is a uint8 or uint16 tensor of shape [height, width, channels].
 
 mod jpeg;
 mod png;
@@ -12,10 +12,34 @@ use crate::error::Result;
 use crate::tensor::{DType, Tensor};
 use crate::{bail, ensure};
 
+/// What the caller asks of a decoder.
+#[derive(Clone, Copy)]
+pub struct Wanted {
+    /// 0 leaves the choice to the decoder.
+    pub channels: usize,
+    /// Whether 16-bit samples are kept whole.
+    pub deep: bool,
+}
+
+/// A PNG or a JPEG, as TensorFlow reads it: by default with the file's own channels. A deep image always spans 16 bits.
+pub fn decode(bytes: &[u8], wanted: Wanted) -> Result<Tensor> {
+    let image = match bytes {
+        [0x89, b'P', b'N', b'G', ..] => png::decode(bytes, wanted, png::Colors::TensorFlow)?,
+        [0xff, 0xd8, ..] => jpeg::decode(bytes, wanted.channels)?,
+        _ => bail!(Execution, "unsupported image: it is neither a PNG nor a JPEG"),
+    };
+    if !wanted.deep || image.dtype() == DType::U16 {
+        return Ok(image);
+    }
+    let mut deep = image.cast(DType::U16)?;
+    deep.buffer_mut()?.slice_mut::<u16>().iter_mut().for_each(|sample| *sample *= 257);
+    Ok(deep)
+}
+
 fn dimensions(image: &Tensor) -> Result<[usize; 3]> {
     match *image.shape() {
-        [height, width, channels] if image.dtype() == DType::U8 && !image.is_empty() => Ok([height, width, channels]),
-        _ => bail!(Execution, "an image is uint8[height, width, channels] and not empty, not {}", image.tensor_type()),
+        [height, width, channels] if !image.is_empty() => Ok([height, width, channels]),
+        _ => bail!(Execution, "an image is [height, width, channels] and not empty, not {}", image.tensor_type()),
     }
 }
 

@@ -1,9 +1,11 @@
 //! Resampling in 8-bit fixed point, which is how the Ruby evaluator rounds.
 
+use num_traits::PrimInt;
+
 use super::dimensions;
 use crate::ensure;
 use crate::error::Result;
-use crate::tensor::{DType, Tensor, memory};
+use crate::tensor::{DType, Element, Tensor, memory};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Resample {
@@ -19,18 +21,23 @@ struct Tap {
 }
 
 pub fn resize(image: &Tensor, height: usize, width: usize, method: Resample) -> Result<Tensor> {
+    let resample = if image.dtype() == DType::U16 { resample::<u16> } else { resample::<u8> };
+    resample(image, height, width, method)
+}
+
+fn resample<T: Element + PrimInt>(image: &Tensor, height: usize, width: usize, method: Resample) -> Result<Tensor> {
     let [old_height, old_width, channels] = dimensions(image)?;
     ensure!(height > 0 && width > 0, Execution, "cannot resize an image to {width}x{height} pixels");
-    let mut resized = Tensor::for_overwrite(DType::U8, &[height, width, channels])?;
+    let mut resized = Tensor::for_overwrite(image.dtype(), &[height, width, channels])?;
     let (rows, columns) = (taps(old_height, height, method)?, taps(old_width, width, method)?);
 
-    let old_row = |y: usize| &image.slice::<u8>()[y * old_width * channels..][..old_width * channels];
-    for (row, y) in resized.buffer_mut()?.bytes_mut().chunks_exact_mut(width * channels).zip(&rows) {
+    let old_row = |y: usize| &image.slice::<T>()[y * old_width * channels..][..old_width * channels];
+    for (row, y) in resized.buffer_mut()?.slice_mut::<T>().chunks_exact_mut(width * channels).zip(&rows) {
         let (upper, lower) = (old_row(y.before), old_row(y.after));
         for (pixel, x) in row.chunks_exact_mut(channels).zip(&columns) {
             for (channel, sample) in pixel.iter_mut().enumerate() {
                 let (left, right) = (x.before * channels + channel, x.after * channels + channel);
-                let across = |row: &[u8]| blend(row[left], row[right], x.weight);
+                let across = |row: &[T]| blend(row[left], row[right], x.weight);
                 *sample = blend(across(upper), across(lower), y.weight);
             }
         }
@@ -56,7 +63,7 @@ fn taps(old_size: usize, new_size: usize, method: Resample) -> Result<Vec<Tap>> 
     Ok(taps)
 }
 
-fn blend(first: u8, second: u8, weight: u8) -> u8 {
-    let share = |sample: u8, weight: u8| (u32::from(sample) * u32::from(weight) + 127) / 255;
-    (share(first, u8::MAX - weight) + share(second, weight)) as u8
+fn blend<T: PrimInt>(first: T, second: T, weight: u8) -> T {
+    let share = |sample: T, weight: u8| (sample.to_u32().unwrap_or_default() * u32::from(weight) + 127) / 255;
+    T::from(share(first, u8::MAX - weight) + share(second, weight)).unwrap_or(T::max_value())
 }

@@ -11,7 +11,7 @@ module TensorStreamRs
       def op(name, *inputs, **options)
         computed = options.select { |_, value| value.is_a?(Value) }
         apply(*inputs, *computed.values) do |*nodes|
-          TensorStream._op(name, *nodes.first(inputs.size), **options, **computed.keys.zip(nodes.drop(inputs.size)).to_h)
+          Inference::Contradictions.ignored { TensorStream._op(name, *nodes.first(inputs.size), **options, **computed.keys.zip(nodes.drop(inputs.size)).to_h) }
         end
       end
 

@@ -1,5 +1,10 @@
 # frozen_string_literal: true
 
+module TensorStream
+  # As a scope's `reuse:`, shares the variables that exist and makes the others.
+  AUTO_REUSE = :auto_reuse
+end
+
 module TensorStreamRs
   module Naming
     # Makes and finds the variables of one variable scope, in the default graph.
@@ -40,6 +45,8 @@ module TensorStreamRs
       private
 
       def check_reuse(name, variable)
+        return if @scope.reuse == TensorStream::AUTO_REUSE
+
         if variable && !@scope.reuse
           @names.warn_once(:shared, "get_variable shares the existing variable #{name}, though reuse is off. " \
             "Use variable_scope(..., reuse: true) to share it, or another name or scope for a new one.")

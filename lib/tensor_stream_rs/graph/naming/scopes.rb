@@ -7,8 +7,19 @@ module TensorStreamRs
     class Scopes
       OPEN = :tensor_stream_rs_open_scope
 
+      # The String that a scope's block gets also answers as TensorFlow's scope does.
+      module Handle
+        def name = itself
+
+        def reuse_variables = TensorStream.get_default_graph.variable_scopes.resolve(self).first&.reuse_variables
+      end
+
+      # The scopes on which `reuse_variables` was called.
+      attr_reader :reusing
+
       def initialize(graph)
         @graph = graph
+        @reusing = Set.new.compare_by_identity
         @suffixes = {}.compare_by_identity
         @handed_out = {}.compare_by_identity
       end
@@ -34,16 +45,16 @@ module TensorStreamRs
         block_given? ? inside(scope) { yield handle(scope) } : scope
       end
 
-      def inspect = "#<#{self.class}>"
-
-      private
-
       # The scope that is entered again, if any, and the innermost name.
       def resolve(given)
         return [given, given.innermost_name] if given.is_a?(TensorStream::VariableScope)
 
         @handed_out[given] || [nil, given]
       end
+
+      def inspect = "#<#{self.class}>"
+
+      private
 
       def stack = Thread.current[:tensor_stream_variable_scope]
 
@@ -53,7 +64,7 @@ module TensorStreamRs
         stack.pop
       end
 
-      def handle(scope) = scope.name.to_s.dup.tap { |path| @handed_out[path] = [scope, path] }
+      def handle(scope) = scope.name.to_s.dup.extend(Handle).tap { |path| @handed_out[path] = [scope, path] }
 
       def unused_name(scope, name)
         used = suffixes(scope)

@@ -84,6 +84,8 @@ module TensorStreamRs
       private
 
       def start_pattern(scope)
+        raise TensorStream::ValueError, "the scope #{scope.inspect} is not valid text" unless scope.to_s.valid_encoding?
+
         /\A(?:#{Regexp.escape(scope.to_s)}|#{scope})/
       rescue RegexpError
         /\A#{Regexp.escape(scope.to_s)}/

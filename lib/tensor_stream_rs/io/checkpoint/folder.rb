@@ -18,6 +18,10 @@ module TensorStreamRs
         folder, name = File.split(path)
         return locate(folder, step) if name == "model.meta"
 
+        prefix, _, suffix = path.b.rpartition("-")
+        # TensorFlow's name for a step's checkpoint.
+        return locate(prefix.force_encoding(path.encoding), step || suffix.to_i) if suffix.match?(/\A\d+\z/) && File.directory?(prefix) && [nil, suffix.to_i].include?(step)
+
         named_step = name.b[/\Amodel-(-?\d+)-?(\.ckpt|\.safetensors)?\z/, 1]&.to_i
         if path.end_with?(*ENDINGS.values)
           found = path if File.exist?(path)
@@ -29,6 +33,13 @@ module TensorStreamRs
         found
       end
 
+      # Removes a data file, and with it the meta file of a folder whose current one it was.
+      def self.discard(path)
+        folder = File.dirname(path)
+        FileUtils.rm_f(File.join(folder, "model.meta")) if File.exist?(path) && new(folder).current == path
+        FileUtils.rm_f(path)
+      end
+
       def initialize(path)
         @path = Files.path(path)
       end
@@ -36,6 +47,7 @@ module TensorStreamRs
       # Nothing that a restore reads is touched until the data is whole, and the meta file changes last.
       # @param graph [String, nil] the graph as YAML
       # @yieldparam path [String] the data file to write
+      # @return [String] that path
       def commit(step, format, graph)
         FileUtils.mkdir_p(@path)
         if graph
@@ -49,6 +61,7 @@ module TensorStreamRs
         AtomicFile.write(meta_file, JSON.generate((format == :yaml) ? {gs: step} : {gs: step, format:}))
         # This step's older values, in the other format, are what TensorStream alone would go on to restore.
         FileUtils.rm_f(data_file(step, :yaml)) unless format == :yaml
+        data_file(step, format)
       end
 
       # @return [String, nil] the path of the current data file; nil if nothing was ever saved here

@@ -4,23 +4,40 @@ module TensorStreamRs
   module Checkpoint
     # `Saver` points the meta file at a checkpoint before that exists, overwrites files in place, raises on a tensor
     # as the step, and writes the default graph instead of its own. It says nothing when it restores nothing.
-    # It also gains the safetensors format.
+    # It also gains the safetensors format and `max_to_keep:`.
     module Saver
-      def initialize(var_list = nil)
-        super
+      attr_reader :variable_names
+
+      # @return [Array<String>] the data files that it has saved and kept, oldest first
+      attr_reader :last_checkpoints
+
+      # @param max_to_keep [Integer, nil] how many of its own checkpoints it keeps; nil and 0 keep all
+      def initialize(var_list = nil, max_to_keep: nil)
+        listed = var_list.is_a?(Array) ? var_list.all?(TensorStream::Tensor) : var_list.nil?
+        raise TensorStream::ValueError, "Saver: var_list must be an Array of variables, not #{var_list.inspect[0, 80]}" unless listed
+        raise TensorStream::ValueError, "Saver: max_to_keep must be a count, not #{max_to_keep.inspect}" unless (max_to_keep in nil | Integer) && max_to_keep.to_i >= 0
+
+        super(var_list)
         @variable_names = (var_list || @save_op.graph.get_collection(TensorStream::GraphKeys::GLOBAL_VARIABLES)).map(&:name)
+        @max_to_keep = max_to_keep&.nonzero?
+        @last_checkpoints = []
+      end
+
+      # Takes over checkpoints that an earlier process saved, so that `max_to_keep` applies to them too.
+      # @param checkpoint_paths [Array<String>] data files, oldest first
+      def recover_last_checkpoints(checkpoint_paths)
+        @last_checkpoints = checkpoint_paths.map { |path| File.expand_path(Files.path(path)) }.select { |path| File.file?(path) }
       end
 
       # @param format [Symbol] `:yaml`, which TensorStream alone can read, or the much quicker `:safetensors`
       # @return [String] `outputdir`
-      def save(session, outputdir, format: :yaml, global_step: nil, write_meta_graph: true,
-        latest_filename: nil, meta_graph_suffix: "meta", write_state: true, strip_default_attrs: false)
+      def save(session, outputdir, format: :yaml, global_step: nil, write_meta_graph: true)
         chosen = Folder::ENDINGS.keys.find { |known| known.name == format.to_s }
         raise TensorStream::ValueError, "format must be :yaml or :safetensors, not #{format.inspect}" unless chosen
 
         step = eval_global_step(session, global_step)
         graph = graph_text(chosen) if write_meta_graph
-        Folder.new(outputdir).commit(step, chosen, graph) { |path| session.run(@save_op, feed_dict: {@filename => path}) }
+        prune(Folder.new(outputdir).commit(step, chosen, graph) { |path| session.run(@save_op, feed_dict: {@filename => path}) })
         outputdir
       end
 
@@ -40,6 +57,14 @@ module TensorStreamRs
       end
 
       private
+
+      def prune(saved)
+        newest = File.expand_path(saved)
+        @last_checkpoints = @last_checkpoints - [newest] + [newest]
+        kept = @last_checkpoints.last(@max_to_keep || @last_checkpoints.size)
+        (@last_checkpoints - kept).each { |path| Folder.discard(path) }
+        @last_checkpoints = kept
+      end
 
       def graph_text(format)
         (format == :yaml) ? TensorStream::Yaml.new.get_string(@save_op.graph) : LeanGraph.to_yaml(@save_op.graph)
@@ -62,6 +87,19 @@ module TensorStreamRs
       end
 
       TensorStream::Train::Saver.prepend(self)
+    end
+
+    # `train.latest_checkpoint`.
+    module Latest
+      # TensorFlow's programs save to a prefix inside the folder, which here is a folder of its own.
+      # @return [String, nil] the data file that was saved last, in this folder or one directly inside it
+      def latest_checkpoint(checkpoint_dir)
+        folder = Files.path(checkpoint_dir)
+        metas = Dir.glob(["model.meta", "*/model.meta"], base: folder).map { |name| File.join(folder, name) }
+        metas.max_by { |meta| File.mtime(meta) }&.then { |meta| Folder.locate(meta, nil) }
+      end
+
+      TensorStream::Trainer.extend(self)
     end
   end
 end

@@ -28,6 +28,12 @@ module TensorStreamRs
         typed(result, role, "floating-point") { |type| Inference::Types.float?(type) }
       end
 
+      # Two floats, where a literal takes the other's type.
+      def floats(left, right, roles)
+        like = left.is_a?(TensorStream::Tensor) ? left : (right if right.is_a?(TensorStream::Tensor))
+        [float(left, roles[0], like:), float(right, roles[1], like:)]
+      end
+
       def integer(value, role)
         dtype = :int32 if value.is_a?(Array) && Literals.leaves(value).empty?
         result = tensor(value, role, dtype: dtype)
@@ -48,8 +54,24 @@ module TensorStreamRs
         rank = tensor.shape.ndims
         return tensor if rank.nil? || ranks.cover?(rank)
 
-        refuse("#{role} must have rank #{ranks.begin}#{" or more" unless ranks.end}, not shape #{tensor.shape.shape}")
+        refuse("#{role} must have rank #{ranks.end ? ranks.to_a.join(" or ") : "#{ranks.begin} or more"}, not shape #{tensor.shape.shape}")
       end
+
+      def rank(tensor, role = "the input") = tensor.shape.ndims || refuse("the rank of #{role} must be known; give its placeholder a shape")
+
+      def variable(value) = value.is_a?(TensorStream::Variable) ? value : refuse("needs a variable, not #{value.inspect[0, 80]}")
+
+      # A Ruby number above 0.
+      def positive(value, role)
+        (value.is_a?(Numeric) && value.real? && value > 0) ? Float(value) : refuse("#{role} must be a positive number, not #{value.inspect[0, 80]}")
+      end
+
+      def graph(value) = (value in TensorStream::Graph | nil) ? value || TensorStream.get_default_graph : refuse("needs a graph, not #{value.class}")
+
+      def seed(value) = (value in Integer | nil) ? value : refuse("the seed must be an Integer, not #{value.inspect}")
+
+      # An axis of `tensor`, counted from the start.
+      def position(axis, tensor) = axis(axis, tensor.shape.ndims).then { |at| at.negative? ? at + rank(tensor) : at }
 
       # One axis of something of this rank, which may be unknown.
       def axis(axis, rank)

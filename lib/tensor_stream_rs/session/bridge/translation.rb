@@ -55,7 +55,7 @@ module TensorStreamRs
         given = [*given, node.options[:size]] if op == :slice && given.size < 3
         # TensorStream 0.8 put the true branch first, and the predicate among the options.
         given = [node.options[:pred], given[1], given[0]] if op == :cond
-        given = given.drop(1) if Traits[op].variable == :assign && given.size > 1
+        given = given.drop(1) if Traits[op].variable == :assign && given.size > 1 && op != :scatter_update
         given = [] if Traits[op].variable == :read
         given.map { |input| Record.operand(input, Traits[op].group ? :no_op : :stack, common) }
       end

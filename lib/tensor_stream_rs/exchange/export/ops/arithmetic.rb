@@ -60,6 +60,15 @@ module TensorStreamRs
 
       define(:expm1) { |x| onnx("Mul", onnx("Tanh", onnx("Mul", x, 0.5)), onnx("Add", onnx("Exp", x), 1.0)) }
 
+      define :atan2 do |rise, run|
+        y, x = floats(rise, run)
+        # The sign of a reciprocal tells -0.0 from 0.0.
+        negative = ->(side) { test("Less", onnx("Add", side, onnx("Reciprocal", side)), 0.0) }
+        size = choose(test("Equal", y, 0.0), term(0.0, y.dtype), onnx("Atan", onnx("Abs", onnx("Div", y, x))))
+        angle = choose(negative.call(x), onnx("Add", onnx("Neg", size), Math::PI), size)
+        choose(negative.call(y), onnx("Neg", angle), angle)
+      end
+
       define :gelu do |x|
         cubic = -> { onnx("Add", x, onnx("Mul", onnx("Pow", x, 3.0), 0.044715)) }
         curve = options[:approximate] ? onnx("Tanh", onnx("Mul", cubic.call, Math.sqrt(2 / Math::PI))) : onnx("Erf", onnx("Div", x, Math.sqrt(2)))

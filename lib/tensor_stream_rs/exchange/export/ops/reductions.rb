@@ -27,6 +27,8 @@ module TensorStreamRs
 
       define(:top_k) { |x, count| onnx("TopK", x, list(count), type: [x.dtype, :int64]).then { |values, order| [values, cast(order, :int32)] } }
 
+      define(:unique) { |x| onnx("Unique", x, sorted: 0, type: [x.dtype, :int64, :int64]).drop(1) }
+
       define :argsort do |x|
         axis = options[:axis] || -1
         declared(onnx("TopK", x, onnx("Gather", shape_of(x), [axis]), axis:, largest: flag(:descending), type: [x.dtype, :int64]).last)

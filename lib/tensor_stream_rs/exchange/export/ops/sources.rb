@@ -9,7 +9,7 @@ module TensorStreamRs
       define(:placeholder) { raise Unsupported, "the outputs need it, but it is not among the inputs" }
 
       # ONNX cannot fail on purpose, so checks are dropped.
-      define(:stop_gradient, :composite, :ensure_shape, :check_numerics, :print) { |x| x }
+      define(:stop_gradient, :composite, :placeholder_with_default, :ensure_shape, :check_numerics, :print) { |x| x }
 
       define :identity do |x|
         waits = Traversal.postorder(node.inputs.drop(1).flatten.compact.map(&:op)) { |wait| wait.inputs.flatten.compact.map(&:op) }

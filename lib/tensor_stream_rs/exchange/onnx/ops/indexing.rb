@@ -45,6 +45,17 @@ module TensorStreamRs
         [op(:ensure_shape, op(:gather_along, rows, order, axis: -1), rows.dims.map { -1 }), order].map { |result| result.move_axis(-1, axis) }
       end
 
+      define "Unique" do |x, sorted: 1|
+        flat = x.reshape([-1])
+        found = outputs(:unique, 2, flat)
+        firsts, numbers = found.fetch(0), found.fetch(1)
+        if sorted == 1
+          order = op(:argsort, flat.take(0, firsts), axis: 0).cast(:int64)
+          firsts, numbers = firsts.take(0, order), op(:invert_permutation, order).take(0, numbers)
+        end
+        [flat.take(0, firsts), firsts, numbers, op(:gather_grad, op(:ones_like, numbers), numbers, firsts.shape, axis: 0)]
+      end
+
       define "ReverseSequence" do |x, lengths, batch_axis: 1, time_axis: 0|
         reversed(x, lengths, batch_axis, time_axis)
       end
