@@ -78,12 +78,11 @@ module TensorStreamRs
 
       # @api private
       def self.vector_norm(input, order, axis, keepdims)
-        case order
-        when 1.0 then TF.reduce_sum(TF.abs(input), axis, keepdims:)
-        when 2.0 then TF.sqrt(TF.reduce_sum(TF.square(input), axis, keepdims:))
-        when Float::INFINITY then TF.reduce_max(TF.abs(input), axis, keepdims:)
-        else TF.reduce_sum(TF.abs(input)**order, axis, keepdims:)**(1.0 / order)
-        end
+        return TF.sqrt(TF.reduce_sum(TF.square(input), axis, keepdims:)) if order == 2
+        return TF.reduce_max(TF.abs(input), axis, keepdims:) if order.infinite?
+        return TF.reduce_sum(TF.abs(input), axis, keepdims:) if order == 1
+
+        TF.reduce_sum(TF.abs(input)**order, axis, keepdims:)**(1.0 / order)
       end
 
       # @api private

@@ -27,7 +27,11 @@ module TensorStreamRs
 
       define(:top_k) { |x, count| onnx("TopK", x, list(count), type: [x.dtype, :int64]).then { |values, order| [values, cast(order, :int32)] } }
 
-      define(:unique) { |x| onnx("Unique", x, sorted: 0, type: [x.dtype, :int64, :int64]).drop(1) }
+      # ONNX Runtime has it for few integer types.
+      define :unique do |x|
+        wide = (x.float? || x.dtype == :string) ? x : cast(x, :int64)
+        onnx("Unique", wide, sorted: 0, type: [wide.dtype, :int64, :int64]).drop(1)
+      end
 
       define :argsort do |x|
         axis = options[:axis] || -1
