@@ -11,6 +11,7 @@ gem "ruby-progressbar"
 group :test do
   gem "benchmark"
   gem "bigdecimal"
+  gem "csv"
   # The two Numo gems clash, so each is tested on some of the Rubies.
   gem (RUBY_VERSION < "3.2") ? "numo-narray" : "numo-narray-alt"
   gem "puma"

@@ -15,3 +15,7 @@
 ].each do |pattern|
   Dir.glob("tensor_stream_rs/#{pattern}.rb", base: __dir__).each { |file| require_relative file }
 end
+
+# These load on first use, and call only what is public.
+{Layers: "layers", TensorBoard: "tensor_board", Trainer: "trainer"}.each { |name, file| TensorStreamRs.autoload(name, "#{__dir__}/tensor_stream_rs/#{file}") }
+TensorStream.define_singleton_method(:layers) { TensorStreamRs::Layers }

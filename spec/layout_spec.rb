@@ -38,7 +38,7 @@ RSpec.describe "the layout" do
         Dir.glob(line.split.map { |pattern| "#{pattern}.rb" }, base: lib).map { |file| [File.join(lib, file), part] }
       end.uniq(&:first).to_h.then { |loaded| loaded.merge(loaded_on_first_use.to_h { |file| [file, loaded.values.max] }) }
     end
-    let(:loaded_on_first_use) { TensorStreamRs::Exchange.then { $LOADED_FEATURES.select { |file| file.start_with?("#{lib}/exchange/") } } }
+    let(:loaded_on_first_use) { [TensorStreamRs::Exchange, TensorStreamRs::Trainer].then { $LOADED_FEATURES.select { |file| file.start_with?(lib) && file.match?(%r{_rs/(exchange|layers|train|tensor_board)[^.]*[.]rb\z}) } } }
     let(:modules) { ObjectSpace.each_object(Module).select { |owner| name_of(owner) }.flat_map { |owner| [owner, owner.singleton_class] } }
 
     def name_of(owner) = Module.instance_method(:name).bind_call(owner)
@@ -89,6 +89,12 @@ RSpec.describe "the layout" do
         nil # It is nested in the file's own module.
       end
       expect(uses).to be_empty
+    end
+
+    it "has layers and the trainer name nothing private of the rest" do
+      hidden = Dir.glob("#{lib}/**/*.rb").flat_map { |file| read(file).scan(/# @api private\n  (?:class|module) (\w+)/) }.flatten + ["Native", "Ops"] - ["Training", *TensorStreamRs::Trainer && TensorStreamRs::Training.constants.map(&:name)]
+      expect(hidden).to include("Inference", "Literals")
+      expect(files_with("lib/tensor_stream_rs/{layers,train,tensor_board}{*.rb,*/*.rb}", /(?<![:\w])(#{hidden.join("|")})(::|\.)[A-Za-z]/)).to be_empty
     end
 
     it "has no part call a method that only a later one defines" do

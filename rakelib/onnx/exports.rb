@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# Exports each graph of the gradient table and each of TensorFlow's cases, with its inputs and our answers, for exports.py to check.
+# Exports each graph of the gradient table and each of TensorFlow's cases, and each layer, with its inputs and our answers, for exports.py to check.
 require "tensor_stream_rs"
 require_relative "../../spec/gradients/table"
 require_relative "../../spec/porting/tensorflow_case"
@@ -39,4 +39,18 @@ rescue TensorStream::ValueError => error
   raise unless error.message.include?("cannot export it")
 
   puts error.message if ENV["VERBOSE"]
+end
+
+JSON.parse(File.read("spec/fixtures/layers.json"))["layers"].each_with_index do |entry, number|
+  next if entry["call"].include?("training")
+
+  TensorStream.reset_default_graph
+  scope = binding
+  scope.local_variable_set(:layer, TensorStreamRs::Layers.module_eval(entry["source"].sub(", dtype: :float64", "")).load_weights(entry["weights"], layout: :pytorch))
+  value = TensorStreamRs::Tensor.new(entry["x"])
+  x = TensorStream.placeholder(value.dtype, [nil, *value.shape.drop(1)])
+  stem = File.join(ARGV[0], "layer.#{number}")
+  TensorStreamRs.export_onnx("#{stem}.onnx", inputs: {x:}, outputs: {y: scope.eval(entry["call"])})
+  TensorStreamRs.save_tensors("#{stem}.in.npz", {x: value})
+  TensorStreamRs.save_tensors("#{stem}.out.npz", {y: entry["y"]})
 end

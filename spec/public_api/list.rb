@@ -30,16 +30,23 @@ end
 def list_module(owner)
   list_methods("#{owner}.", owner.singleton_methods(false).sort.map { |name| owner.method(name) })
   names = owner.public_instance_methods(false).sort + (owner.private_instance_methods(false) & [:initialize])
-  list_methods("#{owner}#", names.map { |name| owner.instance_method(name) })
+  list_methods("#{owner}#", names.map { |name| (name == :call) ? TensorStreamRs::Layers::Calling.own_call(owner) : owner.instance_method(name) })
 end
 
 sources = Dir["lib/**/*.rb"].map { |path| File.read(path, encoding: "UTF-8") }.join
 internal = sources.scan(/# @api private\n  (?:class|module) (\w+)/).flatten.map(&:to_sym) << :Native
+TensorStreamRs::Trainer.name # Loads the rest.
 (TensorStreamRs.constants - internal).sort.each do |name|
   constant = TensorStreamRs.const_get(name)
   puts "TensorStreamRs::#{name}#{" < #{constant.superclass}" if constant.is_a?(Class)}"
   list_module(constant) if constant.is_a?(Module)
 end
+(TensorStreamRs::Layers.constants - sources.scan(/# @api private\n    (?:class|module) (\w+)/).flatten.map(&:to_sym)).sort.each do |name|
+  layer = TensorStreamRs::Layers.const_get(name)
+  puts layer
+  list_module(layer)
+end
+list_methods("TensorStream::Variable#", %i[initialized? load].map { |name| TensorStream::Variable.instance_method(name) })
 puts "TensorStreamRs::Profile::Row #{TensorStreamRs::Profile::Row.members}"
 list_module(TensorStreamRs)
 puts "#{TensorStream::Evaluator::RustEvaluator} < #{TensorStream::Evaluator::RustEvaluator.superclass}"
@@ -47,7 +54,7 @@ puts "#{TensorStream::Evaluator::RustEvaluator} < #{TensorStream::Evaluator::Rus
 TensorStreamRs::Signatures.sections.values.flatten(1).each { |entry| puts "TensorStream #{entry.is_a?(Array) ? entry.join(" = ") : entry}" }
 puts "TensorStream constants #{TensorStreamRs::Patches::Names.instance_methods.sort.join(" ")}"
 list_methods("TensorStream::Graph#", %i[numerics numerics=].map { |name| TensorStream::Graph.instance_method(name) })
-list_methods("TensorStream::Session#", [TensorStream::Session.instance_method(:run)])
+list_methods("TensorStream::Session#", %i[run reseed].map { |name| TensorStream::Session.instance_method(name) })
 puts "TensorStream::Session#run options #{TensorStreamRs::Running::OPTIONS}"
 
 Dir["{lib,src,ext}/**/*.{rb,rs}"].flat_map { |path| File.binread(path).scan(/"(TENSOR_STREAM_[A-Z]+)"/) }.flatten.uniq.sort.each { |name| puts "ENV #{name}" }

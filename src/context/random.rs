@@ -2,6 +2,8 @@
 
 use std::hash::{BuildHasher, RandomState};
 
+use rand::rngs::SmallRng;
+use rand::{Rng, SeedableRng};
 use rand_mt::Mt;
 use rustc_hash::FxHashMap;
 
@@ -38,7 +40,17 @@ impl RubyRandom {
 
 /// Seeded streams, by name.
 #[derive(Default)]
-pub struct Streams(Lock<FxHashMap<String, RubyRandom>>);
+pub struct Streams {
+    named: Lock<FxHashMap<String, RubyRandom>>,
+    /// Once it is set, it seeds every draw, whatever stream the op names.
+    master: Lock<Option<SmallRng>>,
+}
+
+impl Streams {
+    pub fn reseed(&self, seed: u64) {
+        self.master.with(|master| *master = Some(SmallRng::seed_from_u64(seed)));
+    }
+}
 
 pub struct Sources<'a> {
     session: Option<&'a Streams>,
@@ -50,11 +62,16 @@ impl<'a> Sources<'a> {
         Self { session, run: Streams::default() }
     }
 
+    /// The next draw's seed, if the session has been reseeded.
+    pub fn next_seed(&self) -> Option<u64> {
+        self.session?.master.with(|master| master.as_mut().map(Rng::next_u64))
+    }
+
     /// Lends the stream to `draw`, which must be brief: other threads and `fork` wait for it.
     pub fn with_stream<R>(&self, seed: &Seed, draw: impl FnOnce(&mut RubyRandom) -> R) -> R {
         let streams = self.session.filter(|_| !seed.per_run).unwrap_or(&self.run);
         fork::give_way();
-        streams.0.with(|all| draw(all.entry(seed.stream.clone()).or_insert_with(|| RubyRandom::new(&seed.words))))
+        streams.named.with(|all| draw(all.entry(seed.stream.clone()).or_insert_with(|| RubyRandom::new(&seed.words))))
     }
 }
 

@@ -70,6 +70,7 @@ pub enum Optimizer {
     Adagrad,
     Adadelta,
     Adam,
+    AdamW,
     RmsProp,
     CenteredRmsProp,
     RubyMomentum,
@@ -94,6 +95,7 @@ impl Optimizer {
             Self::Adagrad | Self::RubyAdagrad => (["adagrad", "sparse_adagrad"], 2, 1),
             Self::Adadelta => (["adadelta", "sparse_adadelta"], 3, 3),
             Self::Adam => (["adam", "sparse_adam"], 3, 6),
+            Self::AdamW => (["adam_w", "sparse_adam_w"], 3, 7),
             Self::RmsProp => (["rms_prop", "sparse_rms_prop"], 3, 4),
             Self::CenteredRmsProp | Self::RubyCenteredRmsProp => (["rms_prop", "sparse_rms_prop"], 4, 4),
         }

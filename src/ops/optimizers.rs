@@ -22,6 +22,7 @@ pub const OPS: Family = (
         ("apply_adagrad", |call| by_numerics(call, Difference::Adagrad, [Adagrad, RubyAdagrad], 3)),
         ("apply_adadelta", |call| update(call, Adadelta, 6)),
         ("apply_adam", |call| update(call, Adam, 9)),
+        ("apply_adam_w", |call| update(call, AdamW, 10)),
         ("apply_rms_prop", |call| update(call, RmsProp, 7)),
         ("apply_centered_rms_prop", |call| {
             by_numerics(call, Difference::CenteredRmsProp, [CenteredRmsProp, RubyCenteredRmsProp], 8)

@@ -85,6 +85,7 @@ const SIGNATURES: &[(&str, &str, &str)] = &[
     ("apply_adagrad", "VVc=", ""),
     ("apply_adadelta", "VVVccc=", ""),
     ("apply_adam", "VVVcccccc=", "lazy"),
+    ("apply_adam_w", "VVVccccccc=", ""),
     ("apply_rms_prop", "VVVcccc=", ""),
     ("apply_centered_rms_prop", "VVVVcccc=", ""),
     ("variable variable_v2", "W", ""),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use magnus::scan_args::get_kwargs;
-use magnus::{Error, RHash, RModule, Ruby, function, prelude::*};
+use magnus::{Error, RHash, RModule, Ruby, function, method, prelude::*};
 use tensor_stream_core::context::{Numerics, random};
 use tensor_stream_core::ir::Passes;
 
@@ -59,5 +59,7 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     native
         .define_class("RunOptions", ruby.class_object())?
         .define_singleton_method("new", function!(new_options, 2))?;
-    native.define_class("Streams", ruby.class_object())?.define_singleton_method("new", function!(Streams::default, 0))
+    let streams = native.define_class("Streams", ruby.class_object())?;
+    streams.define_method("reseed", method!(|streams: &Streams, seed: u64| streams.0.reseed(seed), 1))?;
+    streams.define_singleton_method("new", function!(Streams::default, 0))
 }

@@ -5,7 +5,7 @@ module TensorStreamRs
     # Pooling of images, on `TensorStream.nn`.
     #
     # `ksize` and `strides` are each an Integer, `[height, width]` or `[1, height, width, 1]`. `padding` is "SAME" or
-    # "VALID"; padded places never count.
+    # "VALID", or for `max_pool` four pairs of margins; padded places never count.
     module Pooling
       # The largest value in each window.
       # @param data_format [String] "NHWC" or "NCHW"
@@ -39,7 +39,7 @@ module TensorStreamRs
       def self.build(operation, ksize, strides, padding, data_format, name)
         check = Arguments.new(operation)
         window = Window.new(check, data_format)
-        options = {ksize: window.steps(ksize, "ksize"), strides: window.steps(strides, "strides"), padding: window.padding(padding, explicit: false)}
+        options = {ksize: window.steps(ksize, "ksize"), strides: window.steps(strides, "strides"), padding: window.padding(padding, explicit: operation == :max_pool)}
         window.slide(yield(check), name) { |images, label| TensorStream._op(operation, images, **options, name: label) }
       end
 

@@ -72,7 +72,7 @@ module TensorStreamRs
         def self.complement(rate, keep_prob)
           raise TensorStream::ValueError, "dropout: give keep_prob or rate, not both" if keep_prob
           return TF.subtract(1, rate) if rate.is_a?(TensorStream::Tensor)
-          return 1.0 - rate.to_f if rate.is_a?(Numeric) && rate.real? && rate >= 0 && rate < 1
+          return 1.0 - rate if rate.is_a?(Numeric) && rate.real? && rate >= 0 && rate < 1
 
           raise TensorStream::ValueError, "dropout: rate must be in [0, 1), not #{rate.inspect}"
         end

@@ -15,8 +15,8 @@ module TensorStreamRs
       Gradients.unsupported :assign, :assign_add, :assign_sub, :scatter_update
 
       {
-        apply_gradient_descent: 1, apply_momentum: 2, apply_adagrad: 2, apply_adadelta: 3, apply_adam: 3, apply_rms_prop: 3,
-        apply_centered_rms_prop: 4
+        apply_gradient_descent: 1, apply_momentum: 2, apply_adagrad: 2, apply_adadelta: 3, apply_adam: 3, apply_adam_w: 3,
+        apply_rms_prop: 3, apply_centered_rms_prop: 4
       }.each do |update, variables|
         Inference.define(update, updates: variables) { |op| op.dims(0) }
         Gradients.unsupported update

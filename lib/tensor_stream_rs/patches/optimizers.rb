@@ -69,7 +69,8 @@ module TensorStreamRs
         super
       end
 
-      %i[Adadelta Adagrad Adam GradientDescent RMSProp].each { |kind| TensorStream::Train.const_get(:"#{kind}Optimizer").prepend(self) }
+      TensorStream::Train::MomentumOptimizer.attr_accessor :learning_rate
+      %i[Adadelta Adagrad Adam GradientDescent Momentum RMSProp].each { |kind| TensorStream::Train.const_get(:"#{kind}Optimizer").prepend(self) }
     end
 
     # Each optimizer casts its settings to the variable's type, and in float16 an epsilon becomes 0.

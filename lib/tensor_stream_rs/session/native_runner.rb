@@ -40,6 +40,8 @@ module TensorStreamRs
       Explanation.new(steps.map { |step| Step.from_native(bridge, step) }, peak_bytes, variable_bytes)
     end
 
+    def reseed(seed) = @streams.reseed(seed)
+
     def last_context
       last = @last
       return last unless last.is_a?(Array)

@@ -20,6 +20,8 @@ module TensorStreamRs
       results
     end
 
+    def reseed(_seed) = raise(TensorStream::ValueError, "reseed needs the Rust evaluator")
+
     def invalidate_plans = nil
 
     def release = @last_context = nil

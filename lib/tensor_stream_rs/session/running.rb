@@ -20,6 +20,15 @@ module TensorStreamRs
       (values.size == 1) ? values[0] : values
     end
 
+    # From now on, this session's random draws depend only on `seed` and on the runs that follow, whatever seeds the ops have.
+    # @param seed [Integer]
+    # @return [void]
+    def reseed(seed)
+      raise TensorStream::ValueError, "the seed must be an Integer, not #{seed.inspect}" unless seed.is_a?(Integer)
+
+      runner.reseed(seed % (1 << 64))
+    end
+
     def graph = @graph || TensorStream.get_default_graph
 
     # @api private

@@ -109,6 +109,12 @@ optimizers! {
         *v += (g * g - *v) * (T::ONE - beta2);
         *w -= *m * alpha / (v.sqrt() + epsilon);
     }
+    AdamW (w, m, v; power1, power2, rate, beta1, beta2, epsilon, decay; g), cost 15 {
+        let alpha = rate * (T::ONE - power2).sqrt() / (T::ONE - power1);
+        *m += (g - *m) * (T::ONE - beta1);
+        *v += (g * g - *v) * (T::ONE - beta2);
+        *w -= *m * alpha / (v.sqrt() + epsilon) + *w * (rate * decay);
+    }
     RmsProp (w, squares, v; rate, rho, momentum, epsilon; g), cost 14 {
         *squares += (g * g - *squares) * (T::ONE - rho);
         *v = *v * momentum + g * rate / (*squares + epsilon).sqrt();

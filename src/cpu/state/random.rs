@@ -18,6 +18,9 @@ use crate::{dispatch, ensure, with_float};
 /// Elements drawn between two looks at the interrupt flag. It is even, as normals come in pairs.
 const BATCH: usize = 1 << 16;
 
+/// Elements that one quick generator draws.
+const SEEDED_BLOCK: usize = 1 << 13;
+
 /// Up to this many integers, one double picks evenly among them.
 const ONE_DRAW: u128 = 1 << 48;
 
@@ -81,12 +84,18 @@ impl Distribution {
     }
 
     fn draw<T: Number>(self, output: &mut [T], seed: Option<&Seed>, context: &Context) -> Result<()> {
-        let Some(seed) = seed else {
-            let (base, cycles) = (fresh_seed(), output.len() * self.cycles().min(8));
-            return context.workers.for_rows(output, 1, cycles, |first, part| {
-                let mut generator = SmallRng::seed_from_u64(base ^ first as u64);
-                dispatch!(T::DTYPE, F => self.fill_quickly::<F>(bytemuck::cast_slice_mut(part), &mut generator);
-                    F32 => f32, F64 => f64; self.fill(part, || generator.random()));
+        let given = context.random.next_seed();
+        let Some(seed) = seed.filter(|_| given.is_none()) else {
+            let (base, cycles) = (given.unwrap_or_else(fresh_seed), output.len() * self.cycles().min(8));
+            // Each block has a generator of its own, so the values do not depend on the number of threads.
+            let blocks = output.len().div_ceil(SEEDED_BLOCK).div_ceil(context.workers.tasks_for(cycles)).max(1);
+            return context.workers.for_parts(output.chunks_mut(blocks * SEEDED_BLOCK), &|task, part| {
+                for (at, block) in part.chunks_mut(SEEDED_BLOCK).enumerate() {
+                    let mut generator = SmallRng::seed_from_u64(base ^ (task * blocks + at) as u64);
+                    dispatch!(T::DTYPE, F => self.fill_quickly::<F>(bytemuck::cast_slice_mut(block), &mut generator);
+                        F32 => f32, F64 => f64; self.fill(block, || generator.random()));
+                    context.workers.check()?;
+                }
                 Ok(())
             });
         };

@@ -63,7 +63,7 @@ module TensorStreamRs
 
       # A Ruby number above 0.
       def positive(value, role)
-        (value.is_a?(Numeric) && value.real? && value > 0) ? value.to_f : refuse("#{role} must be a positive number, not #{value.inspect[0, 80]}")
+        ((value in Integer | Float | Rational) && value > 0) ? value.to_f : refuse("#{role} must be a positive number, not #{value.inspect[0, 80]}")
       end
 
       def graph(value) = (value in TensorStream::Graph | nil) ? value || TensorStream.get_default_graph : refuse("needs a graph, not #{value.class}")

@@ -7,12 +7,14 @@ module TensorStreamRs
       Train::GradientDescentOptimizer.new(learning_rate; use_locking = false, name = "GradientDescent")
       Train::MomentumOptimizer.new(learning_rate, momentum; use_locking = false, name = "momentum", use_nesterov = false)
       Train::AdamOptimizer.new(learning_rate = 0.001, beta1 = 0.9, beta2 = 0.999, epsilon = 1e-8; use_locking = false, name = "Adam", lazy: false)
+      Train::AdamWOptimizer.new(learning_rate = 0.001, weight_decay = 0.01, beta1 = 0.9, beta2 = 0.999, epsilon = 1e-8; ~use_locking, name = "AdamW", exclude: nil, !lazy: false)
       Train::AdagradOptimizer.new(learning_rate, initial_accumulator_value = 0.1; use_locking = false, name = "Adagrad")
       Train::AdadeltaOptimizer.new(learning_rate = 0.001, rho = 0.95, epsilon = 1e-8; use_locking = false, name = "Adadelta")
       Train::RMSPropOptimizer.new(learning_rate, decay = 0.9, momentum = 0.0, epsilon = 1e-10; use_locking = false, centered = false, name = "RMSProp")
       train.GradientDescentOptimizer = Train::GradientDescentOptimizer.new
       train.MomentumOptimizer = Train::MomentumOptimizer.new
       train.AdamOptimizer = Train::AdamOptimizer.new
+      train.AdamWOptimizer = Train::AdamWOptimizer.new
       train.AdagradOptimizer = Train::AdagradOptimizer.new
       train.AdadeltaOptimizer = Train::AdadeltaOptimizer.new
       train.RMSPropOptimizer = Train::RMSPropOptimizer.new

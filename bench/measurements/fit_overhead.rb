@@ -1,0 +1,32 @@
+# frozen_string_literal: true
+
+require_relative "../harness/measurement"
+
+module Bench
+  class FitOverhead < Measurement
+    row "fit_overhead", "an epoch through `fit`, against the same steps through `Session#run`"
+
+    ROWS = 60_000
+    BATCH = 100
+
+    def measure
+      TensorStreamRs.numerics = :tensorflow
+      x, y = uniform([ROWS, 784]), indices([ROWS], 10)
+      trainer = TensorStreamRs::Trainer.new(net, loss: :sparse_cross_entropy, metrics: [:accuracy])
+      ours, bare = fastest(->(_) { trainer.fit(x, y, batch_size: BATCH, verbose: false) }, bare_epoch(x, y), rounds: 15)
+      [finding("#{title}: MLP 784-128-10 with dropout, batch #{BATCH}", ours, bare, :seconds, goal: 1.1)]
+    end
+
+    private
+
+    def net = ts.layers.then { |layers| layers::Sequential.new(layers::Dense.new(128, activation: :relu), layers::Dropout.new(0.2), layers::Dense.new(10)) }
+
+    def bare_epoch(x, y)
+      inputs, labels, runner = ts.placeholder(:float32, [nil, 784]), ts.placeholder(:int32, [nil]), session
+      loss = ts.reduce_mean(ts.nn.sparse_softmax_cross_entropy_with_logits(labels:, logits: net.call(inputs, training: true)))
+      step = ts.train.AdamOptimizer.minimize(loss)
+      runner.run(ts.global_variables_initializer)
+      ->(_) { (0...ROWS).to_a.shuffle.each_slice(BATCH) { |rows| runner.run(loss, step, feed_dict: {inputs => x[rows], labels => y[rows]}) } }
+    end
+  end
+end

@@ -1,0 +1,68 @@
+# frozen_string_literal: true
+
+require_relative "training/event_file"
+require_relative "training/scratch"
+
+module TensorStreamRs
+  # Writes scalars, histograms and images for TensorBoard: `tensorboard --logdir FOLDER`. Each is on disk when its call returns.
+  class TensorBoard
+    BUCKETS = 30
+    TF = TensorStream
+    private_constant :BUCKETS, :TF
+
+    # Gives a writer to the block, and closes it afterwards.
+    def self.open(folder)
+      board = new(folder)
+      yield board
+    ensure
+      board&.close
+    end
+
+    # Starts a new event file.
+    # @param folder [String, Pathname] one run's folder, which is made if it is missing
+    # @param purge_from [Integer, nil] hides what earlier files logged from this step on, as after going back to a checkpoint
+    def initialize(folder, purge_from: nil)
+      @events = Training::EventFile.new(folder)
+      @events.restart(purge_from) if purge_from
+    end
+
+    # @param value [Numeric]
+    # @return [void]
+    def scalar(tag, value, step:)
+      raise TensorStream::ValueError, "the scalar #{tag} must be a number, not #{value.inspect[0, 60]}" unless value.is_a?(Numeric) && value.real?
+
+      @events.scalar(tag, Float(value), step)
+    end
+
+    # @param values [Tensor, Array, Numo::NArray] finite numbers, of any shape
+    # @return [void]
+    def histogram(tag, values, step:)
+      figures, counts = Training::Scratch.run(Tensor.new(values, dtype: :float64).reshape(-1)) do |x|
+        low, high = TF.reduce_min(x), TF.reduce_max(x)
+        places = TF.where(TF.is_finite(x) & (high > low), (x - low) / (high - low) * BUCKETS, TF.zeros_like(x))
+        [TF.stack([low, high, TF.cast(TF.size(x), :float64), TF.reduce_sum(x), TF.reduce_sum(x * x)]), TF.bincount(TF.to_int32(TF.clip_by_value(places, 0, BUCKETS - 1)))]
+      end.map(&:to_a)
+      raise TensorStream::ValueError, "the histogram #{tag} needs some values, all finite" unless figures.first(2).all?(&:finite?)
+
+      limits = Array.new(counts.size) { |at| figures[0] + (figures[1] - figures[0]) * (at + 1) / counts.size }
+      @events.histogram(tag, figures, limits, counts, step)
+    end
+
+    # @param image [Tensor, Array, Numo::NArray] `[height, width]`, or with 1, 3 or 4 channels; floats run to 1, and integers to 255
+    # @return [void]
+    def image(tag, image, step:)
+      pixels = Tensor.new(image)
+      pixels = pixels.reshape(*pixels.shape, 1) if pixels.rank == 2
+      raise TensorStream::ValueError, "the image #{tag} must be [height, width, 1, 3 or 4], not #{pixels.shape}" unless pixels.shape in [_, _, 1 | 3 | 4]
+
+      png, = Training::Scratch.run(pixels) do |x|
+        levels = x.dtype.start_with?("float") ? TF.round(x * 255) : x
+        [TF.image.encode_png(TF.cast(TF.clip_by_value(levels, 0, 255), :uint8))]
+      end
+      @events.image(tag, pixels.shape, png.to_a, step)
+    end
+
+    # @return [void]
+    def close = @events.close
+  end
+end

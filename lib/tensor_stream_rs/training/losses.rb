@@ -1,0 +1,19 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Training
+    # The built-in losses. Each gives a value for every label. The cross-entropies take logits.
+    module Losses
+      FUNCTIONS = {
+        sparse_cross_entropy: ->(labels, logits) { TF.nn.sparse_softmax_cross_entropy_with_logits(labels:, logits:) },
+        cross_entropy: ->(labels, logits) { TF.nn.softmax_cross_entropy_with_logits(labels:, logits:) },
+        binary_cross_entropy: ->(labels, logits) { TF.nn.weighted_cross_entropy_with_logits(labels, logits, 1.0) },
+        mse: ->(labels, outputs) { TF.square(outputs - labels) },
+        mae: ->(labels, outputs) { TF.abs(outputs - labels) },
+        huber: ->(labels, outputs) { TF.abs(outputs - labels).then { |gap| TF.where(gap < 1, gap * gap * 0.5, gap - 0.5) } }
+      }.freeze
+      # The last activation that each undoes, as logits are more exact.
+      ACTIVATIONS = {sparse_cross_entropy: %i[softmax log_softmax], cross_entropy: %i[softmax log_softmax], binary_cross_entropy: %i[sigmoid]}.freeze
+    end
+  end
+end
