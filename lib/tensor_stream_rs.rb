@@ -16,6 +16,8 @@
   Dir.glob("tensor_stream_rs/#{pattern}.rb", base: __dir__).each { |file| require_relative file }
 end
 
-# These load on first use, and call only what is public.
-{Layers: "layers", TensorBoard: "tensor_board", Trainer: "trainer"}.each { |name, file| TensorStreamRs.autoload(name, "#{__dir__}/tensor_stream_rs/#{file}") }
+# These load on first use.
+{Distributed: "distributed", Layers: "layers", TensorBoard: "tensor_board", Trainer: "trainer"}.each do |name, file|
+  TensorStreamRs.autoload(name, "#{__dir__}/tensor_stream_rs/#{file}")
+end
 TensorStream.define_singleton_method(:layers) { TensorStreamRs::Layers }

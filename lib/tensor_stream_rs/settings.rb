@@ -37,7 +37,8 @@ module TensorStreamRs
 
     # @param count [Integer, nil] nil restores the default
     def threads=(count)
-      configure(threads: positive(:threads, count.nil? ? Native.cores : count, MOST_THREADS))
+      configure(threads: positive(:threads, count.nil? ? [Native.cores / (@ranks_on_cores || 1), 1].max : count, MOST_THREADS))
+      @threads_chosen = !count.nil?
     end
 
     # @param iterations [Integer, nil] nil restores the default of 10,000,000
@@ -51,6 +52,13 @@ module TensorStreamRs
     # @param bytes [Integer, nil] nil restores the default
     def memory_limit=(bytes)
       Native.memory_limit = bytes.nil? ? nil : positive(:memory_limit, bytes)
+    end
+
+    # Lowers the default of `threads`, as so many ranks run on this process's cores.
+    # @api private
+    def share_cores(ranks)
+      @ranks_on_cores = ranks
+      self.threads = nil unless @threads_chosen
     end
 
     # @api private

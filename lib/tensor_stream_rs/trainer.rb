@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-%w[layers tensor_board].each { |file| require_relative file }
+require_relative "tensor_board"
 %w[team table batches read_ahead losses scored metrics objective tally branch update network schedule early_stopping progress checkpoints reporter fit].each do |file|
   require_relative "training/#{file}"
 end

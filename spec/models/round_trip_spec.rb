@@ -14,7 +14,7 @@ RSpec.describe "a graph that is written and read back", numerics: :tensorflow do
   end
 
   gradient_ops = /_grad|_backprop_filter|depthwise_conv2d_backprop|gelu_slope|scatter_along/
-  without_equal = /cumprod|dynamic_|setdiff1d|truncate\z|broadcast_transform|\Acond\z|attention_dropout/
+  without_equal = /cumprod|dynamic_|setdiff1d|truncate\z|broadcast_transform|\Acond\z|attention_dropout|collective/
   refusals = /attention.*dropout|axis is not a constant|order is not a constant|no such output|SYMMETRIC/
 
   GradientTable.all.each do |row|

@@ -1,4 +1,4 @@
-//! What running code may use: threads, interruption, random streams, variables and calls to Ruby.
+//! What running code may use: threads, interruption, random streams, variables, other ranks and calls to Ruby.
 
 mod callback;
 mod claim;
@@ -8,6 +8,7 @@ pub mod random;
 mod thread_pool;
 mod variable;
 mod workers;
+pub mod world;
 
 pub use callback::{Callback, Datum, Purpose};
 pub use claim::Claim;

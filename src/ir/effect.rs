@@ -1,10 +1,11 @@
-//! Operations that use a variable or a random stream, or check something. They are never folded, merged or moved.
+//! Operations that use a variable, a random stream or other ranks, or check something. They are never folded, merged or moved.
 
 use std::sync::Arc;
 
 use super::Expression;
 use crate::context::Variable;
 use crate::context::random::Seed;
+use crate::context::world::Collective;
 use crate::tensor::{DType, TensorType};
 
 #[derive(Debug, Clone)]
@@ -30,6 +31,10 @@ pub enum Effect {
         unique: bool,
         seed: Option<Seed>,
     },
+    /// Starts a collective on the input, and gives a ticket.
+    Send(Collective),
+    /// Waits for the result of the collective whose ticket is the input.
+    Receive,
     /// Fails unless every element of the input is true.
     Assert {
         message: String,

@@ -4,6 +4,7 @@
 mod arithmetic;
 mod attention;
 mod checks;
+mod collectives;
 mod control;
 mod convolution;
 mod dialect;
@@ -83,6 +84,7 @@ static REGISTRY: LazyLock<FxHashMap<&'static str, Op>> = LazyLock::new(|| {
         arithmetic::OPS,
         attention::OPS,
         checks::OPS,
+        collectives::OPS,
         convolution::OPS,
         dialect::OPS,
         elementwise::OPS,

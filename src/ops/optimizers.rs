@@ -59,7 +59,9 @@ fn update(call: &mut Call, optimizer: Optimizer, gradient_at: usize) -> Result<V
         optimizer == GradientDescent
             || widths.first().is_some_and(|&first| widths.iter().chain(&lazy_rows).all(|&it| it == first))
     };
-    let gradient = match may_be_sparse.then(|| scattered_rows(call, &given)).flatten().filter(joins) {
+    let listed = call.options.flag("listed_rows").then(|| listed_rows(call, &given, &result, wide)).transpose()?;
+    let gradient = match listed.or_else(|| may_be_sparse.then(|| scattered_rows(call, &given)).flatten().filter(joins))
+    {
         Some((terms, widths)) => {
             inputs.extend(terms);
             Gradient::Rows(widths)
@@ -94,6 +96,16 @@ fn targets(call: &mut Call, count: usize) -> Result<Vec<(Planned, DType)>> {
     let dtype = held_dtype(call.numerics(), declared[0].filter(|it| it.is_float()), None, float);
     let wide = arithmetic_dtype(dtype);
     Ok(planned.into_iter().zip(declared.iter().map(|&it| if it == Some(wide) { wide } else { dtype })).collect())
+}
+
+/// A gradient that is given as some rows, whose indices are the last input.
+fn listed_rows(call: &mut Call, rows: &Val, table: &TensorType, wide: DType) -> Result<(Vec<Val>, Vec<usize>)> {
+    let indices = call.indices(call.inputs.len() - 1)?;
+    let fits = table.count() > 0
+        && !table.shape.is_empty()
+        && rows.shape == shape::spliced(&table.shape, 0..1, &indices.shape);
+    ensure!(fits, Execution, "rows of shape {:?} do not suit a variable of shape {:?}", rows.shape, table.shape);
+    Ok((vec![call.cast(rows, wide)?, indices], vec![shape::len(&table.shape[1..])]))
 }
 
 /// A gradient that is a sum of scattered rows, as the values and indices of each term, and its row length.

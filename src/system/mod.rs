@@ -1,8 +1,10 @@
-//! The machine underneath: fork-safe locks, its memory, calls to the operating system, and processor hints.
+//! The machine underneath: fork-safe locks, its memory, calls to the operating system and to MPI, and processor hints.
 
 mod float_mode;
 pub mod fork;
 pub mod machine;
+#[allow(unsafe_code)]
+pub mod mpi;
 #[allow(unsafe_code)]
 pub mod os;
 #[allow(unsafe_code)]

@@ -73,6 +73,7 @@ const SIGNATURES: &[(&str, &str, &str)] = &[
     ("dynamic_stitch", "iI==", ""),
     ("dynamic_partition", "xL", "num_partitions"),
     ("setdiff1d", "11", "index_dtype"),
+    ("collective_start collective_wait", "xn", "kind"),
     ("unique", "1", ""),
     ("orthonormalize", "2", ""),
     ("log_uniform_candidates", "n", "range_max unique stream seed_words"),

@@ -13,6 +13,7 @@ mod files;
 mod flonum;
 mod graph_class;
 mod protobuf;
+mod ranks;
 mod request;
 mod run;
 mod settings_class;
@@ -31,6 +32,7 @@ fn init(ruby: &Ruby) -> Result<(), Error> {
     system::define(native)?;
     files::define(native)?;
     protobuf::define(native)?;
+    ranks::define(native)?;
     settings_class::define(ruby, native)?;
     variable_class::define(ruby, native)?;
     graph_class::define(ruby, native)?;

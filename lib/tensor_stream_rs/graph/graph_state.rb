@@ -11,6 +11,9 @@ module TensorStreamRs
     # The store of its variables' values. A reset empties it, through the evaluators.
     attr_accessor :native_variables
 
+    # What has been found of each run's collectives; nil if it has none.
+    attr_reader :lockstep_verdicts
+
     # @return [Symbol] its own numerics, or else the process's
     def numerics = @numerics || TensorStreamRs.numerics
 
@@ -61,7 +64,7 @@ module TensorStreamRs
     def get_operation_by_name(name) = get_tensor_by_name(name)
 
     def reset
-      @bridges = @readers = @variable_scopes = @variable_names = @frames = @last_suffixes = @numerics = @requested_names = nil
+      @bridges = @readers = @variable_scopes = @variable_names = @frames = @last_suffixes = @numerics = @requested_names = @lockstep_verdicts = nil
       super
       Native.release_idle_memory
     end
@@ -77,6 +80,7 @@ module TensorStreamRs
     end
 
     def add_node(node, name = nil)
+      @lockstep_verdicts ||= {} if node.is_a?(TensorStream::Operation) && node.operation == :collective_wait
       enter_loop(node) if @frames && node.is_a?(TensorStream::Operation)
       # Groups and stitches skip shape inference, and a group claims to be a vector.
       Inference.refresh(node) if node.is_a?(TensorStream::ControlFlow) || node.is_a?(TensorStream::DynamicStitch)

@@ -16,6 +16,7 @@ module TensorStreamRs
 
     def run(fetches, options)
       callbacks = callbacks_for(fetches[0].graph)
+      Lockstep.check(fetches) if fetches[0].graph.lockstep_verdicts
       form = options[:as]
       observer = Observer.new(options[:log_intermediates], @profile_enabled) if @profile_enabled || options[:log_intermediates]
       profiler = Profile.current

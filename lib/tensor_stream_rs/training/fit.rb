@@ -80,7 +80,7 @@ module TensorStreamRs
           rows += batch.rows
         end
         @network.step = @progress.step += 1
-        @reporter.step(@progress, loss / rows)
+        @reporter.step(@progress, loss / [rows, 1].max)
       end
 
       def diverged(batch, loss)

@@ -8,7 +8,7 @@ module TensorStreamRs
       attr_accessor :seed, :step
 
       def initialize(net, objective, update, seed)
-        @net, @objective, @update, @team = net, objective, update, Team.new
+        @net, @objective, @update, @team = net, objective, update, Team.new(Distributed.rank, Distributed.size)
         @seed, @step = team.gather(seed || Random.rand(1 << 31)).first, 0
         @graph = TF.graph.tap { |own| own.numerics = :tensorflow }
         @session = TensorStream::Session.new(:rust_evaluator)
@@ -95,7 +95,7 @@ module TensorStreamRs
         built = within { call_net(table, use.is_a?(Array)) }
         within do
           built.score(objective, (use[1] if use.is_a?(Array))) unless use == :predict
-          @ops[built] = update.build(built.loss, net.trainable_variables, team) if use.is_a?(Array)
+          @ops[built] = update.build(built.loss, net.trainable_variables) if use.is_a?(Array)
         end
         @example = table.inputs[0...1]
         initialize_variables
@@ -129,7 +129,7 @@ module TensorStreamRs
         fresh = variables.reject(&:initialized?)
         return if fresh.empty?
 
-        session.reseed(seed * 1_000_003 - variables.take_while(&:initialized?).size - 1)
+        session.reseed(seed * 1_000_003 - net.variables.count(&:initialized?) - 1)
         within { session.run(TF.variables_initializer(fresh)) }
       end
     end

@@ -8,8 +8,9 @@ module TensorStreamRs
       SECONDS_BETWEEN_BARS = 0.1
       STEPS_BETWEEN_POINTS = 50
 
+      # mpirun gives every rank a terminal, even when its own output goes to a file.
       def initialize(verbose:, tensorboard:)
-        @verbose, @folder, @bar = verbose, tensorboard, verbose && $stdout.tty?
+        @verbose, @folder, @bar = verbose, tensorboard, verbose && $stdout.tty? && Distributed.size == 1
         @drawn_at = @started_at = 0.0
       end
 

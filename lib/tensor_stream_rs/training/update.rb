@@ -5,7 +5,7 @@ module TensorStreamRs
     # Builds the ops that change the weights.
     class Update
       # `apply` takes a step, after the batch that it is fed. `gather` only adds a batch's gradients up.
-      Ops = Struct.new(:apply, :gather)
+      Operations = Struct.new(:apply, :gather)
 
       attr_reader :accumulate
 
@@ -29,15 +29,15 @@ module TensorStreamRs
       end
 
       # @param loss [TensorStream::Tensor] summed over a batch's rows
-      def build(loss, variables, team)
+      def build(loss, variables)
         pairs = TF.gradients(loss, variables, [@share], unconnected_gradients: "none").zip(variables).select(&:first)
         Training.refuse("the loss depends on no trainable weight, so there is nothing to train") if pairs.empty?
-        return Ops.new(descend(team.summed(pairs)), nil) if accumulate == 1
+        return Operations.new(descend(pairs), nil) if accumulate == 1
 
         totals = pairs.map { |gradient, variable| [sum_for(variable).assign_add(gradient), variable] }
-        step = descend(team.summed(totals))
+        step = descend(totals)
         cleared = TF.control_dependencies([step]) { pairs.map { |_, variable| sum_for(variable).then { |sum| sum.assign(TF.zeros(sum.shape, sum.dtype)) } } }
-        Ops.new(TF.group(cleared), TF.group(totals.map(&:first)))
+        Operations.new(TF.group(cleared), TF.group(totals.map(&:first)))
       end
 
       # @param share [Float] each row's part in the step
@@ -55,7 +55,7 @@ module TensorStreamRs
       def sum_for(variable) = @sums[variable.name] ||= TF.variable(TF.zeros(variable.shape, variable.dtype), name: "#{variable.name}/sum", trainable: false)
 
       def descend(pairs)
-        gradients = pairs.map(&:first)
+        gradients = Distributed::Optimizer.new(@optimizer, reduction: :sum).combine(pairs).map(&:first)
         @clip_value&.then { |limit| gradients.map! { |gradient| TF.clip_by_value(gradient, -limit, limit) } }
         gradients, = TF.clip_by_global_norm(gradients, @clip_norm) if @clip_norm
         @optimizer.apply_gradients(gradients.zip(pairs.map(&:last)), global_step: @step)

@@ -1,6 +1,8 @@
 # frozen_string_literal: true
 
 GradientTable.rows do
+  ranks = TensorStreamRs::Distributed
+  row(:collective_wait, "on one rank", [2, 3]) { |x| [ranks.all_reduce(x), ranks.all_reduce(x, :min), ranks.all_gather(x), ranks.broadcast(x)] }
   row(:identity, "a control dependency", [3], [3]) { |a, b| ts.control_dependencies([b]) { a * a } }
   row(:print, "its first input", [2], [2]) { |a, b| ts.print(a, b) }
 

@@ -1,4 +1,4 @@
-//! Effects: kernels that use variables and random streams.
+//! Effects: kernels that use variables, random streams and other ranks.
 
 mod optimizers;
 mod random;
@@ -11,11 +11,12 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::elementwise::Program;
+use crate::context::world::{self, World};
 use crate::context::{Context, Variable};
 use crate::error::Result;
 use crate::ir::{Effect, Gradient, Planned, Update};
 use crate::tensor::{Buffer, Tensor, TensorType};
-use crate::{ensure, with_float};
+use crate::{ensure, error, with_float};
 
 /// It may hand back a buffer that others share.
 pub type EffectFn = Box<dyn Fn(&[&Buffer], &Context) -> Result<Option<Buffer>> + Send + Sync>;
@@ -91,6 +92,24 @@ pub fn bind_effect(effect: &Effect, inputs: &[TensorType], output: Option<&Tenso
             };
             (Box::new(draw), count.saturating_mul(500))
         }
+        // Waiting for other ranks must be interruptible, which the cost sees to.
+        Effect::Send(collective) => {
+            let shape = inputs[0].shape.clone();
+            let send = move |inputs: &[&Buffer], _: &Context| {
+                let ticket = ranks()?.send(collective.clone(), Tensor::new(&shape, inputs[0].clone())?)?;
+                Buffer::from_slice(&[ticket]).map(Some)
+            };
+            (Box::new(send), usize::MAX)
+        }
+        Effect::Receive => {
+            let result = result();
+            let receive = move |inputs: &[&Buffer], context: &Context| {
+                let received = ranks()?.wait(inputs[0].slice()[0], &context.workers)?;
+                ensure!(received.has_type(&result), Value, "its ticket is that of another tensor");
+                Ok(Some(received.into_buffer()))
+            };
+            (Box::new(receive), usize::MAX)
+        }
         Effect::Assert { message } => {
             let assert = move |inputs: &[&Buffer], _: &Context| {
                 let failed = inputs[0].bytes().iter().position(|&flag| flag == 0);
@@ -100,6 +119,10 @@ pub fn bind_effect(effect: &Effect, inputs: &[TensorType], output: Option<&Tenso
             (Box::new(assert), inputs[0].count())
         }
     }
+}
+
+fn ranks() -> Result<&'static World> {
+    world::current()?.ok_or_else(|| error!(Internal, "a process that is alone has planned a collective"))
 }
 
 /// Fails if another thread has replaced a variable since the run was planned.

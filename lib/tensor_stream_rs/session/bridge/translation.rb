@@ -34,6 +34,7 @@ module TensorStreamRs
         inputs, late = inputs(node, op, common.first(4)), tensor_options(node)
         late.each_value { |value| inputs << Record.operand(value, :stack, common.first(4)) }
         own = options(node, op, late)
+        own.push(:listed_rows, true) if gathered_rows(node)
         own.push(:tensor_options, late.keys) if late.any?
         WideLiterals.around(node, inputs, common) { |operands, shared| Record.new(op, operands, shared + own) }
       end
@@ -56,8 +57,14 @@ module TensorStreamRs
         # TensorStream 0.8 put the true branch first, and the predicate among the options.
         given = [node.options[:pred], given[1], given[0]] if op == :cond
         given = given.drop(1) if Traits[op].variable == :assign && given.size > 1 && op != :scatter_update
+        gathered_rows(node)&.then { |rows| given = [*given.map { |input| input.equal?(rows) ? rows.inputs[0] : input }, rows.inputs[1]] }
         given = [] if Traits[op].variable == :read
         given.map { |input| Record.operand(input, Traits[op].group ? :no_op : :stack, common) }
+      end
+
+      # An optimizer's gradient that is made of the ranks' rows. Their number is not known while planning, so the engine cannot see that it is sparse.
+      def gathered_rows(node)
+        node.inputs.find { |input| input&.operation == :gather_grad && input.inputs[0].operation == :collective_wait && input.options[:axis].eql?(0) } if Traits[node.operation].updates
       end
 
       def tensor_options(node) = node.options.select { |key, value| NUMERIC_OPTIONS.include?(key) && holds_tensor?(value) }

@@ -1,0 +1,45 @@
+"""One rank of scaling.rb on PyTorch, which finds the others on loopback through a file beside its inputs."""
+
+import json
+import os
+import runpy
+import sys
+from time import perf_counter
+
+import numpy
+import torch
+import torch_steps
+from peer_inputs import groups
+
+file, sizes, inputs = sys.argv[1:]
+rank, size = (int(os.environ[f"OMPI_COMM_WORLD_{name}"]) for name in ("RANK", "SIZE"))
+os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+torch.set_num_threads(1)
+torch.distributed.init_process_group("gloo", init_method=f"file://{inputs}.{os.getppid()}", rank=rank, world_size=size)
+
+
+class Model(torch.nn.Module):
+    def __init__(self, layers, loss):
+        super().__init__()
+        self.layers, self.loss = layers, loss
+        self.weights = torch.nn.ParameterList(weights for layer in layers for weights in layer)
+
+    def forward(self, x, y):
+        return self.loss(self.layers, x, y)
+
+
+def training(inputs, loss, optimizer, arrange=lambda weights: weights):
+    model = Model([[torch.nn.Parameter(arrange(torch_steps.tensor(array))) for array in layer] for layer in groups(inputs, "layer")], loss)
+    wrapped = torch.nn.parallel.DistributedDataParallel(model, gradient_as_bucket_view=True) if size > 1 else model
+    return torch_steps.stepping(inputs, wrapped, optimizer(model.parameters()))
+
+
+torch_steps.training = training
+step, times = runpy.run_path(file)["on_torch"](dict(numpy.load(inputs)), **json.loads(sizes)), []
+for number in range(24):
+    start = perf_counter()
+    step(number * size + rank)
+    times.append(perf_counter() - start)
+if rank == 0:
+    print(json.dumps({"seconds": sorted(times[4:])[10]}))
+torch.distributed.destroy_process_group()

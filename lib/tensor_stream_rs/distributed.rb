@@ -1,0 +1,70 @@
+# frozen_string_literal: true
+
+%w[job gradients optimizer].each { |file| require_relative "distributed/#{file}" }
+
+module TensorStreamRs
+  # Training on several processes, under Open MPI's `mpirun`. Every rank must run the same collectives in the same order.
+  # With no launcher there is one rank, and every collective is the identity.
+  module Distributed
+    class << self
+      # @return [Integer] this process's number, from 0
+      def rank = Job.place[0]
+
+      # @return [Integer] the number of ranks
+      def size = Job.place[1]
+
+      # @return [Numeric] the seconds after which a rank that waits for the others raises {LimitError}
+      attr_reader :timeout
+
+      # @param seconds [Numeric] 600 by default, or else `TENSOR_STREAM_MPI_TIMEOUT`
+      def timeout=(seconds)
+        Native.rank_timeout = Ops::Arguments.new(:Distributed).positive(seconds, "the timeout")
+        @timeout = seconds
+      end
+
+      # Combines the ranks' tensors, element by element, into the same bits on each.
+      # @param reduction [Symbol] `:sum`, `:mean`, `:min` or `:max`
+      # @return [TensorStream::Tensor]
+      def all_reduce(tensor, reduction = :sum, op: reduction, name: nil)
+        check = Ops::Arguments.new(:all_reduce)
+        kind = check.choice(op, "the reduction", %w[sum mean min max])
+        return collective(check.numeric(tensor), kind:, name:) unless kind == "mean"
+
+        HalfPrecision.compute(check.float(tensor)) { |input| TensorStream.div(collective(input, kind: "sum"), size, name:) }
+      end
+
+      # Joins the ranks' tensors along the first axis, whose lengths may differ.
+      # @return [TensorStream::Tensor]
+      def all_gather(tensor, name: nil) = Ops::Arguments.new(:all_gather).then { |check| collective(check.ranked(check.tensor(tensor), 1..), kind: "gather", name:) }
+
+      # Gives every rank the tensor of the rank `root`. The others' must have its type and shape.
+      # @return [TensorStream::Tensor]
+      def broadcast(tensor, from = 0, root: from, name: nil)
+        check = Ops::Arguments.new(:broadcast)
+        check.refuse("the root must be a rank below #{size}, not #{root.inspect}") unless root.is_a?(Integer) && root.between?(0, size - 1)
+        collective(check.tensor(tensor), kind: "broadcast", root:, name:)
+      end
+
+      # An op that gives variables the values that they have on the rank `root`. Run it after they are initialized or restored.
+      # @param variables [Array<TensorStream::Variable>] all of the default graph's by default, optimizers' slots included
+      # @return [TensorStream::Tensor]
+      def broadcast_variables(variables = TensorStream.global_variables, root: 0)
+        TensorStream.group(variables.map { |variable| Ops::Arguments.new(:broadcast_variables).variable(variable).assign(broadcast(variable, root)) })
+      end
+
+      # Exchanges Ruby values now, outside any graph.
+      # @param value [Object] anything that JSON can hold
+      # @return [Array] every rank's, in their order, as JSON gives them back
+      def all_gather_object(value) = (size == 1) ? JSON.parse(JSON.generate([value], allow_nan: true), allow_nan: true) : Job.exchange(value)
+
+      private
+
+      def collective(input, **options)
+        Job.place
+        Ops::Collectives.build(input, **options)
+      end
+    end
+
+    ENV.fetch("TENSOR_STREAM_MPI_TIMEOUT", "600").then { |text| self.timeout = Float(text, exception: false) || text }
+  end
+end

@@ -1,0 +1,97 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Distributed
+    # Sums gradients over the ranks. Dense ones go in a few buckets, last layers first, each as soon as the backward pass has it.
+    # @api private
+    class GradientSum
+      BUCKETS = 4
+      BUCKET_ELEMENTS = (1 << 14)..(6 << 20)
+      LABEL = "(the gradients of "
+
+      # What one collective sends, and its options.
+      Transfer = Struct.new(:input, :options)
+
+      # The gradients among `pairs` that are computed from such sums.
+      def self.summed(pairs)
+        found = Set.new.compare_by_identity
+        Traversal.postorder(pairs.filter_map { |gradient, _| gradient&.op }) { |node| node.inputs.flatten.grep(TensorStream::Tensor).map(&:op) }.each do |node, inputs|
+          found << node if node.options[:label]&.start_with?(LABEL) || inputs.any? { |input| found.include?(input) }
+        end
+        found
+      end
+
+      # @param pairs [Array] of a gradient and its variable
+      def initialize(pairs)
+        @pairs = pairs
+        @transfers = []
+        @results = {}
+      end
+
+      # @return [Array<TensorStream::Tensor>] each gradient's sum
+      def build
+        waiting = []
+        @pairs.each_index.reverse_each do |at|
+          terms = scatters(@pairs[at][0].op)
+          next add_rows(at, terms) if terms
+
+          waiting = flush(waiting) if waiting.any? && !joins?(waiting, at)
+          waiting << at
+          waiting = flush(waiting) if waiting.sum { |member| elements(member) || limit } >= limit
+        end
+        flush(waiting) if waiting.any?
+        finish
+      end
+
+      private
+
+      def elements(at) = @pairs[at][1].shape.num_elements
+
+      def limit = @limit ||= (@pairs.each_index.sum { |at| scatters(@pairs[at][0].op) ? 0 : elements(at).to_i } / BUCKETS).clamp(BUCKET_ELEMENTS)
+
+      def joins?(waiting, at) = (elements(at) || limit) < limit && @pairs[waiting.fetch(0)][0].data_type == @pairs[at][0].data_type
+
+      # The terms of a gradient that is a sum of gathered rows.
+      def scatters(node)
+        return [node] if node.operation == :gather_grad && node.options[:axis].eql?(0)
+        return scatters(node.inputs[0]) if node.operation == :identity && node.inputs.size == 1
+
+        node.inputs.map { |term| scatters(term) || (return nil) }.flatten if node.operation == :add_n
+      end
+
+      def transfer(input, kind, members)
+        shapes = members.map { |at| @pairs[at][1].then { |variable| "#{variable.name} #{variable.shape.shape}" } }
+        @transfers << Transfer.new(input, {kind:, label: "#{LABEL}#{shapes.join(", ")})"})
+        @transfers.size - 1
+      end
+
+      def flush(members)
+        gradients = members.map { |at| @pairs[at][0] }
+        number = transfer(members.one? ? gradients.fetch(0) : TensorStream.concat(gradients.map { |gradient| TensorStream.reshape(gradient, [-1]) }, 0), "sum", members)
+        first = 0
+        members.each do |at|
+          start, count = first, elements(at).to_i
+          @results[at] = ->(received) { members.one? ? received[number] : TensorStream.reshape(received[number][start...start + count], @pairs[at][1].shape) }
+          first += count
+        end
+        []
+      end
+
+      def add_rows(at, terms)
+        shape = TensorStream.shape(@pairs[at][1])
+        rows = terms.map { |term| TensorStream.reshape(term.inputs[0], TensorStream.concat([[TensorStream.size(term.inputs[1])], shape[1..]], 0)) }
+        indices = terms.map { |term| TensorStream.cast(TensorStream.reshape(term.inputs[1], [-1]), :int64) }
+        numbers = [rows, indices].map { |parts| transfer(TensorStream.concat(parts, 0), "gather", [at]) }
+        @results[at] = ->(received) { TensorStream._op(:gather_grad, received[numbers[0]], received[numbers[1]], shape, axis: 0) }
+      end
+
+      # Every transfer starts before any is waited for.
+      def finish
+        tickets = @transfers.map { |own| Ops::Collectives.start(own.input, **own.options) }
+        started = TensorStream.control_dependencies(tickets) { tickets.map { |ticket| TensorStream.identity(ticket) } }
+        received = @transfers.each_with_index.map { |own, number| Ops::Collectives.wait(own.input, started[number], **own.options) }
+        @pairs.each_index.map { |at| @results.fetch(at).call(received) }
+      end
+    end
+  end
+end

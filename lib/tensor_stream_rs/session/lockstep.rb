@@ -1,0 +1,25 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  # Refuses a run in which one rank might reach a collective that another does not.
+  # @api private
+  module Lockstep
+    def self.check(fetches)
+      nodes = fetches.map(&:op)
+      verdicts = nodes.fetch(0).graph.lockstep_verdicts
+      key = [nodes.fetch(0).graph.revision, *nodes.map(&:object_id)]
+      stray = verdicts.fetch(key) { verdicts[key] = stray(nodes) } or return
+
+      raise NodeErrors.about(stray, :Value, "a collective cannot be in a branch or a loop, which the ranks could take differently; " \
+        "compute it outside, and fetch it or make it a control dependency")
+    end
+
+    def self.stray(nodes)
+      certain = Traversal.postorder(nodes) { |node| (node.operation in :case | :cond) ? inputs(node).first((node.operation == :case) ? 1 : 0) : inputs(node) }
+      Traversal.postorder(nodes) { |node| inputs(node) }.keys.find { |node| node.operation == :collective_wait && (node.options[:frame] || !certain.key?(node)) }
+    end
+
+    def self.inputs(node) = [node.inputs, node.options.values].flatten.grep(TensorStream::Tensor).map(&:op)
+    private_class_method :stray, :inputs
+  end
+end
