@@ -38,7 +38,7 @@ RSpec.describe "the layout" do
         Dir.glob(line.split.map { |pattern| "#{pattern}.rb" }, base: lib).map { |file| [File.join(lib, file), part] }
       end.uniq(&:first).to_h.then { |loaded| loaded.merge(loaded_on_first_use.to_h { |file| [file, loaded.values.max] }) }
     end
-    let(:loaded_on_first_use) { [TensorStreamRs::Exchange, TensorStreamRs::Trainer].then { $LOADED_FEATURES.select { |file| file.start_with?(lib) && file.match?(%r{_rs/(exchange|layers|train|tensor_board)[^.]*[.]rb\z}) } } }
+    let(:loaded_on_first_use) { [TensorStreamRs::Exchange, TensorStreamRs::Distributed, TensorStreamRs::Layers, TensorStreamRs::Trainer].then { $LOADED_FEATURES.select { |file| file.start_with?(lib) && file.match?(%r{_rs/(exchange|distributed|layers|train|tensor_board)[^.]*[.]rb\z}) } } }
     let(:modules) { ObjectSpace.each_object(Module).select { |owner| name_of(owner) }.flat_map { |owner| [owner, owner.singleton_class] } }
 
     def name_of(owner) = Module.instance_method(:name).bind_call(owner)

@@ -48,7 +48,7 @@ module TensorStreamRs
       # An op that gives variables the values that they have on the rank `root`. Run it after they are initialized or restored.
       # @param variables [Array<TensorStream::Variable>] all of the default graph's by default, optimizers' slots included
       # @return [TensorStream::Tensor]
-      def broadcast_variables(variables = TensorStream.global_variables, root: 0)
+      def broadcast_variables(variables = TensorStream.get_collection(TensorStream::GraphKeys::GLOBAL_VARIABLES), root: 0)
         TensorStream.group(variables.map { |variable| Ops::Arguments.new(:broadcast_variables).variable(variable).assign(broadcast(variable, root)) })
       end
 
@@ -65,6 +65,8 @@ module TensorStreamRs
       end
     end
 
-    ENV.fetch("TENSOR_STREAM_MPI_TIMEOUT", "600").then { |text| self.timeout = Float(text, exception: false) || text }
+    ENV.fetch("TENSOR_STREAM_MPI_TIMEOUT", "600").then do |text|
+      self.timeout = Float(text, exception: false) || raise(TensorStream::ValueError, "TENSOR_STREAM_MPI_TIMEOUT must be a number of seconds, not #{text.inspect}")
+    end
   end
 end

@@ -35,7 +35,7 @@ end
 
 sources = Dir["lib/**/*.rb"].map { |path| File.read(path, encoding: "UTF-8") }.join
 internal = sources.scan(/# @api private\n  (?:class|module) (\w+)/).flatten.map(&:to_sym) << :Native
-TensorStreamRs::Trainer.name # Loads the rest.
+%i[Distributed Layers Trainer].each { |name| TensorStreamRs.const_get(name) }
 (TensorStreamRs.constants - internal).sort.each do |name|
   constant = TensorStreamRs.const_get(name)
   puts "TensorStreamRs::#{name}#{" < #{constant.superclass}" if constant.is_a?(Class)}"
@@ -46,6 +46,7 @@ end
   puts layer
   list_module(layer)
 end
+list_module(TensorStreamRs::Distributed::Optimizer)
 list_methods("TensorStream::Variable#", %i[initialized? load].map { |name| TensorStream::Variable.instance_method(name) })
 puts "TensorStreamRs::Profile::Row #{TensorStreamRs::Profile::Row.members}"
 list_module(TensorStreamRs)
@@ -57,4 +58,4 @@ list_methods("TensorStream::Graph#", %i[numerics numerics=].map { |name| TensorS
 list_methods("TensorStream::Session#", %i[run reseed].map { |name| TensorStream::Session.instance_method(name) })
 puts "TensorStream::Session#run options #{TensorStreamRs::Running::OPTIONS}"
 
-Dir["{lib,src,ext}/**/*.{rb,rs}"].flat_map { |path| File.binread(path).scan(/"(TENSOR_STREAM_[A-Z]+)"/) }.flatten.uniq.sort.each { |name| puts "ENV #{name}" }
+Dir["{lib,src,ext}/**/*.{rb,rs}"].flat_map { |path| File.binread(path).scan(/"(TENSOR_STREAM_[A-Z_]+)"/) }.flatten.uniq.sort.each { |name| puts "ENV #{name}" }

@@ -26,5 +26,6 @@ pub fn define(native: RModule) -> Result<(), Error> {
     native.define_singleton_method("launched?", function!(world::is_launched, 0))?;
     native.define_singleton_method("join_ranks", function!(join, 1))?;
     native.define_singleton_method("leave_ranks", function!(leave, 0))?;
+    native.define_singleton_method("ranks_failed?", function!(world::has_failed, 0))?;
     native.define_singleton_method("rank_timeout=", function!(set_timeout, 1))
 }

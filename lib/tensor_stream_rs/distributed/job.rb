@@ -11,6 +11,8 @@ module TensorStreamRs
       LIBRARY = RUBY_PLATFORM.include?("darwin") ? "libmpi.40.dylib" : "libmpi.so.40"
       # Ruby must keep its own signal handlers, and a wait must not take the core from the backward pass.
       PARAMETERS = {"OMPI_MCA_opal_signal" => "", "OMPI_MCA_mpi_yield_when_idle" => "1"}.freeze
+      LAUNCHERS = %w[mpirun mpiexec orterun orted prterun prted].freeze
+      GRACE_SECONDS = 4
       JOINING = Mutex.new
 
       class << self
@@ -41,8 +43,20 @@ module TensorStreamRs
         def leave_at_exit(pid)
           at_exit do
             failure = $!
-            Native.leave_ranks if Process.pid == pid && (failure.nil? || (failure.is_a?(SystemExit) && failure.success?))
+            next unless Process.pid == pid
+
+            end_launcher_later if Native.ranks_failed?
+            Native.leave_ranks if failure.nil? || (failure.is_a?(SystemExit) && failure.success?)
           end
+        end
+
+        # mpirun would wait for a machine that is cut off until TCP gives up, a quarter of an hour later. Two signals end it at once.
+        def end_launcher_later
+          program = "/proc/#{Process.ppid}/comm"
+          return unless File.exist?(program) && LAUNCHERS.include?(File.read(program).chomp)
+
+          script = "sleep #{GRACE_SECONDS}; grep -qx \"$2\" /proc/$1/comm && kill $1 && sleep 1 && kill $1"
+          spawn("sh", "-c", script, "sh", Process.ppid.to_s, File.read(program).chomp, pgroup: true, in: File::NULL, out: File::NULL, err: File::NULL)
         end
 
         # The same for ranks that the launcher has bound to the same cores of one machine, or has not bound.

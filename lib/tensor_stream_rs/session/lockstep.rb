@@ -4,6 +4,9 @@ module TensorStreamRs
   # Refuses a run in which one rank might reach a collective that another does not.
   # @api private
   module Lockstep
+    # How many of its inputs a branching op always runs.
+    ALWAYS_RUN = {case: 1, cond: 0}.freeze
+
     def self.check(fetches)
       nodes = fetches.map(&:op)
       verdicts = nodes.fetch(0).graph.lockstep_verdicts
@@ -15,7 +18,7 @@ module TensorStreamRs
     end
 
     def self.stray(nodes)
-      certain = Traversal.postorder(nodes) { |node| (node.operation in :case | :cond) ? inputs(node).first((node.operation == :case) ? 1 : 0) : inputs(node) }
+      certain = Traversal.postorder(nodes) { |node| inputs(node).then { |all| all.first(ALWAYS_RUN.fetch(node.operation, all.size)) } }
       Traversal.postorder(nodes) { |node| inputs(node) }.keys.find { |node| node.operation == :collective_wait && (node.options[:frame] || !certain.key?(node)) }
     end
 

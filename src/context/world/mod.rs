@@ -72,6 +72,11 @@ pub fn leave(workers: &Workers) -> Result<()> {
     world.receive(&result, Duration::MAX, workers)
 }
 
+/// Whether this rank has given up waiting, or found the ranks out of step.
+pub fn has_failed() -> bool {
+    matches!(WORLD.get(), Some(Ok(world)) if world.failure.get().is_some())
+}
+
 pub fn set_timeout(timeout: Duration) {
     TIMEOUT_MILLISECONDS.store(timeout.as_millis().try_into().unwrap_or(u64::MAX), Relaxed);
 }
