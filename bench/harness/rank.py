@@ -1,4 +1,4 @@
-"""One rank of scaling.rb on PyTorch, which finds the others on loopback through a file beside its inputs."""
+"""One of scaling.rb's two ranks on PyTorch, which finds the others on loopback through a file beside its inputs."""
 
 import json
 import os
@@ -30,16 +30,22 @@ class Model(torch.nn.Module):
 
 def training(inputs, loss, optimizer, arrange=lambda weights: weights):
     model = Model([[torch.nn.Parameter(arrange(torch_steps.tensor(array))) for array in layer] for layer in groups(inputs, "layer")], loss)
-    wrapped = torch.nn.parallel.DistributedDataParallel(model, gradient_as_bucket_view=True) if size > 1 else model
+    wrapped = torch.nn.parallel.DistributedDataParallel(model, gradient_as_bucket_view=True) if shared else model
     return torch_steps.stepping(inputs, wrapped, optimizer(model.parameters()))
 
 
-torch_steps.training = training
-step, times = runpy.run_path(file)["on_torch"](dict(numpy.load(inputs)), **json.loads(sizes)), []
-for number in range(24):
+def timed(step, number):
+    torch.distributed.barrier()
     start = perf_counter()
-    step(number * size + rank)
-    times.append(perf_counter() - start)
+    step and step(number * 2 + rank)
+    torch.distributed.barrier()
+    return perf_counter() - start
+
+
+torch_steps.training, steps = training, []
+for shared in (False, True):
+    steps.append(runpy.run_path(file)["on_torch"](dict(numpy.load(inputs)), **json.loads(sizes)))
+times = [[timed(step, number) for step in [steps[0] if rank == 0 else None, *steps]] for number in range(14)]
 if rank == 0:
-    print(json.dumps({"seconds": sorted(times[4:])[10]}))
+    print(json.dumps({"times": times[2:]}))
 torch.distributed.destroy_process_group()
