@@ -19,7 +19,7 @@ module TensorStreamRs
     # The narrowest usual type that holds every number in `value`; nil if it holds anything else, or nothing.
     def self.type(value)
       return (INT32.cover?(value) ? :int32 : :int64) if value.is_a?(Integer)
-      return float_type if value.is_a?(Numeric)
+      return value.is_a?(Dimension) ? type(value.to_int) : float_type if value.is_a?(Numeric)
       return unless value.is_a?(Array)
 
       items = leaves(value)
@@ -34,6 +34,7 @@ module TensorStreamRs
     # @param exact [Boolean] whether even a whole Float stays a float, as it must in a division
     def self.beside(tensor, value, exact: false)
       return value if value.is_a?(TensorStream::Tensor)
+      return beside(tensor, value.to_int) if value.is_a?(Dimension)
       return native(value, tensor.data_type) if NativeConstant.source?(value)
 
       wanted, own = tensor.data_type, type(value)

@@ -7,12 +7,12 @@ module TensorStreamRs
     module Dims
       # Accepts what users write for a shape, where -1 also means unknown.
       def self.from(shape)
-        shape = shape.shape if shape.is_a?(TensorStream::TensorShape)
+        shape = Dimension.plain(shape)
         shape = [shape] if shape.is_a?(Integer)
         return unless shape.is_a?(Array)
 
         shape.map do |item|
-          length = item.is_a?(TensorStream::TensorShape) ? item.shape : item
+          length = Dimension.plain(item)
           length if length.is_a?(Integer) && length >= 0
         end
       end

@@ -9,10 +9,10 @@ module TensorStreamRs
       WIDTH_ORDER = (INTEGERS + FLOATS).each_with_index.to_h.freeze
       SIGNED = %i[int8 int16 int32 int64].freeze
       SIGNED_FOR = {uint8: :int16, uint16: :int32, uint32: :int64, uint64: :int64}.freeze
-      ALIASES = {float: :float32, int: :int32}.freeze
+      ALIASES = {float: :float32, int: :int32, bool: :boolean}.freeze
       KNOWN = [*INTEGERS, *FLOATS, :boolean, :string].freeze
-      # TensorStream declares some nodes :unknown, and the engine also takes :bool.
-      ACCEPTED = [*KNOWN, *ALIASES.keys, :bool, :unknown].flat_map { |name| [name, name.to_s] }.to_set.freeze
+      # TensorStream declares some nodes :unknown.
+      ACCEPTED = [*KNOWN, *ALIASES.keys, :unknown].flat_map { |name| [name, name.to_s] }.to_set.freeze
 
       # The rule for an op whose result has the widest type among its inputs.
       PROMOTED = ->(op) { op.promoted }

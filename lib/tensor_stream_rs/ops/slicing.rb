@@ -61,7 +61,7 @@ module TensorStreamRs
           return TF.boolean_mask(self, index) if index.is_a?(TensorStream::Tensor) && index.data_type == :boolean
           return super(index) unless index.is_a?(Range)
 
-          first, last = [index.begin, index.end].map { |bound| bound.is_a?(TensorStream::TensorShape) ? bound.shape : bound }
+          first, last = [index.begin, index.end].map { |bound| Dimension.plain(bound) }
           _op(:strided_slice, self, [first || 0], [RangeIndex.limit(self, last, index.exclude_end? ? 0 : 1)], [1])
         end
 

@@ -106,6 +106,7 @@ module TensorStreamRs
         def convert_to_tensor(given = nil, type = nil, label = nil, value: given, dtype: type, name: label)
           Inference::Types.check(dtype)
           return value if value.nil? || value.is_a?(TensorStream::Tensor)
+          return convert_to_tensor(value.to_int, dtype:, name:) if value.is_a?(Dimension)
           return NativeConstant.new(value, dtype:, name:, internal: true) if NativeConstant.source?(value)
 
           if value.is_a?(Array) && value.none?(TensorStream::Tensor) && Literals.leaves(value).any?(TensorStream::Tensor)

@@ -20,7 +20,7 @@ module TensorStreamRs
       WORDS = {"nil" => nil, "true" => true, "false" => false}.freeze
       # Shapes are short, so a longer Array is not searched for dimensions.
       LONGEST_SHAPE = 32
-      NEEDS_CARE = ->(value) { value in nil | Array | Hash | TensorStream::TensorShape }
+      NEEDS_CARE = ->(value) { value in nil | Array | Hash | TensorStream::TensorShape | Dimension }
 
       attr_reader :label
 
@@ -124,8 +124,8 @@ module TensorStreamRs
 
       # Turns static shapes and their dimensions into Arrays and Integers.
       def plain(value, depth = 2)
-        return value.shape if value.is_a?(TensorStream::TensorShape)
-        return value unless value.is_a?(Array) && depth.positive? && value.size <= LONGEST_SHAPE && value.any? { |item| item in TensorStream::TensorShape | Array }
+        return Dimension.plain(value) unless value.is_a?(Array)
+        return value unless depth.positive? && value.size <= LONGEST_SHAPE && value.any? { |item| item in TensorStream::TensorShape | Dimension | Array }
 
         value.map { |item| plain(item, depth - 1) }
       end

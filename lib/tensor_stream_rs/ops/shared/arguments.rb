@@ -42,7 +42,7 @@ module TensorStreamRs
         typed(result, role, "integer") { |type| Inference::Types.integer?(type) }
       end
 
-      def boolean(value, role = "the input") = typed(tensor(value, role), role, "boolean") { |type| type == :boolean }
+      def boolean(value, role = "the input") = typed(tensor(value, role), role, "boolean") { |type| Inference::Types.same?(type, :boolean) }
 
       # A scalar that cannot be negative.
       def count(value, role)

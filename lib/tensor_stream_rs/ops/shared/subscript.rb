@@ -18,7 +18,7 @@ module TensorStreamRs
       end
 
       def apply(items)
-        placed = place(items.map { |item| stride(item) || plain(item) })
+        placed = place(items.map { |item| stride(item) || Dimension.plain(item) })
         strides, others = placed.partition { |item, _| item.is_a?(Stride) }
         # From the inside out, so that adding or dropping an axis renumbers none that is still to come.
         others.reverse.reduce(sliced(strides)) { |result, (item, axis)| item.nil? ? TF.expand_dims(result, axis) : pick(result, item, axis) }
@@ -26,13 +26,11 @@ module TensorStreamRs
 
       private
 
-      def plain(item) = item.is_a?(TensorStream::TensorShape) ? item.shape : item
-
       def stride(item)
         return unless item in Range | Enumerator::ArithmeticSequence
 
         step = item.is_a?(Range) ? 1 : item.step
-        start, last = [item.begin, item.end].map { |bound| bound && position(plain(bound)) }
+        start, last = [item.begin, item.end].map { |bound| bound && position(Dimension.plain(bound)) }
         @check.refuse("a step must be an Integer, not #{step}") unless step.is_a?(Integer)
         Stride.new(start, (last && !item.exclude_end?) ? past(last, step <=> 0) : last, step)
       end
