@@ -48,6 +48,8 @@ RSpec.describe "a job under mpirun" do
       found = reports(ranks, "by_hand")
       expect(found.map { |report| report[:weights] }.uniq.size).to eq(1)
       expect_close(found[0][:weights], alone[:weights], tolerance: 1e-5)
+      waits = found[0][:waits]
+      expect(waits[:receive] + waits[:collective_wait]).to eq(waits[:send])
       steps = found[0][:steps]
       expect(steps.grep(/\Asend/).size).to be_between(4, 7)
       expect(steps.index { |step| step.start_with?("send") }).to be < steps.rindex { |step| step.start_with?("mat_mul") }

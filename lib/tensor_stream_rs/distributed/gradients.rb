@@ -71,7 +71,7 @@ module TensorStreamRs
         first = 0
         members.each do |at|
           start, count = first, elements(at).to_i
-          @results[at] = ->(received) { members.one? ? received[number] : TensorStream.reshape(received[number][start...start + count], @pairs[at][1].shape) }
+          @results[at] = ->(drained, _) { members.one? ? drained[number] : TensorStream.reshape(drained[number][start...start + count], @pairs[at][1].shape) }
           first += count
         end
         []
@@ -82,7 +82,7 @@ module TensorStreamRs
         rows = terms.map { |term| TensorStream.reshape(term.inputs[0], TensorStream.concat([[TensorStream.size(term.inputs[1])], shape[1..]], 0)) }
         indices = terms.map { |term| TensorStream.cast(TensorStream.reshape(term.inputs[1], [-1]), :int64) }
         numbers = [rows, indices].map { |parts| transfer(TensorStream.concat(parts, 0), "gather", [at]) }
-        @results[at] = ->(received) { TensorStream._op(:gather_grad, received[numbers[0]], received[numbers[1]], shape, axis: 0) }
+        @results[at] = ->(drained, received) { TensorStream._op(:gather_grad, received[numbers[0]], drained[numbers[1]], shape, axis: 0) }
       end
 
       # Every transfer starts before any is waited for.
@@ -90,7 +90,9 @@ module TensorStreamRs
         tickets = @transfers.map { |own| Ops::Collectives.start(own.input, **own.options) }
         started = TensorStream.control_dependencies(tickets) { tickets.map { |ticket| TensorStream.identity(ticket) } }
         received = @transfers.each_with_index.map { |own, number| Ops::Collectives.wait(own.input, started[number], **own.options) }
-        @pairs.each_index.map { |at| @results.fetch(at).call(received) }
+        # A result that no run waited for would be kept for ever.
+        drained = TensorStream.control_dependencies(received) { received.map { |tensor| TensorStream.identity(tensor) } }
+        @pairs.each_index.map { |at| @results.fetch(at).call(drained, received) }
       end
     end
   end

@@ -20,5 +20,7 @@ ranks.broadcast_variables.run
 feed_dict = {ids => own.map { |row| [row % 5, row * 7] }}
 3.times { [step, own_gradients].each { |op| op.run(feed_dict:) } }
 steps = TensorStreamRs.explain(step, feed_dict:).steps
-report = {weights: tf.session.run(tf.trainable_variables).flatten, steps: steps.map { |one| [one.kernel, one.inputs, one.outputs].join(" ") }}
+first = optimizer.compute_gradients(loss)[1][0]
+waits = TensorStreamRs.explain(first, feed_dict:).steps.map(&:kernel).tally
+report = {waits:, weights: tf.session.run(tf.trainable_variables).flatten, steps: steps.map { |one| [one.kernel, one.inputs, one.outputs].join(" ") }}
 File.write("#{ARGV[0]}/#{ranks.rank}.json", JSON.generate(report))
