@@ -40,6 +40,10 @@ RSpec.describe "Numo arrays" do
     expect(original.to_a).to eq([1, 2])
   end
 
+  it "reads a view of rank 0" do
+    expect([Numo::DFloat, Numo::Int32].map { |type| tensor(type.new(2, 3).seq[1, 2, false]).to_a }).to eq([5, 5])
+  end
+
   it "refuses complex and unfilled arrays" do
     [Numo::DComplex[1], Numo::DFloat.new(2)].each { |array| expect { tensor(array) }.to raise_error(TensorStream::ValueError, /Numo::D/) }
   end

@@ -40,6 +40,8 @@ module TensorStreamRs
 
     def self.bytes(array)
       array = Numo::UInt8.cast(array) if array.is_a?(Numo::Bit)
+      # Numo aborts the process on the bytes of a view of rank 0.
+      array = array.dup if array.ndim.zero?
       (array.byte_swapped? ? array.swap_byte : array).to_binary
     rescue RuntimeError => error
       raise TensorStream::ValueError, "cannot read a #{array.class}: #{error.message}"
