@@ -8,15 +8,17 @@ pub fn memory() -> usize {
     limits.chain(super::os::physical_memory()).min().unwrap_or(isize::MAX as usize)
 }
 
-/// A limit may be set on the process's own cgroup, as systemd does, or on any above it.
+/// A limit may be set on the process's own cgroup, as systemd does, or on any above it. Beyond `memory.high` the
+/// kernel throttles a process almost to a halt.
 fn limit_files(groups: &str) -> impl Iterator<Item = PathBuf> {
     let paths = groups.lines().filter_map(|line| match line.splitn(3, ':').collect::<Vec<_>>()[..] {
-        [_, "", path] => Some(("/sys/fs/cgroup", path, "memory.max")),
-        [_, "memory", path] => Some(("/sys/fs/cgroup/memory", path, "memory.limit_in_bytes")),
+        [_, "", path] => Some(("/sys/fs/cgroup", path, &["memory.max", "memory.high"][..])),
+        [_, "memory", path] => Some(("/sys/fs/cgroup/memory", path, &["memory.limit_in_bytes"][..])),
         _ => None,
     });
-    paths.flat_map(|(root, path, file)| {
-        Path::new(path.trim_start_matches('/')).ancestors().map(move |group| Path::new(root).join(group).join(file))
+    paths.flat_map(|(root, path, files)| {
+        let groups = Path::new(path.trim_start_matches('/')).ancestors();
+        groups.flat_map(move |group| files.iter().map(move |file| Path::new(root).join(group).join(file)))
     })
 }
 
@@ -29,8 +31,11 @@ mod tests {
         let expected = [
             "/sys/fs/cgroup/memory/memory.limit_in_bytes",
             "/sys/fs/cgroup/system.slice/puma.service/memory.max",
+            "/sys/fs/cgroup/system.slice/puma.service/memory.high",
             "/sys/fs/cgroup/system.slice/memory.max",
+            "/sys/fs/cgroup/system.slice/memory.high",
             "/sys/fs/cgroup/memory.max",
+            "/sys/fs/cgroup/memory.high",
         ];
         let files = limit_files("4:memory:/\n3:cpu:/other\n0::/system.slice/puma.service\n");
         assert_eq!(Vec::from_iter(files), expected.map(PathBuf::from));
