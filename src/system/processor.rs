@@ -1,4 +1,8 @@
 //! Instructions that safe Rust cannot name: those for the caches, and for the floating-point mode.
+//!
+//! Rust's documentation calls it undefined behaviour to run Rust code in any but the default floating-point mode, as the
+//! compiler assumes that mode when it folds and moves arithmetic. We do so knowingly. All that can differ is whether a
+//! subnormal is taken for zero, and no `unsafe` code takes an address or a length from a float.
 
 /// Asks for a cache line that will soon be needed. Any address will do.
 #[inline(always)]
