@@ -23,7 +23,7 @@ module TensorStreamRs
         case value
         when Integer then value
         when Array then value.map { |item| of(item, depth) } if value.size <= LONGEST
-        when TensorStream::TensorShape, Dimension then of(value.value, depth)
+        when TensorStream::TensorShape, Dimension then of(Dimension.plain(value), depth)
         when TensorStream::Tensor then (computed(value.op, depth - 1) if depth.positive?) || blank(value.op)
         end
       end
