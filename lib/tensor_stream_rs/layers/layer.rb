@@ -25,7 +25,7 @@ module TensorStreamRs
       end
 
       # Builds the layer's result in the default graph.
-      def call(*) = refuse("must define call")
+      def call(*_inputs) = refuse("must define call")
 
       # Learns the sizes of its weights without any data, as the first call would.
       # @param shape [Array<Integer, nil>] of the input, with the batch
