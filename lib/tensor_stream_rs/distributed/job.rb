@@ -53,10 +53,11 @@ module TensorStreamRs
         # mpirun would wait for a machine that is cut off until TCP gives up, a quarter of an hour later. Two signals end it at once.
         def end_launcher_later
           program = "/proc/#{Process.ppid}/comm"
-          return unless File.exist?(program) && LAUNCHERS.include?(File.read(program).chomp)
+          name = File.read(program).chomp if File.exist?(program)
+          return unless name && LAUNCHERS.include?(name)
 
           script = "sleep #{GRACE_SECONDS}; grep -qx \"$2\" /proc/$1/comm && kill $1 && sleep 1 && kill $1"
-          spawn("sh", "-c", script, "sh", Process.ppid.to_s, File.read(program).chomp, pgroup: true, in: File::NULL, out: File::NULL, err: File::NULL)
+          spawn("sh", "-c", script, "sh", Process.ppid.to_s, name, pgroup: true, in: File::NULL, out: File::NULL, err: File::NULL)
         end
 
         # The same for ranks that the launcher has bound to the same cores of one machine, or has not bound.

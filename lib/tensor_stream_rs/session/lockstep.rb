@@ -18,11 +18,9 @@ module TensorStreamRs
     end
 
     def self.stray(nodes)
-      certain = Traversal.postorder(nodes) { |node| inputs(node).then { |all| all.first(ALWAYS_RUN.fetch(node.operation, all.size)) } }
-      Traversal.postorder(nodes) { |node| inputs(node) }.keys.find { |node| node.operation == :collective_wait && (node.options[:frame] || !certain.key?(node)) }
+      certain = Traversal.postorder(nodes) { |node| Readers.sources(node).then { |all| all.first(ALWAYS_RUN.fetch(node.operation, all.size)) } }
+      Traversal.postorder(nodes) { |node| Readers.sources(node) }.keys.find { |node| node.operation == :collective_wait && (node.options[:frame] || !certain.key?(node)) }
     end
-
-    def self.inputs(node) = [node.inputs, node.options.values].flatten.grep(TensorStream::Tensor).map(&:op)
-    private_class_method :stray, :inputs
+    private_class_method :stray
   end
 end
