@@ -60,6 +60,40 @@ RSpec.describe "Images" do
     expect(TensorStreamRs::Tensor.new(dulled, dtype: :float32).allclose?(gray, atol: 2)).to be(true)
   end
 
+  %w[arithmetic arithmetic_progressive cmyk restarts rgb_coded sampled_1x2 sampled_chroma].product([1, 3]) do |kind, channels|
+    it "decodes #{kind}.jpg to #{channels} channels as libjpeg does" do
+      decoded = session.run(ts.image.decode_jpeg(image("#{kind}.jpg"), channels:))
+      expect(decoded.flatten).to eq(image("#{kind}.#{channels}.pnm").bytes.last(19 * 21 * channels))
+    end
+  end
+
+  def decoded_jpeg(bytes) = session.run(ts.image.decode_jpeg(bytes), as: :tensor)
+
+  %w[baseline gray progressive restarts].each do |kind|
+    it "passes over stray bytes, and a missing end marker, in #{kind}.jpg" do
+      clean = image("#{kind}.jpg")
+      strays = [clean.index("\xff\xdb".b), clean.rindex("\xff\xda".b)].map { |at| clean.dup.insert(at, "\0\1stray") }
+      expect([*strays, clean[...-1], clean[...-2], "#{clean}trailer"].map { |bytes| decoded_jpeg(bytes) }).to all(eq(decoded_jpeg(clean)))
+    end
+  end
+
+  %w[baseline progressive restarts arithmetic arithmetic_progressive].each do |kind|
+    it "does not take #{kind}.jpg that is cut short for one that lacks only its end marker" do
+      clean = image("#{kind}.jpg")
+      (0...clean.size - 4).each do |length|
+        expect { decoded_jpeg(clean[0, length]) }.to raise_error(TensorStream::Evaluator::EvaluatorExcecutionException, /damaged/), "at #{length} of #{clean.size}"
+      end
+    end
+  end
+
+  it "calls a kind of JPEG that it cannot read unsupported" do
+    frame = "\xff\xc0\0\x11\x08".b
+    others = ["\xff\xc1\0\x11\x0c", "\xff\xc5\0\x11\x08"].map { |other| image("baseline.jpg").sub(frame, other.b) }
+    [image("sampled_3x1.jpg"), *others].zip(["sampling factor is 3", "12 bits", "hierarchical"]) do |bytes, cause|
+      expect { decoded_jpeg(bytes) }.to raise_error(TensorStream::Evaluator::EvaluatorExcecutionException, /unsupported JPEG: .*#{cause}/)
+    end
+  end
+
   it "raises for a damaged image" do
     {decode_png: %w[rgba16.png], decode_jpeg: %w[baseline.jpg progressive.jpg gray.jpg]}.each do |decode, names|
       names.flat_map { |name| ["", "text", image(name)[0, 30], image(name)[0...-30]] }.each do |bytes|

@@ -1,6 +1,7 @@
 //! PNG and JPEG. An image is a uint8 or uint16 tensor of shape [height, width, channels].
 
 mod jpeg;
+mod jpeg_outline;
 mod png;
 mod resize;
 
