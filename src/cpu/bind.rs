@@ -7,13 +7,14 @@ use super::movement::strided::Strided;
 use super::movement::{concat, gather, scatter};
 use super::reduce::combine::Reduction;
 use super::reduce::index::IndexReduction;
-use super::reduce::{normalize, scan, softmax, sort};
+use super::reduce::{narrow, normalize, scan, softmax, sort};
 use super::simd::number::Float;
 use super::window::{conv, depthwise, pool};
 use crate::context::{Context, Workers};
 use crate::error::Result;
 use crate::ir::geometry::{Region, Window};
 use crate::ir::{self, Convolution, Expression, Pooling, Primitive, Requirement};
+use crate::tensor::axes::Matrices;
 use crate::tensor::{Buffer, Number, TensorType, shape};
 use crate::{dispatch, ensure, with_arithmetic, with_element, with_float, with_number};
 
@@ -81,12 +82,17 @@ pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]
                 move |x, out, workers| with_arithmetic!(x[0].dtype(), T => reduction.run::<T>(search, x[0].slice(), out.slice_mut(), workers)),
             )
         }
+        Primitive::NarrowReduce { fold, reduced } => {
+            let layout = Matrices::new(&input.shape, &reduced);
+            kernel(read, move |x, out, workers| narrow::reduce(fold, &layout, x[0], out, workers))
+        }
         Primitive::Scan { reducer, axis, exclusive, reverse } => {
             let around = shape::around(&input.shape, axis);
             kernel(read * 4, move |x, out, workers| {
-                with_arithmetic!(out.dtype(), T => {
-                    scan::scan::<T>(reducer, around, exclusive, reverse, x[0].slice(), out.slice_mut(), workers)
-                })
+                // Wrapping totals are the same bits, signed or not.
+                dispatch!(out.dtype(), T => scan::scan::<T>(reducer, around, exclusive, reverse, x[0].slice(), out.slice_mut(), workers);
+                    F32 => f32, F64 => f64, I64 | U64 => u64, I32 | U32 => u32, I16 | U16 => u16, I8 | U8 => u8;
+                    unreachable!("ops widen their operands first"))
             })
         }
         Primitive::Softmax { log } => kernel(read * 3, move |x, out, workers| {

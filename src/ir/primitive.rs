@@ -64,6 +64,11 @@ pub enum Primitive {
         search: Search,
         reduced: Vec<bool>,
     },
+    /// Of booleans, or of integers of up to 32 bits. A search gives int64, and the others the input's type.
+    NarrowReduce {
+        fold: Fold,
+        reduced: Vec<bool>,
+    },
     Scan {
         reducer: Reducer,
         axis: usize,
@@ -166,6 +171,14 @@ pub enum Pooling {
     MaxSelect,
     Average,
     AverageGradient,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Fold {
+    Combine(Reducer),
+    /// Rounded towards zero. The total must fit in 64 bits.
+    Mean,
+    Search(Search),
 }
 
 /// `Max` and `Min` pass NaN on.

@@ -3,8 +3,8 @@
 use super::lowering::{Call, axis_mask};
 use super::{Family, Role};
 use crate::error::Result;
-use crate::ir::ScalarOp::{Div, HighWord, LowWord, MeanOfWords, Not, SquaredDifference};
-use crate::ir::{Function, Primitive, Reducer, Search, Val, Value};
+use crate::ir::ScalarOp::{Div, HighWord, LowWord, MeanOfWords, SquaredDifference};
+use crate::ir::{Fold, Function, Primitive, Reducer, Search, Val, Value};
 use crate::tensor::{DType, Shape, Tensor, TensorType, shape};
 use crate::{bail, ensure};
 
@@ -50,18 +50,32 @@ fn finish(call: &Call, result: &Val, x: &Val, reduced: &[bool]) -> Result<Value>
     Ok(result.reshaped(&reduced_shape(x, reduced, keepdims))?.into())
 }
 
-/// The result is in the wide type that it was computed in.
+/// Whether `x` is reduced in its own type, which spares a copy of it in 64 bits.
+fn is_narrow(x: &Val, reduced: &[bool]) -> bool {
+    x.dtype.is_narrow_integer() && reduced_count(x, reduced) > 1
+}
+
+fn reduce_narrow(call: &mut Call, name: &'static str, fold: Fold, x: &Val, reduced: &[bool]) -> Result<Val> {
+    let dtype = if matches!(fold, Fold::Search(_)) { DType::I64 } else { x.dtype };
+    let output = TensorType::new(dtype, &reduced_shape(x, reduced, false));
+    call.compute(name, Primitive::NarrowReduce { fold, reduced: reduced.into() }, &[x], output)
+}
+
+/// The result is in the type that it was computed in.
 fn reduce(call: &mut Call, reducer: Reducer, x: &Val, reduced: &[bool]) -> Result<Val> {
-    let (_, [x]) = call.numbers([x])?;
-    if reduced_count(&x, reduced) == 1 {
-        return Ok(x);
-    }
     let name = match reducer {
         Reducer::Sum => "sum",
         Reducer::Product => "prod",
         Reducer::Max => "reduce_max",
         Reducer::Min => "reduce_min",
     };
+    if is_narrow(x, reduced) {
+        return reduce_narrow(call, name, Fold::Combine(reducer), x, reduced);
+    }
+    let (_, [x]) = call.numbers([x])?;
+    if reduced_count(&x, reduced) == 1 {
+        return Ok(x);
+    }
     let output = TensorType::new(x.dtype, &reduced_shape(&x, reduced, false));
     call.compute(name, Primitive::Reduce { reducer, reduced: reduced.into() }, &[&x], output)
 }
@@ -90,14 +104,16 @@ fn reduce_op(call: &mut Call, reducer: Reducer) -> Result<Value> {
 
 fn reduce_flags(call: &mut Call, any: bool) -> Result<Value> {
     let x = call.input(0)?;
-    let (reduced, mut flags) = (reduced_axes(call, &x, true)?, call.cast(&x, DType::Bool)?);
-    if !any {
-        flags = call.apply(Not, &[&flags])?;
-    }
-    let numbers = call.cast(&flags, DType::F32)?;
-    let found = reduce(call, Reducer::Sum, &numbers, &reduced)?;
-    let found = call.cast(&found, DType::Bool)?;
-    let result = if any { found } else { call.apply(Not, &[&found])? };
+    let (reduced, flags) = (reduced_axes(call, &x, true)?, call.cast(&x, DType::Bool)?);
+    let result = match reduced_count(&x, &reduced) {
+        0 => {
+            let verdict = call.scalar(f64::from(!any), DType::Bool)?;
+            call.broadcast(&verdict, &reduced_shape(&x, &reduced, false))?
+        }
+        1 => flags,
+        _ if any => reduce_narrow(call, "reduce_any", Fold::Combine(Reducer::Max), &flags, &reduced)?,
+        _ => reduce_narrow(call, "reduce_all", Fold::Combine(Reducer::Min), &flags, &reduced)?,
+    };
     finish(call, &result, &x, &reduced)
 }
 
@@ -128,6 +144,9 @@ fn float_mean(call: &mut Call, x: &Val, reduced: &[bool]) -> Result<Val> {
 
 /// Rounds towards zero, unlike division. The high and low words are summed apart, as one 64-bit total could overflow.
 fn integer_mean(call: &mut Call, x: &Val, reduced: &[bool]) -> Result<Val> {
+    if is_narrow(x, reduced) && (reduced_count(x, reduced) as u64) < 1 << (63 - 8 * x.dtype.width()) {
+        return reduce_narrow(call, "mean", Fold::Mean, x, reduced);
+    }
     let (_, [x]) = call.numbers([x])?;
     let mut total = |word| {
         let words = call.map(Function::new(word, x.dtype), &[&x])?;
@@ -141,6 +160,9 @@ fn integer_mean(call: &mut Call, x: &Val, reduced: &[bool]) -> Result<Val> {
 pub fn positions(call: &mut Call, search: Search, x: &Val, reduced: &[bool]) -> Result<Val> {
     let searches = matches!(search, Search::First | Search::Last);
     ensure!(searches || reduced_count(x, reduced) > 0, InvalidArgument, "there is no extreme of no elements");
+    if is_narrow(x, reduced) || (x.dtype == DType::Bool && reduced_count(x, reduced) > 0) {
+        return reduce_narrow(call, "index_reduce", Fold::Search(search), x, reduced);
+    }
     let x = if x.dtype == DType::Bool { call.cast(x, DType::F32)? } else { x.clone() };
     let (_, [x]) = call.numbers([&x])?;
     let output = TensorType::new(DType::I64, &reduced_shape(&x, reduced, false));
@@ -168,7 +190,7 @@ fn cumulative(call: &mut Call, name: &'static str, reducer: Reducer) -> Result<V
     let axis =
         if call.optional(1)?.is_some() { shape::axis(call.int(1)?, x.rank())? } else { call.axis_option(0, x.rank())? };
     let (exclusive, reverse) = (call.options.flag("exclusive"), call.options.flag("reverse"));
-    let (dtype, [x]) = call.numbers([&x])?;
+    let (dtype, [x]) = if x.dtype.is_narrow_integer() { (x.dtype, [x]) } else { call.numbers([&x])? };
     let result = call.compute(name, Primitive::Scan { reducer, axis, exclusive, reverse }, &[&x], x.tensor_type())?;
     call.narrowed(&result, dtype)
 }

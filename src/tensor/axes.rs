@@ -66,3 +66,21 @@ impl Axes {
         offset + position as isize * outermost.stride
     }
 }
+
+/// The layout of a reduction. Each element of `outer` has a matrix of `len` x `inner` for each element of `runs`, and
+/// each result comes from one column of all those matrices.
+#[derive(Clone, Debug)]
+pub struct Matrices {
+    pub outer: Axes,
+    pub runs: Axes,
+    pub len: usize,
+    pub inner: usize,
+}
+
+impl Matrices {
+    pub fn new(shape: &[usize], reduced: &[bool]) -> Self {
+        let (mut outer, mut runs) = Axes::kept_and_reduced(shape, reduced);
+        let inner = if outer.0.last().is_some_and(|axis| axis.stride == 1) { outer.pop() } else { Axis::SINGLE };
+        Self { len: runs.pop().size, inner: inner.size, outer, runs }
+    }
+}

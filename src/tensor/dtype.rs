@@ -70,6 +70,10 @@ impl DType {
         !self.is_float() && !matches!(self, Bool | Text)
     }
 
+    pub fn is_narrow_integer(self) -> bool {
+        self.is_integer() && self.width() < 8
+    }
+
     pub fn is_unsigned(self) -> bool {
         matches!(self, U8 | U16 | U32 | U64)
     }

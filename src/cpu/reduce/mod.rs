@@ -2,6 +2,7 @@
 
 pub mod combine;
 pub mod index;
+pub mod narrow;
 pub mod normalize;
 pub mod scan;
 pub mod softmax;

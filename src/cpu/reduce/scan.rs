@@ -1,7 +1,8 @@
-//! Running sums and products along one axis, each taken strictly in order, in [`Arithmetic::Total`].
+//! Running sums and products along one axis, each taken strictly in order.
+
+use std::ops::{Add, Mul};
 
 use crate::context::Workers;
-use crate::cpu::simd::number::Arithmetic;
 use crate::error::Result;
 use crate::ir::Reducer;
 use crate::tensor::{Number, Scratch};
@@ -9,8 +10,38 @@ use crate::tensor::{Number, Scratch};
 /// How many elements pass between two looks for an interruption.
 const BETWEEN_CHECKS: usize = 1 << 18;
 
+/// An element, with the type and the arithmetic of its running total.
+pub trait Accumulate: Number {
+    type Total: Number;
+
+    fn plus(total: Self::Total, term: Self::Total) -> Self::Total;
+    fn times(total: Self::Total, term: Self::Total) -> Self::Total;
+}
+
+macro_rules! accumulate {
+    ($plus:ident, $times:ident: $($type:ty => $total:ty),+) => {$(
+        impl Accumulate for $type {
+            type Total = $total;
+
+            #[inline(always)]
+            fn plus(total: $total, term: $total) -> $total {
+                total.$plus(term)
+            }
+
+            #[inline(always)]
+            fn times(total: $total, term: $total) -> $total {
+                total.$times(term)
+            }
+        }
+    )+};
+}
+
+// A total in `f32` would drift.
+accumulate!(add, mul: f32 => f64, f64 => f64);
+accumulate!(wrapping_add, wrapping_mul: u8 => u8, u16 => u16, u32 => u32, u64 => u64);
+
 /// `around` is the sizes before, along and after the axis. An `exclusive` result leaves out its own element.
-pub fn scan<T: Arithmetic>(
+pub fn scan<T: Accumulate>(
     reducer: Reducer,
     around: (usize, usize, usize),
     exclusive: bool,
@@ -20,14 +51,15 @@ pub fn scan<T: Arithmetic>(
     workers: &Workers,
 ) -> Result<()> {
     let (_, len, inner) = around;
-    let scan = Scan::<T::Total> { len, inner, exclusive, reverse, identity: reducer.identity(), workers };
+    let identity = T::Total::from_i64((reducer == Reducer::Product).into());
+    let scan = Scan { len, inner, exclusive, reverse, identity, workers };
     let cycles = if inner < 8 { 4 * x.len() } else { x.len() };
     workers.for_rows(out, len * inner, cycles, |first, out| {
         let totals = &mut Scratch::new(inner)?[..];
         let mut matrices = x[first * len * inner..].chunks(len * inner).zip(out.chunks_mut(len * inner));
         match reducer {
-            Reducer::Sum => matrices.try_for_each(|(x, out)| scan.run(x, out, totals, Arithmetic::plus)),
-            Reducer::Product => matrices.try_for_each(|(x, out)| scan.run(x, out, totals, Arithmetic::times)),
+            Reducer::Sum => matrices.try_for_each(|(x, out)| scan.run(x, out, totals, T::plus)),
+            Reducer::Product => matrices.try_for_each(|(x, out)| scan.run(x, out, totals, T::times)),
             Reducer::Max | Reducer::Min => unreachable!("only sums and products are scanned"),
         }
     })
@@ -42,7 +74,7 @@ struct Scan<'a, T> {
     workers: &'a Workers,
 }
 
-impl<T: Arithmetic> Scan<'_, T> {
+impl<T: Number> Scan<'_, T> {
     #[inline]
     fn row(&self, step: usize) -> usize {
         if self.reverse { self.len - 1 - step } else { step }

@@ -12,27 +12,17 @@ use crate::cpu::simd::ranked::Ranked;
 use crate::error::Result;
 use crate::ir::Search;
 use crate::tensor::Scratch;
-use crate::tensor::axes::{Axes, Axis};
+use crate::tensor::axes::Matrices;
 use rules::{Extreme, NonZero, Rule};
 use search::{COLUMNS, NONE};
 
 /// Gives row-major positions within the reduced axes.
-///
-/// Each element of `outer` has a matrix of `len` x `inner` for each element of `runs`, and each result is a search
-/// down one column of all those matrices.
 #[derive(Clone, Debug)]
-pub struct IndexReduction {
-    outer: Axes,
-    runs: Axes,
-    len: usize,
-    inner: usize,
-}
+pub struct IndexReduction(Matrices);
 
 impl IndexReduction {
     pub fn new(shape: &[usize], reduced: &[bool]) -> Self {
-        let (mut outer, mut runs) = Axes::kept_and_reduced(shape, reduced);
-        let inner = if outer.0.last().is_some_and(|axis| axis.stride == 1) { outer.pop() } else { Axis::SINGLE };
-        Self { len: runs.pop().size, inner: inner.size, outer, runs }
+        Self(Matrices::new(shape, reduced))
     }
 
     pub fn run<T: Ranked>(&self, kind: Search, x: &[T], out: &mut [i64], workers: &Workers) -> Result<()> {
@@ -53,9 +43,9 @@ impl IndexReduction {
             out.fill(NONE);
             return Ok(());
         }
-        let positions = self.runs.count() * self.len;
-        let cycles = if self.inner == 1 && self.len >= 64 { x.len() / 4 } else { x.len() + 4 * out.len() };
-        let (tasks, grain) = (workers.tasks_for(cycles), self.inner.min(COLUMNS));
+        let positions = self.0.runs.count() * self.0.len;
+        let cycles = if self.0.inner == 1 && self.0.len >= 64 { x.len() / 4 } else { x.len() + 4 * out.len() };
+        let (tasks, grain) = (workers.tasks_for(cycles), self.0.inner.min(COLUMNS));
         let parts = if tasks == 1 { 1 } else { (tasks / out.len().div_ceil(grain)).min(positions / 64) };
         if parts <= 1 {
             return workers.for_rows(out, grain, cycles, |first, out| {
@@ -80,8 +70,8 @@ impl IndexReduction {
     }
 
     fn offset(&self, result: usize, position: usize) -> usize {
-        let matrix = self.outer.offset(result / self.inner) + self.runs.offset(position / self.len);
-        matrix as usize + position % self.len * self.inner + result % self.inner
+        let matrix = self.0.outer.offset(result / self.0.inner) + self.0.runs.offset(position / self.0.len);
+        matrix as usize + position % self.0.len * self.0.inner + result % self.0.inner
     }
 
     /// Searches some of the positions, for the results from number `first` on.
@@ -93,8 +83,8 @@ impl IndexReduction {
         mut first: usize,
         mut out: &mut [i64],
     ) {
-        let Self { len, inner, .. } = *self;
-        let whole_matrices = positions.len() == len && self.runs.0.is_empty();
+        let Matrices { len, inner, .. } = self.0;
+        let whole_matrices = positions.len() == len && self.0.runs.0.is_empty();
         if whole_matrices && inner == 1 {
             return search::rows(rule, &x[first * len..], len, out);
         }
