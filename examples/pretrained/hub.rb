@@ -1,12 +1,8 @@
 # frozen_string_literal: true
 
-require "fileutils"
 require "json"
-require "net/http"
-require "open-uri"
-require "openssl"
-require "tempfile"
 require "tensor_stream_rs"
+require_relative "download"
 
 module Pretrained
   Error = Class.new(TensorStream::TensorStreamError)
@@ -46,50 +42,34 @@ module Pretrained
     end
 
     def path(file)
-      target = File.join(@local ? @source : cache, file)
-      return target if File.file?(target)
+      folders = @local ? [@source] : [cache, *python_cache]
+      found = folders.map { |folder| File.join(folder, file) }.find { |path| File.file?(path) }
+      return found if found
       raise Error, "#{@source} has no #{file}" if @local
+      raise Error, "#{file} of #{@source} is not in #{cache}, and HF_HUB_OFFLINE is set" if %w[1 on true yes].include?(setting("HF_HUB_OFFLINE")&.downcase)
 
-      download("#{setting("HF_ENDPOINT", "https://huggingface.co").chomp("/")}/#{@source}/resolve/main/#{file}", target)
-      target
+      url = "#{(setting("HF_ENDPOINT") || "https://huggingface.co").chomp("/")}/#{@source}/resolve/main/#{file}"
+      File.join(cache, file).tap { |target| Download.new(url, token:).save(target) }
     end
 
     private
 
-    def setting(name, default) = ENV[name].to_s.empty? ? default : ENV[name]
+    def setting(name) = (ENV[name] unless ENV[name].to_s.empty?)
 
-    def cache = File.expand_path("tensor_stream_rs/models/#{@source}", setting("XDG_CACHE_HOME", "~/.cache"))
+    def user_cache = File.expand_path(setting("XDG_CACHE_HOME") || "~/.cache")
 
-    # OpenURI follows redirects, and honours https_proxy, http_proxy and no_proxy.
-    def download(url, target)
-      Pretrained.need("ruby-progressbar")
-      raise Error, "HF_ENDPOINT must begin with https:// or http://" unless url.match?(%r{\Ahttps?://})
+    def home = File.expand_path(setting("HF_HOME") || File.join(user_cache, "huggingface"))
 
-      bar = nil
-      start = ->(total) { bar = ProgressBar.create(title: File.basename(target), total:, format: "%t |%B| %p%% %e", output: $stderr) }
-      # Drawing the bar for every packet would take longer than the download.
-      advance = ->(bytes) { bar.progress = bytes if bytes == bar.total || bytes - bar.progress > 1 << 20 }
-      URI(url).open("Accept-Encoding" => "identity", :read_timeout => 300, :content_length_proc => start, :progress_proc => advance) do |body|
-        raise IOError, "it ended after #{body.size} of #{bar.total} bytes" if bar.total && body.size != bar.total
+    def cache = File.join(setting("HF_HOME") ? home : user_cache, "tensor_stream_rs/models", @source)
 
-        store(body, target)
-      end
-    rescue OpenURI::HTTPError, URI::Error, IOError, SocketError, SystemCallError, RuntimeError, OpenSSL::SSL::SSLError, Net::ProtocolError => error
-      raise Error, "Cannot download #{url}: #{error.message}"
-    ensure
-      bar.stop if bar && !bar.finished?
+    # Where Hugging Face's own clients have put the model, if they have.
+    def python_cache
+      repository = File.join(home, "hub", "models--#{@source.sub("/", "--")}")
+      contents(File.join(repository, "refs/main"))&.then { |commit| File.join(repository, "snapshots", commit) }
     end
 
-    # The file gets its name only when it is whole, so a download that is interrupted is never taken for the model.
-    def store(body, target)
-      FileUtils.mkdir_p(File.dirname(target))
-      Tempfile.create("draft", File.dirname(target), binmode: true) do |draft|
-        IO.copy_stream(body, draft)
-        draft.fsync
-        draft.close
-        File.chmod(0o666 & ~File.umask, draft.path)
-        File.rename(draft.path, target)
-      end
-    end
+    def token = setting("HF_TOKEN")&.strip || contents(File.join(home, "token"))
+
+    def contents(path) = (File.read(path).strip if File.size?(path))
   end
 end
