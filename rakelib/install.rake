@@ -2,7 +2,7 @@
 
 require "tmpdir"
 
-# Installs a gem file and its dependencies into an empty folder, and trains a model there.
+# Installs a gem file and its dependencies into an empty folder, and there trains a model and runs its ONNX file.
 def check_install(gem_file)
   program = File.expand_path("install_check/train.rb", __dir__)
   Dir.mktmpdir("tensor_stream_rs") do |folder|

@@ -61,11 +61,18 @@ jobs:
   try:
     needs: precompiled
     strategy:
+      fail-fast: false
       matrix:
         include:
           - {platform: x86_64-linux, runner: ubuntu-latest}
           - {platform: aarch64-linux, runner: ubuntu-24.04-arm}
+          - {platform: x86_64-darwin, runner: macos-15-intel}
+          - {platform: arm64-darwin, runner: macos-latest}
+          - {platform: x64-mingw-ucrt, runner: windows-latest}
     runs-on: ${{ matrix.runner }}
+    defaults:
+      run:
+        shell: bash
     steps:
       - uses: actions/checkout@v4
       - uses: ruby/setup-ruby@v1
@@ -74,13 +81,41 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           name: ${{ matrix.platform }}
-      - run: sudo apt-get update && sudo apt-get install -y libjpeg-dev
+      # TensorStream's jpeg gem compiles against libjpeg.
+      - if: runner.os == 'Linux'
+        run: sudo apt-get update && sudo apt-get install -y libjpeg-dev
+      - if: runner.os == 'macOS'
+        run: |
+          brew install jpeg-turbo
+          printf 'CPATH=%s/include\nLIBRARY_PATH=%s/lib\n' "$(brew --prefix)" "$(brew --prefix)" >> "$GITHUB_ENV"
+      - if: runner.os == 'Windows'
+        shell: pwsh
+        run: ridk exec pacman -Sy --noconfirm --needed mingw-w64-ucrt-x86_64-libjpeg-turbo
       - run: gem install --no-document ./*.gem
       - run: ruby rakelib/install_check/train.rb
 
+  # By `docker run`, as actions do not run in an Alpine container on Arm.
+  try-musl:
+    needs: precompiled
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - {platform: x86_64-linux-musl, runner: ubuntu-latest}
+          - {platform: aarch64-linux-musl, runner: ubuntu-24.04-arm}
+    runs-on: ${{ matrix.runner }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          name: ${{ matrix.platform }}
+      - run: >
+          docker run --rm --volume "$PWD:/project" --workdir /project ruby:4.0-alpine sh -ec
+          'apk add build-base libjpeg-turbo-dev; gem install --no-document ./*.gem; ruby rakelib/install_check/train.rb'
+
   draft:
     if: github.ref_type == 'tag'
-    needs: [source, try]
+    needs: [source, try, try-musl]
     runs-on: ubuntu-latest
     permissions:
       contents: write

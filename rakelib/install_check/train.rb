@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
-# Learns XOR with an installed gem, and fails unless that gem's own extension did the work.
+# Learns XOR with an installed gem and runs it from an ONNX file. It fails unless that gem's own extension did the work.
+require "tmpdir"
 require "tensor_stream_rs"
 
 extension = $LOADED_FEATURES.grep(/tensor_stream_rs\.#{RbConfig::CONFIG["DLEXT"]}\z/o).first
@@ -22,4 +23,10 @@ feeds = {inputs => [[0.0, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0]]}
 
 learned = session.run(outputs, feed_dict: feeds).flatten.map(&:round)
 abort "XOR came out as #{learned}" unless learned == [0, 1, 1, 0]
-puts "Trained a model with #{extension}"
+
+Dir.mktmpdir do |folder|
+  TensorStreamRs.export_onnx("#{folder}/xor.onnx", inputs: {x: inputs}, outputs: {y: outputs})
+  predicted = TensorStreamRs::Model.load("#{folder}/xor.onnx").predict({x: feeds[inputs]})["y"].flatten.map(&:round)
+  abort "Its ONNX file gives #{predicted}" unless predicted == learned
+end
+puts "Trained a model and ran its ONNX file with #{extension}"
