@@ -17,6 +17,8 @@ pub enum ErrorKind {
     Limit,
     /// `TensorStreamRs::FormatError`
     Format,
+    /// Also a `FormatError`: the file is sound, but a tensor in it has a type that cannot be read.
+    UnsupportedType,
     /// `TensorStreamRs::InternalError`: a panic.
     Internal,
     /// An op cannot be lowered until the run gives it a value or a shape. Only the planner sees this.

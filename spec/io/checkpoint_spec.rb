@@ -47,10 +47,12 @@ RSpec.describe "Checkpoints" do
         end
       end
 
-      it "opens what version 0.1.0 wrote" do
-        variables = declare(more_values)
-        saver.restore(session, fixture("checkpoints/0.1.0_#{format}"))
-        expect(variables.map(&:read_value)).to eql(more_values.values)
+      %w[0.1.0 0.2.0].each do |version|
+        it "opens what version #{version} wrote" do
+          variables = declare(more_values)
+          saver.restore(session, fixture("checkpoints/#{version}_#{format}"))
+          expect(variables.map(&:read_value)).to eql(more_values.values)
+        end
       end
 
       it "keeps bytes, false and the shape of an empty variable" do
@@ -176,6 +178,24 @@ RSpec.describe "Checkpoints" do
   it "returns from a folder with no checkpoint" do
     ts.variable(1.0)
     expect { expect([folder, scratch("missing")].map { |path| saver.restore(session, path) }).to eq([nil, nil]) }.to output(/nothing was restored/).to_stderr
+  end
+
+  it "notices any flipped bit that would change what a safetensors checkpoint restores" do
+    variables = [ts.variable([1.5, 2.0], name: "a"), ts.variable([[3, 4]], dtype: :int32, name: "b"), ts.variable("text", name: "c")]
+    start
+    (restorer = saver).save(session, folder, format: :safetensors, write_meta_graph: false)
+    whole = File.binread(scratch("model-.safetensors"))
+    clear = variables.zip([[0.0, 0.0], [[0, 0]], ""]).map { |variable, zero| variable.assign(zero) }
+    restored = (0...whole.size * 8).filter_map do |bit|
+      scratch("model-.safetensors", whole.dup.tap { |bytes| bytes.setbyte(bit / 8, bytes.getbyte(bit / 8) ^ (1 << bit % 8)) })
+      session.run(clear)
+      restorer.restore(session, folder)
+      variables.map(&:read_value)
+    rescue TensorStreamRs::FormatError
+      nil
+    end
+    # A flip in the checksum's own key leaves a file that is whole, and looks like an older one.
+    expect(restored.uniq).to eq([[[1.5, 2.0], [[3, 4]], "text"]])
   end
 
   it "names a damaged meta file" do

@@ -44,6 +44,22 @@ RSpec.describe "native memory" do
     expect(Array.new(40) { session.run(ones, as: :tensor).then { native.live_bytes } }.max - before).to be < 320 * megabyte
   end
 
+  it "is not multiplied by reductions and scans of narrow integers" do
+    x = ts.placeholder(:uint8)
+    feed_dict = {x => TensorStreamRs::Tensor.new([[3], [200]], dtype: :uint8).broadcast_to([2, megabyte + 1]).dup}
+    TensorStreamRs.memory_limit = 3 * megabyte
+    fetches = [ts.reduce_sum(x, 1), ts.reduce_mean(x), ts.reduce_min(x), ts.reduce_prod(x, 0)[0], ts.argmax(ts.reshape(x, [-1])), ts.reduce_all(x > 3, 1), ts.cumsum(x, axis: 1)[1][2]]
+    expect(session.run(fetches, feed_dict:)).to eq([[3, 200], 101, 3, 600 % 256, megabyte + 1, [false, true], 600 % 256])
+  end
+
+  it "is joined by nothing that a dropped session leaves behind" do
+    sum = ts.constant(1) + 2
+    objects = -> { 3.times { GC.start }.then { ObjectSpace.count_objects[:T_DATA] } }
+    before = session.run(sum).then { objects.call }
+    in_threads(1) { 1000.times { ts.session.run(sum) } }
+    expect(objects.call - before).to be < 500
+  end
+
   describe "of a large working set" do
     let(:element) { ts.placeholder(:float32, shape: []) }
     let(:total) { ts.reduce_max(ts.fill([24 * megabyte], element)) }

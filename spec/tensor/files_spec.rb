@@ -34,6 +34,26 @@ RSpec.describe "Tensor files" do
       it("reads #{name}") { expect(load_one(fixture("tensors/#{name}"))).to eq(samples.fetch(name[/\w+/])) }
     end
 
+    it "reads NumPy's strings" do
+      strings = TensorStreamRs.load_tensors(fixture("tensors/mixed.npz"), only: %w[names raw title]).transform_values(&:to_a)
+      expect(strings).to eq("names" => [%w[chat é], ["", "a\0b😀"]], "raw" => ["\xff\0a".b, ""], "title" => "one")
+      expect(load_one(fixture("tensors/strings.npy")).to_a).to eq(["a"])
+      {"<U0" => /no width/, "<U1" => /not valid Unicode/, "<U#{2**62}" => /./}.each do |descr, cause|
+        path = scratch("a.npy", npy("{'descr': '#{descr}', 'fortran_order': False, 'shape': (1,)}", "\xff".b * 4))
+        expect { load_one(path) }.to damaged(path, cause)
+      end
+    end
+
+    {npz: "objects", safetensors: "small", pt: "small"}.each do |ending, unsupported|
+      it "reads the rest of a .#{ending} file with one tensor of an unsupported type" do
+        path = fixture("tensors/mixed.#{ending}")
+        expect { TensorStreamRs.load_tensors(path) }.to damaged(path, /not supported.*#{unsupported}.*only:/)
+        expect([[:weights], "weights"].map { |only| TensorStreamRs.load_tensors(path, only:) }).to all(eq("weights" => samples["float32"]))
+        expect(TensorStreamRs.load_tensors(path, only: [])).to be_empty
+        expect { TensorStreamRs.load_tensors(path, only: %w[weights biases]) }.to raise_error(TensorStream::ValueError, /no tensor named biases/)
+      end
+    end
+
     %w[plain.npz compressed.npz big_endian.npz types.safetensors].each do |name|
       it("reads every type from #{name}") { expect(TensorStreamRs.load_tensors(fixture("tensors/#{name}"))).to eq(samples) }
     end
@@ -46,7 +66,7 @@ RSpec.describe "Tensor files" do
       )
     end
 
-    {objects: /object arrays/, complex: /complex arrays/, strings: /string arrays/, structured: /structured arrays/}.each do |name, cause|
+    {objects: /object arrays/, complex: /complex arrays/, structured: /structured arrays/}.each do |name, cause|
       it "refuses #{name}.npy" do
         path = fixture("tensors/#{name}.npy")
         expect { load_one(path) }.to damaged(path, cause)

@@ -61,6 +61,7 @@ RSpec.describe "Weights from other frameworks" do
       ["../two.safetensors", scratch("two.safetensors"), "link"].each do |shard|
         expect { load_tensors(index(c: shard)) }.to refusal(/outside its folder/)
       end
+      expect(TensorStreamRs.load_tensors(index(c: "two.safetensors", absent: "missing.safetensors"), only: ["c"]).keys).to eq(["c"])
       expect { load_tensors(scratch("config.json", "{}")) }.to refusal(/no weight_map/)
       expect { load_tensors(scratch("config.json", "{")) }.to refusal(/not JSON/)
     end

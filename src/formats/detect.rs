@@ -5,8 +5,9 @@ use std::io::{Read, Seek, SeekFrom};
 use flate2::read::MultiGzDecoder;
 
 use super::archive::Archive;
+use super::selection::with_advice;
 use super::source::{BEST_COMPRESSION, Source, unreadable};
-use super::{Named, idx, npy, npz, pytorch, safetensors};
+use super::{Named, Selection, idx, npy, npz, pytorch, safetensors};
 use crate::bail;
 use crate::error::Result;
 use crate::tensor::Tensor;
@@ -43,23 +44,24 @@ fn single(format: Option<Format>, source: Source) -> Result<Tensor> {
 }
 
 /// Reads .safetensors, .npz or a state dict of PyTorch's.
-pub fn read_named(mut file: impl Read + Seek) -> Result<Named> {
+pub fn read_named(mut file: impl Read + Seek, selection: &Selection) -> Result<Named> {
     let len = measure(&mut file)?;
     let (format, _) = sniff(&mut file)?;
     file.rewind().map_err(unreadable)?;
-    match format {
-        Some(Format::Safetensors) => safetensors::read(Source::new(&mut file, len)),
-        Some(Format::LegacyPyTorch) => pytorch::read_legacy(Source::new(&mut file, len)),
+    let named = match format {
+        Some(Format::Safetensors) => safetensors::read(file, len, selection),
+        Some(Format::LegacyPyTorch) => pytorch::read_legacy(Source::new(&mut file, len), selection),
         Some(Format::Zip) => {
             let archive = Archive::open(file, len)?;
             match pytorch::folder(&archive) {
-                Some(folder) => pytorch::read(archive, &folder),
-                None => npz::read(archive),
+                Some(folder) => pytorch::read(archive, &folder, selection),
+                None => npz::read(archive, selection),
             }
         }
         Some(Format::Npy | Format::Idx) => bail!(Format, "it holds one tensor with no name, which Tensor.load reads"),
         _ => bail!(Format, "it is neither .safetensors nor .npz, nor a file of PyTorch's"),
-    }
+    };
+    named.map_err(with_advice)
 }
 
 fn measure(file: &mut impl Seek) -> Result<u64> {

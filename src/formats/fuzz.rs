@@ -1,13 +1,13 @@
 //! Seeded fuzzing: a damaged file gives an error of the right kind or a sound tensor, and never a panic.
 //! `FUZZ_ROUNDS` makes it run for longer.
 
-use std::io::Cursor;
+use std::io::{Cursor, Read, Seek};
 use std::path::Path;
 
 use rand_mt::Mt;
 
 use super::image::{Wanted, decode};
-use super::{Named, npy, npz, read_named, read_single, safetensors};
+use super::{Named, Selection, npy, npz, read_single, safetensors};
 use crate::error::{ErrorKind, Result};
 use crate::tensor::{DType, Tensor};
 
@@ -71,6 +71,10 @@ fn fuzz(files: &[Vec<u8>], refusals: &[ErrorKind], read: impl Fn(&[u8]) -> Resul
     (rounds - refused, refused)
 }
 
+fn read_named(file: impl Read + Seek) -> Result<Named> {
+    super::read_named(file, &Selection::All)
+}
+
 fn npy_bytes(tensor: &Tensor) -> Vec<u8> {
     let mut file = Vec::new();
     npy::write(tensor, &mut file).unwrap();
@@ -79,32 +83,44 @@ fn npy_bytes(tensor: &Tensor) -> Vec<u8> {
 
 #[test]
 fn damaged_single_tensors_are_refused_or_sound() {
-    let (read, refused) = fuzz(&fixtures("tensors", &["npy", "idx", "gz"]), &[ErrorKind::Format], |file| {
-        let tensor = read_single(Cursor::new(file))?;
-        assert_eq!(read_single(Cursor::new(npy_bytes(&tensor))).unwrap(), tensor);
-        Ok(())
-    });
+    let (read, refused) =
+        fuzz(&fixtures("tensors", &["npy", "idx", "gz"]), &[ErrorKind::Format, ErrorKind::UnsupportedType], |file| {
+            let tensor = read_single(Cursor::new(file))?;
+            match tensor.dtype() {
+                DType::Text => assert!(tensor.len() <= file.len()),
+                _ => assert_eq!(read_single(Cursor::new(npy_bytes(&tensor))).unwrap(), tensor),
+            }
+            Ok(())
+        });
     assert!(read > 0 && refused > read);
 }
 
 #[test]
 fn damaged_named_tensors_are_refused_or_sound() {
-    let (read, refused) = fuzz(&fixtures("tensors", &["npz", "safetensors"]), &[ErrorKind::Format], |file| {
-        let bytes: usize = read_named(Cursor::new(file))?.tensors.iter().map(|(_, t)| t.tensor_type().bytes()).sum();
-        assert!(bytes <= 2 * file.len());
-        Ok(())
-    });
+    let (read, refused) =
+        fuzz(&fixtures("tensors", &["npz", "safetensors"]), &[ErrorKind::Format, ErrorKind::UnsupportedType], |file| {
+            let size = |tensor: &Tensor| {
+                if tensor.dtype() == DType::Text { tensor.len() } else { tensor.tensor_type().bytes() }
+            };
+            let bytes: usize = read_named(Cursor::new(file))?.tensors.iter().map(|(_, tensor)| size(tensor)).sum();
+            assert!(bytes <= 2 * file.len());
+            Ok(())
+        });
     assert!(read > 0 && refused > read);
 }
 
 #[test]
 fn damaged_state_dicts_are_refused_or_sound() {
-    let (read, refused) = fuzz(&fixtures("tensors", &["pt"]), &[ErrorKind::Format, ErrorKind::Limit], |file| {
-        for (_, tensor) in read_named(Cursor::new(file))?.tensors {
-            assert_eq!(read_single(Cursor::new(npy_bytes(&tensor))).unwrap(), tensor);
-        }
-        Ok(())
-    });
+    let (read, refused) = fuzz(
+        &fixtures("tensors", &["pt"]),
+        &[ErrorKind::Format, ErrorKind::UnsupportedType, ErrorKind::Limit],
+        |file| {
+            for (_, tensor) in read_named(Cursor::new(file))?.tensors {
+                assert_eq!(read_single(Cursor::new(npy_bytes(&tensor))).unwrap(), tensor);
+            }
+            Ok(())
+        },
+    );
     assert!(read > 0 && refused > read);
 }
 
@@ -134,5 +150,14 @@ fn a_file_that_is_cut_anywhere_is_refused() {
             assert_eq!(read_single(cut.clone()).unwrap_err().kind(), ErrorKind::Format);
             assert_eq!(read_named(cut).unwrap_err().kind(), ErrorKind::Format);
         }
+    }
+}
+
+#[test]
+fn an_archive_that_cannot_be_written_gives_the_first_error() {
+    let tensors = ["a", "b"].map(|name| (name.into(), Tensor::zeros(DType::I16, &[20]).unwrap()));
+    for room in 0..400 {
+        let failure = npz::write(&tensors, Cursor::new(&mut vec![0; room][..])).unwrap_err();
+        assert_eq!(failure.kind(), std::io::ErrorKind::WriteZero);
     }
 }

@@ -1,22 +1,27 @@
 //! Tensors as bytes: the file and image formats.
 
 mod archive;
+pub mod checksum;
 mod detect;
 mod idx;
 pub mod image;
 pub mod npy;
 mod npy_header;
+mod npy_strings;
 pub mod npz;
 pub mod protobuf;
 mod pytorch;
 pub mod raw;
 pub mod safetensors;
+mod selection;
 mod source;
+pub mod yaml_list;
 
 #[cfg(test)]
 mod fuzz;
 
 pub use detect::{read_named, read_single};
+pub use selection::Selection;
 
 use crate::tensor::Tensor;
 

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use super::npy_header::Header;
-use super::raw;
 use super::source::Source;
+use super::{npy_strings, raw};
 use crate::error::Result;
 use crate::tensor::{Tensor, View};
 use crate::{bail, ensure};
@@ -22,7 +22,10 @@ pub(super) fn read(mut source: Source) -> Result<Tensor> {
         [major, minor] => bail!(Format, ".npy version {major}.{minor} is not supported"),
     };
     let header = Header::parse(&String::from_utf8_lossy(&source.header(header_len, LONGEST_HEADER)?))?;
-    let tensor = source.tensor(header.dtype, &header.shape, header.order)?;
+    let tensor = match header.string_width {
+        Some(width) => npy_strings::read(&mut source, &header, width)?,
+        None => source.tensor(header.dtype, &header.shape, header.order)?,
+    };
     source.finish()?;
     if header.column_major { View::column_major(tensor).to_tensor() } else { Ok(tensor) }
 }

@@ -6,7 +6,10 @@ use crate::tensor::{DType, Shape, Tensor};
 use crate::{bail, ensure, error};
 
 pub struct Header {
+    /// Of an element, or of a character of a string.
     pub dtype: DType,
+    /// The characters in each element, if they are strings.
+    pub string_width: Option<usize>,
     pub order: ByteOrder,
     pub column_major: bool,
     pub shape: Shape,
@@ -20,7 +23,7 @@ impl Header {
             let key = rest.string()?;
             rest.expect(":")?;
             let repeated = match key {
-                "descr" if rest.skip("[") => bail!(Format, "structured arrays are not supported"),
+                "descr" if rest.skip("[") => bail!(UnsupportedType, "structured arrays are not supported"),
                 "descr" => element.replace(element_type(rest.string()?)?).is_some(),
                 "fortran_order" => column_major.replace(rest.boolean()?).is_some(),
                 "shape" => shape.replace(rest.shape()?).is_some(),
@@ -31,7 +34,9 @@ impl Header {
         })?;
         ensure!(rest.0.trim().is_empty(), Format, "the header goes on after its end");
         match (element, column_major, shape) {
-            (Some((dtype, order)), Some(column_major), Some(shape)) => Ok(Self { dtype, order, column_major, shape }),
+            (Some((dtype, string_width, order)), Some(column_major), Some(shape)) => {
+                Ok(Self { dtype, string_width, order, column_major, shape })
+            }
             _ => bail!(Format, "the header lacks one of descr, fortran_order and shape"),
         }
     }
@@ -54,7 +59,7 @@ fn code(dtype: DType) -> String {
     format!("{kind}{}", dtype.width())
 }
 
-fn element_type(descr: &str) -> Result<(DType, ByteOrder)> {
+fn element_type(descr: &str) -> Result<(DType, Option<usize>, ByteOrder)> {
     let order = match descr.as_bytes() {
         [b'<', ..] => ByteOrder::Little,
         [b'>', ..] => ByteOrder::Big,
@@ -62,15 +67,16 @@ fn element_type(descr: &str) -> Result<(DType, ByteOrder)> {
     };
     let wanted = descr.strip_prefix(['<', '>', '|', '=']).unwrap_or(descr);
     if let Some(dtype) = DType::ALL.into_iter().find(|&dtype| dtype != DType::Text && code(dtype) == wanted) {
-        return Ok((dtype, order));
+        return Ok((dtype, None, order));
     }
-    let kind = match wanted.as_bytes() {
-        [b'O', ..] => "object arrays",
-        [b'S' | b'U', ..] => "string arrays",
-        [b'c', ..] => "complex arrays",
+    let kind = match wanted.split_at_checked(1).map(|(kind, width)| (kind, width.parse())) {
+        Some(("S", Ok(width))) => return Ok((DType::U8, Some(width), order)),
+        Some(("U", Ok(width))) => return Ok((DType::U32, Some(width), order)),
+        Some(("O", _)) => "object arrays",
+        Some(("c", _)) => "complex arrays",
         _ => "arrays of this type",
     };
-    bail!(Format, "{kind} are not supported (the type is {descr:.40})")
+    bail!(UnsupportedType, "{kind} are not supported (the type is {descr:.40})")
 }
 
 /// The text that is still to be read.

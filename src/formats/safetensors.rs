@@ -3,15 +3,15 @@
 //! The format's own crate parses only a file that is wholly in memory, which would double what a load takes.
 
 use std::cmp::Reverse;
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use serde_json::{Map, Value, json};
 
-use super::Named;
 use super::raw::{self, ByteOrder};
-use super::source::{Source, byte_count};
+use super::source::{Source, byte_count, unreadable};
+use super::{Named, Selection};
 use crate::error::Result;
-use crate::tensor::{DType, Shape};
+use crate::tensor::{DType, Shape, Tensor};
 use crate::{bail, ensure, error};
 
 const METADATA: &str = "__metadata__";
@@ -19,16 +19,15 @@ const METADATA: &str = "__metadata__";
 const LONGEST_HEADER: u64 = 100_000_000;
 
 /// A tensor's record in the header.
-struct Entry {
-    name: String,
-    dtype: DType,
-    /// These are read as uint16, and then widened.
-    is_bfloat16: bool,
+struct Entry<'a> {
+    name: &'a str,
+    type_code: &'a str,
     shape: Shape,
     span: (u64, u64),
 }
 
-pub(super) fn read(mut source: Source) -> Result<Named> {
+pub(super) fn read(mut file: impl Read + Seek, len: u64, selection: &Selection) -> Result<Named> {
+    let mut source = Source::new(&mut file, len);
     let header_len = u64::from_le_bytes(source.array()?);
     let mut header: Map<String, Value> = serde_json::from_slice(&source.header(header_len, LONGEST_HEADER)?)
         .map_err(|cause| error!(Format, "the header is damaged: {cause}"))?;
@@ -36,10 +35,7 @@ pub(super) fn read(mut source: Source) -> Result<Named> {
         serde_json::from_value(header.remove(METADATA).unwrap_or_default())
             .map_err(|cause| error!(Format, "the metadata is damaged: {cause}"))?;
 
-    let mut entries = Vec::new();
-    for (name, record) in &header {
-        entries.push(Entry::parse(name, record).map_err(|cause| cause.with_note(format!("in {name}")))?);
-    }
+    let mut entries = header.iter().map(|(name, record)| Entry::parse(name, record)).collect::<Result<Vec<_>>>()?;
     entries.sort_by_key(|entry| entry.span);
     let mut end = 0;
     for Entry { name, span, .. } in &entries {
@@ -47,34 +43,44 @@ pub(super) fn read(mut source: Source) -> Result<Named> {
         end = span.1;
     }
     source.check_holds("its data", end)?;
+    ensure!(source.left() == end, Format, "there are bytes after the end of the data");
 
     let mut named = Named { tensors: Vec::new(), metadata: metadata.into_iter().flatten().collect() };
-    for entry in entries {
-        let stored = source.tensor(entry.dtype, &entry.shape, ByteOrder::Little)?;
-        named.tensors.push((entry.name, if entry.is_bfloat16 { raw::widen_bfloat16(&stored)? } else { stored }));
+    for entry in entries.iter().filter(|entry| selection.includes(entry.name)) {
+        file.seek(SeekFrom::Start(len - end + entry.span.0)).map_err(unreadable)?;
+        let tensor = entry.read(&mut file).map_err(|cause| cause.with_note(format!("in {}", entry.name)))?;
+        named.tensors.push((entry.name.into(), tensor));
     }
-    source.finish()?;
     Ok(named)
 }
 
-impl Entry {
-    fn parse(name: &str, record: &Value) -> Result<Self> {
+impl<'a> Entry<'a> {
+    fn parse(name: &'a str, record: &'a Value) -> Result<Self> {
         let numbers = |key: &str| -> Option<Vec<u64>> { record[key].as_array()?.iter().map(Value::as_u64).collect() };
         let shape: Option<Shape> =
             numbers("shape").and_then(|all| all.into_iter().map(|n| n.try_into().ok()).collect());
-        let offsets = numbers("data_offsets");
-        let (Some(wanted), Some(shape), Some(&[start, end])) = (record["dtype"].as_str(), shape, offsets.as_deref())
-        else {
-            bail!(Format, "the header lacks a valid dtype, shape or data_offsets");
-        };
-        let is_bfloat16 = wanted == "BF16";
-        let known = DType::ALL.into_iter().find(|&dtype| dtype != DType::Text && code(dtype) == wanted);
+        match (record["dtype"].as_str(), shape, numbers("data_offsets").as_deref()) {
+            (Some(type_code), Some(shape), Some(&[start, end])) if start <= end => {
+                Ok(Self { name, type_code, shape, span: (start, end) })
+            }
+            _ => bail!(Format, "the header lacks a valid dtype, shape or data_offsets (in {name})"),
+        }
+    }
+
+    fn read(&self, file: &mut dyn Read) -> Result<Tensor> {
+        let &Self { type_code, ref shape, span: (start, end), .. } = self;
+        let is_bfloat16 = type_code == "BF16";
+        let known = DType::ALL.into_iter().find(|&dtype| dtype != DType::Text && code(dtype) == type_code);
         let Some(dtype) = known.or(is_bfloat16.then_some(DType::U16)) else {
-            bail!(Format, "the type {wanted:.40} is not supported");
+            bail!(UnsupportedType, "the type {type_code:.40} is not supported");
         };
-        let bytes = byte_count(dtype, &shape)?;
-        ensure!(end.checked_sub(start) == Some(bytes), Format, "shape {shape:?} does not fill bytes {start} to {end}");
-        Ok(Self { name: name.into(), dtype, is_bfloat16, shape, span: (start, end) })
+        ensure!(
+            end - start == byte_count(dtype, shape)?,
+            Format,
+            "shape {shape:?} does not fill bytes {start} to {end}"
+        );
+        let stored = Source::new(file, end - start).tensor(dtype, shape, ByteOrder::Little)?;
+        if is_bfloat16 { raw::widen_bfloat16(&stored) } else { Ok(stored) }
     }
 }
 

@@ -18,9 +18,6 @@ pub const OPS: Family = (
     ],
 );
 
-/// Ruby's index for the binary encoding.
-const BINARY: i32 = 0;
-
 fn resized(call: &Call, picture: Tensor) -> Result<Tensor> {
     let Some(size) = call.options.ints("new_shape")? else { return Ok(picture) };
     let [height, width, ..] = sizes(&size)?[..] else {
@@ -57,6 +54,6 @@ fn encode_png(call: &mut Call) -> Result<Value> {
         Execution,
         "an image must have shape [height, width, 1, 3 or 4]"
     );
-    let file = Text { bytes: image::encode_png(&resized(call, picture)?)?.into(), encoding: BINARY };
+    let file = Text { bytes: image::encode_png(&resized(call, picture)?)?.into(), encoding: Text::BINARY };
     Ok(call.constant(Tensor::scalar(file)?).into())
 }

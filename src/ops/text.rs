@@ -6,9 +6,6 @@ use crate::error::Result;
 use crate::ir::Val;
 use crate::tensor::{DType, Tensor, TensorType, Text, shape};
 
-/// Ruby's index for UTF-8.
-const UTF_8: i32 = 1;
-
 pub fn compare(call: &mut Call, a: &Val, b: &Val, equal: bool) -> Result<Val> {
     let shape = shape::broadcast(&a.shape, &b.shape)?;
     let (a, b) = (call.broadcast(a, &shape)?, call.broadcast(b, &shape)?);
@@ -39,7 +36,7 @@ pub fn select(call: &mut Call, [condition, a, b]: [&Val; 3]) -> Result<Val> {
 pub fn convert(tensor: &Tensor, dtype: DType) -> Result<Tensor> {
     if dtype == DType::Text {
         let texts: Vec<Text> =
-            spell(tensor)?.iter().map(|it| Text { bytes: it.as_bytes().into(), encoding: UTF_8 }).collect();
+            spell(tensor)?.iter().map(|it| Text { bytes: it.as_bytes().into(), encoding: Text::UTF_8 }).collect();
         Tensor::from_slice(tensor.shape(), &texts)
     } else if dtype.is_integer() {
         let parse = |text: &str| {

@@ -8,11 +8,16 @@ use half::f16;
 
 use super::{Buffer, DType};
 
-/// A string element. `encoding` is the caller's own tag, carried along and never read.
+/// A string element. `encoding` is Ruby's index of its encoding, which is carried along and never read.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct Text {
     pub bytes: Arc<[u8]>,
     pub encoding: i32,
+}
+
+impl Text {
+    pub const BINARY: i32 = 0;
+    pub const UTF_8: i32 = 1;
 }
 
 /// A boolean element, 0 or 1. Rust's `bool` will not do, as recycled memory may hold any byte.

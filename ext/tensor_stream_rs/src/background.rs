@@ -4,8 +4,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::mpsc::{self, Receiver, Sender};
-use std::time::Duration;
+use std::sync::mpsc::{self, Sender};
 
 use magnus::Ruby;
 use tensor_stream_core::context::{Callback, Datum, Purpose};
@@ -13,11 +12,9 @@ use tensor_stream_core::error;
 use tensor_stream_core::error::{Result, catch_panic};
 use tensor_stream_core::system::fork::{self, Lock};
 
-use crate::c_api::without_gvl;
 use crate::errors::Outcome;
+use crate::inbox::Inbox;
 
-/// How long an interrupt may go unnoticed.
-const POLL: Duration = Duration::from_millis(5);
 const STACK_BYTES: usize = 8 << 20;
 
 type Job = Box<dyn FnOnce() + Send>;
@@ -42,18 +39,11 @@ impl<T: Send> Callback for Relay<T> {
 }
 
 /// However the wait ends, dropping this cancels the run, which then writes no variable and gets no reply.
-struct Running<T> {
-    messages: Option<Receiver<Message<T>>>,
-    born: usize,
-    cancelled: Arc<AtomicBool>,
-}
+struct Cancellation(Arc<AtomicBool>);
 
-impl<T> Drop for Running<T> {
+impl Drop for Cancellation {
     fn drop(&mut self) {
-        self.cancelled.store(true, Relaxed);
-        if self.born != fork::generation() {
-            std::mem::forget(self.messages.take());
-        }
+        self.0.store(true, Relaxed);
     }
 }
 
@@ -102,16 +92,11 @@ pub fn run<T: Send + 'static>(
         let _ = relay.0.send(Message::Done(result));
     });
     jobs.send(job).map_err(|_| error!(Limit, "the run's thread has gone"))?;
-    let mut running = Running { messages: Some(messages), born, cancelled };
+    let (mut inbox, _cancellation) = (Inbox::new(messages), Cancellation(cancelled));
     loop {
-        if born != fork::generation() {
-            return Err(error!(Value, "a run cannot go on in a process that was forked from inside it").into());
-        }
-        let messages = &mut running.messages;
-        match without_gvl(ruby, move || messages.as_mut().and_then(|messages| messages.recv_timeout(POLL).ok()))? {
-            Some(Message::Done(result)) => return Ok(result?),
-            Some(Message::Call(purpose, node, arguments, reply)) => drop(reply.send(serve(purpose, node, arguments)?)),
-            None => ruby.thread_check_ints()?,
+        match inbox.receive(ruby)? {
+            Message::Done(result) => return Ok(result?),
+            Message::Call(purpose, node, arguments, reply) => drop(reply.send(serve(purpose, node, arguments)?)),
         }
     }
 }

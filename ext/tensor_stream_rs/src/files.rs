@@ -5,7 +5,7 @@ use std::io::{self, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use magnus::{Error, Exception, RArray, RHash, RModule, Ruby, Value, function, prelude::*};
-use tensor_stream_core::formats::{self, Named, npy, npz, raw, safetensors};
+use tensor_stream_core::formats::{self, Named, Selection, checksum, npy, npz, raw, safetensors};
 use tensor_stream_core::tensor::Tensor;
 
 use crate::background;
@@ -19,10 +19,11 @@ fn read_tensor(ruby: &Ruby, path: PathBuf) -> Result<Value, Error> {
     boundary(ruby, || Ok(wrap(ruby, read(ruby, &path, formats::read_single)??)))
 }
 
-/// The tensors and the metadata.
-fn read_tensors(ruby: &Ruby, path: PathBuf) -> Result<(RHash, RHash), Error> {
+/// The tensors, or those of the names in `only`, and the metadata.
+fn read_tensors(ruby: &Ruby, path: PathBuf, only: Option<Vec<String>>) -> Result<(RHash, RHash), Error> {
     boundary(ruby, || {
-        let named = read(ruby, &path, formats::read_named)??;
+        let selection = only.map_or(Selection::All, |names| Selection::Only(names.into_iter().collect()));
+        let named = read(ruby, &path, move |file| formats::read_named(file, &selection))??;
         let tensors = ruby.hash_from_iter(named.tensors.into_iter().map(|(name, tensor)| (name, wrap(ruby, tensor))));
         Ok((tensors, ruby.hash_from_iter(named.metadata)))
     })
@@ -46,6 +47,13 @@ fn write_safetensors(ruby: &Ruby, path: PathBuf, pairs: RArray, metadata: Vec<(S
     boundary(ruby, || {
         let named = Named { tensors: named(ruby, pairs)?, metadata };
         write(ruby, &path, move |file| safetensors::write(&named, file))
+    })
+}
+
+fn crc32(ruby: &Ruby, pairs: RArray, metadata: Vec<(String, String)>) -> Result<u32, Error> {
+    boundary(ruby, || {
+        let named = Named { tensors: named(ruby, pairs)?, metadata };
+        background::detached(ruby, move || checksum::crc32(named))
     })
 }
 
@@ -106,7 +114,8 @@ fn refused(ruby: &Ruby, path: &Path, cause: &io::Error) -> Failure {
 
 pub fn define(native: RModule) -> Result<(), Error> {
     native.define_singleton_method("read_tensor", function!(read_tensor, 1))?;
-    native.define_singleton_method("read_tensors", function!(read_tensors, 1))?;
+    native.define_singleton_method("read_tensors", function!(read_tensors, 2))?;
+    native.define_singleton_method("crc32", function!(crc32, 2))?;
     native.define_singleton_method("write_npy", function!(write_npy, 2))?;
     native.define_singleton_method("write_npz", function!(write_npz, 2))?;
     native.define_singleton_method("write_safetensors", function!(write_safetensors, 3))

@@ -12,6 +12,7 @@ mod errors;
 mod files;
 mod flonum;
 mod graph_class;
+mod inbox;
 mod protobuf;
 mod ranks;
 mod request;
@@ -21,6 +22,7 @@ mod stoppable;
 mod system;
 mod tensor_class;
 mod variable_class;
+mod yaml;
 
 use magnus::{Error, Ruby, prelude::*};
 
@@ -31,6 +33,7 @@ fn init(ruby: &Ruby) -> Result<(), Error> {
     let native = ruby.define_module("TensorStreamRs")?.define_module("Native")?;
     system::define(native)?;
     files::define(native)?;
+    yaml::define(native)?;
     protobuf::define(native)?;
     ranks::define(native)?;
     settings_class::define(ruby, native)?;

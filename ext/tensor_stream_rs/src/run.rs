@@ -14,6 +14,7 @@ use tensor_stream_core::tensor::memory;
 use crate::c_api::without_gvl;
 use crate::callbacks::Callbacks;
 use crate::errors::Outcome;
+use crate::inbox::has_scheduler;
 use crate::request::Arguments;
 use crate::settings_class::{RunOptions, Settings};
 use crate::{background, data};
@@ -23,6 +24,9 @@ const TINY: usize = 150_000;
 
 /// From this many cycles, a run must be interruptible.
 const LONG: usize = 60_000_000;
+
+/// From this many cycles, a run under a Fiber scheduler lets other fibers go on.
+const LONG_FOR_A_FIBER: usize = 3_000_000;
 
 type Results = (Result<SmallVec<[Datum; 4]>>, Option<Profile>);
 
@@ -57,7 +61,7 @@ fn execute(
     }
     let (cycles, mut profile) = (prepared.plan().cycles, options.timed.then(Profile::default));
     let mut feeds = Some(feeds);
-    if cycles < LONG {
+    if cycles < LONG_FOR_A_FIBER || (cycles < LONG && !has_scheduler(ruby)?) {
         // The turn is taken and given up without the GVL, or its holder could be kept waiting by a thread that wants it.
         let mut attempt = || {
             let (turn, context) =

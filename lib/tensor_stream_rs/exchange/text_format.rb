@@ -6,7 +6,6 @@ module TensorStreamRs
   module Exchange
     # Reads a protocol buffer's text form into the Hashes that its binary form gives.
     class TextFormat
-      DEEPEST = 100
       CLOSERS = {"{" => /\}/, "<" => />/}.freeze
       SCALARS = {integers: :integer, floats: :float, doubles: :float}.freeze
       VECTORS = {integers: :int64, floats: :float32, doubles: :float64}.freeze
@@ -24,8 +23,7 @@ module TensorStreamRs
 
       # @param name [Symbol, nil] nil for a message that the schema skips
       def message(name, closer, depth)
-        raise LimitError, "its messages are nested more than #{DEEPEST} deep" if depth > DEEPEST
-
+        GraphFiles::TextFormat.check_depth(depth)
         found = {}
         until token(closer)
           key = (token(/\w+/) || refuse("a field")).to_sym

@@ -24,7 +24,7 @@ module TensorStreamRs
 
     def native_settings = TensorStreamRs.native_settings.fetch(@numerics)
 
-    # Changes whenever a node that the engine has seen does, which invalidates the plans that contain the node.
+    # Changes whenever a node that was exported, to the engine or to a checkpoint, does. Those copies are then out of date.
     def revision = @revision || 0
 
     def revise = @revision = (@revision || 0) + 1

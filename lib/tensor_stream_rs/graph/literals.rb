@@ -101,15 +101,6 @@ module TensorStreamRs
       raise TensorStream::ValueError, "an Array that contains itself cannot be a tensor"
     end
 
-    # Nested Arrays of a shape. As in TensorFlow, the last item fills any places left over.
-    def self.nest(items, shape)
-      count = shape.reduce(1, :*)
-      return unless items.size.between?(1, count)
-
-      items = items.fill(items.last, items.size...count)
-      shape.reverse.reduce(items) { |rows, length| rows.each_slice(length).to_a }.first
-    end
-
     def self.float_type = Thread.current[:tensor_stream_rs_float_type] || :float32
 
     # Within the block, a bare Float has this type.

@@ -28,10 +28,11 @@ module TensorStreamRs
     end
 
     # TensorStream's own constructor walks the value, so this one does not call it.
-    def initialize(source, dtype: nil, shape: nil, name: nil, internal: false)
+    # @param fill [Boolean] whether the last element fills what is left of `shape`; a single element always does
+    def initialize(source, dtype: nil, shape: nil, name: nil, internal: false, fill: false)
       tensor = NativeConstant.tensor_from(source)
       @data_type = dtype || tensor.dtype
-      tensor = shaped(typed(tensor), shape).freeze
+      tensor = shaped(typed(tensor), shape, fill).freeze
       setup_initial_state({})
       @options = {}
       @is_const = true
@@ -62,10 +63,10 @@ module TensorStreamRs
       tensor.cast(%i[boolean int8 uint8 int16 uint16].include?(tensor.dtype) ? :float32 : :float64)
     end
 
-    def shaped(tensor, shape)
+    def shaped(tensor, shape, fill)
       return tensor unless shape
 
-      (tensor.size == 1) ? tensor.reshape([]).broadcast_to(shape) : tensor.reshape(shape)
+      (fill || tensor.size == 1) ? Repeats.tensor(tensor, shape) : tensor.reshape(shape)
     end
   end
 end

@@ -65,7 +65,7 @@ module TensorStreamRs
 
     def set_option(key, value) = super.tap { invalidate_plans }
 
-    %i[inputs= breakpoint= device= operation= data_type=].each do |setter|
+    %i[name= inputs= breakpoint= device= operation= data_type=].each do |setter|
       # Not `define_method`, which would slow the building of every node.
       module_eval <<~RUBY, __FILE__, __LINE__ + 1
         def #{setter}(value)

@@ -5,10 +5,14 @@ module TensorStreamRs
     # Reads a .safetensors or .npz file, or a state dict that `torch.save` wrote, told apart by content. The path of a
     # sharded model's .index.json reads all its shards. bfloat16 becomes float32.
     # @param path [String, Pathname]
+    # @param only [Array<String, Symbol>, String, Symbol, nil] the tensors to read; the others may be of any type
     # @return [Hash{String => Tensor}]
     # @raise [FormatError] if the file is cut short, inconsistent or not supported
-    def load_tensors(path)
-      Files.reading(path) { |file| file.end_with?(".json") ? Shards.read(file) : Native.read_tensors(file).first }
+    def load_tensors(path, only: nil)
+      names = Array(only).map { |name| NamedTensors.name_from(name) } unless only.nil?
+      tensors = Files.reading(path) { |file| file.end_with?(".json") ? Shards.read(file, names) : Native.read_tensors(file, names).first }
+      missing = names.to_a - tensors.keys
+      missing.empty? ? tensors : raise(TensorStream::ValueError, "#{Files.printable(path)} has no tensor named #{missing.first(10).join(", ")}")
     end
 
     # Writes a .safetensors or .npz file, as its name says, atomically.

@@ -6,9 +6,10 @@ module TensorStreamRs
   # Weights that are split over several files, with an index that says which holds each.
   # @api private
   module Shards
-    def self.read(index)
-      weight_map(index).group_by(&:last).each_with_object({}) do |(shard, entries), tensors|
-        held = Files.reading(Files.beside(index, shard)) { |file| Native.read_tensors(file).first }
+    def self.read(index, only)
+      shards = weight_map(index)
+      (only ? shards.slice(*only) : shards).group_by(&:last).each_with_object({}) do |(shard, entries), tensors|
+        held = Files.reading(Files.beside(index, shard)) { |file| Native.read_tensors(file, entries.map(&:first)).first }
         entries.each { |name, _| tensors[name] = held.fetch(name) { raise FormatError, "#{shard} lacks #{name}" } }
       end
     end

@@ -94,6 +94,9 @@ module TensorStreamRs
           raise TensorStream::ValueError, "a constant must be real, not #{value}" if value.is_a?(Complex) && !value.imaginary.zero?
 
           value = Float(value) if value.is_a?(Numeric) && !value.integer?
+          items, items_type = Conversions.few_items(value, dtype, shape)
+          return NativeConstant.new(items, dtype: items_type, shape:, fill: true, **options) if items
+
           type = Literals.type(value) unless dtype
           return super unless type
 
@@ -128,6 +131,17 @@ module TensorStreamRs
           shape.is_a?(Array) && shape.all?(Integer) && shape[...-1].to_a.include?(0) && (value.is_a?(Numeric) || value.eql?([]))
         end
 
+        # If `value` has only a few items for a large shape: those as a Tensor, and the constant's type.
+        def self.few_items(value, dtype, shape)
+          return unless shape.is_a?(Array) && shape.all?(Integer) && shape.all?(1..) && Repeats.many?(1, shape)
+
+          items = Literals.leaves(value)
+          return unless Repeats.many?(items.size, shape) && items.all? { |item| item in Numeric | String | true | false }
+
+          type = dtype || Literals.type(items) || TensorStream::Tensor.detect_type(items.last)
+          [Tensor.new((type == :string) ? items.map(&:to_s) : items, dtype: Inference::Types.float?(type) ? :float64 : type), type]
+        end
+
         # Marks a constant to which TensorStream, going by `sample`, would have given another type.
         def self.note(constant, sample)
           constant.op.loosely_typed = true if constant.data_type != TensorStream::Tensor.detect_type(sample)
@@ -143,7 +157,7 @@ module TensorStreamRs
         def initialize(data_type, rank, shape, options = {})
           value = options[:value]
           if value.is_a?(Array) && shape.is_a?(Array) && shape.all?(Integer) && shape.all?(1..) && shape != shape_eval(value)
-            options = options.merge(value: Literals.nest(value.flatten, shape) || value)
+            options = options.merge(value: Repeats.nested(value.flatten, shape) || value)
           elsif false.equal?(value)
             filled = shape.reverse.reduce(TensorStream::Tensor.cast_dtype(false, data_type)) { |item, length| Array.new(length) { item } }
             options = options.merge(value: filled)

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require "weakref"
+
 module TensorStreamRs
   # The engine's copy of a graph. A node is exported to it when a run first needs the node.
   # @api private
@@ -25,6 +27,9 @@ module TensorStreamRs
 
     # Whether no graph that it has nodes of has changed since.
     def current? = @revisions.all? { |graph, revision| graph.revision == revision }
+
+    # One for all sessions: before Ruby 3.3, each weak reference stays among its object's finalizers.
+    def weak_reference = @weak_reference ||= WeakRef.new(self)
 
     def invalidate = @revisions.each { |graph, _| graph.revise }
 

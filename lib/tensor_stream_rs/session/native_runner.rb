@@ -10,7 +10,8 @@ module TensorStreamRs
       @profile_enabled = profile_enabled
       @streams = Native::Streams.new
       @plain_options = {}
-      @bridges = ObjectSpace::WeakMap.new
+      @bridges = Set.new.compare_by_identity
+      @prune_above = 16
       @callbacks = @last = @invalidated_at = nil
     end
 
@@ -53,14 +54,14 @@ module TensorStreamRs
 
     # Drops the plans of the graphs that it has run. Any other graph loses its older plans when this session first runs it.
     def invalidate_plans
-      @bridges.keys.each(&:invalidate)
+      live_bridges.each(&:invalidate)
       @invalidated_at = Bridge.clock
     end
 
     # Releases the last run's results, and the plans of every graph that it has run.
     def release
       @callbacks = @last = nil
-      @bridges.keys.each { |bridge| bridge.native.forget_plans }
+      live_bridges.each { |bridge| bridge.native.forget_plans }
       Native.release_idle_memory
     end
 
@@ -74,8 +75,24 @@ module TensorStreamRs
         bridge.invalidate
         bridge = Bridge.of(graph, @placement)
       end
-      @bridges[bridge] = bridge
+      remember(bridge)
       @callbacks = RunCallbacks.new(@session, @placement, graph, bridge)
+    end
+
+    # Weakly, so that a session keeps no graph alive. Dead references are dropped each time their number doubles.
+    def remember(bridge)
+      return unless @bridges.add?(bridge.weak_reference) && @bridges.size > @prune_above
+
+      @bridges = Set.new.compare_by_identity.merge(@bridges.to_a.select(&:weakref_alive?))
+      @prune_above = 2 * @bridges.size
+    end
+
+    def live_bridges
+      @bridges.to_a.filter_map do |reference|
+        reference.__getobj__
+      rescue WeakRef::RefError
+        nil
+      end
     end
 
     # TensorStream's profile is by node, so no node may be fused or folded away.

@@ -8,6 +8,7 @@ module TensorStreamRs
       InvalidArgument: TensorStream::InvalidArgumentError,
       Limit: LimitError,
       Format: FormatError,
+      UnsupportedType: FormatError,
       Internal: InternalError
     }.freeze
 

@@ -10,6 +10,8 @@ module TensorStreamRs
       raise TensorStream::ValueError, "expected a path, not #{path.inspect[0, 80]}"
     end
 
+    def self.printable(path) = self.path(path).dup.force_encoding(Encoding::UTF_8).scrub
+
     # The file that the one at `path` names, which must lie in its folder or below. In a model cache both are links, so
     # the folder that `path` leads to counts too.
     def self.beside(path, name)
@@ -29,7 +31,7 @@ module TensorStreamRs
 
         yield path
       rescue FormatError, LimitError => error
-        raise error.exception("cannot read #{path.dup.force_encoding(Encoding::UTF_8).scrub}: #{error.message}"), cause: nil
+        raise error.exception("cannot read #{printable(path)}: #{error.message}"), cause: nil
       end
     end
   end

@@ -8,10 +8,10 @@ use std::io::{Read, Seek};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::records::{Record, Stored, check_global};
-use super::Named;
 use super::archive::Archive;
 use super::raw::{self, ByteOrder};
 use super::source::{BEST_COMPRESSION, Source, byte_count};
+use super::{Named, Selection};
 use crate::error::Result;
 use crate::tensor::{Tensor, View};
 use crate::{bail, ensure, error};
@@ -26,7 +26,7 @@ pub(super) fn folder(archive: &Archive<impl Read + Seek>) -> Option<String> {
     archive.names().iter().find_map(|name| Some(name.strip_suffix("/data.pkl")?.into()))
 }
 
-pub(super) fn read(mut archive: Archive<impl Read + Seek>, folder: &str) -> Result<Named> {
+pub(super) fn read(mut archive: Archive<impl Read + Seek>, folder: &str, selection: &Selection) -> Result<Named> {
     let has = |name: &str| archive.names().contains(&format!("{folder}/{name}"));
     ensure!(!has("constants.pkl"), Format, "it is a TorchScript program; save its state_dict(), or export it to ONNX");
     let is_big = has("byteorder") && archive.read(&format!("{folder}/byteorder"), |mut text| text.array())? == *b"big";
@@ -36,7 +36,7 @@ pub(super) fn read(mut archive: Archive<impl Read + Seek>, folder: &str) -> Resu
         let pickle = pickle::read(&mut source, check_global)?;
         source.finish().map(|()| pickle)
     })?;
-    let (records, mut storages) = (pickle.records()?, Storages::default());
+    let (records, mut storages) = (pickle.records(selection)?, Storages::default());
     for &Record { key, stored, .. } in &records {
         if !storages.contains_key(key) {
             let elements = archive.read(&format!("{folder}/data/{key}"), |mut source| {
@@ -50,10 +50,11 @@ pub(super) fn read(mut archive: Archive<impl Read + Seek>, folder: &str) -> Resu
 }
 
 /// Five pickles, the fourth of the tensors and the last of the storages' keys, then each storage after its count.
-pub(super) fn read_legacy(mut source: Source) -> Result<Named> {
+pub(super) fn read_legacy(mut source: Source, selection: &Selection) -> Result<Named> {
     let mut next = || pickle::read(&mut source, check_global);
     let [_magic, _version, _system, pickle, keys] = [next()?, next()?, next()?, next()?, next()?];
-    let (records, mut storages) = (pickle.records()?, Storages::default());
+    // The storages follow one another, so finding any of them takes the types of all.
+    let (mut records, mut storages) = (pickle.records(&Selection::All)?, Storages::default());
     let types: FxHashMap<_, _> = records.iter().map(|record| (record.key, record.stored)).collect();
     for &key in keys.sequence(keys.root)? {
         let key = keys.text(key)?;
@@ -62,6 +63,7 @@ pub(super) fn read_legacy(mut source: Source) -> Result<Named> {
         storages.insert(key, (stored, storage(count, stored, ByteOrder::Little, &mut source)?));
     }
     source.finish()?;
+    records.retain(|record| selection.includes(&record.name));
     tensors(&records, &storages)
 }
 

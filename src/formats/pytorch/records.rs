@@ -2,6 +2,7 @@
 
 use super::pickle::{Id, Object, Pickle};
 use crate::error::{Error, Result};
+use crate::formats::Selection;
 use crate::tensor::{DType, Shape};
 use crate::{bail, ensure, error};
 
@@ -40,11 +41,15 @@ pub struct Record<'a> {
 
 pub fn check_global(name: &str) -> Result<()> {
     ensure!(
-        FUNCTIONS.contains(&name) || stored(name).is_some(),
+        FUNCTIONS.contains(&name) || stored(name).is_some() || is_unsupported_type(name),
         Format,
         "it names {name:?}, but only tensors of real numbers in dicts and lists are read; save a model's state_dict()"
     );
     Ok(())
+}
+
+fn is_unsupported_type(name: &str) -> bool {
+    ["torch.float8_", "torch.float4_", "torch.complex", "torch.Complex"].iter().any(|start| name.starts_with(start))
 }
 
 /// From a class of storage, or a dtype.
@@ -68,14 +73,16 @@ fn stored(name: &str) -> Option<Stored> {
 }
 
 impl Pickle {
-    /// Every tensor, in order. One in nested containers is named by its path, with dots between.
-    pub fn records(&self) -> Result<Vec<Record<'_>>> {
+    /// The selected tensors, in order. One in nested containers is named by its path, with dots between.
+    pub fn records(&self, selection: &Selection) -> Result<Vec<Record<'_>>> {
         ensure!(self.items(self.root).is_some(), Format, "it holds no dict or list of tensors");
         let (mut records, mut pending, mut name_bytes) = (Vec::new(), vec![(String::new(), self.root, 0)], 0);
         while let Some((name, id, depth)) = pending.pop() {
             ensure!(depth <= DEEPEST, Limit, "its containers are nested more than {DEEPEST} deep");
             let Some(items) = self.items(id) else {
-                records.extend(self.record(id, &name).map_err(|cause| cause.with_note(format!("in {name}")))?);
+                if selection.includes(&name) {
+                    records.extend(self.record(id, &name).map_err(|cause| cause.with_note(format!("in {name}")))?);
+                }
                 continue;
             };
             for (key, item) in items.into_iter().rev() {
@@ -122,11 +129,13 @@ impl Pickle {
         if flags.and_then(|&flags| self.items(flags)).is_some_and(|flags| !flags.is_empty()) {
             bail!(Format, "a lazily negated view is not supported; save its resolve_neg()");
         }
+        let element = self.global(element).ok_or_else(damaged)?;
+        ensure!(!is_unsupported_type(element), UnsupportedType, "the type {element:.40} is not supported");
         let sizes = |id| self.sequence(id)?.iter().map(|&size| self.size(size)).collect::<Result<Shape>>();
         Ok(Some(Record {
             name: name.into(),
             key: self.text(key)?,
-            stored: self.global(element).and_then(stored).ok_or_else(damaged)?,
+            stored: stored(element).ok_or_else(damaged)?,
             offset: self.size(offset)?,
             shape: sizes(shape)?,
             strides: sizes(strides)?,

@@ -94,15 +94,14 @@ module TensorStreamRs
         # The last item is repeated as needed, and none means zeros. float16 is listed as its bits.
         def listed(message, dtype, dims)
           given, count = message.fetch(LISTS.fetch(dtype, :int_val), []), dims.reduce(1, :*)
-          return Tensor.new(shape: dims, dtype:) if given.size.zero?
+          return Tensor.new(shape: [], dtype:).broadcast_to(dims) if given.size.zero?
           raise FormatError, "a constant of shape #{dims} has #{given.size} items" if given.size > count
 
           items = (dtype == :float16) ? Native.reinterpret(given.cast(:uint16), dtype, [given.size]) : Tensor.new(given).cast(dtype)
           return items.reshape(dims) if items.size == count
 
-          filled = items[-1..].broadcast_to([count]).dup
-          (items.size - 1).times { |position| filled[position] = items[position] }
-          filled.reshape(dims)
+          Repeats.check_file(items.size, dims)
+          Repeats.tensor(items, dims)
         end
       end
     end

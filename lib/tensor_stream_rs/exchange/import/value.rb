@@ -25,7 +25,13 @@ module TensorStreamRs
       class << self
         def of(node) = new(Inference::Types.canonical(node.data_type), node.shape.shape) { node }
 
-        def constant(tensor) = new(tensor.dtype, tensor.shape, constant: tensor) { NativeConstant.new(tensor) }
+        # One element that fills a large shape is not folded, which would spell it out.
+        def constant(tensor)
+          dtype, shape = tensor.dtype, tensor.shape
+          return new(dtype, shape, constant: tensor) { NativeConstant.new(tensor) } unless Repeats.many?(1, shape) && tensor.strides.all?(0)
+
+          new(dtype, shape) { NativeConstant.new(Tensor.new(tensor[*shape.map { 0 }], dtype:), shape:) }
+        end
 
         # Integers are int64 unless `dtype` says otherwise. An Array may hold scalar values.
         def from(source, dtype = nil)

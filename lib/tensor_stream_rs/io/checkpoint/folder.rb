@@ -45,16 +45,13 @@ module TensorStreamRs
       end
 
       # Nothing that a restore reads is touched until the data is whole, and the meta file changes last.
-      # @param graph [String, nil] the graph as YAML
+      # @param graph [GraphFile, nil]
       # @yieldparam path [String] the data file to write
       # @return [String] that path
       def commit(step, format, graph)
         FileUtils.mkdir_p(@path)
         if graph
-          AtomicFile.replace(File.join(@path, "model.yaml")) do |temporary|
-            File.binwrite(temporary, graph)
-            yield data_file(step, format)
-          end
+          graph.save(File.join(@path, "model.yaml"), format) { yield data_file(step, format) }
         else
           yield data_file(step, format)
         end

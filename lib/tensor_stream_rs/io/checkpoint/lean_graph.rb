@@ -2,16 +2,16 @@
 
 module TensorStreamRs
   module Checkpoint
-    # The graph file of a safetensors checkpoint. A large constant that only gives a variable a value would take a hundred
+    # The graph file of a safetensors checkpoint. A large constant that only gives a variable a value would take ten
     # times longer to write than the checkpoint that supersedes it, so a placeholder of its name stands in for it.
     module LeanGraph
       LARGEST_KEPT = 4096
       PASSING_ON = %i[cast fill identity reshape].freeze
 
-      def self.to_yaml(graph)
-        nodes = graph.node_keys.map { |name| graph.get_node(name) }.grep(TensorStream::Operation)
-        read = computed_with(nodes)
-        nodes.map { |node| (large_constant?(node) && !read.include?(node)) ? stand_in(node) : node.to_h }.to_yaml
+      def self.records(nodes)
+        unread = Set.new.compare_by_identity.merge(nodes.select { |node| large_constant?(node) })
+        unread.subtract(computed_with(nodes)) if unread.any?
+        nodes.lazy.map { |node| unread.include?(node) ? stand_in(node) : GraphFiles::Records.write(node) }
       end
 
       # The nodes whose values go anywhere but into a variable. Readers come after their inputs.

@@ -8,6 +8,7 @@ module TensorStreamRs
     module SafetensorsFile
       STRINGS = "tensor_stream_rs.strings"
       NAMING = "tensor_stream_rs.naming"
+      CHECKSUM = "tensor_stream_rs.crc32"
 
       def self.write(path, tensors)
         strings = tensors.select { |_, tensor| tensor.dtype == :string }
@@ -16,15 +17,20 @@ module TensorStreamRs
         end
         metadata = {NAMING => SavedNames::VERSION.to_s}
         metadata[STRINGS] = JSON.generate(records) unless records.empty?
-        NamedTensors.write_safetensors(path, tensors.except(*strings.keys), metadata)
+        numbers = tensors.except(*strings.keys).transform_keys { |name| NamedTensors.name_from(name) }
+        NamedTensors.write_safetensors(path, numbers, metadata.merge(CHECKSUM => checksum(numbers, metadata)))
       end
 
       # Yields as {YamlFile.read} does.
       def self.read(path)
-        tensors, metadata = Native.read_tensors(path)
+        tensors, metadata = Native.read_tensors(path, nil)
+        raise FormatError, "it is damaged: its contents do not match its checksum" if metadata.key?(CHECKSUM) && metadata[CHECKSUM] != checksum(tensors, metadata)
+
         tensors = tensors.merge(strings(metadata.fetch(STRINGS, "{}")))
         yield(tensors.keys, metadata.key?(NAMING)).transform_values { |saved_name| tensors.fetch(saved_name) }
       end
+
+      def self.checksum(tensors, metadata) = format("%08x", Native.crc32(tensors.to_a, metadata.except(CHECKSUM).to_a))
 
       def self.strings(json)
         JSON.parse(json).to_h.transform_values do |record|
@@ -34,7 +40,7 @@ module TensorStreamRs
       rescue JSON::ParserError, ArgumentError, KeyError, NoMethodError, TypeError, TensorStream::ValueError => error
         raise FormatError, "its strings are damaged: #{error.message[0, 200]}"
       end
-      private_class_method :strings
+      private_class_method :checksum, :strings
     end
   end
 end

@@ -21,6 +21,7 @@ module TensorStreamRs
         @variable_names = (var_list || @save_op.graph.get_collection(TensorStream::GraphKeys::GLOBAL_VARIABLES)).map(&:name)
         @max_to_keep = max_to_keep&.nonzero?
         @last_checkpoints = []
+        @graph_file = GraphFile.new(@save_op.graph)
       end
 
       # Takes over checkpoints that an earlier process saved, so that `max_to_keep` applies to them too.
@@ -36,7 +37,7 @@ module TensorStreamRs
         raise TensorStream::ValueError, "format must be :yaml or :safetensors, not #{format.inspect}" unless chosen
 
         step = eval_global_step(session, global_step)
-        graph = graph_text(chosen) if write_meta_graph
+        graph = @graph_file if write_meta_graph
         prune(Folder.new(outputdir).commit(step, chosen, graph) { |path| session.run(@save_op, feed_dict: {@filename => path}) })
         outputdir
       end
@@ -64,10 +65,6 @@ module TensorStreamRs
         kept = @last_checkpoints.last(@max_to_keep || @last_checkpoints.size)
         (@last_checkpoints - kept).each { |path| Folder.discard(path) }
         @last_checkpoints = kept
-      end
-
-      def graph_text(format)
-        (format == :yaml) ? TensorStream::Yaml.new.get_string(@save_op.graph) : LeanGraph.to_yaml(@save_op.graph)
       end
 
       def eval_global_step(session, global_step)

@@ -8,6 +8,11 @@ module TensorStreamRs
     # TensorStream ignores the keys that we add: `count` shows a file that is cut short, `dtype` what the bytes are,
     # and `naming` how the variables are named.
     module YamlFile
+      WIDEST_ELEMENT = 8
+      # The shape does not say how long strings are. They may inflate to this, or by this factor if that is more.
+      STRING_BYTES = 64 << 20
+      STRING_FACTOR = 100
+
       class << self
         def write(path, tensors)
           variables = tensors.transform_values do |tensor|
@@ -39,7 +44,7 @@ module TensorStreamRs
         def packed_type(dtype) = (dtype == :float16) ? :float32 : dtype
 
         def contents(path)
-          file = parse(File.read(path, encoding: Encoding::UTF_8))
+          file = BoundedYaml.load(File.read(path, encoding: Encoding::UTF_8))
           variables = file["variables"] if file.is_a?(Hash)
           raise FormatError, "it is not a checkpoint" unless variables.is_a?(Hash)
 
@@ -51,8 +56,6 @@ module TensorStreamRs
           raise FormatError, "it is not valid YAML: #{error.message}"
         end
 
-        def parse(text) = YAML.safe_load(text, permitted_classes: [Symbol], aliases: true)
-
         # TensorStream records types only in the graph, where they may differ from today's: its optimizers' variables
         # are always float32. The graph can be huge, so only the variables' own lines are read.
         def types_in_graph_beside(path)
@@ -60,7 +63,7 @@ module TensorStreamRs
           return {} unless File.file?(graph)
 
           File.binread(graph).scan(/^- :op: variable_v2\n(?: .*\n)+/).to_h do |lines|
-            node, = parse(lines.to_s.dup.force_encoding(Encoding::UTF_8))
+            node, = BoundedYaml.load(lines.to_s.dup.force_encoding(Encoding::UTF_8))
             [node.dig(:attrs, :var_name), Inference::Types.canonical(node[:data_type])]
           end.compact
         rescue Psych::Exception, TypeError
@@ -69,19 +72,32 @@ module TensorStreamRs
 
         def tensor(record, assumed_type)
           shape, dtype = record.fetch("shape"), record.fetch("dtype", assumed_type)
-          bytes = inflate(record.fetch("data").delete("\r\n ").unpack1("m0"))
-          return Tensor.from_binary(bytes, shape:, dtype:) unless dtype.to_s == "string"
+          raise ArgumentError, "its shape is #{shape.inspect[0, 80]}" unless shape.size <= 32 && shape.all?(Integer) && shape.all?(0...1 << 58)
 
-          strings = parse(bytes.force_encoding(Encoding::UTF_8))
-          strings.is_a?(Array) ? Tensor.new(strings, shape:, dtype:) : raise(ArgumentError, "its strings are not a list")
+          data = record.fetch("data").delete("\r\n ").unpack1("m0")
+          return strings(data, shape) if dtype.to_s == "string"
+
+          bytes = inflate(data, shape.reduce(WIDEST_ELEMENT, :*)) || raise(ArgumentError, "it has more data than its shape #{shape} holds")
+          Tensor.from_binary(bytes, shape:, dtype:)
         rescue LimitError => error
           raise bytes ? FormatError.new(error.message) : error
         end
 
-        def inflate(data)
+        def strings(data, shape)
+          most_bytes = [STRING_BYTES, STRING_FACTOR * data.bytesize].max
+          text = inflate(data, most_bytes) || raise(LimitError, "a variable's strings inflate to more than #{most_bytes} bytes")
+          # Each string, and at worst a list around it for each axis.
+          most_entries = shape.reduce(shape.size + 2) { |count, size| size.zero? ? count : count * size }
+          values = BoundedYaml.load(text.force_encoding(Encoding::UTF_8), most_entries:)
+          values.is_a?(Array) ? Tensor.new(values, shape:, dtype: :string) : raise(ArgumentError, "its strings are not a list")
+        end
+
+        # @return [String, nil] nil as soon as there are more than `most_bytes`
+        def inflate(data, most_bytes)
           bytes, stream = "".b, Zlib::Inflate.new
           stream.inflate(data) do |chunk|
-            raise LimitError, "a variable is above the memory limit" if (bytes << chunk).bytesize > TensorStreamRs.memory_limit
+            return nil if (bytes << chunk).bytesize > most_bytes
+            raise LimitError, "a variable is above the memory limit" if bytes.bytesize > TensorStreamRs.memory_limit
           end
           stream.finished? ? bytes : raise(Zlib::BufError, "its data is cut short")
         ensure

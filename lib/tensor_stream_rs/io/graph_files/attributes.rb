@@ -12,7 +12,6 @@ module TensorStreamRs
         "DT_BOOL" => [:boolean, "C"], "DT_STRING" => [:string, nil]
       }.freeze
       SPECIAL_FLOATS = {"inf" => Float::INFINITY, "-inf" => -Float::INFINITY, "nan" => Float::NAN, "-na" => Float::NAN}.freeze
-      MOST_ELEMENTS = 2**28
 
       # TensorStream writes some attributes twice, the first time properly.
       def self.of(node)
@@ -59,7 +58,7 @@ module TensorStreamRs
         type, directive = TYPES.fetch(name) { raise FormatError, "unknown dtype #{name}" }
         count = dims && Inference::Dims.product(dims)
         raise FormatError, "a constant cannot have the shape #{dims.inspect}" unless dims && count
-        raise LimitError, "a constant of shape #{dims} is too large" if count > MOST_ELEMENTS || dims.size > 32
+        raise LimitError, "a constant of shape #{dims} is too large" if count > 2**58 || dims.size > 32
         return [] if count.zero?
 
         items = (content && directive) ? content.unpack("#{directive}*") : listed.map { |text| item(type, text) }
@@ -68,7 +67,14 @@ module TensorStreamRs
 
         items = items.map { |bits| half(bits) } if type == :float16
         items = items.map { |bit| bit != 0 } if type == :boolean
-        Literals.nest(items, dims)
+        filled(items, type, dims.compact)
+      end
+
+      def self.filled(items, type, dims)
+        return Repeats.nested(items, dims) unless Repeats.many?(items.size, dims)
+
+        Repeats.check_file(items.size, dims)
+        Repeats.tensor(Tensor.new(items, dtype: Inference::Types.float?(type) ? :float64 : type), dims)
       end
 
       def self.item(type, text)
@@ -89,7 +95,7 @@ module TensorStreamRs
         end
         (bits[15] == 1) ? -size : size
       end
-      private_class_method :values, :value, :shape, :float, :tensor, :item, :half
+      private_class_method :values, :value, :shape, :float, :tensor, :filled, :item, :half
     end
   end
 end

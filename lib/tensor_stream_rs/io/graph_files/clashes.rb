@@ -24,7 +24,7 @@ module TensorStreamRs
         def copy?(graph, records)
           records.all? do |record|
             node = graph.get_node(record[:name])
-            node.is_a?(TensorStream::Operation) && definition(Records.write(node)) == definition(record)
+            node.is_a?(TensorStream::Operation) && definition(node.to_h) == definition(record)
           end
         end
 

@@ -4,31 +4,36 @@ require "tensor_stream/utils/freezer"
 
 module TensorStreamRs
   module GraphFiles
-    # The freezer searches the graph again for every assignment, which is quadratic, and overwrites its file in place.
+    # The freezer keeps gradients and optimizers, whose slots triple a file. It also searches the graph again for every
+    # assignment, which is quadratic, and overwrites its file in place.
     module Freezing
       def convert(session, checkpoint_folder, output_file)
         TensorStream.graph.as_default do |graph|
           TensorStream::YamlLoader.new(graph).load_from_file(File.join(checkpoint_folder, "model.yaml"))
           TensorStream::Train::Saver.new.restore(session, checkpoint_folder)
-          nodes = graph.node_keys.map { |name| graph.get_node(name) }
-          assignments = nodes.select { |node| node.operation == :assign }
-          dropped = Set.new.compare_by_identity.merge(assignments + graph.readers.downstream_of(assignments))
-          records = nodes.filter_map { |node| Freezing.record(node) unless dropped.include?(node) }
-          AtomicFile.write(output_file, records.to_yaml)
+          Freezing.write(graph, output_file)
         end
       end
 
+      def self.write(graph, path)
+        nodes = graph.node_keys.map { |name| graph.get_node(name) }
+        training = TrainingNodes.new(graph, nodes)
+        dropped = training.pinned? ? training.assignments : training.all
+        records = nodes.filter_map { |node| record(node) unless dropped.include?(node) }
+        return AtomicFile.replace(path) { |temporary| YamlText.write(temporary, records) } unless training.pinned?
+
+        records.each { |record| record[:attrs].transform_values! { |value| value.is_a?(Tensor) ? value.to_a : value } }
+        AtomicFile.write(path, records.to_yaml)
+      end
+
       def self.record(node)
-        return node.to_h unless node.operation == :variable_v2
+        return Records.write(node) unless node.operation == :variable_v2
 
         name = node.options[:var_name]
-        value = TensorStream::Evaluator.read_variable(node.graph, name)
-        raise TensorStream::ValueError, "#{name} has no value in the checkpoint" if value.nil?
-
-        value = Records.plain(value)
-        attrs = {value: value, data_type: node.data_type, shape: TensorStream.shape_eval(value)}
-        {op: "const", name: node.name, data_type: node.data_type, inputs: [], attrs: attrs}
+        value = Variables.of(node.graph).tensor(name) || raise(TensorStream::ValueError, "#{name} has no value in the checkpoint")
+        {op: "const", name: node.name, data_type: node.data_type, inputs: [], attrs: {value:, data_type: node.data_type, shape: value.shape}}
       end
+      private_class_method :record
 
       TensorStream::Freezer.prepend(self)
     end

@@ -9,14 +9,16 @@ module TensorStreamRs
       REFERENCE = :__tensor
       UNSAVED = %i[internal_name source __graph].freeze
 
+      # A {Tensor} among its options stays one.
       def self.write(node)
-        attrs = node.options.filter_map { |key, value| [key.to_sym, plain(value)] unless value.nil? || UNSAVED.include?(key) }
+        attrs = {}
+        node.options.each { |key, value| attrs[key.to_sym] = plain(value) unless value.nil? || UNSAVED.include?(key) }
         record = {
           op: node.operation.to_s,
           name: node.name.to_s,
           data_type: node.data_type,
           inputs: input_names(node),
-          attrs: attrs.to_h
+          attrs:
         }
         record[:shape] = node.shape.shape if node.operation == :variable_v2 && node.shape.ndims&.positive? && !initialized_alike?(node)
         record
@@ -25,6 +27,7 @@ module TensorStreamRs
       def self.plain(value)
         case value
         when nil, true, false, Integer, Float, String, Symbol then value
+        when Tensor then value
         when Array then value.all?(Float) ? value : value.map { |item| plain(item) }
         when Hash then value.transform_values { |item| plain(item) }
         when Numeric then Float(value)

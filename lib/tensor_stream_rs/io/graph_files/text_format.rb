@@ -4,6 +4,7 @@ module TensorStreamRs
   module GraphFiles
     # Reads protocol buffer text with one field on each line, as TensorFlow and TensorStream write it.
     module TextFormat
+      DEEPEST = 100
       ESCAPES = {"a" => "\a", "b" => "\b", "e" => "\e", "f" => "\f", "n" => "\n", "r" => "\r", "t" => "\t", "v" => "\v"}.freeze
 
       # @return [Hash{String => Array}] each field's values: Strings as written, and Hashes for nested messages
@@ -17,8 +18,13 @@ module TensorStreamRs
           when "}" then (open.size > 1) ? open.pop : raise(FormatError, "line #{number} of the graph closes nothing")
           else raise FormatError, "cannot read line #{number} of the graph: #{line.strip[0, 60].inspect}"
           end
+          check_depth(open.size - 1)
         end
         open.one? ? open.first : raise(FormatError, "the graph is cut short")
+      end
+
+      def self.check_depth(depth)
+        raise LimitError, "its messages are nested more than #{DEEPEST} deep" if depth > DEEPEST
       end
 
       def self.escape(bytes) = bytes.gsub(/[^ -~]|["\\]/n) { |byte| format("\\%03o", byte.ord) }

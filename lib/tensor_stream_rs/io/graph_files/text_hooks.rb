@@ -24,6 +24,11 @@ module TensorStreamRs
 
       # The parser undoes every escape but the octal ones, so a backslash must reach it in octal.
       def evaluate_lines(lines = [])
+        depth = 0
+        lines.each do |line|
+          TextFormat.check_depth(depth += 1) if line.end_with?("{")
+          depth -= 1 if line == "}"
+        end
         super(lines.map { |line| line.start_with?("tensor_content:") ? line.gsub("\\\\") { "\\134" } : line })
       end
 
@@ -38,7 +43,7 @@ module TensorStreamRs
       def pack(value, data_type) = DIRECTIVES.key?(data_type) ? [value].flatten.pack(DIRECTIVES.fetch(data_type)) : super
 
       def unpack(bytes, data_type)
-        return YAML.safe_load(bytes, aliases: true) if data_type == :string
+        return BoundedYaml.load(bytes) if data_type == :string
 
         DIRECTIVES.key?(data_type) ? bytes.unpack(DIRECTIVES.fetch(data_type)) : super
       end

@@ -74,15 +74,18 @@ module TensorStreamRs
       def plain(name, kind, inputs, attributes)
         type = attributes[:dtype] || attributes[:T]
         case kind
-        when "Const"
-          value = attributes.fetch(:value)
-          @graph.add_op!(:const, value: value, data_type: type || TensorStream::Tensor.detect_type(value), shape: TensorStream.shape_eval(value), internal_name: name)
+        when "Const" then constant(name, type, attributes.fetch(:value))
         when "Placeholder" then @graph.add_op!(:placeholder, data_type: type, shape: declared_shape(attributes), internal_name: name)
         when *VARIABLES then variable(name, type, attributes)
         else
           operation, operands, options = TensorflowOps.translate(kind, inputs, attributes, from_tensorflow: @from_tensorflow)
           @graph.add_op!(operation, *operands, options.merge(internal_name: name))
         end
+      end
+
+      def constant(name, type, value)
+        sample, shape = value.is_a?(Tensor) ? [value[*value.shape.map { 0 }], value.shape] : [value, TensorStream.shape_eval(value)]
+        @graph.add_op!(:const, value:, data_type: type || TensorStream::Tensor.detect_type(sample), shape:, internal_name: name)
       end
 
       # With no `dtype`, TensorStream 1.0.9 wrote it, which writes an unknown shape as it writes a scalar's.

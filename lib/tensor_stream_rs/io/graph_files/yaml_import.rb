@@ -33,7 +33,7 @@ module TensorStreamRs
       private
 
       def parse(text)
-        records = YAML.safe_load(text, permitted_classes: [Symbol], aliases: true)
+        records = BoundedYaml.load(text)
         return records if records.is_a?(Array) && records.all? { |record| record in {op: String | Symbol, name: String, inputs: Array, attrs: Hash} }
 
         raise FormatError, "a saved graph must be a list of nodes, each with an op, a name, inputs and attrs"
