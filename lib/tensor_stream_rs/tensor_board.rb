@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "training/helpers"
 require_relative "training/event_file"
 require_relative "training/scratch"
 

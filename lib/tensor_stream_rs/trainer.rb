@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "tensor_board"
-%w[team table batches read_ahead losses scored metrics objective tally branch update network schedule early_stopping progress checkpoints reporter fit].each do |file|
+%w[team table batches read_ahead losses scored metrics objective tally trace update network schedule early_stopping progress checkpoints reporter fit].each do |file|
   require_relative "training/#{file}"
 end
 

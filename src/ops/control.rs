@@ -26,7 +26,7 @@ fn first(call: &mut Call) -> Result<Value> {
     Ok(call.inputs.first().cloned().unwrap_or_default())
 }
 
-/// It gives its inputs' values. Code that regions a result recurses, so their nesting is limited.
+/// It gives its inputs' values. Code that walks a result recurses, so their nesting is limited.
 fn no_op(call: &mut Call) -> Result<Value> {
     let mut pending: Vec<_> = call.inputs.iter().map(|input| (input, 1)).collect();
     let mut nested = 0;

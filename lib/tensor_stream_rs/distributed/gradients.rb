@@ -15,7 +15,7 @@ module TensorStreamRs
       # The gradients among `pairs` that are computed from such sums.
       def self.summed(pairs)
         found = Set.new.compare_by_identity
-        Traversal.postorder(pairs.filter_map { |gradient, _| gradient&.op }) { |node| node.inputs.flatten.grep(TensorStream::Tensor).map(&:op) }.each do |node, inputs|
+        Traversal.postorder(pairs.filter_map { |gradient, _| gradient&.op }) { |node| Readers.sources(node) }.each do |node, inputs|
           found << node if node.options[:label]&.start_with?(LABEL) || inputs.any? { |input| found.include?(input) }
         end
         found

@@ -39,7 +39,7 @@ module TensorStreamRs
           place
         end
 
-        # A rank that fails must not say goodbye: its abrupt exit is what makes the launcher end the others.
+        # A rank that fails must not call MPI_Finalize: its abrupt exit is what makes the launcher end the others.
         def leave_at_exit(pid)
           at_exit do
             failure = $!

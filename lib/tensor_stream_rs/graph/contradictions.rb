@@ -82,7 +82,7 @@ module TensorStreamRs
 
         # TensorStream only guesses the shape of a user's own op.
         def certain?(node)
-          Traversal.postorder([node]) { |reader| reader.inputs.flatten.grep(TensorStream::Tensor).map(&:op) }.keys.all? { |source| Inference.defines?(source.operation) }
+          Traversal.postorder([node]) { |reader| Readers.sources(reader) }.keys.all? { |source| Inference.defines?(source.operation) }
         end
       end
     end

@@ -59,7 +59,7 @@ module TensorStreamRs
 
       def state_size = 2
 
-      # It starts by forgetting little.
+      # The forget gate's bias starts at 1, as in Keras.
       def bias_initializer = TF.constant_initializer([0.0, 1.0, 0.0, 0.0].flat_map { |start| [start] * @units })
 
       def step(from_input, from_state, state)

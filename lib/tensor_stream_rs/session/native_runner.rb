@@ -79,7 +79,7 @@ module TensorStreamRs
       @callbacks = RunCallbacks.new(@session, @placement, graph, bridge)
     end
 
-    # Weakly, so that a session keeps no graph alive. Dead references are dropped each time their number doubles.
+    # Weakly, so that a session keeps no graph alive. Dead references are pruned each time the set doubles.
     def remember(bridge)
       return unless @bridges.add?(bridge.weak_reference) && @bridges.size > @prune_above
 

@@ -14,10 +14,10 @@ module TensorStreamRs
 
       def run(&block)
         @schedule.check(@steps)
-        @network.claim
+        @network.adopt_weights
         resumed = @checkpoints.progress
         @progress, @resumed = resumed || Progress.start(@network.seed, @network.step), !resumed.nil?
-        place
+        resume_epoch
         until @progress.stopped || @progress.history.size >= @epochs
           train_epoch
           finish_epoch(&block)
@@ -31,7 +31,7 @@ module TensorStreamRs
 
       private
 
-      def place
+      def resume_epoch
         rows = @data.batch_size&.*(@update.accumulate)
         Training.refuse("the checkpoint is part way through an epoch of #{@progress.rows_per_step} rows a step, so finish that with the same batch_size") if @progress.step > @progress.epoch_step && @progress.rows_per_step != rows
         @progress.rows_per_step = rows
@@ -46,7 +46,7 @@ module TensorStreamRs
         @validation&.whole&.then { |table| @network.check(table, :test, "the validation's y") }
         @network.within { @stopping&.prepare(@network.net.variables) }
         @update.sums.each { |sum| sum.load(Tensor.new(shape: sum.shape.to_a, dtype: sum.dtype)) }
-        @network.claim
+        @network.adopt_weights
         @checkpoints.open(@resumed)
         @network.seed, @network.step = @progress.seed, @progress.step
         @team.synchronize(@session, @network.variables)
@@ -55,7 +55,7 @@ module TensorStreamRs
 
       def train_epoch
         done = @progress.step - @progress.epoch_step
-        @data.each(@progress.seed * 1_000_003 + @progress.epoch_step).each_slice(@update.accumulate).with_index do |batches, number|
+        @data.each(@progress.seed * SEED_STRIDE + @progress.epoch_step).each_slice(@update.accumulate).with_index do |batches, number|
           prepare(batches.fetch(0)) unless @use
           next if number < done
 
@@ -68,10 +68,10 @@ module TensorStreamRs
         share, loss, rows = 1.fdiv(batches.map(&:total).sum), 0.0, 0
         factor = @schedule.factor(@progress.step - @progress.first_step, @steps)
         batches.each_with_index do |batch, part|
-          branch = @data.whole ? (@branch ||= @network.branch(@use, batch.table)) : @network.check(batch.table, @use, "a batch of y")
-          ops = @network.ops(branch)
+          trace = @data.whole ? (@trace ||= @network.trace(@use, batch.table)) : @network.check(batch.table, @use, "a batch of y")
+          ops = @network.ops(trace)
           @network.reseed(@progress.step, part)
-          figures = @session.run(*branch.figures, (part == batches.size - 1) ? ops.apply : ops.gather, feed_dict: @update.feed(branch.feeds(batch.table), batch.rows.zero? ? 0.0 : share, factor))
+          figures = @session.run(*trace.figures, (part == batches.size - 1) ? ops.apply : ops.gather, feed_dict: @update.feed(trace.feeds(batch.table), batch.rows.zero? ? 0.0 : share, factor))
           diverged(batch, figures[0][0]) unless figures[0][0].finite?
           next if batch.rows.zero?
 
@@ -98,7 +98,7 @@ module TensorStreamRs
         @progress.stopped = @stopping&.note(@session, @progress, scores) || false
         @reporter.epoch(@progress, scores)
         asked = block_given? && :stop.equal?(yield(@progress.history.size, scores))
-        @network.claim
+        @network.adopt_weights
         @progress.stopped |= @team.gather(asked).any?
         save
       end

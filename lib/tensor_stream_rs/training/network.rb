@@ -2,7 +2,7 @@
 
 module TensorStreamRs
   module Training
-    # A trainer's graph and session, with a {Branch} for each use and each kind of input.
+    # A trainer's graph and session, with a {Trace} for each use and each kind of input.
     class Network
       attr_reader :net, :objective, :update, :team, :session
       attr_accessor :seed, :step
@@ -12,7 +12,7 @@ module TensorStreamRs
         @seed, @step = team.gather(seed || Random.rand(1 << 31)).first, 0
         @graph = TF.graph.tap { |own| own.numerics = :tensorflow }
         @session = TensorStream::Session.new(:rust_evaluator)
-        @branches, @shapes, @ops = Hash.new { |all, use| all[use] = [] }, {}, {}.compare_by_identity
+        @traces, @shapes, @ops = Hash.new { |all, use| all[use] = [] }, {}, {}.compare_by_identity
         within { update.start }
       end
 
@@ -23,45 +23,45 @@ module TensorStreamRs
         results.fetch(0)
       end
 
-      # Brings the weights here, if another graph has used the net since.
-      def claim
+      # Copies the net's weights into this graph, if another graph has used the net since.
+      def adopt_weights
         within { Layers::Tree.weights(net).each_value(&:variable) }
         initialize_variables
       end
 
-      # A key for {#branch}, as freezing a layer changes what a step does.
+      # A key for {#trace}, as freezing a layer changes what a step does.
       def training_use(class_weights) = [Layers::Tree.layers(net).values.map(&:trainable?), class_weights]
 
       # @param use [:test, :predict, Array]
-      def branch(use, table)
-        @branches[use].find { |known| known.takes?(table) } || build(use, table).tap { |built| @branches[use] << built }
+      def trace(use, table)
+        @traces[use].find { |known| known.takes?(table) } || build(use, table).tap { |built| @traces[use] << built }
       end
 
-      def ops(branch) = @ops.fetch(branch)
+      def ops(trace) = @ops.fetch(trace)
 
       # Makes the next run's random draws depend only on the seed, these numbers and the rank.
-      def reseed(step, part) = session.reseed(((seed * 1_000_003 + step) * 1009 + part) * 65_537 + team.rank)
+      def reseed(step, part) = session.reseed(((seed * SEED_STRIDE + step) * 1009 + part) * 65_537 + team.rank)
 
       def variables = @graph.get_collection(TensorStream::GraphKeys::GLOBAL_VARIABLES)
 
       def evaluate(data, place = "y")
-        claim
+        adopt_weights
         data.whole&.then { |table| check(table, :test, place) }
         tally = Tally.new
         data.each(seed) do |batch|
-          test = data.whole ? branch(:test, batch.table) : check(batch.table, :test, "a batch of #{place}")
+          test = data.whole ? trace(:test, batch.table) : check(batch.table, :test, "a batch of #{place}")
           figures = session.run(test.figures, feed_dict: test.feeds(batch.table))
           tally.add(figures) if batch.rows.positive?
         end
         objective.scores(tally.over(team))
       end
 
-      def check(table, use, place) = branch(use, table).tap { |own| own.check_labels(session, table, place) }
+      def check(table, use, place) = trace(use, table).tap { |own| own.check_labels(session, table, place) }
 
       def predict(data)
-        claim
+        adopt_weights
         parts = data.each(seed).map do |batch|
-          own = branch(:predict, batch.table)
+          own = trace(:predict, batch.table)
           session.run([own.outputs], feed_dict: own.feeds(batch.table), as: :tensor).first
         end
         first = parts.fetch(0)
@@ -72,8 +72,8 @@ module TensorStreamRs
 
       # The inputs and outputs of a model file, by name.
       def ports(example)
-        claim
-        own = branch(:predict, example || @example || Training.refuse("the trainer has seen no data, so export needs example:"))
+        adopt_weights
+        own = trace(:predict, example || @example || Training.refuse("the trainer has seen no data, so export needs example:"))
         [named("input", own.side(:x)), named("output", own.outputs)]
       end
 
@@ -102,14 +102,14 @@ module TensorStreamRs
         built
       end
 
-      # A length that has varied is left open if the net allows it, so that each new one needs no new branch.
+      # A length that has varied is left open if the net allows it, so that each new one needs no new trace.
       def call_net(table, training)
         exact = table.tensors.map { |tensor| tensor.shape.drop(1) }
         open = table.columns.each_with_index.map { |column, at| widened(column, exact[at]) }
         built = begin
-          guarded { Branch.new(net, table, open, training) }
+          guarded { Trace.new(net, table, open, training) }
         rescue TensorStream::ValueError
-          (open == exact) ? raise : (return guarded { Branch.new(net, table, exact, training) })
+          (open == exact) ? raise : (return guarded { Trace.new(net, table, exact, training) })
         end
         table.columns.each_with_index { |column, at| @shapes[[column, open[at].size]] = open[at] }
         built
@@ -129,7 +129,7 @@ module TensorStreamRs
         fresh = variables.reject(&:initialized?)
         return if fresh.empty?
 
-        session.reseed(seed * 1_000_003 - net.variables.count(&:initialized?) - 1)
+        session.reseed(seed * SEED_STRIDE - net.variables.count(&:initialized?) - 1)
         within { session.run(TF.variables_initializer(fresh)) }
       end
     end

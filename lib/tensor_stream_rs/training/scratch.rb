@@ -1,12 +1,7 @@
 # frozen_string_literal: true
 
 module TensorStreamRs
-  # The parts of {Trainer} and {TensorBoard}.
-  # @api private
   module Training
-    TF = TensorStream
-    private_constant :TF
-
     # Computes something about one tensor, in a graph of its own.
     module Scratch
       # @yieldreturn [Array<TensorStream::Tensor>] what to compute from the tensor's placeholder

@@ -2,19 +2,6 @@
 
 module TensorStreamRs
   module Training
-    def self.refuse(problem) = raise(TensorStream::ValueError, problem)
-
-    def self.count(value, role) = (value.is_a?(Integer) && value.positive?) ? value : refuse("#{role} must be a positive Integer, not #{value.inspect}")
-
-    # Maps one tensor, or those of an Array or a Hash.
-    def self.each_part(value, &block)
-      case value
-      when Hash then value.transform_values(&block)
-      when Array then value.map(&block)
-      else yield value
-      end
-    end
-
     # Inputs and labels, as tensors with equally many rows.
     class Table
       # Which argument a tensor came from, and its key if that was a Hash.

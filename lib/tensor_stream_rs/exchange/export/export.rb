@@ -52,7 +52,7 @@ module TensorStreamRs
         end
       end
 
-      # It joins the file only if something reads it.
+      # It becomes an initializer of the model only if a node reads it.
       def constant(tensor, name)
         Term.new(tensor.dtype, tensor.shape, tensor) { claim(name).tap { |free| @weights << Onnx::Messages.tensor(tensor, free) } }
       end

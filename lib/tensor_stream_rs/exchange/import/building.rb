@@ -51,7 +51,7 @@ module TensorStreamRs
         end
       end
 
-      # Runs the block beneath the first pending transpose among `values`, so that NHWC data stays so between NCHW ops.
+      # Sinks the first pending transpose among `values` past the block's ops, so that data stays NHWC between NCHW ops.
       # @yieldparam stored [Array<Value>]
       # @yieldparam place [Proc] gives the axis of `stored` that one of the values' is
       # @yieldreturn [Value, Array<Value>] of the same rank
@@ -74,7 +74,7 @@ module TensorStreamRs
       # The integers from `first` up to `limit`, or none.
       def range(first, limit) = op(:range, first, map(:max, Value.from(limit), first), 1, bounded: true)
 
-      # Runs the block's ops in a graph of their own. A failure gives nil: it counts only if the run gets there.
+      # Constant folding. A failure gives nil and leaves the op in the graph, as it may be in a branch that never runs.
       def self.fold(values)
         nodes = nil
         graph = TensorStream::Graph.new

@@ -2,8 +2,8 @@
 
 module TensorStreamRs
   module Training
-    # The net, built for inputs of some types and shapes.
-    class Branch
+    # The net's graph for inputs of some types and shapes, like a trace of a `tf.function`.
+    class Trace
       attr_reader :outputs, :loss, :figures
 
       # @param shapes [Array<Array<Integer, nil>>] of the rows of each of the table's tensors
