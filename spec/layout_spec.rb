@@ -23,6 +23,10 @@ RSpec.describe "the layout" do
     expect(sizes.select { |_, size| size > 25 }).to be_empty
   end
 
+  it "has no line of code in lib/ that is longer than 160 characters" do
+    expect(files_with("lib/**/*.rb", /^.{161}/).grep_v(%r{/signatures/declarations/})).to be_empty
+  end
+
   it "has only what is public at the top of lib/" do
     pinned = read("spec/fixtures/public_api.txt").scan(/^(?:TensorStreamRs|TensorStream::Evaluator)(?:::|\.)(\w+)/).flatten
     files = Dir.glob("*.rb", base: lib).to_h { |file| [file, read("#{lib}/#{file}")] }

@@ -35,7 +35,9 @@ module TensorStreamRs
 
       # Joins the ranks' tensors along the first axis, whose lengths may differ.
       # @return [TensorStream::Tensor]
-      def all_gather(tensor, name: nil) = Ops::Arguments.new(:all_gather).then { |check| collective(check.ranked(check.tensor(tensor), 1..), kind: "gather", name:) }
+      def all_gather(tensor, name: nil)
+        Ops::Arguments.new(:all_gather).then { |check| collective(check.ranked(check.tensor(tensor), 1..), kind: "gather", name:) }
+      end
 
       # Gives every rank the tensor of the rank `root`. The others' must have its type and shape.
       # @return [TensorStream::Tensor]
@@ -55,7 +57,9 @@ module TensorStreamRs
       # Exchanges Ruby values now, outside any graph.
       # @param value [Object] anything that JSON can hold
       # @return [Array] every rank's, in their order, as JSON gives them back
-      def all_gather_object(value) = (size == 1) ? JSON.parse(JSON.generate([value], allow_nan: true), allow_nan: true) : Job.exchange(value)
+      def all_gather_object(value)
+        (size == 1) ? JSON.parse(JSON.generate([value], allow_nan: true), allow_nan: true) : Job.exchange(value)
+      end
 
       private
 
@@ -66,7 +70,8 @@ module TensorStreamRs
     end
 
     ENV.fetch("TENSOR_STREAM_MPI_TIMEOUT", "600").then do |text|
-      self.timeout = Float(text, exception: false) || raise(TensorStream::ValueError, "TENSOR_STREAM_MPI_TIMEOUT must be a number of seconds, not #{text.inspect}")
+      self.timeout = Float(text, exception: false) ||
+        raise(TensorStream::ValueError, "TENSOR_STREAM_MPI_TIMEOUT must be a number of seconds, not #{text.inspect}")
     end
   end
 end

@@ -33,7 +33,9 @@ module TensorStreamRs
 
     # @return [String] a table of the steps, and the totals
     def to_s
-      rows = steps.map.with_index(1) { |step, number| [number, Table.bytes(step.bytes), step.kernel, step.inputs, step.outputs, step.note, step.source] }
+      rows = steps.map.with_index(1) do |step, number|
+        [number, Table.bytes(step.bytes), step.kernel, step.inputs, step.outputs, step.note, step.source]
+      end
       totals = "#{steps.size} kernels, #{Table.bytes(peak_bytes)} of results at the peak, #{Table.bytes(variable_bytes)} of variables"
       "#{Table.format([["#", "memory", "kernel", "inputs", "outputs", "when", "built at"], *rows], right: 2)}\n#{totals}"
     end

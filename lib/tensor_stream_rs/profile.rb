@@ -40,7 +40,8 @@ module TensorStreamRs
     def to_s
       total = rows.sum(&:seconds)
       lines = rows.map do |row|
-        times = [format("%.1f%%", 100 * row.seconds / [total, 1e-9].max), format("%.3f", row.seconds * 1e3), row.calls, format("%.2f", row.seconds * 1e6 / row.calls)]
+        share = format("%.1f%%", 100 * row.seconds / [total, 1e-9].max)
+        times = [share, format("%.3f", row.seconds * 1e3), row.calls, format("%.2f", row.seconds * 1e6 / row.calls)]
         [*times, row.step.kernel, row.step.inputs, row.step.source]
       end
       Table.format([["share", "total ms", "calls", "us each", "kernel", "inputs", "built at"], *lines], right: 4)
@@ -52,7 +53,9 @@ module TensorStreamRs
     # @return [void]
     def write_trace(path)
       details = rows.map(&:step).to_h { |step| [step, {node: step.node.name, inputs: step.inputs, source: step.source}] }
-      events = @events.map { |step, start, lasted| {name: step.kernel, ph: "X", pid: Process.pid, tid: 1, ts: start / 1e3, dur: lasted / 1e3, args: details[step]} }
+      events = @events.map do |step, start, lasted|
+        {name: step.kernel, ph: "X", pid: Process.pid, tid: 1, ts: start / 1e3, dur: lasted / 1e3, args: details[step]}
+      end
       AtomicFile.write(path, JSON.generate({traceEvents: events, displayTimeUnit: "ns"}))
     end
 

@@ -63,7 +63,8 @@ module TensorStreamRs
 
     # @api private
     def numerics_named(setting, name)
-      NUMERICS.find { |known| known.name == name.to_s } || raise(TensorStream::ValueError, "#{setting} must be ruby or tensorflow, not #{name.inspect}")
+      NUMERICS.find { |known| known.name == name.to_s } ||
+        raise(TensorStream::ValueError, "#{setting} must be ruby or tensorflow, not #{name.inspect}")
     end
 
     private

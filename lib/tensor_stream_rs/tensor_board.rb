@@ -30,7 +30,9 @@ module TensorStreamRs
     # @param value [Numeric]
     # @return [void]
     def scalar(tag, value, step:)
-      raise TensorStream::ValueError, "the scalar #{tag} must be a number, not #{value.inspect[0, 60]}" unless value.is_a?(Numeric) && value.real?
+      unless value.is_a?(Numeric) && value.real?
+        raise TensorStream::ValueError, "the scalar #{tag} must be a number, not #{value.inspect[0, 60]}"
+      end
 
       @events.scalar(tag, Float(value), step)
     end
@@ -41,7 +43,8 @@ module TensorStreamRs
       figures, counts = Training::Scratch.run(Tensor.new(values, dtype: :float64).reshape(-1)) do |x|
         low, high = TF.reduce_min(x), TF.reduce_max(x)
         places = TF.where(TF.is_finite(x) & (high > low), (x - low) / (high - low) * BUCKETS, TF.zeros_like(x))
-        [TF.stack([low, high, TF.cast(TF.size(x), :float64), TF.reduce_sum(x), TF.reduce_sum(x * x)]), TF.bincount(TF.to_int32(TF.clip_by_value(places, 0, BUCKETS - 1)))]
+        counts = TF.bincount(TF.to_int32(TF.clip_by_value(places, 0, BUCKETS - 1)))
+        [TF.stack([low, high, TF.cast(TF.size(x), :float64), TF.reduce_sum(x), TF.reduce_sum(x * x)]), counts]
       end.map(&:to_a)
       raise TensorStream::ValueError, "the histogram #{tag} needs some values, all finite" unless figures.first(2).all?(&:finite?)
 
@@ -54,7 +57,9 @@ module TensorStreamRs
     def image(tag, image, step:)
       pixels = Tensor.new(image)
       pixels = pixels.reshape(*pixels.shape, 1) if pixels.rank == 2
-      raise TensorStream::ValueError, "the image #{tag} must be [height, width, 1, 3 or 4], not #{pixels.shape}" unless pixels.shape in [_, _, 1 | 3 | 4]
+      unless pixels.shape in [_, _, 1 | 3 | 4]
+        raise TensorStream::ValueError, "the image #{tag} must be [height, width, 1, 3 or 4], not #{pixels.shape}"
+      end
 
       png, = Training::Scratch.run(pixels) do |x|
         levels = x.dtype.start_with?("float") ? TF.round(x * 255) : x

@@ -1,7 +1,10 @@
 # frozen_string_literal: true
 
 require_relative "tensor_board"
-%w[team table batches read_ahead losses scored metrics objective tally trace update network schedule early_stopping progress checkpoints reporter fit].each do |file|
+%w[
+  team table batches read_ahead losses scored metrics objective tally trace update network schedule early_stopping progress
+  checkpoints reporter fit
+].each do |file|
   require_relative "training/#{file}"
 end
 
@@ -50,7 +53,8 @@ module TensorStreamRs
     # @raise [TensorStream::ValueError] for bad input, before the first step, and for a loss that is not finite
     def fit(x, y = nil, epochs: 1, batch_size: nil, shuffle: true, steps_per_epoch: nil, validation: nil, class_weights: nil, early_stopping: nil,
       checkpoints: nil, checkpoint_every: nil, keep: 3, tensorboard: nil, verbose: true, &block)
-      data = Training::Batches.labelled(x, y, @network.team, batch_size:, shuffle:, limit: steps_per_epoch && Training.count(steps_per_epoch, "steps_per_epoch") * @network.update.accumulate)
+      limit = steps_per_epoch && Training.count(steps_per_epoch, "steps_per_epoch") * @network.update.accumulate
+      data = Training::Batches.labelled(x, y, @network.team, batch_size:, shuffle:, limit:)
       Training::Fit.new(
         @network, data, epochs: Training.count(epochs, "epochs"), schedule: @schedule, class_weights:,
         validation: validation && Training::Batches.validation(validation, @network.team, batch_size),
@@ -61,13 +65,17 @@ module TensorStreamRs
     end
 
     # @return [Hash{Symbol => Float}] the loss and the metrics, over all rows
-    def evaluate(x, y = nil, batch_size: nil) = @network.evaluate(Training::Batches.labelled(x, y, @network.team, batch_size:, default_size: 256))
+    def evaluate(x, y = nil, batch_size: nil)
+      @network.evaluate(Training::Batches.labelled(x, y, @network.team, batch_size:, default_size: 256))
+    end
 
     # @param x [Array, Tensor, Numo::NArray, Hash, Enumerable] any other Enumerable gives batches of inputs
     # @param as [Symbol, nil] `:tensor` or `:numo`, in place of nested Arrays
     # @return [Object] the net's outputs, a row for each of `x`
     def predict(x, batch_size: nil, as: nil)
-      form = {nil => :to_a, :tensor => :itself, :numo => :to_numo}.fetch(as) { Training.refuse("as: must be :tensor or :numo, not #{as.inspect}") }
+      form = {nil => :to_a, :tensor => :itself, :numo => :to_numo}.fetch(as) do
+        Training.refuse("as: must be :tensor or :numo, not #{as.inspect}")
+      end
       Training.each_part(@network.predict(Training::Batches.unlabelled(x, batch_size))) { |part| part.public_send(form) }
     end
 

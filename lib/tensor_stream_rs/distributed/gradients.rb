@@ -47,7 +47,9 @@ module TensorStreamRs
 
       def elements(at) = @pairs[at][1].shape.num_elements
 
-      def limit = @limit ||= (@pairs.each_index.sum { |at| scatters(@pairs[at][0].op) ? 0 : elements(at).to_i } / BUCKETS).clamp(BUCKET_ELEMENTS)
+      def limit
+        @limit ||= (@pairs.each_index.sum { |at| scatters(@pairs[at][0].op) ? 0 : elements(at).to_i } / BUCKETS).clamp(BUCKET_ELEMENTS)
+      end
 
       def joins?(waiting, at) = (elements(at) || limit) < limit && @pairs[waiting.fetch(0)][0].data_type == @pairs[at][0].data_type
 
@@ -67,7 +69,8 @@ module TensorStreamRs
 
       def flush(members)
         gradients = members.map { |at| @pairs[at][0] }
-        number = transfer(members.one? ? gradients.fetch(0) : TensorStream.concat(gradients.map { |gradient| TensorStream.reshape(gradient, [-1]) }, 0), "sum", members)
+        flat = gradients.map { |gradient| TensorStream.reshape(gradient, [-1]) } unless members.one?
+        number = transfer(flat ? TensorStream.concat(flat, 0) : gradients.fetch(0), "sum", members)
         first = 0
         members.each do |at|
           start, count = first, elements(at).to_i
@@ -79,7 +82,9 @@ module TensorStreamRs
 
       def add_rows(at, terms)
         shape = TensorStream.shape(@pairs[at][1])
-        rows = terms.map { |term| TensorStream.reshape(term.inputs[0], TensorStream.concat([[TensorStream.size(term.inputs[1])], shape[1..]], 0)) }
+        rows = terms.map do |term|
+          TensorStream.reshape(term.inputs[0], TensorStream.concat([[TensorStream.size(term.inputs[1])], shape[1..]], 0))
+        end
         indices = terms.map { |term| TensorStream.cast(TensorStream.reshape(term.inputs[1], [-1]), :int64) }
         numbers = [rows, indices].map { |parts| transfer(TensorStream.concat(parts, 0), "gather", [at]) }
         @results[at] = ->(drained, received) { TensorStream._op(:gather_grad, received[numbers[0]], drained[numbers[1]], shape, axis: 0) }

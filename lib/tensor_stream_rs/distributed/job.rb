@@ -33,7 +33,9 @@ module TensorStreamRs
           place = Native.join_ranks(ENV.fetch("TENSOR_STREAM_MPI_LIBRARY", LIBRARY))
           leave_at_exit(Process.pid)
           launched = Integer(ENV["OMPI_COMM_WORLD_SIZE"] || ENV["PMI_SIZE"] || place[1])
-          raise TensorStream::ValueError, "the launcher started #{launched} ranks, but Open MPI finds #{place[1]}; use Open MPI's own mpirun" if launched != place[1]
+          if launched != place[1]
+            raise TensorStream::ValueError, "the launcher started #{launched} ranks, but Open MPI finds #{place[1]}; use Open MPI's own mpirun"
+          end
 
           TensorStreamRs.share_cores(exchange(cores).count(cores))
           place

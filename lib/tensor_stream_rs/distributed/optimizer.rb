@@ -22,7 +22,9 @@ module TensorStreamRs
 
       # Gradients that do not come from {#compute_gradients} are combined first.
       # @return [TensorStream::Tensor]
-      def apply_gradients(grads_and_vars, step = nil, global_step: step, name: nil) = @optimizer.apply_gradients(combine(grads_and_vars), global_step:, name:)
+      def apply_gradients(grads_and_vars, step = nil, global_step: step, name: nil)
+        @optimizer.apply_gradients(combine(grads_and_vars), global_step:, name:)
+      end
 
       # Combines the ranks' gradients, but for those that are combined already.
       # @param grads_and_vars [Array] pairs of a gradient or nil, and its variable

@@ -11,7 +11,9 @@ module TensorStreamRs
       class << self
         # @yieldparam definition [Definition] any complaint that the block makes about it names the file
         def open(source)
-          return yield read(source.read.to_s.b) if source.respond_to?(:read) && !(source.respond_to?(:to_path) && source.to_path && File.file?(source))
+          if source.respond_to?(:read) && !(source.respond_to?(:to_path) && source.to_path && File.file?(source))
+            return yield read(source.read.to_s.b)
+          end
 
           Files.reading(source) { |path| yield read(File.binread(path, 64).to_s, path) }
         end
@@ -22,7 +24,9 @@ module TensorStreamRs
           raise FormatError, "the file is empty" if start.empty?
           raise FormatError, "it is a Git LFS pointer; git lfs pull fetches the data" if start.start_with?("version https://git-lfs")
 
-          raise FormatError, "it is a zip archive; load_tensors reads PyTorch's weights, but a model must be exported to ONNX" if start.start_with?("PK")
+          if start.start_with?("PK")
+            raise FormatError, "it is a zip archive; load_tensors reads PyTorch's weights, but a model must be exported to ONNX"
+          end
           raise FormatError, "it is an HDF5 file; a Keras model must be frozen, or exported to ONNX" if start.start_with?("\x89HDF".b)
 
           decode = ->(schema) { path ? schema.read(path) : schema.decode(start) }

@@ -68,7 +68,8 @@ module TensorStreamRs
       def signed(integer) = integer.between?(-2**63, 2**64 - 1) ? [integer].pack("Q").unpack1("q") : refuse("an integer of 64 bits")
 
       def float(word)
-        GraphFiles::Attributes::SPECIAL_FLOATS[word[/\A-?inf|\Anan|\A-na/]] || Float(word.delete_suffix("f").sub(/\.(?!\d)/, ".0"), exception: false) || refuse("a number")
+        GraphFiles::Attributes::SPECIAL_FLOATS[word[/\A-?inf|\Anan|\A-na/]] || Float(word.delete_suffix("f").sub(/\.(?!\d)/, ".0"), exception: false) ||
+          refuse("a number")
       end
 
       # Neighbouring literals are joined.

@@ -19,7 +19,9 @@ module TensorStreamRs
           raise TensorStream::ValueError, "grad_ys must have one entry for each of ys" if weights && weights.size != results.size
 
           grads = []
-          graph.as_default { graph.name_scope(name || "gradients") { grads = build(Builder.new(graph, stops), results.zip(weights || []), sources, zeros) } }
+          graph.as_default do
+            graph.name_scope(name || "gradients") { grads = build(Builder.new(graph, stops), results.zip(weights || []), sources, zeros) }
+          end
           grads
         end
 

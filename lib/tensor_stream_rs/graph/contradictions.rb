@@ -38,7 +38,9 @@ module TensorStreamRs
           when :transpose then order(op) if op.inputs[1]
           when :squeeze then "an axis to drop is not of length 1" if op.list(:axis).any? { |axis| axis && ![1, nil].include?(op.dims(0).fetch(axis, 0)) }
           when :bias_add then "the bias does not suit the channels" unless Dims.agree?(op.dims(1), [op.dims(0)[(op.options[:data_format] == "NCHW") ? 1 : -1]])
-          when :conv2d then "the filter does not suit the channels" unless Dims.agree?(op.dims(0), [nil] * 4) && Dims.agree?(op.dims(1), [nil, nil, op.dims(0)[3], nil])
+          when :conv2d
+            suits = Dims.agree?(op.dims(0), [nil] * 4) && Dims.agree?(op.dims(1), [nil, nil, op.dims(0)[3], nil])
+            "the filter does not suit the channels" unless suits
           when :where then "the values do not broadcast" if op.inputs[1] && clash?(op.dims(1), op.dims(2))
           when :assign then assigned(op, node.graph.variable_names[op.options[:var_name].to_s])
           else "the shapes do not broadcast" if clash?(op.dims(0), op.dims(1))
@@ -56,7 +58,9 @@ module TensorStreamRs
           return "both must have rank 2 or more" if left.size < 2 || right.size < 2
           return "the batches do not broadcast" if clash?(left.take(left.size - 2), right.take(right.size - 2))
 
-          "the inner lengths differ" unless Dims.agree?([left[op.options[:transpose_a] ? -2 : -1]], [right[op.options[:transpose_b] ? -1 : -2]])
+          unless Dims.agree?([left[op.options[:transpose_a] ? -2 : -1]], [right[op.options[:transpose_b] ? -1 : -2]])
+            "the inner lengths differ"
+          end
         end
 
         # `[]` joins tensors of any rank.
@@ -70,7 +74,9 @@ module TensorStreamRs
         def reshaped(op)
           total, wanted = Dims.product(op.dims(0)), op.list(1)
           rest = Dims.product(wanted - [-1])
-          "#{total} elements do not fill shape #{wanted}" if total && rest && (wanted.include?(-1) ? rest.positive? && total % rest != 0 : total != rest)
+          if total && rest && (wanted.include?(-1) ? rest.positive? && total % rest != 0 : total != rest)
+            "#{total} elements do not fill shape #{wanted}"
+          end
         end
 
         def order(op) = ("#{op.list(1)} is not an order for #{op.dims(0).size} axes" if op.list(1).size != op.dims(0).size)

@@ -15,7 +15,9 @@ module TensorStreamRs
     # The last part of `name`, as it was given to `variable_scope`.
     def innermost_name = @outer_scopes ? @innermost_name : name
 
-    def reuse = super || @outer_scopes&.filter_map(&:reuse)&.first || TensorStream.get_default_graph.variable_scopes.reusing.include?(self) || nil
+    def reuse
+      super || @outer_scopes&.filter_map(&:reuse)&.first || TensorStream.get_default_graph.variable_scopes.reusing.include?(self) || nil
+    end
 
     # Turns `reuse` on from here. The graph remembers it, as the outermost scope outlives a reset.
     def reuse_variables

@@ -17,7 +17,9 @@ module TensorStreamRs
 
     # @return [Integer]
     # @raise [TensorStream::ValueError] if the length is not known
-    def to_int = value || raise(TensorStream::ValueError, "this dimension is not known until the graph runs; use TensorStream.shape(x)[axis]")
+    def to_int
+      value || raise(TensorStream::ValueError, "this dimension is not known until the graph runs; use TensorStream.shape(x)[axis]")
+    end
 
     # @api private
     def to_s = (value || "?").to_s
@@ -34,7 +36,11 @@ module TensorStreamRs
     module Delegation
       # TensorStream gives a TensorShape of one Integer, and programs call these on it.
       as_shape = %i[shape known? fully_defined? compatible_with? assert_compatible_with merge_with]
-      as_shape.each { |name| define_method(name) { |*others| TensorStream::TensorShape.new(value).public_send(name, *others.map { |other| Dimension.plain(other) }) } } # steep:ignore
+      as_shape.each do |name|
+        define_method(name) do |*others|
+          TensorStream::TensorShape.new(value).public_send(name, *others.map { |other| Dimension.plain(other) }) # steep:ignore
+        end
+      end
       (Integer.public_instance_methods(false) - as_shape).each do |name|
         define_method(name) { |*arguments, &block| to_int.public_send(name, *arguments.map { |other| Dimension.plain(other) || other }, &block) } # steep:ignore
       end

@@ -40,7 +40,8 @@ module TensorStreamRs
 
       # Whether two shapes can be equal. nil is a shape of unknown rank.
       def self.agree?(left, right)
-        left.nil? || right.nil? || (left.size == right.size && left.zip(right).all? { |length, other| length.nil? || other.nil? || length == other })
+        left.nil? || right.nil? ||
+          (left.size == right.size && left.zip(right).all? { |length, other| length.nil? || other.nil? || length == other })
       end
 
       # What is known of a shape that is one of these.

@@ -50,7 +50,9 @@ module TensorStreamRs
     end
 
     def self.metadata(metadata: {})
-      raise TensorStream::ValueError, "metadata is a Hash of Strings, not #{metadata.inspect[0, 80]}" unless metadata.is_a?(Hash) && metadata.values.all?(String)
+      unless metadata.is_a?(Hash) && metadata.values.all?(String)
+        raise TensorStream::ValueError, "metadata is a Hash of Strings, not #{metadata.inspect[0, 80]}"
+      end
 
       metadata.to_h { |key, value| [name_from(key), name_from(value)] }
     end

@@ -48,7 +48,9 @@ module TensorStreamRs
           stem = root.name || root.class.name&.split("::")&.last&.gsub(/(?<=[a-z])(?=[A-Z])/, "_")&.downcase || "layer"
           return stem if root.equal?(layer)
 
-          "#{stem}/#{place(layer) || raise(TensorStream::ValueError, "#{root.class} calls a #{layer.class} that it does not keep, so those weights would be lost; keep it in an instance variable")}"
+          inside = place(layer) or raise TensorStream::ValueError,
+            "#{root.class} calls a #{layer.class} that it does not keep, so those weights would be lost; keep it in an instance variable"
+          "#{stem}/#{inside}"
         end
 
         private

@@ -21,16 +21,22 @@ module TensorStreamRs
       end
 
       # @api private
-      def from_pytorch(tensors) = tensors.to_h { |name, tensor| (name == "weight" && tensor.rank == 4) ? ["kernel", tensor.transpose(2, 3, 1, 0)] : [name, tensor] }
+      def from_pytorch(tensors)
+        tensors.to_h { |name, tensor| (name == "weight" && tensor.rank == 4) ? ["kernel", tensor.transpose(2, 3, 1, 0)] : [name, tensor] }
+      end
 
       private
 
       def convolve(x, channels, filters = @filters, groups = @groups)
-        refuse("cannot split #{channels} channels and #{filters} filters into #{groups} groups") unless (channels % groups).zero? && (filters % groups).zero?
+        unless (channels % groups).zero? && (filters % groups).zero?
+          refuse("cannot split #{channels} channels and #{filters} filters into #{groups} groups")
+        end
         taps = kernel(x, channels / groups, filters)
         slide = ->(images, part) { TF.nn.conv2d(images, part, [1, *@strides, 1], @padding, dilations: (@dilation unless @dilation.all?(1))) }
         return slide.call(x, taps) if groups == 1
-        return TF.nn.depthwise_conv2d(x, TF.reshape(taps, [*@size, channels, filters / channels]), @strides, @padding, @dilation) if groups == channels
+        if groups == channels
+          return TF.nn.depthwise_conv2d(x, TF.reshape(taps, [*@size, channels, filters / channels]), @strides, @padding, @dilation)
+        end
 
         TF.concat(TF.split(x, groups, 3).zip(TF.split(taps, groups, 3)).map { |images, part| slide.call(images, part) }, 3)
       end
@@ -57,7 +63,9 @@ module TensorStreamRs
         super(filters, kernel_size, **options)
         @extra = output_padding.is_a?(Array) ? output_padding : [output_padding] * 2
         refuse("has no groups") if @groups > 1
-        refuse("needs an output_padding below its strides, and none with :same") unless [0, 1].all? { |at| (0...((@padding == "SAME") ? 1 : @strides[at])).cover?(@extra[at]) }
+        unless [0, 1].all? { |at| (0...((@padding == "SAME") ? 1 : @strides[at])).cover?(@extra[at]) }
+          refuse("needs an output_padding below its strides, and none with :same")
+        end
       end
 
       private

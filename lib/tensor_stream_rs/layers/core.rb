@@ -12,7 +12,10 @@ module TensorStreamRs
       def self.function(given)
         return given || :itself.to_proc if given.nil? || given.respond_to?(:call)
 
-        TF.nn.method(NAMES.find { |name| name.name == given.to_s } || raise(TensorStream::ValueError, "an activation must be a lambda or one of #{NAMES.join(", ")}, not #{given.inspect}"))
+        known = NAMES.find { |name| name.name == given.to_s }
+        raise TensorStream::ValueError, "an activation must be a lambda or one of #{NAMES.join(", ")}, not #{given.inspect}" unless known
+
+        TF.nn.method(known)
       end
 
       # @param function [Symbol, #call] as for {.function}

@@ -37,7 +37,9 @@ module TensorStreamRs
 
       # @return [Hash{String => Layer}] the layers directly inside it
       def layers
-        instance_variables.each_with_object({}) { |variable, found| Tree.collect(instance_variable_get(variable), variable.name.delete("@"), found) }
+        instance_variables.each_with_object({}) do |variable, found|
+          Tree.collect(instance_variable_get(variable), variable.name.delete("@"), found)
+        end
       end
 
       # @return [Array<TensorStream::Variable>] its variables and those of its layers, in the graph that called them last
@@ -47,7 +49,11 @@ module TensorStreamRs
       def trainable_variables = Tree.weights(self).values.select(&:trainable?).filter_map(&:latest)
 
       # @return [Hash{String => Tensor}] the present values, by path
-      def weights = Tree.weights(self).to_h { |path, weight| [path, weight.value || refuse("has no value for #{path} yet; initialize its variables first")] }
+      def weights
+        Tree.weights(self).to_h do |path, weight|
+          [path, weight.value || refuse("has no value for #{path} yet; initialize its variables first")]
+        end
+      end
 
       # Sets every weight, or none. Before the first call it keeps them, and any mismatch is raised by that call.
       # @param tensors [Hash{String, Symbol => Tensor, Array, Numo::NArray}] by path, as {#weights} gives them
@@ -130,16 +136,25 @@ module TensorStreamRs
       # Integers, such as pixels or counts, become float32.
       def floats(input, rank: nil)
         tensor = TF.convert_to_tensor(input) || refuse("takes a tensor, not #{input.inspect[0, 60]}")
-        refuse("takes an input of rank #{rank}, with the batch, not of shape #{tensor.shape.shape}") unless rank.nil? || [nil, rank].include?(tensor.shape.ndims)
+        unless rank.nil? || [nil, rank].include?(tensor.shape.ndims)
+          refuse("takes an input of rank #{rank}, with the batch, not of shape #{tensor.shape.shape}")
+        end
         refuse("takes numbers, not strings") if tensor.dtype == :string
         tensor.dtype.start_with?("float") ? tensor : TF.cast(tensor, :float32)
       end
 
-      def features(input) = input.shape[-1].value || refuse("needs to know the length of its input's last axis, but its shape is #{input.shape.shape.inspect}")
+      def features(input)
+        input.shape[-1].value || refuse("needs to know the length of its input's last axis, but its shape is #{input.shape.shape.inspect}")
+      end
 
-      def count(value, role) = (value.is_a?(Integer) && value.positive?) ? value : refuse("needs a positive Integer for #{role}, not #{value.inspect}")
+      def count(value, role)
+        (value.is_a?(Integer) && value.positive?) ? value : refuse("needs a positive Integer for #{role}, not #{value.inspect}")
+      end
 
-      def refuse(problem) = raise(TensorStream::ValueError, "#{self.class.name&.delete_prefix("#{Layers}::") || "the layer"}#{" at #{Calling.place(self)}" if Calling.place(self)} #{problem}")
+      def refuse(problem)
+        kind, place = self.class.name&.delete_prefix("#{Layers}::") || "the layer", Calling.place(self)
+        raise TensorStream::ValueError, "#{kind}#{" at #{place}" if place} #{problem}"
+      end
     end
   end
 end

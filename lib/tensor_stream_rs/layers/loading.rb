@@ -17,9 +17,12 @@ module TensorStreamRs
       def apply
         given = (@pytorch ? translate(@root, @tensors) : @tensors).select { |name, _| wanted?(name) }
         weights = Tree.weights(@root).select { |name, _| wanted?(name) }
+        misshapen = weights.filter_map do |name, weight|
+          "#{name} (#{given[name].shape}, not #{weight.shape})" if given.key?(name) && given[name].shape != weight.shape
+        end
         problems = {
           "no value for" => weights.keys - given.keys, "no weight for" => given.keys - weights.keys,
-          "another shape for" => weights.filter_map { |name, weight| "#{name} (#{given[name].shape}, not #{weight.shape})" if given.key?(name) && given[name].shape != weight.shape }
+          "another shape for" => misshapen
         }.filter_map { |kind, names| "#{kind} #{names.first(8).join(", ")}#{" and #{names.size - 8} more" if names.size > 8}" if names.any? }
         raise TensorStream::ValueError, "cannot load the weights: there is #{problems.join("; ")}" if problems.any?
 

@@ -21,7 +21,9 @@ module TensorStreamRs
 
       private
 
-      def vector(x, name, start, trainable: true) = weight(name, [features(x)], initializer: TF.constant_initializer(start), trainable:, dtype: x.dtype)
+      def vector(x, name, start, trainable: true)
+        weight(name, [features(x)], initializer: TF.constant_initializer(start), trainable:, dtype: x.dtype)
+      end
     end
 
     # Normalises each channel, the last axis: by the batch's statistics in training, and otherwise by their moving averages.

@@ -26,7 +26,9 @@ module TensorStreamRs
       # @api private
       def from_pytorch(tensors)
         names = {"weight_ih" => "kernel", "weight_hh" => "recurrent_kernel", "bias_ih" => "bias", "bias_hh" => "recurrent_bias"}
-        tensors.to_h { |name, tensor| [names.fetch(name.delete_suffix(@reverse ? "_l0_reverse" : "_l0").delete_suffix("_l0"), name), tensor.transpose] }
+        tensors.to_h do |name, tensor|
+          [names.fetch(name.delete_suffix(@reverse ? "_l0_reverse" : "_l0").delete_suffix("_l0"), name), tensor.transpose]
+        end
       end
 
       private
@@ -45,7 +47,9 @@ module TensorStreamRs
       end
 
       def sequences(hidden, live, x)
-        TF.transpose(live ? hidden * TF.cast(live, x.dtype) : hidden, [1, 0, 2]).tap { |all| all.set_shape([nil, x.shape[0].value, @units]) }
+        TF.transpose(live ? hidden * TF.cast(live, x.dtype) : hidden, [1, 0, 2]).tap do |all|
+          all.set_shape([nil, x.shape[0].value, @units])
+        end
       end
 
       def bias_initializer = TF.zeros_initializer

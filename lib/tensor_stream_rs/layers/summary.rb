@@ -12,7 +12,8 @@ module TensorStreamRs
         rows.unshift(["Layer", "Kind", "Output", "Parameters"])
         widths = rows.transpose.map { |column| column.map(&:size).max }
         weights = Tree.weights(root).values
-        [*rows.map { |row| format("%-*s  %-*s  %-*s  %*s", *widths.zip(row).flatten) }, "#{count(weights)} parameters, #{count(weights.select(&:trainable?))} trainable"]
+        total = "#{count(weights)} parameters, #{count(weights.select(&:trainable?))} trainable"
+        [*rows.map { |row| format("%-*s  %-*s  %-*s  %*s", *widths.zip(row).flatten) }, total]
       end
 
       def self.count(weights) = weights.sum { |weight| weight.shape.reduce(1, :*) }.to_s.gsub(/\B(?=(\d{3})+\z)/, ",")

@@ -24,7 +24,9 @@ module TensorStreamRs
         found
       end
 
-      def self.weights(root) = layers(root).flat_map { |path, layer| layer.own_weights.map { |name, weight| [join(path, name), weight] } }.to_h
+      def self.weights(root)
+        layers(root).flat_map { |path, layer| layer.own_weights.map { |name, weight| [join(path, name), weight] } }.to_h
+      end
 
       def self.join(path, name) = path.empty? ? name : "#{path}/#{name}"
     end

@@ -27,7 +27,9 @@ module TensorStreamRs
       end
 
       # @return [Tensor, nil] nil until it is initialized
-      def value = @latest&.then { |held| TensorStream::Session.new(:rust_evaluator).run(held, as: :tensor) if alive?(held) && held.initialized? }
+      def value
+        @latest&.then { |held| TensorStream::Session.new(:rust_evaluator).run(held, as: :tensor) if alive?(held) && held.initialized? }
+      end
 
       # Initializers that are built from now on give this value too.
       def store(tensor)

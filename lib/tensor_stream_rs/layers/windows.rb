@@ -14,9 +14,12 @@ module TensorStreamRs
 
       # "SAME", "VALID", or the margins of each axis.
       def margins(padding)
-        return [[0, 0], *((padding in [_, _]) ? padding : [padding] * 2).map { |margin| [margin, margin] }, [0, 0]] if [padding].flatten.all? { |margin| margin.is_a?(Integer) && margin >= 0 }
+        if [padding].flatten.all? { |margin| margin.is_a?(Integer) && margin >= 0 }
+          return [[0, 0], *((padding in [_, _]) ? padding : [padding] * 2).map { |margin| [margin, margin] }, [0, 0]]
+        end
 
-        %w[SAME VALID].find { |word| word.casecmp?(padding.to_s) } || refuse("needs :same, :valid or a margin for padding, not #{padding.inspect}")
+        %w[SAME VALID].find { |word| word.casecmp?(padding.to_s) } ||
+          refuse("needs :same, :valid or a margin for padding, not #{padding.inspect}")
       end
 
       def along_width(value, height) = value.is_a?(Integer) ? [height, value] : value

@@ -65,7 +65,11 @@ module TensorStreamRs
 
         values = op.broadcast(1..2)
         picks_rows = op.dims(0).size == 1 && values.size > 1
-        picks_rows ? Inference::Dims.with(values, 0, Inference::Dims.broadcast(values.first(1), op.dims(0)).first) : Inference::Dims.broadcast(values, op.dims(0))
+        if picks_rows
+          Inference::Dims.with(values, 0, Inference::Dims.broadcast(values.first(1), op.dims(0)).first)
+        else
+          Inference::Dims.broadcast(values, op.dims(0))
+        end
       end
       Gradients.define :where, :select do |node, grad, needed|
         mask, chosen, other = node.inputs

@@ -39,7 +39,9 @@ module TensorStreamRs
         type = op.promoted(0..2)
         (op.output.eql?(1) && type == :float16) ? :float32 : type
       end
-      Inference.define(:attention, type: computed_type, outputs: true) { |op| [*op.dims(0)[0...-1], op.output.eql?(0) ? op.dims?(2)&.last : 2] }
+      Inference.define(:attention, type: computed_type, outputs: true) do |op|
+        [*op.dims(0)[0...-1], op.output.eql?(0) ? op.dims?(2)&.last : 2]
+      end
       Gradients.define_widened :attention do |node, grads, needed|
         next [] unless grads[0]
 
@@ -62,13 +64,17 @@ module TensorStreamRs
         # @api private
         def check_shapes(check, queries, keys, values)
           agree = ->(first, second) { Inference::Dims.agree?(first, second) }
-          check.refuse("k of shape #{keys} and v of shape #{values} may differ only in their last axis") unless agree.call(keys&.slice(0...-1), values&.slice(0...-1))
+          unless agree.call(keys&.slice(0...-1), values&.slice(0...-1))
+            check.refuse("k of shape #{keys} and v of shape #{values} may differ only in their last axis")
+          end
           return unless queries && keys
 
           heads, key_heads = queries[-3], keys[-3]
           fits = queries.size == keys.size && agree.call([*queries[0...-3], queries.last], [*keys[0...-3], keys.last])
           check.refuse("q of shape #{queries} does not suit k of shape #{keys}") unless fits
-          check.refuse("#{key_heads} heads of k do not divide #{heads} heads of q") if heads && key_heads&.positive? && !(heads % key_heads).zero?
+          if heads && key_heads&.positive? && !(heads % key_heads).zero?
+            check.refuse("#{key_heads} heads of k do not divide #{heads} heads of q")
+          end
         end
 
         # @api private

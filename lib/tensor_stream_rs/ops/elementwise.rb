@@ -40,7 +40,9 @@ module TensorStreamRs
       # @return [TensorStream::Tensor]
       def divide(x, y, name:)
         operands = TF.apply_data_type_coercion(x, y).map { |operand| Arguments.new(:divide).numeric(operand, "each operand") }
-        return TF.div(x, y, name:) unless Literals.leaves([x, y]).none?(Float) && operands.all? { |operand| Inference::Types.integer?(operand.data_type) }
+        unless Literals.leaves([x, y]).none?(Float) && operands.all? { |operand| Inference::Types.integer?(operand.data_type) }
+          return TF.div(x, y, name:)
+        end
 
         TF.div(*operands.map { |operand| TF.cast(operand, Literals::NARROW.include?(operands[0].data_type) ? :float32 : :float64) }, name:)
       end
@@ -149,7 +151,9 @@ module TensorStreamRs
 
         def self.build(operator, left, right, logical, bitwise)
           check = Arguments.new(operator)
-          return TF._op(bitwise, left, check.integer(Literals.beside(left, right), "each operand")) if Inference::Types.integer?(left.data_type)
+          if Inference::Types.integer?(left.data_type)
+            return TF._op(bitwise, left, check.integer(Literals.beside(left, right), "each operand"))
+          end
 
           TF._op(logical, check.boolean(left, "each operand"), check.boolean(right, "each operand"))
         end

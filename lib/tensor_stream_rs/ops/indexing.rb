@@ -173,7 +173,9 @@ module TensorStreamRs
           raise TensorStream::ValueError, "Unrecognized partition strategy: #{strategy}" unless strategy.to_s == "div"
 
           # Each table holds a run of ids, so an id's partition is the number of tables that end at or before it.
-          starts = tables[...-1].to_a.each_with_object([TensorStream.constant(0)]) { |table, all| all << all.last + TensorStream.shape(table)[0] }
+          starts = tables[...-1].to_a.each_with_object([TensorStream.constant(0)]) do |table, all|
+            all << all.last + TensorStream.shape(table)[0]
+          end
           homes = TensorStream.add_n(starts.drop(1).map { |start| TensorStream.cast(ids >= start, :int32) })
           [homes, ids - TensorStream.gather(starts, homes)]
         end

@@ -51,7 +51,9 @@ module TensorStreamRs
         check = Arguments.new(:layer_norm)
         check.refuse("epsilon must be a number that is not negative, not #{epsilon.inspect}") unless epsilon.is_a?(Numeric) && epsilon >= 0
         input = check.ranked(check.float(x), 1..)
-        vectors = {"the scale" => scale || 1, "the offset" => offset || 0}.map { |role, value| Normalization.row(check, value, role, input) }
+        vectors = {"the scale" => scale || 1, "the offset" => offset || 0}.map do |role, value|
+          Normalization.row(check, value, role, input)
+        end
         _op(:layer_norm, input, *vectors, epsilon: Float(epsilon), name: name)
       end
 
@@ -66,7 +68,9 @@ module TensorStreamRs
         end
       end
 
-      Inference.define(:layer_norm_grad, type: Inference::Types::PROMOTED, outputs: true) { |op| op.output.eql?(0) ? op.dims(0) : op.dims(0).last(1) }
+      Inference.define(:layer_norm_grad, type: Inference::Types::PROMOTED, outputs: true) do |op|
+        op.output.eql?(0) ? op.dims(0) : op.dims(0).last(1)
+      end
       Gradients.define_widened :layer_norm_grad do |node, grads, needed|
         through(node, grads, needed) do |x, scale, grad|
           row_mean = ->(value) { op(:mean, value, -1, keepdims: true) }
@@ -81,7 +85,9 @@ module TensorStreamRs
       # Half the sum of the squares.
       # @return [TensorStream::Tensor] a scalar
       def l2_loss(x, name: nil)
-        Composite.build(:l2_loss, name) { |check| HalfPrecision.compute(check.float(x)) { |input| _op(:sum, _op(:square, input), nil) * 0.5 } }
+        Composite.build(:l2_loss, name) do |check|
+          HalfPrecision.compute(check.float(x)) { |input| _op(:sum, _op(:square, input), nil) * 0.5 }
+        end
       end
 
       # @api private

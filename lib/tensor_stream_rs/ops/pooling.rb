@@ -39,7 +39,10 @@ module TensorStreamRs
       def self.build(operation, ksize, strides, padding, data_format, name)
         check = Arguments.new(operation)
         window = Window.new(check, data_format)
-        options = {ksize: window.steps(ksize, "ksize"), strides: window.steps(strides, "strides"), padding: window.padding(padding, explicit: operation == :max_pool)}
+        options = {
+          ksize: window.steps(ksize, "ksize"), strides: window.steps(strides, "strides"),
+          padding: window.padding(padding, explicit: operation == :max_pool)
+        }
         window.slide(yield(check), name) { |images, label| TensorStream._op(operation, images, **options, name: label) }
       end
 

@@ -82,7 +82,8 @@ module TensorStreamRs
       def cumsum(x, axis: 0, exclusive: false, reverse: false, name: nil)
         check = Arguments.new(:cumsum)
         input = check.numeric(x)
-        _op(:cumsum, input, axis: check.axis(axis, input.shape.ndims), exclusive: exclusive ? true : false, reverse: reverse.is_a?(TensorStream::Tensor) ? reverse : !!reverse, name: name)
+        reversed = reverse.is_a?(TensorStream::Tensor) ? reverse : !!reverse
+        _op(:cumsum, input, axis: check.axis(axis, input.shape.ndims), exclusive: exclusive ? true : false, reverse: reversed, name: name)
       end
 
       Inference.define(:cumsum) { |op| op.dims(0) }

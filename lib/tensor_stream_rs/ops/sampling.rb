@@ -43,7 +43,8 @@ module TensorStreamRs
         end
       end
 
-      Inference.define(:random_uniform, :random_standard_normal, :truncated_normal, type: Inference::Types::REQUESTED, random: true, own_type: true) { |op| op.generated }
+      Inference.define(:random_uniform, :random_standard_normal, :truncated_normal,
+        type: Inference::Types::REQUESTED, random: true, own_type: true) { |op| op.generated }
       Inference.define(:glorot_uniform, type: Inference::Types::REQUESTED, random: true) { |op| op.generated }
       Gradients.non_differentiable :random_uniform, :random_standard_normal, :truncated_normal, :glorot_uniform
 
@@ -55,7 +56,9 @@ module TensorStreamRs
           tf = TensorStream
           tf.name_scope(name, "dropout", values: [x]) do
             input = tf.convert_to_tensor(x, name: "x")
-            raise TensorStream::ValueError, "dropout: the input must be floating-point, not #{input.data_type}" unless fp_type?(input.data_type)
+            unless fp_type?(input.data_type)
+              raise TensorStream::ValueError, "dropout: the input must be floating-point, not #{input.data_type}"
+            end
 
             known = Dropout.known_probability(keep_prob)
             next input if known == 1

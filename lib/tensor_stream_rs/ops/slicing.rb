@@ -67,7 +67,9 @@ module TensorStreamRs
 
         # The two evaluators read a negative limit differently, so it is counted from the start.
         def self.limit(tensor, last, step)
-          return step.zero? ? last : TF._op(:where, TF._op(:equal, last, -1), TF.shape(tensor)[0], last + 1) if last.is_a?(TensorStream::Tensor)
+          if last.is_a?(TensorStream::Tensor)
+            return step.zero? ? last : TF._op(:where, TF._op(:equal, last, -1), TF.shape(tensor)[0], last + 1)
+          end
           return last + step if last && last >= 0
 
           length = TensorStream.shape(tensor)[0]

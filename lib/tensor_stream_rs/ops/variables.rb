@@ -71,7 +71,8 @@ module TensorStreamRs
         def self.loose?(value, type)
           return Literals.type(value) == :int32 || type != :float32 if value.is_a?(Array)
 
-          Literals.loose?(value) || type != ((value.is_a?(Integer) || value.is_a?(String)) ? TensorStream::Tensor.detect_type(value) : :float32)
+          Literals.loose?(value) ||
+            type != ((value.is_a?(Integer) || value.is_a?(String)) ? TensorStream::Tensor.detect_type(value) : :float32)
         end
 
         TensorStream::Utils.prepend(self)
@@ -91,10 +92,14 @@ module TensorStreamRs
       # `random_uniform_initializer` drops its bounds, and `constant_initializer` rounds its value to float32 and
       # repeats a whole Array in every place. All of them ignore a misspelt type.
       module HostInitializers
-        def constant_initializer(value, dtype: nil, verify_shape: false) = HostInitializers.typed(dtype) { ConstantInitializer.new(value, dtype) }
+        def constant_initializer(value, dtype: nil, verify_shape: false)
+          HostInitializers.typed(dtype) { ConstantInitializer.new(value, dtype) }
+        end
 
         def random_uniform_initializer(minval: 0, maxval: 1, seed: nil, dtype: nil)
-          HostInitializers.typed(dtype) { TensorStream::Initializer.new(-> { _op(:random_uniform, minval: minval, maxval: maxval, seed: seed, data_type: dtype) }) }
+          HostInitializers.typed(dtype) do
+            TensorStream::Initializer.new(-> { _op(:random_uniform, minval: minval, maxval: maxval, seed: seed, data_type: dtype) })
+          end
         end
 
         def zeros_initializer(**options) = HostInitializers.typed(options[:dtype]) { super }

@@ -37,7 +37,9 @@ module TensorStreamRs
             next if !node.is_a?(TensorStream::Operation) || %i[while_loop flow_group no_op].include?(node.operation)
 
             node.inputs = node.inputs.map do |input|
-              next input unless input.is_a?(TensorStream::Operation) && Inference::Types.float?(input.data_type) && input.operation != :while_loop
+              unless input.is_a?(TensorStream::Operation) && Inference::Types.float?(input.data_type) && input.operation != :while_loop
+                next input
+              end
 
               label = "#{node.name}/#{input.name}"
               graph.add_op!(:check_numerics, input, {message: label, name: "check/#{label}", **node.options.slice(:frame)})

@@ -7,7 +7,9 @@ module TensorStreamRs
       {
         TensorStream::Graph => ->(graph) { "#{graph.node_keys.size} nodes, #{graph.get_collection(TensorStream::GraphKeys::GLOBAL_VARIABLES).size} variables" },
         TensorStream::Session => ->(session) { [*session.evaluator_names, *("closed" if session.closed?)].join(", ") },
-        TensorStream::Train::Optimizer => ->(optimizer) { [optimizer.name, *optimizer.instance_variable_get(:@learning_rate)&.then { |rate| "learning rate #{rate}" }].join(", ") },
+        TensorStream::Train::Optimizer => lambda do |optimizer|
+          [optimizer.name, *optimizer.instance_variable_get(:@learning_rate)&.then { |rate| "learning rate #{rate}" }].join(", ")
+        end,
         TensorStream::Train::Saver => ->(saver) { "#{saver.variable_names.size} variables" },
         TensorStream::VariableScope => ->(scope) { scope.name.to_s.inspect },
         TensorStream::Initializer => ->(_) { "initializer" }

@@ -7,7 +7,9 @@ module TensorStreamRs
       class << self
         # @return [Array] pairs of a gradient and its variable
         def gradients(loss, variables, grad_loss)
-          return variables.each_with_index.map { |variable, position| [grad_loss[position], variable] } if ready_made?(loss, variables, grad_loss)
+          if ready_made?(loss, variables, grad_loss)
+            return variables.each_with_index.map { |variable, position| [grad_loss[position], variable] }
+          end
 
           variables = variables.uniq(&:name)
           pairs = TensorStream.gradients(grad_loss.nil? ? loss : weighted(loss, grad_loss), variables).zip(variables)
@@ -46,7 +48,9 @@ module TensorStreamRs
 
         # TensorStream takes `grad_loss` for the variables' gradients. That still holds where it cannot be the loss's.
         def ready_made?(loss, variables, grad_loss)
-          return false unless grad_loss.is_a?(Array) && !loss.is_a?(Array) && grad_loss.size == variables.size && grad_loss.any?(TensorStream::Tensor)
+          unless grad_loss.is_a?(Array) && !loss.is_a?(Array) && grad_loss.size == variables.size && grad_loss.any?(TensorStream::Tensor)
+            return false
+          end
 
           (grad_loss.size == 1) ? !fits?(grad_loss.first, loss) : loss.shape.shape != [grad_loss.size]
         end
@@ -56,13 +60,17 @@ module TensorStreamRs
 
           weight = weight.first if weight.is_a?(Array) && weight.size == 1 && weight.first.is_a?(TensorStream::Tensor)
           weight = TensorStream.convert_to_tensor(weight, dtype: loss.data_type)
-          raise TensorStream::ValueError, "grad_loss has shape #{weight.shape.shape}, but the loss has #{loss.shape.shape}" unless fits?(weight, loss)
+          unless fits?(weight, loss)
+            raise TensorStream::ValueError, "grad_loss has shape #{weight.shape.shape}, but the loss has #{loss.shape.shape}"
+          end
 
           loss * TensorStream.stop_gradient(TensorStream.cast(weight, loss.data_type))
         end
 
         def weighted_list(losses, weights)
-          raise TensorStream::ValueError, "grad_loss must have one entry for each loss" unless weights.is_a?(Array) && weights.size == losses.size
+          unless weights.is_a?(Array) && weights.size == losses.size
+            raise TensorStream::ValueError, "grad_loss must have one entry for each loss"
+          end
 
           losses.zip(weights).map { |loss, weight| weight.nil? ? loss : weighted(loss, weight) }
         end

@@ -70,7 +70,9 @@ module TensorStreamRs
       end
 
       TensorStream::Train::MomentumOptimizer.attr_accessor :learning_rate
-      %i[Adadelta Adagrad Adam GradientDescent Momentum RMSProp].each { |kind| TensorStream::Train.const_get(:"#{kind}Optimizer").prepend(self) }
+      %i[Adadelta Adagrad Adam GradientDescent Momentum RMSProp].each do |kind|
+        TensorStream::Train.const_get(:"#{kind}Optimizer").prepend(self)
+      end
     end
 
     # Each optimizer casts its settings to the variable's type, and in float16 an epsilon becomes 0.

@@ -13,7 +13,9 @@ module TensorStreamRs
       # A row that has the right class already is copied, not converted one element at a time.
       def cast_dtype(value, dtype)
         row = value.is_a?(Array) && dtype.is_a?(Symbol)
-        return value.dup if row && (Inference::Types.float?(dtype) ? value.all?(Float) : Inference::Types.integer?(dtype) && value.all?(Integer))
+        if row && (Inference::Types.float?(dtype) ? value.all?(Float) : Inference::Types.integer?(dtype) && value.all?(Integer))
+          return value.dup
+        end
 
         name = dtype.is_a?(Hash) ? dtype[:dtype] : dtype
         super(value, (name == :int8) ? :int16 : dtype)

@@ -21,15 +21,20 @@ module TensorStreamRs
       return registered.fetch(:class) if registered
 
       class_name = camelize(name.to_s)
-      found = TensorStream::Evaluator.const_get(class_name, false) if class_name.match?(/\A(?!Base)[A-Z]\w*Evaluator\z/) && TensorStream::Evaluator.const_defined?(class_name, false)
-      found || raise(TensorStream::ValueError, "unknown evaluator #{name.inspect}; known: #{known.keys.map { |key| "#{key}_evaluator" }.join(", ")}")
+      if class_name.match?(/\A(?!Base)[A-Z]\w*Evaluator\z/) && TensorStream::Evaluator.const_defined?(class_name, false)
+        found = TensorStream::Evaluator.const_get(class_name, false)
+      end
+      found ||
+        raise(TensorStream::ValueError, "unknown evaluator #{name.inspect}; known: #{known.keys.map { |key| "#{key}_evaluator" }.join(", ")}")
     end
 
     TensorStream::EvaluatorUtils.singleton_class.prepend(self)
 
     # The highest priority first, and among equals the latest.
     module Priorities
-      def default_evaluators = evaluators.values.sort_by.with_index { |entry, position| [entry[:index], position] }.reverse.map { |entry| entry[:class] }
+      def default_evaluators
+        evaluators.values.sort_by.with_index { |entry, position| [entry[:index], position] }.reverse.map { |entry| entry[:class] }
+      end
 
       TensorStream::Evaluator.singleton_class.prepend(self)
     end

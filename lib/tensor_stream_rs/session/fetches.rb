@@ -45,7 +45,9 @@ module TensorStreamRs
         named(key, graph, "feed_dict")
       end
 
-      def named(name, graph, role) = graph.tensor_named(name) || raise(TensorStream::ValueError, "#{role} names #{name}, which is not in the graph")
+      def named(name, graph, role)
+        graph.tensor_named(name) || raise(TensorStream::ValueError, "#{role} names #{name}, which is not in the graph")
+      end
 
       # Whether a Hash holds feeds, and not fetches: only those have tensors as keys, or anything but tensors as values.
       def feeds?(hash) = hash.any? { |key, value| key.is_a?(TensorStream::Tensor) || !tensors?(value) }

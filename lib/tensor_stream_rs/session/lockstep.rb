@@ -18,8 +18,12 @@ module TensorStreamRs
     end
 
     def self.stray(nodes)
-      certain = Traversal.postorder(nodes) { |node| Readers.sources(node).then { |all| all.first(ALWAYS_RUN.fetch(node.operation, all.size)) } }
-      Traversal.postorder(nodes) { |node| Readers.sources(node) }.keys.find { |node| node.operation == :collective_wait && (node.options[:frame] || !certain.key?(node)) }
+      certain = Traversal.postorder(nodes) do |node|
+        Readers.sources(node).then { |all| all.first(ALWAYS_RUN.fetch(node.operation, all.size)) }
+      end
+      Traversal.postorder(nodes) { |node| Readers.sources(node) }.keys.find do |node|
+        node.operation == :collective_wait && (node.options[:frame] || !certain.key?(node))
+      end
     end
     private_class_method :stray
   end

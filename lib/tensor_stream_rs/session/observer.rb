@@ -14,7 +14,9 @@ module TensorStreamRs
     end
 
     # An entry of `compute_history`.
-    def self.entry(node, shape, value) = {name: node.name, type: node.data_type, shape:, source: node.source, description: node.to_math(true, 1), value:}
+    def self.entry(node, shape, value)
+      {name: node.name, type: node.data_type, shape:, source: node.source, description: node.to_math(true, 1), value:}
+    end
 
     def initialize(logging, profiling)
       @logging = logging

@@ -33,7 +33,9 @@ module TensorStreamRs
       context = {_cache: @session.session_cache, _options: options.merge(@evaluator_options), profile: {step: 0, operations: {}}}
       feeds = Fetches.feeds(options[:feed_dict]).to_a.each_slice(2).map { |key, value| [Fetches.fed(key, graph_of_names).op, value] }
       # Tensors last, as they may need the other feeds.
-      feeds.partition { |_, value| !value.is_a?(TensorStream::Tensor) }.flatten(1).each { |node, value| feed(context, node, value) if node.graph.equal?(graph) }
+      feeds.partition { |_, value| !value.is_a?(TensorStream::Tensor) }.flatten(1).each do |node, value|
+        feed(context, node, value) if node.graph.equal?(graph)
+      end
       context
     end
 

@@ -33,7 +33,9 @@ module TensorStreamRs
 
     def recompute(name)
       node = @fetches.first.graph.get_node(name) if name.is_a?(String)
-      return unless node && (@ran ||= upstream(@fetches.map(&:op))).key?(node) && upstream([node]).each_key.all? { |source| repeatable?(source) }
+      unless node && (@ran ||= upstream(@fetches.map(&:op))).key?(node) && upstream([node]).each_key.all? { |source| repeatable?(source) }
+        return
+      end
 
       NativeRunner.new(nil, @placement, false).run([node], {feed_dict: feeds})
     rescue TensorStream::TensorStreamError, TensorStream::Evaluator::EvaluatorExcecutionException

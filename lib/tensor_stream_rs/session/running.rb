@@ -86,7 +86,11 @@ module TensorStreamRs
 
     def runner
       @runner || begin
-        fresh = placement.uses_engine? ? NativeRunner.new(self, placement, @evaluator_options[:profile_enabled]) : RubyRunner.new(self, @evaluator_options.merge(thread_pool: @thread_pool))
+        fresh = if placement.uses_engine?
+          NativeRunner.new(self, placement, @evaluator_options[:profile_enabled])
+        else
+          RubyRunner.new(self, @evaluator_options.merge(thread_pool: @thread_pool))
+        end
         @runner ||= fresh
       end
     end

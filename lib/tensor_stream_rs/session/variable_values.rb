@@ -12,7 +12,9 @@ module TensorStreamRs
     # @return [void]
     def load(value, _session = nil)
       tensor = Tensor.new(value, dtype: Inference::Types.canonical(data_type))
-      raise TensorStream::ValueError, "variable #{name} has shape #{shape.shape}, not #{tensor.shape}" unless Inference::Dims.agree?(shape.shape, tensor.shape)
+      unless Inference::Dims.agree?(shape.shape, tensor.shape)
+        raise TensorStream::ValueError, "variable #{name} has shape #{shape.shape}, not #{tensor.shape}"
+      end
 
       Variables.of(graph).replace({name => (graph.numerics == :ruby && Inference::Types.float?(data_type)) ? Tensor.new(value, dtype: :float64) : tensor})
       nil

@@ -47,13 +47,17 @@ module TensorStreamRs
       private
 
       # Most calls have just the implementation's arguments, and building a large graph makes several for each node.
-      def usual_count = @usual_count ||= (parameters.any? { |parameter| !parameter.by_position && parameter.required? }) ? -1 : parameters.count(&:by_position)
+      def usual_count
+        @usual_count ||= (parameters.any? { |parameter| !parameter.by_position && parameter.required? }) ? -1 : parameters.count(&:by_position)
+      end
 
       def usual_keywords(keywords)
         defaults = (@defaults ||= fill(parameters.each_index.first(usual_count).to_h { |at| [at, []] }).last)
         return defaults if keywords.empty?
 
-        defaults.merge(keywords) if keywords.all? { |key, value| defaults.key?(key) && (value.nil? ? defaults[key].nil? : !NEEDS_CARE.call(value)) }
+        if keywords.all? { |key, value| defaults.key?(key) && (value.nil? ? defaults[key].nil? : !NEEDS_CARE.call(value)) }
+          defaults.merge(keywords)
+        end
       end
 
       def fill(given)
@@ -74,7 +78,8 @@ module TensorStreamRs
 
       def parameter(item, by_position)
         parts = SYNTAX.match(item) or raise InternalError, "#{label} declares #{item}"
-        Parameter.new(parts[:mark].to_s, parts[:names].to_s.split("|").map(&:to_sym), parts[:sign] == ":", parts[:default], literal(parts[:default]), by_position)
+        names = parts[:names].to_s.split("|").map(&:to_sym)
+        Parameter.new(parts[:mark].to_s, names, parts[:sign] == ":", parts[:default], literal(parts[:default]), by_position)
       end
 
       def literal(text)
@@ -125,7 +130,9 @@ module TensorStreamRs
       # Turns static shapes and their dimensions into Arrays and Integers.
       def plain(value, depth = 2)
         return Dimension.plain(value) unless value.is_a?(Array)
-        return value unless depth.positive? && value.size <= LONGEST_SHAPE && value.any? { |item| item in TensorStream::TensorShape | Dimension | Array }
+        unless depth.positive? && value.size <= LONGEST_SHAPE && value.any? { |item| item in TensorStream::TensorShape | Dimension | Array }
+          return value
+        end
 
         value.map { |item| plain(item, depth - 1) }
       end

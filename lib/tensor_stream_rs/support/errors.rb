@@ -21,7 +21,9 @@ module TensorStreamRs
     end
 
     def self.check_name(name)
-      raise TensorStream::ValueError, "a name must be a String or a Symbol, not #{name.class}" if name && !name.is_a?(String) && !name.is_a?(Symbol)
+      if name && !name.is_a?(String) && !name.is_a?(Symbol)
+        raise TensorStream::ValueError, "a name must be a String or a Symbol, not #{name.class}"
+      end
     end
   end
 end

@@ -16,7 +16,9 @@ module TensorStreamRs
     # the folder that `path` leads to counts too.
     def self.beside(path, name)
       folders = [File.realpath(File.dirname(path)), File.dirname(File.realpath(path))].map { |folder| File.join(folder, "").b }
-      file = File.join(File.dirname(path).b, name.b) unless name.include?("\0") || File.absolute_path?(name) || name.b.split("/").include?("..")
+      unless name.include?("\0") || File.absolute_path?(name) || name.b.split("/").include?("..")
+        file = File.join(File.dirname(path).b, name.b)
+      end
       return file.force_encoding(path.encoding) if file && File.realpath(file).b.start_with?(*folders)
 
       raise FormatError, "it names the file #{name.inspect[0, 80]}, which is outside its folder"

@@ -8,9 +8,13 @@ module TensorStreamRs
 
     # @param right [Integer] how many of the first columns are numbers
     def self.format(rows, right:)
-      cells = rows.map { |row| row.map(&:to_s).map { |cell| (cell.size > WIDEST && cell != row.last) ? "#{cell[0, WIDEST - 3]}..." : cell } }
+      cells = rows.map do |row|
+        row.map(&:to_s).map { |cell| (cell.size > WIDEST && cell != row.last) ? "#{cell[0, WIDEST - 3]}..." : cell }
+      end
       widths = cells.transpose.map { |column| column.map(&:size).max.to_i }
-      cells.map { |row| row.each_with_index.map { |cell, at| (at < right) ? cell.rjust(widths.fetch(at)) : cell.ljust(widths.fetch(at)) }.join("  ").rstrip }.join("\n")
+      cells.map do |row|
+        row.each_with_index.map { |cell, at| (at < right) ? cell.rjust(widths.fetch(at)) : cell.ljust(widths.fetch(at)) }.join("  ").rstrip
+      end.join("\n")
     end
 
     def self.bytes(count)

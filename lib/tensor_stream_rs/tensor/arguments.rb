@@ -16,7 +16,9 @@ module TensorStreamRs
       end
 
       def self.shape(sizes)
-        refuse("a shape, which is an Array of Integers from 0 up", sizes) unless sizes.is_a?(Array) && sizes.all?(Integer) && sizes.none?(&:negative?)
+        unless sizes.is_a?(Array) && sizes.all?(Integer) && sizes.none?(&:negative?)
+          refuse("a shape, which is an Array of Integers from 0 up", sizes)
+        end
         raise LimitError, "the size of shape #{sizes} overflows" if sizes.any? { |size| size.bit_length >= 64 }
 
         sizes

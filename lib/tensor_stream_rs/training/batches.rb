@@ -13,7 +13,9 @@ module TensorStreamRs
 
           Training.refuse("y is missing; without it, x must be an Enumerable of [x, y] batches") unless x.is_a?(Array) || stream?(x)
           streamed(x, team, batch_size, limit) do |batch|
-            Training.refuse("y is missing, so each item of x must be a batch, [x, y]") if !(batch in [_, _]) || batch.any?(Numeric) || batch[1].nil?
+            if !(batch in [_, _]) || batch.any?(Numeric) || batch[1].nil?
+              Training.refuse("y is missing, so each item of x must be a batch, [x, y]")
+            end
             Table.from(batch[0], batch[1])
           end
         end
@@ -21,13 +23,21 @@ module TensorStreamRs
         def validation(given, team, batch_size)
           return labelled(given, nil, team, batch_size: nil) unless given.is_a?(Array)
 
-          (given in [_, _]) ? labelled(given[0], given[1], team, batch_size:) : Training.refuse("validation must be [x, y]; for an Array of batches, give its each")
+          if given in [_, _]
+            labelled(given[0], given[1], team, batch_size:)
+          else
+            Training.refuse("validation must be [x, y]; for an Array of batches, give its each")
+          end
         rescue TensorStream::ValueError => error
           raise error.exception("validation: #{error.message}"), cause: nil
         end
 
         def unlabelled(x, batch_size)
-          stream?(x) ? streamed(x, Team::SOLO, batch_size, nil) { |batch| Table.from(batch) } : new(Table.from(x), Team::SOLO, Training.count(batch_size || 256, "batch_size"), false, nil)
+          if stream?(x)
+            streamed(x, Team::SOLO, batch_size, nil) { |batch| Table.from(batch) }
+          else
+            new(Table.from(x), Team::SOLO, Training.count(batch_size || 256, "batch_size"), false, nil)
+          end
         end
 
         private

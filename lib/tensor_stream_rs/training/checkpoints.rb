@@ -8,7 +8,8 @@ module TensorStreamRs
 
       def initialize(folder, network, every:, keep:)
         Training.refuse("checkpoint_every needs checkpoints:") if every && folder.nil?
-        @folder, @network, @every, @keep = folder && File.path(folder), network, every && Training.count(every, "checkpoint_every"), Training.count(keep, "keep")
+        @folder, @network = folder && File.path(folder), network
+        @every, @keep = every && Training.count(every, "checkpoint_every"), Training.count(keep, "keep")
       end
 
       def due?(step) = @every&.then { |every| (step % every).zero? } || false
@@ -26,10 +27,12 @@ module TensorStreamRs
         return unless folder && @network.team.leader?
 
         @network.within { @saver = TensorStream::Train::Saver.new(saved_variables, max_to_keep: @keep) }
-        @saver.recover_last_checkpoints(Dir.glob("model-*-.safetensors", base: folder).sort_by { |name| name[/\d+/].to_i }.map { |name| File.join(folder, name) })
+        earlier = Dir.glob("model-*-.safetensors", base: folder).sort_by { |name| name[/\d+/].to_i }
+        @saver.recover_last_checkpoints(earlier.map { |name| File.join(folder, name) })
         @saver.restore(@network.session, @folder, strict: true) if resuming
       rescue TensorStream::ValueError => error
-        raise error.exception("the checkpoint in #{@folder} is of another net, optimizer or early_stopping, so use another folder: #{error.message}"), cause: nil
+        problem = "the checkpoint in #{@folder} is of another net, optimizer or early_stopping, so use another folder"
+        raise error.exception("#{problem}: #{error.message}"), cause: nil
       end
 
       def save(progress)
@@ -40,7 +43,9 @@ module TensorStreamRs
         @saver.save(@network.session, @folder, progress.step, format: :safetensors, write_meta_graph: false)
       end
 
-      def advice = (@folder && File.exist?("#{@folder}/model.meta")) ? "the last good checkpoint stays in #{@folder}" : "no checkpoint was saved"
+      def advice
+        (@folder && File.exist?("#{@folder}/model.meta")) ? "the last good checkpoint stays in #{@folder}" : "no checkpoint was saved"
+      end
 
       private
 
@@ -49,9 +54,14 @@ module TensorStreamRs
         @network.variables.reject { |variable| skipped.include?(variable.name) }
       end
 
-      def holder = @network.variables.find { |variable| variable.name == PROGRESS } || @network.within { TF.variable("", name: PROGRESS, trainable: false) }
+      def holder
+        @network.variables.find { |variable| variable.name == PROGRESS } ||
+          @network.within { TF.variable("", name: PROGRESS, trainable: false) }
+      end
 
-      def finite = @finite ||= @network.within { TF.reduce_all(@network.net.variables.map { |variable| TF.reduce_all(TF.is_finite(variable)) }) }
+      def finite
+        @finite ||= @network.within { TF.reduce_all(@network.net.variables.map { |variable| TF.reduce_all(TF.is_finite(variable)) }) }
+      end
 
       # The folder is made now, so that a path that cannot be written fails before the first step.
       def read_progress(folder)

@@ -28,7 +28,9 @@ module TensorStreamRs
         summary(tag, step, bytes(5, totals + bytes(6, limits.pack("E*")) + bytes(7, counts.pack("E*"))))
       end
 
-      def image(tag, shape, png, step) = summary(tag, step, bytes(4, shape.each_with_index.map { |length, at| integer(at + 1, length) }.join + bytes(4, png)))
+      def image(tag, shape, png, step)
+        summary(tag, step, bytes(4, shape.each_with_index.map { |length, at| integer(at + 1, length) }.join + bytes(4, png)))
+      end
 
       def close = @file.close
 
@@ -37,7 +39,9 @@ module TensorStreamRs
       def summary(tag, step, value) = event(step, bytes(5, bytes(1, bytes(1, tag.to_s.encode(Encoding::UTF_8)) + value)))
 
       def event(step, content)
-        raise TensorStream::ValueError, "a step must be an Integer from 0 on, not #{step.inspect}" unless step.is_a?(Integer) && step.between?(0, 2**63 - 1)
+        unless step.is_a?(Integer) && step.between?(0, 2**63 - 1)
+          raise TensorStream::ValueError, "a step must be an Integer from 0 on, not #{step.inspect}"
+        end
 
         message = double(1, Time.now.to_f) + integer(2, step) + content
         length = [message.bytesize].pack("Q<")
@@ -50,7 +54,9 @@ module TensorStreamRs
         [((crc >> 15) | (crc << 17)) + 0xa282ead8].pack("V")
       end
 
-      def varint(number) = number.digits(128).then { |digits| digits.each_with_index.map { |digit, at| (at < digits.size - 1) ? digit + 128 : digit } }.pack("C*")
+      def varint(number)
+        number.digits(128).then { |digits| digits.each_with_index.map { |digit, at| (at < digits.size - 1) ? digit + 128 : digit } }.pack("C*")
+      end
 
       def key(field, wire_type) = varint(field << 3 | wire_type)
 

@@ -33,7 +33,9 @@ module TensorStreamRs
 
       def resume_epoch
         rows = @data.batch_size&.*(@update.accumulate)
-        Training.refuse("the checkpoint is part way through an epoch of #{@progress.rows_per_step} rows a step, so finish that with the same batch_size") if @progress.step > @progress.epoch_step && @progress.rows_per_step != rows
+        if @progress.step > @progress.epoch_step && @progress.rows_per_step != rows
+          Training.refuse("the checkpoint is part way through an epoch of #{@progress.rows_per_step} rows a step, so finish that with the same batch_size")
+        end
         @progress.rows_per_step = rows
         @tally = Tally.new
         @tally.add(@progress.tally) if @team.leader?
@@ -71,7 +73,8 @@ module TensorStreamRs
           trace = @data.whole ? (@trace ||= @network.trace(@use, batch.table)) : @network.check(batch.table, @use, "a batch of y")
           ops = @network.ops(trace)
           @network.reseed(@progress.step, part)
-          figures = @session.run(*trace.figures, (part == batches.size - 1) ? ops.apply : ops.gather, feed_dict: @update.feed(trace.feeds(batch.table), batch.rows.zero? ? 0.0 : share, factor))
+          feed_dict = @update.feed(trace.feeds(batch.table), batch.rows.zero? ? 0.0 : share, factor)
+          figures = @session.run(*trace.figures, (part == batches.size - 1) ? ops.apply : ops.gather, feed_dict:)
           diverged(batch, figures[0][0]) unless figures[0][0].finite?
           next if batch.rows.zero?
 

@@ -12,7 +12,9 @@ module TensorStreamRs
 
     def self.refuse(problem) = raise(TensorStream::ValueError, problem)
 
-    def self.count(value, role) = (value.is_a?(Integer) && value.positive?) ? value : refuse("#{role} must be a positive Integer, not #{value.inspect}")
+    def self.count(value, role)
+      (value.is_a?(Integer) && value.positive?) ? value : refuse("#{role} must be a positive Integer, not #{value.inspect}")
+    end
 
     # Maps one tensor, or those of an Array or a Hash.
     def self.each_part(value, &block)

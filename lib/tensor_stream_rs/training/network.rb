@@ -87,7 +87,9 @@ module TensorStreamRs
 
       def join(parts)
         row = parts.fetch(0).shape.drop(1)
-        Training.refuse("the batches' outputs have different shapes, so predict each batch alone") unless parts.all? { |part| part.shape.drop(1) == row }
+        unless parts.all? { |part| part.shape.drop(1) == row }
+          Training.refuse("the batches' outputs have different shapes, so predict each batch alone")
+        end
         Tensor.from_binary(parts.map(&:to_binary).join, shape: [parts.sum { |part| part.shape.fetch(0) }, *row], dtype: parts.fetch(0).dtype)
       end
 

@@ -9,7 +9,9 @@ module TensorStreamRs
 
       def initialize(loss, metrics)
         @loss = loss.respond_to?(:call) ? loss : known(loss, Losses::FUNCTIONS.keys, "loss")
-        listed = [metrics].flatten.flat_map { |entry| entry.is_a?(Hash) ? entry.map { |name, function| custom(name, function) } : [built_in(entry)] }
+        listed = [metrics].flatten.flat_map do |entry|
+          entry.is_a?(Hash) ? entry.map { |name, function| custom(name, function) } : [built_in(entry)]
+        end
         @names = [:loss, *listed.map(&:first)]
         Training.refuse("the scores' names repeat: #{names.join(", ")}") if names.uniq != names || names.include?(:epoch)
         @metrics = listed.to_h.compact
@@ -34,7 +36,9 @@ module TensorStreamRs
 
       def scores(tally)
         finishes = [Metrics::RATIO, *@metrics.each_value.map(&:finish)]
-        values = [:loss, *@metrics.keys].each_with_index.to_h { |name, at| [name, finishes[at].call(tally.sums[2 * at], tally.sums[2 * at + 1])] }
+        values = [:loss, *@metrics.keys].each_with_index.to_h do |name, at|
+          [name, finishes[at].call(tally.sums[2 * at], tally.sums[2 * at + 1])]
+        end
         names.to_h { |name| [name, values.fetch(name) { Metrics.auc(tally.scores, tally.labels) }] }
       end
 
@@ -51,16 +55,25 @@ module TensorStreamRs
 
       private
 
-      def known(name, all, role) = all.find { |own| own.name == name.to_s } || Training.refuse("#{name.inspect} is not a #{role}; give a lambda, or one of #{all.join(", ")}")
+      def known(name, all, role)
+        all.find { |own| own.name == name.to_s } ||
+          Training.refuse("#{name.inspect} is not a #{role}; give a lambda, or one of #{all.join(", ")}")
+      end
 
       def built_in(name) = known(name, [*Metrics::BUILT_IN.keys, :auc], "metric").then { |own| [own, Metrics::BUILT_IN[own]] }
 
-      def custom(name, function) = function.respond_to?(:call) ? [name.to_sym, Metrics.custom(function)] : Training.refuse("the metric #{name} must be a lambda")
+      def custom(name, function)
+        function.respond_to?(:call) ? [name.to_sym, Metrics.custom(function)] : Training.refuse("the metric #{name} must be a lambda")
+      end
 
-      def built_in_loss(scored) = Losses::FUNCTIONS.fetch(@loss).call(scored.labels, Losses::ACTIVATIONS.key?(@loss) ? scored.logits : scored.scores)
+      def built_in_loss(scored)
+        Losses::FUNCTIONS.fetch(@loss).call(scored.labels, Losses::ACTIVATIONS.key?(@loss) ? scored.logits : scored.scores)
+      end
 
       def weights(scored, given, values)
-        Training.refuse("class_weights needs a cross-entropy, or a loss that gives a value for each label") if values.shape.ndims.eql?(0) || (@loss in :mse | :mae | :huber)
+        if values.shape.ndims.eql?(0) || (@loss in :mse | :mae | :huber)
+          Training.refuse("class_weights needs a cross-entropy, or a loss that gives a value for each label")
+        end
         count = scored.binary? ? 2 : scored.classes || Training.refuse("class_weights needs to know the number of classes")
         table = given.is_a?(Array) ? given.each_with_index.to_h { |weight, label| [label, weight] } : given
         valid = table.is_a?(Hash) && table.all? { |label, weight| (label in Integer) && label.between?(0, count - 1) && weight.is_a?(Numeric) && weight >= 0 }

@@ -34,7 +34,10 @@ module TensorStreamRs
       def epoch(progress, scores)
         scores.each { |name, value| @board&.scalar(name, value, step: progress.step) }
         clear
-        $stdout.puts ["epoch #{progress.history.size}/#{@epochs}", *scores.map { |name, value| format("%s %.4f", name, value) }, format("%.1f s", now - @started_at)].join("  ") if @verbose
+        if @verbose
+          shown = scores.map { |name, value| format("%s %.4f", name, value) }
+          $stdout.puts ["epoch #{progress.history.size}/#{@epochs}", *shown, format("%.1f s", now - @started_at)].join("  ")
+        end
         $stdout.flush
         @started_at = now
       end

@@ -9,7 +9,9 @@ module TensorStreamRs
       def initialize(curve, warmup)
         @curve = (curve.nil? || curve.respond_to?(:call)) ? curve : CURVES[curve]
         Training.refuse("schedule must be :cosine, :linear or a lambda, not #{curve.inspect}") if curve && !@curve
-        Training.refuse("warmup must be a number of steps or a share of them, not #{warmup.inspect}") unless (warmup in Integer | 0.0..1.0) && warmup >= 0
+        unless (warmup in Integer | 0.0..1.0) && warmup >= 0
+          Training.refuse("warmup must be a number of steps or a share of them, not #{warmup.inspect}")
+        end
         @warmup = warmup
       end
 

@@ -12,17 +12,24 @@ module TensorStreamRs
 
       def rows = TF.shape(given_labels.is_a?(Hash) ? given_labels.values.first : given_labels)[0]
 
-      def logits = Losses::ACTIVATIONS.fetch(@loss, %i[softmax log_softmax sigmoid]).include?(scores.op.operation) ? scores.op.inputs.first : scores
+      def logits
+        Losses::ACTIVATIONS.fetch(@loss, %i[softmax log_softmax sigmoid]).include?(scores.op.operation) ? scores.op.inputs.first : scores
+      end
 
       def scores
-        Training.refuse("the built-in losses and metrics need one tensor of outputs and one of labels; give a lambda") unless [outputs, given_labels].all?(TensorStream::Tensor)
+        unless [outputs, given_labels].all?(TensorStream::Tensor)
+          Training.refuse("the built-in losses and metrics need one tensor of outputs and one of labels; give a lambda")
+        end
         outputs
       end
 
       def classes = (scores.shape.ndims.to_i > 1) ? scores.shape[-1].value : 1
 
       # One class number for each row of scores.
-      def sparse? = @loss == :sparse_cross_entropy || (!Losses::FUNCTIONS.key?(@loss) && classes.to_i > 1 && given_labels.shape.ndims < scores.shape.ndims.to_i)
+      def sparse?
+        @loss == :sparse_cross_entropy ||
+          (!Losses::FUNCTIONS.key?(@loss) && classes.to_i > 1 && given_labels.shape.ndims < scores.shape.ndims.to_i)
+      end
 
       def binary? = @loss == :binary_cross_entropy || (!sparse? && classes == 1)
 
@@ -30,9 +37,14 @@ module TensorStreamRs
       def labels
         @labels ||= begin
           wanted, shape = scores.shape.shape, TF.shape(scores)
-          Training.refuse("#{@loss} needs a score for each of 2 or more classes, but the outputs have shape #{wanted}; for one, use :binary_cross_entropy") if classes == 1 && !binary_loss_possible?
+          if classes == 1 && !binary_loss_possible?
+            Training.refuse("#{@loss} needs a score for each of 2 or more classes, but the outputs have shape #{wanted}; for one, use :binary_cross_entropy")
+          end
           wanted, shape = wanted&.slice(0...-1), shape[...-1] if sparse?
-          Training.refuse("y has rows of shape #{given_labels.shape.shape.drop(1)}, but #{@loss.is_a?(Symbol) ? @loss : "a metric"} needs #{wanted.drop(1)} for these outputs") unless fits?(wanted)
+          unless fits?(wanted)
+            reader = @loss.is_a?(Symbol) ? @loss : "a metric"
+            Training.refuse("y has rows of shape #{given_labels.shape.shape.drop(1)}, but #{reader} needs #{wanted.drop(1)} for these outputs")
+          end
           TF.reshape(TF.cast(given_labels, sparse? ? :int32 : scores.dtype), shape)
         end
       end

@@ -9,7 +9,9 @@ module TensorStreamRs
       # @param shapes [Array<Array<Integer, nil>>] of the rows of each of the table's tensors
       def initialize(net, table, shapes, training)
         @columns, @shapes, @types = table.columns, shapes, table.tensors.map(&:dtype)
-        @placeholders = @columns.each_index.map { |at| TF.placeholder(@types[at], [nil, *shapes[at]], @columns[at].to_s.scrub.gsub(/\W+/, "_").chomp("_")) }
+        @placeholders = @columns.each_index.map do |at|
+          TF.placeholder(@types[at], [nil, *shapes[at]], @columns[at].to_s.scrub.gsub(/\W+/, "_").chomp("_"))
+        end
         @outputs = apply(net, side(:x), training)
         parts = outputs.is_a?(Hash) ? outputs.values : [outputs].flatten
         Training.refuse("the net must give tensors, not #{outputs.inspect[0, 60]}") unless parts.any? && parts.all?(TensorStream::Tensor)
@@ -52,7 +54,9 @@ module TensorStreamRs
 
       private
 
-      def missing(name, key, given) = Training.refuse("#{name} has no #{key.inspect}, which the net reads; it has #{given.keys.map(&:inspect).join(", ")}")
+      def missing(name, key, given)
+        Training.refuse("#{name} has no #{key.inspect}, which the net reads; it has #{given.keys.map(&:inspect).join(", ")}")
+      end
 
       def apply(net, inputs, training)
         keywords = net.keywords

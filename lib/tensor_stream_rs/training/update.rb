@@ -10,10 +10,16 @@ module TensorStreamRs
       attr_reader :accumulate
 
       def initialize(optimizer, clip_norm:, clip_value:, accumulate:, scheduled:)
-        Training.refuse("optimizer must be an optimizer of TensorStream's, not #{optimizer.inspect[0, 60]}") unless optimizer.is_a?(TensorStream::Train::Optimizer)
+        unless optimizer.is_a?(TensorStream::Train::Optimizer)
+          Training.refuse("optimizer must be an optimizer of TensorStream's, not #{optimizer.inspect[0, 60]}")
+        end
         Training.refuse("a schedule needs an optimizer with learning_rate=") if scheduled && !optimizer.respond_to?(:learning_rate=)
-        Training.refuse("the Trainer has its own graph, so give the learning rate as a number or a lambda, not a tensor") if optimizer.respond_to?(:learning_rate) && optimizer.learning_rate.is_a?(TensorStream::Tensor)
-        {clip_norm:, clip_value:}.compact.each { |role, limit| Training.refuse("#{role} must be a positive number, not #{limit.inspect}") unless limit.is_a?(Numeric) && limit > 0 }
+        if optimizer.respond_to?(:learning_rate) && optimizer.learning_rate.is_a?(TensorStream::Tensor)
+          Training.refuse("the Trainer has its own graph, so give the learning rate as a number or a lambda, not a tensor")
+        end
+        {clip_norm:, clip_value:}.compact.each do |role, limit|
+          Training.refuse("#{role} must be a positive number, not #{limit.inspect}") unless limit.is_a?(Numeric) && limit > 0
+        end
         @optimizer, @clip_norm, @clip_value, @accumulate, @scheduled = optimizer.dup, clip_norm, clip_value, Training.count(accumulate, "accumulate"), scheduled
         @sums = {}
       end
@@ -36,7 +42,9 @@ module TensorStreamRs
 
         totals = pairs.map { |gradient, variable| [sum_for(variable).assign_add(gradient), variable] }
         step = descend(totals)
-        cleared = TF.control_dependencies([step]) { pairs.map { |_, variable| sum_for(variable).then { |sum| sum.assign(TF.zeros(sum.shape, sum.dtype)) } } }
+        cleared = TF.control_dependencies([step]) do
+          pairs.map { |_, variable| sum_for(variable).then { |sum| sum.assign(TF.zeros(sum.shape, sum.dtype)) } }
+        end
         Operations.new(TF.group(cleared), TF.group(totals.map(&:first)))
       end
 
@@ -52,7 +60,9 @@ module TensorStreamRs
 
       private
 
-      def sum_for(variable) = @sums[variable.name] ||= TF.variable(TF.zeros(variable.shape, variable.dtype), name: "#{variable.name}/sum", trainable: false)
+      def sum_for(variable)
+        @sums[variable.name] ||= TF.variable(TF.zeros(variable.shape, variable.dtype), name: "#{variable.name}/sum", trainable: false)
+      end
 
       def descend(pairs)
         gradients = Distributed::Optimizer.new(@optimizer, reduction: :sum).combine(pairs).map(&:first)

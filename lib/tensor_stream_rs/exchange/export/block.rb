@@ -31,7 +31,9 @@ module TensorStreamRs
       # @return [Hash] the message of a subgraph
       def graph(inputs, results, node)
         outputs = results.map { |term| output(term, export.claim("#{node.name}/result"), node) }
-        input, output = [inputs, outputs].map { |terms| terms.map { |term| Onnx::Messages.port(term.name, term.dtype, ([] if term.dims == [])) } }
+        input, output = [inputs, outputs].map do |terms|
+          terms.map { |term| Onnx::Messages.port(term.name, term.dtype, ([] if term.dims == [])) }
+        end
         {name: export.claim("#{node.name}/body"), node: nodes, input:, output:}
       end
     end

@@ -69,7 +69,8 @@ module TensorStreamRs
         inputs = @inputs.to_h { |name, node| [node, Term.new(Inference::Types.canonical(node.data_type), node.shape.shape) { name }] }
         block = Block.new(self, nil, inputs)
         outputs = @outputs.keys.zip(block.emit(@outputs.values), @outputs.values).map { |name, term, node| block.output(term, name, node) }
-        graph = {name: "main", node: block.nodes, initializer: @weights, input: inputs.values.map { |term| port(term) }, output: outputs.map { |term| port(term) }}
+        input, output = [inputs.values, outputs].map { |terms| terms.map { |term| port(term) } }
+        graph = {name: "main", node: block.nodes, initializer: @weights, input:, output:}
         model = {
           ir_version: IR_VERSION, producer_name: "tensor_stream_rs", producer_version: VERSION, opset_import: [{domain: "", version: OPSET}], graph:,
           metadata_props: metadata.map { |key, value| {key:, value:} }
@@ -78,7 +79,9 @@ module TensorStreamRs
         model
       end
 
-      def port(term) = Onnx::Messages.port(term.name, term.dtype, term.dims&.each_with_index&.map { |length, axis| length || "#{term.name}_#{axis}" })
+      def port(term)
+        Onnx::Messages.port(term.name, term.dtype, term.dims&.each_with_index&.map { |length, axis| length || "#{term.name}_#{axis}" })
+      end
 
       # ONNX wants every output's rank, which our loops do not declare. The importer's loops keep theirs.
       def with_ranks(outputs, model)

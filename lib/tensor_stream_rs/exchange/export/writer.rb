@@ -82,7 +82,11 @@ module TensorStreamRs
         return x if x.dtype == dtype
         raise Unsupported, "it converts strings" if [x.dtype, dtype].include?(:string)
 
-        x.constant ? export.constant(x.constant.cast(dtype), "#{node.name}/constant") : onnx("Cast", x, to: Onnx::TYPES.index(dtype), type: dtype).with_dims(x.dims)
+        if x.constant
+          export.constant(x.constant.cast(dtype), "#{node.name}/constant")
+        else
+          onnx("Cast", x, to: Onnx::TYPES.index(dtype), type: dtype).with_dims(x.dims)
+        end
       end
 
       # ONNX wants one type where the engine promotes.

@@ -42,20 +42,26 @@ module TensorStreamRs
 
         # The nodes and their outputs that a node reads. A frozen graph has no state for a control input to order.
         def sources(node)
-          node.fetch(:input, []).map(&:scrub).grep_v(/\A\^/).map { |input| (input =~ /\A(.*):(\d{1,4})\z/m) ? [$1.to_s, $2.to_i] : [input, 0] }
+          node.fetch(:input, []).map(&:scrub).grep_v(/\A\^/).map do |input|
+            (input =~ /\A(.*):(\d{1,4})\z/m) ? [$1.to_s, $2.to_i] : [input, 0]
+          end
         end
 
         def value_name(name, output) = output.zero? ? name : "#{name}:#{output}"
 
         def node(message, count)
-          name, given = message.fetch(:name, ""), attributes(message).reject { |key, value| key.match?(IMPLIED) && (key.start_with?("_") || !value.is_a?(Unsupported)) }
-          Node.new(name:, op: "tensorflow.#{message[:op]}", opset: 1, attributes: given, inputs: sources(message).map { |source, output| value_name(source, output) },
+          name = message.fetch(:name, "")
+          given = attributes(message).reject { |key, value| key.match?(IMPLIED) && (key.start_with?("_") || !value.is_a?(Unsupported)) }
+          Node.new(name:, op: "tensorflow.#{message[:op]}", opset: 1, attributes: given,
+            inputs: sources(message).map { |source, output| value_name(source, output) },
             outputs: Array.new(count) { |output| value_name(name, output) })
         end
 
         def input(node)
           type, shape = attributes(node).values_at("dtype", "shape")
-          raise FormatError, "the placeholder #{node[:name].inspect} has no dtype, so TensorFlow did not write it" unless type in Symbol | Unsupported
+          unless type in Symbol | Unsupported
+            raise FormatError, "the placeholder #{node[:name].inspect} has no dtype, so TensorFlow did not write it"
+          end
 
           Port.new(name: node[:name], type:, shape: (shape if shape.is_a?(Array)))
         end
@@ -65,7 +71,9 @@ module TensorStreamRs
           (value in Tensor | Unsupported) ? value : raise(FormatError, "the constant #{node[:name].inspect} has no value")
         end
 
-        def attributes(node) = node.fetch(:attr, []).to_h { |entry| [entry.fetch(:key, "").scrub, attribute(entry[:key], entry.fetch(:value, {}))] }
+        def attributes(node)
+          node.fetch(:attr, []).to_h { |entry| [entry.fetch(:key, "").scrub, attribute(entry[:key], entry.fetch(:value, {}))] }
+        end
 
         def attribute(name, message)
           kind, value = message.first
@@ -80,7 +88,9 @@ module TensorStreamRs
           end
         end
 
-        def shape(message) = (Inference::Dims.from(message.fetch(:dim, []).map { |dim| dim.fetch(:size, 0) }) if message.fetch(:unknown_rank, 0).zero?)
+        def shape(message)
+          Inference::Dims.from(message.fetch(:dim, []).map { |dim| dim.fetch(:size, 0) }) if message.fetch(:unknown_rank, 0).zero?
+        end
 
         def tensor(message)
           dtype, dims = GraphDef.dtype(message.fetch(:dtype, 0)), shape(message.fetch(:tensor_shape, {}))

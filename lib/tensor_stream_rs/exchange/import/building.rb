@@ -11,7 +11,9 @@ module TensorStreamRs
       def op(name, *inputs, **options)
         computed = options.select { |_, value| value.is_a?(Value) }
         apply(*inputs, *computed.values) do |*nodes|
-          Inference::Contradictions.ignored { TensorStream._op(name, *nodes.first(inputs.size), **options, **computed.keys.zip(nodes.drop(inputs.size)).to_h) }
+          Inference::Contradictions.ignored do
+            TensorStream._op(name, *nodes.first(inputs.size), **options, **computed.keys.zip(nodes.drop(inputs.size)).to_h)
+          end
         end
       end
 

@@ -68,7 +68,9 @@ module TensorStreamRs
       def take(axis, positions) = aligned(self) { |(stored), place| op(:gather, stored, positions, axis: place.call(axis)) }
 
       # Positions that count from the end, counted from the start.
-      def wrapped(length) = (constant && !(self < 0).reduce(:reduce_any).known) ? self : cast(:int64).then { |at| where(at < 0, at + length, at) }
+      def wrapped(length)
+        (constant && !(self < 0).reduce(:reduce_any).known) ? self : cast(:int64).then { |at| where(at < 0, at + length, at) }
+      end
 
       # @param axes [Array<Integer>, Value, nil] nil for all
       def reduce(name, axes = nil, keepdims: false)

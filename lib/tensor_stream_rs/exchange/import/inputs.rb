@@ -22,7 +22,9 @@ module TensorStreamRs
         def tensor(port, value)
           tensor = value.is_a?(TensorStream::Tensor) ? value : NativeConstant.new(Tensor.new(value, dtype: port.type))
           refuse "the input #{port.name} is in another graph" unless tensor.graph.equal?(TensorStream.get_default_graph)
-          refuse "the input #{port.name} must be #{port.type}, not #{tensor.data_type}" unless Inference::Types.same?(tensor.data_type, port.type)
+          unless Inference::Types.same?(tensor.data_type, port.type)
+            refuse "the input #{port.name} must be #{port.type}, not #{tensor.data_type}"
+          end
           return tensor if Inference::Dims.agree?(Inference::Dims.from(port.shape), tensor.shape.shape)
 
           refuse "the input #{port.name} must have shape #{port.shape}, not #{tensor.shape.shape}"

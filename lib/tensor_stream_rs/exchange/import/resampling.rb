@@ -71,7 +71,12 @@ module TensorStreamRs
 
       def weight(offset, tap, length)
         distance, a = map(:abs, offset), @cubic
-        share = (@radius == 1) ? distance.complement : where(distance <= 1, (distance * (a + 2) - (a + 3)) * distance * distance + 1, (((distance - 5) * distance + 8) * distance - 4) * a)
+        share = if @radius == 1
+          distance.complement
+        else
+          near = (distance * (a + 2) - (a + 3)) * distance * distance + 1
+          where(distance <= 1, near, (((distance - 5) * distance + 8) * distance - 4) * a)
+        end
         near = distance < @radius
         where(@exclude_outside ? near & (tap >= 0) & (tap < length) : near, share, 0)
       end

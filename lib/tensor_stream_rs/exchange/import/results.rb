@@ -16,7 +16,11 @@ module TensorStreamRs
 
       # @return [TensorStream::Tensor]
       def [](name)
-        value = @values[name.to_s] || @values[name.to_s.delete_suffix(":0")] or raise TensorStream::ValueError, "the model has no value named #{name.inspect}; its outputs are #{@outputs.keys.join(", ")}"
+        value = @values[name.to_s] || @values[name.to_s.delete_suffix(":0")]
+        unless value
+          raise TensorStream::ValueError, "the model has no value named #{name.inspect}; its outputs are #{@outputs.keys.join(", ")}"
+        end
+
         value.built? ? value.node : @lock.synchronize { value.node }
       end
 

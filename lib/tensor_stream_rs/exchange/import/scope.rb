@@ -68,14 +68,17 @@ module TensorStreamRs
         @import.survey.note("#{node.op} with #{lack.message}")
         node.outputs.map { BLOCKED }
       rescue *FAULTS => error
-        raise FormatError, "#{error.message.scrub[/.{0,300}/]} (in the #{node.op.scrub} node #{(node.name.empty? ? node.outputs.first : node.name).inspect})", cause: nil
+        name = node.name.empty? ? node.outputs.first : node.name
+        raise FormatError, "#{error.message.scrub[/.{0,300}/]} (in the #{node.op.scrub} node #{name.inspect})", cause: nil
       end
 
       def run(node, inputs)
         attributes = node.attributes.transform_values { |value| value.is_a?(Reference) ? @attributes[value.name] : value }.compact
         function = @import.function(node.op)
         results = @import.on_behalf_of(node) do
-          next Scope.new(@import, attributes: function.defaults.merge(attributes), depth: @depth + 1).build(function, bind(function, inputs)) if function
+          if function
+            next Scope.new(@import, attributes: function.defaults.merge(attributes), depth: @depth + 1).build(function, bind(function, inputs))
+          end
 
           Call.new(node, self).run(node.op, inputs, attributes.transform_keys { |name| Call.keyword(name) })
         end

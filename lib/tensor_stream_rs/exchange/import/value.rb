@@ -112,7 +112,9 @@ module TensorStreamRs
         return Value.constant(constant.transpose(permutation)) if constant
 
         base = dims ? self : op(:ensure_shape, self, axes.map { -1 })
-        Value.new(dtype, base.dims.values_at(*permutation), stored: base, order: permutation) { TensorStream._op(:transpose, base.node, permutation) }
+        Value.new(dtype, base.dims.values_at(*permutation), stored: base, order: permutation) do
+          TensorStream._op(:transpose, base.node, permutation)
+        end
       end
 
       private

@@ -37,7 +37,9 @@ module TensorStreamRs
 
         def body(graph, opsets)
           weights = graph.fetch(:initializer, []).to_h { |tensor| [tensor.fetch(:name, ""), lacking { @tensors.read(tensor) }] }
-          graph.fetch(:sparse_initializer, []).each { |sparse| weights[sparse.dig(:values, :name)] = Unsupported.new("sparse initializers") }
+          graph.fetch(:sparse_initializer, []).each do |sparse|
+            weights[sparse.dig(:values, :name)] = Unsupported.new("sparse initializers")
+          end
           inputs, outputs, inner = %i[input output value_info].map { |key| graph.fetch(key, []).map { |info| port(info) } }
           Body.new(inputs:, outputs:, weights:, nodes: nodes(graph, opsets), declared: (inner + outputs).to_h { |port| [port.name, port] }, defaults: {})
         end

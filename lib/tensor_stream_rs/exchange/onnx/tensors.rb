@@ -34,7 +34,9 @@ module TensorStreamRs
 
           entries = message.fetch(:external_data, []).to_h { |entry| entry.values_at(:key, :value) }
           needed = shape.reduce(Tensor.new(shape: [], dtype:).bytesize, :*)
-          offset, length = {"offset" => 0, "length" => needed}.map { |key, default| Integer(entries.fetch(key, default).to_s, 10, exception: false) }
+          offset, length = {"offset" => 0, "length" => needed}.map do |key, default|
+            Integer(entries.fetch(key, default).to_s, 10, exception: false)
+          end
           unless entries["location"] && offset&.between?(0, 2**62) && length == needed && needed < 2**62
             raise FormatError, "the tensor #{message[:name].inspect} of #{needed} bytes cannot be at #{entries}"
           end

@@ -20,7 +20,9 @@ module TensorStreamRs
 
         prefix, _, suffix = path.b.rpartition("-")
         # TensorFlow's name for a step's checkpoint.
-        return locate(prefix.force_encoding(path.encoding), step || suffix.to_i) if suffix.match?(/\A\d+\z/) && File.directory?(prefix) && [nil, suffix.to_i].include?(step)
+        if suffix.match?(/\A\d+\z/) && File.directory?(prefix) && [nil, suffix.to_i].include?(step)
+          return locate(prefix.force_encoding(path.encoding), step || suffix.to_i)
+        end
 
         named_step = name.b[/\Amodel-(-?\d+)-?(\.ckpt|\.safetensors)?\z/, 1]&.to_i
         if path.end_with?(*ENDINGS.values)

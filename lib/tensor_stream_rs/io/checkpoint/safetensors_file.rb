@@ -24,7 +24,9 @@ module TensorStreamRs
       # Yields as {YamlFile.read} does.
       def self.read(path)
         tensors, metadata = Native.read_tensors(path, nil)
-        raise FormatError, "it is damaged: its contents do not match its checksum" if metadata.key?(CHECKSUM) && metadata[CHECKSUM] != checksum(tensors, metadata)
+        if metadata.key?(CHECKSUM) && metadata[CHECKSUM] != checksum(tensors, metadata)
+          raise FormatError, "it is damaged: its contents do not match its checksum"
+        end
 
         tensors = tensors.merge(strings(metadata.fetch(STRINGS, "{}")))
         yield(tensors.keys, metadata.key?(NAMING)).transform_values { |saved_name| tensors.fetch(saved_name) }

@@ -15,7 +15,9 @@ module TensorStreamRs
       def initialize(var_list = nil, max_to_keep: nil)
         listed = var_list.is_a?(Array) ? var_list.all?(TensorStream::Tensor) : var_list.nil?
         raise TensorStream::ValueError, "Saver: var_list must be an Array of variables, not #{var_list.inspect[0, 80]}" unless listed
-        raise TensorStream::ValueError, "Saver: max_to_keep must be a count, not #{max_to_keep.inspect}" unless (max_to_keep in nil | Integer) && max_to_keep.to_i >= 0
+        unless (max_to_keep in nil | Integer) && max_to_keep.to_i >= 0
+          raise TensorStream::ValueError, "Saver: max_to_keep must be a count, not #{max_to_keep.inspect}"
+        end
 
         super(var_list)
         @variable_names = (var_list || @save_op.graph.get_collection(TensorStream::GraphKeys::GLOBAL_VARIABLES)).map(&:name)

@@ -72,7 +72,9 @@ module TensorStreamRs
 
         def tensor(record, assumed_type)
           shape, dtype = record.fetch("shape"), record.fetch("dtype", assumed_type)
-          raise ArgumentError, "its shape is #{shape.inspect[0, 80]}" unless shape.size <= 32 && shape.all?(Integer) && shape.all?(0...1 << 58)
+          unless shape.size <= 32 && shape.all?(Integer) && shape.all?(0...1 << 58)
+            raise ArgumentError, "its shape is #{shape.inspect[0, 80]}"
+          end
 
           data = record.fetch("data").delete("\r\n ").unpack1("m0")
           return strings(data, shape) if dtype.to_s == "string"

@@ -40,7 +40,9 @@ module TensorStreamRs
       end
 
       def self.shape(message)
-        Inference::Dims.from(message.fetch("dim", []).map { |dim| Integer(dim.dig("size", 0) || "0", 10, exception: false) }) unless message.key?("unknown_rank")
+        unless message.key?("unknown_rank")
+          Inference::Dims.from(message.fetch("dim", []).map { |dim| Integer(dim.dig("size", 0) || "0", 10, exception: false) })
+        end
       end
 
       def self.float(text) = SPECIAL_FLOATS[text.downcase[/\A-?inf|\Anan|\A-na/]] || Float(text.delete_suffix("f"))

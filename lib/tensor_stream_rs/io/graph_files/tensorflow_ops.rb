@@ -29,7 +29,8 @@ module TensorStreamRs
           options[key] = inputs[position].const_value || inputs[position]
           inputs = inputs.take(position)
         end
-        (homonym(operation, inputs, options) if from_tensorflow) || special(operation, inputs, options, attributes) || [operation, inputs, options]
+        (homonym(operation, inputs, options) if from_tensorflow) || special(operation, inputs, options, attributes) ||
+          [operation, inputs, options]
       end
 
       # The ops that mean one thing in TensorFlow, and another in TensorStream.
@@ -56,12 +57,16 @@ module TensorStreamRs
         when :assign, :assign_add, :assign_sub then [operation, [second], options.merge(var_name: first.options[:var_name])] if second
         when :split then [:split, [second, options[:num_split], first], options] if inputs.size == 2
         when :gather
-          raise FormatError, "a gather with batch_dims needs TensorStreamRs::Model.load or import_onnx" unless options[:batch_dims].to_i.zero?
+          unless options[:batch_dims].to_i.zero?
+            raise FormatError, "a gather with batch_dims needs TensorStreamRs::Model.load or import_onnx"
+          end
 
           [:gather, inputs, {axis: 0}.merge(options)]
         when :select_v2
           # With the whole shape, a vector of flags cannot be taken to pick rows.
-          flags = inputs.drop(1).reduce(first) { |all, value| TensorStream._op(:broadcast_to, all, TensorStream._op(:shape, value), mutual: true) }
+          flags = inputs.drop(1).reduce(first) do |all, value|
+            TensorStream._op(:broadcast_to, all, TensorStream._op(:shape, value), mutual: true)
+          end
           [:select, [flags, *inputs.drop(1)], options]
         when :cast then [:cast, inputs, {data_type: attributes[:T]}.merge(options)]
         when :squeeze then [:squeeze, inputs, {axis: []}.merge(options)]
@@ -80,7 +85,9 @@ module TensorStreamRs
       end
 
       def self.window(options)
-        raise FormatError, "only NHWC images are supported, not #{options[:data_format]}" unless options.fetch(:data_format, "NHWC") == "NHWC"
+        unless options.fetch(:data_format, "NHWC") == "NHWC"
+          raise FormatError, "only NHWC images are supported, not #{options[:data_format]}"
+        end
 
         (options[:padding] == "EXPLICIT") ? options.merge(padding: options[:explicit_paddings].each_slice(2).to_a) : options
       end

@@ -9,7 +9,9 @@ module TensorStreamRs
 
       def get_string(tensor_or_graph, _session = nil, graph_keys = nil)
         graph = tensor_or_graph.is_a?(TensorStream::Tensor) ? tensor_or_graph.graph : tensor_or_graph
-        nodes = (graph_keys ? graph.node_keys & graph_keys.to_a : graph.node_keys).map { |key| block_given? ? yield(graph, key) : graph.get_tensor_by_name(key) }
+        nodes = (graph_keys ? graph.node_keys & graph_keys.to_a : graph.node_keys).map do |key|
+          block_given? ? yield(graph, key) : graph.get_tensor_by_name(key)
+        end
         [*nodes.flat_map { |node| TextWriter.node(node.op) }, *TextWriter.message("versions", ["producer: 26"])].join("\n")
       end
 
@@ -17,7 +19,9 @@ module TensorStreamRs
         # An input that is left out has an empty name.
         def node(node)
           inputs = node.inputs.reverse.drop_while(&:nil?).reverse.flatten.map { |input| "input: #{quote(input&.op&.name)}" }
-          attributes = attributes(node).flat_map { |key, value| message("attr", ["key: #{quote(key)}", *message("value", attribute(value))]) }
+          attributes = attributes(node).flat_map do |key, value|
+            message("attr", ["key: #{quote(key)}", *message("value", attribute(value))])
+          end
           message("node", ["name: #{quote(node.name)}", "op: #{quote(node.operation.to_s.split("_").map(&:capitalize).join)}", *inputs, *attributes])
         rescue TensorStream::ValueError => error
           raise NodeErrors.about(node, :Value, "cannot write it as text: #{error.message}"), cause: nil
@@ -29,7 +33,9 @@ module TensorStreamRs
 
         def attributes(node)
           type = Inference::Types.canonical(node.data_type)
-          given = node.options.reject { |key, value| value.nil? || OMITTED.include?(key) || key.start_with?("__") || value.is_a?(TensorStream::Variable) }
+          given = node.options.reject do |key, value|
+            value.nil? || OMITTED.include?(key) || key.start_with?("__") || value.is_a?(TensorStream::Variable)
+          end
           given[:value] = constant(node.options[:value], type) if node.operation == :const
           shape = %i[placeholder variable_v2].include?(node.operation) ? node.shape : node.options[:shape]
           given[:shape] = TensorStream::TensorShape.new(Inference::Dims.from(shape)) if shape && node.operation != :const
@@ -63,13 +69,17 @@ module TensorStreamRs
         end
 
         def tensor(tensor, type)
-          field = {float32: "float", float64: "double", int64: "int64", uint32: "uint32", uint64: "uint64", boolean: "bool", string: "string"}.fetch(type, "int")
+          fields = {float32: "float", float64: "double", int64: "int64", uint32: "uint32", uint64: "uint64", boolean: "bool", string: "string"}
+          field = fields.fetch(type, "int")
           listed = type == :string || (tensor.rank.zero? && type != :float16) || (type == :float32 && tensor.cast(type).cast(tensor.dtype) != tensor)
           items = tensor.reshape(-1).to_a.map { |item| "#{field}_val: #{item.is_a?(String) ? quote(item) : item}" } if listed
-          message("tensor", ["dtype: #{type_name(type)}", *shape("tensor_shape", tensor.shape), *(items || "tensor_content: #{quote(tensor.cast(type).to_binary)}")])
+          content = items || "tensor_content: #{quote(tensor.cast(type).to_binary)}"
+          message("tensor", ["dtype: #{type_name(type)}", *shape("tensor_shape", tensor.shape), *content])
         end
 
-        def shape(name, dims) = message(name, dims ? dims.flat_map { |length| message("dim", ["size: #{length || -1}"]) } : ["unknown_rank: true"])
+        def shape(name, dims)
+          message(name, dims ? dims.flat_map { |length| message("dim", ["size: #{length || -1}"]) } : ["unknown_rank: true"])
+        end
 
         def type_name(type) = Attributes::TYPES.find { |_, (own, _)| own == Inference::Types.canonical(type) }&.first
 

@@ -34,7 +34,9 @@ module TensorStreamRs
 
       def parse(text)
         records = BoundedYaml.load(text)
-        return records if records.is_a?(Array) && records.all? { |record| record in {op: String | Symbol, name: String, inputs: Array, attrs: Hash} }
+        if records.is_a?(Array) && records.all? { |record| record in {op: String | Symbol, name: String, inputs: Array, attrs: Hash} }
+          return records
+        end
 
         raise FormatError, "a saved graph must be a list of nodes, each with an op, a name, inputs and attrs"
       rescue Psych::Exception => error
@@ -88,7 +90,9 @@ module TensorStreamRs
       # The graph may already have loops of the same names.
       def rename_loops(nodes)
         names = {}
-        nodes.each { |node| node.options.merge!(node.options.slice(:frame, :loop).transform_values { |name| names[name] ||= @graph.claim_frame(name) }) }
+        nodes.each do |node|
+          node.options.merge!(node.options.slice(:frame, :loop).transform_values { |name| names[name] ||= @graph.claim_frame(name) })
+        end
       end
 
       def node_named(name) = @nodes[name] || @graph.get_tensor_by_name(name)

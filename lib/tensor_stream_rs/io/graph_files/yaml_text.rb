@@ -13,7 +13,9 @@ module TensorStreamRs
       def initialize(file)
         @file = file
         # As Psych writes them, since TensorStream's checkpoints find their variables' types in this file by line.
-        @openings = Hash.new { |openings, op| openings[op] = "\n- :op: #{op.match?(/\A\w+\z/) ? op.to_yaml[/ (.*)/, 1] : Native.yaml_flow(op)}" }
+        @openings = Hash.new do |openings, op|
+          openings[op] = "\n- :op: #{op.match?(/\A\w+\z/) ? op.to_yaml[/ (.*)/, 1] : Native.yaml_flow(op)}"
+        end
       end
 
       def write(records)

@@ -87,14 +87,18 @@ module TensorStreamRs
 
       # @api private
       def self.matrix_norm(check, input, order, axes, keepdims)
-        check.refuse("a matrix norm's ord must be euclidean, fro, 1 or infinity, not #{order}") unless [1.0, Float::INFINITY].include?(order)
+        unless [1.0, Float::INFINITY].include?(order)
+          check.refuse("a matrix norm's ord must be euclidean, fro, 1 or infinity, not #{order}")
+        end
         TF.reduce_max(TF.reduce_sum(TF.abs(input), axes[(order == 1) ? 0 : 1], keepdims: true), axes, keepdims:)
       end
 
       # @api private
       def self.contracted(check, axes, left, right)
         axes = [(-axes...0).to_a, (0...axes).to_a] if axes.is_a?(Integer) && axes.between?(0, check.rank(left, "a"))
-        check.refuse("axes must be a count, or the axes of a and those of b, not #{axes.inspect}") unless (axes in [_, _]) && Array(axes[0]).size == Array(axes[1]).size
+        unless (axes in [_, _]) && Array(axes[0]).size == Array(axes[1]).size
+          check.refuse("axes must be a count, or the axes of a and those of b, not #{axes.inspect}")
+        end
         lists = [left, right].zip(axes).map { |side, listed| Array(listed).map { |axis| check.position(axis, side) } }
         lengths = [left, right].zip(lists).map { |side, listed| side.shape.shape&.values_at(*listed) }
         Inference::Dims.agree?(lengths[0], lengths[1]) ? lists : check.refuse("the contracted axes have lengths #{lengths[0]} and #{lengths[1]}")

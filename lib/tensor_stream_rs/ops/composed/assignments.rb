@@ -34,7 +34,9 @@ module TensorStreamRs
 
       # Adds any value to one of the default graph's collections.
       def add_to_collection(name, value)
-        Arguments.new(:add_to_collection).refuse("the name must be text, not #{name.inspect[0, 80]}") unless (name in String | Symbol) && name.to_s.valid_encoding?
+        unless (name in String | Symbol) && name.to_s.valid_encoding?
+          Arguments.new(:add_to_collection).refuse("the name must be text, not #{name.inspect[0, 80]}")
+        end
         TF.get_default_graph.add_to_collection(name, value)
         nil
       end
@@ -45,7 +47,11 @@ module TensorStreamRs
         positions, rows = check.integer(indices, "indices"), check.tensor(Literals.beside(ref, updates), "updates")
         TF.check_data_types(ref, rows)
         wanted = dims && positions.shape.shape&.+(dims.drop(1))
-        (rows.shape.ndims.eql?(0) || Inference::Dims.agree?(wanted, rows.shape.shape)) ? [positions, rows] : check.refuse("the updates must have shape #{wanted}, not #{rows.shape.shape}")
+        if rows.shape.ndims.eql?(0) || Inference::Dims.agree?(wanted, rows.shape.shape)
+          [positions, rows]
+        else
+          check.refuse("the updates must have shape #{wanted}, not #{rows.shape.shape}")
+        end
       end
 
       # A step of gradient descent, which the engine takes in place and on those rows alone. It is only for floats.
@@ -54,7 +60,9 @@ module TensorStreamRs
         Composite.build(function, name) do |check|
           positions, given = rows(check, ref, indices, updates)
           shape = ref.shape.known? ? ref.shape.shape : TF._op(:shape, ref)
-          given = TF.broadcast_to(given, TF.concat([TF._op(:shape, positions), TF.convert_to_tensor(shape)[1..]], 0)) unless given.shape.ndims&.positive?
+          unless given.shape.ndims&.positive?
+            given = TF.broadcast_to(given, TF.concat([TF._op(:shape, positions), TF.convert_to_tensor(shape)[1..]], 0))
+          end
           change = TF._op(:gather_grad, check.numeric(given, "updates"), positions, shape, axis: 0)
           next TF._op(:apply_gradient_descent, ref, Float(rate), change) if Inference::Types.float?(ref.data_type) && !Literals.loose?(ref)
 

@@ -33,7 +33,11 @@ module TensorStreamRs
         Cropping.build(:central_crop, name, image) do |input, sides, check|
           check.refuse("central_fraction cannot exceed 1") if check.positive(central_fraction, "central_fraction") > 1
           margins = sides.zip(input.shape.shape&.slice(-3, 2) || []).map do |side, known|
-            known ? ((known - known * central_fraction) / 2.0).to_i : TF.cast(TF.cast(side, :float64).then { |real| (real - real * central_fraction) / 2 }, :int32)
+            if known
+              ((known - known * central_fraction) / 2.0).to_i
+            else
+              TF.cast(TF.cast(side, :float64).then { |real| (real - real * central_fraction) / 2 }, :int32)
+            end
           end
           Cropping.crop(input, margins, sides.zip(margins).map { |side, margin| side - margin * 2 })
         end

@@ -24,7 +24,9 @@ module TensorStreamRs
           axes = vectors.each_index.to_a
           axes[0, 2] = axes.first(2).reverse if check.choice(indexing, "indexing", %w[xy ij]) == "xy"
           shape = axes.map { |axis| TF.size(vectors[axis]) }
-          vectors.each_with_index.map { |vector, own| TF.broadcast_to(TF.reshape(vector, axes.map { |axis| (axis == own) ? -1 : 1 }), shape) }
+          vectors.each_with_index.map do |vector, own|
+            TF.broadcast_to(TF.reshape(vector, axes.map { |axis| (axis == own) ? -1 : 1 }), shape)
+          end
         end
       end
 

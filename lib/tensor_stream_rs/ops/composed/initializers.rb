@@ -15,7 +15,9 @@ module TensorStreamRs
 
       # Normal values within two deviations of the mean, under both numerics.
       def truncated_normal_initializer(mean:, stddev:, seed:, dtype:)
-        Initializers.shaped(:truncated_normal_initializer, seed, dtype) { |dims, type| Initializers.cut_normal(dims, mean, stddev, type, seed) }
+        Initializers.shaped(:truncated_normal_initializer, seed, dtype) do |dims, type|
+          Initializers.cut_normal(dims, mean, stddev, type, seed)
+        end
       end
 
       # Values whose variance is `scale` over the number of inputs, of outputs, or their mean.
@@ -64,7 +66,9 @@ module TensorStreamRs
       end
 
       # @api private
-      def self.cut_normal(dims, mean, stddev, dtype, seed) = TF._op(:truncated_normal, dims, dtype:, mean:, stddev:, seed:, two_deviations: true)
+      def self.cut_normal(dims, mean, stddev, dtype, seed)
+        TF._op(:truncated_normal, dims, dtype:, mean:, stddev:, seed:, two_deviations: true)
+      end
 
       # @api private
       def self.fans(dims)

@@ -12,7 +12,9 @@ module TensorStreamRs
         Composite.build(:weighted_cross_entropy_with_logits, name) do |check|
           HalfPrecision.compute(check.float(logits, "logits"), labels, pos_weight) do |scores, given, weight|
             targets = check.float(given, "labels", like: scores)
-            targets = Softmax::LabelShapes.checked(targets, _op(:shape, scores)) unless Softmax::LabelShapes.settled?(targets, scores.shape.shape)
+            unless Softmax::LabelShapes.settled?(targets, scores.shape.shape)
+              targets = Softmax::LabelShapes.checked(targets, _op(:shape, scores))
+            end
             (1 - targets) * _op(:softplus, scores) + check.float(weight, "pos_weight", like: scores) * targets * _op(:softplus, -scores)
           end
         end
@@ -34,7 +36,9 @@ module TensorStreamRs
       # @return [Array] the classes, and the expected counts of the true classes and of those drawn
       def log_uniform_candidate_sampler(true_classes, num_true, num_sampled, unique, range_max, seed:, name:)
         Composite.build(:log_uniform_candidate_sampler, name) do |check|
-          check.refuse("cannot draw #{num_sampled.inspect} of #{range_max.inspect} classes") unless [num_sampled, range_max].all? { |count| count.is_a?(Integer) && count.positive? } && !(unique && num_sampled > range_max)
+          unless [num_sampled, range_max].all? { |count| count.is_a?(Integer) && count.positive? } && !(unique && num_sampled > range_max)
+            check.refuse("cannot draw #{num_sampled.inspect} of #{range_max.inspect} classes")
+          end
           drawn = _op(:log_uniform_candidates, num_sampled, range_max:, unique: unique ? true : false, seed: check.seed(seed))
           sampled, draws = drawn[...num_sampled], TF.cast(drawn[num_sampled], :float32)
           counts = [_op(:ensure_shape, check.integer(true_classes, "true_classes"), [-1, num_true]), sampled].map do |classes|
@@ -74,7 +78,9 @@ module TensorStreamRs
         truths = TF._op(:ensure_shape, given, [TF._op(:shape, inputs)[0], num_true])
         sampled, *counts = sampling[:sampled_values] || TF.nn.log_uniform_candidate_sampler(truths, num_true, num_sampled, true, num_classes, seed:)
         sampled = TF.cast(check.integer(sampled, "the sampled classes"), :int64)
-        true_log, sampled_log = counts.map { |count| TF.log(TF.stop_gradient(TF.cast(check.float(count, "an expected count", like: inputs), inputs.data_type))) }
+        true_log, sampled_log = counts.map do |count|
+          TF.log(TF.stop_gradient(TF.cast(check.float(count, "an expected count", like: inputs), inputs.data_type)))
+        end
         (true_weights, true_biases), (weights, biases) = [truths, sampled].map do |ids|
           tables.map { |table| TF.nn.embedding_lookup(table, ids, partition_strategy:) }
         end

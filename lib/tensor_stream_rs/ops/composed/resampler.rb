@@ -9,7 +9,9 @@ module TensorStreamRs
       CUBIC_STEPS = 1024
 
       def initialize(method, align_corners, half_pixel_centers)
-        raise TensorStream::ValueError, "align_corners goes with neither half_pixel_centers nor the area method" if align_corners && (half_pixel_centers || method == :area)
+        if align_corners && (half_pixel_centers || method == :area)
+          raise TensorStream::ValueError, "align_corners goes with neither half_pixel_centers nor the area method"
+        end
 
         @method, @align_corners, @half_pixel_centers = method, align_corners, half_pixel_centers
       end

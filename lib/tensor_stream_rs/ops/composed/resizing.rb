@@ -37,7 +37,9 @@ module TensorStreamRs
       def self.build(function, name, images, size, resampler, proportional = false)
         Composite.build(function, name) do |check|
           input, wanted = Pixels.checked(check, images), TF.cast(check.integer(size, "size"), :int32)
-          check.refuse("size must be a positive height and width, not #{size.inspect}") if !Inference::Dims.agree?(wanted.shape.shape, [2]) || (size.is_a?(Array) && size.grep(Integer).any?(..0))
+          if !Inference::Dims.agree?(wanted.shape.shape, [2]) || (size.is_a?(Array) && size.grep(Integer).any?(..0))
+            check.refuse("size must be a positive height and width, not #{size.inspect}")
+          end
           wanted = fitted(TF._op(:shape, input)[-3..-2], wanted) if proportional
           resampler.along(resampler.along(input, -3, wanted[0]), -2, wanted[1])
         end

@@ -32,8 +32,12 @@ module TensorStreamRs
       # The first value up to the first boundary and at it, the second up to the second, and so on.
       def piecewise_constant(x, boundaries, values, name:)
         Composite.build(:piecewise_constant, name) do |check|
-          check.refuse("values must be an Array with one more item than boundaries") unless boundaries.is_a?(Array) && values.is_a?(Array) && values.size == boundaries.size + 1
-          check.refuse("the boundaries must rise, but are #{boundaries}") if boundaries.all? { |boundary| boundary in Integer | Float } && boundaries.each_cons(2).any? { |pair| Float(pair[0]) > Float(pair[1]) }
+          unless boundaries.is_a?(Array) && values.is_a?(Array) && values.size == boundaries.size + 1
+            check.refuse("values must be an Array with one more item than boundaries")
+          end
+          if boundaries.all? { |boundary| boundary in Integer | Float } && boundaries.each_cons(2).any? { |pair| Float(pair[0]) > Float(pair[1]) }
+            check.refuse("the boundaries must rise, but are #{boundaries}")
+          end
           step = check.numeric(x, "x")
           TF.gather(check.numeric(values, "values"), boundaries.map { |boundary| TF.cast(step > boundary, :int32) }.reduce(:+) || 0)
         end
@@ -44,7 +48,9 @@ module TensorStreamRs
         Composite.build(function, name) do |check|
           check.positive(decay_steps, "decay_steps") if decay_steps.is_a?(Numeric)
           HalfPrecision.compute(check.float(learning_rate, "learning_rate")) do |rate|
-            step, span = {"global_step" => global_step, "decay_steps" => decay_steps}.map { |role, count| TF.cast(check.numeric(count, role), rate.data_type) }
+            step, span = {"global_step" => global_step, "decay_steps" => decay_steps}.map do |role, count|
+              TF.cast(check.numeric(count, role), rate.data_type)
+            end
             yield rate, step, span, check
           end
         end

@@ -46,7 +46,9 @@ module TensorStreamRs
       # Counts with a row for each label and a column for each prediction.
       def confusion_matrix(labels, predictions, num_classes:, dtype:, name:, weights:)
         Composite.build(:confusion_matrix, name) do |check|
-          sides = {"labels" => labels, "predictions" => predictions}.map { |role, side| TF.reshape(TF.cast(check.numeric(side, role), :int32), [-1]) }
+          sides = {"labels" => labels, "predictions" => predictions}.map do |role, side|
+            TF.reshape(TF.cast(check.numeric(side, role), :int32), [-1])
+          end
           pairs = TF.stack(sides, axis: 1)
           size = num_classes ? check.count(num_classes, "num_classes") : Segments.count(pairs)
           counted = weights ? TF.reshape(check.numeric(weights, "weights"), [-1]) : TF.ones_like(sides.first)
@@ -73,7 +75,9 @@ module TensorStreamRs
           span = flags.shape.ndims || 1
           first = check.position(axis, input)
           masked = input.shape.shape&.slice(first, span)
-          check.refuse("a mask of shape #{flags.shape.shape} does not suit shape #{input.shape.shape}") unless Inference::Dims.agree?(masked, flags.shape.shape)
+          unless Inference::Dims.agree?(masked, flags.shape.shape)
+            check.refuse("a mask of shape #{flags.shape.shape} does not suit shape #{input.shape.shape}")
+          end
           shape = _op(:shape, input)
           flags = _op(:ensure_shape, TF.cast(flags, :boolean), shape[first...first + span])
           input = TF.reshape(input, TF.concat([shape[...first], [TF.size(flags)], shape[first + span..]], 0)) if span > 1

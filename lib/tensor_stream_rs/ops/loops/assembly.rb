@@ -44,7 +44,9 @@ module TensorStreamRs
           end
           inputs, options = Sections.arguments(frame.name, inner[:control].empty? ? "none" : "condition", **outer, **inner)
           node = TensorStream._op(:while_loop, *inputs, **options, name: @name)
-          outputs = Array.new(initial.size + inner[:stacked].size) { |position| TensorStream.index(node, position, name: "#{@name}/output") }
+          outputs = Array.new(initial.size + inner[:stacked].size) do |position|
+            TensorStream.index(node, position, name: "#{@name}/output")
+          end
           [outputs.take(initial.size), outputs.drop(initial.size)]
         end
 
@@ -56,7 +58,9 @@ module TensorStreamRs
           values.zip(types).each_with_index.map do |(value, type), position|
             result = tensor(value, "result #{position}", type)
             given, wanted = [result.data_type, type].map { |name| Inference::Types.canonical(name) }
-            mismatch "result #{position} of its body is #{given}, but must be #{wanted}" if given != wanted && given != :unknown && wanted != :unknown
+            if given != wanted && given != :unknown && wanted != :unknown
+              mismatch "result #{position} of its body is #{given}, but must be #{wanted}"
+            end
             result
           end
         end
@@ -113,7 +117,9 @@ module TensorStreamRs
           else refuse "#{role} must be a tensor, not #{value.nil? ? "nil" : value.class}" unless value.respond_to?(:shape)
           end
           # Destructuring one tensor, as in `|(c, h)|`, leaves nil in all but the first name.
-          refuse "#{role} holds nil; to keep an Array's parts, make one of them a tensor" if value.is_a?(Array) && Literals.leaves(value).any?(NilClass)
+          if value.is_a?(Array) && Literals.leaves(value).any?(NilClass)
+            refuse "#{role} holds nil; to keep an Array's parts, make one of them a tensor"
+          end
           own = Literals.type(value)
           fits = own && (Inference::Types.float?(type) || (Inference::Types.integer?(type) && Inference::Types.integer?(own)))
           result = TensorStream.convert_to_tensor(value, dtype: (type if fits))

@@ -99,7 +99,9 @@ module TensorStreamRs
 
         # An iteration whose guard fails stacks nil, which the evaluator leaves out.
         def of_gathered(table, term, guard)
-          rows, indices = term.inputs.first(2).map { |part| add_stacked(guard ? @inner.op(:case, guard.holds, nil, part) : @inner.op(:identity, part)) }
+          rows, indices = term.inputs.first(2).map do |part|
+            add_stacked(guard ? @inner.op(:case, guard.holds, nil, part) : @inner.op(:identity, part))
+          end
           lambda do
             places = indices.call
             row_shape = @outer.op(:slice, @outer.shape(table), [1], size: [-1])
@@ -115,7 +117,9 @@ module TensorStreamRs
           type = :float32 if type == :float16 # A float16 total stops growing at 2,048 times its terms.
           zeros = LoopFrame.enter(@frame.outer) { @outer.op(:zeros_like, node, data_type: type, unevaluated: conditional) }
           total = carry(zeros) do |start|
-            shares.reduce(start) { |sum, (guard, grad)| guard ? @inner.op(:case, guard.holds, sum, @inner.add(sum, grad)) : @inner.add(sum, grad) }
+            shares.reduce(start) do |sum, (guard, grad)|
+              guard ? @inner.op(:case, guard.holds, sum, @inner.add(sum, grad)) : @inner.add(sum, grad)
+            end
           end
           (conditional && beside_rows) ? -> { @outer.add(total.call, @outer.zeros_like(node)) } : total
         end

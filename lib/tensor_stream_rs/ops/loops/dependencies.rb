@@ -8,7 +8,9 @@ module TensorStreamRs
       class Dependencies
         def initialize(sections)
           @sections = sections
-          @body = Traversal.postorder(sections.results + sections.stacked) { |node| sections.inside?(node) ? Gradients::Edges.of(node) : [] }
+          @body = Traversal.postorder(sections.results + sections.stacked) do |node|
+            sections.inside?(node) ? Gradients::Edges.of(node) : []
+          end
         end
 
         # The outer nodes that the body uses, with each variable once.
@@ -43,7 +45,9 @@ module TensorStreamRs
           own = inputs.to_h { |node| [Gradients::Edges.identity(node), 1 << @sections.variables.size] }
           @sections.variables.each_with_index { |variable, position| own[variable] = 1 << position }
           bits = Hash.new(0).compare_by_identity
-          @body.each { |node, edges| bits[node] = edges.reduce(own.fetch(Gradients::Edges.identity(node), 0)) { |all, edge| all | bits[edge] } }
+          @body.each do |node, edges|
+            bits[node] = edges.reduce(own.fetch(Gradients::Edges.identity(node), 0)) { |all, edge| all | bits[edge] }
+          end
           (@sections.results + @sections.stacked).map { |node| bits[node] }
         end
 

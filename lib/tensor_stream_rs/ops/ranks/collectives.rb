@@ -15,7 +15,9 @@ module TensorStreamRs
       Inference.define(:collective_start, type: :int64, varying: true, own_type: true) { [] }
       Gradients.non_differentiable :collective_start
 
-      Inference.define(:collective_wait, varying: true) { |op| (op.options[:kind] == "gather") ? Inference::Dims.with(op.dims(0), 0, nil) : op.dims(0) }
+      Inference.define(:collective_wait, varying: true) do |op|
+        (op.options[:kind] == "gather") ? Inference::Dims.with(op.dims(0), 0, nil) : op.dims(0)
+      end
 
       # The job's loss is the sum of the ranks' losses, so every rank's gradient reaches every input that it depends on.
       Gradients.define :collective_wait do |node, grad|

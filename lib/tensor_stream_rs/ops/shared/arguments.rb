@@ -66,7 +66,9 @@ module TensorStreamRs
         ((value in Integer | Float | Rational) && value > 0) ? value.to_f : refuse("#{role} must be a positive number, not #{value.inspect[0, 80]}")
       end
 
-      def graph(value) = (value in TensorStream::Graph | nil) ? value || TensorStream.get_default_graph : refuse("needs a graph, not #{value.class}")
+      def graph(value)
+        (value in TensorStream::Graph | nil) ? value || TensorStream.get_default_graph : refuse("needs a graph, not #{value.class}")
+      end
 
       def seed(value) = (value in Integer | nil) ? value : refuse("the seed must be an Integer, not #{value.inspect}")
 

@@ -10,7 +10,9 @@ module TensorStreamRs
       Stride = Struct.new(:start, :limit, :step)
 
       # @param items [Array] each an Integer or a scalar tensor; a Range, an ArithmeticSequence or a {Stride}; nil; or :ellipsis
-      def self.build(tensor, items, name = nil) = Composite.build(:strided_slice, name) { |check| new(check, check.tensor(tensor)).apply(items) }
+      def self.build(tensor, items, name = nil)
+        Composite.build(:strided_slice, name) { |check| new(check, check.tensor(tensor)).apply(items) }
+      end
 
       def initialize(check, tensor)
         @check = check
@@ -21,7 +23,9 @@ module TensorStreamRs
         placed = place(items.map { |item| stride(item) || Dimension.plain(item) })
         strides, others = placed.partition { |item, _| item.is_a?(Stride) }
         # From the inside out, so that adding or dropping an axis renumbers none that is still to come.
-        others.reverse.reduce(sliced(strides)) { |result, (item, axis)| item.nil? ? TF.expand_dims(result, axis) : pick(result, item, axis) }
+        others.reverse.reduce(sliced(strides)) do |result, (item, axis)|
+          item.nil? ? TF.expand_dims(result, axis) : pick(result, item, axis)
+        end
       end
 
       private
@@ -51,7 +55,9 @@ module TensorStreamRs
         numbered(items.take(gap), 0, 1) + numbered(items.drop(gap + 1).reverse, -1, -1)
       end
 
-      def numbered(items, first, direction) = items.each_with_index.map { |item, at| [item, first + direction * items.take(at).compact.size] }
+      def numbered(items, first, direction)
+        items.each_with_index.map { |item, at| [item, first + direction * items.take(at).compact.size] }
+      end
 
       def sliced(strides)
         cuts = strides.reject { |stride, _| stride.to_a.eql?([nil, nil, 1]) || stride.to_a.eql?([0, nil, 1]) }

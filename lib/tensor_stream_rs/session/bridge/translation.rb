@@ -64,7 +64,11 @@ module TensorStreamRs
 
       # An optimizer's gradient that is made of the ranks' rows. Their number is not known while planning, so the engine cannot see that it is sparse.
       def gathered_rows(node)
-        node.inputs.find { |input| input&.operation == :gather_grad && input.inputs[0].operation == :collective_wait && input.options[:axis].eql?(0) } if Traits[node.operation].updates
+        if Traits[node.operation].updates
+          node.inputs.find do |input|
+            input&.operation == :gather_grad && input.inputs[0].operation == :collective_wait && input.options[:axis].eql?(0)
+          end
+        end
       end
 
       def tensor_options(node) = node.options.select { |key, value| NUMERIC_OPTIONS.include?(key) && holds_tensor?(value) }
@@ -102,7 +106,9 @@ module TensorStreamRs
         end
       end
 
-      def targets(node, count) = node.inputs.first(count).filter_map { |input| Translation.variable_behind(input) }.map { |read| variable(read) }
+      def targets(node, count)
+        node.inputs.first(count).filter_map { |input| Translation.variable_behind(input) }.map { |read| variable(read) }
+      end
 
       def variable(read) = [Variables.of(read.graph).handle(read.options[:var_name] || read.name), read.data_type&.to_s]
 

@@ -6,7 +6,8 @@ module TensorStreamRs
     class Writer
       {
         acos: "Acos", acosh: "Acosh", asin: "Asin", asinh: "Asinh", atan: "Atan", atanh: "Atanh", cos: "Cos", cosh: "Cosh", elu: "Elu", erf: "Erf",
-        exp: "Exp", hard_swish: "HardSwish", log: "Log", sigmoid: "Sigmoid", sin: "Sin", sinh: "Sinh", softplus: "Softplus", sqrt: "Sqrt", tan: "Tan", tanh: "Tanh"
+        exp: "Exp", hard_swish: "HardSwish", log: "Log", sigmoid: "Sigmoid", sin: "Sin", sinh: "Sinh",
+        softplus: "Softplus", sqrt: "Sqrt", tan: "Tan", tanh: "Tanh"
       }.each { |operation, op| define(operation) { |x| onnx(op, *floats(x)) } }
 
       {abs: "Abs", neg: "Neg", negate: "Neg", sign: "Sign"}.each { |operation, op| define(operation) { |x| onnx(op, x) } }
@@ -39,7 +40,9 @@ module TensorStreamRs
       define(:cast) { |x| declared(x) }
 
       define(:div, :real_div) { |*operands| promoted(*operands).then { |a, b| a.float? ? onnx("Div", a, b) : floor_divide(a, b) } }
-      define(:floor_div) { |*operands| promoted(*operands).then { |a, b| a.float? ? onnx("Floor", onnx("Div", a, b)) : floor_divide(a, b) } }
+      define(:floor_div) do |*operands|
+        promoted(*operands).then { |a, b| a.float? ? onnx("Floor", onnx("Div", a, b)) : floor_divide(a, b) }
+      end
       define(:truncate_mod) { |a, b| onnx("Mod", *promoted(a, b), fmod: 1) }
 
       define :mod, :floor_mod do |*operands|

@@ -18,7 +18,9 @@ module TensorStreamRs
         initial, sequences, limits = found(loop.initial), found(loop.sequences), found(loop.limit)
         counts = limits.map { |limit| cast(limit, :int64) } + sequences.first(1).map { |rows| onnx("Gather", shape_of(rows), 0) }
         body = Block.new(export, block)
-        inputs = [:int64, :boolean, *initial.map(&:dtype)].each_with_index.map { |dtype, at| Term.new(dtype, ([] if at < 2)) { export.claim("#{node.name}/input") } }
+        inputs = [:int64, :boolean, *initial.map(&:dtype)].each_with_index.map do |dtype, at|
+          Term.new(dtype, ([] if at < 2)) { export.claim("#{node.name}/input") }
+        end
         results = Writer.new(body, node).iteration(loop, inputs, sequences)
         onnx("Loop", counts.reduce { |a, b| onnx("Min", a, b) }, condition(loop, initial) || true, *initial,
           body: body.graph(inputs, results, node), type: results.drop(1).map(&:dtype))

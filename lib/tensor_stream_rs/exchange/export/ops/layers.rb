@@ -36,7 +36,9 @@ module TensorStreamRs
         scores = onnx("Mul", onnx("MatMul", queries, swapped(keys.with_dims(Array.new(queries.rank)))), scale)
         hidden = term(-Float::INFINITY, scores.dtype)
         scores = (mask.dtype == :boolean) ? choose(mask, scores, hidden) : onnx("Add", scores, mask) if mask
-        scores = choose(test("LessOrEqual", count_to(length.call(keys, -2)), onnx("Unsqueeze", count_to(length.call(queries, -2)), [1])), scores, hidden) if options[:causal]
+        if options[:causal]
+          scores = choose(test("LessOrEqual", count_to(length.call(keys, -2)), onnx("Unsqueeze", count_to(length.call(queries, -2)), [1])), scores, hidden)
+        end
         weights = onnx("Softmax", scores, axis: -1)
         # A query that sees no key gives zeros.
         weights = choose(test("Equal", reduce("ReduceMax", scores, [-1], true), hidden), term(0, scores.dtype), weights) if mask
@@ -45,7 +47,9 @@ module TensorStreamRs
 
       private
 
-      def swapped(x) = x.rank ? onnx("Transpose", x, perm: [*0...x.rank - 2, x.rank - 1, x.rank - 2]) : onnx("Einsum", x, equation: "...ij->...ji")
+      def swapped(x)
+        x.rank ? onnx("Transpose", x, perm: [*0...x.rank - 2, x.rank - 1, x.rank - 2]) : onnx("Einsum", x, equation: "...ij->...ji")
+      end
 
       # The losses, and their gradients. A label of zero adds nothing, whatever its probability.
       def cross_entropy(logits, labels)

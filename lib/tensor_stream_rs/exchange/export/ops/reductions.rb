@@ -11,13 +11,17 @@ module TensorStreamRs
       define(:reduce_any) { |x, axes| test("Greater", reduce("ReduceSum", cast(cast(x, :boolean), :int64), axes), 0) }
       define(:reduce_all) { |x, axes| test("Equal", reduce("ReduceSum", cast(onnx("Not", cast(x, :boolean)), :int64), axes), 0) }
 
-      define(:variance) { |x, axes, mean| onnx("Sub", *floats(x, mean)).then { |gap| reduce("ReduceMean", onnx("Mul", gap, gap), axes, true) } }
+      define(:variance) do |x, axes, mean|
+        onnx("Sub", *floats(x, mean)).then { |gap| reduce("ReduceMean", onnx("Mul", gap, gap), axes, true) }
+      end
 
       define(:argmax, :arg_max) { |x, axes| position("ArgMax", x, axes || options[:dimension] || 0) }
       define(:argmin, :arg_min) { |x, axes| position("ArgMin", x, axes || options[:dimension] || 0) }
 
       define :index_reduce do |x, axes|
-        op = {max: "ArgMax", min: "ArgMin", abs_max: "ArgMax", abs_min: "ArgMin"}.fetch(options[:kind]) { |kind| raise Unsupported, "ONNX has no search for the #{kind}" }
+        op = {max: "ArgMax", min: "ArgMin", abs_max: "ArgMax", abs_min: "ArgMin"}.fetch(options[:kind]) do |kind|
+          raise Unsupported, "ONNX has no search for the #{kind}"
+        end
         position(op, options[:kind].start_with?("abs") ? onnx("Abs", x) : x, axes || raise(Unsupported, "it has no axis"))
       end
 
@@ -25,7 +29,9 @@ module TensorStreamRs
         onnx("CumSum", x, cast(term(axis || options[:axis] || 0), :int64), exclusive: flag(:exclusive), reverse: flag(:reverse))
       end
 
-      define(:top_k) { |x, count| onnx("TopK", x, list(count), type: [x.dtype, :int64]).then { |values, order| [values, cast(order, :int32)] } }
+      define(:top_k) do |x, count|
+        onnx("TopK", x, list(count), type: [x.dtype, :int64]).then { |values, order| [values, cast(order, :int32)] }
+      end
 
       # ONNX Runtime has it for few integer types.
       define :unique do |x|

@@ -9,10 +9,14 @@ module TensorStreamRs
       define(:size) { |x| declared(onnx("Size", x, type: :int64)) }
       define(:rank) { |x| declared(onnx("Size", shape_of(x))) }
 
-      define(:reshape) { |x, shape| list(shape).then { |sizes| onnx("Reshape", x, sizes, allowzero: (1 unless options[:copy_zeros] || sizes.constant&.to_a&.none?(0))) } }
+      define(:reshape) do |x, shape|
+        list(shape).then { |sizes| onnx("Reshape", x, sizes, allowzero: (1 unless options[:copy_zeros] || sizes.constant&.to_a&.none?(0))) }
+      end
       define(:expand_dims) { |x, axes| onnx("Unsqueeze", x, list(axes || 0)) }
       define(:squeeze) { |x| onnx("Squeeze", x, (list(options[:axis]) unless [nil, []].include?(options[:axis]))) }
-      define(:transpose) { |x, order| onnx("Transpose", x, perm: order && fixed(order, "order").then { |axes| axes.map { |axis| axis % axes.size } }) }
+      define(:transpose) do |x, order|
+        onnx("Transpose", x, perm: order && fixed(order, "order").then { |axes| axes.map { |axis| axis % axes.size } })
+      end
       define(:broadcast_to) { |x, shape| onnx("Expand", x, list(shape)) }
       define(:tile) { |x, times| onnx("Tile", x, list(times)) }
 
@@ -22,7 +26,9 @@ module TensorStreamRs
       end
 
       define :pad do |x, margins|
-        mode = {"CONSTANT" => "constant", "REFLECT" => "reflect"}.fetch((options[:mode] || "CONSTANT").to_s.upcase) { |other| raise Unsupported, "ONNX has no #{other} padding" }
+        mode = {"CONSTANT" => "constant", "REFLECT" => "reflect"}.fetch((options[:mode] || "CONSTANT").to_s.upcase) do |other|
+          raise Unsupported, "ONNX has no #{other} padding"
+        end
         onnx("Pad", x, margins.constant ? margins.constant.to_a.transpose.flatten : list(onnx("Transpose", margins, perm: [1, 0])), mode:)
       end
 
@@ -49,7 +55,11 @@ module TensorStreamRs
       end
 
       define :index do |x, at|
-        x.is_a?(Array) ? x.fetch(fixed(at, "position")) { raise Unsupported, "ONNX has no such output" } : onnx("Gather", x, cast(at, :int64), axis: 0)
+        if x.is_a?(Array)
+          x.fetch(fixed(at, "position")) { raise Unsupported, "ONNX has no such output" }
+        else
+          onnx("Gather", x, cast(at, :int64), axis: 0)
+        end
       end
 
       define(:gather) { |x, indices| onnx("Gather", x, cast(indices, :int64), axis: fixed(options[:axis] || 0, "axis")) }

@@ -58,7 +58,9 @@ module TensorStreamRs
         declared(draw("RandomNormalLike", filled(0.0, :float32, requested_shape(shape)), mean:, scale:))
       end
 
-      define(:multinomial) { |logits, count| declared(draw("Multinomial", cast(logits, :float32), sample_size: fixed(count, "count"), type: :int32)) }
+      define(:multinomial) do |logits, count|
+        declared(draw("Multinomial", cast(logits, :float32), sample_size: fixed(count, "count"), type: :int32))
+      end
 
       private
 

@@ -19,7 +19,9 @@ module TensorStreamRs
       # The whole transposed convolution, then cut or padded to the wanted shape.
       define :conv2d_backprop_input do |shape, *operands|
         filter, x = floats(*operands)
-        whole = channels_first(x) { |images| onnx("ConvTranspose", images, permuted(filter, [3, 2, 0, 1]), strides: pair(:strides), dilations: pair(:dilations)) }
+        whole = channels_first(x) do |images|
+          onnx("ConvTranspose", images, permuted(filter, [3, 2, 0, 1]), strides: pair(:strides), dilations: pair(:dilations))
+        end
         spare = onnx("Sub", shape_of(whole), list(shape))
         before = case options[:padding]
         when "SAME" then onnx("Div", onnx("Max", spare, 0), 2)
@@ -50,7 +52,9 @@ module TensorStreamRs
 
       def geometry(x, window)
         padding, strides, dilations = options[:padding], pair(:strides), pair(:dilations)
-        both = [0, 1].map { |axis| padding.is_a?(Array) ? padding[axis + 1] : margins(x.dims&.at(axis + 1), window&.at(axis), strides[axis], dilations[axis]) }
+        both = [0, 1].map do |axis|
+          padding.is_a?(Array) ? padding[axis + 1] : margins(x.dims&.at(axis + 1), window&.at(axis), strides[axis], dilations[axis])
+        end
         auto_pad = (padding == "SAME") ? "SAME_UPPER" : padding
         place = both.all? ? {pads: both.compact.transpose.flatten} : {auto_pad:}
         {strides:, dilations: (dilations unless dilations.all?(1)), **place}

@@ -52,7 +52,9 @@ module TensorStreamRs
       end
 
       {Cumsum: :cumsum, Cumprod: :cumprod}.each do |name, operation|
-        define("tensorflow.#{name}") { |x, axis, exclusive: false, reverse: false| op(operation, x, axis: axis.known || axis, exclusive:, reverse:) }
+        define("tensorflow.#{name}") do |x, axis, exclusive: false, reverse: false|
+          op(operation, x, axis: axis.known || axis, exclusive:, reverse:)
+        end
       end
 
       define("tensorflow.MatMul") { |a, b, transpose_a: false, transpose_b: false| op(:mat_mul, a, b, transpose_a:, transpose_b:) }

@@ -15,7 +15,9 @@ module TensorStreamRs
 
       define "tensorflow.Conv2DBackpropInput" do |shape, filter, x, strides:, padding:, explicit_paddings: [], data_format: "NHWC", dilations: [1, 1, 1, 1]|
         sizes = (data_format == "NCHW") ? Value.vector(shape.list.values_at(0, 2, 3, 1), shape.dtype) : shape
-        in_format(x, data_format, strides:, dilations:, padding:, explicit_paddings:) { |images, options| op(:conv2d_backprop_input, sizes, filter, images, **options) }
+        in_format(x, data_format, strides:, dilations:, padding:, explicit_paddings:) do |images, options|
+          op(:conv2d_backprop_input, sizes, filter, images, **options)
+        end
       end
 
       {MaxPool: :max_pool, AvgPool: :avg_pool}.each do |name, operation|
@@ -57,7 +59,8 @@ module TensorStreamRs
         split = x.reshape([*blocks, batch, *lengths])
         woven = split.transpose([count, *(0...count).flat_map { |axis| [count + 1 + axis, axis] }, *2 * count + 1...split.rank])
         whole = woven.reshape([batch, *lengths.zip(blocks).map { |length, block| length * (block || 1) }])
-        converted(crops.reshape([-1]), :int64).list.each_slice(2).with_index(1).reduce(whole) { |rest, ((before, after), axis)| cropped(rest, axis, -before, -after) }
+        margins = converted(crops.reshape([-1]), :int64).list.each_slice(2)
+        margins.with_index(1).reduce(whole) { |rest, ((before, after), axis)| cropped(rest, axis, -before, -after) }
       end
 
       define "tensorflow.ResizeBilinear" do |x, size, align_corners: false, half_pixel_centers: false|

@@ -50,10 +50,14 @@ module TensorStreamRs
 
       define("BitwiseNot") { |x| -x - 1 }
 
-      define("BitShift") { |x, count, direction:| map(choose(:direction, direction, "LEFT" => :left_shift, "RIGHT" => :right_shift), x, count) }
+      define("BitShift") do |x, count, direction:|
+        map(choose(:direction, direction, "LEFT" => :left_shift, "RIGHT" => :right_shift), x, count)
+      end
 
       define "IsInf" do |x, detect_negative: 1, detect_positive: 1|
-        found = [[-1, detect_negative], [1, detect_positive]].map { |sign, detect| map(:equal, x, detect.zero? ? Float::NAN : sign * Float::INFINITY) }
+        found = [[-1, detect_negative], [1, detect_positive]].map do |sign, detect|
+          map(:equal, x, detect.zero? ? Float::NAN : sign * Float::INFINITY)
+        end
         map(:logical_or, *found)
       end
 

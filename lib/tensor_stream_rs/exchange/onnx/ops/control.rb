@@ -28,12 +28,16 @@ module TensorStreamRs
         raise Unsupported, "the batches of opset 8" if opset < 9
 
         initial, sequences = inputs[...-num_scan_inputs], inputs.last(num_scan_inputs)
-        sequences = sequences.zip(scan_input_axes, scan_input_directions).map { |x, axis, direction| directed(x.move_axis(axis || 0, 0), direction) }
+        sequences = sequences.zip(scan_input_axes, scan_input_directions).map do |x, axis, direction|
+          directed(x.move_axis(axis || 0, 0), direction)
+        end
         finals, stacks = iterate(initial, sequences:) do |carried, rows|
           results = tensors(inline(body, carried + rows))
           {results: results.first(carried.size), stacked: results.drop(carried.size)}
         end
-        finals + stacks.zip(scan_output_axes, scan_output_directions).map { |x, axis, direction| directed(x, direction).then { |y| axis ? y.move_axis(0, axis) : y } }
+        finals + stacks.zip(scan_output_axes, scan_output_directions).map do |x, axis, direction|
+          directed(x, direction).then { |y| axis ? y.move_axis(0, axis) : y }
+        end
       end
 
       # A sequence is an Array, so its length and the positions in it must be known while loading.
@@ -70,7 +74,8 @@ module TensorStreamRs
         wrap = ->(nodes) { nodes.map { |node| Value.of(node) } }
         ranked = ->(nodes) { wrap.call(nodes).zip(ranks).map { |value, rank| rank ? op(:ensure_shape, value, [-1] * rank) : value } }
         kept = catch(:rank_changes) do
-          finals, stacks = Ops::Loops::Assembly.new("loop").build(initial: initial.map(&:node), sequences: sequences.map(&:node), limit: limit&.node) do |variables, rows|
+          assembly = Ops::Loops::Assembly.new("loop")
+          finals, stacks = assembly.build(initial: initial.map(&:node), sequences: sequences.map(&:node), limit: limit&.node) do |variables, rows|
             parts = body.call(ranked.call(variables), wrap.call(rows))
             steady = ranks.zip(parts[:results]).map { |rank, result| rank if [nil, rank].include?(result&.dims&.size) }
             throw :rank_changes, steady if steady != ranks

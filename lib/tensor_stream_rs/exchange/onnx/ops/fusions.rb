@@ -9,7 +9,9 @@ module TensorStreamRs
         [[*a.made_by("Mul")&.inputs, b], [*b.made_by("Mul")&.inputs, a]].each do |factors|
           factors.permutation(3) do |x, half, sum|
             argument = beside(sum, "Add", 1)&.made_by("Erf")&.inputs&.first if number?(half, 0.5)
-            return gelu(x, "none") if argument && [beside(argument, "Div", Math.sqrt(2)), beside(argument, "Mul", Math.sqrt(0.5))].include?(x)
+            if argument && [beside(argument, "Div", Math.sqrt(2)), beside(argument, "Mul", Math.sqrt(0.5))].include?(x)
+              return gelu(x, "none")
+            end
           end
         end
         nil
@@ -21,9 +23,13 @@ module TensorStreamRs
         centred, root = normal&.made_by("Div")&.inputs
         variance, epsilon = root&.made_by("Sqrt")&.inputs&.first&.made_by("Add")&.inputs
         x, mean = centred&.made_by("Sub")&.inputs
-        return unless x && epsilon&.constant&.rank&.zero? && row_mean_of(mean).equal?(x) && beside(row_mean_of(variance), "Pow", 2).equal?(centred)
+        unless x && epsilon&.constant&.rank&.zero? && row_mean_of(mean).equal?(x) && beside(row_mean_of(variance), "Pow", 2).equal?(centred)
+          return
+        end
 
-        op(:layer_norm, x, scale, offset, epsilon: epsilon.known) if x.float? && [scale, offset].all? { |vector| vector.dims&.size == 1 && vector.dims.first.to_i > 1 }
+        if x.float? && [scale, offset].all? { |vector| vector.dims&.size == 1 && vector.dims.first.to_i > 1 }
+          op(:layer_norm, x, scale, offset, epsilon: epsilon.known)
+        end
       end
 
       def number?(value, number) = value.dims == [] && value.constant && value.float? && (value.known - number).abs <= 1e-7 * number

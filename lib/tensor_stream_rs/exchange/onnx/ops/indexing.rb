@@ -13,7 +13,9 @@ module TensorStreamRs
         (positions.dims&.size == 1) ? x.take(axis, positions) : op(:gather, x, positions, axis:)
       end
 
-      define("GatherElements") { |x, indices, axis: 0| x.reshape([-1]).then { |flat| op(:gather, flat, flat_positions(x, indices, axis), axis: 0) } }
+      define("GatherElements") do |x, indices, axis: 0|
+        x.reshape([-1]).then { |flat| op(:gather, flat, flat_positions(x, indices, axis), axis: 0) }
+      end
 
       define "GatherND" do |x, indices, batch_dims: 0|
         coordinates = coordinates(x, indices, batch_dims)
@@ -40,7 +42,11 @@ module TensorStreamRs
 
       define "TopK" do |x, count = nil, axis: -1, k: nil, largest: 1, sorted: 1|
         rows, count = x.move_axis(axis, -1), count ? count.scalar : k
-        order = largest.zero? ? op(:slice, op(:argsort, rows, axis: -1), rows.dims.map { 0 }, [*rows.sizes[...-1], count]) : outputs(:top_k, 2, rows, count).last
+        order = if largest.zero?
+          op(:slice, op(:argsort, rows, axis: -1), rows.dims.map { 0 }, [*rows.sizes[...-1], count])
+        else
+          outputs(:top_k, 2, rows, count).last
+        end
         order = op(:ensure_shape, order.cast(:int64), rows.dims.map { -1 })
         [op(:ensure_shape, op(:gather_along, rows, order, axis: -1), rows.dims.map { -1 }), order].map { |result| result.move_axis(-1, axis) }
       end
@@ -75,7 +81,9 @@ module TensorStreamRs
       end
 
       def scattered(rows, positions, updates, reduction)
-        return rows + op(:gather_grad, updates, positions, rows.shape, axis: 0) if choose(:reduction, reduction, "none" => false, "add" => true)
+        if choose(:reduction, reduction, "none" => false, "add" => true)
+          return rows + op(:gather_grad, updates, positions, rows.shape, axis: 0)
+        end
 
         op(:dynamic_stitch, range(0, rows.size(0)), positions, rows, updates, n: 2)
       end

@@ -18,7 +18,8 @@ module TensorStreamRs
         classes = where(counted, labels, 0)
         shares = where(counted, weights ? op(:gather, weights, classes, axis: 0) : Value.from(1, scores.dtype), 0)
         losses = where(counted, -op(:gather_along, scores, classes.unsqueeze([1]), axis: 1).squeeze([1]) * shares, 0)
-        choose(:reduction, reduction, "none" => -> { losses }, "sum" => -> { losses.reduce(:sum) }, "mean" => -> { losses.reduce(:sum) / shares.reduce(:sum) }).call
+        reductions = {"none" => -> { losses }, "sum" => -> { losses.reduce(:sum) }, "mean" => -> { losses.reduce(:sum) / shares.reduce(:sum) }}
+        choose(:reduction, reduction, reductions).call
       end
     end
   end

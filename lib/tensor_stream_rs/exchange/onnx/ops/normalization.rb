@@ -21,7 +21,11 @@ module TensorStreamRs
         x.widened do |wide|
           groups = standardized(wide.reshape([x.size(0), num_groups, product(x.sizes.drop(1)) / num_groups]), [2], epsilon)
           # Opset 18 scales each group, and later ones each channel.
-          (opset < 21) ? (groups * scale.along(1, groups) + bias.along(1, groups)).reshape(x.shape) : groups.reshape(x.shape) * scale.along(1, x) + bias.along(1, x)
+          if opset < 21
+            (groups * scale.along(1, groups) + bias.along(1, groups)).reshape(x.shape)
+          else
+            groups.reshape(x.shape) * scale.along(1, x) + bias.along(1, x)
+          end
         end
       end
 
@@ -44,7 +48,9 @@ module TensorStreamRs
       end
 
       define "MeanVarianceNormalization" do |x, axes: [0, 2, 3], epsilon: 1e-9|
-        x.widened { |wide| moments(wide, (axes unless axes.empty?)).then { |mean, variance| (wide - mean) / (map(:sqrt, variance) + epsilon) } }
+        x.widened do |wide|
+          moments(wide, (axes unless axes.empty?)).then { |mean, variance| (wide - mean) / (map(:sqrt, variance) + epsilon) }
+        end
       end
 
       define "LpNormalization" do |x, axis: -1, p: 2|

@@ -80,7 +80,11 @@ module TensorStreamRs
         alive = lengths && [range(0, projected.size(0)).along(0, projected) < lengths.cast(:int64).along(1, projected)]
         finals, (steps,) = iterate(states, sequences: ([projected] + alive.to_a).map { |rows| directed(rows, backwards) }) do |carried, (row, live)|
           results = step.call(row, *carried)
-          live ? {results: results.zip(carried).map { |new, old| where(live, new, old) }, stacked: [where(live, results.first, 0)]} : {results:, stacked: results.first(1)}
+          if live
+            {results: results.zip(carried).map { |new, old| where(live, new, old) }, stacked: [where(live, results.first, 0)]}
+          else
+            {results:, stacked: results.first(1)}
+          end
         end
         shape = states.first.sizes
         [directed(steps.reshape([projected.size(0), *shape]), backwards), *finals.map { |state| state.reshape(shape) }]

@@ -11,7 +11,9 @@ module TensorStreamRs
 
       define("Size") { |x| x.dims ? product(x.sizes) : op(:size, x, out_type: :int64) }
 
-      define("Reshape") { |x, shape, allowzero: 0| (shape.known == [-1] && x.items) ? x : op(:reshape, x, shape, copy_zeros: allowzero.zero?) }
+      define("Reshape") do |x, shape, allowzero: 0|
+        (shape.known == [-1] && x.items) ? x : op(:reshape, x, shape, copy_zeros: allowzero.zero?)
+      end
 
       define("Flatten") { |x, axis: 1| flattened(x, axis) }
 
@@ -26,7 +28,9 @@ module TensorStreamRs
 
       define("Expand") { |x, shape| x.expand(shape) }
 
-      define("Tile") { |x, repeats| op(:tile, x, repeats).then { |tiled| (tiled.dims || !x.dims) ? tiled : op(:ensure_shape, tiled, x.dims.map { -1 }) } }
+      define("Tile") do |x, repeats|
+        op(:tile, x, repeats).then { |tiled| (tiled.dims || !x.dims) ? tiled : op(:ensure_shape, tiled, x.dims.map { -1 }) }
+      end
 
       define("Concat") { |first, *others, axis:| concat([first, *others], axis) }
 
@@ -53,7 +57,8 @@ module TensorStreamRs
       define "DepthToSpace" do |x, blocksize:, mode: "DCR"|
         batch, channels, height, width = x.sizes
         depth = channels / (blocksize * blocksize)
-        parts, order = choose(:mode, mode, "DCR" => [[blocksize, blocksize, depth], [0, 3, 4, 1, 5, 2]], "CRD" => [[depth, blocksize, blocksize], [0, 1, 4, 2, 5, 3]])
+        layouts = {"DCR" => [[blocksize, blocksize, depth], [0, 3, 4, 1, 5, 2]], "CRD" => [[depth, blocksize, blocksize], [0, 1, 4, 2, 5, 3]]}
+        parts, order = choose(:mode, mode, layouts)
         x.reshape([batch, *parts, height, width]).transpose(order).reshape([batch, depth, height * blocksize, width * blocksize])
       end
 
@@ -61,7 +66,8 @@ module TensorStreamRs
         batch, channels, height, width = x.sizes
         rows, columns = height / blocksize, width / blocksize
         blocks = x.reshape([batch, channels, rows, blocksize, columns, blocksize])
-        blocks.transpose(choose(:mode, mode, "DCR" => [0, 3, 5, 1, 2, 4], "CRD" => [0, 1, 3, 5, 2, 4])).reshape([batch, channels * (blocksize * blocksize), rows, columns])
+        order = choose(:mode, mode, "DCR" => [0, 3, 5, 1, 2, 4], "CRD" => [0, 1, 3, 5, 2, 4])
+        blocks.transpose(order).reshape([batch, channels * (blocksize * blocksize), rows, columns])
       end
 
       def product(sizes) = sizes.reduce(:*) || Value.from(1)
