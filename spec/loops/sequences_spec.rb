@@ -64,4 +64,11 @@ RSpec.describe "loops over sequences" do
       expect(session.run(ts.gradients(results, [rows]))).to eq([[0.0, 0.0]])
     end
   end
+
+  it "gives its declared type to a stack of no rows whose shape depends on data" do
+    rows = TensorStream.placeholder(:int32)
+    ranges = TensorStream.map_fn(->(length) { TensorStream.range(length) > 0 }, rows)
+    empty = TensorStreamRs::Tensor.new(shape: [0], dtype: :int32)
+    expect(TensorStream.session.run(ranges, feed_dict: {rows => empty}, as: :tensor).dtype).to eq(:boolean)
+  end
 end

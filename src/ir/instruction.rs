@@ -112,6 +112,8 @@ pub struct Loop {
     pub condition: Value,
     pub results: Vec<Value>,
     pub stacked: Vec<Value>,
+    /// The declared type of each, for a stack with no row to tell it.
+    pub stacked_types: Vec<DType>,
     /// What each iteration adds to the tape, if a backward loop follows it.
     pub recorded: Option<Vec<Value>>,
     pub product_sums: Vec<ProductSum>,

@@ -87,13 +87,13 @@ impl Executor<'_> {
             self.add_products(&it.variables[sum.variable], pending)?;
         }
         let mut results: Vec<Datum> = it.variables.iter().map(|variable| self.state.load(plan, variable)).collect();
-        for (mut stack, value) in stacks.into_iter().zip(&it.stacked) {
+        for ((mut stack, value), &declared) in stacks.into_iter().zip(&it.stacked).zip(&it.stacked_types) {
             if course.tape.is_some() {
                 // A gradient is nil in the iterations that do not contribute to it.
                 stack.retain(|row| !matches!(row, Datum::Nil));
                 stack.reverse();
             }
-            results.push(Datum::Tensor(stacked(&stack, value, self.context.numerics.storage(DType::F32))?));
+            results.push(Datum::Tensor(stacked(&stack, value, self.context.numerics.storage(declared))?));
         }
         if course.tape.is_some() {
             results.push(Datum::Tensor(Tensor::scalar(Bool::from(iteration > 0))?));

@@ -116,6 +116,25 @@ fn a_backward_loop_does_not_make_an_assignment_whose_branch_was_not_taken() {
 }
 
 #[test]
+fn a_backward_loop_does_not_make_an_inner_loop_s_assignment_whose_branch_was_not_taken() {
+    let (graph, skipped, variable) = (Graph::default(), std::cell::Cell::new(0), Arc::new(Variable::new("v".into())));
+    variable.set(Tensor::scalar(5).ok());
+    let ([zero, one], never) = ([0, 1].map(|number| graph.constant(&[], &[number])), graph.constant(&[], &[Bool(0)]));
+    let within = |frame, op, inputs: &[NodeId]| graph.add(op, inputs, &[("frame", text(frame))]);
+    let forward = graph.looping("forward", None, None, |count| {
+        let target = Attribute::List(vec![Attribute::Variable(variable.clone(), Some(DType::I32))]);
+        let inner = graph.looping("inner", Some("forward"), None, |_| {
+            graph.add("assign", &[one], &[("frame", text("inner")), ("variables", target.clone())])
+        });
+        skipped.set(within("forward", "index", &[inner, zero]));
+        within("forward", "case", &[never, within("forward", "add", &[count, one]), skipped.get()])
+    });
+    let backward = graph.looping("back", None, Some(forward), |sum| within("back", "add", &[sum, skipped.get()]));
+    graph.run_with(Passes::ALL, graph.add("index", &[backward, zero], &[]));
+    assert_eq!(variable.get(), Tensor::scalar(5).ok());
+}
+
+#[test]
 fn the_filter_gradient_of_very_many_empty_images_is_zero() {
     let graph = Graph::default();
     let (images, shape) = (graph.constant::<f64>(&[1 << 40, 2, 0, 1], &[]), graph.constant(&[4], &[1; 4]));

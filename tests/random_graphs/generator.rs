@@ -58,6 +58,8 @@ pub struct Case {
     pub ops: Vec<&'static str>,
     /// False if its results may differ from one plan to another, as when it draws unseeded random numbers.
     pub repeats: bool,
+    /// The size of the largest terms that a sum may cancel, which bounds what adding them in another order changes.
+    pub term_size: f64,
 }
 
 pub struct Generator {
@@ -86,6 +88,7 @@ impl Generator {
             threads: dice.pick(&[1, 1, 1, 1, 1, 1, 1, 3]),
             ops: Vec::new(),
             repeats: true,
+            term_size: 0.0,
         };
         if shown {
             eprintln!("graph {seed}, {:?} numerics", case.numerics);
@@ -166,8 +169,22 @@ impl Generator {
             }
         }
         let value = self.evaluate(name, &inputs, &options).or_else(|| self.errs(15).then_some(Datum::Nil))?;
+        self.note_terms(name, &inputs);
         let node = self.add(name, inputs.iter().map(|input| Some(input.as_ref()?.id)).collect(), options, value);
         Some(self.output_of(node))
+    }
+
+    /// The terms of a softmax's gradient are the incoming one's, weighted by shares that add up to one.
+    fn note_terms(&mut self, name: &str, inputs: &[Option<Sample>]) {
+        let (terms, combine): (_, fn(f64, f64) -> f64) = match (name, inputs) {
+            ("sum", [Some(terms), ..]) => (terms, |total, term| total + term),
+            ("softmax_grad", [_, Some(terms), ..]) => (terms, f64::max),
+            _ => return,
+        };
+        if let Datum::Tensor(terms) = &terms.value {
+            let sizes = terms.to_vec::<f64>().unwrap_or_default().into_iter().map(f64::abs);
+            self.case.term_size = self.case.term_size.max(sizes.filter(|size| size.is_finite()).fold(0.0, combine));
+        }
     }
 
     fn evaluate(&self, name: &str, inputs: &[Option<Sample>], options: &Options) -> Option<Datum> {
@@ -284,7 +301,8 @@ impl Generator {
         if !inputs.is_empty() && self.errs(2) {
             let at = self.dice.below(inputs.len());
             inputs[at] = Some(self.stray());
-            // A stray limit may leave a loop with no iteration to tell the type of its stacks.
+            // A stray limit or condition may leave a loop with no iteration to tell the shape of its stacks.
+            self.case.repeats &= name != "less" || self.frames.is_empty();
             self.case.repeats &= !options.iter().any(|it| it.0 == "stacked" && !matches!(it.1, Attribute::Int(0)));
         }
         if !matches!(name, "placeholder" | "variable" | "variable_v2") {

@@ -48,17 +48,18 @@ fn run(case: &Case, passes: Passes, cancelled: &Arc<AtomicBool>) -> Result<Vec<D
 }
 
 /// A fused step may round differently. A `sparse` one also adds in another order, so its error goes by the largest term.
-fn agree(a: &Datum, b: &Datum, sparse: bool) -> bool {
+fn agree(a: &Datum, b: &Datum, sparse: bool, term_size: f64) -> bool {
     match (a, b) {
         _ if a == b => true,
         (Datum::Tuple(a), Datum::Tuple(b)) => {
-            a.len() == b.len() && a.iter().zip(&**b).all(|(a, b)| agree(a, b, sparse))
+            a.len() == b.len() && a.iter().zip(&**b).all(|(a, b)| agree(a, b, sparse, term_size))
         }
         (Datum::Tensor(a), Datum::Tensor(b)) if a.dtype().is_float() && a.has_type(&b.tensor_type()) => {
             let tolerance = if a.dtype() == DType::F16 { 1e-2 } else { 1e-4 };
             let scale = floats(a).filter(|x| sparse && x.is_finite()).fold(1.0, |largest, x| x.abs().max(largest));
             let close = |(a, b): (f64, f64)| {
-                a == b || (a.is_nan() && b.is_nan()) || (a - b).abs() / (scale + a.abs().max(b.abs())) <= tolerance
+                let gap = (a - b).abs() - 4.0 * f64::from(f32::EPSILON) * term_size;
+                a == b || (a.is_nan() && b.is_nan()) || gap / (scale + a.abs().max(b.abs())) <= tolerance
             };
             floats(a).zip(floats(b)).all(close)
         }
@@ -87,7 +88,12 @@ pub fn compare_passes(case: &Case, cancelled: &Arc<AtomicBool>) -> bool {
         (Ok(plain), Ok(optimized)) => {
             let sparse = ["apply_gradient_descent", "gather_grad"].iter().all(|op| case.ops.contains(op));
             for (at, (a, b)) in plain.iter().zip(&optimized).enumerate().filter(|_| case.repeats) {
-                assert!(agree(a, b, sparse), "result {at} is {}, but optimised it is {}", describe(a), describe(b));
+                assert!(
+                    agree(a, b, sparse, case.term_size),
+                    "result {at} is {}, but optimised it is {}",
+                    describe(a),
+                    describe(b)
+                );
             }
             true
         }

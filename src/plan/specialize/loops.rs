@@ -183,6 +183,8 @@ impl Specializer<'_> {
         }
         self.join_at(running, results.iter().cloned().collect());
         let stacked = results.split_off(captures.variables);
+        let declared = |&node: &NodeId| self.graph.node(node).options().declared().unwrap_or(DType::F32);
+        let stacked_types = captures.ends[captures.variables..].iter().map(declared).collect();
         Ok(Loop {
             level,
             variables,
@@ -191,6 +193,7 @@ impl Specializer<'_> {
             condition: condition.unwrap_or_default(),
             results,
             stacked,
+            stacked_types,
             ..Loop::default()
         })
     }

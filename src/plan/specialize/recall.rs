@@ -40,11 +40,14 @@ impl Specializer<'_> {
         Ok(value.as_static().map_or(Value::Dynamic(recalled), |val| Val { id: recalled, ..val.clone() }.into()))
     }
 
-    /// Whether a node of a forward loop is first met in its backward loop. A branch that was not taken held it, so it may
-    /// give its value, but must assign nothing.
+    /// Whether a node of a forward loop, or of a loop inside that, is first met in the backward loop. A branch that was
+    /// not taken held it, so it may give its value, but must assign nothing.
     pub(super) fn is_replayed(&self, frame: Option<Frame>, place: Place) -> bool {
-        let mut mirrored = self.enclosing(place.level).filter_map(|around| self.loops[around as usize].mirrors);
-        frame.is_some() && mirrored.any(|forward| self.loops[forward as usize].frame == frame)
+        let around = || self.enclosing(place.level).map(|level| &self.loops[level as usize]);
+        let is_forward = |frame| {
+            around().filter_map(|it| it.mirrors).any(|forward| self.loops[forward as usize].frame == Some(frame))
+        };
+        frame.into_iter().chain(around().filter_map(|it| self.graph.node(it.node).frame)).any(is_forward)
     }
 
     fn has_ended(&self, value: &Value, place: Place) -> bool {
