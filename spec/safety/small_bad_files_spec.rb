@@ -48,6 +48,43 @@ RSpec.describe "A small input that stands for a huge one" do
     TensorStreamRs.memory_limit = 1 << 28
     expect(capped { session.run(ts.reduce_sum(ts.constant(0.0, shape: [100_000, 100_000]))) }).to start_with("LimitError")
     expect(capped { ts.constant([1, 2], shape: [100_000, 100_000]) }).to start_with("LimitError")
+    ts.constant(0.0, shape: [100_000, 100_000])
+    path = scratch("checkpoint")
+    expect(capped { TensorStream::Train::Saver.new.save(session, path) }).to start_with("LimitError")
+  end
+
+  it "costs nothing as a constant with very many empty rows" do
+    expect(capped { ts.constant(0.0, shape: [100_000, 100_000, 0]).shape.shape }).to eq([100_000, 100_000, 0])
+  end
+
+  describe "as an ONNX model" do
+    # The shape of its output.
+    def imported(nodes, **weights)
+      messages = TensorStreamRs::Exchange::Onnx::Messages
+      graph = {
+        node: nodes.map { |op, inputs, output, attributes| messages.node(op, inputs, [output], attributes || {}) },
+        initializer: weights.map { |name, tensor| messages.tensor(tensor, name.to_s) }, output: [messages.port("y", :float32, nil)]
+      }
+      pieces = TensorStreamRs::Exchange::Onnx::SCHEMA.encode({ir_version: 8, opset_import: [{domain: "", version: 18}], graph:})
+      path = scratch("small.onnx", pieces.map { |piece| piece.is_a?(String) ? piece.b : piece.to_binary }.join)
+      capped { TensorStreamRs::Model.load(path).outputs.first[:shape] }
+    end
+
+    def tensor(...) = TensorStreamRs::Tensor.new(...)
+
+    it "is not folded where constants double again and again" do
+      nodes = Array.new(30) { |level| ["Concat", ["x#{level}"] * 2, (level == 29) ? "y" : "x#{level + 1}", {axis: 0}] }
+      expect(imported(nodes, x0: tensor([1.0]))).to eq([2**30])
+    end
+
+    it "is not folded where a range of floats is long" do
+      expect(imported([["Range", %w[first limit step], "y"]], first: tensor(0.0), limit: tensor(2.0**30), step: tensor(1.0))).to eq([nil])
+    end
+
+    it "is refused where a sequence is long" do
+      nodes = [["SplitToSequence", ["x"], "parts"], ["ConcatFromSequence", ["parts"], "y", {axis: 0}]]
+      expect(imported(nodes, x: tensor(shape: [2**28, 0]))).to match(/LimitError.*too many/)
+    end
   end
 
   it "is refused as a constant in a file whose last item repeats beyond reason" do

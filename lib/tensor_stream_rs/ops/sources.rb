@@ -126,9 +126,11 @@ module TensorStreamRs
           super
         end
 
-        # Nested Arrays cannot hold the lengths that follow a 0, so such a constant is made by an op.
+        # Nested Arrays cannot hold the lengths that follow a 0, and would be too many after large ones. An op makes such a constant.
         def self.empty_inside?(value, shape)
-          shape.is_a?(Array) && shape.all?(Integer) && shape[...-1].to_a.include?(0) && (value.is_a?(Numeric) || value.eql?([]))
+          return false unless shape.is_a?(Array) && shape.all?(Integer) && shape.include?(0) && (value.is_a?(Numeric) || value.eql?([]))
+
+          shape[...-1].to_a.then { |outer| outer.include?(0) || Repeats.many?(1, outer) }
         end
 
         # If `value` has only a few items for a large shape: those as a Tensor, and the constant's type.

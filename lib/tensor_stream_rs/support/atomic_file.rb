@@ -34,17 +34,15 @@ module TensorStreamRs
       private
 
       # A temporary file is locked while it is in use. The system drops the lock if the process is killed.
-      def with_temporary(folder)
-        loop do
-          temporary = File.join(folder, ".tensor_stream_rs-#{SecureRandom.hex(8)}.tmp")
-          File.open(temporary, "wbx") do |file|
-            lock(file, File::LOCK_EX)
-            # Another process may have swept it before it was locked.
-            return yield(file, temporary) if File.exist?(temporary)
-          end
-        ensure
-          FileUtils.rm_f(temporary) if temporary
+      def with_temporary(folder, &block)
+        temporary = File.join(folder, ".tensor_stream_rs-#{SecureRandom.hex(8)}.tmp")
+        File.open(temporary, "wbx") do |file|
+          lock(file, File::LOCK_EX)
+          # Another process may have swept it before it was locked.
+          File.exist?(temporary) ? yield(file, temporary) : with_temporary(folder, &block)
         end
+      ensure
+        FileUtils.rm_f(temporary) if temporary
       end
 
       # False also where files cannot be locked. On Windows a lock would shut out the writer's own handle.

@@ -33,6 +33,7 @@ pub fn decode_jpeg(bytes: &[u8], wanted: Wanted) -> Result<Tensor> {
 /// With 0 channels, a gray file gives one and any other three.
 pub fn decode(bytes: &[u8], channels: usize) -> Result<Tensor> {
     ensure!(matches!(channels, 0 | 1 | 3), Execution, "a JPEG decodes to 1 or 3 channels, not {channels}");
+    ensure!(bytes.starts_with(&[0xff, 0xd8]), Execution, "damaged JPEG: it does not start as one");
     let outline = Outline::read(bytes)?;
     let file = ended(bytes, &outline)?;
     let options = DecoderOptions::default().set_max_width(u16::MAX.into()).set_max_height(u16::MAX.into());

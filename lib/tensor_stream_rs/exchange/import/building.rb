@@ -4,8 +4,7 @@ module TensorStreamRs
   module Exchange
     # Applies ops to {Value}s. With constant inputs they run at once.
     module Building
-      # A fill or a broadcast above this many elements is cheaper to run than to keep.
-      LARGEST_GROWTH = 1 << 16
+      MOST_OUTPUTS = 1 << 16
 
       # An engine op. Its inputs, and any option, may be values.
       def op(name, *inputs, **options)
@@ -17,10 +16,11 @@ module TensorStreamRs
         end
       end
 
+      def output_limited(count) = (count > MOST_OUTPUTS) ? raise(LimitError, "#{count} results are too many") : count
+
       # The first `count` results of an engine op that has several.
       def outputs(name, count, *inputs)
-        raise LimitError, "#{count} results are too many" if count > LARGEST_GROWTH
-
+        output_limited(count)
         apply(*inputs) do |*nodes|
           all = TensorStream._op(name, *nodes)
           Array.new(count) { |position| TensorStream._op(:index, all, position) }
@@ -30,7 +30,7 @@ module TensorStreamRs
       # Gives the block the nodes of `inputs`, and wraps the node or the Array of nodes that it builds.
       def apply(*inputs, &build)
         values = inputs.map { |input| Value.from(input) }
-        results = (Building.fold(values, &build) if values.compact.all?(&:constant)) || yield(*values.map { |value| value&.node })
+        results = (Folding.current.fold(values, &build) if values.compact.all?(&:constant)) || yield(*values.map { |value| value&.node })
         wrap = ->(result) { result.is_a?(Tensor) ? Value.constant(result) : Value.of(result) }
         results.is_a?(Array) ? results.map(&wrap) : wrap.call(results)
       end
@@ -75,20 +75,6 @@ module TensorStreamRs
 
       # The integers from `first` up to `limit`, or none.
       def range(first, limit) = op(:range, first, map(:max, Value.from(limit), first), 1, bounded: true)
-
-      # Constant folding. A failure gives nil and leaves the op in the graph, as it may be in a branch that never runs.
-      def self.fold(values)
-        nodes = nil
-        graph = TensorStream::Graph.new
-        graph.numerics = :tensorflow
-        graph.as_default { nodes = yield(*values.map { |value| value && NativeConstant.new(value.constant) }) }
-        most = values.compact.sum(LARGEST_GROWTH) { |value| 2 * value.constant.size }
-        return if [nodes].flatten.any? { |node| node.shape.shape&.then { |dims| Inference::Dims.product(dims) }.to_i > most }
-
-        TensorStream::Session.new(:rust_evaluator).run(nodes, as: :tensor)
-      rescue TensorStream::ValueError, TensorStream::InvalidArgumentError, TensorStream::Evaluator::EvaluatorExcecutionException
-        nil
-      end
     end
   end
 end

@@ -19,6 +19,7 @@ module TensorStreamRs
         @trainable = trainable
         @survey = Survey.new(definition)
         @count = 0
+        @folding = Folding.new
         @settings = {}.compare_by_identity
       end
 
@@ -28,7 +29,8 @@ module TensorStreamRs
         body, scope = @definition.body, Scope.new(self)
         ports = body.inputs.select { |port| given.key?(port.name) || !body.weights.key?(port.name) }
         nodes = ports.to_h { |port| [port.name, given[port.name] || placeholder(port)] }
-        outputs = scope.build(body, ports.to_h { |port| [port.name, nodes[port.name] ? input(port, nodes[port.name]) : port.type] })
+        inputs = ports.to_h { |port| [port.name, nodes[port.name] ? input(port, nodes[port.name]) : port.type] }
+        outputs = @folding.during { scope.build(body, inputs) }
         @survey.note("inputs and outputs that are not tensors") if outputs.any?(Array)
         @survey.conclude
         [Results.new(body, scope.values.select { |_, value| value.is_a?(Value) }), nodes]
@@ -54,6 +56,7 @@ module TensorStreamRs
 
       # A scalar is an exporter's literal, such as a divisor, and stays constant.
       def weight(name, tensor, body)
+        @folding.allow_for(tensor)
         learnt = @trainable && Inference::Types.float?(tensor.dtype) && tensor.rank.positive? && !settings(body).include?(name)
         learnt ? Value.of(LoopFrame.enter(nil) { TensorStream.variable(tensor, dtype: tensor.dtype, name: name.scrub) }) : Value.constant(tensor)
       end

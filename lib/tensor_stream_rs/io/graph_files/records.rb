@@ -28,13 +28,20 @@ module TensorStreamRs
         case value
         when nil, true, false, Integer, Float, String, Symbol then value
         when Tensor then value
-        when Array then value.all?(Float) ? value : value.map { |item| plain(item) }
+        when Array then plain_items(value)
         when Hash then value.transform_values { |item| plain(item) }
         when Numeric then Float(value)
         when TensorStream::TensorShape then plain(value.shape)
         when TensorStream::Tensor then {REFERENCE => value.op.name}
         else value.respond_to?(:to_ruby) ? value.to_ruby : raise(TensorStream::ValueError, "cannot save an option of class #{value.class}")
         end
+      end
+
+      # Tables of numbers skip the walk. Psych would write a shape that is used twice with an alias, unless it is copied.
+      def self.plain_items(array)
+        return array if array.all?(Float)
+
+        array.all?(Integer) ? array.dup : array.map { |item| plain(item) }
       end
 
       # Replaces each reference with the node that the block gives for its name.
@@ -57,7 +64,7 @@ module TensorStreamRs
         shape = variable.graph.readers.initial_value(variable.options[:var_name])&.shape
         shape.instance_of?(TensorStream::TensorShape) && shape.shape == variable.shape.shape
       end
-      private_class_method :input_names, :initialized_alike?
+      private_class_method :plain_items, :input_names, :initialized_alike?
     end
   end
 end

@@ -33,6 +33,11 @@ module TensorStreamRs
         value = attrs[:value]
         return @file.write(attrs.empty? ? " {}" : Native.yaml_entries(attrs, 4)) unless value.is_a?(Tensor)
 
+        # One item that is broadcast is written out in full, and read back into Arrays.
+        if value.strides.all?(0) && value.size * 8 > TensorStreamRs.memory_limit
+          raise LimitError, "a constant of shape #{value.shape} is above the memory limit, so it could never be read back"
+        end
+
         @file.write("\n    :value: ")
         tensor(value)
         @file.write(Native.yaml_entries(attrs.except(:value), 4))

@@ -59,7 +59,8 @@ module TensorStreamRs
         next [outputs(:split, split.list.size, x, split, axis)] if split&.rank == 1
 
         length, step = fixed(x.size(axis), "a length"), split ? fixed(split, "a split") : 1
-        parts = outputs(:split, (length + step - 1) / step, x, (0...length).step(step).map { |first| [step, length - first].min }, axis)
+        count = output_limited((length + step - 1) / step)
+        parts = outputs(:split, count, x, (0...length).step(step).map { |first| [step, length - first].min }, axis)
         [(split || keepdims == 1) ? parts : parts.map { |part| part.squeeze([axis]) }]
       end
 
