@@ -11,7 +11,7 @@ use crate::options::spoil;
 struct Built {
     node: Sample,
     inner: Vec<Sample>,
-    passes: usize,
+    iterations: usize,
     iterates: bool,
 }
 
@@ -53,17 +53,17 @@ impl Generator {
     }
 
     fn one_loop(&mut self, forward: Option<&Built>) -> Built {
-        let passes = forward.map_or_else(|| self.dice.pick(&[0, 1, 1, 2, 2, 2, 3, 3, 3, 5]), |it| it.passes);
+        let iterations = forward.map_or_else(|| self.dice.pick(&[0, 1, 1, 2, 2, 2, 3, 3, 3, 5]), |it| it.iterations);
         let mut starts = vec![self.constant(Tensor::scalar(0).unwrap())];
         let rank = self.dice.pick(&[None, None, Some(0)]);
         starts.extend((0..self.dice.below(3)).map(|_| self.any(rank)));
         let rows =
             Vec::from_iter((0..self.dice.below(2)).map(|_| TensorType::new(self.dice.dtype(), &self.dice.shape())));
-        let with_passes = |row: &TensorType| [&[passes], &row.shape[..]].concat();
-        let sequences = Vec::from_iter(rows.iter().map(|row| self.typed(row.dtype, &with_passes(row))));
+        let with_iterations = |row: &TensorType| [&[iterations], &row.shape[..]].concat();
+        let sequences = Vec::from_iter(rows.iter().map(|row| self.typed(row.dtype, &with_iterations(row))));
         let tested = forward.is_none() && self.dice.percent(60);
         let limited = forward.is_none() && (self.dice.percent(20) || (!tested && rows.is_empty()));
-        let most = if self.errs(10) { self.dice.pick(&[-1, 0, 30, i64::MIN]) } else { passes as i64 };
+        let most = if self.errs(10) { self.dice.pick(&[-1, 0, 30, i64::MIN]) } else { iterations as i64 };
         let limit = limited.then(|| self.source(Tensor::scalar(most).unwrap()));
 
         let (frame, outer) = (format!("loop {}", self.case.ops.len()), self.visible.len());
@@ -73,7 +73,7 @@ impl Generator {
         values.extend(rows.iter().map(|row| Datum::Tensor(self.dice.tensor(row.dtype, &row.shape))));
         let parameters =
             Vec::from_iter(values.into_iter().map(|it| self.add("loop_variable", Vec::new(), Options::new(), it)));
-        let [one, end] = [1, passes as i32].map(|number| self.constant(Tensor::scalar(number).unwrap()));
+        let [one, end] = [1, iterations as i32].map(|number| self.constant(Tensor::scalar(number).unwrap()));
         let condition = tested.then(|| self.combine("less", &parameters[0], &end, Datum::Nil));
         let mut results = vec![self.combine("add", &parameters[0], &one, one.value.clone())];
         let grown = Vec::from_iter((0..=self.dice.below(3)).map(|_| self.grow()));
@@ -83,7 +83,7 @@ impl Generator {
         let stacked =
             Vec::from_iter(grown.into_iter().filter(|it| it.tensor_type().is_some() && self.dice.percent(50)));
         // With no iteration to go by, a stack has the type that the plan could tell, and folding tells more.
-        let iterates = passes > 0 && most > 0 && forward.is_none_or(|it| it.iterates);
+        let iterates = iterations > 0 && most > 0 && forward.is_none_or(|it| it.iterates);
         self.case.repeats &= stacked.is_empty() || iterates;
         self.frames.pop();
         let inner = self.visible.split_off(outer);
@@ -104,13 +104,15 @@ impl Generator {
             spoil(&mut self.dice, &mut options[at].1);
         }
         let node = self.add("while_loop", inputs, options, Datum::Nil);
-        let stacks =
-            stacked.iter().filter_map(Sample::tensor_type).map(|row| self.dice.tensor(row.dtype, &with_passes(&row)));
+        let stacks = stacked
+            .iter()
+            .filter_map(Sample::tensor_type)
+            .map(|row| self.dice.tensor(row.dtype, &with_iterations(&row)));
         let outputs = Vec::from_iter(starts.iter().map(|start| start.value.clone()).chain(stacks.map(Datum::Tensor)));
         for (at, value) in outputs.into_iter().enumerate() {
             self.index(&node, at, value);
         }
-        Built { node, inner, passes, iterates }
+        Built { node, inner, iterations, iterates }
     }
 
     fn next_value(&mut self, parameter: &Sample, grown: &[Sample]) -> Sample {

@@ -26,7 +26,7 @@ impl Graph {
         self.add("const", &[], &[("value", Attribute::Literal(literal.into()))])
     }
 
-    /// A loop with one variable that starts at zero. It follows `forward`, or else makes two passes.
+    /// A loop with one variable that starts at zero. It follows `forward`, or else makes two iterations.
     fn looping(
         &self,
         frame: &str,
@@ -66,7 +66,7 @@ fn text(text: &str) -> Attribute {
 }
 
 #[test]
-fn a_backward_loop_makes_no_pass_if_its_forward_loop_was_in_a_branch_not_taken() {
+fn a_backward_loop_makes_no_iteration_if_its_forward_loop_was_in_a_branch_not_taken() {
     let (graph, inner) = (Graph::default(), std::cell::Cell::new(0));
     let [zero, one] = [0, 1].map(|number| graph.constant(&[], &[number]));
     let within = |frame, op, inputs: &[NodeId]| graph.add(op, inputs, &[("frame", text(frame))]);

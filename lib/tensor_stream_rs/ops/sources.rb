@@ -128,7 +128,7 @@ module TensorStreamRs
 
         # Nested Arrays cannot hold the lengths that follow a 0, and would be too many after large ones. An op makes such a constant.
         def self.empty_inside?(value, shape)
-          return false unless shape.is_a?(Array) && shape.all?(Integer) && shape.include?(0) && (value.is_a?(Numeric) || value.eql?([]))
+          return false unless shape.is_a?(Array) && shape.all?(Integer) && shape.include?(0) && (value in Numeric | [])
 
           shape[...-1].to_a.then { |outer| outer.include?(0) || Repeats.many?(1, outer) }
         end

@@ -33,9 +33,8 @@ module TensorStreamRs
 
     def recompute(name)
       node = @fetches.first.graph.get_node(name) if name.is_a?(String)
-      unless node && (@ran ||= upstream(@fetches.map(&:op))).key?(node) && upstream([node]).each_key.all? { |source| repeatable?(source) }
-        return
-      end
+      return unless node && (@ran ||= upstream(@fetches.map(&:op))).key?(node)
+      return unless upstream([node]).each_key.all? { |source| repeatable?(source) }
 
       NativeRunner.new(nil, @placement, false).run([node], {feed_dict: feeds})
     rescue TensorStream::TensorStreamError, TensorStream::Evaluator::EvaluatorExcecutionException

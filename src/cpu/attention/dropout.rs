@@ -1,4 +1,4 @@
-//! Dropout of attention weights. Whether one is kept is a hash of its place, so the gradient can tell it again.
+//! Dropout of attention weights. The mask is a hash of each position, so the backward pass can recompute it.
 
 use std::ops::Range;
 

@@ -138,7 +138,8 @@ impl Program {
     }
 }
 
-/// Memory and arithmetic would otherwise take turns, as the processor fetches nothing while a function reads only registers.
+/// Software prefetching. Memory and arithmetic would otherwise take turns, as the processor fetches nothing while a
+/// function reads only registers.
 fn share_fetches(applications: &mut [Application], inputs: &[Location], count: usize) {
     let in_memory = |place: &Location| {
         matches!(place.home, Home::Input(_) | Home::Output(_)) && count.saturating_mul(place.width) >= FAR_BYTES

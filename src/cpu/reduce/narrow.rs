@@ -7,7 +7,7 @@ use crate::ir::{Fold, Reducer, Search};
 use crate::tensor::axes::Matrices;
 use crate::tensor::{Buffer, Number};
 
-/// The results that are computed side by side, so that their totals stay in the first cache.
+/// The results that are computed side by side, so that their totals stay in the first-level cache.
 const COLUMNS: usize = 1024;
 /// How many elements pass between two looks for an interruption.
 const BETWEEN_CHECKS: usize = 1 << 18;

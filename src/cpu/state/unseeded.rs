@@ -1,4 +1,4 @@
-//! Floats that need follow no stream, drawn a block at a time with vector instructions.
+//! Unseeded random floats, drawn a block at a time with vector instructions.
 
 use std::f64::consts::TAU;
 

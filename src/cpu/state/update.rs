@@ -22,7 +22,7 @@ pub trait Rule<T>: Copy + Sync {
 #[derive(Clone, Copy)]
 pub enum Parts<'a> {
     All,
-    /// All, but a row of this length rests if its gradient is all zeros.
+    /// All, but a row of this length is skipped if its gradient is all zeros.
     RowsInUse(usize),
     /// The rows at some indices, which rise.
     Listed {

@@ -124,7 +124,7 @@ pub fn assemble(members: &[(Member, bool)], last: &Instruction) -> Result<Instru
     })
 }
 
-/// Makes one term of an addition and the product that only it reads. It still rounds twice.
+/// Contracts an addition and the product that only it reads into one multiply-add. It still rounds twice.
 fn contract(Expression { terms, outputs, sums, .. }: &mut Expression) {
     let mut reads = vec![0; terms.len()];
     let operands = terms.iter().flat_map(|term| term.operands.clone()).chain(sums.iter().map(|sum| sum.operand));

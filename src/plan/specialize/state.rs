@@ -66,7 +66,7 @@ pub(super) struct LoopInfo {
     pub recalled: Value,
     /// The forward loop's values that this one has recalled.
     pub recalls: FxHashMap<ValueId, ValueId>,
-    /// What backward loops want of each of its passes.
+    /// What backward loops want of each of its iterations.
     pub recorded: Option<Vec<Value>>,
     pub tape: Value,
     pub instruction: usize,

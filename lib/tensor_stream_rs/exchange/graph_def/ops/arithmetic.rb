@@ -52,7 +52,7 @@ module TensorStreamRs
       end
 
       {Cumsum: :cumsum, Cumprod: :cumprod}.each do |name, operation|
-        define("tensorflow.#{name}") do |x, axis, exclusive: false, reverse: false|
+        define "tensorflow.#{name}" do |x, axis, exclusive: false, reverse: false|
           op(operation, x, axis: axis.known || axis, exclusive:, reverse:)
         end
       end

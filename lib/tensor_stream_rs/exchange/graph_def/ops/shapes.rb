@@ -22,7 +22,7 @@ module TensorStreamRs
       define("tensorflow.OneHot") { |indices, depth, on, off, axis: -1| op(:one_hot, indices, depth, on, off, axis:) }
 
       define("tensorflow.ConcatV2") { |first, *rest| concat([first, *rest].take(rest.size), fixed(rest.fetch(-1), "an axis")) }
-      define("tensorflow.Pack") do |*parts, axis: 0|
+      define "tensorflow.Pack" do |*parts, axis: 0|
         (parts.map(&:dims).uniq == [[]]) ? Value.vector(parts, parts.first.dtype) : op(:stack, *parts, axis:)
       end
       define("tensorflow.Unpack") { |x, num:, axis: 0| x.items || outputs(:split, num, x, num, axis).map { |part| part.squeeze([axis]) } }
@@ -33,7 +33,7 @@ module TensorStreamRs
       define("tensorflow.PadV2") { |x, margins, filler| run("Pad", [x, margins.transpose([1, 0]).cast(:int64), filler]) }
       define("tensorflow.MirrorPad") { |x, margins, mode:| op(:pad, x, margins, mode:) }
 
-      define("tensorflow.Slice") do |x, firsts, counts|
+      define "tensorflow.Slice" do |x, firsts, counts|
         op(:slice, x, firsts, counts).then { |part| op(:ensure_shape, part, [-1] * x.rank) }
       end
 

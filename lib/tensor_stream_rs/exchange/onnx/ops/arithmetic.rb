@@ -50,7 +50,7 @@ module TensorStreamRs
 
       define("BitwiseNot") { |x| -x - 1 }
 
-      define("BitShift") do |x, count, direction:|
+      define "BitShift" do |x, count, direction:|
         map(choose(:direction, direction, "LEFT" => :left_shift, "RIGHT" => :right_shift), x, count)
       end
 

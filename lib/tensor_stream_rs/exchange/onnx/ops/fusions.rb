@@ -23,9 +23,8 @@ module TensorStreamRs
         centred, root = normal&.made_by("Div")&.inputs
         variance, epsilon = root&.made_by("Sqrt")&.inputs&.first&.made_by("Add")&.inputs
         x, mean = centred&.made_by("Sub")&.inputs
-        unless x && epsilon&.constant&.rank&.zero? && row_mean_of(mean).equal?(x) && beside(row_mean_of(variance), "Pow", 2).equal?(centred)
-          return
-        end
+        return unless x && epsilon&.constant&.rank&.zero?
+        return unless row_mean_of(mean).equal?(x) && beside(row_mean_of(variance), "Pow", 2).equal?(centred)
 
         if x.float? && [scale, offset].all? { |vector| vector.dims&.size == 1 && vector.dims.first.to_i > 1 }
           op(:layer_norm, x, scale, offset, epsilon: epsilon.known)

@@ -13,7 +13,7 @@ module TensorStreamRs
         (positions.dims&.size == 1) ? x.take(axis, positions) : op(:gather, x, positions, axis:)
       end
 
-      define("GatherElements") do |x, indices, axis: 0|
+      define "GatherElements" do |x, indices, axis: 0|
         x.reshape([-1]).then { |flat| op(:gather, flat, flat_positions(x, indices, axis), axis: 0) }
       end
 

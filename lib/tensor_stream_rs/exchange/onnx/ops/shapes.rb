@@ -11,7 +11,7 @@ module TensorStreamRs
 
       define("Size") { |x| x.dims ? product(x.sizes) : op(:size, x, out_type: :int64) }
 
-      define("Reshape") do |x, shape, allowzero: 0|
+      define "Reshape" do |x, shape, allowzero: 0|
         (shape.known == [-1] && x.items) ? x : op(:reshape, x, shape, copy_zeros: allowzero.zero?)
       end
 
@@ -28,7 +28,7 @@ module TensorStreamRs
 
       define("Expand") { |x, shape| x.expand(shape) }
 
-      define("Tile") do |x, repeats|
+      define "Tile" do |x, repeats|
         op(:tile, x, repeats).then { |tiled| (tiled.dims || !x.dims) ? tiled : op(:ensure_shape, tiled, x.dims.map { -1 }) }
       end
 
