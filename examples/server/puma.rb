@@ -9,3 +9,6 @@ http_content_length_limit 1 << 20
 preload_app!
 workers 2
 threads 4, 4
+
+# Puma 8.0 clears a connection's output after queueing it for another thread, which can cut off that thread's status line.
+queue_requests false

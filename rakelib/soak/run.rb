@@ -9,7 +9,7 @@ require_relative "server"
 module Soak
   # Sends the requests in rounds, and looks at the workers after each.
   class Run
-    CONNECTIONS = 8
+    CLIENTS = 8
     ROUNDS = 40
     MOST_SECONDS = 1800
     MOST_GROWTH_MB = 8
@@ -43,8 +43,8 @@ module Soak
     def send_rounds
       bar = ProgressBar.create(total: @count, format: "%c/%C requests %B %e", output: $stderr)
       shares(@count, ROUNDS).each_with_index do |size, round|
-        clients = shares(size, CONNECTIONS).each_with_index.map do |share, connection|
-          Thread.new { converse(share, Random.new(round * CONNECTIONS + connection)) }.tap { |client| client.report_on_exception = false }
+        clients = shares(size, CLIENTS).each_with_index.map do |share, index|
+          Thread.new { converse(share, Random.new(round * CLIENTS + index)) }.tap { |client| client.report_on_exception = false }
         end
         clients.each { |client| @answers.concat(client.value) }
         @memory << @server.memory
@@ -71,7 +71,7 @@ module Soak
           [response["x-worker"], response.code]
         end
       end
-    rescue IOError, SystemCallError, Net::OpenTimeout, Net::ReadTimeout => error
+    rescue IOError, SystemCallError, Net::OpenTimeout, Net::ReadTimeout, Net::HTTPBadResponse => error
       raise Failure, "a connection broke (#{error.message}):\n#{@server.log}"
     end
 
