@@ -34,7 +34,7 @@ pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]
         Primitive::MatMul { product, batch, epilogue } if output.dtype.is_float() => {
             kernel(product_cycles(count.saturating_mul(product.k)), move |x, out, workers| {
                 with_float!(out.dtype(), T => {
-                    matmul::<T>(&product, batch, x[0].slice(), x[1].slice(), bound(epilogue, x), out.slice_mut(), workers)
+                    matmul::<T>(&product, batch, x[0].slice(), x[1].slice(), bind_epilogue(epilogue, x), out.slice_mut(), workers)
                 })
             })
         }
@@ -50,7 +50,7 @@ pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]
         Primitive::PackedMatMul { product, epilogue } => {
             kernel(product_cycles(count.saturating_mul(product.k)), move |x, out, workers| {
                 with_float!(out.dtype(), T => {
-                    packed::multiply::<T>(&product, x[0].slice(), x[1].slice(), bound(epilogue, x), out.slice_mut(), workers)
+                    packed::multiply::<T>(&product, x[0].slice(), x[1].slice(), bind_epilogue(epilogue, x), out.slice_mut(), workers)
                 })
             })
         }
@@ -61,7 +61,7 @@ pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]
             kernel(product_cycles(it.multiplies()), move |x, out, workers| {
                 with_float!(out.dtype(), T => {
                     let run = if it.depthwise { depthwise::forward::<T> } else { conv::forward::<T> };
-                    run(&it, x[0].slice(), x[1].slice(), bound(epilogue, x), out.slice_mut(), workers)
+                    run(&it, x[0].slice(), x[1].slice(), bind_epilogue(epilogue, x), out.slice_mut(), workers)
                 })
             })
         }
@@ -193,7 +193,7 @@ fn elementwise(expression: Expression) -> (KernelFn, usize) {
     (Box::new(move |inputs, outputs, context| program.run(inputs, outputs, &context.workers)), cycles)
 }
 
-pub(super) fn bound<'a, T: Float>(epilogue: ir::Epilogue, inputs: &[&'a Buffer]) -> Epilogue<'a, T> {
+pub(super) fn bind_epilogue<'a, T: Float>(epilogue: ir::Epilogue, inputs: &[&'a Buffer]) -> Epilogue<'a, T> {
     Epilogue { bias: epilogue.bias.then(|| inputs[2].slice()), relu: epilogue.relu }
 }
 

@@ -1,7 +1,7 @@
 //! Kernels for products and convolutions whose weights are constants. Those are packed or transformed once, and the
 //! copy is shared by all the plans of a graph.
 
-use super::bind::{KernelFn, bound, kernel};
+use super::bind::{KernelFn, bind_epilogue, kernel};
 use super::linear::matmul::constant;
 use super::linear::tile::Panels;
 use super::window::conv::{self, Prepared};
@@ -42,7 +42,7 @@ impl ConstantWeights {
                         &it,
                         x[0].slice(),
                         (x[1].slice(), prepared),
-                        bound(epilogue, x),
+                        bind_epilogue(epilogue, x),
                         out.slice_mut(),
                         workers,
                     )
@@ -58,7 +58,7 @@ impl ConstantWeights {
     }
 
     fn product(&self, product: Product, epilogue: Epilogue, weights: &Buffer) -> Result<Option<KernelFn>> {
-        if !constant::repays(&product) {
+        if !constant::is_profitable(&product) {
             return Ok(None);
         }
         let layout = Layout::Matrix { rows: product.k, transposed: product.transpose_b };
@@ -71,7 +71,7 @@ impl ConstantWeights {
                 &product,
                 x[0].slice(),
                 copy.slice(),
-                bound(epilogue, x),
+                bind_epilogue(epilogue, x),
                 out.slice_mut(),
                 workers,
             )

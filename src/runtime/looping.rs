@@ -11,7 +11,7 @@ use crate::plan::{ScalarLoop, Step, check_carried};
 use crate::tensor::{Bool, Buffer, DType, Tensor, memory, shape};
 use crate::{bail, ensure, with_element};
 
-/// Iterations of the register machine between two looks at the interrupt flag.
+/// Iterations of the register machine between two interrupt checks.
 const SCALAR_BATCH: u64 = 1 << 12;
 
 /// What it costs to keep a value from one iteration, besides its elements.
@@ -163,9 +163,9 @@ impl Executor<'_> {
     fn carry(&mut self, step: &Step, it: &Loop) -> Result<()> {
         let (plan, state) = (self.plan, &mut *self.state);
         let slot = |value: &Value| value.as_static().map_or(0, |val| plan.slots[val.id as usize] as usize);
-        let pairs = || it.variables.iter().zip(&it.results).zip(&step.trades).enumerate();
+        let pairs = || it.variables.iter().zip(&it.results).zip(&step.swaps).enumerate();
         let mut copies = SmallVec::<[Datum; 4]>::new();
-        for (position, ((variable, result), _)) in pairs().filter(|(_, (_, trades))| !**trades) {
+        for (position, ((variable, result), _)) in pairs().filter(|(_, (_, swaps))| !**swaps) {
             copies.push(match (state.load(plan, variable), state.load(plan, result)) {
                 (Datum::Tensor(old), Datum::Tensor(new)) if old.dtype() != new.dtype() && old.shape() != [0] => {
                     check_carried(position, old.dtype(), new.dtype())?;
@@ -176,8 +176,8 @@ impl Executor<'_> {
             });
         }
         let mut copies = copies.into_iter();
-        for (_, ((variable, result), &trades)) in pairs() {
-            if trades {
+        for (_, ((variable, result), &swaps)) in pairs() {
+            if swaps {
                 state.buffers.swap(slot(variable), slot(result));
             } else {
                 state.store(plan, variable, copies.next().unwrap_or_default())?;

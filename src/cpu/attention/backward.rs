@@ -16,7 +16,7 @@ use crate::vectorized;
 type QueryBlock<'a, T> = (usize, usize, &'a mut [T]);
 
 /// Of the forward step: its result, its statistics, and the result's gradient.
-type Known<'a, T> = [&'a [T]; 3];
+type Saved<'a, T> = [&'a [T]; 3];
 
 /// The gradients of one head's keys and values, or a task's share of them.
 struct Sums<'a, T> {
@@ -26,7 +26,7 @@ struct Sums<'a, T> {
 
 pub fn backward<T: Float>(
     operands: &Operands<T>,
-    known: Known<T>,
+    saved: Saved<T>,
     [mut query_grad, key_grad, value_grad]: [&mut [T]; 3],
     workers: &Workers,
 ) -> Result<()> {
@@ -51,11 +51,11 @@ pub fn backward<T: Float>(
     }
     let run = |_, (mut sums, part): (Sums<T>, Vec<QueryBlock<T>>)| {
         let packed = Panels::<T>::packed_len(QUERIES, it.depth) + Panels::<T>::packed_len(QUERIES, it.features);
-        let mut room = Scratch::new(packed + 2 * (it.depth + it.features + KEYS) * QUERIES)?;
+        let mut scratch = Scratch::new(packed + 2 * (it.depth + it.features + KEYS) * QUERIES)?;
         sums.keys.fill(T::ZERO);
         sums.values.fill(T::ZERO);
         part.into_iter().try_for_each(|(head, index, query_grad)| {
-            add_block(&Block::new(operands, head, index), known, &mut room, query_grad, &mut sums, workers)
+            add_block(&Block::new(operands, head, index), saved, &mut scratch, query_grad, &mut sums, workers)
         })
     };
     if threads == 1 { parts.into_iter().try_for_each(|part| run(0, part)) } else { workers.for_parts(parts, &run) }?;
@@ -76,16 +76,21 @@ struct Softmax<T> {
 
 fn add_block<T: Float>(
     block: &Block<T>,
-    [out, statistics, grad]: Known<T>,
-    mut room: &mut [T],
+    [out, statistics, grad]: Saved<T>,
+    mut scratch: &mut [T],
     query_grad: &mut [T],
     sums: &mut Sums<T>,
     workers: &Workers,
 ) -> Result<()> {
     let (Operands { it, queries, .. }, width, count) = (*block.operands, block.width, block.queries.len());
-    let mut take = |len: usize| room.split_off_mut(..len).expect("there is room");
+    let mut take = |len: usize| scratch.split_off_mut(..len).expect("there is room");
     let [query_rows, grad_rows] = [(queries, it.depth), (grad, it.features)].map(|(all, len)| {
-        Panels::pack(Matrix::upright(block.rows(all, len), len), count, len, take(Panels::<T>::packed_len(count, len)))
+        Panels::pack(
+            Matrix::row_major(block.rows(all, len), len),
+            count,
+            len,
+            take(Panels::<T>::packed_len(count, len)),
+        )
     });
     let query_columns = block.columns(queries, it.depth, T::from_f64(it.scale), take(it.depth * width));
     let grad_columns = block.columns(grad, it.features, T::ONE, take(it.features * width));
@@ -124,9 +129,9 @@ fn add_block<T: Float>(
             (&*slopes, &query_rows, &mut *sums.keys, it.depth),
         ] {
             let to = Target::new(&mut sums[keys.start * len..keys.end * len], len);
-            multiply(Matrix::upright(tile, width), count, rows, true, to);
+            multiply(Matrix::row_major(tile, width), count, rows, true, to);
         }
-        block.multiply(block.keys(keys.start).turned(), slopes, true, query_sums);
+        block.multiply(block.keys(keys.start).transposed(), slopes, true, query_sums);
     }
     transpose(query_sums, width, Target::new(query_grad, it.depth));
     Ok(())

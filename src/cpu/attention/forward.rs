@@ -31,25 +31,25 @@ pub fn forward<T: Float>(operands: &Operands<T>, out: &mut [T], statistics: &mut
         parts[task].extend(own.0.zip(own.1).map(|own| (head, index, own)));
     }
     workers.for_parts(parts, &|_, part| {
-        let mut room = Scratch::new((it.depth + it.features + 2 * KEYS) * QUERIES)?;
+        let mut scratch = Scratch::new((it.depth + it.features + 2 * KEYS) * QUERIES)?;
         part.into_iter().try_for_each(|(head, index, (out, statistics))| {
-            attend(&Block::new(operands, head, index), &mut room, out, statistics, workers)
+            attend(&Block::new(operands, head, index), &mut scratch, out, statistics, workers)
         })
     })
 }
 
 fn attend<T: Float>(
     block: &Block<T>,
-    room: &mut [T],
+    scratch: &mut [T],
     out: &mut [T],
     statistics: &mut [T],
     workers: &Workers,
 ) -> Result<()> {
     let (Operands { it, queries, .. }, width) = (*block.operands, block.width);
-    let (query_room, room) = room.split_at_mut(it.depth * width);
-    let (sums, room) = room.split_at_mut(it.features * width);
-    let (tile, spare) = room.split_at_mut(KEYS * width);
-    let queries = block.columns(queries, it.depth, T::from_f64(it.scale), query_room);
+    let (query_scratch, scratch) = scratch.split_at_mut(it.depth * width);
+    let (sums, scratch) = scratch.split_at_mut(it.features * width);
+    let (tile, spare) = scratch.split_at_mut(KEYS * width);
+    let queries = block.columns(queries, it.depth, T::from_f64(it.scale), query_scratch);
     let mut running = Running { largest: [T::LOWEST; QUERIES], total: [T::ZERO; QUERIES] };
     sums.fill(T::ZERO);
     for keys in block.tiles() {
@@ -62,7 +62,7 @@ fn attend<T: Float>(
                 row.iter_mut().zip(&block.words).for_each(|(weight, &query)| *weight *= dropout.factor(query, key));
             });
         }
-        block.multiply(block.values(keys.start).turned(), tile, true, sums);
+        block.multiply(block.values(keys.start).transposed(), tile, true, sums);
     }
     let factors = running.total.map(|total| if total == T::ZERO && it.may_see_nothing { total } else { total.recip() });
     vectorized!(_simd => scale_columns(sums, width, &factors));

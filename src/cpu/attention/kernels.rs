@@ -25,12 +25,12 @@ pub fn attention(it: Attention, drops: bool) -> (KernelFn, usize) {
 pub fn attention_gradient(it: Attention, drops: bool) -> (KernelFn, usize) {
     let cycles = it.multiplies() / 3;
     let run: KernelFn = Box::new(move |x, outputs, context| {
-        let ([queries, keys, values], Some(known)) = (outputs, x.last_chunk::<3>()) else {
+        let ([queries, keys, values], Some(saved)) = (outputs, x.last_chunk::<3>()) else {
             unreachable!("it has three outputs")
         };
         with_float!(queries.dtype(), T => {
             let grads = [queries, keys, values].map(Buffer::slice_mut::<T>);
-            backward(&operands(&it, drops, x)?, known.map(Buffer::slice), grads, &context.workers)
+            backward(&operands(&it, drops, x)?, saved.map(Buffer::slice), grads, &context.workers)
         })
     });
     (run, cycles)

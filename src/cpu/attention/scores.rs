@@ -38,17 +38,17 @@ impl<'a, T: Float> Block<'a, T> {
     }
 
     /// Those rows as columns, times a factor.
-    pub fn columns<'r>(&self, all: &[T], len: usize, factor: T, room: &'r mut [T]) -> &'r [T] {
-        let room: &'r mut [T] = &mut room[..len * self.width];
+    pub fn columns<'r>(&self, all: &[T], len: usize, factor: T, scratch: &'r mut [T]) -> &'r [T] {
+        let scratch: &'r mut [T] = &mut scratch[..len * self.width];
         if self.queries.len() < self.width {
-            room.fill(T::ZERO);
+            scratch.fill(T::ZERO);
         }
-        transpose(self.rows(all, len), len, Target::new(room, self.width).part(0..len, 0..self.queries.len()));
+        transpose(self.rows(all, len), len, Target::new(scratch, self.width).part(0..len, 0..self.queries.len()));
         if factor != T::ONE {
-            let room = &mut *room;
-            vectorized!(memory_bound T => room.iter_mut().for_each(|value| *value *= factor));
+            let scratch = &mut *scratch;
+            vectorized!(memory_bound T => scratch.iter_mut().for_each(|value| *value *= factor));
         }
-        room
+        scratch
     }
 
     /// The keys of each tile. Those that no query of the block may see are left out.
@@ -68,14 +68,14 @@ impl<'a, T: Float> Block<'a, T> {
 
     pub fn values(&self, first: usize) -> Matrix<'a, T> {
         let Operands { it, values, .. } = *self.operands;
-        Matrix::upright(values, it.features).from(self.head / it.group * it.keys + first, 0)
+        Matrix::row_major(values, it.features).from(self.head / it.group * it.keys + first, 0)
     }
 
     /// Sets `out`, or adds to it, `left` times a matrix as wide as a tile.
     pub fn multiply(&self, left: Matrix<T>, right: &[T], accumulate: bool, out: &mut [T]) {
         let depth = right.len() / self.width;
         let right =
-            Panels::in_place(Matrix::upright(right, self.width), depth, self.width).expect("it is whole vectors");
+            Panels::in_place(Matrix::row_major(right, self.width), depth, self.width).expect("it is whole vectors");
         multiply(left, depth, &right, accumulate, Target::new(out, self.width));
     }
 

@@ -93,7 +93,7 @@ impl Task<'_, '_> {
     fn apply(&mut self, it: &Application, block: &Range<usize>) {
         let (len, done, width) = (block.len(), block.start - self.range.start, it.result.width);
         let mut ahead = SmallVec::<[*const u8; 4]>::new();
-        for &home in &it.fetches {
+        for &home in &it.prefetches {
             ahead.push(match home {
                 Home::Input(input) => self.inputs[input].bytes().as_ptr().wrapping_add(block.end * width),
                 Home::Output(output) => self.outputs[output].as_ptr().wrapping_add((done + len) * width),
@@ -172,13 +172,13 @@ mod tests {
     }
 
     #[test]
-    fn functions_that_fetch_ahead_compute_every_element_of_every_output() {
+    fn functions_that_prefetch_compute_every_element_of_every_output() {
         let count = 100_003;
         let program = twice(ScalarOp::Mod, DType::F32, [&[count]; 2], &[count], vec![0, 1]);
         let values =
             |of: fn(usize) -> usize| Buffer::from_slice(&Vec::from_iter((0..count).map(|at| of(at) as f32))).unwrap();
         let mut outputs = [values(|_| 99), values(|_| 99)];
-        assert!(program.applications.iter().all(|it| it.fetches.len() == 2));
+        assert!(program.applications.iter().all(|it| it.prefetches.len() == 2));
         program.run(&[&values(|at| at), &values(|at| at % 7 + 2)], &mut outputs, &Workers::new(3)).unwrap();
         assert_eq!(outputs, [(); 2].map(|()| values(|at| at % (at % 7 + 2))));
     }

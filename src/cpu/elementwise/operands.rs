@@ -8,7 +8,7 @@ use crate::system::processor::prefetch;
 /// Fills a block of results. Everything is bytes, so that a program can mix types.
 pub type BlockFn = fn(&Operands, &mut [u8]);
 
-/// A function of this cost takes longer than its operands take to come from memory, and so fetches [`Operands::ahead`].
+/// A function of this cost takes longer than its operands take to come from memory, and so prefetches [`Operands::ahead`].
 pub const COSTLY: usize = 8;
 
 #[derive(Default)]

@@ -46,8 +46,8 @@ pub(super) struct Application {
     cost: usize,
     pub operands: SmallVec<[Location; 3]>,
     pub result: Location,
-    /// The inputs and outputs whose next blocks it fetches while it works.
-    pub fetches: Vec<Home>,
+    /// The inputs and outputs whose next blocks it prefetches while it works.
+    pub prefetches: Vec<Home>,
 }
 
 pub struct Program {
@@ -126,10 +126,10 @@ impl Program {
                 cost,
                 operands,
                 result: Location { home, width },
-                fetches: Vec::new(),
+                prefetches: Vec::new(),
             });
         }
-        share_fetches(&mut applications, &inputs, expression.count);
+        assign_prefetches(&mut applications, &inputs, expression.count);
         let summed = expression.sums.iter().map(|sum| match sum.operand {
             Operand::Input(input) => inputs[input],
             Operand::Term(term) => applications[term].result,
@@ -140,7 +140,7 @@ impl Program {
 
 /// Software prefetching. Memory and arithmetic would otherwise take turns, as the processor fetches nothing while a
 /// function reads only registers.
-fn share_fetches(applications: &mut [Application], inputs: &[Location], count: usize) {
+fn assign_prefetches(applications: &mut [Application], inputs: &[Location], count: usize) {
     let in_memory = |place: &Location| {
         matches!(place.home, Home::Input(_) | Home::Output(_)) && count.saturating_mul(place.width) >= FAR_BYTES
     };
@@ -148,6 +148,6 @@ fn share_fetches(applications: &mut [Application], inputs: &[Location], count: u
         inputs.iter().copied().chain(applications.iter().map(|it| it.result)).filter(in_memory).collect();
     for Location { home, width } in streams {
         let able = applications.iter_mut().filter(|it| it.cost >= COSTLY && it.result.width == width);
-        able.min_by_key(|it| it.fetches.len()).into_iter().for_each(|it| it.fetches.push(home));
+        able.min_by_key(|it| it.prefetches.len()).into_iter().for_each(|it| it.prefetches.push(home));
     }
 }

@@ -54,7 +54,7 @@ impl Partial {
                 vectorized!(_simd => recent.iter_mut().zip(block).for_each(|(total, &term)| *total += term));
                 self.pending += block.len();
                 if self.pending >= RUN * width.max(BLOCK_BYTES / size_of::<T>()) {
-                    self.settle::<T>();
+                    self.flush::<T>();
                 }
             }
             Totals::OfRows { width } => {
@@ -68,7 +68,7 @@ impl Partial {
         }
     }
 
-    fn settle<T: Float>(&mut self) {
+    fn flush<T: Float>(&mut self) {
         let (totals, recent) = (&mut self.totals[..], cast_slice_mut::<_, T>(&mut self.recent));
         vectorized!(memory_bound T => for row in recent.chunks_mut(totals.len()) {
             totals.iter_mut().zip(row).for_each(|(total, term)| *total += std::mem::replace(term, T::ZERO).convert::<f64>());
@@ -82,7 +82,7 @@ impl Partial {
         totals.fill(0.0);
         with_float!(out.dtype(), T => {
             for share in shares {
-                share.settle::<T>();
+                share.flush::<T>();
                 totals[share.first..].iter_mut().zip(&*share.totals).for_each(|(total, part)| *total += part);
             }
             out.slice_mut::<T>().iter_mut().zip(&*totals).for_each(|(out, total)| *out = total.convert());

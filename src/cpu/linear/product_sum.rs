@@ -16,16 +16,16 @@ pub struct PendingProducts {
     product: Product,
     rows: [Scratch<u8>; 2],
     /// How many products there is room for, and how many are there.
-    room: usize,
+    capacity: usize,
     count: usize,
 }
 
 impl PendingProducts {
     /// For up to `most` products, of elements of `width` bytes.
     pub fn new(product: Product, width: usize, most: usize) -> Result<Self> {
-        let room = DEPTH.div_ceil(product.k).min(most);
-        let rows = |len: usize| Scratch::new(room * product.k * len * width);
-        Ok(Self { product, rows: [rows(product.m)?, rows(product.n)?], room, count: 0 })
+        let capacity = DEPTH.div_ceil(product.k).min(most);
+        let rows = |len: usize| Scratch::new(capacity * product.k * len * width);
+        Ok(Self { product, rows: [rows(product.m)?, rows(product.n)?], capacity, count: 0 })
     }
 
     /// Tells whether there is no room for another.
@@ -34,7 +34,7 @@ impl PendingProducts {
             rows[self.count * factor.len()..][..factor.len()].copy_from_slice(factor);
         }
         self.count += 1;
-        self.count == self.room
+        self.count == self.capacity
     }
 
     pub fn is_empty(&self) -> bool {

@@ -9,7 +9,7 @@ use crate::tensor::{Buffer, Number};
 
 /// The results that are computed side by side, so that their totals stay in the first-level cache.
 const COLUMNS: usize = 1024;
-/// How many elements pass between two looks for an interruption.
+/// How many elements pass between two interrupt checks.
 const BETWEEN_CHECKS: usize = 1 << 18;
 
 /// Each result must have at least one term.

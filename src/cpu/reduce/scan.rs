@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::ir::Reducer;
 use crate::tensor::{Number, Scratch};
 
-/// How many elements pass between two looks for an interruption.
+/// How many elements pass between two interrupt checks.
 const BETWEEN_CHECKS: usize = 1 << 18;
 
 /// An element, with the type and the arithmetic of its running total.

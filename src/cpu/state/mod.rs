@@ -92,7 +92,7 @@ pub fn bind_effect(effect: &Effect, inputs: &[TensorType], output: Option<&Tenso
             };
             (Box::new(draw), count.saturating_mul(500))
         }
-        // Waiting for other ranks must be interruptible, which the cost sees to.
+        // The cost is unbounded, so that the run releases the GVL and can be interrupted while it waits.
         Effect::Send(collective) => {
             let shape = inputs[0].shape.clone();
             let send = move |inputs: &[&Buffer], _: &Context| {

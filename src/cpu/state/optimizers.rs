@@ -25,9 +25,9 @@ pub fn step<T: Float>(it: &Update, inputs: &[&Buffer], states: &mut [&mut Buffer
         Gradient::Rows(widths) => {
             let Rows { indices, sums } = Rows::summed(gradient, widths[0], states[0].len() / widths[0])?;
             let others = if it.lazy_rows.is_some() {
-                Others::RestWithZeros
+                Others::SkipWithZeros
             } else if it.optimizer.rests_at_zero() {
-                Others::Rest
+                Others::Skip
             } else {
                 Others::Move
             };

@@ -15,7 +15,7 @@ use crate::ir::{Distribution, Truncation};
 use crate::tensor::{Buffer, DType, Number, Tensor, TensorType, f16, memory};
 use crate::{dispatch, ensure, with_float};
 
-/// Elements drawn between two looks at the interrupt flag. It is even, as normals come in pairs.
+/// Elements drawn between two interrupt checks. It is even, as normals come in pairs.
 const BATCH: usize = 1 << 16;
 
 /// Elements that one quick generator draws.

@@ -26,9 +26,9 @@ pub fn uniform<T: Float>(low: f64, high: f64, generator: &mut impl Rng, output: 
 
 /// With no value further than `limit` deviations from the mean.
 pub fn normal<T: Float>(mean: f64, deviation: f64, limit: f64, generator: &mut impl Rng, mut output: &mut [T]) {
-    let (mean, deviation, mut room) = (T::from_f64(mean), T::from_f64(deviation), [T::ZERO; BLOCK]);
+    let (mean, deviation, mut scratch) = (T::from_f64(mean), T::from_f64(deviation), [T::ZERO; BLOCK]);
     while !output.is_empty() {
-        let block = &mut room[..output.len().min(BLOCK).next_multiple_of(2)];
+        let block = &mut scratch[..output.len().min(BLOCK).next_multiple_of(2)];
         generator.fill_bytes(bytemuck::cast_slice_mut(block));
         vectorized!(simd => box_muller(simd, block));
         let unchecked = if limit.is_finite() { 0 } else { block.len() };

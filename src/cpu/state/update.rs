@@ -37,9 +37,9 @@ pub enum Parts<'a> {
 pub enum Others {
     /// They take a step with a gradient of zero.
     Move,
-    Rest,
+    Skip,
     /// So does a listed row whose gradient is all zeros.
-    RestWithZeros,
+    SkipWithZeros,
 }
 
 /// Runs to the end, whatever interrupts it. Subnormals are flushed, as decaying slots are otherwise full of them.
@@ -113,7 +113,7 @@ impl<T: Float> Task<'_, T> {
     }
 
     fn step_listed(&mut self, own: Range<usize>, indices: &[usize], rows: &[T], width: usize, others: Others) {
-        /// The rows that are fetched before their turn.
+        /// The prefetch distance, in rows.
         const AHEAD: usize = 4;
         let [start, end] = [own.start, own.end].map(|bound| indices.partition_point(|&index| index * width < bound));
         let (zeros, mut done) = ([T::ZERO; 1024], own.start);
@@ -130,7 +130,7 @@ impl<T: Float> Task<'_, T> {
                     .for_each(|line| prefetch(line));
             }
             let row = if place < end { &rows[place * width..][..width] } else { &[] };
-            if others != Others::RestWithZeros || is_in_use(row) {
+            if others != Others::SkipWithZeros || is_in_use(row) {
                 self.step(next, row);
             }
             done = next + width;

@@ -1,13 +1,13 @@
 //! Gathers elementwise instructions, and the sums of their results, into expressions.
 //!
 //! An instruction sinks into the expression of its first user, if they cover the same number of elements. Its result
-//! stays in a register unless something outside reads it too. An expression that ends in a sum then rises into an
+//! stays in a register unless something outside reads it too. An expression that ends in a sum is then hoisted into an
 //! earlier one that sweeps the same memory.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::members::{Member, assemble, derived_values};
+use super::members::{Member, assemble, recompute_costs};
 use crate::error::Result;
 use crate::ir::{Instruction, Phase, Val};
 use crate::plan::Listing;
@@ -18,7 +18,7 @@ const LONGEST: usize = 48;
 pub fn fuse(listing: &mut Listing) -> Result<()> {
     let mut grouping = Grouping::new(listing);
     (0..listing.instructions.len()).rev().for_each(|position| grouping.sink(position));
-    grouping.raise_sums();
+    grouping.hoist_sums();
     let fused = (0..listing.instructions.len()).map(|position| grouping.outcome(position));
     let mut fused = fused.collect::<Result<Vec<_>>>()?.into_iter();
     listing.instructions.retain_mut(|instruction| match fused.next() {
@@ -47,7 +47,7 @@ struct Grouping<'a> {
     /// Where else a recomputed instruction runs.
     reruns: Vec<SmallVec<[usize; 2]>>,
     recomputed: Vec<bool>,
-    derived: Vec<u8>,
+    recompute_cost: Vec<u8>,
 }
 
 impl<'a> Grouping<'a> {
@@ -62,7 +62,7 @@ impl<'a> Grouping<'a> {
             groups: positions.clone().map(|position| [position].into()).collect(),
             reruns: vec![SmallVec::new(); positions.len()],
             recomputed: vec![false; positions.len()],
-            derived: derived_values(listing),
+            recompute_cost: recompute_costs(listing),
         }
     }
 
@@ -86,7 +86,7 @@ impl<'a> Grouping<'a> {
         homes.sort_unstable();
         homes.dedup();
         self.recomputed[position] =
-            self.derived[member.result.id as usize] > 0 && homes.iter().all(|&home| self.fits(position, home));
+            self.recompute_cost[member.result.id as usize] > 0 && homes.iter().all(|&home| self.fits(position, home));
         if !self.recomputed[position] {
             // A lazy expression must not compute, for one reader, what only another needs.
             let lazy = member.instruction.place.phase == Phase::Lazy;
@@ -100,17 +100,17 @@ impl<'a> Grouping<'a> {
         }
     }
 
-    fn raise_sums(&mut self) {
+    fn hoist_sums(&mut self) {
         // The last group that read or wrote all of each value.
         let mut swept_by = FxHashMap::default();
         for position in 0..self.groups.len() {
             let members: Vec<Member> = self.groups[position].iter().filter_map(|&at| self.members[at]).collect();
             let swept =
                 || members.iter().flat_map(|it| it.operands().chain([it.result]).filter(|val| val.count() == it.count));
-            let rises = members.iter().any(|it| it.is_sum() && it.instruction.place.phase != Phase::Lazy);
+            let can_hoist = members.iter().any(|it| it.is_sum() && it.instruction.place.phase != Phase::Lazy);
             let earlier = swept().filter_map(|val| swept_by.get(&val.id).copied());
             let home =
-                earlier.filter(|&home| rises && self.fits(position, home) && self.is_ready(position, home)).max();
+                earlier.filter(|&home| can_hoist && self.fits(position, home) && self.is_ready(position, home)).max();
             swept_by.extend(swept().map(|val| (val.id, home.unwrap_or(position))));
             let Some(home) = home else { continue };
             for member in std::mem::take(&mut self.groups[position]) {

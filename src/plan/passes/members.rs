@@ -65,7 +65,7 @@ impl<'a> Member<'a> {
 }
 
 /// For each value, the cheap steps that would compute it again from one that is stored in any case, or else zero.
-pub fn derived_values(listing: &Listing) -> Vec<u8> {
+pub fn recompute_costs(listing: &Listing) -> Vec<u8> {
     let mut steps: Vec<Option<u8>> = vec![None; listing.values.len()];
     for instruction in listing.instructions.iter().filter(|it| it.primitive().is_some()) {
         if let Some(member) = Member::new(instruction) {

@@ -3,12 +3,12 @@
 
 use rustc_hash::FxHashMap;
 
-use super::members::derived_values;
+use super::members::recompute_costs;
 use crate::ir::{Function, Phase, Primitive, ScalarOp, Val};
 use crate::plan::Listing;
 
 pub fn compare_results(listing: &mut Listing) {
-    let (derived, Listing { instructions, values, .. }) = (derived_values(listing), listing);
+    let (recompute_cost, Listing { instructions, values, .. }) = (recompute_costs(listing), listing);
     let mut results = FxHashMap::default();
     for instruction in instructions {
         let Some(&Primitive::Map(Function { op: op @ (ScalarOp::Max | ScalarOp::Greater), .. })) =
@@ -28,7 +28,7 @@ pub fn compare_results(listing: &mut Listing) {
             ScalarOp::Max if is_zero && instruction.place.phase == Phase::Body => {
                 results.extend(instruction.outputs[0].id().map(|id| (key, id)))
             }
-            ScalarOp::Greater if is_zero && derived[x.id as usize] < 2 => {
+            ScalarOp::Greater if is_zero && recompute_cost[x.id as usize] < 2 => {
                 if let Some(&id) = results.get(&key) {
                     instruction.inputs[0] = Val { id, ..x.clone() }.into();
                 }

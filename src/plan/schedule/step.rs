@@ -38,8 +38,8 @@ pub struct Step {
     pub release: Box<[Slot]>,
     /// For a `case`, the lazy step that each branch ends in.
     pub branches: Box<[u32]>,
-    /// For a loop, whether each variable may trade buffers with its result instead of sharing one.
-    pub trades: Box<[bool]>,
+    /// For a loop, whether each variable may swap buffers with its result instead of sharing one.
+    pub swaps: Box<[bool]>,
     pub scalar_loop: Option<Box<ScalarLoop>>,
 }
 

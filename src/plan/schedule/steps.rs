@@ -44,7 +44,7 @@ pub fn schedule(
             needs: lazy_producers(&mut instruction.inputs.iter()),
             release: assignment.releases[position].as_slice().into(),
             branches: Box::default(),
-            trades: Box::default(),
+            swaps: Box::default(),
             scalar_loop: None,
             instruction,
         };
@@ -54,12 +54,12 @@ pub fn schedule(
             }
             Action::Loop(it) => {
                 let id_of = |value: &Value| value.as_static().map(|val| val.id as usize);
-                let trades = |(result, variable): (&Value, &Value)| {
+                let swaps = |(result, variable): (&Value, &Value)| {
                     let own = |&id: &usize| values[id].level == it.level && producers[id].is_some();
                     let once = it.results.iter().filter(|other| id_of(other) == id_of(result)).count() == 1;
                     id_of(result).filter(own).is_some() && id_of(variable).is_some() && once
                 };
-                step.trades = it.results.iter().zip(&it.variables).map(trades).collect();
+                step.swaps = it.results.iter().zip(&it.variables).map(swaps).collect();
                 let compiled = || scalar_loop::compile(it, &lists[it.level as usize], &steps);
                 step.scalar_loop = fuse.then(compiled).flatten().map(Box::new);
             }

@@ -73,25 +73,25 @@ fn multiply_in_blocks<T: Float>(operands: &Operands<T>, mut out: Target<T>, work
     let Operands { m, k, n, a, b, epilogue } = *operands;
     let Blocking { depth, blocks, packs_a, packs_b } = Blocking::of(operands);
     let columns_of = |block| share(n, panel_width::<T>(), blocks, block);
-    let b_room = if packs_b { Panels::<T>::packed_len(depth, columns_of(0).len()) } else { 0 };
+    let b_scratch = if packs_b { Panels::<T>::packed_len(depth, columns_of(0).len()) } else { 0 };
     // A line more keeps the gathered rows in different cache sets.
     let (row_step, depth_step) = if packs_a { (depth + CACHE_LINE / size_of::<T>(), 1) } else { a.strides() };
-    let a_room = if packs_a { row_step * ROWS } else { 0 };
+    let a_scratch = if packs_a { row_step * ROWS } else { 0 };
     let rows = rows(m.min(ROWS), row_step);
-    let mut room = Scratch::new(b_room + a_room)?;
-    let (b_room, a_room) = room.split_at_mut(b_room);
+    let mut scratch = Scratch::new(b_scratch + a_scratch)?;
+    let (b_scratch, a_scratch) = scratch.split_at_mut(b_scratch);
     for columns in (0..blocks).map(columns_of) {
         for start in (0..k).step_by(depth) {
             let (b, depth) = (b.from(start, columns.start), depth.min(k - start));
             let in_place = if packs_b { None } else { Panels::in_place(b, depth, columns.len()) };
-            let panels = in_place.unwrap_or_else(|| Panels::pack(b, depth, columns.len(), b_room));
+            let panels = in_place.unwrap_or_else(|| Panels::pack(b, depth, columns.len(), b_scratch));
             let epilogue = if start + depth == k { epilogue.of_columns(columns.clone()) } else { Epilogue::NONE };
             for first in (0..m).step_by(ROWS) {
                 workers.check()?;
                 let (mut values, rows) = (a.from(first, start).values, &rows[..ROWS.min(m - first)]);
                 if packs_a {
-                    transpose(values, a.step, Target::new(a_room, row_step).part(0..rows.len(), 0..depth));
-                    values = a_room;
+                    transpose(values, a.step, Target::new(a_scratch, row_step).part(0..rows.len(), 0..depth));
+                    values = a_scratch;
                 }
                 let left = Left { values, rows, runs: &[0], run_len: depth, step: depth_step };
                 tile::multiply(&left, &panels, start > 0, epilogue, out.part(first..m, columns.clone()));

@@ -14,7 +14,7 @@ use crate::ir::geometry::Product;
 const MOST_ROWS: usize = 1024;
 
 /// Fewer rows read the weights where they lie.
-pub fn repays(&Product { m, k, n, transpose_a, .. }: &Product) -> bool {
+pub fn is_profitable(&Product { m, k, n, transpose_a, .. }: &Product) -> bool {
     !transpose_a
         && (FEW_ROWS + 1..=MOST_ROWS).contains(&m)
         && (32..=super::DEEPEST).contains(&k)

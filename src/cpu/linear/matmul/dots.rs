@@ -14,7 +14,7 @@ use crate::vectorized;
 const LINES: usize = 4;
 const AHEAD_BYTES: usize = 256;
 
-/// The elements of either operand that are read between two looks for an interruption.
+/// The elements of either operand that are read between two interrupt checks.
 const BLOCK: usize = 1 << 20;
 
 #[inline]

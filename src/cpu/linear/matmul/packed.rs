@@ -61,7 +61,7 @@ pub fn multiply<T: Float>(
         let (own_rows, own_columns) = (own_rows(cell / across), own_columns(cell % across));
         let (rows, a) = (rows(own_rows.len().min(ROWS), row_step), a.from(own_rows.start, 0));
         for columns in own_columns.clone().step_by(STRIP).map(|first| first..n.min(first + STRIP)) {
-            let strip = Matrix::upright(&packed[columns.start * k..], STRIP);
+            let strip = Matrix::row_major(&packed[columns.start * k..], STRIP);
             for (start, depth) in depths(k, 2 * DEPTH) {
                 let panels = Panels::in_place(strip.from(start, 0), depth, columns.len()).expect("strips are whole");
                 let epilogue = if start + depth == k { epilogue.of_columns(columns.clone()) } else { Epilogue::NONE };

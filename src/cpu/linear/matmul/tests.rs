@@ -20,7 +20,7 @@ fn check<T: Float>(p: &Product, batch: usize, threads: usize, seed: u32) {
     let epilogue = Epilogue { bias: (seed % 3 < 2).then_some(&bias[..]), relu: seed % 5 < 2 };
     let expected = finished(reference(p, batch, &a, &b), epilogue);
     assert_writes(&expected, |out| matmul(p, batch, &a, &b, epilogue, out, &Workers::new(threads)));
-    if batch == 1 && constant::repays(p) {
+    if batch == 1 && constant::is_profitable(p) {
         let mut packed = vec![T::ZERO; crate::cpu::linear::tile::Panels::<T>::packed_len(p.k, p.n)];
         constant::pack(p, &b, &mut packed);
         assert_writes(&expected, |out| constant::multiply(p, &a, &packed, epilogue, out, &Workers::new(threads)));
@@ -31,7 +31,7 @@ fn check<T: Float>(p: &Product, batch: usize, threads: usize, seed: u32) {
 fn constant_weights_of_several_blocks() {
     for (seed, (m, k, n)) in (0..).zip([(13, 401, 531), (101, 390, 35), (50, 33, 256)]) {
         let p = Product { m, k, n, transpose_a: false, transpose_b: seed == 1 };
-        assert!(constant::repays(&p));
+        assert!(constant::is_profitable(&p));
         (1..4).for_each(|threads| check::<f32>(&p, 1, threads, seed));
     }
 }

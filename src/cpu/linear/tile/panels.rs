@@ -25,13 +25,13 @@ pub struct Matrix<'a, T> {
 
 impl<'a, T> Matrix<'a, T> {
     #[inline]
-    pub fn upright(values: &'a [T], step: usize) -> Self {
+    pub fn row_major(values: &'a [T], step: usize) -> Self {
         Self { values, step, transposed: false }
     }
 
     /// Its transpose.
     #[inline]
-    pub fn turned(self) -> Self {
+    pub fn transposed(self) -> Self {
         Self { transposed: !self.transposed, ..self }
     }
 
@@ -105,17 +105,17 @@ impl<'a, T: Float> Panels<'a, T> {
     }
 
     /// Copies a matrix so that each panel is contiguous.
-    pub fn pack(matrix: Matrix<T>, depth: usize, width: usize, room: &'a mut [T]) -> Self {
+    pub fn pack(matrix: Matrix<T>, depth: usize, width: usize, scratch: &'a mut [T]) -> Self {
         let lanes = lane_count::<T>();
         let (count, rest) = cut::<T>(width);
         if matrix.transposed && (1..=SHALLOW).contains(&depth) && width >= lanes {
-            let (step, room) = (width.next_multiple_of(lanes), &mut room[..Self::packed_len(depth, width)]);
-            transpose(matrix.values, matrix.step, Target::new(room, step).part(0..depth, 0..width));
-            return Self::in_place(Matrix { values: room, step, transposed: false }, depth, width)
-                .expect("it is upright");
+            let (step, scratch) = (width.next_multiple_of(lanes), &mut scratch[..Self::packed_len(depth, width)]);
+            transpose(matrix.values, matrix.step, Target::new(scratch, step).part(0..depth, 0..width));
+            return Self::in_place(Matrix { values: scratch, step, transposed: false }, depth, width)
+                .expect("it is row-major");
         }
         let (step, tail_step) = (panel_width::<T>(), rest.next_multiple_of(lanes));
-        let (body, tail) = room[..Self::packed_len(depth, width)].split_at_mut(count * depth * step);
+        let (body, tail) = scratch[..Self::packed_len(depth, width)].split_at_mut(count * depth * step);
         if depth > 0 && matrix.transposed {
             if rest < lanes {
                 tail.fill(T::ZERO);
@@ -130,14 +130,14 @@ impl<'a, T: Float> Panels<'a, T> {
         } else if depth > 0 {
             vectorized!(simd => copy_panels(Lanes::new(simd), matrix, depth, (count, body), (rest, tail)));
         }
-        Self::packed(depth, width, room)
+        Self::packed(depth, width, scratch)
     }
 
-    /// What [`Self::pack`] left in `room`, for a matrix that is upright or deep.
+    /// What [`Self::pack`] left in `scratch`, for a matrix that is row-major or deep.
     #[inline]
-    pub fn packed(depth: usize, width: usize, room: &'a [T]) -> Self {
+    pub fn packed(depth: usize, width: usize, scratch: &'a [T]) -> Self {
         let ((count, rest), step) = (cut::<T>(width), panel_width::<T>());
-        let (body, tail) = room[..Self::packed_len(depth, width)].split_at(count * depth * step);
+        let (body, tail) = scratch[..Self::packed_len(depth, width)].split_at(count * depth * step);
         let tail_step = rest.next_multiple_of(lane_count::<T>());
         Self {
             body: Strips { values: body, count, width: step, pitch: depth * step, step },

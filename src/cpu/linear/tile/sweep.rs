@@ -45,14 +45,14 @@ pub fn multiply<T: Float>(
     if let (Some(last_run), 1..) = (left.runs.iter().max(), left.run_len) {
         assert!(last.left + last_run + (left.run_len - 1) * left.step < left.values.len());
     }
-    let ((height, room), (out, out_step)) = (out.size(), out.raw());
+    let ((height, out_width), (out, out_step)) = (out.size(), out.raw());
     for (strips, first) in [(&right.body, 0), (&right.tail, right.body.count * right.body.width)] {
         if strips.count == 0 {
             continue;
         }
         let Strips { values, count, width, pitch, step } = *strips;
         assert!(depth == 0 || (count - 1) * pitch + (depth - 1) * step + width.max(lanes) <= values.len());
-        assert!(last.out < height && first + count * width <= room);
+        assert!(last.out < height && first + count * width <= out_width);
         let epilogue = epilogue.of_columns(first..first + count * width);
         let job = Job { left, strips, accumulate, epilogue, out: out.wrapping_add(first), out_step };
         match (left.rows.len(), width.div_ceil(lanes)) {

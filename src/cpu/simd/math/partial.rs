@@ -14,18 +14,18 @@ const LARGEST_ANGLE: f64 = 1e6;
 /// Within 2 ulp.
 #[inline(always)]
 pub fn sin<S: Simd, T: Float>(x: T) -> T {
-    if x == T::ZERO { x } else { turned_sin::<S, T>(x, 0) }
+    if x == T::ZERO { x } else { shifted_sin::<S, T>(x, 0) }
 }
 
 /// Within 2 ulp.
 #[inline(always)]
 pub fn cos<S: Simd, T: Float>(x: T) -> T {
-    turned_sin::<S, T>(x, 1)
+    shifted_sin::<S, T>(x, 1)
 }
 
 /// The sine of `x` and some quarter turns, by Cody and Waite's reduction.
 #[inline(always)]
-fn turned_sin<S: Simd, T: Float>(x: T, quarters: u32) -> T {
+fn shifted_sin<S: Simd, T: Float>(x: T, quarters: u32) -> T {
     let biased = x.fma::<S>(T::from_f64(FRAC_2_PI), rounder(quarters));
     let (n, wide): (f64, f64) = ((biased - rounder(quarters)).convert(), x.convert());
     let [first, second, third, fourth] = QUARTER_TURN;

@@ -41,7 +41,7 @@ impl<T: Float> Correlation<'_, T> {
                 (Some(tiling), Some(Prepared { form: Form::Winograd, values })) => {
                     winograd::correlate_transformed(&tiling, x, values, epilogue, out, workers)?
                 }
-                (Some(tiling), None) if tiling.pays(false) => {
+                (Some(tiling), None) if tiling.is_profitable(false) => {
                     winograd::correlate(&tiling, x, self.filter, epilogue, out, workers)?
                 }
                 _ => false,
@@ -54,12 +54,12 @@ impl<T: Float> Correlation<'_, T> {
         let lanes = lane_count::<T>();
         let (pixels, depth) = (batch * rows.output * columns.output, rows.taps * columns.taps * channels);
         let tasks = workers.tasks_for((pixels * filters.div_ceil(lanes)).saturating_mul(depth + 8) / 2);
-        let mut room;
+        let mut scratch;
         let panels = if let Some(Prepared { form: Form::Packed, values }) = self.prepared {
             Panels::packed(depth, filters, values)
         } else {
-            room = Scratch::new(Panels::<T>::packed_len(depth, filters))?;
-            Panels::pack(Matrix::upright(self.filter, filters), depth, filters, &mut room)
+            scratch = Scratch::new(Panels::<T>::packed_len(depth, filters))?;
+            Panels::pack(Matrix::row_major(self.filter, filters), depth, filters, &mut scratch)
         };
         // Where filters outnumber pixels, each thread takes some filters, and so fetches only those.
         let threads = workers.threads().min(tasks);

@@ -35,7 +35,7 @@ pub struct Prepared<'a, T> {
 
 /// The best form for a filter that is prepared only once, and its length.
 pub fn form_for<T: Float>(it: &Convolution) -> (Form, usize) {
-    match tiling(it).filter(|tiling| it.winograd && tiling.pays(true)) {
+    match tiling(it).filter(|tiling| it.winograd && tiling.is_profitable(true)) {
         Some(tiling) => (Form::Winograd, winograd::transformed_len::<T>(&tiling)),
         None => (Form::Packed, Panels::<T>::packed_len(it.window.taps() * it.window.channels, it.filters)),
     }
@@ -45,7 +45,7 @@ pub fn prepare<T: Float>(it: &Convolution, form: Form, filter: &[T], out: &mut [
     if let (Form::Winograd, Some(tiling)) = (form, tiling(it)) {
         return winograd::transform(&tiling, filter, out, workers);
     }
-    Panels::pack(Matrix::upright(filter, it.filters), filter.len() / it.filters, it.filters, out);
+    Panels::pack(Matrix::row_major(filter, it.filters), filter.len() / it.filters, it.filters, out);
     Ok(())
 }
 
@@ -132,7 +132,7 @@ pub fn filter_gradient<T: Float>(
         matmul(&product, 1, x, grad, Epilogue::NONE, out, workers)
     } else if const { size_of::<T>() == 4 }
         && it.winograd
-        && let Some(tiling) = tiling(it).filter(|tiling| tiling.pays(false))
+        && let Some(tiling) = tiling(it).filter(|tiling| tiling.is_profitable(false))
         && winograd::filter_gradient(&tiling, x, grad, out, workers)?
     {
         Ok(())

@@ -18,7 +18,7 @@ use crate::tensor::Scratch;
 /// What one tile reads of a band, which should stay in the first-level cache.
 const BAND_BYTES: usize = 12 << 10;
 
-/// The rows that are multiplied between two looks for an interruption.
+/// The rows that are multiplied between two interrupt checks.
 const ROWS: usize = 960;
 
 /// More bands than this are summed by halves.
@@ -46,8 +46,8 @@ pub fn filter_gradient<T: Float>(
     let packed_len = Panels::<T>::packed_len(deepest, share(filters, panel_width::<T>(), blocks, 0).len());
 
     let sum_bands = |indices: Range<usize>, sum: &mut [T]| {
-        let mut room = Scratch::new(packed_len.saturating_add(bands.padded_len()))?;
-        let (packed, padded) = room.split_at_mut(packed_len);
+        let mut scratch = Scratch::new(packed_len.saturating_add(bands.padded_len()))?;
+        let (packed, padded) = scratch.split_at_mut(packed_len);
         let offsets = bands.tap_offsets().flat_map(|tap| tap..tap + channels);
         let rows: Vec<_> = offsets.enumerate().map(|(out, left)| Row { left, out }).collect();
         let (down, step) = (bands.rows.stride * bands.pitches[1], bands.columns.stride * pitch);

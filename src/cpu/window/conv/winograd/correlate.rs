@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use pulp::Simd;
 
-use super::tiling::{FILTER_BLOCK, POSITIONS, Stack, Tiling, fetch_tile};
+use super::tiling::{FILTER_BLOCK, POSITIONS, Stack, Tiling, prefetch_tile};
 use super::transforms::{Transforms, both_axes, unrolled};
 use crate::context::Workers;
 use crate::cpu::linear::matmul::Epilogue;
@@ -40,8 +40,8 @@ pub fn transformed_len<T>(tiling: &Tiling) -> usize {
 
 pub fn transform<T: Float>(tiling: &Tiling, filter: &[T], out: &mut [T], workers: &Workers) -> Result<()> {
     let weights = Stack::new::<T>(tiling.channels, tiling.widest_block());
-    workers.for_parts(out.chunks_mut(weights.len()).zip(tiling.filter_blocks()), &|_, (room, filters)| {
-        vectorized!(simd => transform_filter(Lanes::new(simd), tiling, filter, filters.clone(), (weights, room)));
+    workers.for_parts(out.chunks_mut(weights.len()).zip(tiling.filter_blocks()), &|_, (scratch, filters)| {
+        vectorized!(simd => transform_filter(Lanes::new(simd), tiling, filter, filters.clone(), (weights, scratch)));
         Ok(())
     })
 }
@@ -76,23 +76,23 @@ pub fn correlate_transformed<T: Float>(
         let own_tiles = |block| share(count, 2, count.div_ceil(BLOCK), block);
         let most = own_tiles(0).len();
         let (inputs, products) = (Stack::new::<T>(most, tiling.channels), Stack::new::<T>(most, widest));
-        let mut room = Scratch::new(inputs.len() + products.len())?;
-        let (input_room, product_room) = room.split_at_mut(inputs.len());
+        let mut scratch = Scratch::new(inputs.len() + products.len())?;
+        let (input_scratch, product_scratch) = scratch.split_at_mut(inputs.len());
         let rows = Vec::from_iter((0..most).map(|tile| Row { left: tile * inputs.step, out: tile }));
         for tiles in (0..count.div_ceil(BLOCK)).map(own_tiles).map(|it| first + it.start..first + it.end) {
-            vectorized!(simd => tiling.transform_inputs(Lanes::new(simd), x, tiles.clone(), (inputs, input_room)));
+            vectorized!(simd => tiling.transform_inputs(Lanes::new(simd), x, tiles.clone(), (inputs, input_scratch)));
             for (filters, transformed) in blocks.iter().zip(transformed.chunks(weights.len())) {
                 workers.check()?;
                 for position in 0..POSITIONS {
-                    let (values, rows) = (&input_room[position * inputs.pitch..], &rows[..tiles.len()]);
+                    let (values, rows) = (&input_scratch[position * inputs.pitch..], &rows[..tiles.len()]);
                     let left = Left { values, rows, runs: &[0], run_len: tiling.channels, step: 1 };
                     let right = weights.panels(transformed, position, tiling.channels, filters.len());
-                    let to = Target::new(&mut product_room[position * products.pitch..], products.step);
+                    let to = Target::new(&mut product_scratch[position * products.pitch..], products.step);
                     tile::multiply(&left, &right, false, Epilogue::NONE, to);
                 }
                 let skipped = tiling.first_pixel(lines.start) * tiling.filters;
                 let block = Outputs { tiling, tiles: tiles.clone(), filters: filters.clone(), epilogue, skipped };
-                if !vectorized!(simd => block.write(Lanes::new(simd), (products, product_room), out)) {
+                if !vectorized!(simd => block.write(Lanes::new(simd), (products, product_scratch), out)) {
                     finite.store(false, Relaxed);
                 }
             }
@@ -130,13 +130,13 @@ fn transform_filter<S: Simd, T: Float>(
     tiling: &Tiling,
     filter: &[T],
     filters: Range<usize>,
-    (stack, room): (Stack, &mut [T]),
+    (stack, scratch): (Stack, &mut [T]),
 ) {
     let (it, per_tap) = (Transforms(lanes), tiling.channels * tiling.filters);
     for channel in 0..tiling.channels {
         for start in lanes.starts(filters.len()) {
             let from = &filter[channel * tiling.filters + filters.start + start..];
-            let to = &mut room[channel * stack.step + start..];
+            let to = &mut scratch[channel * stack.step + start..];
             both_axes!(it.filter, 3 => 6, |r, c| lanes.load(&from[(3 * r + c) * per_tap..]), |value| {
                 lanes.store(&mut to[(6 * r + c) * stack.pitch..], value)
             });
@@ -167,7 +167,7 @@ impl<T: Float> Outputs<'_, T> {
                 let (from, filter) = (&products[tile * stack.step + start..], self.filters.start + start);
                 let bias = if let Some(bias) = self.epilogue.bias { lanes.load(&bias[filter..]) } else { lanes.zero() };
                 let out = &mut out[filter..];
-                fetch_tile(out, (rows[0] - self.skipped, columns[0]), line, self.tiling.filters);
+                prefetch_tile(out, (rows[0] - self.skipped, columns[0]), line, self.tiling.filters);
                 both_axes!(it.output, 6 => 4, |r, c| lanes.load(&from[(6 * r + c) * stack.pitch..]), |sum| {
                     zeros[c] = lanes.mul_add(sum, lanes.zero(), zeros[c]);
                     let sum = lanes.add(sum, bias);

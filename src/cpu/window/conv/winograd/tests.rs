@@ -53,7 +53,7 @@ fn span(input: usize, pad_before: usize, pad_after: usize) -> Span {
 }
 
 fn is_tiled(w: &Window, filters: usize) -> bool {
-    Tiling::new(w.batch, w.rows.into(), w.columns.into(), w.channels, filters).is_some_and(|it| it.pays(false))
+    Tiling::new(w.batch, w.rows.into(), w.columns.into(), w.channels, filters).is_some_and(|it| it.is_profitable(false))
 }
 
 proptest! {

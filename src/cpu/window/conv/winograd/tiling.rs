@@ -49,7 +49,7 @@ impl Tiling {
 
     /// A tile costs about as much as eight pixels do directly. Transforming the filter costs as much as 128, and
     /// fetching one that was transformed beforehand half of that.
-    pub fn pays(&self, is_prepared: bool) -> bool {
+    pub fn is_profitable(&self, is_prepared: bool) -> bool {
         8 * self.count() + (if is_prepared { 64 } else { 128 }) < self.batch * self.rows.output * self.columns.output
     }
 
@@ -108,7 +108,7 @@ impl Tiling {
         lanes: Lanes<S, T>,
         x: &[T],
         tiles: Range<usize>,
-        (stack, room): (Stack, &mut [T]),
+        (stack, scratch): (Stack, &mut [T]),
     ) {
         let (it, height, width) = (Transforms(lanes), self.rows.input, self.columns.input);
         let line = width * self.channels;
@@ -116,8 +116,8 @@ impl Tiling {
             let rows: [_; 6] = offsets(row.wrapping_add_signed(self.rows.origin), height, image * height * line, line);
             let columns: [_; 6] = offsets(column.wrapping_add_signed(self.columns.origin), width, 0, self.channels);
             for channel in lanes.starts(self.channels) {
-                let (x, to) = (&x[channel..], &mut room[tile * stack.step + channel..]);
-                fetch_tile(x, (rows[2], columns[1]), line, self.channels);
+                let (x, to) = (&x[channel..], &mut scratch[tile * stack.step + channel..]);
+                prefetch_tile(x, (rows[2], columns[1]), line, self.channels);
                 both_axes!(it.input, 6 => 6, |r, c| lanes.load_or_zero(x, rows[r] + columns[c]), |value| {
                     lanes.store(&mut to[(6 * r + c) * stack.pitch..], value)
                 });
@@ -126,9 +126,9 @@ impl Tiling {
     }
 }
 
-/// Fetches a vector of each of the 4x4 pixels that lie a tile below a row and a column.
+/// Prefetches a vector of each of the 4x4 pixels that lie a tile below a row and a column.
 #[inline(always)]
-pub fn fetch_tile<T>(values: &[T], (row, column): (usize, usize), line: usize, pixel: usize) {
+pub fn prefetch_tile<T>(values: &[T], (row, column): (usize, usize), line: usize, pixel: usize) {
     let first = values.as_ptr().wrapping_add(row + column);
     for r in 4..8 {
         (0..4).for_each(|c| prefetch_far(first.wrapping_add(r * line + c * pixel)));

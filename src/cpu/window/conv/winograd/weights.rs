@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use pulp::Simd;
 
-use super::tiling::{POSITIONS, Stack, Tiling, fetch_tile};
+use super::tiling::{POSITIONS, Stack, Tiling, prefetch_tile};
 use super::transforms::{Transforms, both_axes, unrolled};
 use crate::context::Workers;
 use crate::cpu::linear::matmul::Epilogue;
@@ -53,28 +53,28 @@ fn sum_tiles<T: Float>(
     let (most, widest) = (own_tiles(0).len(), tiling.widest_block());
     let (inputs, grads) = (Stack::spread::<T>(most, tiling.channels), Stack::new::<T>(most, widest));
     let products = Stack::new::<T>(CHANNELS, widest);
-    let mut room = Scratch::new(inputs.len() + grads.len() + products.len())?;
-    let (input_room, room) = room.split_at_mut(inputs.len());
-    let (grad_room, product_room) = room.split_at_mut(grads.len());
+    let mut scratch = Scratch::new(inputs.len() + grads.len() + products.len())?;
+    let (input_scratch, scratch) = scratch.split_at_mut(inputs.len());
+    let (grad_scratch, product_scratch) = scratch.split_at_mut(grads.len());
     let rows: [Row; CHANNELS] = std::array::from_fn(|channel| Row { left: channel, out: channel });
     sum.fill(T::ZERO);
     for tiles in (0..all.len().div_ceil(BLOCK)).map(own_tiles).map(|it| all.start + it.start..all.start + it.end) {
-        vectorized!(simd => tiling.transform_inputs(Lanes::new(simd), x, tiles.clone(), (inputs, input_room)));
+        vectorized!(simd => tiling.transform_inputs(Lanes::new(simd), x, tiles.clone(), (inputs, input_scratch)));
         for filters in tiling.filter_blocks() {
             workers.check()?;
             let (grad, width) = (&grad[filters.start..], filters.len());
-            vectorized!(simd => transform_grads(Lanes::new(simd), tiling, grad, tiles.clone(), width, (grads, grad_room)));
+            vectorized!(simd => transform_grads(Lanes::new(simd), tiling, grad, tiles.clone(), width, (grads, grad_scratch)));
             for first in (0..tiling.channels).step_by(CHANNELS) {
                 let rows = &rows[..CHANNELS.min(tiling.channels - first)];
                 for position in 0..POSITIONS {
-                    let values = &input_room[position * inputs.pitch + first..];
+                    let values = &input_scratch[position * inputs.pitch + first..];
                     let left = Left { values, rows, runs: &[0], run_len: tiles.len(), step: inputs.step };
-                    let right = grads.panels(grad_room, position, tiles.len(), width);
-                    let to = Target::new(&mut product_room[position * products.pitch..], products.step);
+                    let right = grads.panels(grad_scratch, position, tiles.len(), width);
+                    let to = Target::new(&mut product_scratch[position * products.pitch..], products.step);
                     tile::multiply(&left, &right, false, Epilogue::NONE, to);
                 }
                 let (sum, size) = (&mut sum[first * tiling.filters + filters.start..], (rows.len(), width));
-                vectorized!(simd => add_taps(Lanes::new(simd), tiling, (products, product_room), size, sum));
+                vectorized!(simd => add_taps(Lanes::new(simd), tiling, (products, product_scratch), size, sum));
             }
         }
     }
@@ -88,14 +88,14 @@ fn transform_grads<S: Simd, T: Float>(
     grad: &[T],
     tiles: Range<usize>,
     width: usize,
-    (stack, room): (Stack, &mut [T]),
+    (stack, scratch): (Stack, &mut [T]),
 ) {
     let it = Transforms(lanes);
     for (tile, corner) in tiling.corners(tiles).enumerate() {
         let (rows, columns) = tiling.outputs(corner);
         for start in lanes.starts(width) {
-            let (grad, to) = (&grad[start..], &mut room[tile * stack.step + start..]);
-            fetch_tile(grad, (rows[0], columns[0]), tiling.columns.output * tiling.filters, tiling.filters);
+            let (grad, to) = (&grad[start..], &mut scratch[tile * stack.step + start..]);
+            prefetch_tile(grad, (rows[0], columns[0]), tiling.columns.output * tiling.filters, tiling.filters);
             both_axes!(it.output_gradient, 4 => 6, |r, c| lanes.load_or_zero(grad, rows[r] + columns[c]), |value| {
                 lanes.store(&mut to[(6 * r + c) * stack.pitch..], value)
             });
