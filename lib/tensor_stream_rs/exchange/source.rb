@@ -9,7 +9,7 @@ module TensorStreamRs
       TEXT = /\A(?!#{GRAPH})(\xEF\xBB\xBF)?\s*(#|(node|versions|library)\b)/n
 
       class << self
-        # @yieldparam definition [Definition] any complaint that the block makes about it names the file
+        # @yieldparam definition [Definition] any error that the block raises about it names the file
         def open(source)
           if source.respond_to?(:read) && !(source.respond_to?(:to_path) && source.to_path && File.file?(source))
             return yield read(source.read.to_s.b)

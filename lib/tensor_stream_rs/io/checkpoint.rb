@@ -12,7 +12,7 @@ module TensorStreamRs
         tensors = names.to_h do |name|
           [name, store.tensor(name) || raise(TensorStream::ValueError, "cannot save variable #{name}, which is not initialized")]
         end
-        if quick?(path)
+        if safetensors?(path)
           SafetensorsFile.write(path, tensors)
         else
           YamlFile.write(path, tensors.to_h { |name, tensor| [name, tensor.cast(type_of(declared[name], tensor))] })
@@ -55,7 +55,7 @@ module TensorStreamRs
         choose = lambda do |saved, marked|
           SavedNames.match(graph, types.keys, saved, marked:).tap { |matched| check_matches(path, types.keys, saved, matched, strict) }
         end
-        Files.reading(path) { |file| quick?(file) ? SafetensorsFile.read(file, &choose) : YamlFile.read(file, types, &choose) }
+        Files.reading(path) { |file| safetensors?(file) ? SafetensorsFile.read(file, &choose) : YamlFile.read(file, types, &choose) }
       end
 
       def check_matches(path, names, saved, matched, strict)
@@ -80,7 +80,7 @@ module TensorStreamRs
         end
       end
 
-      def quick?(path) = Files.path(path).end_with?(".safetensors")
+      def safetensors?(path) = Files.path(path).end_with?(".safetensors")
 
       # TensorStream declares a variable float32 unless it is told otherwise, even one that holds strings or booleans.
       def type_of(variable, value)

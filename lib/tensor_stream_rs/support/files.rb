@@ -24,7 +24,7 @@ module TensorStreamRs
       raise FormatError, "it names the file #{name.inspect[0, 80]}, which is outside its folder"
     end
 
-    # Yields the path as a String, and names the file in any complaint about its contents.
+    # Yields the path as a String, and names the file in any error about its contents.
     def self.reading(path)
       path = self.path(path)
       begin

@@ -17,7 +17,7 @@ module TensorStreamRs
           @nodes = graph.fetch(:node, []).to_h { |node| [node.fetch(:name, ""), node] }
           raise FormatError, "two of its nodes have one name" if @nodes.size < graph.fetch(:node, []).size
 
-          results = results()
+          results = unread_nodes
           needed = Traversal.postorder(results) { |node| sources(node).map { |name, _| named(name) } }.keys
           kinds = needed.group_by { |node| {"Placeholder" => :inputs, "Const" => :weights}.fetch(node[:op], :nodes) }
           counts = needed.flat_map { |node| sources(node) }.group_by(&:first).transform_values { |reads| reads.map(&:last).max + 1 }
@@ -32,7 +32,7 @@ module TensorStreamRs
 
         private
 
-        def results
+        def unread_nodes
           read = @nodes.values.flat_map { |node| node.fetch(:input, []) }.to_set { |input| input.b.delete_prefix("^").sub(/:\d+\z/, "") }
           unread = @nodes.reject { |name, node| read.include?(name.b) || NO_RESULTS.include?(node[:op]) }.values
           unread.empty? ? raise(FormatError, "it is neither an ONNX model nor a graph with an output") : unread

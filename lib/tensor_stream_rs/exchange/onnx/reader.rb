@@ -36,7 +36,7 @@ module TensorStreamRs
         def op_name(message, key) = [domain(message), message.fetch(key, ""), message.fetch(:overload, "")].reject(&:empty?).join(".")
 
         def body(graph, opsets)
-          weights = graph.fetch(:initializer, []).to_h { |tensor| [tensor.fetch(:name, ""), lacking { @tensors.read(tensor) }] }
+          weights = graph.fetch(:initializer, []).to_h { |tensor| [tensor.fetch(:name, ""), or_unsupported { @tensors.read(tensor) }] }
           graph.fetch(:sparse_initializer, []).each do |sparse|
             weights[sparse.dig(:values, :name)] = Unsupported.new("sparse initializers")
           end
@@ -52,7 +52,7 @@ module TensorStreamRs
 
         def port(info)
           tensor = info.dig(:type, :tensor_type)
-          type = tensor ? lacking { Onnx.dtype(tensor.fetch(:elem_type, 0)) } : Unsupported.new("inputs and outputs that are not tensors")
+          type = tensor ? or_unsupported { Onnx.dtype(tensor.fetch(:elem_type, 0)) } : Unsupported.new("inputs and outputs that are not tensors")
           shape = tensor&.dig(:shape)&.fetch(:dim, [])&.map { |dim| (dim[:dim_value] in 0..) ? dim[:dim_value] : dim[:dim_param] }
           Port.new(name: info.fetch(:name, ""), type:, shape:)
         end
@@ -65,7 +65,7 @@ module TensorStreamRs
           end
         end
 
-        def attributes(list, opsets) = list.to_a.to_h { |attribute| [attribute.fetch(:name, ""), lacking { attribute(attribute, opsets) }] }
+        def attributes(list, opsets) = list.to_a.to_h { |attribute| [attribute.fetch(:name, ""), or_unsupported { attribute(attribute, opsets) }] }
 
         def attribute(message, opsets)
           return Reference.new(message[:ref_attr_name]) unless message.fetch(:ref_attr_name, "").empty?
@@ -79,7 +79,7 @@ module TensorStreamRs
           end
         end
 
-        def lacking
+        def or_unsupported
           yield
         rescue Unsupported => lack
           lack

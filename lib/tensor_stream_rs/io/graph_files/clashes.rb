@@ -6,7 +6,7 @@ module TensorStreamRs
     # looking that name up finds the other model. That is harmless only for the inner nodes that nobody named.
     module Clashes
       # Initializers, savers and unread values end in these ops, which are no outputs of a model.
-      UPKEEP = %w[assign const flow_group no_op restore_ts save_ts variable_v2].freeze
+      NOT_OUTPUTS = %w[assign const flow_group no_op restore_ts save_ts variable_v2].freeze
 
       class << self
         # @return [String, nil] a variable of the file that the graph already has
@@ -55,7 +55,7 @@ module TensorStreamRs
           return false if attrs[:internal] || name == "ts_filename"
           return true if op == "placeholder" || (attrs[:name] && !automatic?(name, op))
 
-          !read.include?(name) && !UPKEEP.include?(op)
+          !read.include?(name) && !NOT_OUTPUTS.include?(op)
         end
       end
     end

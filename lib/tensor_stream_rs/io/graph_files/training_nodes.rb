@@ -4,7 +4,7 @@ module TensorStreamRs
   module GraphFiles
     # The nodes of a loaded graph that serve only to train, initialize or save it.
     class TrainingNodes
-      UPKEEP = %i[assign restore_ts save_ts].freeze
+      STATE_OPS = %i[assign restore_ts save_ts].freeze
       # A file marks gradients only by name. The second form of each is TensorStream's own.
       BACKWARD = %r{(\A|/)(gradients(_\d+)?|gradient_wrt_[^/]*)/}
       PARTIAL_GRADIENT = %r{(\A|/)(gradients(_\d+)?/.*_grad|gradient_wrt_[^/]*)/}
@@ -24,7 +24,7 @@ module TensorStreamRs
 
       # A loss stays, as does a gradient that something other than an optimizer reads.
       def all
-        dropped = with_readers(@updates + @nodes.select { |node| UPKEEP.include?(node.operation) })
+        dropped = with_readers(@updates + @nodes.select { |node| STATE_OPS.include?(node.operation) })
         forward = forward_nodes
         @nodes.reverse_each do |node|
           readers = @readers.of(node)

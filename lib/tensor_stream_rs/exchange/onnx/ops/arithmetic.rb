@@ -19,14 +19,10 @@ module TensorStreamRs
         define(name.to_s) { |first, *others| others.reduce(first) { |all, x| map(operation, all, x) } }
       end
 
-      define("Add") { |a, b| written_layer_norm(a, b) || a + b }
-      define("Mul") { |a, b| written_gelu(a, b) || a * b }
+      define("Add") { |a, b| fused_layer_norm(a, b) || a + b }
+      define("Mul") { |a, b| fused_gelu(a, b) || a * b }
 
-      define "Log" do |x|
-        terms, *axes = x.made_by("ReduceSum")&.inputs
-        powers = terms&.made_by("Exp")
-        powers ? run("ReduceLogSumExp", powers.inputs + axes, x.origin.attributes) : map(:log, x)
-      end
+      define("Log") { |x| fused_log_sum_exp(x) || map(:log, x) }
 
       define("Mean") { |first, *others| others.reduce(first, :+) / (others.size + 1) }
 

@@ -14,9 +14,9 @@ module TensorStreamRs
           before, after = pair.fetch(0), pair.fetch(1)
           next grown if [before.known, after.known] == [0, 0]
 
-          cropped = cropped(grown, axis, before, after)
-          length = cropped.size(axis)
-          cropped.take(axis, source_of(range(-map(:max, before, 0), length + map(:max, after, 0)), length, mode))
+          kept = cropped(grown, axis, before, after)
+          length = kept.size(axis)
+          kept.take(axis, source_of(range(-map(:max, before, 0), length + map(:max, after, 0)), length, mode))
         end
       end
 
