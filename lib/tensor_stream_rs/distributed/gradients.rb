@@ -69,8 +69,8 @@ module TensorStreamRs
 
       def flush(members)
         gradients = members.map { |at| @pairs[at][0] }
-        flat = gradients.map { |gradient| TensorStream.reshape(gradient, [-1]) } unless members.one?
-        number = transfer(flat ? TensorStream.concat(flat, 0) : gradients.fetch(0), "sum", members)
+        bucket = members.one? ? gradients.fetch(0) : TensorStream.concat(gradients.map { |gradient| TensorStream.reshape(gradient, [-1]) }, 0)
+        number = transfer(bucket, "sum", members)
         first = 0
         members.each do |at|
           start, count = first, elements(at).to_i

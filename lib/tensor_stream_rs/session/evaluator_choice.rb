@@ -22,10 +22,10 @@ module TensorStreamRs
 
       class_name = camelize(name.to_s)
       if class_name.match?(/\A(?!Base)[A-Z]\w*Evaluator\z/) && TensorStream::Evaluator.const_defined?(class_name, false)
-        found = TensorStream::Evaluator.const_get(class_name, false)
+        return TensorStream::Evaluator.const_get(class_name, false)
       end
-      found ||
-        raise(TensorStream::ValueError, "unknown evaluator #{name.inspect}; known: #{known.keys.map { |key| "#{key}_evaluator" }.join(", ")}")
+
+      raise TensorStream::ValueError, "unknown evaluator #{name.inspect}; known: #{known.keys.map { |key| "#{key}_evaluator" }.join(", ")}"
     end
 
     TensorStream::EvaluatorUtils.singleton_class.prepend(self)

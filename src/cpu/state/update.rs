@@ -38,7 +38,7 @@ pub enum Others {
     /// They take a step with a gradient of zero.
     Move,
     Skip,
-    /// So does a listed row whose gradient is all zeros.
+    /// They are skipped, and so is a listed row whose gradient is all zeros.
     SkipWithZeros,
 }
 

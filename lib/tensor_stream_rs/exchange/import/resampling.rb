@@ -74,8 +74,8 @@ module TensorStreamRs
         share = if @radius == 1
           distance.complement
         else
-          near = (distance * (a + 2) - (a + 3)) * distance * distance + 1
-          where(distance <= 1, near, (((distance - 5) * distance + 8) * distance - 4) * a)
+          main_lobe = (distance * (a + 2) - (a + 3)) * distance * distance + 1
+          where(distance <= 1, main_lobe, (((distance - 5) * distance + 8) * distance - 4) * a)
         end
         near = distance < @radius
         where(@exclude_outside ? near & (tap >= 0) & (tap < length) : near, share, 0)

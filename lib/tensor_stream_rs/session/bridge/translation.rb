@@ -64,10 +64,10 @@ module TensorStreamRs
 
       # An optimizer's gradient that is made of the ranks' rows. Their number is not known while planning, so the engine cannot see that it is sparse.
       def gathered_rows(node)
-        if Traits[node.operation].updates
-          node.inputs.find do |input|
-            input&.operation == :gather_grad && input.inputs[0].operation == :collective_wait && input.options[:axis].eql?(0)
-          end
+        return unless Traits[node.operation].updates
+
+        node.inputs.find do |input|
+          input&.operation == :gather_grad && input.inputs[0].operation == :collective_wait && input.options[:axis].eql?(0)
         end
       end
 

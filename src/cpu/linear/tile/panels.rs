@@ -111,8 +111,7 @@ impl<'a, T: Float> Panels<'a, T> {
         if matrix.transposed && (1..=SHALLOW).contains(&depth) && width >= lanes {
             let (step, scratch) = (width.next_multiple_of(lanes), &mut scratch[..Self::packed_len(depth, width)]);
             transpose(matrix.values, matrix.step, Target::new(scratch, step).part(0..depth, 0..width));
-            return Self::in_place(Matrix { values: scratch, step, transposed: false }, depth, width)
-                .expect("it is row-major");
+            return Self::in_place(Matrix::row_major(scratch, step), depth, width).expect("it is row-major");
         }
         let (step, tail_step) = (panel_width::<T>(), rest.next_multiple_of(lanes));
         let (body, tail) = scratch[..Self::packed_len(depth, width)].split_at_mut(count * depth * step);

@@ -60,7 +60,7 @@ pub fn filter_gradient<T: Float>(
             (0..images).for_each(|image| runs.extend((0..height).map(|row| image * bands.pitches[0] + row * down)));
             let first = (band.images.start * w.rows.output + band.rows.start) * w.columns.output + band.columns.start;
             for range in (0..blocks).map(|block| share(filters, panel_width::<T>(), blocks, block)) {
-                let grad = Matrix { values: grad, step: filters, transposed: false }.from(first, range.start);
+                let grad = Matrix::row_major(grad, filters).from(first, range.start);
                 let in_place = Panels::in_place(grad, runs.len() * width, range.len())
                     .filter(|_| filters <= panel_width::<T>() + lanes);
                 let panels = in_place.unwrap_or_else(|| Panels::pack(grad, runs.len() * width, range.len(), packed));

@@ -171,7 +171,7 @@ impl Stack {
 
     /// A position's matrix, as the right operand of a product.
     pub fn panels<'a, T: Float>(&self, values: &'a [T], position: usize, rows: usize, width: usize) -> Panels<'a, T> {
-        let matrix = Matrix { values: &values[position * self.pitch..], step: self.step, transposed: false };
+        let matrix = Matrix::row_major(&values[position * self.pitch..], self.step);
         Panels::in_place(matrix, rows, width).expect("it is at least a vector wide")
     }
 }
