@@ -23,12 +23,10 @@ RSpec.describe "random graphs" do
     it "are the same with each pass off, with seed #{seed}", numerics: seed.even? ? :ruby : :tensorflow do
       graph = RandomGraph.new(seed, portable: false)
       error = seed.even? ? 1e-9 : 1e-4
-      warnings do
-        wanted = with_settings(disabled_passes: passes) { history(graph, :rust_evaluator) }
-        [[], *passes].each do |off|
-          have = with_settings(disabled_passes: off) { history(graph, :rust_evaluator) }
-          expect([off, have]).to be_values([off, wanted], relative: error, absolute: error)
-        end
+      wanted = with_settings(disabled_passes: passes) { history(graph, :rust_evaluator) }
+      [[], *passes].each do |off|
+        have = with_settings(disabled_passes: off) { history(graph, :rust_evaluator) }
+        expect([off, have]).to be_values([off, wanted], relative: error, absolute: error)
       end
     end
   end

@@ -3,7 +3,7 @@
 RSpec.describe "the same seeded training on both evaluators" do
   include Graphs
 
-  def weights(*shape) = tf.variable(tf.truncated_normal(shape, stddev: 0.4))
+  def weights(*shape) = tf.variable(tf.random_normal(shape, stddev: 0.4))
 
   def mlp(x) = tf.matmul(tf.nn.dropout(tf.nn.relu(tf.matmul(x, weights(16, 6)) + weights(6)), 0.9), weights(6, 3))
 
@@ -20,10 +20,10 @@ RSpec.describe "the same seeded training on both evaluators" do
     feed_dict = {x => Array.new(4) { Array.new(16) { random.rand - 0.5 } }, y => Array.new(4) { |row| [1.0, 0.0, 0.0].rotate(row) }}
     loss = tf.reduce_mean(tf.nn.softmax_cross_entropy_with_logits(logits: send(model, x), labels: y))
     step = tf::Train.const_get(optimizer).new(0.1).minimize(loss)
-    losses, in_ruby, kernels = nil
-    warnings do
-      session = started(evaluator)
-      in_ruby = ops_run_in_ruby { kernels = TensorStreamRs.profile { losses = Array.new(6) { session.run(loss, step, feed_dict:).first } }.rows }
+    session = started(evaluator)
+    losses = kernels = nil
+    in_ruby = ops_run_in_ruby do
+      kernels = TensorStreamRs.profile { losses = Array.new(6) { session.run(loss, step, feed_dict:).first } }.rows
     end
     [losses, in_ruby, kernels.map { |row| row.step.kernel }]
   end

@@ -47,7 +47,6 @@ RSpec.describe "static shapes of generated graphs" do
 
   it "never contradicts the engine" do
     session = tf.session(:rust_evaluator)
-    allow(TensorStreamRs::Differences).to receive(:warn_once)
     known = 0
     150.times do
       feeds.clear

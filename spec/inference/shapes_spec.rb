@@ -54,7 +54,7 @@ RSpec.describe "static shapes" do
     "tf.split(x(nil, 8), 4, axis: 1)[3]" => [nil, 2],
     "tf.split(x(nil, 8), [3, -1], axis: -1)[1]" => [nil, 5],
     "tf.tile(x(nil, 2), [2, 3])" => [nil, 6],
-    "tf.tile(x(2, 2), [1, 0])" => nil,
+    "tf.tile(x(2, 2), [1, 0])" => [2, 0],
     "tf.pad(x(nil, 100_000, 100_000), [[0, 0], [1, 2], [0, 1]])" => [nil, 100_003, 100_001],
     "tf.gather(x(5, 6, 7), ints(nil, 2), axis: -2)" => [5, nil, 2, 7],
     "tf.slice(x(5, 6), [1, 2], [2, -1])" => [2, 4],

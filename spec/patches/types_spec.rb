@@ -100,12 +100,9 @@ RSpec.describe "declared types and literals" do
         script = <<~RUBY
           #{loading}
           p [7 / 2, 7.0 / 2, 7 % 4, 2**3, [1] + [2], (6 / 2.t).run, ([6.0] / 4.0.t).run, (0.5 * 3.t).run, (6.0 / 2.0.t).run]
-          TensorStreamRs.numerics = :tensorflow
-          p (6.0 / 2.0.t).run
         RUBY
-        output, warnings, = Open3.capture3(Gem.ruby, "-I", File.expand_path("../../lib", __dir__), "-e", script)
-        expect(output).to eq("[3, 3.5, 3, 8, [1, 2], 3, [1.5], 1.5, 12.0]\n3.0\n")
-        expect(warnings).to include("Float / tensor multiplies")
+        output, = Open3.capture2e(Gem.ruby, "-I", File.expand_path("../../lib", __dir__), "-e", script)
+        expect(output).to eq("[3, 3.5, 3, 8, [1, 2], 3, [1.5], 1.5, 3.0]\n")
       end
     end
   end

@@ -32,7 +32,7 @@ RSpec.describe "placement" do
     v = tf.variable([2.0])
     step = tf.device("/ts:ruby") { tf::Train::AdamOptimizer.new(0.5).minimize(v * v) }
     session = started(nil)
-    warnings { expect(ops_run_in_ruby { session.run(step) }).to include(:apply_adam) }
+    expect(ops_run_in_ruby { session.run(step) }).to include(:apply_adam)
     expect(session.run(v)).to be_values([1.5])
   end
 
@@ -41,7 +41,7 @@ RSpec.describe "placement" do
     expect(in_ruby([tf.device("/ts:ruby") { v.assign(4.0) }, v * 2.0], [4.0, 8.0])).to eq([:assign])
   end
 
-  it "keeps the types of values that pass through Ruby" do
+  it "keeps the types of values that pass through Ruby", numerics: :tensorflow do
     x = tf.device("/ts:ruby") { tf.reshape(c([200], dtype: :uint8), []) }
     in_ruby([x + x, tf.device("/ts:ruby") { tf.split(c([[1, 2]]), 2, axis: 1) }[1] * 2], [144, [[4]]])
   end

@@ -111,6 +111,11 @@ impl<'a> Builder<'a> {
         Tensor::new(&val.shape, self.values[val.id as usize].constant.clone()?).ok()
     }
 
+    /// As [`Self::known`]. While the elements are unknown this fails, and the op runs later.
+    pub fn elements(&self, val: &Val) -> Result<Tensor> {
+        self.known(val).ok_or_else(|| crate::error!(DependsOnData, "its result's type or shape depends on data"))
+    }
+
     pub fn producer(&self, val: &Val) -> Option<&Instruction> {
         self.values[val.id as usize].producer.map(|position| &self.instructions[position])
     }

@@ -12,7 +12,7 @@ pub mod world;
 
 pub use callback::{Callback, Datum, Purpose};
 pub use claim::Claim;
-pub use numerics::{Difference, Differences, Numerics};
+pub use numerics::Numerics;
 pub use variable::Variable;
 pub use workers::Workers;
 
@@ -21,7 +21,6 @@ pub struct Context<'a> {
     pub workers: Workers,
     pub numerics: Numerics,
     pub random: random::Sources<'a>,
-    pub differences: Differences,
     pub callback: Option<&'a dyn Callback>,
     pub loop_limit: u64,
 }
@@ -33,17 +32,8 @@ impl Context<'_> {
             workers: Workers::new(1),
             numerics,
             random: random::Sources::new(None),
-            differences: Differences::default(),
             callback: None,
             loop_limit: u64::MAX,
         }
-    }
-
-    /// Under Ruby numerics, notes that a result differs from TensorFlow's. Returns whether it did.
-    pub fn note_if_ruby(&self, difference: Difference) -> bool {
-        if self.numerics == Numerics::Ruby {
-            self.differences.note(difference);
-        }
-        self.numerics == Numerics::Ruby
     }
 }

@@ -14,8 +14,6 @@ use crate::system::fork::{self, Lock};
 pub struct Seed {
     /// Ops that give the same name share a stream.
     pub stream: String,
-    /// The stream starts again on every run, instead of lasting as long as the session.
-    pub per_run: bool,
     /// The seed's magnitude, least significant word first.
     pub words: Vec<u32>,
 }
@@ -54,6 +52,7 @@ impl Streams {
 
 pub struct Sources<'a> {
     session: Option<&'a Streams>,
+    /// For a run that has no session.
     run: Streams,
 }
 
@@ -69,7 +68,7 @@ impl<'a> Sources<'a> {
 
     /// Lends the stream to `draw`, which must be brief: other threads and `fork` wait for it.
     pub fn with_stream<R>(&self, seed: &Seed, draw: impl FnOnce(&mut RubyRandom) -> R) -> R {
-        let streams = self.session.filter(|_| !seed.per_run).unwrap_or(&self.run);
+        let streams = self.session.unwrap_or(&self.run);
         fork::give_way();
         streams.named.with(|all| draw(all.entry(seed.stream.clone()).or_insert_with(|| RubyRandom::new(&seed.words))))
     }

@@ -66,7 +66,6 @@ pub enum Gradient {
     Rows(Vec<usize>),
 }
 
-/// Those that start with `Ruby` are the Ruby evaluator's formulas, where they are not TensorFlow's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Optimizer {
     GradientDescent,
@@ -78,31 +77,25 @@ pub enum Optimizer {
     AdamW,
     RmsProp,
     CenteredRmsProp,
-    RubyMomentum,
-    RubyNesterov,
-    RubyAdagrad,
-    RubyCenteredRmsProp,
 }
 
 impl Optimizer {
     /// Whether a gradient of zero changes nothing.
     pub fn rests_at_zero(self) -> bool {
-        matches!(self, Self::GradientDescent | Self::Adagrad | Self::RubyAdagrad)
+        matches!(self, Self::GradientDescent | Self::Adagrad)
     }
 
     /// Its names with a dense gradient and with a sparse one, and how many variables and settings it takes.
     pub const fn signature(self) -> ([&'static str; 2], usize, usize) {
         match self {
             Self::GradientDescent => (["gradient_descent", "sparse_gradient_descent"], 1, 1),
-            Self::Momentum | Self::Nesterov | Self::RubyMomentum | Self::RubyNesterov => {
-                (["momentum", "sparse_momentum"], 2, 2)
-            }
-            Self::Adagrad | Self::RubyAdagrad => (["adagrad", "sparse_adagrad"], 2, 1),
+            Self::Momentum | Self::Nesterov => (["momentum", "sparse_momentum"], 2, 2),
+            Self::Adagrad => (["adagrad", "sparse_adagrad"], 2, 1),
             Self::Adadelta => (["adadelta", "sparse_adadelta"], 3, 3),
             Self::Adam => (["adam", "sparse_adam"], 3, 6),
             Self::AdamW => (["adam_w", "sparse_adam_w"], 3, 7),
             Self::RmsProp => (["rms_prop", "sparse_rms_prop"], 3, 4),
-            Self::CenteredRmsProp | Self::RubyCenteredRmsProp => (["rms_prop", "sparse_rms_prop"], 4, 4),
+            Self::CenteredRmsProp => (["rms_prop", "sparse_rms_prop"], 4, 4),
         }
     }
 }
@@ -126,6 +119,4 @@ pub enum Distribution {
 pub enum Truncation {
     None,
     TwoDeviations,
-    /// The Ruby evaluator's rule, which goes by the sample's own extremes.
-    Ruby,
 }

@@ -3,12 +3,12 @@
 use super::elementwise::lower;
 use super::lowering::Call;
 use super::{Family, Role, reductions, text};
-use crate::context::{Difference, Numerics};
+use crate::context::Numerics;
 use crate::error::Result;
 use crate::ir::ScalarOp::{self, *};
 use crate::ir::{Function, Requirement, Val, Value};
 use crate::tensor::shape::spliced;
-use crate::tensor::{DType, Tensor, TensorType, shape};
+use crate::tensor::{DType, Tensor, shape};
 use crate::{bail, ensure};
 
 pub const OPS: Family = (
@@ -27,7 +27,7 @@ pub const OPS: Family = (
         ("pow", pow),
         ("equal", |call| compare(call, true).map(Value::from)),
         ("not_equal", |call| compare(call, false).map(Value::from)),
-        ("greater_equal", |call| if call.options.flag("relu") { relu_slope(call) } else { lower(call, GreaterEqual) }),
+        ("greater_equal", greater_equal),
         ("gelu", |call| if call.options.flag("approximate") { lower(call, GeluTanh) } else { lower(call, Gelu) }),
         ("add_n", add_n),
         ("cast", cast),
@@ -94,27 +94,9 @@ pub fn compare(call: &mut Call, equal: bool) -> Result<Val> {
     }
 }
 
-/// Where a relu passes its gradient on; input 1 is its zero. The difference at zero is noted only if a zero is met.
-fn relu_slope(call: &mut Call) -> Result<Value> {
-    if call.numerics() == Numerics::TensorFlow {
-        return lower(call, Greater);
-    }
-    let x = call.input(0)?;
-    let (x, cycles) = (call.cast(&x, DType::F64)?, x.count());
-    let passes =
-        call.custom("relu_slope", &[&x], TensorType::new(DType::Bool, &x.shape), cycles, move |x, out, context| {
-            context.workers.for_rows(out.bytes_mut(), 1, cycles, |first, out| {
-                let mut met_zero = false;
-                for (out, &x) in out.iter_mut().zip(&x[0].slice::<f64>()[first..]) {
-                    (*out, met_zero) = (u8::from(x >= 0.0), met_zero | (x == 0.0));
-                }
-                if met_zero {
-                    context.differences.note(Difference::ReluSlope);
-                }
-                Ok(())
-            })
-        });
-    Ok(passes?.into())
+/// Graph files of 0.2.0 mark the comparison in a relu's gradient, whose slope at 0 is 0.
+fn greater_equal(call: &mut Call) -> Result<Value> {
+    lower(call, if call.options.flag("relu") { Greater } else { GreaterEqual })
 }
 
 fn add_n(call: &mut Call) -> Result<Value> {
@@ -203,11 +185,10 @@ fn sigmoid_grad(call: &mut Call) -> Result<Value> {
     call.narrowed(&result, dtype)
 }
 
-fn rsqrt_grad(call: &mut Call) -> Result<Value> {
+pub fn rsqrt_grad(call: &mut Call) -> Result<Value> {
     let (y, grad) = (call.input(0)?, call.input(1)?);
     let (dtype, [y, grad]) = call.floats([&y, &grad])?;
-    let half = if call.context.note_if_ruby(Difference::RsqrtGradient) { 0.5 } else { -0.5 };
-    let half = call.scalar(half, y.dtype)?;
+    let half = call.scalar(-0.5, y.dtype)?;
     let result =
         [&grad, &y, &y, &y].into_iter().try_fold(half, |product, factor| call.apply(Mul, &[&product, factor]))?;
     call.narrowed(&result, dtype)

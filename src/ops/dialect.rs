@@ -1,13 +1,12 @@
 //! TensorStream's quirks. These ops translate its conventions into the strict ones that the other families keep to.
 
 use super::lowering::{Attribute, Attributes, Call, axis_mask};
-use super::{Family, Role, arithmetic, reductions, slicing, sources};
-use crate::context::{Datum, Difference};
+use super::{Family, Role, arithmetic, reductions, sources};
+use crate::context::Datum;
 use crate::ensure;
 use crate::error::Result;
 use crate::ir::geometry::Region;
 use crate::ir::{Search, Value, choose_branch};
-use crate::tensor::Tensor;
 use crate::tensor::shape::{self, spliced};
 
 pub const OPS: Family = (
@@ -17,7 +16,6 @@ pub const OPS: Family = (
         ("where select", where_),
         ("concat", |call| concat(call, 0)),
         ("concat_v2", concat_v2),
-        ("tile", tile),
         ("fill", fill),
         ("truncate", truncate),
         ("argmax arg_max", |call| arg_extreme(call, Search::Max)),
@@ -28,12 +26,12 @@ pub const OPS: Family = (
 
 /// Options that describe the node, or that the planner reads.
 const NODE_OPTIONS: &str = "declared data_type shape frame observed feed_shape tensor_options unevaluated variables \
-    stream own_stream seed_words per_run shares_stream function misfit const";
+    stream seed_words function misfit const";
 
 /// What TensorStream's builders and TensorFlow's graph files say of types, counts and methods, which changes no result.
 const HINTS: &str = "dtype out_type output_type output_dtype index_type n num_split explicit_paddings container shared_name \
     summarize message use_cudnn_on_gpu validate_indices validate_shape update_slots sorted strict no_eval grad_a grad_b \
-    grad_x grad_y pre_gen_table_size compression fancy_upscaling acceptable_fraction relu";
+    grad_x grad_y pre_gen_table_size compression fancy_upscaling acceptable_fraction relu two_deviations";
 
 /// Whether an op may leave this option unread. Any other is refused, unless it is off: nil, false, 0 or empty.
 pub fn is_inert(name: &str) -> bool {
@@ -89,14 +87,6 @@ fn concat(call: &mut Call, axis_at: usize) -> Result<Value> {
 fn concat_v2(call: &mut Call) -> Result<Value> {
     let axis_at = if call.input(0)?.rank() > 0 { call.inputs.len() - 1 } else { 0 };
     concat(call, axis_at)
-}
-
-/// The Ruby evaluator's tile by zero is `[]`, whatever the rank.
-fn tile(call: &mut Call) -> Result<Value> {
-    let (x, times) = (call.input(0)?, call.shape(1)?);
-    let tiled = slicing::tile(call, &x, &times)?;
-    let flattens = times.contains(&0) && x.rank() > 1 && call.context.note_if_ruby(Difference::EmptyTile);
-    Ok(if flattens { call.constant(Tensor::zeros(x.dtype, &[0])?) } else { tiled }.into())
 }
 
 /// An initializer has no shape input. It takes its variable's type, and may list the elements in any shape.

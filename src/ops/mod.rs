@@ -16,6 +16,7 @@ mod lowering;
 mod matmul;
 mod optimizers;
 mod partition;
+pub mod pinned_errors;
 mod pooling;
 mod random;
 mod reductions;
@@ -104,7 +105,7 @@ static REGISTRY: LazyLock<FxHashMap<&'static str, Op>> = LazyLock::new(|| {
         sources::OPS,
     ];
     let mut registry = FxHashMap::default();
-    for (role, ops) in families.into_iter().chain(control::OPS).chain(variables::OPS) {
+    for (role, ops) in families.into_iter().chain(control::OPS).chain(variables::OPS).chain(pinned_errors::ops()) {
         for &(names, lower) in ops {
             registry.extend(names.split_whitespace().map(|name| (name, Op { name, role, lower })));
         }

@@ -3,7 +3,6 @@
 use super::lowering::{Call, held_dtype};
 use super::{Family, Role};
 use crate::builder::arithmetic_dtype;
-use crate::context::Difference;
 use crate::ensure;
 use crate::error::Result;
 use crate::ir::Optimizer::{self, *};
@@ -14,31 +13,15 @@ pub const OPS: Family = (
     Role::Optimizes,
     &[
         ("apply_gradient_descent", |call| update(call, GradientDescent, 2)),
-        ("apply_momentum", |call| {
-            let choices =
-                if call.options.flag("use_nesterov") { [Nesterov, RubyNesterov] } else { [Momentum, RubyMomentum] };
-            by_numerics(call, Difference::Momentum, choices, 3)
-        }),
-        ("apply_adagrad", |call| by_numerics(call, Difference::Adagrad, [Adagrad, RubyAdagrad], 3)),
+        ("apply_momentum", |call| update(call, if call.options.flag("use_nesterov") { Nesterov } else { Momentum }, 3)),
+        ("apply_adagrad", |call| update(call, Adagrad, 3)),
         ("apply_adadelta", |call| update(call, Adadelta, 6)),
         ("apply_adam", |call| update(call, Adam, 9)),
         ("apply_adam_w", |call| update(call, AdamW, 10)),
         ("apply_rms_prop", |call| update(call, RmsProp, 7)),
-        ("apply_centered_rms_prop", |call| {
-            by_numerics(call, Difference::CenteredRmsProp, [CenteredRmsProp, RubyCenteredRmsProp], 8)
-        }),
+        ("apply_centered_rms_prop", |call| update(call, CenteredRmsProp, 8)),
     ],
 );
-
-fn by_numerics(
-    call: &mut Call,
-    difference: Difference,
-    [right, ruby]: [Optimizer; 2],
-    gradient_at: usize,
-) -> Result<Value> {
-    let optimizer = if call.context.note_if_ruby(difference) { ruby } else { right };
-    update(call, optimizer, gradient_at)
-}
 
 /// The inputs are the variables, then the settings, with the gradient among those.
 fn update(call: &mut Call, optimizer: Optimizer, gradient_at: usize) -> Result<Value> {
@@ -81,7 +64,7 @@ fn update(call: &mut Call, optimizer: Optimizer, gradient_at: usize) -> Result<V
 }
 
 /// The variables, each with the element type that it will have.
-fn targets(call: &mut Call, count: usize) -> Result<Vec<(Planned, DType)>> {
+pub fn targets(call: &mut Call, count: usize) -> Result<Vec<(Planned, DType)>> {
     let (variables, declared): (Vec<_>, Vec<_>) = call.options.variables().unzip();
     ensure!(variables.len() == count, Value, "its first {count} inputs must be variables");
     let planned = variables.into_iter().map(|variable| call.planned(variable)).collect::<Result<Vec<_>>>()?;

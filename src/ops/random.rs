@@ -3,7 +3,6 @@
 use super::lowering::Call;
 use super::{Family, Role};
 use crate::context::random::Seed;
-use crate::context::{Difference, Numerics};
 use crate::error::Result;
 use crate::ir::{Distribution, Effect, ScalarOp::Add, Truncation, Value};
 use crate::tensor::{DType, Tensor, TensorType, shape};
@@ -13,32 +12,24 @@ pub const OPS: Family = (
     Role::Acts,
     &[
         ("random_uniform", random_uniform),
-        ("glorot_uniform", glorot_uniform),
+        ("glorot_uniform", |call| glorot_uniform(call, fan_sum)),
         ("random_standard_normal", |call| normal(call, Truncation::None)),
-        ("truncated_normal", truncated_normal),
+        ("truncated_normal", |call| normal(call, Truncation::TwoDeviations)),
         ("multinomial", multinomial),
         ("log_uniform_candidates", candidates),
     ],
 );
 
-/// An op with a seed of its own has its own stream too, but for the Ruby evaluator's rules.
 fn seed(call: &Call) -> Result<Option<Seed>> {
     let (Some(stream), Some(words)) = (call.options.text("stream"), call.options.ints("seed_words")?) else {
         return Ok(None);
     };
     ensure!(!words.is_empty(), Value, "the seed is empty");
     let words = words.into_iter().map(|word| word as u32).collect();
-    let per_run = call.options.flag("per_run");
-    let differs = per_run || call.options.flag("shares_stream");
-    let as_ruby =
-        if differs { call.context.note_if_ruby(Difference::SeededStreams) } else { call.numerics() == Numerics::Ruby };
-    Ok(Some(match call.options.text("own_stream") {
-        Some(own) if !as_ruby => Seed { stream: own.into(), per_run: false, words },
-        _ => Seed { stream: stream.into(), per_run, words },
-    }))
+    Ok(Some(Seed { stream: stream.into(), words }))
 }
 
-fn sample(call: &mut Call, distribution: Distribution, dtype: DType, shape: &[usize]) -> Result<Value> {
+pub fn sample(call: &mut Call, distribution: Distribution, dtype: DType, shape: &[usize]) -> Result<Value> {
     ensure!(dtype.is_float() || dtype.is_integer(), Value, "cannot draw random {dtype} values");
     let effect = Effect::Random { distribution, seed: seed(call)? };
     call.effect("random", effect, &[], Some(TensorType::new(dtype, shape)))
@@ -62,15 +53,18 @@ fn random_uniform(call: &mut Call) -> Result<Value> {
     Ok(call.apply(Add, &[offsets.as_static().expect("a draw has a result"), &low])?.into())
 }
 
-fn glorot_uniform(call: &mut Call) -> Result<Value> {
-    let (shape, dtype) = (call.requested_shape()?, call.requested_dtype());
-    let fans = match shape[..] {
+/// The fan-in plus the fan-out of a weight.
+pub fn fan_sum(shape: &[usize]) -> usize {
+    match *shape {
         [] => 2,
-        [size] if size != 1 && call.context.note_if_ruby(Difference::GlorotVector) => 1 + size,
         [size] => 2 * size,
         [ref field @ .., inputs, outputs] => shape::len(field) * (inputs + outputs),
-    };
-    let limit = (6.0 / fans as f64).sqrt();
+    }
+}
+
+pub fn glorot_uniform(call: &mut Call, fan_sum: fn(&[usize]) -> usize) -> Result<Value> {
+    let (shape, dtype) = (call.requested_shape()?, call.requested_dtype());
+    let limit = (6.0 / fan_sum(&shape) as f64).sqrt();
     if dtype.is_integer() {
         // TensorFlow starts an integer variable at zero.
         return Ok(call.filled(0.0, dtype, &shape)?.into());
@@ -82,11 +76,6 @@ fn normal(call: &mut Call, truncation: Truncation) -> Result<Value> {
     let (shape, dtype) = (call.requested_shape()?, call.requested_dtype());
     let (mean, deviation) = (call.options.float("mean", 0.0)?, call.options.float("stddev", 1.0)?);
     sample(call, Distribution::Normal { mean, deviation, truncation }, dtype, &shape)
-}
-
-fn truncated_normal(call: &mut Call) -> Result<Value> {
-    let as_ruby = !call.options.flag("two_deviations") && call.context.note_if_ruby(Difference::TruncatedNormal);
-    normal(call, if as_ruby { Truncation::Ruby } else { Truncation::TwoDeviations })
 }
 
 fn multinomial(call: &mut Call) -> Result<Value> {

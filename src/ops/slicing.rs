@@ -17,6 +17,7 @@ pub const OPS: Family = (
         ("slice", slice),
         ("strided_slice", strided_slice),
         ("strided_slice_grad", strided_slice_grad),
+        ("tile", |call| tile(call).map(Value::from)),
         ("pad", pad),
     ],
 );
@@ -85,7 +86,8 @@ fn strided_slice_grad(call: &mut Call) -> Result<Value> {
     Ok(call.pad("strided_slice_grad", &grad, &shape, region)?.into())
 }
 
-pub fn tile(call: &mut Call, x: &Val, times: &[usize]) -> Result<Val> {
+pub fn tile(call: &mut Call) -> Result<Val> {
+    let (x, times) = (&call.input(0)?, &call.shape(1)?);
     ensure!(times.len() == x.rank(), Execution, "{} multiples were given for {} axes", times.len(), x.rank());
     let shape: Shape = x.shape.iter().zip(times).map(|(size, &times)| size.saturating_mul(times)).collect();
     shape::checked_len(&shape)?;

@@ -13,7 +13,7 @@ pub use request::{Feed, Request};
 pub use schedule::{Code, Description, Lists, ScalarLoop, Slot, Step};
 pub use specialize::check_carried;
 
-use crate::context::{Context, Differences, Numerics, Variable};
+use crate::context::{Context, Numerics, Variable};
 use crate::error::Result;
 use crate::graph::Graph;
 use crate::ir::{Level, Phase, Value};
@@ -47,8 +47,6 @@ pub struct Plan {
     pub exclusive: bool,
     pub peak_bytes: usize,
     pub variable_bytes: usize,
-    /// Where its numbers follow the Ruby evaluator and not TensorFlow.
-    pub differences: Differences,
     type_versions: Vec<(Arc<Variable>, u64)>,
 }
 
@@ -80,7 +78,6 @@ impl Plan {
             leftovers: assignment.leftovers,
             feeds: listing.feeds,
             fetches: listing.fetches,
-            differences: context.differences,
             cycles,
             claims,
             exclusive,

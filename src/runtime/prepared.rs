@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::Profile;
 use super::executor::Executor;
 use super::state::RunState;
-use crate::context::{Context, Datum, Differences, Numerics, Variable};
+use crate::context::{Context, Datum, Numerics, Variable};
 use crate::error::Result;
 use crate::plan::Plan;
 use crate::system::FloatMode;
@@ -18,9 +18,6 @@ use crate::tensor::memory::Reservation;
 pub struct Prepared {
     plan: Plan,
     states: Lock<Vec<RunState>>,
-    /// The differences that it and its runs have met, and those that were reported.
-    met: Differences,
-    reported: Differences,
     _working_set: Reservation,
 }
 
@@ -35,24 +32,12 @@ impl Drop for Turn<'_> {
 
 impl Prepared {
     pub(super) fn new(plan: Plan) -> Self {
-        let (met, reported) = (Differences::default(), Differences::default());
-        met.include(&plan.differences);
-        Self {
-            met,
-            reported,
-            _working_set: Reservation::new(plan.peak_bytes.saturating_mul(2)),
-            plan,
-            states: Lock::default(),
-        }
+        let working_set = Reservation::new(plan.peak_bytes.saturating_mul(2));
+        Self { plan, states: Lock::default(), _working_set: working_set }
     }
 
     pub fn plan(&self) -> &Plan {
         &self.plan
-    }
-
-    /// The names of the differences that were met since this was last asked.
-    pub fn new_differences(&self) -> impl Iterator<Item = &'static str> + use<> {
-        self.met.report_once(&self.reported)
     }
 
     /// `None` while a run is going on that this one may not overlap.
@@ -89,7 +74,6 @@ impl Prepared {
         let mut state = self.states.with(Vec::pop).unwrap_or_else(|| RunState::new(plan));
         plan.feeds.iter().zip(feeds).try_for_each(|(value, feed)| state.store(plan, value, feed))?;
         Executor { plan, state: &mut state, context, profile }.run_iteration(0, &plan.lists[0].body)?;
-        self.met.include(&context.differences);
         let results = plan.fetches.iter().map(|fetch| state.load(plan, fetch)).collect();
         state.release(&plan.leftovers);
         self.states.with(|states| states.push(state));

@@ -41,10 +41,6 @@ impl Callbacks {
         })
     }
 
-    pub fn differs(self, ruby: &Ruby, difference: &str) -> Outcome<Value> {
-        Ok(self.0.funcall("differs", (ruby.to_symbol(difference),))?)
-    }
-
     pub fn add_timings(self, timings: (RArray, RArray)) -> Outcome<Value> {
         Ok(self.0.funcall("add_timings", timings)?)
     }

@@ -54,7 +54,6 @@ fn execute(
             workers,
             numerics: settings.numerics,
             random: random::Sources::new(Some(streams)),
-            differences: Default::default(),
             callback,
             loop_limit: settings.loop_limit,
         }
@@ -94,9 +93,6 @@ pub fn run(ruby: &Ruby, arguments: Arguments, settings: Settings, options: &RunO
     if let Some(before) = live_before {
         // Variables are filled by a plan's first run. The collector should know, or dropped graphs pile up.
         ruby.gc_adjust_memory_usage(memory::live_bytes().saturating_sub(before) as isize);
-    }
-    for difference in prepared.new_differences() {
-        callbacks.differs(ruby, difference)?;
     }
     if let Some(profile) = profile {
         callbacks.add_timings(timings(ruby, prepared.plan(), &profile)?)?;

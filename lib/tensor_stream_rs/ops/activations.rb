@@ -104,7 +104,7 @@ module TensorStreamRs
       # TensorStream's `relu` cannot be told from any other maximum.
       # @api private
       module Relu
-        # A maximum that is marked, as its slope at 0 follows the numerics.
+        # A maximum that is marked, as its slope at 0 is 0.
         def relu(features, name: nil)
           TensorStream.check_allowed_types(features, TensorStream::Ops::NUMERIC_TYPES)
           _op(:max, *TensorStream.apply_data_type_coercion(features, 0), relu: true, name: "relu_#{name}")

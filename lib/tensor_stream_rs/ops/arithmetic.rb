@@ -48,10 +48,10 @@ module TensorStreamRs
         end
       end
 
-      # A tie goes to the first input, but for a relu's, which the engine settles by the numerics.
+      # A tie goes to the first input, but for a relu's, whose slope at 0 is 0.
       {%i[max maximum] => :greater_equal, %i[min minimum] => :less_equal}.each do |names, comparison|
         Gradients.define(*names) do |node, grad, needed|
-          first = op(comparison, node.inputs[0], node.inputs[1], **node.options.slice(:relu))
+          first = op(node.options[:relu] ? :greater : comparison, node.inputs[0], node.inputs[1])
           broadcasting(node, needed) { |position| position.zero? ? where(first, grad, 0) : where(first, 0, grad) }
         end
       end

@@ -108,7 +108,6 @@ module TensorStreamRs
         [op(:check_numerics, grad, message: "#{node.options[:message]} (in the gradient)")]
       end
 
-      # The op chooses the sign, which :ruby numerics keeps wrong.
       Gradients.define_widened(:rsqrt) { |node, grad| [op(:rsqrt_grad, node, grad)] }
       Inference.elementwise :rsqrt_grad
       Gradients.define_widened :rsqrt_grad do |node, grad, needed|

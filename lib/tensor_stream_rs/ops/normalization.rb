@@ -34,7 +34,6 @@ module TensorStreamRs
         Composite.build(:batch_normalization, name) do |check|
           HalfPrecision.compute(check.float(x), mean, variance, offset, scale, variance_epsilon) do |input, centre, spread, shift, factor, epsilon|
             like_input = ->(value, role) { check.float(value, role, like: input) }
-            # Not `rsqrt`, whose gradient has the wrong sign under :ruby numerics.
             deviation = _op(:sqrt, like_input.call(spread, "the variance") + like_input.call(epsilon, "variance_epsilon"))
             scaled = (input - like_input.call(centre, "the mean")) * (like_input.call(factor || 1, "the scale") / deviation)
             shift ? scaled + like_input.call(shift, "the offset") : scaled

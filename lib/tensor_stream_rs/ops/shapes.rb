@@ -59,10 +59,9 @@ module TensorStreamRs
       Inference.define(:invert_permutation) { |op| op.dims(0) }
       Gradients.non_differentiable :invert_permutation
 
-      # Tiling by 0 gives [] at any rank under :ruby numerics, so not even the rank is known without the multiples.
       Inference.define :tile do |op|
         multiples = op.list(1)
-        next unless multiples.all? { |multiple| multiple&.positive? }
+        next if multiples.any? { |multiple| multiple&.negative? }
 
         dims = op.dims?(0) || Array.new(multiples.size)
         dims.zip(multiples).map { |lengths| Inference::Dims.product(lengths) } if dims.size == multiples.size

@@ -116,14 +116,6 @@ module TensorStreamRs
 
       TensorStream::Tensor.prepend(self)
 
-      def self.divide(literal, tensor)
-        left = Literals.beside(tensor, literal, exact: true)
-        return left / tensor unless literal.is_a?(Float) && tensor.graph.numerics == :ruby
-
-        Differences.warn_once(:float_division)
-        left * tensor
-      end
-
       # TensorStream always defines this one.
       module Arrays
         def /(other)
@@ -148,7 +140,7 @@ module TensorStreamRs
 
         def **(other) = other.is_a?(TensorStream::Tensor) ? Literals.term(other, self)**other : _tensor_stream_pow_orig(other)
 
-        def /(other) = other.is_a?(TensorStream::Tensor) ? ReflectedOperators.divide(self, other) : _tensor_stream_div_orig(other)
+        def /(other) = other.is_a?(TensorStream::Tensor) ? Literals.beside(other, self, exact: true) / other : _tensor_stream_div_orig(other)
 
         TensorStream.const_set(:OpPatch, Module.new) unless TensorStream.const_defined?(:OpPatch, false)
         TensorStream::OpPatch.prepend(self)

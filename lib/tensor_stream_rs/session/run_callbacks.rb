@@ -31,8 +31,6 @@ module TensorStreamRs
 
     def error_for(id, kind, message) = NodeErrors.about(@bridge.node(id), kind, message)
 
-    def differs(difference) = Differences.warn_once(difference)
-
     def add_timings(totals, events) = [@observer, @profiler].each { |watcher| watcher&.add_timings(@bridge, totals, events) }
   end
 end

@@ -84,19 +84,10 @@ optimizers! {
         *v = *v * momentum + g;
         *w -= g * rate + *v * momentum * rate;
     }
-    RubyMomentum (w, v; rate, momentum; g), cost 6 {
-        *w -= *v * rate;
-        *v = *v * momentum + g;
-    }
-    RubyNesterov (w, v; rate, momentum; g), cost 7 {
-        *w -= g * rate + *v * momentum * rate;
-        *v = *v * momentum + g;
-    }
     Adagrad (w, squares; rate; g), cost 12 {
         *squares += g * g;
         *w -= unless_zero(g, g * rate / squares.sqrt());
     }
-    RubyAdagrad (w, squares; rate; g), cost 12 { *w -= unless_zero(g, g * rate * squares.sqrt().recip()) }
     Adadelta (w, squares, steps; rate, rho, epsilon; g), cost 20 {
         *squares = *squares * rho + g * g * (T::ONE - rho);
         let step = (*steps + epsilon).sqrt() * (*squares + epsilon).sqrt().recip() * g;
@@ -124,12 +115,6 @@ optimizers! {
         *squares += (g * g - *squares) * (T::ONE - rho);
         *mean += (g - *mean) * (T::ONE - rho);
         *v = *v * momentum + g * rate / (*squares - *mean * *mean + epsilon).sqrt();
-        *w -= *v;
-    }
-    RubyCenteredRmsProp (w, mean, squares, v; rate, rho, momentum, epsilon; g), cost 16 {
-        *squares += (g * g - *squares) * (T::ONE - rho);
-        *v = *v * momentum + g * rate / (*squares - *mean * *mean + epsilon).sqrt();
-        *mean = (g - *mean) * (T::ONE - rho);
         *w -= *v;
     }
 }

@@ -31,14 +31,9 @@ pub fn sample(
     context: &Context,
 ) -> Result<Buffer> {
     let (dtype, count) = (output.dtype, output.count());
-    let drawn = if let Distribution::Normal { truncation: Truncation::Ruby, .. } = distribution {
-        truncated_as_ruby(distribution, seed, count, context)?
-    } else {
-        let mut drawn = Buffer::for_overwrite(if dtype.is_float() { dtype } else { DType::I64 }, count)?;
-        dispatch!(dtype, T => distribution.draw::<T>(drawn.slice_mut(), seed, context)?;
-            F16 => f16, F32 => f32, F64 => f64; distribution.draw::<i64>(drawn.slice_mut(), seed, context)?);
-        drawn
-    };
+    let mut drawn = Buffer::for_overwrite(if dtype.is_float() { dtype } else { DType::I64 }, count)?;
+    dispatch!(dtype, T => distribution.draw::<T>(drawn.slice_mut(), seed, context)?;
+        F16 => f16, F32 => f32, F64 => f64; distribution.draw::<i64>(drawn.slice_mut(), seed, context)?);
     Ok(Tensor::new(&[count], drawn)?.cast(dtype)?.into_buffer())
 }
 
@@ -109,42 +104,6 @@ impl Distribution {
     pub fn cycles(self) -> usize {
         if matches!(self, Self::Uniform { .. } | Self::Below(..=ONE_DRAW)) { 6 } else { 100 }
     }
-}
-
-fn truncated_as_ruby(normal: Distribution, seed: Option<&Seed>, count: usize, context: &Context) -> Result<Buffer> {
-    let mut values = Buffer::for_overwrite(DType::F64, count.next_multiple_of(2))?;
-    normal.draw::<f64>(values.slice_mut(), seed, context)?;
-    let (values, spare) = values.slice_mut::<f64>().split_at_mut(count);
-    let mut waiting = spare.to_vec();
-    redraw_outliers(values, || {
-        if waiting.is_empty() {
-            waiting = vec![0.0; 2];
-            normal.draw::<f64>(&mut waiting, seed, context)?;
-        }
-        Ok(waiting.remove(0))
-    })?;
-    Buffer::from_slice(values)
-}
-
-/// The Ruby evaluator's cut: it compares raw values with the standard scores of the sample's own extremes, and gives
-/// up on a value after 101 tries. Seeded streams only match if this does the same.
-fn redraw_outliers(values: &mut [f64], mut draw: impl FnMut() -> Result<f64>) -> Result<()> {
-    let count = values.len() as f64;
-    let mean = values.iter().sum::<f64>() / count;
-    let deviation = (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0)).sqrt();
-    let [low, high] =
-        [f64::min, f64::max].map(|extreme| (values.iter().copied().fold(f64::NAN, extreme) - mean) / deviation);
-    let outside = |value: f64| value > high || value < low;
-    for value in values.iter_mut().filter(|value| outside(**value)) {
-        for attempt in 0..=100 {
-            let drawn = draw()?;
-            if attempt < 100 && !outside(drawn) {
-                *value = drawn;
-                break;
-            }
-        }
-    }
-    Ok(())
 }
 
 /// `output` has a row of samples for each row of `classes` logits.

@@ -6,12 +6,11 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::state::{Entry, Key, Specializer, Task};
-use crate::context::{Difference, Numerics};
 use crate::ensure;
 use crate::error::Result;
 use crate::graph::NodeId;
 use crate::ir::{Phase, Place, Value, choose_branch};
-use crate::ops::Role;
+use crate::ops::{Role, pinned_errors};
 use crate::plan::Feed;
 use crate::tensor::{Bool, Tensor};
 
@@ -167,12 +166,9 @@ impl Specializer<'_> {
         let node = self.graph.node(id);
         let variable = node.options().variables().next().filter(|_| node.role() == Some(Role::ReadsVariable));
         let Some((variable, _)) = variable.filter(|_| read.writes != FED) else { return false };
-        let (numerics, tracked) = (self.builder.numerics(), self.builder.track(variable));
-        // Lazy nodes need not run in the order in which they were lowered, and Ruby's writes are only feared.
+        let tracked = self.builder.track(variable);
+        // Lazy nodes need not run in the order in which they were lowered, and a Ruby callback may assign any variable.
         let doubtful = tracked.writes > 0 && (place.phase == Phase::Lazy || tracked.unknown);
-        match tracked.writes > read.writes {
-            true if !tracked.unknown => !self.builder.context.note_if_ruby(Difference::StaleRead),
-            written => (written || doubtful) && numerics == Numerics::TensorFlow,
-        }
+        (tracked.writes > read.writes || doubtful) && !pinned_errors::keeps_stale_reads()
     }
 }

@@ -13,10 +13,10 @@ module TensorStreamRs
         Initializers.shaped(:random_normal_initializer, seed, dtype) { |dims, type| TF.random_normal(dims, mean, stddev, type, seed) }
       end
 
-      # Normal values within two deviations of the mean, under both numerics.
+      # Normal values within two deviations of the mean.
       def truncated_normal_initializer(mean:, stddev:, seed:, dtype:)
         Initializers.shaped(:truncated_normal_initializer, seed, dtype) do |dims, type|
-          Initializers.cut_normal(dims, mean, stddev, type, seed)
+          TF.truncated_normal(dims, mean, stddev, type, seed)
         end
       end
 
@@ -31,7 +31,7 @@ module TensorStreamRs
           case kind
           when :uniform then TF.random_uniform(dims, -Math.sqrt(3) * deviation, Math.sqrt(3) * deviation, type, seed)
           when :untruncated_normal then TF.random_normal(dims, 0.0, deviation, type, seed)
-          else Initializers.cut_normal(dims, 0.0, deviation / CUT_DEVIATION, type, seed)
+          else TF.truncated_normal(dims, 0.0, deviation / CUT_DEVIATION, type, seed)
           end
         end
       end
@@ -63,11 +63,6 @@ module TensorStreamRs
             yield dims.to_a.compact, type || :float32, check
           end
         end
-      end
-
-      # @api private
-      def self.cut_normal(dims, mean, stddev, dtype, seed)
-        TF._op(:truncated_normal, dims, dtype:, mean:, stddev:, seed:, two_deviations: true)
       end
 
       # @api private

@@ -2,33 +2,33 @@
 
 module TensorStreamRs
   class Bridge
-    # Which stream a random op draws from. `:stream` follows the Ruby evaluator's rules; under :tensorflow numerics an
-    # op with a seed uses `:own_stream` instead.
+    # Which stream a random op draws from: its own if it has a seed, and otherwise its graph's if that has one.
     # @api private
-    class Seeds
-      def initialize
-        @seeded_operations = Set.new
-      end
+    module Seeds
+      class << self
+        # @return [Array] the engine's options, which are none for an unseeded op
+        def options(node)
+          graph_seed = node.graph.random_seed&.to_i
+          op_seed = node.options[:seed]&.to_i
+          if op_seed
+            seed = op_seed ^ graph_seed.to_i
+            stream("node #{node.object_id} #{seed}", seed)
+          elsif graph_seed
+            stream("graph #{node.graph.object_id}", graph_seed)
+          else
+            []
+          end
+        end
 
-      def options(node)
-        graph_seed, op_seed = node.graph.random_seed&.to_i, node.options[:seed]&.to_i
-        return graph_seed ? stream("graph #{node.graph.object_id}", graph_seed) : [] unless op_seed
+        private
 
-        seed = graph_seed ? graph_seed ^ op_seed : op_seed
-        own = "node #{node.object_id} #{seed}"
-        return [*stream(own, seed), :own_stream, own, :per_run, true] if graph_seed
+        def stream(name, seed) = [:stream, name, :seed_words, words(seed.abs)]
 
-        [*stream("op #{node.operation}", seed), :own_stream, own, :shares_stream, !@seeded_operations.add?(node.operation)]
-      end
-
-      private
-
-      def stream(name, seed) = [:stream, name, :seed_words, words(seed.abs)]
-
-      # Some Rubies take a seed from 2**32 to 2**33 for its low word alone.
-      def words(seed)
-        low = seed & 0xffff_ffff
-        (seed >> 32 == 1 && Random.new(seed).bytes(8) == Random.new(low).bytes(8)) ? [low] : seed.digits(1 << 32)
+        # Some Rubies take a seed from 2**32 to 2**33 for its low word alone.
+        def words(seed)
+          low = seed & 0xffff_ffff
+          (seed >> 32 == 1 && Random.new(seed).bytes(8) == Random.new(low).bytes(8)) ? [low] : seed.digits(1 << 32)
+        end
       end
     end
   end

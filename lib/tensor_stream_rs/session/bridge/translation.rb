@@ -18,7 +18,6 @@ module TensorStreamRs
 
       def initialize(placement)
         @placement = placement
-        @seeds = Seeds.new
         @declared = {}.compare_by_identity
       end
 
@@ -84,7 +83,7 @@ module TensorStreamRs
           options.push((key == :variables) ? :carried : key, value) unless key == :name
         end
         options.push(:shape, initial_shape(node)) if node.inputs.first.nil?
-        options.concat(@seeds.options(node)) if Traits[op].random
+        options.concat(Seeds.options(node)) if Traits[op].random
         options.push(:variable_shape, declared_shape(node)) if op == :assign
         variables = variables(node, op)
         variables ? options.push(:variables, variables) : options

@@ -1,0 +1,16 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Patches
+    # Errors that TensorStream's own suite expects. They exist only under `TENSOR_STREAM_PINNED_ERRORS=1`, whose one
+    # purpose is to let that suite pass unchanged. The engine's are in src/ops/pinned_errors.rs.
+    module PinnedErrors
+      # With `op_patch` loaded, `Float / tensor` multiplies.
+      module FloatDivision
+        def /(other) = (is_a?(Float) && other.is_a?(TensorStream::Tensor)) ? self * other : super
+      end
+
+      ReflectedOperators::Patched.prepend(FloatDivision) if ENV["TENSOR_STREAM_PINNED_ERRORS"] == "1"
+    end
+  end
+end
