@@ -67,6 +67,32 @@ RSpec.describe "Images" do
     end
   end
 
+  describe "with an EXIF orientation" do
+    def decoded(bytes) = session.run(ts.image.decode_image(bytes), as: :tensor)
+
+    # What Pillow shows of the file.
+    def upright(name)
+      _kind, size, _depth, samples = image("#{name}.pnm").split("\n", 4)
+      width, height = size.split.map(&:to_i)
+      TensorStreamRs::Tensor.from_binary(samples, shape: [height, width, 3], dtype: :uint8)
+    end
+
+    [*(1..8).map { |code| "turned_#{code}.png" }, "turned_6.jpg"].each do |name|
+      it "turns #{name} upright in decode_image" do
+        expect(decoded(image(name))).to eq(upright(name))
+      end
+    end
+
+    it "keeps the stored pixels in decode_jpeg and decode_png" do
+      expect(decoded_jpeg(image("turned_6.jpg"))).to eq(decoded(image("baseline.jpg")))
+      expect(session.run(ts.image.decode_png(image("turned_6.png"), channels: 3), as: :tensor)).to eq(upright("turned_1.png"))
+    end
+
+    it "gives the stored pixels if the metadata is damaged" do
+      expect(decoded(image("turned_6.jpg").sub("MM\0*".b, "????"))).to eq(decoded(image("baseline.jpg")))
+    end
+  end
+
   def decoded_jpeg(bytes) = session.run(ts.image.decode_jpeg(bytes), as: :tensor)
 
   %w[baseline gray progressive restarts].each do |kind|

@@ -2,6 +2,7 @@
 
 mod jpeg;
 mod jpeg_outline;
+mod orientation;
 mod png;
 mod resize;
 
@@ -22,13 +23,14 @@ pub struct Wanted {
     pub deep: bool,
 }
 
-/// A PNG or a JPEG, as TensorFlow reads it: by default with the file's own channels. A deep image always spans 16 bits.
+/// A PNG or a JPEG, turned upright, and by default with the file's own channels. A deep image always spans 16 bits.
 pub fn decode(bytes: &[u8], wanted: Wanted) -> Result<Tensor> {
     let image = match bytes {
         [0x89, b'P', b'N', b'G', ..] => png::decode(bytes, wanted, png::Colors::TensorFlow)?,
         [0xff, 0xd8, ..] => jpeg::decode(bytes, wanted.channels)?,
         _ => bail!(Execution, "unsupported image: it is neither a PNG nor a JPEG"),
     };
+    let image = orientation::upright(image, bytes)?;
     if !wanted.deep || image.dtype() == DType::U16 {
         return Ok(image);
     }

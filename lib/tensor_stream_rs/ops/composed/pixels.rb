@@ -4,7 +4,8 @@ module TensorStreamRs
   module Ops
     # Decoding images and scaling their values, on `TensorStream.image`.
     module Pixels
-      # A PNG or a JPEG, with the file's own channels unless others are asked for, scaled as {#convert_image_dtype} does.
+      # A PNG or a JPEG, turned upright by its EXIF orientation and scaled as {#convert_image_dtype} does.
+      # It has the file's own channels, unless others are asked for.
       def decode_image(contents, channels:, dtype:, name:)
         Composite.build(:decode_image, name) do |check|
           check.refuse("channels must be 0, 1, 3 or 4, not #{channels.inspect}") unless [0, 1, 3, 4].include?(channels)
