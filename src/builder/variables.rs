@@ -18,10 +18,20 @@ pub struct Tracked {
     /// Its type now, unless `unknown`.
     pub current: Option<TensorType>,
     pub unknown: bool,
+    /// Counts the writes so far, and the Ruby callbacks, which may assign any variable.
     pub writes: usize,
+    /// Some node of the plan names it as its target.
+    pub written: bool,
     /// It is given a value outright, which may have been computed from its old one.
     pub assigned: bool,
     pub read: bool,
+}
+
+impl Tracked {
+    /// Whether the plan may leave it with another type or shape.
+    pub fn is_retyped(&self) -> bool {
+        self.written && (self.unknown || self.current != self.initial)
+    }
 }
 
 impl Builder<'_> {
@@ -37,6 +47,7 @@ impl Builder<'_> {
                 current,
                 unknown,
                 writes: 0,
+                written: false,
                 assigned: false,
                 read: false,
             });
@@ -63,6 +74,7 @@ impl Builder<'_> {
         let certain = self.place.level == 0 && self.place.phase != Phase::Lazy;
         let tracked = self.track(variable);
         tracked.writes += 1;
+        tracked.written = true;
         tracked.unknown |= now.is_none() || (now != tracked.current && !certain);
         tracked.current = now;
     }

@@ -11,7 +11,8 @@ mod workers;
 pub mod world;
 
 pub use callback::{Callback, Datum, Purpose};
-pub use claim::Claim;
+use claim::Claim;
+pub use claim::{Claims, Family, Turn};
 pub use numerics::Numerics;
 pub use variable::Variable;
 pub use workers::Workers;

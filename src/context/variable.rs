@@ -21,7 +21,7 @@ pub struct Variable {
     type_version: AtomicU64,
     /// What [`Variable::clock`] became at its last write.
     version: AtomicU64,
-    pub claim: Claim,
+    pub(super) claim: Claim,
 }
 
 impl PartialEq for Variable {

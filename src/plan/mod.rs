@@ -13,7 +13,7 @@ pub use request::{Feed, Request};
 pub use schedule::{Code, Description, Lists, ScalarLoop, Slot, Step};
 pub use specialize::check_carried;
 
-use crate::context::{Context, Numerics, Variable};
+use crate::context::{Claims, Context, Numerics, Variable};
 use crate::error::Result;
 use crate::graph::Graph;
 use crate::ir::{Level, Phase, Value};
@@ -40,11 +40,9 @@ pub struct Plan {
     pub fetches: Vec<Value>,
     /// An estimate of its work, or `usize::MAX` if it loops, calls Ruby or depends on data.
     pub cycles: usize,
-    /// The variables that it writes, in an order that all plans share. None if it calls Ruby, which may start
-    /// another run.
-    pub claims: Vec<Arc<Variable>>,
-    /// It computes a variable from that variable's old value, so another run's write meanwhile would be lost.
-    pub exclusive: bool,
+    /// On the variables that it writes.
+    pub claims: Claims,
+    pub calls_ruby: bool,
     pub peak_bytes: usize,
     pub variable_bytes: usize,
     type_versions: Vec<(Arc<Variable>, u64)>,
@@ -61,11 +59,10 @@ impl Plan {
         let lazy_producers = listing.producers().into_iter().map(|at| at.filter(is_lazy)).collect();
         let (steps, lists) = schedule::schedule(graph, &mut listing, &assignment, request.passes.fuse)?;
         let cycles = steps.iter().fold(0usize, |sum, step| sum.saturating_add(step.cycles).saturating_add(100));
-        let exclusive = variables.iter().any(|it| it.assigned && it.read);
-        let claimed = !steps.iter().any(Step::calls_ruby);
-        let mut claims: Vec<_> =
-            variables.iter().filter(|it| claimed && it.writes > 0).map(|it| it.variable.clone()).collect();
-        claims.sort_unstable_by_key(Arc::as_ptr);
+        // Another run's write would be lost between a read and an assignment, or would meet a type that it did not expect.
+        let alone = variables.iter().any(|it| (it.assigned && it.read) || it.is_retyped());
+        let claims = Claims::new(variables.iter().filter(|it| it.written).map(|it| it.variable.clone()), alone);
+        let calls_ruby = steps.iter().any(Step::calls_ruby);
         Ok(Self {
             steps,
             lists,
@@ -80,7 +77,7 @@ impl Plan {
             fetches: listing.fetches,
             cycles,
             claims,
-            exclusive,
+            calls_ruby,
             peak_bytes: assignment.peak_bytes,
             variable_bytes: variables.iter().filter_map(|it| it.initial.as_ref()).map(TensorType::bytes).sum(),
             type_versions: variables.into_iter().map(|it| (it.variable, it.type_version)).collect(),

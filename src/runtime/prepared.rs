@@ -1,14 +1,11 @@
 //! A plan, with the states that its runs reuse.
 
-use std::sync::Arc;
-use std::time::Duration;
-
 use smallvec::SmallVec;
 
 use super::Profile;
 use super::executor::Executor;
 use super::state::RunState;
-use crate::context::{Context, Datum, Numerics, Variable};
+use crate::context::{Context, Datum, Numerics, Turn};
 use crate::error::Result;
 use crate::plan::Plan;
 use crate::system::FloatMode;
@@ -21,15 +18,6 @@ pub struct Prepared {
     _working_set: Reservation,
 }
 
-/// The right to run a plan: the claims on these variables.
-pub struct Turn<'a>(&'a [Arc<Variable>]);
-
-impl Drop for Turn<'_> {
-    fn drop(&mut self) {
-        self.0.iter().for_each(|variable| variable.claim.release());
-    }
-}
-
 impl Prepared {
     pub(super) fn new(plan: Plan) -> Self {
         let working_set = Reservation::new(plan.peak_bytes.saturating_mul(2));
@@ -38,26 +26,6 @@ impl Prepared {
 
     pub fn plan(&self) -> &Plan {
         &self.plan
-    }
-
-    /// `None` while a run is going on that this one may not overlap.
-    pub fn try_turn(&self) -> Option<Turn<'_>> {
-        let Plan { claims, exclusive, .. } = &self.plan;
-        let taken = claims.iter().take_while(|variable| variable.claim.take(*exclusive)).count();
-        Some(Turn(&claims[..taken])).filter(|_| taken == claims.len())
-    }
-
-    pub fn wait_for_turn(&self, context: &Context) -> Result<Turn<'_>> {
-        let wanted = if self.plan.exclusive { &self.plan.claims[..] } else { &[] };
-        let announce = |waiting| wanted.iter().for_each(|variable| variable.claim.set_wanted(waiting));
-        loop {
-            if let Some(turn) = self.try_turn() {
-                return Ok(turn);
-            }
-            announce(true);
-            context.workers.check().inspect_err(|_| announce(false))?;
-            std::thread::sleep(Duration::from_micros(50));
-        }
     }
 
     /// `feeds` follow the request's.

@@ -57,7 +57,7 @@ impl Graph {
         let request = Request { fetches, feeds: Default::default(), numerics, passes, observe: false };
         let (prepared, context) =
             (self.0.plan(&request).unwrap(), Context { loop_limit: 9, ..Context::detached(numerics) });
-        prepared.run(prepared.try_turn().unwrap(), [], &context, None).unwrap().remove(0)
+        prepared.run(prepared.plan().claims.try_turn(None).unwrap(), [], &context, None).unwrap().remove(0)
     }
 }
 

@@ -41,7 +41,12 @@ fn run(case: &Case, passes: Passes, cancelled: &Arc<AtomicBool>) -> Result<Vec<D
         };
         let prepared = case.graph.cached(&request).map_or_else(|| case.graph.plan(&request), Ok)?;
         let feeds = case.feeds.iter().map(|(_, tensor)| Datum::Tensor(tensor.clone()));
-        results.extend(prepared.run(prepared.try_turn().expect("nothing else runs"), feeds, &context, None)?);
+        results.extend(prepared.run(
+            prepared.plan().claims.try_turn(None).expect("nothing else runs"),
+            feeds,
+            &context,
+            None,
+        )?);
         results.extend(case.variables.iter().map(|(variable, _)| variable.get().map_or(Datum::Nil, Datum::Tensor)));
     }
     Ok(results)

@@ -9,6 +9,7 @@ mod callbacks;
 mod convert;
 mod data;
 mod errors;
+mod family;
 mod files;
 mod flonum;
 mod graph_class;

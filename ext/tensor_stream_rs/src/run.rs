@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use magnus::{RArray, Ruby};
 use smallvec::SmallVec;
-use tensor_stream_core::context::{Callback, Context, Datum, Workers, random};
+use tensor_stream_core::context::{Callback, Context, Datum, Family, Turn, Workers, random};
 use tensor_stream_core::error::Result;
 use tensor_stream_core::ir::Passes;
 use tensor_stream_core::plan::{Plan, Request, Step};
@@ -17,7 +17,7 @@ use crate::errors::Outcome;
 use crate::inbox::has_scheduler;
 use crate::request::Arguments;
 use crate::settings_class::{RunOptions, Settings};
-use crate::{background, data};
+use crate::{background, data, family};
 
 /// Up to this many cycles, a run costs less than giving up the GVL may.
 const TINY: usize = 150_000;
@@ -28,7 +28,13 @@ const LONG: usize = 60_000_000;
 /// From this many cycles, a run under a Fiber scheduler lets other fibers go on.
 const LONG_FOR_A_FIBER: usize = 3_000_000;
 
-type Results = (Result<SmallVec<[Datum; 4]>>, Option<Profile>);
+type Data = SmallVec<[Datum; 4]>;
+
+enum Attempt {
+    Ran(Result<Data>, Option<Profile>),
+    /// Another run changed the type of a variable before this one's turn came. The feeds are handed back.
+    Outdated(Data),
+}
 
 /// In the background, as even a small graph can take long: one `unstack` may have a million outputs.
 fn plan(ruby: &Ruby, graph: &Arc<Executable>, request: Request) -> Outcome<Arc<Prepared>> {
@@ -36,46 +42,56 @@ fn plan(ruby: &Ruby, graph: &Arc<Executable>, request: Request) -> Outcome<Arc<P
     Ok(background::detached(ruby, move || graph.plan(&request))??)
 }
 
-fn execute(
-    ruby: &Ruby,
-    prepared: &Arc<Prepared>,
-    feeds: SmallVec<[Datum; 4]>,
+/// One attempt at a run, with all that it needs on any thread.
+struct Job {
+    prepared: Arc<Prepared>,
+    feeds: Data,
     settings: Settings,
-    options: &RunOptions,
-    callbacks: Callbacks,
-) -> Outcome<Results> {
-    fn context<'a>(
-        settings: &Settings,
-        workers: Workers,
-        streams: &'a random::Streams,
-        callback: Option<&'a dyn Callback>,
-    ) -> Context<'a> {
-        Context {
-            workers,
-            numerics: settings.numerics,
-            random: random::Sources::new(Some(streams)),
-            callback,
-            loop_limit: settings.loop_limit,
+    streams: Arc<random::Streams>,
+    timed: bool,
+}
+
+impl Job {
+    fn run(self, turn: Turn, workers: Workers, callback: Option<&dyn Callback>) -> Attempt {
+        let plan = self.prepared.plan();
+        if !plan.claims.is_empty() && !plan.is_current() {
+            return Attempt::Outdated(self.feeds);
         }
+        let Settings { numerics, loop_limit, .. } = self.settings;
+        let random = random::Sources::new(Some(&self.streams));
+        let context = Context { workers, numerics, random, callback, loop_limit };
+        let mut profile = self.timed.then(Profile::default);
+        Attempt::Ran(self.prepared.run(turn, self.feeds, &context, profile.as_mut()), profile)
     }
-    let (cycles, mut profile) = (prepared.plan().cycles, options.timed.then(Profile::default));
-    let mut feeds = Some(feeds);
-    if cycles < LONG_FOR_A_FIBER || (cycles < LONG && !has_scheduler(ruby)?) {
+}
+
+fn execute(ruby: &Ruby, prepared: &Prepared, job: Job, callbacks: Callbacks) -> Outcome<Attempt> {
+    let Plan { cycles, claims, calls_ruby, .. } = prepared.plan();
+    if *calls_ruby {
+        return family::around(ruby, |family| execute_in_background(ruby, job, Some(family), callbacks));
+    }
+    let mut waiting = Some(job);
+    if *cycles < LONG_FOR_A_FIBER || (*cycles < LONG && !has_scheduler(ruby)?) {
         // The turn is taken and given up without the GVL, or its holder could be kept waiting by a thread that wants it.
         let mut attempt = || {
-            let (turn, context) =
-                (prepared.try_turn()?, context(&settings, Workers::new(settings.threads), &options.streams, None));
-            Some(prepared.run(turn, feeds.take()?, &context, profile.as_mut()))
+            let (turn, job) = (claims.try_turn(None)?, waiting.take()?);
+            let workers = Workers::new(job.settings.threads);
+            Some(job.run(turn, workers, None))
         };
-        if let Some(results) = if cycles < TINY { attempt() } else { without_gvl(ruby, attempt)? } {
-            return Ok((results, profile));
+        if let Some(attempt) = if *cycles < TINY { attempt() } else { without_gvl(ruby, attempt)? } {
+            return Ok(attempt);
         }
     }
-    let (prepared, streams) = (prepared.clone(), options.streams.clone());
+    execute_in_background(ruby, waiting.expect("it has not run"), family::current(ruby)?, callbacks)
+}
+
+fn execute_in_background(ruby: &Ruby, job: Job, family: Option<Family>, callbacks: Callbacks) -> Outcome<Attempt> {
     let work = move |callback: &dyn Callback, cancelled| {
-        let context = context(&settings, Workers::cancellable(settings.threads, cancelled), &streams, Some(callback));
-        let run = |turn| prepared.run(turn, feeds.unwrap_or_default(), &context, profile.as_mut());
-        (prepared.wait_for_turn(&context).and_then(run), profile)
+        let (prepared, workers) = (job.prepared.clone(), Workers::cancellable(job.settings.threads, cancelled));
+        match prepared.plan().claims.wait_for_turn(family, &workers) {
+            Ok(turn) => job.run(turn, workers, Some(callback)),
+            Err(error) => Attempt::Ran(Err(error), None),
+        }
     };
     background::run(ruby, work, |purpose, node, arguments| callbacks.serve(ruby, purpose, node, &arguments))
 }
@@ -83,13 +99,25 @@ fn execute(
 pub fn run(ruby: &Ruby, arguments: Arguments, settings: Settings, options: &RunOptions) -> Outcome<RArray> {
     let Arguments { graph, callbacks, .. } = arguments;
     let passes = if options.optimized { settings.passes } else { Passes::NONE };
-    let (mut request, feeds) = arguments.read(ruby, settings.numerics, passes)?;
+    let (mut request, mut feeds) = arguments.read(ruby, settings.numerics, passes)?;
     request.observe = options.observed;
-    let (prepared, live_before) = match graph.cached(&request) {
-        Some(prepared) => (prepared, None),
-        None => (plan(ruby, graph, request)?, Some(memory::live_bytes())),
+    let mut live_before = None;
+    let (prepared, results, profile) = loop {
+        let prepared = match graph.cached(&request) {
+            Some(prepared) => prepared,
+            None => {
+                let prepared = plan(ruby, graph, request.clone())?;
+                live_before = Some(memory::live_bytes());
+                prepared
+            }
+        };
+        let (streams, timed) = (options.streams.clone(), options.timed);
+        let job = Job { prepared: prepared.clone(), feeds, settings, streams, timed };
+        match execute(ruby, &prepared, job, callbacks)? {
+            Attempt::Ran(results, profile) => break (prepared, results, profile),
+            Attempt::Outdated(unused) => feeds = unused,
+        }
     };
-    let (results, profile) = execute(ruby, &prepared, feeds, settings, options, callbacks)?;
     if let Some(before) = live_before {
         // Variables are filled by a plan's first run. The collector should know, or dropped graphs pile up.
         ruby.gc_adjust_memory_usage(memory::live_bytes().saturating_sub(before) as isize);

@@ -30,9 +30,8 @@ module TensorStreamRs
 
     def tensor(name) = @handles[name.to_s]&.tensor
 
-    def replace(tensors)
-      Thread.handle_interrupt(Object => :never) { tensors.each { |name, tensor| handle(name).store(tensor) } }
-    end
+    # Stores all the tensors as one step, once no other thread's run is writing any of these variables.
+    def replace(tensors) = Native::Variable.replace(tensors.map { |name, tensor| [handle(name), tensor] })
 
     def key?(name) = @handles[name.to_s]&.initialized? || @unconvertible.key?(name.to_s)
 

@@ -110,6 +110,9 @@ impl Specializer<'_> {
         if self.graph.node(id).role() == Some(Role::Prints) {
             return inputs.first().cloned().unwrap_or_default();
         }
+        for (variable, _) in self.graph.node(id).options().variables() {
+            self.builder.wrote(variable, None);
+        }
         self.builder.forget_variables();
         result
     }

@@ -27,7 +27,7 @@ module TensorStreamRs
         common.push(:observed, true) if node.breakpoint
         feed_shape = node.shape&.shape unless Traits[op].variable == :read || Traits[op].group
         common.push(:feed_shape, feed_shape.map { |size| size.is_a?(Integer) ? size : -1 }) if feed_shape.is_a?(Array)
-        return Record.new(nil, foreign_inputs(node), common) unless @placement.native?(node)
+        return foreign(node, op, common) unless @placement.native?(node)
         return constant(node, common) if op == :const
 
         inputs, late = inputs(node, op, common.first(4)), tensor_options(node)
@@ -41,6 +41,12 @@ module TensorStreamRs
       def foreign_inputs(node) = [node.inputs, node.options.values].flatten.grep(TensorStream::Tensor).map(&:op)
 
       private
+
+      # The engine is told which variables the node writes, so that it keeps other threads' runs away from those.
+      def foreign(node, op, common)
+        written = variables(node, op) unless Traits[op].variable == :read
+        Record.new(nil, foreign_inputs(node), written ? [*common, :variables, written] : common)
+      end
 
       def constant(node, common)
         value = node.options[:value]
