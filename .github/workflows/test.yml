@@ -22,6 +22,24 @@ jobs:
       - uses: Swatinem/rust-cache@v2
       - run: bin/test
 
+  host-suite:
+    runs-on: ubuntu-latest
+    env:
+      BUNDLE_WITHOUT: lint
+    steps:
+      - uses: actions/checkout@v4
+      - name: Check out TensorStream 1.0.9
+        run: |
+          git clone https://github.com/jedld/tensor_stream "$RUNNER_TEMP/tensor_stream"
+          git -C "$RUNNER_TEMP/tensor_stream" checkout f0566610267f7bee3d5e618d441dc5d04e31d794
+      - uses: ruby/setup-ruby@v1
+        with:
+          ruby-version: "3.1"
+      - uses: dtolnay/rust-toolchain@stable
+      - uses: Swatinem/rust-cache@v2
+      - run: bin/setup
+      - run: bundle exec rake "spec:host[$RUNNER_TEMP/tensor_stream]"
+
   specs:
     strategy:
       fail-fast: false

@@ -10,9 +10,11 @@ module HostSuite
   class Run
     ROOT = File.expand_path("../..", __dir__)
 
-    def initialize(checkout, evaluator)
+    # @param pinned [Boolean] whether the evaluator makes the errors that the suite expects
+    def initialize(checkout, evaluator, pinned:)
       @checkout = checkout
       @evaluator = evaluator
+      @pinned = pinned
     end
 
     def call
@@ -20,7 +22,7 @@ module HostSuite
         FileUtils.cp_r(File.join(@checkout, "spec"), folder)
         FileUtils.chmod_R("u+w", folder)
         system(environment, *command, :chdir => folder, [:out, :err] => File.join(folder, "output.txt"))
-        Verdict.new(read(folder, "results.json"), read(folder, "ruby_ops.json"), @evaluator)
+        Verdict.new(read(folder, "results.json"), read(folder, "ruby_ops.json"), @evaluator, pinned: @pinned)
       end
     end
 
@@ -31,6 +33,7 @@ module HostSuite
         "BUNDLE_GEMFILE" => File.join(ROOT, "Gemfile"),
         "TENSOR_STREAM_EVALUATOR" => @evaluator,
         "TENSOR_STREAM_NUMERICS" => nil,
+        "TENSOR_STREAM_PINNED_ERRORS" => ("1" if @pinned),
         "SPEC_OPTS" => nil
       }
     end

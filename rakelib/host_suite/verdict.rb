@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "pinned_errors"
+
 module HostSuite
   # Judges one run of TensorStream's suite.
   class Verdict
@@ -15,12 +17,16 @@ module HostSuite
     # @param results [Hash] RSpec's JSON output
     # @param ruby_ops [Hash{String => Integer}] how often the Ruby evaluator ran each op
     # @param evaluator [String] "rust" or "ruby"
-    def initialize(results, ruby_ops, evaluator)
+    # @param pinned [Boolean] whether the run had the errors that the suite expects
+    def initialize(results, ruby_ops, evaluator, pinned:)
       @results = results
       @ruby_ops = ruby_ops
       @evaluator = evaluator
-      failures = results.fetch("examples").select { |example| example["status"] == "failed" }
-      @explained, @unexplained = failures.partition { |example| EXPLAINED.key?(location(example)) }
+      @pinned = pinned
+      @corrected = pinned ? [] : PINNED_ERRORS
+      @failures = results.fetch("examples").select { |example| example["status"] == "failed" }
+      others = @failures.reject { |example| @corrected.any? { |error| error.example?(example) && error.right?(example) } }
+      @explained, @unexplained = others.partition { |example| EXPLAINED.key?(location(example)) }
     end
 
     def passed? = problems.empty?
@@ -29,7 +35,8 @@ module HostSuite
       [
         *problems,
         *@explained.map { |example| "Known failure: #{location(example)} #{EXPLAINED[location(example)]}" },
-        "On the #{@evaluator.capitalize} evaluator: #{@results["summary_line"]}; " \
+        *@corrected.map { |error| "Pins an error: #{error.location} #{error.error}; the right value is #{error.right}" },
+        "On the #{@evaluator.capitalize} evaluator, #{@pinned ? "with" : "without"} the pinned errors: #{@results["summary_line"]}; " \
           "#{@unexplained.size} unexplained; #{@ruby_ops.values.sum} ops ran in Ruby"
       ].join("\n")
     end
@@ -39,6 +46,8 @@ module HostSuite
     def problems
       summary = @results.fetch("summary")
       found = @unexplained.map { |example| describe(example) }
+      unmended = @corrected.reject { |error| @failures.any? { |example| error.example?(example) } }
+      found.concat(unmended.map { |error| "Still has its error: #{error.location} #{error.error}" })
       found << "No example ran" if summary["example_count"].zero?
       found << "Errors outside examples:\n#{@results["messages"]&.join("\n")}" if summary["errors_outside_of_examples_count"].positive?
       found << "Ran on the Ruby evaluator: #{@ruby_ops.keys.sort.join(", ")}" if @evaluator == "rust" && @ruby_ops.any?
