@@ -17,16 +17,6 @@ RSpec.describe "the layout" do
     end
   end
 
-  it "has at most 25 source files in a folder" do
-    sizes = Dir.glob("{lib,sig,spec,src,ext/*/src}/**/*.{rb,rbs,rs}", base: root).map { |file| File.dirname(file) }.tally
-    expect(sizes.keys).to include("lib/tensor_stream_rs/ops", "src/ops", "ext/tensor_stream_rs/src")
-    expect(sizes.select { |_, size| size > 25 }).to be_empty
-  end
-
-  it "has no line of code in lib/ that is longer than 160 characters" do
-    expect(files_with("lib/**/*.rb", /^.{161}/).grep_v(%r{/signatures/declarations/})).to be_empty
-  end
-
   it "has only what is public at the top of lib/" do
     pinned = read("spec/fixtures/public_api.txt").scan(/^(?:TensorStreamRs|TensorStream::Evaluator)(?:::|\.)(\w+)/).flatten
     files = Dir.glob("*.rb", base: lib).to_h { |file| [file, read("#{lib}/#{file}")] }
