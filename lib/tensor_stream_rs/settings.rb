@@ -8,8 +8,8 @@ module TensorStreamRs
   private_constant :NUMERICS, :MOST_THREADS, :LOOP_LIMIT
 
   class << self
-    # @return [Symbol] `:ruby` (the default) keeps the Ruby evaluator's doubles and its pinned formulas;
-    #   `:tensorflow` gives true float32 and TensorFlow's results
+    # @return [Symbol] the precision: under `:ruby` (the default) floats are doubles and integers never wrap;
+    #   under `:tensorflow` every type has its declared width
     attr_reader :numerics
 
     # @return [Integer] how many threads one run may use; by default, the cores that the process may use

@@ -113,6 +113,10 @@ module TensorStreamRs
     # @return [Tensor]
     def cast(dtype) = native_cast(Arguments.dtype(dtype))
 
+    # @param dtype [Symbol]
+    # @return [Boolean] whether {#cast} would wrap no element
+    def fits?(dtype) = native_fits?(Arguments.dtype(dtype))
+
     # @param shape [Array<Integer>]
     # @return [Tensor] a read-only view that repeats the present elements without copying them
     def broadcast_to(shape) = native_broadcast(Arguments.shape(shape))

@@ -23,7 +23,7 @@ RSpec.describe "TensorStream's ops", numerics: :tensorflow do
   # The ops that NumPy has no counterpart of, and the names of TensorStream 0.8: an expression, and its value.
   others = {
     const: ['[c(0.1, dtype: :float16), c(300, dtype: :uint8), c([["é", ""]]), c([true])]', [0.0999755859375, 44, [["é", ""]], [true]]],
-    placeholder: ["x = tf.placeholder(:int8); c(tf.session.run(x, feed_dict: {x => [-1.9, 130]}))", [-1, -126]],
+    placeholder: ["x = tf.placeholder(:int8); c(tf.session.run(x, feed_dict: {x => [-1.9, 127]}))", [-1, 127]],
     variable_v2: ['[started_at("a"), started_at([1, 3]), started_at([true])]', ["a", [1, 3], [true]]],
     variable: ["op(:variable, var_name: started_at(2.5).name, data_type: :float32)", 2.5],
     assign: ["started_at([1.0]).assign([4.0])", [4.0]],

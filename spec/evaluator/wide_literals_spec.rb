@@ -57,8 +57,7 @@ RSpec.describe "a literal beyond its partner's type" do
         "pixels**2.0" => [100, 40_000],
         "tf.subtract(pixels, [128.0, 1.0])" => [-118, 199],
         "tf.add(100.0, pixels)" => [110, 300],
-        "c([-30_000], dtype: :int16) * 2.0" => [-60_000],
-        "pixels + 100" => [110, 44]
+        "c([-30_000], dtype: :int16) * 2.0" => [-60_000]
       }.each do |expression, want|
         it "gives #{want} for #{expression}" do
           expect(value(instance_eval("pixels = c([10, 200], dtype: :uint8); #{expression}", __FILE__, __LINE__))).to eq(want)

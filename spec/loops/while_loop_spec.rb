@@ -31,7 +31,7 @@ RSpec.describe "while_loop" do
     expect([0, 4].map { |value| run(result, start => value) }).to eq([[0, 0], [0, 10]])
   end
 
-  it "counts by any step in either width, past the top of its type too, and with or without reading the count" do
+  it "counts by any step in either width, past the top of its type too, and with or without reading the count", numerics: :tensorflow do
     [[:int32, 2**31], [:int64, 2**63]].product([false, true]) do |(dtype, top), reads|
       start, step, limit = Array.new(3) { ts.placeholder(dtype, shape: []) }
       body = ->(i, sum) { [i + step, sum + (reads ? i : step)] }

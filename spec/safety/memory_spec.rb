@@ -44,12 +44,21 @@ RSpec.describe "native memory" do
     expect(Array.new(40) { session.run(ones, as: :tensor).then { native.live_bytes } }.max - before).to be < 320 * megabyte
   end
 
-  it "is not multiplied by reductions and scans of narrow integers" do
-    x = ts.placeholder(:uint8)
-    feed_dict = {x => TensorStreamRs::Tensor.new([[3], [200]], dtype: :uint8).broadcast_to([2, megabyte + 1]).dup}
-    TensorStreamRs.memory_limit = 3 * megabyte
-    fetches = [ts.reduce_sum(x, 1), ts.reduce_mean(x), ts.reduce_min(x), ts.reduce_prod(x, 0)[0], ts.argmax(ts.reshape(x, [-1])), ts.reduce_all(x > 3, 1), ts.cumsum(x, axis: 1)[1][2]]
-    expect(session.run(fetches, feed_dict:)).to eq([[3, 200], 101, 3, 600 % 256, megabyte + 1, [false, true], 600 % 256])
+  describe "for narrow integers" do
+    let(:x) { ts.placeholder(:uint8) }
+    let!(:feed_dict) { {x => TensorStreamRs::Tensor.new([[3], [200]], dtype: :uint8).broadcast_to([2, megabyte + 1]).dup} }
+
+    before { TensorStreamRs.memory_limit = 3 * megabyte }
+
+    it "is not multiplied by reductions", numerics: :ruby do
+      fetches = [ts.reduce_sum(x, 1), ts.reduce_mean(x), ts.reduce_min(x), ts.argmax(ts.reshape(x, [-1])), ts.reduce_all(x > 3, 1)]
+      expect(session.run(fetches, feed_dict:)).to eq([[3 * (megabyte + 1), 200 * (megabyte + 1)], 101, 3, megabyte + 1, [false, true]])
+    end
+
+    it "is not multiplied by totals and scans that wrap", numerics: :tensorflow do
+      fetches = [ts.reduce_sum(x, 1), ts.reduce_prod(x, 0)[0], ts.cumsum(x, axis: 1)[1][2]]
+      expect(session.run(fetches, feed_dict:)).to eq([[3, 200], 600 % 256, 600 % 256])
+    end
   end
 
   it "is joined by nothing that a dropped session leaves behind" do

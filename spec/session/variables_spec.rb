@@ -17,7 +17,7 @@ RSpec.describe "a variable's value" do
     %i[ruby_evaluator rust_evaluator].permutation do |writer, reader|
       started(writer)
       expect(tf.session(reader).run(values)).to eql([[250], false, "é", [1, 3], 2**40])
-      expect(tf.session.run(values[0] + 10)).to eq([4])
+      expect(tf.session.run(values[0], as: :tensor).dtype).to eq(:uint8)
     end
   end
 

@@ -31,8 +31,18 @@ RSpec.describe "Converting Ruby values" do
     expect(tensor([0, 2, 0.5, 0r, 2**64], dtype: :boolean).to_a).to eql([false, true, true, false, true])
   end
 
-  it "wraps integers to their width" do
-    expect(tensor([256, -1, 2**64 + 3, -2**70 - 1], dtype: :uint8).to_a).to eq([0, 255, 3, 255])
+  it "refuses an integer that the type cannot hold" do
+    expect { tensor([255, 256], dtype: :uint8) }.to raise_error(TensorStream::ValueError, "uint8 cannot hold 256")
+    expect { tensor([-1.5], dtype: :uint8) }.to raise_error(TensorStream::ValueError, "uint8 cannot hold -1")
+    expect { tensor([2**64 + 3], dtype: :uint8) }.to raise_error(TensorStream::ValueError, /more than 64 bits/)
+    expect { tensor([1], dtype: :uint8)[0] = 300 }.to raise_error(TensorStream::ValueError, "uint8 cannot hold 300")
+  end
+
+  it "wraps integers only in a cast, and tells beforehand whether that would" do
+    wide = tensor([256, -1])
+    expect(wide.cast(:uint8).to_a).to eq([0, 255])
+    expect(wide.fits?(:uint8)).to be(false)
+    expect(wide.fits?(:int16)).to be(true)
   end
 
   it "keeps the encodings of strings, and takes Symbols" do

@@ -19,7 +19,11 @@ const EXACT_COUNT: usize = 256;
 impl Builder<'_> {
     /// Applies an op of the scalar table to operands of any types that meet, broadcasting them.
     pub fn apply(&mut self, op: ScalarOp, operands: &[&Val]) -> Result<Val> {
-        let (mut function, result) = self.function_for(op, common_dtype(operands)?)?;
+        let met = common_dtype(operands)?;
+        if met.is_integer() && op.signature().integer && self.needs_128_bits(op, operands) {
+            return self.apply_in_128_bits(op, operands);
+        }
+        let (mut function, result) = self.function_for(op, met)?;
         function.exact = op.signature().exact
             && self.numerics() == Numerics::Ruby
             && operands[0].count() <= EXACT_COUNT
@@ -40,6 +44,10 @@ impl Builder<'_> {
         };
         let takes = dtype != DType::Text && (dtype != DType::Bool || signature.boolean);
         ensure!(takes, Execution, "{} does not take {dtype} values", op.name());
+        if signature.checked && dtype.is_integer() && self.widens_integers() {
+            let wide = arithmetic_dtype(dtype);
+            return Ok((Function::new(op, wide).checked(), wide));
+        }
         let wide = if matches!(dtype, DType::I32 | DType::Bool) { dtype } else { arithmetic_dtype(dtype) };
         Ok((Function::new(op, wide), if signature.is_predicate { DType::Bool } else { dtype }))
     }
@@ -121,6 +129,6 @@ impl Builder<'_> {
     }
 }
 
-fn common_shape(operands: &[&Val]) -> Result<Shape> {
+pub(super) fn common_shape(operands: &[&Val]) -> Result<Shape> {
     operands.iter().try_fold(Shape::new(), |shape, operand| shape::broadcast(&shape, &operand.shape))
 }

@@ -1,6 +1,7 @@
 //! Appends instructions, or runs them at once when their inputs are known.
 
 mod elementwise;
+mod integers;
 mod movement;
 mod promotion;
 mod variables;
@@ -39,6 +40,8 @@ pub struct Builder<'a> {
     /// Where new instructions go, and which node they are for.
     pub place: Place,
     pub origin: Arc<Origin>,
+    /// That node's integers keep their declared width under either numerics, as those of an imported model must.
+    pub wraps: bool,
     interned: FxHashMap<(DType, SmallVec<[u8; 16]>), ValueId>,
 }
 
@@ -55,6 +58,7 @@ impl<'a> Builder<'a> {
             variables_unknown: false,
             place: Place::default(),
             origin: Arc::default(),
+            wraps: false,
             interned: FxHashMap::default(),
         }
     }

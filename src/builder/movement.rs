@@ -3,7 +3,7 @@
 use super::Builder;
 use crate::error::Result;
 use crate::ir::geometry::Region;
-use crate::ir::{Positions, Primitive, Val};
+use crate::ir::{CheckedTotals, Positions, Primitive, Val};
 use crate::tensor::shape::{self, spliced};
 use crate::tensor::{DType, TensorType};
 use crate::{ensure, error};
@@ -69,9 +69,13 @@ impl Builder<'_> {
         let expected = spliced(shape, axis..axis + 1, &indices.shape);
         ensure!(shape::checked_len(&expected)? == values.count(), Execution, "expected values of shape {expected:?}");
         let (dtype, [values]) = self.numbers([values])?;
-        let primitive = Primitive::Scatter { axis, shape: shape.into(), accumulates: false };
+        let primitive = if dtype.is_integer() && self.widens_integers() {
+            Primitive::CheckedTotals(CheckedTotals::Scatter { axis, shape: shape.into() })
+        } else {
+            Primitive::Scatter { axis, shape: shape.into(), accumulates: false }
+        };
         let result = self.compute("scatter", primitive, &[&values, indices], TensorType::new(values.dtype, shape))?;
-        self.cast(&result, dtype)
+        self.convert(&result, dtype)
     }
 
     /// Turns indices along one axis of `shape` into positions among all of its elements.

@@ -1,6 +1,7 @@
 //! The element types in which operands meet, and in which arithmetic runs.
 
 use super::Builder;
+use super::integers::mixes_signs;
 use crate::error::Result;
 use crate::ir::{Val, Value};
 use crate::tensor::DType;
@@ -9,7 +10,7 @@ use crate::{ensure, error};
 impl Builder<'_> {
     /// Converts values to the type in which they meet. An empty one has no say, as `[]` is declared float.
     pub fn promoted(&mut self, values: &[Val]) -> Result<Vec<Val>> {
-        let dtype = common_dtype(&values.iter().collect::<Vec<_>>())?;
+        let dtype = self.meeting_dtype(&values.iter().collect::<Vec<_>>())?;
         values.iter().map(|value| self.cast(value, dtype)).collect()
     }
 
@@ -21,7 +22,15 @@ impl Builder<'_> {
 
     /// As [`Self::floats`], but integers stay integers.
     pub fn numbers<const N: usize>(&mut self, values: [&Val; N]) -> Result<(DType, [Val; N])> {
-        self.widened(common_dtype(&values)?, values)
+        self.widened(self.meeting_dtype(&values)?, values)
+    }
+
+    fn meeting_dtype(&self, values: &[&Val]) -> Result<DType> {
+        if self.widens_integers() && mixes_signs(values) {
+            self.shared_integer_type(values)
+        } else {
+            common_dtype(values)
+        }
     }
 
     fn widened<const N: usize>(&mut self, dtype: DType, values: [&Val; N]) -> Result<(DType, [Val; N])> {
@@ -34,9 +43,9 @@ impl Builder<'_> {
         Ok((dtype, widened))
     }
 
-    /// A result that was computed in a wider type, in its own.
+    /// A result that was computed in a wider type, in its own. See [`Self::convert`].
     pub fn narrowed(&mut self, result: &Val, dtype: DType) -> Result<Value> {
-        Ok(self.cast(result, dtype)?.into())
+        Ok(self.convert(result, dtype)?.into())
     }
 }
 

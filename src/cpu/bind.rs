@@ -1,6 +1,5 @@
 //! Gives each primitive its kernel, and an estimate of its work.
 
-use super::attention;
 use super::elementwise::Program;
 use super::linear::matmul::{Epilogue, matmul, matmul_integers, packed};
 use super::movement::strided::Strided;
@@ -10,6 +9,7 @@ use super::reduce::index::IndexReduction;
 use super::reduce::{narrow, normalize, scan, softmax, sort};
 use super::simd::number::Float;
 use super::window::{conv, depthwise, pool};
+use super::{attention, checked_totals};
 use crate::context::{Context, Workers};
 use crate::error::Result;
 use crate::ir::geometry::{Region, Window};
@@ -95,6 +95,7 @@ pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]
                     unreachable!("ops widen their operands first"))
             })
         }
+        Primitive::CheckedTotals(totals) => checked_totals::bind(totals, input, output),
         Primitive::Softmax { log } => kernel(read * 3, move |x, out, workers| {
             with_float!(out.dtype(), T => {
                 let run = if log { softmax::log_softmax::<T> } else { softmax::softmax::<T> };
@@ -264,6 +265,7 @@ fn check(requirement: Requirement, x: &Buffer, out: &mut Buffer) -> Result<()> {
         Requirement::NonZeroDivisor => (|divisor| divisor != 0.0, "integer division by zero"),
         Requirement::NonNegativeExponent => (|exponent| exponent >= 0.0, "an integer to a negative integer power"),
         Requirement::FiniteIndex => (f64::is_finite, "an index is NaN or infinite"),
+        Requirement::WholeNumber => (|x| x.fract() == 0.0, "a variable of integers cannot hold a fraction"),
     };
     ensure!(
         with_number!(x.dtype(), T => x.slice::<T>().iter().all(|x| holds(x.convert())), else true),

@@ -2,6 +2,7 @@
 
 mod attention;
 mod bind;
+mod checked_totals;
 mod constant_weights;
 pub mod elementwise;
 mod linear;

@@ -38,7 +38,7 @@ impl Node {
         self.attributes.options()
     }
 
-    /// The type that a feed is converted to.
+    /// The type that a feed is converted to, if it fits.
     pub fn feed_dtype(&self, numerics: Numerics) -> Option<DType> {
         self.declared.map(|dtype| numerics.storage(dtype))
     }
@@ -66,7 +66,16 @@ impl Node {
             dtype if dtype.is_integer() && !feed.is_finite() => {
                 bail!(Value, "expected {dtype} values, not NaN or infinity")
             }
-            dtype => feed.cast(dtype),
+            dtype if numerics == Numerics::Ruby => feed.cast_or_widen(dtype),
+            dtype => feed.cast_checked(dtype),
+        }
+    }
+
+    /// A result as the caller gets it. Its integers have their declared type if they all fit it, and 64 bits otherwise.
+    pub fn present(&self, result: &Tensor) -> Result<Tensor> {
+        match self.declared {
+            Some(declared) if declared.is_integer() => result.cast_or_widen(declared),
+            _ => Ok(result.clone()),
         }
     }
 

@@ -48,6 +48,8 @@ impl Operand {
 pub struct Term {
     pub function: Function,
     pub operands: SmallVec<[Operand; 3]>,
+    /// The graph node to blame if it overflows, where an expression holds several.
+    pub node: Option<u32>,
 }
 
 /// The elements seen as a matrix with rows of `width`, and summed one way.
@@ -105,7 +107,7 @@ impl Expression {
     }
 
     pub fn push(&mut self, function: Function, operands: impl IntoIterator<Item = Operand>) -> Operand {
-        self.terms.push(Term { function, operands: operands.into_iter().collect() });
+        self.terms.push(Term { function, operands: operands.into_iter().collect(), node: None });
         Operand::Term(self.terms.len() - 1)
     }
 

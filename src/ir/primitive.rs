@@ -75,6 +75,8 @@ pub enum Primitive {
         exclusive: bool,
         reverse: bool,
     },
+    /// Totals of integers, as int64, or as uint64 if the inputs are. It fails if that type cannot hold one.
+    CheckedTotals(CheckedTotals),
     /// Along the last axis.
     Softmax {
         log: bool,
@@ -134,6 +136,15 @@ impl Primitive {
     pub fn is_in_place(&self) -> bool {
         matches!(self, Self::Scatter { accumulates: true, .. })
     }
+}
+
+/// Each is the primitive of its name. `Reduce` takes any integer type, and the others 64 bits.
+#[derive(Debug, Clone)]
+pub enum CheckedTotals {
+    Reduce { reducer: Reducer, reduced: Vec<bool> },
+    Scan { reducer: Reducer, axis: usize, exclusive: bool, reverse: bool },
+    MatMul(Product),
+    Scatter { axis: usize, shape: Shape },
 }
 
 /// What a product or a convolution does to its results: adds input 2 to each row, then applies a relu.
@@ -217,6 +228,7 @@ pub enum Requirement {
     NonZeroDivisor,
     NonNegativeExponent,
     FiniteIndex,
+    WholeNumber,
 }
 
 /// CPU code for strings and rare ops, which passes cannot look into.

@@ -14,11 +14,23 @@ pub struct Signature {
     pub integer: bool,
     pub boolean: bool,
     pub exact: bool,
+    /// Its result can leave the type of its integer operands.
+    pub checked: bool,
 }
 
 impl Signature {
     const fn new(names: &'static str, arity: usize, cost: usize) -> Self {
-        Self { names, arity, cost, is_predicate: false, float: false, integer: false, boolean: false, exact: false }
+        Self {
+            names,
+            arity,
+            cost,
+            is_predicate: false,
+            float: false,
+            integer: false,
+            boolean: false,
+            exact: false,
+            checked: false,
+        }
     }
 }
 
@@ -74,15 +86,22 @@ pub struct Function {
     pub result: DType,
     /// It uses the op's `exact` formula.
     pub exact: bool,
+    /// It fails where its integer result would wrap.
+    pub checked: bool,
 }
 
 impl Function {
     pub fn new(op: ScalarOp, operand: DType) -> Self {
-        Self { op, operand, result: if op.signature().is_predicate { DType::Bool } else { operand }, exact: false }
+        let result = if op.signature().is_predicate { DType::Bool } else { operand };
+        Self { op, operand, result, exact: false, checked: false }
     }
 
     pub fn cast(from: DType, to: DType) -> Self {
         Self { result: to, ..Self::new(ScalarOp::Cast, from) }
+    }
+
+    pub fn checked(self) -> Self {
+        Self { checked: true, ..self }
     }
 
     pub fn cost(&self) -> usize {

@@ -6,35 +6,42 @@
 /// cycles for eight elements, roughly. In a formula `T` is the element type and `S` the instruction set. Without an
 /// `integer` formula, integers are converted to floats. An `exact` one gives the C library's, and so Ruby's, last digit.
 /// A `partial` formula stands for `float`, and is a pair: wherever the first gives NaN, the second is used.
+/// An `integer` formula wraps. Where it can, a `checked` one gives `None` instead.
 #[macro_export]
 macro_rules! scalar_table { ($generate:ident) => { $generate! {
-    Add = op "add" (a, b) -> T, cost 1 { float: a + b, integer: a.wrapping_add(b) }
-    Sub = op "sub" (a, b) -> T, cost 1 { float: a - b, integer: a.wrapping_sub(b) }
-    Mul = op "mul" (a, b) -> T, cost 1 { float: a * b, integer: a.wrapping_mul(b) }
+    Add = op "add" (a, b) -> T, cost 1 { float: a + b, integer: a.wrapping_add(b), checked: a.checked_add(b) }
+    Sub = op "sub" (a, b) -> T, cost 1 { float: a - b, integer: a.wrapping_sub(b), checked: a.checked_sub(b) }
+    Mul = op "mul" (a, b) -> T, cost 1 { float: a * b, integer: a.wrapping_mul(b), checked: a.checked_mul(b) }
     MulAdd = custom "mul_add" (a, b, c) -> T, cost 1 { float: a * b + c }
-    Div = custom "div" (a, b) -> T, cost 4 { float: a / b, integer: floor_divide(a, b) }
-    FloorDiv = custom "floor_div" (a, b) -> T, cost 5 { float: (a / b).floor(), integer: floor_divide(a, b) }
+    Div = custom "div" (a, b) -> T, cost 4 { float: a / b, integer: floor_divide(a, b), checked: checked_floor_divide(a, b) }
+    FloorDiv = custom "floor_div" (a, b) -> T, cost 5 {
+        float: (a / b).floor(), integer: floor_divide(a, b), checked: checked_floor_divide(a, b),
+    }
     Mod = custom "mod" (a, b) -> T, cost 200 {
         float: { let rest = a % b; if rest != T::ZERO && (rest < T::ZERO) != (b < T::ZERO) { rest + b } else { rest } },
         integer: a.wrapping_sub(floor_divide(a, b).wrapping_mul(b)),
     }
     TruncateMod = custom "truncate_mod" (a, b) -> T, cost 200 { float: a % b, integer: a.checked_rem(b).unwrap_or(0) }
     Pow = custom "pow" (a, b) -> T, cost 60 {
-        partial: (math::partial::pow::<S, T>(a, b), a.powf(b)), exact: a.powf(b), integer: power(a, b),
+        partial: (math::partial::pow::<S, T>(a, b), a.powf(b)), exact: a.powf(b),
+        integer: power(a, b), checked: checked_power(a, b),
     }
     SquaredDifference = op "squared_difference" (a, b) -> T, cost 1 {
         float: (a - b) * (a - b), integer: a.wrapping_sub(b).wrapping_mul(a.wrapping_sub(b)),
+        checked: a.checked_sub(b).and_then(|gap| gap.checked_mul(gap)),
     }
     Max = op "max maximum" (a, b) -> T, cost 1 { float: if (a < b) | b.is_nan() { b } else { a }, integer: a.max(b) }
     Min = op "min minimum" (a, b) -> T, cost 1 { float: if (a > b) | b.is_nan() { b } else { a }, integer: a.min(b) }
 
-    Negate = op "negate neg" (x) -> T, cost 1 { float: -x, integer: x.wrapping_neg() }
-    Abs = op "abs" (x) -> T, cost 1 { float: x.abs(), integer: if x < 0 { x.wrapping_neg() } else { x } }
+    Negate = op "negate neg" (x) -> T, cost 1 { float: -x, integer: x.wrapping_neg(), checked: x.checked_neg() }
+    Abs = op "abs" (x) -> T, cost 1 {
+        float: x.abs(), integer: if x < 0 { x.wrapping_neg() } else { x }, checked: if x < 0 { x.checked_neg() } else { Some(x) },
+    }
     Sign = op "sign" (x) -> T, cost 2 {
         float: if x > T::ZERO { T::ONE } else if x < T::ZERO { -T::ONE } else { x + T::ZERO },
         integer: T::from(x > 0).wrapping_sub(T::from(x < 0)),
     }
-    Square = op "square" (x) -> T, cost 1 { float: x * x, integer: x.wrapping_mul(x) }
+    Square = op "square" (x) -> T, cost 1 { float: x * x, integer: x.wrapping_mul(x), checked: x.checked_mul(x) }
     Floor = op "floor" (x) -> T, cost 1 { float: x.floor(), integer: x }
     Ceil = op "ceil" (x) -> T, cost 1 { float: x.ceil(), integer: x }
     Round = op "round" (x) -> T, cost 2 { float: T::from_f64(x.convert::<f64>().round_ties_even()), integer: x }

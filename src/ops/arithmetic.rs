@@ -3,12 +3,12 @@
 use super::elementwise::lower;
 use super::lowering::Call;
 use super::{Family, Role, reductions, text};
-use crate::context::Numerics;
+use crate::context::{Context, Numerics};
 use crate::error::Result;
 use crate::ir::ScalarOp::{self, *};
 use crate::ir::{Function, Requirement, Val, Value};
 use crate::tensor::shape::spliced;
-use crate::tensor::{DType, Tensor, shape};
+use crate::tensor::{Buffer, DType, Tensor, TensorType, shape};
 use crate::{bail, ensure};
 
 pub const OPS: Family = (
@@ -111,11 +111,26 @@ fn add_n(call: &mut Call) -> Result<Value> {
 
 fn cast(call: &mut Call) -> Result<Value> {
     let (x, dtype) = (call.input(0)?, call.requested_dtype());
+    // An imported model's integer input keeps its declared width, so it refuses a value that has outgrown that.
+    if call.options.flag("checked") && x.dtype != dtype {
+        return checked_cast(call, &x, dtype);
+    }
     if (x.dtype == DType::Text) == (dtype == DType::Text) {
         return call.narrowed(&x, dtype);
     }
     let converted = text::convert(&call.tensor(0)?, dtype)?;
-    Ok(call.constant(converted).into())
+    let converted = call.constant(converted);
+    call.narrowed(&converted, dtype)
+}
+
+fn checked_cast(call: &mut Call, x: &Val, dtype: DType) -> Result<Value> {
+    let run = |inputs: &[&Buffer], out: &mut Buffer, _: &Context| {
+        let converted = Tensor::new(&[out.len()], inputs[0].clone())?.cast_checked(out.dtype())?;
+        out.bytes_mut().copy_from_slice(converted.buffer().bytes());
+        Ok(())
+    };
+    ensure!(dtype.is_integer(), Value, "only a cast to integers can be checked");
+    Ok(call.custom("cast", &[x], TensorType::new(dtype, &x.shape), 4 * x.count(), run)?.into())
 }
 
 /// `condition ? a : b`, all broadcast.

@@ -95,7 +95,7 @@ fn fill(call: &mut Call) -> Result<Value> {
     if call.optional(0)?.is_none() {
         if value.dtype.is_integer() || value.dtype.is_float() {
             let dtype = call.requested_dtype();
-            value = call.cast(&value, dtype)?;
+            value = call.convert(&value, dtype)?;
         }
         value = value.reshaped(&shape).unwrap_or(value);
     }

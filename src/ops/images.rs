@@ -47,8 +47,8 @@ fn encode_png(call: &mut Call) -> Result<Value> {
     call.only_when_running()?;
     let picture = call.tensor(0)?;
     // TensorStream makes every literal uint16, so only the values can tell that 16 bits are meant.
-    let deep = picture.dtype() == DType::U16 && picture.slice::<u16>().iter().any(|&sample| sample > 255);
-    let picture = if deep { picture } else { picture.cast(DType::U8)? };
+    let is_uint16 = call.options.dtype("sample_type")?.unwrap_or(picture.dtype()) == DType::U16;
+    let picture = picture.cast_checked(if is_uint16 && !picture.fits(DType::U8) { DType::U16 } else { DType::U8 })?;
     ensure!(
         matches!(picture.shape(), [_, _, 1 | 3 | 4]),
         Execution,

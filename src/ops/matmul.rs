@@ -6,7 +6,7 @@ use crate::context::Context;
 use crate::cpu::gram_schmidt;
 use crate::error::Result;
 use crate::ir::geometry::Product;
-use crate::ir::{Epilogue, Primitive, Val, Value};
+use crate::ir::{CheckedTotals, Epilogue, Primitive, Val, Value};
 use crate::tensor::shape::spliced;
 use crate::tensor::{Buffer, DType, TensorType, shape};
 use crate::{bail, ensure};
@@ -60,7 +60,9 @@ fn mat_mul(call: &mut Call) -> Result<Value> {
         let mut spread = |x: &Val| call.broadcast(x, &spliced(&x.shape, 0..x.rank() - 2, &batch_shape));
         (spread(&a)?, spread(&b)?)
     };
-    let (primitive, b) = if batch == 1 && repays_packing(call, &product, &a, &b) {
+    let (primitive, b) = if dtype.is_integer() && call.widens_integers() {
+        (Primitive::CheckedTotals(CheckedTotals::MatMul(product)), b)
+    } else if batch == 1 && repays_packing(call, &product, &a, &b) {
         let packed = TensorType::new(b.dtype, &[n.div_ceil(Product::STRIP), k, Product::STRIP]);
         let packed = call.compute("pack", Primitive::Pack(product), &[&b], packed)?;
         (Primitive::PackedMatMul { product, epilogue: Epilogue::default() }, packed)

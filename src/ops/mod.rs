@@ -126,7 +126,10 @@ impl Op {
     pub fn lower(&self, builder: &mut Builder, inputs: &[Value], attributes: &Attributes) -> Result<Value> {
         let (inputs, settled) = lowering::settle(builder, inputs, attributes)?;
         let options = &settled.as_ref().unwrap_or(attributes).options_besides(dialect::is_inert);
-        let result = (self.lower)(&mut Call { builder, inputs, options })?;
+        builder.wraps = options.flag("wraps");
+        let result = (self.lower)(&mut Call { builder, inputs, options });
+        builder.wraps = false;
+        let result = result?;
         options.refuse_unread().map(|()| result)
     }
 

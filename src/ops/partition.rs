@@ -83,7 +83,7 @@ fn keys(tensor: &Tensor, dtype: DType) -> Result<Vec<Option<Vec<u8>>>> {
         _ if dtype.is_float() => {
             tensor.to_vec::<f64>()?.iter().map(|x| (!x.is_nan()).then(|| (x + 0.0).to_ne_bytes().into())).collect()
         }
-        _ => tensor.to_vec::<i64>()?.iter().map(|x| Some(x.to_ne_bytes().into())).collect(),
+        _ => tensor.to_integers()?.iter().map(|x| Some(x.to_ne_bytes().into())).collect(),
     })
 }
 
@@ -96,7 +96,7 @@ fn setdiff1d(call: &mut Call) -> Result<Value> {
     let kept: Vec<usize> = keys(&call.tensor(0)?, dtype)?.into_iter().enumerate().filter_map(stays).collect();
     let (indices, index_dtype) =
         (call.sizes_constant(&[kept.len()], kept, DType::I64)?, call.index_dtype("index_dtype")?);
-    Ok(Value::tuple([call.gather(&x, &indices, 0)?, call.cast(&indices, index_dtype)?]))
+    Ok(Value::tuple([call.gather(&x, &indices, 0)?, call.convert(&indices, index_dtype)?]))
 }
 
 /// Where each distinct value first occurs, and which of them each element is. Every NaN is distinct.

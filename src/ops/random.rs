@@ -50,6 +50,8 @@ fn random_uniform(call: &mut Call) -> Result<Value> {
     ensure!(lowest <= low && high <= lowest + values, Value, "{dtype} cannot hold all of [{low}, {high})");
     let offsets = sample(call, Distribution::Below(high.abs_diff(low)), dtype, &shape)?;
     let low = call.constant(Tensor::scalar(low as i64)?.cast(dtype)?);
+    // An offset may have wrapped in the type, and its sum with the bound then wraps back.
+    call.wraps = true;
     Ok(call.apply(Add, &[offsets.as_static().expect("a draw has a result"), &low])?.into())
 }
 

@@ -2,9 +2,10 @@
 
 use super::lowering::{Call, axis_mask};
 use super::{Family, Role};
+use crate::builder::arithmetic_dtype;
 use crate::error::Result;
 use crate::ir::ScalarOp::{Div, HighWord, LowWord, MeanOfWords, SquaredDifference};
-use crate::ir::{Fold, Function, Primitive, Reducer, Search, Val, Value};
+use crate::ir::{CheckedTotals, Fold, Function, Primitive, Reducer, Search, Val, Value};
 use crate::tensor::{DType, Shape, Tensor, TensorType, shape};
 use crate::{bail, ensure};
 
@@ -61,6 +62,11 @@ fn reduce_narrow(call: &mut Call, name: &'static str, fold: Fold, x: &Val, reduc
     call.compute(name, Primitive::NarrowReduce { fold, reduced: reduced.into() }, &[x], output)
 }
 
+/// Whether totals of `x` may take a wider type than its own.
+fn may_outgrow(call: &Call, reducer: Reducer, x: &Val) -> bool {
+    call.widens_integers() && x.dtype.is_integer() && matches!(reducer, Reducer::Sum | Reducer::Product)
+}
+
 /// The result is in the type that it was computed in.
 fn reduce(call: &mut Call, reducer: Reducer, x: &Val, reduced: &[bool]) -> Result<Val> {
     let name = match reducer {
@@ -69,6 +75,11 @@ fn reduce(call: &mut Call, reducer: Reducer, x: &Val, reduced: &[bool]) -> Resul
         Reducer::Max => "reduce_max",
         Reducer::Min => "reduce_min",
     };
+    if may_outgrow(call, reducer, x) && reduced_count(x, reduced) > 1 {
+        let output = TensorType::new(arithmetic_dtype(x.dtype), &reduced_shape(x, reduced, false));
+        let totals = CheckedTotals::Reduce { reducer, reduced: reduced.into() };
+        return call.compute(name, Primitive::CheckedTotals(totals), &[x], output);
+    }
     if is_narrow(x, reduced) {
         return reduce_narrow(call, name, Fold::Combine(reducer), x, reduced);
     }
@@ -82,7 +93,7 @@ fn reduce(call: &mut Call, reducer: Reducer, x: &Val, reduced: &[bool]) -> Resul
 
 pub fn sum(call: &mut Call, x: &Val, reduced: &[bool]) -> Result<Val> {
     let total = reduce(call, Reducer::Sum, x, reduced)?;
-    call.cast(&total, x.dtype)
+    call.convert(&total, x.dtype)
 }
 
 fn reduce_op(call: &mut Call, reducer: Reducer) -> Result<Value> {
@@ -93,12 +104,12 @@ fn reduce_op(call: &mut Call, reducer: Reducer) -> Result<Value> {
         0 if x.dtype.is_integer() && matches!(reducer, Reducer::Max | Reducer::Min) => {
             let signed = if x.dtype.is_unsigned() { 0 } else { 1u64 << (8 * x.dtype.width() - 1) };
             let extreme = Tensor::scalar(if reducer == Reducer::Max { signed } else { signed.wrapping_sub(1) })?;
-            let extreme = call.constant(extreme);
+            let extreme = call.constant(extreme.cast(x.dtype)?);
             call.broadcast(&extreme, &reduced_shape(&x, &reduced, false))?
         }
         _ => reduce(call, reducer, &x, &reduced)?,
     };
-    let result = call.cast(&result, x.dtype)?;
+    let result = call.convert(&result, x.dtype)?;
     finish(call, &result, &x, &reduced)
 }
 
@@ -190,6 +201,11 @@ fn cumulative(call: &mut Call, name: &'static str, reducer: Reducer) -> Result<V
     let axis =
         if call.optional(1)?.is_some() { shape::axis(call.int(1)?, x.rank())? } else { call.axis_option(0, x.rank())? };
     let (exclusive, reverse) = (call.options.flag("exclusive"), call.options.flag("reverse"));
+    if may_outgrow(call, reducer, &x) {
+        let (_, [x]) = call.numbers([&x])?;
+        let totals = CheckedTotals::Scan { reducer, axis, exclusive, reverse };
+        return Ok(call.compute(name, Primitive::CheckedTotals(totals), &[&x], x.tensor_type())?.into());
+    }
     let (dtype, [x]) = if x.dtype.is_narrow_integer() { (x.dtype, [x]) } else { call.numbers([&x])? };
     let result = call.compute(name, Primitive::Scan { reducer, axis, exclusive, reverse }, &[&x], x.tensor_type())?;
     call.narrowed(&result, dtype)

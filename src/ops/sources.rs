@@ -5,9 +5,9 @@ use super::{Attribute, Family, Role, arithmetic};
 use crate::ensure;
 use crate::error::Result;
 use crate::ir::ScalarOp::{Add, Equal, Mul};
-use crate::ir::Value;
+use crate::ir::{Val, Value};
 use crate::tensor::shape::{axis, spliced};
-use crate::tensor::{DType, Tensor, shape};
+use crate::tensor::{DType, Tensor, integers, shape};
 
 pub const OPS: Family = (
     Role::Pure,
@@ -62,7 +62,6 @@ pub fn range(call: &mut Call, given: [Tensor; 3]) -> Result<Value> {
     let dtype = call.options.dtype("dtype")?.map_or(met, |dtype| call.numerics().storage(dtype));
     let [start, limit, delta] =
         [given[0].to_vec::<f64>()?[0], given[1].to_vec::<f64>()?[0], given[2].to_vec::<f64>()?[0]];
-    let whole = [given[0].to_vec::<i64>()?[0], given[1].to_vec::<i64>()?[0], given[2].to_vec::<i64>()?[0]];
     ensure!(delta != 0.0 && (limit - start) / delta >= 0.0, Execution, "cannot go from {start} to {limit} by {delta}");
     let result = if met.is_float() {
         // In the type's own precision, so that 0.1 in float32 fits ten times into 1.
@@ -73,10 +72,21 @@ pub fn range(call: &mut Call, given: [Tensor; 3]) -> Result<Value> {
         let offsets = call.apply(Mul, &[&positions, &delta])?;
         call.apply(Add, &[&offsets, &start])?
     } else {
-        let count = whole[0].abs_diff(whole[1]).div_ceil(whole[2].unsigned_abs());
-        call.iota(shape::checked_len(&[count as usize])?, whole[0], whole[2])?
+        integer_range(call, &given)?
     };
     call.narrowed(&result, dtype)
+}
+
+fn integer_range(call: &mut Call, given: &[Tensor; 3]) -> Result<Val> {
+    let (start, limit, delta) = (given[0].to_integers()?[0], given[1].to_integers()?[0], given[2].to_integers()?[0]);
+    // Doubles cannot order neighbouring integers of 64 bits.
+    ensure!((limit - start).signum() != -delta.signum(), Execution, "cannot go from {start} to {limit} by {delta}");
+    let count = start.abs_diff(limit).div_ceil(delta.unsigned_abs());
+    let low_bits =
+        call.iota(shape::checked_len(&[count.try_into().unwrap_or(usize::MAX)])?, start as i64, delta as i64)?;
+    let last = start + delta * count.saturating_sub(1) as i128;
+    let ends = Tensor::from_integers(&[2], &[start, last], DType::I64)?.ok_or_else(|| integers::overflow("range"))?;
+    call.cast(&low_bits, ends.dtype())
 }
 
 fn one_hot(call: &mut Call) -> Result<Value> {

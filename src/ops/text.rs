@@ -4,7 +4,7 @@ use super::lowering::Call;
 use crate::error;
 use crate::error::Result;
 use crate::ir::Val;
-use crate::tensor::{DType, Tensor, TensorType, Text, shape};
+use crate::tensor::{DType, Tensor, TensorType, Text, integers, shape};
 
 pub fn compare(call: &mut Call, a: &Val, b: &Val, equal: bool) -> Result<Val> {
     let shape = shape::broadcast(&a.shape, &b.shape)?;
@@ -32,17 +32,17 @@ pub fn select(call: &mut Call, [condition, a, b]: [&Val; 3]) -> Result<Val> {
     })
 }
 
-/// One of the two types is a string.
+/// One of the two types is a string. Integers that `dtype` cannot hold come in a wider type.
 pub fn convert(tensor: &Tensor, dtype: DType) -> Result<Tensor> {
     if dtype == DType::Text {
         let texts: Vec<Text> =
             spell(tensor)?.iter().map(|it| Text { bytes: it.as_bytes().into(), encoding: Text::UTF_8 }).collect();
         Tensor::from_slice(tensor.shape(), &texts)
     } else if dtype.is_integer() {
-        let parse = |text: &str| {
-            text.parse::<i128>().ok().or_else(|| Some(text.parse::<f64>().ok()? as i128)).map(|it| it as i64)
-        };
-        Tensor::from_slice::<i64>(tensor.shape(), &read(tensor, parse)?)?.cast(dtype)
+        let whole_part =
+            |text: &str| text.parse::<f64>().ok().filter(|float| !float.is_nan()).map(|float| float as i128);
+        let integers = read(tensor, |text| text.parse().ok().or_else(|| whole_part(text)))?;
+        Tensor::from_integers(tensor.shape(), &integers, dtype)?.ok_or_else(|| integers::overflow("cast"))
     } else {
         Tensor::from_slice::<f64>(tensor.shape(), &read(tensor, |text| text.parse().ok())?)?.cast(dtype)
     }

@@ -6,7 +6,7 @@ use super::lowering::{Call, held_dtype};
 use super::{Family, Role};
 use crate::context::Variable;
 use crate::error::Result;
-use crate::ir::{Effect, Expression, Operand, ScalarOp, Value};
+use crate::ir::{Effect, Expression, Operand, Requirement, ScalarOp, Val, Value};
 use crate::tensor::{DType, TensorType, shape};
 use crate::{bail, ensure, error};
 
@@ -16,8 +16,8 @@ pub const OPS: [Family; 3] = [
     (
         Role::Updates,
         &[
-            ("assign_add", |call| adjust(call, "assign_add", ScalarOp::Add)),
-            ("assign_sub", |call| adjust(call, "assign_sub", ScalarOp::Sub)),
+            ("assign_add", |call| call.input(0).and_then(|delta| adjust(call, "assign_add", ScalarOp::Add, delta))),
+            ("assign_sub", |call| call.input(0).and_then(|delta| adjust(call, "assign_sub", ScalarOp::Sub, delta))),
             ("scatter_update", scatter_update),
         ],
     ),
@@ -40,7 +40,12 @@ fn read(call: &mut Call) -> Result<Value> {
 }
 
 fn assign(call: &mut Call) -> Result<Value> {
-    let ((variable, declared), value) = (target(call)?, call.input(0)?);
+    let value = call.input(0)?;
+    store(call, value)
+}
+
+fn store(call: &mut Call, value: Val) -> Result<Value> {
+    let (variable, declared) = target(call)?;
     let current = call.variable_type(&variable)?;
     if let Some(current) = current.as_ref().filter(|current| current.shape != value.shape) {
         bail!(Value, "variable {} has shape {:?}, not {:?}", variable.name(), current.shape, value.shape);
@@ -50,20 +55,37 @@ fn assign(call: &mut Call) -> Result<Value> {
         ensure!(agrees, Value, "variable {} has shape {declared:?}, not {:?}", variable.name(), value.shape);
     }
     let dtype = held_dtype(call.numerics(), declared, current.map(|current| current.dtype), value.dtype);
+    let value = without_lost_fraction(call, value, dtype)?;
     let value = call.cast(&value, dtype)?;
     call.wrote(&variable, Some(value.tensor_type()));
     call.effect("assign", Effect::Assign(variable), &[&value], None)?;
     Ok(value.into())
 }
 
-fn adjust(call: &mut Call, name: &'static str, op: ScalarOp) -> Result<Value> {
-    let ((variable, declared), delta) = (target(call)?, call.input(0)?);
+/// Passes on a value for a variable that will hold `dtype`, failing for a fraction that would be truncated.
+fn without_lost_fraction(call: &mut Call, value: Val, dtype: DType) -> Result<Val> {
+    if value.dtype.is_float() && dtype.is_integer() {
+        call.checked(&value, Requirement::WholeNumber)
+    } else {
+        Ok(value)
+    }
+}
+
+fn adjust(call: &mut Call, name: &'static str, op: ScalarOp, delta: Val) -> Result<Value> {
+    let (variable, declared) = target(call)?;
     let planned = call.planned(&variable)?;
     let old = &planned.tensor_type;
     shape::broadcast_strides(&delta.shape, &old.shape)?;
-    let met = old.dtype.promote(delta.dtype)?;
-    let result = TensorType::new(held_dtype(call.numerics(), declared, Some(old.dtype), met), &old.shape);
-    let (function, narrow) = call.function_for(op, met)?;
+    if call.widens_integers() && [old.dtype, delta.dtype].contains(&DType::U64) {
+        // The data chooses the result's type. A run that may change a variable's type has that variable to itself.
+        call.only_when_running()?;
+        let value = read(call)?;
+        let value = call.apply(op, &[value.as_static().expect("a read has a result"), &delta])?;
+        return store(call, value);
+    }
+    let (function, narrow) = call.function_for(op, old.dtype.promote(delta.dtype)?)?;
+    let result = TensorType::new(held_dtype(call.numerics(), declared, Some(old.dtype), narrow), &old.shape);
+    let delta = without_lost_fraction(call, delta, result.dtype)?;
     let mut expression = Expression::over(&[old.clone(), delta.tensor_type()], &old.shape)?;
     let operands = [0, 1].map(|input| expression.cast(Operand::Input(input), function.operand));
     let sum = expression.push(function, operands);
@@ -76,13 +98,32 @@ fn adjust(call: &mut Call, name: &'static str, op: ScalarOp) -> Result<Value> {
 
 fn scatter_update(call: &mut Call) -> Result<Value> {
     let ((variable, _), indices, rows) = (target(call)?, call.indices(0)?, call.input(1)?);
-    let planned = call.planned(&variable)?;
-    let table = planned.tensor_type.clone();
+    let table = call.planned(&variable)?.tensor_type;
     ensure!(!table.shape.is_empty(), Value, "variable {} is a scalar, and has no rows", variable.name());
     let expected = shape::spliced(&table.shape, 0..1, &indices.shape);
     ensure!(rows.rank() == 0 || rows.shape == expected, Execution, "expected updates of shape {expected:?}");
+    let rows = if table.dtype.is_integer() { fit_to_integers(call, rows, table.dtype)? } else { rows };
+    let planned = call.planned(&variable)?;
+    let table = planned.tensor_type.clone();
     let rows = call.cast(&rows, table.dtype)?;
     let rows = call.broadcast(&rows, &expected)?;
     call.wrote(&variable, Some(table.clone()));
     call.effect("scatter_update", Effect::SetRows(planned), &[&indices, &rows], Some(table))
+}
+
+/// Prepares to write `rows` into a variable that holds integers of type `held`, which it widens if it may and must.
+fn fit_to_integers(call: &mut Call, rows: Val, held: DType) -> Result<Val> {
+    let (variable, declared) = target(call)?;
+    if held_dtype(call.numerics(), declared, Some(held), rows.dtype) == held {
+        return without_lost_fraction(call, rows, held);
+    }
+    // It takes two effects, and a plan must not be left with only the first.
+    call.only_when_running()?;
+    let old = read(call)?;
+    let both = call.promoted(&[old.as_static().expect("a read has a result").clone(), rows])?;
+    let dtype = held_dtype(call.numerics(), declared, None, both[0].dtype);
+    let table = call.cast(&both[0], dtype)?;
+    call.wrote(&variable, Some(table.tensor_type()));
+    call.effect("assign", Effect::Assign(variable), &[&table], None)?;
+    Ok(both[1].clone())
 }

@@ -3,12 +3,12 @@
 use smallvec::SmallVec;
 
 use super::executor::Executor;
-use crate::context::Datum;
+use crate::context::{Datum, Numerics};
 use crate::cpu::PendingProducts;
 use crate::error::Result;
 use crate::ir::{Loop, Value};
 use crate::plan::{ScalarLoop, Step, check_carried};
-use crate::tensor::{Bool, Buffer, DType, Tensor, memory, shape};
+use crate::tensor::{Bool, Buffer, DType, Tensor, integers, memory, shape};
 use crate::{bail, ensure, with_element};
 
 /// Iterations of the register machine between two interrupt checks.
@@ -23,6 +23,12 @@ struct Course {
     tape: Option<std::sync::Arc<[Datum]>>,
     /// The most iterations that it makes, if something other than its condition ends it.
     bound: Option<u64>,
+}
+
+/// The iterations that the register machine made, and whether it stopped because an integer overflowed in a later one.
+struct Stint {
+    made: u64,
+    overflowed: bool,
 }
 
 impl Executor<'_> {
@@ -40,6 +46,7 @@ impl Executor<'_> {
             let width = sum.a.as_static().map_or(0, |a| a.dtype.width());
             pending.push(PendingProducts::new(sum.product, width, most.try_into().unwrap_or(usize::MAX))?);
         }
+        let mut scalar_loop = step.scalar_loop.as_deref();
         while course.bound != Some(iteration) {
             let position = if course.tape.is_some() { most - 1 - iteration } else { iteration } as usize;
             let note =
@@ -77,10 +84,11 @@ impl Executor<'_> {
             }
             self.carry(step, it).map_err(note)?;
             iteration += 1;
-            if let Some(scalars) =
-                step.scalar_loop.as_ref().filter(|it| it.waits_for.iter().all(|&lazy| self.has_run(lazy)))
-            {
-                iteration += self.run_in_registers(scalars, it.variables.len(), most - iteration)?;
+            if let Some(scalars) = scalar_loop.filter(|it| it.waits_for.iter().all(|&lazy| self.has_run(lazy))) {
+                let Stint { made, overflowed } =
+                    self.run_in_registers(scalars, it.variables.len(), most - iteration)?;
+                iteration += made;
+                scalar_loop = scalar_loop.filter(|_| !overflowed);
             }
         }
         for (sum, pending) in it.product_sums.iter().zip(&mut pending).filter(|(_, pending)| !pending.is_empty()) {
@@ -92,6 +100,9 @@ impl Executor<'_> {
                 // A gradient is nil in the iterations that do not contribute to it.
                 stack.retain(|row| !matches!(row, Datum::Nil));
                 stack.reverse();
+            }
+            if self.context.numerics == Numerics::Ruby {
+                share_integer_type(&mut stack)?;
             }
             results.push(Datum::Tensor(stacked(&stack, value, self.context.numerics.storage(declared))?));
         }
@@ -120,7 +131,7 @@ impl Executor<'_> {
         let tape =
             if let Some(Datum::Tuple(rows)) = inputs.pop() { Some(rows) } else { is_backward.then(Default::default) };
         let limit = match inputs.pop() {
-            Some(Datum::Tensor(limit)) if limit.len() == 1 => Some(limit.to_vec::<i64>()?[0].max(0) as u64),
+            Some(Datum::Tensor(limit)) if limit.len() == 1 => Some(limit.to_vec::<f64>()?[0] as u64),
             Some(Datum::Nil) | None => None,
             Some(other) => bail!(Value, "maximum_iterations must be a scalar, not {other}"),
         };
@@ -162,6 +173,7 @@ impl Executor<'_> {
     /// Gives all the variables their new values together.
     fn carry(&mut self, step: &Step, it: &Loop) -> Result<()> {
         let (plan, state) = (self.plan, &mut *self.state);
+        let may_widen = |dtype: DType| self.context.numerics == Numerics::Ruby && dtype.is_integer();
         let slot = |value: &Value| value.as_static().map_or(0, |val| plan.slots[val.id as usize] as usize);
         let pairs = || it.variables.iter().zip(&it.results).zip(&step.swaps).enumerate();
         let mut copies = SmallVec::<[Datum; 4]>::new();
@@ -169,7 +181,7 @@ impl Executor<'_> {
             copies.push(match (state.load(plan, variable), state.load(plan, result)) {
                 (Datum::Tensor(old), Datum::Tensor(new)) if old.dtype() != new.dtype() && old.shape() != [0] => {
                     check_carried(position, old.dtype(), new.dtype())?;
-                    Datum::Tensor(new.cast(old.dtype())?)
+                    Datum::Tensor(if may_widen(old.dtype()) { new } else { new.cast(old.dtype())? })
                 }
                 (_, Datum::Nil) => bail!(Value, "the body gives loop variable {position} no value"),
                 (_, new) => new,
@@ -186,21 +198,21 @@ impl Executor<'_> {
         Ok(())
     }
 
-    /// Returns how many iterations it made.
-    fn run_in_registers(&mut self, scalars: &ScalarLoop, variables: usize, most: u64) -> Result<u64> {
+    fn run_in_registers(&mut self, scalars: &ScalarLoop, variables: usize, most: u64) -> Result<Stint> {
         let (buffers, slots) = (&mut self.state.buffers, &self.plan.slots);
         let mut registers = [0u64; 256];
         for &(id, register) in &scalars.loads {
             let bytes = buffers[slots[id as usize] as usize].as_ref().map_or(&[][..], Buffer::bytes);
             bytemuck::bytes_of_mut(&mut registers[register as usize])[..bytes.len()].copy_from_slice(bytes);
         }
-        let mut made = 0;
+        let (mut made, mut overflowed) = (0, false);
         while made < most {
             self.context.workers.check()?;
             let asked = SCALAR_BATCH.min(most - made);
             let done = scalars.machine.run(&mut registers, asked);
-            made += done;
-            if done < asked {
+            made += done.unwrap_or(0);
+            overflowed = done.is_none();
+            if done != Some(asked) {
                 break;
             }
         }
@@ -210,8 +222,24 @@ impl Executor<'_> {
                 bytes.copy_from_slice(&bytemuck::bytes_of(&registers[register as usize])[..bytes.len()]);
             }
         }
-        Ok(made)
+        Ok(Stint { made, overflowed })
     }
+}
+
+/// Where types depend on data, the integers of some iterations may have been widened and those of others not.
+fn share_integer_type(rows: &mut [Datum]) -> Result<()> {
+    let integers = |row: &Datum| match row {
+        Datum::Tensor(tensor) if tensor.dtype().is_integer() => Some(tensor.clone()),
+        _ => None,
+    };
+    let Some(tensors) = rows.iter().map(integers).collect::<Option<Vec<_>>>() else { return Ok(()) };
+    if tensors.windows(2).any(|pair| pair[0].dtype() != pair[1].dtype()) {
+        let dtype = integers::shared_type(&tensors)?;
+        for (row, tensor) in rows.iter_mut().zip(tensors) {
+            *row = Datum::Tensor(tensor.cast(dtype)?);
+        }
+    }
+    Ok(())
 }
 
 /// With no rows, their type is that of `value` if it is known.

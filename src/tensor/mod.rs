@@ -8,6 +8,7 @@ pub mod compare;
 mod dense;
 mod dtype;
 mod element;
+pub mod integers;
 pub mod memory;
 mod scratch;
 pub mod shape;

@@ -80,7 +80,7 @@ fn a_backward_loop_makes_no_iteration_if_its_forward_loop_was_in_a_branch_not_ta
             graph.looping("both", Some("back"), Some(inner.get()), |count| within("both", "add", &[count, one]));
         within("back", "index", &[counted, zero])
     });
-    assert_eq!(graph.run(graph.add("index", &[backward, zero], &[])), Datum::Tensor(Tensor::scalar(0).unwrap()));
+    assert_eq!(graph.run(graph.add("index", &[backward, zero], &[])), Datum::Tensor(Tensor::scalar(0i64).unwrap()));
 }
 
 #[test]
@@ -95,13 +95,13 @@ fn a_backward_loop_reads_the_value_of_a_node_whose_branch_was_not_taken() {
     });
     let backward = graph.looping("back", None, Some(forward), |sum| within("back", "add", &[sum, skipped.get()]));
     let total = graph.add("index", &[backward, zero], &[]);
-    assert_eq!(graph.run(total), Datum::Tensor(Tensor::scalar(100 + 110).unwrap()));
+    assert_eq!(graph.run(total), Datum::Tensor(Tensor::scalar(100i64 + 110).unwrap()));
 }
 
 #[test]
 fn a_backward_loop_does_not_make_an_assignment_whose_branch_was_not_taken() {
     let (graph, skipped, variable) = (Graph::default(), std::cell::Cell::new(0), Arc::new(Variable::new("v".into())));
-    variable.set(Tensor::scalar(5).ok());
+    variable.set(Tensor::scalar(5i64).ok());
     let [zero, one] = [0, 1].map(|number| graph.constant(&[], &[number]));
     let within = |frame, op, inputs: &[NodeId]| graph.add(op, inputs, &[("frame", text(frame))]);
     let forward = graph.looping("forward", None, None, |count| {
@@ -111,8 +111,8 @@ fn a_backward_loop_does_not_make_an_assignment_whose_branch_was_not_taken() {
         within("forward", "case", &[never, within("forward", "add", &[count, one]), skipped.get()])
     });
     let backward = graph.looping("back", None, Some(forward), |sum| within("back", "add", &[sum, skipped.get()]));
-    assert_eq!(graph.run(graph.add("index", &[backward, zero], &[])), Datum::Tensor(Tensor::scalar(1).unwrap()));
-    assert_eq!(variable.get(), Tensor::scalar(5).ok());
+    assert_eq!(graph.run(graph.add("index", &[backward, zero], &[])), Datum::Tensor(Tensor::scalar(1i64).unwrap()));
+    assert_eq!(variable.get(), Tensor::scalar(5i64).ok());
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use tensor_stream_core::context::{Callback, Context, Datum, Purpose, Workers, random};
+use tensor_stream_core::context::{Callback, Context, Datum, Numerics, Purpose, Workers, random};
 use tensor_stream_core::error::{ErrorKind, Result};
 use tensor_stream_core::ir::Passes;
 use tensor_stream_core::plan::{Feed, Request};
@@ -53,17 +53,22 @@ fn run(case: &Case, passes: Passes, cancelled: &Arc<AtomicBool>) -> Result<Vec<D
 }
 
 /// A fused step may round differently. A `sparse` one also adds in another order, so its error goes by the largest term.
-fn agree(a: &Datum, b: &Datum, sparse: bool, term_size: f64) -> bool {
+fn agree(a: &Datum, b: &Datum, sparse: bool, case: &Case) -> bool {
     match (a, b) {
         _ if a == b => true,
         (Datum::Tuple(a), Datum::Tuple(b)) => {
-            a.len() == b.len() && a.iter().zip(&**b).all(|(a, b)| agree(a, b, sparse, term_size))
+            a.len() == b.len() && a.iter().zip(&**b).all(|(a, b)| agree(a, b, sparse, case))
+        }
+        // Ruby's numerics may widen an integer's storage, as where it could have come from another branch.
+        (Datum::Tensor(a), Datum::Tensor(b)) if a.dtype().is_integer() && b.dtype().is_integer() => {
+            let same_values = || b.cast_checked(a.dtype()).is_ok_and(|b| *a == b);
+            case.numerics == Numerics::Ruby && same_values()
         }
         (Datum::Tensor(a), Datum::Tensor(b)) if a.dtype().is_float() && a.has_type(&b.tensor_type()) => {
             let tolerance = if a.dtype() == DType::F16 { 1e-2 } else { 1e-4 };
             let scale = floats(a).filter(|x| sparse && x.is_finite()).fold(1.0, |largest, x| x.abs().max(largest));
             let close = |(a, b): (f64, f64)| {
-                let gap = (a - b).abs() - 4.0 * f64::from(f32::EPSILON) * term_size;
+                let gap = (a - b).abs() - 4.0 * f64::from(f32::EPSILON) * case.term_size;
                 a == b || (a.is_nan() && b.is_nan()) || gap / (scale + a.abs().max(b.abs())) <= tolerance
             };
             floats(a).zip(floats(b)).all(close)
@@ -94,7 +99,7 @@ pub fn compare_passes(case: &Case, cancelled: &Arc<AtomicBool>) -> bool {
             let sparse = ["apply_gradient_descent", "gather_grad"].iter().all(|op| case.ops.contains(op));
             for (at, (a, b)) in plain.iter().zip(&optimized).enumerate().filter(|_| case.repeats) {
                 assert!(
-                    agree(a, b, sparse, case.term_size),
+                    agree(a, b, sparse, case),
                     "result {at} is {}, but optimised it is {}",
                     describe(a),
                     describe(b)

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use magnus::{RArray, Ruby};
 use smallvec::SmallVec;
-use tensor_stream_core::context::{Callback, Context, Datum, Family, Turn, Workers, random};
+use tensor_stream_core::context::{Callback, Context, Datum, Family, Numerics, Turn, Workers, random};
 use tensor_stream_core::error::Result;
+use tensor_stream_core::graph::NodeId;
 use tensor_stream_core::ir::Passes;
 use tensor_stream_core::plan::{Plan, Request, Step};
 use tensor_stream_core::runtime::{Executable, Prepared, Profile};
@@ -125,7 +126,22 @@ pub fn run(ruby: &Ruby, arguments: Arguments, settings: Settings, options: &RunO
     if let Some(profile) = profile {
         callbacks.add_timings(timings(ruby, prepared.plan(), &profile)?)?;
     }
-    data::list_to_ruby(ruby, &results?, options.as_tensors)
+    let mut results = results?;
+    if options.as_tensors && settings.numerics == Numerics::Ruby {
+        narrow_integers(graph, &request.fetches, &mut results)?;
+    }
+    data::list_to_ruby(ruby, &results, options.as_tensors)
+}
+
+fn narrow_integers(graph: &Executable, fetches: &[NodeId], results: &mut [Datum]) -> Result<()> {
+    for (&fetch, result) in fetches.iter().zip(results) {
+        if let Datum::Tensor(tensor) = result
+            && tensor.dtype().is_integer()
+        {
+            *tensor = graph.node(fetch)?.present(tensor)?;
+        }
+    }
+    Ok(())
 }
 
 fn describe(step: &Step) -> (u32, String, String, String, usize, String) {

@@ -46,15 +46,15 @@ module TensorStreamRs
       end
 
       fractional = Inference::Types.float?(own) && (exact || loose?(tensor) || fraction?(items))
-      fractional ? TensorStream.convert_to_tensor(value, dtype: own) : whole(value, items.minmax, wanted)
+      fractional ? TensorStream.convert_to_tensor(value, dtype: own) : whole(value, items.minmax, wanted, tensor.graph.numerics)
     end
 
     # `value` as the other operand of a sum, difference, product or power. A whole Float would take an integer
-    # tensor's type, so `pixels - 128.0` would wrap; beside a type of 8 or 16 bits it is an int32 instead.
+    # tensor's type, so `pixels - 128.0` could wrap; beside a type of 8 or 16 bits it is an int32 instead.
     def self.term(tensor, value)
       return beside(tensor, value) unless outgrows?(tensor, value)
 
-      whole(value, leaves(value).minmax, :int32).tap { |constant| constant.op.loosely_typed = true }
+      whole(value, leaves(value).minmax, :int32, tensor.graph.numerics).tap { |constant| constant.op.loosely_typed = true }
     end
 
     def self.outgrows?(tensor, value)
@@ -72,15 +72,17 @@ module TensorStreamRs
     def self.fraction?(items) = items.any? { |item| !item.real? || !(item % 1).zero? }
 
     # Whole numbers beside an integer type. If it cannot hold them, they take a wider one, and so does the result.
-    def self.whole(value, extremes, wanted)
-      holder = [Inference::Types.canonical(wanted), :int32, :int64, :uint64].find { |type| extremes.all?(RANGES.fetch(type)) } || :float64
+    def self.whole(value, extremes, wanted, numerics)
+      holder = [Inference::Types.canonical(wanted), :int32, :int64, :uint64].find { |type| extremes.all?(RANGES.fetch(type)) }
       return TensorStream.convert_to_tensor(value, dtype: wanted) if Inference::Types.same?(holder, wanted)
 
-      holder = :float64 if holder == :uint64 && Inference::Types::SIGNED.include?(Inference::Types.canonical(wanted))
-      constant = TensorStream.convert_to_tensor(value, dtype: holder)
+      # With declared widths, no integer type holds both a signed operand and a number beyond int64.
+      needs_floats = holder.nil? || (holder == :uint64 && Inference::Types::SIGNED.include?(Inference::Types.canonical(wanted)))
+      type = (needs_floats && numerics == :tensorflow) ? :float64 : holder || :int64
+      constant = TensorStream.convert_to_tensor(value, dtype: type)
       constant.op.loosely_typed = true
-      # No integer type holds both uint64 and a negative number.
-      mark(constant, ("range" if wanted == :uint64 && extremes.first.negative?))
+      # A number beyond 64 bits can still be compared.
+      mark(constant, ("range" unless holder))
     end
 
     # What a float type lacks to hold the numbers, if anything.

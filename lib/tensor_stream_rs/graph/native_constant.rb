@@ -57,10 +57,19 @@ module TensorStreamRs
 
     # Floats keep their precision, as in an Array: the numerics of each run decide how they are rounded.
     def typed(tensor)
+      return whole(tensor) if Inference::Types.integer?(@data_type)
       return tensor.cast(@data_type) unless Inference::Types.float?(@data_type)
       return tensor if Inference::Types.float?(tensor.dtype)
 
       tensor.cast(%i[boolean int8 uint8 int16 uint16].include?(tensor.dtype) ? :float32 : :float64)
+    end
+
+    # So do integers that the type cannot hold: the numerics decide whether they wrap.
+    def whole(tensor)
+      holder = [@data_type, :int64, :uint64].find { |type| tensor.fits?(type) }
+      raise TensorStream::ValueError, "a constant of #{@data_type} has NaN, infinity or a value beyond 64 bits" unless holder
+
+      tensor.cast(holder)
     end
 
     def shaped(tensor, shape, fill)

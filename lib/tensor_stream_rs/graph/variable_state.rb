@@ -63,12 +63,17 @@ module TensorStreamRs
 
     private
 
-    # A native value takes the variable's type, and so does a literal that is assigned to a float variable.
+    # A literal or a native value takes the variable's type, unless that would lose a fraction or high bits.
     def assignable(value)
-      return TensorStream.convert_to_tensor(value, dtype: data_type) if NativeConstant.source?(value)
-
-      may_hold_integers = data_type == :float32 && Literals.loose?(self)
-      (Inference::Types.float?(data_type) && !may_hold_integers && Literals.type(value)) ? Literals.beside(self, value) : value
+      is_native = NativeConstant.source?(value)
+      if Inference::Types.integer?(data_type)
+        (is_native || Inference::Types.integer?(Literals.type(value))) ? Literals.beside(self, value) : value
+      elsif is_native
+        TensorStream.convert_to_tensor(value, dtype: data_type)
+      else
+        may_hold_integers = data_type == :float32 && Literals.loose?(self)
+        (Inference::Types.float?(data_type) && !may_hold_integers && Literals.type(value)) ? Literals.beside(self, value) : value
+      end
     end
 
     # The node outlives the loop body or the control dependencies under which it is first asked for.

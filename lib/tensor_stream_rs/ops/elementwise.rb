@@ -146,7 +146,12 @@ module TensorStreamRs
 
         def ^(other) = Operators.build(:^, self, other, :not_equal, :bitwise_xor)
 
-        def ~ = Inference::Types.integer?(data_type) ? _op(:bitwise_xor, self, TF.cast(-1, data_type)) : TF.logical_not(self)
+        def ~
+          range = Literals::RANGES[Inference::Types.canonical(data_type)]
+          return TF.logical_not(self) unless range
+
+          self ^ (range.min.zero? ? range.max : -1)
+        end
 
         def self.build(operator, left, right, logical, bitwise)
           check = Arguments.new(operator)

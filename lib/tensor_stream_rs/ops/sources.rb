@@ -141,7 +141,15 @@ module TensorStreamRs
           return unless Repeats.many?(items.size, shape) && items.all? { |item| item in Numeric | String | true | false }
 
           type = dtype || Literals.type(items) || TensorStream::Tensor.detect_type(items.last)
-          [Tensor.new((type == :string) ? items.map(&:to_s) : items, dtype: Inference::Types.float?(type) ? :float64 : type), type]
+          [Tensor.new((type == :string) ? items.map(&:to_s) : items, dtype: holder(items, type)), type]
+        end
+
+        # A type that loses nothing of `items`. Each run's numerics decide how they are rounded or wrapped.
+        def self.holder(items, type)
+          return :float64 if Inference::Types.float?(type)
+          return type unless Inference::Types.integer?(type)
+
+          (items.grep(Numeric).any? { |item| item >= 2**63 }) ? :uint64 : :int64
         end
 
         # Marks a constant to which TensorStream, going by `sample`, would have given another type.

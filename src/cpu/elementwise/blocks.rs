@@ -8,9 +8,11 @@ use super::program::{Application, BLOCK_BYTES, Home, Location, Program};
 use super::sums::Partial;
 use super::{Operands, broadcast};
 use crate::context::Workers;
-use crate::error::Result;
+use crate::error;
+use crate::error::{Error, Result};
+use crate::ir::{ScalarOp, Term};
 use crate::system::CACHE_LINE;
-use crate::tensor::{Buffer, Scratch};
+use crate::tensor::{Buffer, Scratch, integers};
 
 /// A register has room for two blocks, so that a short repeated operand is laid out once and read at any phase.
 const REGISTER_BYTES: usize = 2 * BLOCK_BYTES + CACHE_LINE;
@@ -62,8 +64,10 @@ impl Program {
         while block.end < range.end {
             block = block.end..range.end.min(block.end + self.block);
             self.load(&mut task, &block);
-            for application in &self.applications {
-                task.apply(application, &block);
+            for (term, application) in self.applications.iter().enumerate() {
+                if !task.apply(application, &block) {
+                    return Err(self.overflow(term));
+                }
             }
             for (partial, &summed) in partials.iter_mut().zip(&self.summed) {
                 let sources = Sources { first: range.start, inputs, outputs: task.outputs };
@@ -74,6 +78,16 @@ impl Program {
             }
         }
         Ok(())
+    }
+
+    #[cold]
+    fn overflow(&self, term: usize) -> Error {
+        let Term { function, node, .. } = &self.expression.terms[term];
+        let error = match function.op {
+            ScalarOp::Cast => error!(Execution, "a value is NaN, infinite or beyond {}", function.result),
+            op => integers::overflow(op.name()),
+        };
+        node.iter().fold(error, |error, &node| error.at_node(node))
     }
 
     #[inline]
@@ -89,8 +103,9 @@ impl Program {
 }
 
 impl Task<'_, '_> {
+    /// Returns whether its results are right, which they are unless an integer overflowed.
     #[inline]
-    fn apply(&mut self, it: &Application, block: &Range<usize>) {
+    fn apply(&mut self, it: &Application, block: &Range<usize>) -> bool {
         let (len, done, width) = (block.len(), block.start - self.range.start, it.result.width);
         let mut ahead = SmallVec::<[*const u8; 4]>::new();
         for &home in &it.prefetches {
@@ -124,9 +139,11 @@ impl Task<'_, '_> {
             *operand = sources.read(location, block, register);
         }
         (it.run)(&operands, result);
+        let is_right = !operands.overflowed.get();
         if let Home::Output(output) = it.result.home {
             self.outputs[output] = taken;
         }
+        is_right
     }
 }
 
@@ -160,7 +177,7 @@ mod tests {
 
     use super::*;
     use crate::cpu::testing::vector::cases;
-    use crate::ir::{Expression, Function, Operand, ScalarOp, Sum, Totals};
+    use crate::ir::{Expression, Function, Operand, Sum, Totals};
     use crate::tensor::{DType, TensorType, shape};
 
     /// `op(a, b)` and `op(op(a, b), b)`, on three threads.

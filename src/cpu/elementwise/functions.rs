@@ -2,7 +2,8 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::machine::{Operation, Register, Registers, ScalarFn, get, set};
+use super::integers::{checked_cast, checked_floor_divide, checked_power, floor_divide, power};
+use super::machine::{OVERFLOWED, Operation, Register, Registers, ScalarFn, get, set};
 use super::{BlockFn, COSTLY, Operands};
 use crate::cpu::simd::math;
 use crate::cpu::simd::number::Float;
@@ -75,7 +76,30 @@ macro_rules! compile_table {
         }; F32 => f32, F64 => f64; {})
     }};
     (@integer $function:ident $($rest:tt)+) => {
-        dispatch!($function.operand, T => compile_table!(@plain $($rest)+); I32 => i32, I64 => i64, U64 => u64; {})
+        if !$function.checked {
+            dispatch!($function.operand, T => compile_table!(@plain $($rest)+); I32 => i32, I64 => i64, U64 => u64; {})
+        }
+    };
+    (@checked $function:ident ($($operand:ident),+) $result:ident $cost:literal $formula:expr) => {
+        dispatch!($function.operand, T => return Compiled {
+            block: |inputs, output| {
+                let mut overflowed = false;
+                for_elements!(inputs, output, |$($operand: T),+| -> T {{
+                    let result = $formula;
+                    overflowed |= result.is_none();
+                    result.unwrap_or(0)
+                }});
+                inputs.overflowed.set(overflowed);
+            },
+            scalar: Some(|registers, operation| {
+                let [$($operand,)+ ..] = operation.operands;
+                $(let $operand: T = get(registers, $operand);)+
+                match $formula {
+                    Some(result) => set::<T>(registers, operation.result, result),
+                    None => set(registers, OVERFLOWED, 1u8),
+                }
+            }),
+        }; I64 => i64, U64 => u64; {})
     };
     (@boolean $function:ident $($rest:tt)+) => {
         dispatch!($function.operand, T => compile_table!(@plain $($rest)+); Bool => u8; {})
@@ -125,30 +149,15 @@ fn untyped(function: Function) -> Compiled {
         }
     }
     let text = || unreachable!("functions take no strings");
+    if function.op == ScalarOp::Cast && function.checked {
+        return Compiled { block: checked_cast(function.operand, function.result), scalar: None };
+    }
     if function.op == ScalarOp::Cast {
         let block = with_number!(function.operand, From => with_number!(function.result, To => cast::<From, To> as BlockFn, else text()), else text());
         return Compiled { block, scalar: None };
     }
     dispatch!(function.operand, T => by_width::<T>(function.op);
         Bool | U8 | I8 => u8, U16 | I16 | F16 => u16, U32 | I32 | F32 => u32; by_width::<u64>(function.op))
-}
-
-/// Rounds down, and wraps for the smallest integer over -1. The op has refused a divisor of zero.
-#[inline(always)]
-fn floor_divide<T: num_traits::PrimInt>(a: T, b: T) -> T {
-    let Some(quotient) = a.checked_div(&b) else { return a };
-    if quotient * b != a && (a < T::zero()) != (b < T::zero()) { quotient - T::one() } else { quotient }
-}
-
-fn power<T: num_traits::PrimInt + num_traits::WrappingMul>(mut base: T, mut exponent: T) -> T {
-    let mut result = T::one();
-    while exponent > T::zero() {
-        if exponent & T::one() == T::one() {
-            result = result.wrapping_mul(&base);
-        }
-        (base, exponent) = (base.wrapping_mul(&base), exponent >> 1);
-    }
-    result
 }
 
 /// The last term gives back what rounding `1 + x` lost.

@@ -9,6 +9,9 @@ use crate::tensor::DType;
 pub type Register = u8;
 pub type Registers = [u64; 256];
 
+/// A checked function sets this register if its result is wrong. No value is kept in it.
+pub const OVERFLOWED: Register = Register::MAX;
+
 pub type ScalarFn = fn(&mut Registers, &Operation);
 
 #[derive(Clone, Copy)]
@@ -36,7 +39,11 @@ impl Operation {
 fn run_block(registers: &mut Registers, &Operation { operands, result, block, widths, .. }: &Operation) {
     let blocks = [0, 1, 2].map(|at| &bytes_of(&registers[operands[at] as usize])[..widths[at].into()]);
     let mut value = 0u64;
-    block(&Operands { blocks, ahead: &[] }, &mut bytes_of_mut(&mut value)[..widths[3].into()]);
+    let inputs = Operands { blocks, ..Operands::default() };
+    block(&inputs, &mut bytes_of_mut(&mut value)[..widths[3].into()]);
+    if inputs.overflowed.get() {
+        set(registers, OVERFLOWED, 1u8);
+    }
     registers[result as usize] = value;
 }
 
@@ -48,8 +55,19 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// Makes up to `iterations`, and returns how many it completed.
-    pub fn run(&self, registers: &mut Registers, iterations: u64) -> u64 {
+    /// Makes up to `iterations`, and returns how many it completed. If an integer overflows, it leaves the registers
+    /// as they were and returns `None`.
+    pub fn run(&self, registers: &mut Registers, iterations: u64) -> Option<u64> {
+        let before = *registers;
+        let made = self.iterate(registers, iterations);
+        if get::<u8>(registers, OVERFLOWED) != 0 {
+            *registers = before;
+            return None;
+        }
+        Some(made)
+    }
+
+    fn iterate(&self, registers: &mut Registers, iterations: u64) -> u64 {
         for iteration in 0..iterations {
             self.condition.iter().for_each(|operation| (operation.run)(registers, operation));
             if get::<u8>(registers, self.flag) == 0 {

@@ -3,12 +3,14 @@
 mod blocks;
 mod broadcast;
 mod functions;
+mod integers;
 mod machine;
 mod operands;
 mod program;
 mod sums;
 
-pub use machine::{Machine, Operation, Register};
+pub use integers::in_128_bits;
+pub use machine::{Machine, OVERFLOWED, Operation, Register};
 pub use operands::{BlockFn, COSTLY, Operands};
 pub use program::Program;
 pub use sums::Partial;

@@ -1,5 +1,6 @@
 //! The loop of one elementwise function over a block of operands.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use crate::system::CACHE_LINE;
@@ -16,6 +17,8 @@ pub struct Operands<'a> {
     pub blocks: [&'a [u8]; 3],
     /// Blocks as long as the result that later steps will need.
     pub ahead: &'a [*const u8],
+    /// A checked function sets this if one of its results is wrong.
+    pub overflowed: Cell<bool>,
 }
 
 impl Operands<'_> {

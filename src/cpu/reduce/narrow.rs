@@ -58,15 +58,15 @@ fn typed<T: Number + Ord + Into<i64>>(
     }
 }
 
-struct Sweep<'a, T> {
-    layout: &'a Matrices,
-    x: &'a [T],
-    workers: &'a Workers,
+pub struct Sweep<'a, T> {
+    pub layout: &'a Matrices,
+    pub x: &'a [T],
+    pub workers: &'a Workers,
 }
 
 impl<T: Number> Sweep<'_, T> {
     /// `step` gets a total, a term, and the term's row-major position within the reduced axes.
-    fn run<A: Copy + Sync, O: Send>(
+    pub fn run<A: Copy + Sync, O: Send>(
         &self,
         start: A,
         step: impl Fn(A, T, usize) -> A + Sync,

@@ -5,7 +5,9 @@ use super::{Family, Role};
 use crate::builder::arithmetic_dtype;
 use crate::context::world::{self, Collective, Kind};
 use crate::error::Result;
-use crate::ir::{Effect, Val, Value};
+use crate::ir::geometry::Region;
+use crate::ir::{Effect, Function, ScalarOp, Val, Value};
+use crate::tensor::shape::spliced;
 use crate::tensor::{DType, Tensor, TensorType};
 use crate::{bail, ensure};
 
@@ -27,7 +29,9 @@ fn read(call: &Call, x: &Val) -> Result<(Collective, DType)> {
     ensure!((0..size as i64).contains(&root), Value, "there is no rank {root}");
     ensure!(x.dtype != DType::Text && !(reduces && x.dtype == DType::Bool), Value, "it cannot take {} values", x.dtype);
     ensure!(kind != Kind::Gather || x.rank() > 0, Value, "a scalar has no rows to gather");
-    let dtype = if reduces && x.dtype.is_float() { arithmetic_dtype(x.dtype) } else { x.dtype };
+    // Where integers widen, the ranks may hold them in different types.
+    let is_wide = if x.dtype.is_integer() { call.widens_integers() } else { reduces };
+    let dtype = if is_wide { arithmetic_dtype(x.dtype) } else { x.dtype };
     Ok((Collective { kind, label: call.options.text("label").unwrap_or_default().into() }, dtype))
 }
 
@@ -43,6 +47,7 @@ fn start(call: &mut Call) -> Result<Value> {
         return Ok(call.constant(Tensor::scalar(0i64)?).into());
     }
     let sent = call.cast(&x, dtype)?;
+    let sent = if sums_in_words(call, &collective, dtype) { split_words(call, &sent)? } else { sent };
     call.effect("send", Effect::Send(collective), &[&sent], Some(TensorType::new(DType::I64, &[])))
 }
 
@@ -57,6 +62,29 @@ fn wait(call: &mut Call) -> Result<Value> {
         let rows = world.wait(call.int(1)?, &call.context.workers)?;
         return Ok(call.constant(rows).into());
     }
-    let received = call.effect("receive", Effect::Receive, &[&ticket], Some(TensorType::new(dtype, &x.shape)))?;
-    call.narrowed(received.as_static().expect("a collective has a result"), x.dtype)
+    let in_words = sums_in_words(call, &collective, dtype);
+    let shape = spliced(&x.shape, 0..0, if in_words { &[2] } else { &[] });
+    let received = call.effect("receive", Effect::Receive, &[&ticket], Some(TensorType::new(dtype, &shape)))?;
+    let received = received.as_static().expect("a collective has a result");
+    let result = if in_words { join_words(call, received)? } else { received.clone() };
+    call.narrowed(&result, x.dtype)
+}
+
+/// MPI's sums wrap. Those of the high and the low 32 bits cannot, so integers that must not wrap travel as such words.
+fn sums_in_words(call: &Call, collective: &Collective, dtype: DType) -> bool {
+    collective.kind == Kind::Reduce("sum") && dtype.is_integer() && call.widens_integers()
+}
+
+fn split_words(call: &mut Call, x: &Val) -> Result<Val> {
+    let high = call.map(Function::new(ScalarOp::HighWord, x.dtype), &[x])?;
+    let low = call.map(Function::new(ScalarOp::LowWord, x.dtype), &[x])?;
+    call.stack(&[high, low], 0)
+}
+
+fn join_words(call: &mut Call, words: &Val) -> Result<Val> {
+    let mut word = |at| call.copy("split", words, Region::whole(&words.shape).narrow(0, at, 1, 1));
+    let (high, low) = (word(0)?, word(1)?);
+    let base = call.scalar(2f64.powi(32), words.dtype)?;
+    let shifted = call.apply(ScalarOp::Mul, &[&high, &base])?;
+    call.apply(ScalarOp::Add, &[&shifted, &low])?.reshaped(&words.shape[1..])
 }

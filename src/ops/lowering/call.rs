@@ -65,6 +65,7 @@ impl Call<'_, '_> {
         let numeric = tensor.dtype().is_integer() || tensor.dtype().is_float() || tensor.is_empty();
         ensure!(numeric, Execution, "input {position} must hold integers, not {}", tensor.dtype());
         ensure!(tensor.is_finite(), Execution, "input {position} must hold integers, not NaN or infinity");
+        ensure!(tensor.dtype() != DType::U64 || tensor.fits(DType::I64), Execution, "input {position} is too large");
         if tensor.is_empty() { Ok(Vec::new()) } else { tensor.to_vec() }
     }
 
@@ -113,7 +114,11 @@ impl Call<'_, '_> {
         if indices.dtype.is_float() {
             indices = self.checked(&indices, Requirement::FiniteIndex)?;
         }
-        self.cast(&indices, DType::I64)
+        if indices.dtype == DType::U64 {
+            self.cast_checked(&indices, DType::I64)
+        } else {
+            self.cast(&indices, DType::I64)
+        }
     }
 
     /// Passes on `x`, failing unless every element meets the requirement.
@@ -145,9 +150,9 @@ impl Call<'_, '_> {
     ) -> Result<Val> {
         let (given, mut sizes) = (sizes, memory::vec_with_capacity(shape::checked_len(shape)?)?);
         sizes.extend(given.into_iter().map(|size| size as i64));
-        let dtype =
-            if dtype == DType::I32 && sizes.iter().any(|&size| size > i32::MAX.into()) { DType::I64 } else { dtype };
-        Ok(self.constant(Tensor::from_slice(shape, &sizes)?.cast(dtype)?))
+        let sizes = Tensor::from_slice(shape, &sizes)?;
+        let may_widen = dtype == DType::I32 || self.widens_integers();
+        Ok(self.constant(if may_widen { sizes.cast_or_widen(dtype)? } else { sizes.cast(dtype)? }))
     }
 }
 

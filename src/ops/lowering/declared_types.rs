@@ -1,6 +1,7 @@
 //! Reconciles the types that TensorStream declares, which are often wrong, with the values that flow.
 
 use crate::context::{Datum, Numerics};
+use crate::ensure;
 use crate::error::Result;
 use crate::tensor::{DType, Tensor};
 
@@ -8,14 +9,19 @@ use crate::tensor::{DType, Tensor};
 /// large for the default integer.
 pub(super) fn conform(tensor: &Tensor, declared: Option<DType>, numerics: Numerics) -> Result<Tensor> {
     let actual = tensor.dtype();
-    let fits_int32 = || tensor.to_vec::<f64>().is_ok_and(|all| all.iter().all(|&x| x == f64::from(x as i32)));
+    let never_wraps = numerics == Numerics::Ruby;
+    // Integers that no 64-bit type holds arrive as floats.
+    let stands_for_integers =
+        never_wraps && declared.is_some_and(DType::is_integer) && actual.is_float() && tensor.is_finite();
+    ensure!(!stands_for_integers || tensor.fits(DType::I64), Value, "its integers need more than 64 bits");
     let dtype = match declared {
         Some(declared) if tensor.is_empty() => return Tensor::zeros(numerics.storage(declared), tensor.shape()),
         _ if matches!(actual, DType::Text | DType::Bool) => actual,
         Some(declared) if declared.is_float() => declared,
         _ if actual.is_float() => DType::F32,
+        Some(declared) if declared.is_integer() && never_wraps => return tensor.cast_or_widen(declared),
         Some(declared) if declared.is_integer() && declared != DType::I32 => declared,
-        _ if actual == DType::I32 || fits_int32() => DType::I32,
+        _ if tensor.fits(DType::I32) => DType::I32,
         _ => actual,
     };
     tensor.cast(numerics.storage(dtype))
@@ -36,12 +42,16 @@ pub fn conform_result(datum: Datum, declared: Option<DType>, numerics: Numerics)
 }
 
 /// The type that a variable holds once it is given a value. TensorStream declares float32 for any Array, so a variable
-/// that is declared float holds Integers until it meets a Float.
+/// that is declared float holds Integers until it meets a Float. Under Ruby's numerics, one that is declared integer
+/// holds whatever keeps the value: a wider integer, or a float.
 pub fn held_dtype(numerics: Numerics, declared: Option<DType>, current: Option<DType>, given: DType) -> DType {
     let numeric = |dtype: DType| dtype.is_float() || dtype.is_integer();
-    numerics.storage(match declared {
-        Some(declared) if numeric(given) && declared.is_integer() => declared,
+    numerics.lasting_storage(match declared {
         Some(declared) if declared.is_float() && (given.is_float() || current.is_some_and(DType::is_float)) => declared,
+        _ if numerics == Numerics::Ruby && numeric(given) => {
+            current.or(declared).filter(|held| held.is_integer() && held.includes(given)).unwrap_or(given)
+        }
+        Some(declared) if numeric(given) && declared.is_integer() => declared,
         _ => current.filter(|&current| numeric(current) && given.is_integer()).unwrap_or(given),
     })
 }

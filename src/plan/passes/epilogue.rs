@@ -54,7 +54,7 @@ fn absorption(
     let (info, access) = (&values[other.id as usize], Access::new(&other.shape, &output.shape).ok()?);
     let mut primitive = producer.primitive()?.clone();
     let (name, input) = match (&mut primitive, function.op) {
-        (Primitive::Scatter { accumulates: accumulates @ false, .. }, ScalarOp::Add) => {
+        (Primitive::Scatter { accumulates: accumulates @ false, .. }, ScalarOp::Add) if !function.checked => {
             // A loop reads its variables again if its condition fails.
             let ours = info.constant.is_none()
                 && info.level == user.place.level

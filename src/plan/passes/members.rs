@@ -104,7 +104,7 @@ pub fn assemble(members: &[(Member, bool)], last: &Instruction) -> Result<Instru
             Work::Map(function) => {
                 expression.outputs.extend(kept.then_some(terms.len()));
                 outputs.extend(kept.then_some(member.result));
-                expression.push(function, operands);
+                expression.terms.push(Term { function, operands, node: Some(member.instruction.origin.node) });
                 terms.push(member.result);
             }
             Work::Sum(totals) => {
@@ -140,7 +140,8 @@ fn contract(Expression { terms, outputs, sums, .. }: &mut Expression) {
                 (0..2).find_map(|side| Some((side, lone_product(terms[position].operands[side])?)))
         {
             let operands = [terms[product].operands[0], terms[product].operands[1], terms[position].operands[1 - side]];
-            terms[position] = Term { function: Function::new(ScalarOp::MulAdd, dtype), operands: operands.into() };
+            terms[position].function = Function::new(ScalarOp::MulAdd, dtype);
+            terms[position].operands = operands.into();
             dropped.push(product);
         }
     }

@@ -1,6 +1,7 @@
 //! Compiles a loop of elementwise steps on scalars for the register machine.
 //!
-//! Such steps cannot fail and have no effect, so both sides of a `cond` are computed and one is selected (if-conversion).
+//! Such steps have no effect, so both sides of a `cond` are computed and one is selected (if-conversion). An integer may
+//! then overflow in the side that is not taken, so after an overflow the loop goes on without the machine.
 
 use std::collections::BTreeSet;
 
@@ -8,7 +9,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::step::{Lists, ScalarLoop, Step};
-use crate::cpu::elementwise::{Machine, Operation, Register};
+use crate::cpu::elementwise::{Machine, OVERFLOWED, Operation, Register};
 use crate::ir::{Action, Function, Level, Loop, Operand, Primitive, ScalarOp, Val, Value, ValueId};
 use crate::tensor::DType;
 
@@ -52,7 +53,7 @@ pub(super) fn compile(it: &Loop, lists: &Lists, steps: &[Step]) -> Option<Scalar
 impl Compiler<'_> {
     fn fresh(&mut self) -> Option<Register> {
         self.used += 1;
-        Register::try_from(self.used - 1).ok()
+        Register::try_from(self.used - 1).ok().filter(|&register| register != OVERFLOWED)
     }
 
     /// A value that no step of the loop has computed comes from outside.

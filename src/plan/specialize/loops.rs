@@ -86,20 +86,26 @@ impl Specializer<'_> {
         Ok(task)
     }
 
-    /// Assumes that each variable keeps its shape, and starts again whenever one turns out not to.
+    /// Assumes that each variable keeps its type and shape, and starts again whenever one turns out not to.
     pub(super) fn lower_loop(&mut self, task: &Task, captures: &Captures) -> Result<Value> {
         let (origin, starts) = (self.builder.origin.clone(), &task.inputs[..captures.variables]);
         let sequences = &task.inputs[captures.variables..][..captures.sequences];
         let mirrors = captures.forward.map(|forward| self.level_of_loop(forward)).transpose()?;
-        let mut types: Vec<Option<TensorType>> =
-            starts.iter().map(|start| start.value.as_static().map(Val::tensor_type)).collect();
+        let widens = self.builder.widens_integers() && !self.graph.node(task.key.1).options().flag("wraps");
+        let carried = |start: &Val| match widens && start.dtype.is_integer() {
+            true => TensorType::new(self.builder.numerics().lasting_storage(start.dtype), &start.shape),
+            false => start.tensor_type(),
+        };
+        let mut types: Vec<_> = starts.iter().map(|start| start.value.as_static().map(carried)).collect();
         let rows = sequences.iter().map(|sequence| {
             let sequence = sequence.value.as_static()?;
             Some(TensorType::new(sequence.dtype, sequence.shape.get(1..)?))
         });
         types.extend(rows);
         let mark = (self.builder.values.len(), self.builder.instructions.len(), self.log.len(), self.loops.len());
-        let body = loop {
+        let (starts, body) = loop {
+            (self.builder.place, self.builder.origin) = (task.place, origin.clone());
+            let starts = self.cast_starts(starts, &types)?;
             let unknown = |it: &Self| it.builder.variables.iter().filter(|variable| variable.unknown).count();
             let before = (types.clone(), unknown(self));
             let frame = self.graph.node(task.key.1).inner_frame;
@@ -112,9 +118,9 @@ impl Specializer<'_> {
                 mirrors,
                 ..LoopInfo::default()
             });
-            let body = self.lower_body(captures, &mut types)?;
+            let body = self.lower_body(captures, &mut types, widens)?;
             if before == (types.clone(), unknown(self)) {
-                break body;
+                break (starts, body);
             }
             self.builder.truncate(mark.0, mark.1);
             self.log.drain(mark.2..).for_each(|key| drop(self.memo.remove(&key)));
@@ -136,7 +142,7 @@ impl Specializer<'_> {
         let outputs: Vec<_> =
             types[..captures.variables].iter().cloned().chain(stacked).chain(iterated).chain([None]).collect();
         let mut inputs: SmallVec<[Value; 2]> =
-            starts.iter().chain(sequences).map(|input| input.value.clone()).collect();
+            starts.into_iter().chain(sequences.iter().map(|input| input.value.clone())).collect();
         inputs.push(captures.limit.map(|position| task.inputs[position].value.clone()).unwrap_or_default());
         inputs.push(mirrors.map(|forward| self.tape_of(forward, task.place)).transpose()?.unwrap_or_default());
         let level = body.level;
@@ -153,8 +159,17 @@ impl Specializer<'_> {
         Ok(Value::tuple(outputs))
     }
 
-    /// Clears the type of each variable that the body does not give back in the same shape.
-    fn lower_body(&mut self, captures: &Captures, types: &mut [Option<TensorType>]) -> Result<Loop> {
+    fn cast_starts(&mut self, starts: &[Entry], types: &[Option<TensorType>]) -> Result<Vec<Value>> {
+        let cast = |(start, carried): (&Entry, &Option<TensorType>)| match (start.value.as_static(), carried) {
+            (Some(val), Some(carried)) => self.builder.narrowed(val, carried.dtype),
+            _ => Ok(start.value.clone()),
+        };
+        starts.iter().zip(types).map(cast).collect()
+    }
+
+    /// Clears the type of each variable that the body does not give back in the same shape. If it `widens`, a variable
+    /// of integers takes a type that also has those of the body's result.
+    fn lower_body(&mut self, captures: &Captures, types: &mut [Option<TensorType>], widens: bool) -> Result<Loop> {
         let level = self.loops.len() as Level - 1;
         let mut variables = Vec::new();
         for (&parameter, tensor_type) in captures.parameters.iter().zip(&*types) {
@@ -176,7 +191,11 @@ impl Specializer<'_> {
                 (Some(val), Some(it))
                     if val.shape == it.shape && check_carried(position, it.dtype, val.dtype).is_ok() =>
                 {
-                    *result = self.builder.cast(val, it.dtype)?.into();
+                    if widens && it.dtype.is_integer() && !it.dtype.includes(val.dtype) {
+                        *tensor_type = it.dtype.union(val.dtype).map(|dtype| TensorType::new(dtype, &it.shape));
+                    } else {
+                        *result = self.builder.cast(val, it.dtype)?.into();
+                    }
                 }
                 _ => *tensor_type = None,
             }

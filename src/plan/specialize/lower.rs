@@ -8,7 +8,7 @@ use super::state::{Entry, Specializer, Task};
 use crate::context::Purpose;
 use crate::error::{Error, Result};
 use crate::graph::NodeId;
-use crate::ir::{Action, Branch, Case, Effect, Origin, Phase, Place, Purity, Val, Value};
+use crate::ir::{Action, Branch, Case, Origin, Phase, Place, Purity, Val, Value};
 use crate::ops::{Op, Role};
 
 impl Specializer<'_> {
@@ -36,19 +36,16 @@ impl Specializer<'_> {
         let (value, first) = match (node.op, task.captures.take()) {
             _ if task.alias => (inputs[0].clone(), first),
             (_, Some(captures)) => (self.lower_loop(&task, &captures)?, self.builder.instructions.len() - 1),
-            _ if branches => (self.lower_case(&task), self.builder.instructions.len() - 1),
+            _ if branches => (self.lower_case(&task)?, self.builder.instructions.len() - 1),
+            (Some(op), _) if op.role == Role::Assigns && self.is_replayed(node.frame, place) => {
+                (inputs.first().cloned().unwrap_or_default(), first)
+            }
             (Some(op), _) if !matches!(op.role, Role::UsesFile | Role::Prints) => {
                 (self.lower_op(op, id, inputs), first)
             }
             _ => (self.lower_for_ruby(id, inputs), first),
         };
         (self.builder.place, self.builder.origin) = (place, origin.clone());
-        if node.writes_variables() && self.is_replayed(node.frame, place) {
-            let assignments = self.builder.instructions[first..].iter_mut();
-            assignments
-                .filter(|it| matches!(it.action, Action::Effect(Effect::Assign(_))))
-                .for_each(|it| it.action = Action::Join);
-        }
         if self.request.observe || node.options().flag("observed") {
             let shown = if node.role() == Some(Role::Loop) { 0 } else { certain.min(2) };
             self.call_back(Purpose::Observe, [&value].into_iter().chain(&inputs[..shown]).cloned().collect());
@@ -91,8 +88,9 @@ impl Specializer<'_> {
         for (position, (variable, declared)) in
             node.options().variables().enumerate().filter(|_| node.writes_variables())
         {
-            // An optimizer turns integers into floats.
-            let declared = declared.filter(|dtype| dtype.is_float() || op.role != Role::Optimizes);
+            // An optimizer turns integers into floats, and under Ruby's numerics they take whatever type keeps the value.
+            let keeps_integers = op.role != Role::Optimizes && !self.builder.widens_integers();
+            let declared = declared.filter(|dtype| dtype.is_float() || keeps_integers);
             let settled = declared.map(|dtype| self.builder.numerics().storage(dtype));
             let current = self.builder.track(variable).current.clone();
             self.builder.wrote(variable, current.filter(|current| Some(current.dtype) == settled));
@@ -122,19 +120,29 @@ impl Specializer<'_> {
         self.builder.push((name, Purity::Acts), Action::Callback(purpose), inputs, &[None]).remove(0)
     }
 
-    fn lower_case(&mut self, task: &Task) -> Value {
+    fn lower_case(&mut self, task: &Task) -> Result<Value> {
         let lazy = Place { phase: Phase::Lazy, ..task.place };
-        let branch = |Entry { value, token, .. }: &Entry| Branch {
-            value: value.clone(),
-            effects: self.join_at(lazy, smallvec![token.clone(), value.clone()]),
+        self.builder.place = lazy;
+        let values = self.with_one_integer_type(task.inputs[1..].iter().map(|input| input.value.clone()).collect())?;
+        let branch = |(value, input): (Value, &Entry)| Branch {
+            effects: self.join_at(lazy, smallvec![input.token.clone(), value.clone()]),
+            value,
         };
-        let branches: Vec<Branch> = task.inputs[1..].iter().map(branch).collect();
+        let branches: Vec<Branch> = values.into_iter().zip(&task.inputs[1..]).map(branch).collect();
         let type_of = |branch: &Branch| branch.value.as_static().map(Val::tensor_type);
         let output =
             type_of(&branches[0]).filter(|first| branches.iter().all(|it| type_of(it).as_ref() == Some(first)));
         let case = Case { branches, exclusive: self.graph.node(task.key.1).options().flag("exclusive") };
         self.builder.place = task.place;
         let predicates = smallvec![task.inputs[0].value.clone()];
-        self.builder.push(("case", Purity::Acts), Action::Case(Box::new(case)), predicates, &[output]).remove(0)
+        Ok(self.builder.push(("case", Purity::Acts), Action::Case(Box::new(case)), predicates, &[output]).remove(0))
+    }
+
+    /// One branch may have widened its integers and another not. The result's type would then depend on data.
+    fn with_one_integer_type(&mut self, values: Vec<Value>) -> Result<Vec<Value>> {
+        let types = values.iter().map(|value| value.as_static().map(|val| val.dtype).filter(|it| it.is_integer()));
+        let shared = types.reduce(|a, b| a?.union(b?)).flatten().filter(|_| self.builder.widens_integers());
+        let Some(dtype) = shared else { return Ok(values) };
+        values.iter().filter_map(Value::as_static).map(|val| self.builder.narrowed(val, dtype)).collect()
     }
 }

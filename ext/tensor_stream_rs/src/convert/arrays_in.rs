@@ -14,7 +14,8 @@ use crate::errors::{Failure, Outcome};
 use crate::tensor_class;
 
 /// Converts a scalar or a nested Array to `dtype`, or with `None` to boolean, string, int64, uint64 or float64,
-/// as its values need. A `TensorStreamRs::Tensor` or a Numo array keeps its own type, and the first is not copied.
+/// as its values need. Integers that `dtype` cannot hold come as int64 or uint64, for the caller to keep or refuse.
+/// A `TensorStreamRs::Tensor` or a Numo array keeps its own type, and the first is not copied.
 pub fn from_ruby(ruby: &Ruby, value: Value, dtype: Option<DType>) -> Outcome<Tensor> {
     if let Some(tensor) = tensor_class::try_unwrap(ruby, value)? {
         return Ok(tensor);
@@ -22,13 +23,17 @@ pub fn from_ruby(ruby: &Ruby, value: Value, dtype: Option<DType>) -> Outcome<Ten
     let (shape, first_type) = measure(ruby, value)?;
     let (mut trying, guessed) = (dtype.unwrap_or(first_type), dtype.is_none());
     let reader = Reader { ruby, shape: &shape, guessed, pace: Pace::default() };
+    let mut tried = Vec::new();
     loop {
         let mut buffer = Buffer::for_overwrite(trying, shape::len(&shape))?;
         let filled = with_number!(trying, T => reader.fill::<Numbers<T>>(value, 0, buffer.slice_mut()),
             else reader.fill::<Texts>(value, 0, buffer.slice_mut()));
         match filled.map_err(|stop| *stop) {
             Ok(()) => return Ok(Tensor::new(&shape, buffer)?),
-            Err(Stop::Needs(wider)) => trying = wider,
+            Err(Stop::Needs(wider)) if tried.contains(&wider) => {
+                return Err(error!(Value, "its integers need more than 64 bits").into());
+            }
+            Err(Stop::Needs(wider)) => tried.push(std::mem::replace(&mut trying, wider)),
             Err(Stop::Failed(failure)) => return Err(failure),
             Err(Stop::Unexpected { expected, found, path }) => return Err(unexpected(&expected, &found, &path).into()),
         }
@@ -166,7 +171,8 @@ impl Reader<'_> {
         if self.guessed && widest(row.dtype()) != dtype && !matches!(dtype, DType::F64 | DType::Text) {
             return Err(Box::new(Stop::Needs(DType::F64)));
         }
-        row.cast(dtype).map_err(Stop::failed)
+        let row = row.cast_or_widen(dtype).map_err(Stop::failed)?;
+        if row.dtype() == dtype { Ok(row) } else { Err(Box::new(Stop::Needs(row.dtype()))) }
     }
 }
 

@@ -5,6 +5,8 @@ use std::marker::PhantomData;
 use magnus::rb_sys::AsRawValue;
 use magnus::{Fixnum, Float, Integer, RString, Ruby, Symbol, Value, prelude::*};
 use rb_sys::{Qfalse, Qtrue, VALUE};
+use tensor_stream_core::error;
+use tensor_stream_core::tensor::integers::fits;
 use tensor_stream_core::tensor::{DType, Element, Number, Text, memory};
 
 use crate::c_api::with_bytes;
@@ -14,12 +16,12 @@ use crate::flonum;
 /// What became of an object that was offered as an element.
 pub enum Reading<T> {
     Element(T),
-    /// The type was a guess, and this wider one is the next to try.
+    /// The type cannot hold it, and this wider one is the next to try.
     Needs(DType),
     Unfit,
 }
 
-/// How Ruby objects convert to one element type. When `guessed`, nothing may be truncated or wrapped.
+/// How Ruby objects convert to one element type. Nothing is wrapped, and when `guessed`, nothing is truncated.
 pub trait FromRuby {
     type Element: Element;
 
@@ -44,16 +46,14 @@ impl<T: Number> FromRuby for Numbers<T> {
         let raw = value.as_raw();
         let takes_all = matches!(T::DTYPE, DType::F16 | DType::F32 | DType::F64) || !guessed;
         if let Some(float) = flonum::decode(raw) {
-            takes_all.then(|| T::from_f64(float))
+            (takes_all && fits(float, T::DTYPE)).then(|| T::from_f64(float))
         } else if let Some(integer) = Fixnum::from_value(value).map(Fixnum::to_i64) {
-            let fits = T::DTYPE == DType::I64 || (T::DTYPE == DType::U64 && integer >= 0);
-            (takes_all || fits).then(|| T::from_i64(integer))
+            ((takes_all || T::DTYPE != DType::Bool) && fits(integer, T::DTYPE)).then(|| T::from_i64(integer))
         } else if is_boolean(value) {
             (takes_all || T::DTYPE == DType::Bool).then(|| T::from_i64((raw == Qtrue as VALUE).into()))
         } else {
-            let is_integer = !matches!(T::DTYPE, DType::Bool | DType::F16 | DType::F32 | DType::F64);
             let float = Float::from_value(value).filter(|_| takes_all).map(Float::to_f64);
-            float.filter(|float| !is_integer || float.is_finite()).map(T::from_f64)
+            float.filter(|&float| fits(float, T::DTYPE)).map(T::from_f64)
         }
     }
 
@@ -90,9 +90,19 @@ fn wide_number(ruby: &Ruby, value: Value, dtype: DType, guessed: bool) -> Outcom
     Ok(if !dtype.is_integer() {
         Reading::Element(Wide::Float(value.funcall("to_f", ())?))
     } else if value.funcall("finite?", ())? {
-        Reading::Element(Wide::LowBits(value.funcall::<_, _, Value>("to_i", ())?.funcall("&", (u64::MAX,))?))
+        whole_number(value.funcall("to_i", ())?, dtype)?
     } else {
         Reading::Unfit
+    })
+}
+
+fn whole_number(integer: Integer, dtype: DType) -> Outcome<Reading<Wide>> {
+    Ok(match (integer.to_i64(), integer.to_u64()) {
+        (Ok(signed), _) if fits(signed, dtype) => Reading::Element(Wide::LowBits(signed as u64)),
+        (Ok(_), _) => Reading::Needs(DType::I64),
+        (_, Ok(unsigned)) if dtype == DType::U64 => Reading::Element(Wide::LowBits(unsigned)),
+        (_, Ok(_)) => Reading::Needs(DType::U64),
+        _ => return Err(error!(Value, "{integer} needs more than 64 bits").into()),
     })
 }
 

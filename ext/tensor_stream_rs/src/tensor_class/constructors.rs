@@ -16,7 +16,7 @@ pub fn element_type(name: Symbol) -> Outcome<DType> {
 fn from_value(ruby: &Ruby, value: Value, dtype: Option<Symbol>) -> Result<Value, Error> {
     boundary(ruby, || {
         let tensor = match dtype.map(element_type).transpose()? {
-            Some(dtype) => from_ruby(ruby, value, Some(dtype))?.cast(dtype)?,
+            Some(dtype) => from_ruby(ruby, value, Some(dtype))?.cast_checked(dtype)?,
             None => try_unwrap(ruby, value)?.map_or_else(|| with_default_type(ruby, value), Ok)?,
         };
         Ok(wrap(ruby, tensor))

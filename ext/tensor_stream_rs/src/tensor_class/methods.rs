@@ -84,6 +84,10 @@ fn cast(ruby: &Ruby, own: &RubyTensor, dtype: Symbol) -> Reply {
     derive(ruby, own, |view| view.to_tensor()?.cast(dtype))
 }
 
+fn fits(ruby: &Ruby, own: &RubyTensor, dtype: Symbol) -> Reply<bool> {
+    boundary(ruby, || Ok(own.tensor()?.fits(element_type(dtype)?)))
+}
+
 fn broadcast(ruby: &Ruby, own: &RubyTensor, shape: Vec<usize>) -> Reply {
     derive(ruby, own, |view| view.broadcast_to(&shape))
 }
@@ -105,7 +109,7 @@ fn is_close(ruby: &Ruby, own: &RubyTensor, other: Value, relative: f64, absolute
 
 fn set_part(ruby: &Ruby, own: &RubyTensor, index: Vec<i64>, value: Value) -> Reply<()> {
     let dtype = own.view().dtype();
-    let value = boundary(ruby, || from_ruby(ruby, value, Some(dtype)))?;
+    let value = boundary(ruby, || Ok(from_ruby(ruby, value, Some(dtype))?.cast_checked(dtype)?))?;
     let was_shared = !own.view.borrow().stored().buffer().is_unique();
     boundary(ruby, || Ok(own.view.borrow_mut().set_part(&index, &value)?))?;
     if was_shared {
@@ -140,6 +144,7 @@ pub fn define(class: RClass) -> Reply<()> {
     class.define_private_method("native_reshape", method!(reshape, 1))?;
     class.define_private_method("native_transpose", method!(transpose, 1))?;
     class.define_private_method("native_cast", method!(cast, 1))?;
+    class.define_private_method("native_fits?", method!(fits, 1))?;
     class.define_private_method("native_broadcast", method!(broadcast, 1))?;
     class.define_private_method("native_equal?", method!(equals, 1))?;
     class.define_private_method("native_close?", method!(is_close, 3))?;

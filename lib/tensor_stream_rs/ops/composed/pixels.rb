@@ -15,7 +15,7 @@ module TensorStreamRs
       end
 
       # Converts and rescales: floats run from 0 to 1, and integers up to their largest value.
-      # @param saturate [Boolean] clip floats outside that range, which otherwise wrap
+      # @param saturate [Boolean] clip floats outside that range, which are otherwise cast like any other
       def convert_image_dtype(image, dtype, saturate:, name:)
         Composite.build(:convert_image_dtype, name) do |check|
           input, type = check.numeric(image, "the image"), check.dtype(dtype)
@@ -26,7 +26,8 @@ module TensorStreamRs
           elsif to
             scaled = HalfPrecision.widen(input) * (to.max + 0.5)
             # A double rounds the largest 64-bit integers up, beyond their type.
-            scaled = TF.clip_by_value(TF.cast(scaled, :float64), to.min, [to.max, to.end.to_f.prev_float].min) if saturate
+            highest = [to.max, to.end.to_f.prev_float].min
+            scaled = TF.clip_by_value(TF.cast(scaled, :float64), to.min, highest) if saturate || highest < to.max
             TF.cast(scaled, type)
           elsif from
             TF.cast(TF.cast(input, (type == :float64) ? type : :float32) * (1.0 / from.max), type)

@@ -91,6 +91,7 @@ module TensorStreamRs
         options.push(:shape, initial_shape(node)) if node.inputs.first.nil?
         options.concat(Seeds.options(node)) if Traits[op].random
         options.push(:variable_shape, declared_shape(node)) if op == :assign
+        options.push(:sample_type, node.inputs.first&.data_type) if op == :encode_png
         variables = variables(node, op)
         variables ? options.push(:variables, variables) : options
       end
