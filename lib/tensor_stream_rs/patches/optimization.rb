@@ -4,6 +4,8 @@ module TensorStreamRs
   module Patches
     # Computes and filters the pairs of gradient and variable that an optimizer applies.
     module Optimization
+      STAND_IN_ZEROS = %r{(\A|/)gradients(_\d+)?/zeros_like(_\d+)?\z}
+
       class << self
         # @return [Array] pairs of a gradient and its variable
         def gradients(loss, variables, grad_loss)
@@ -12,11 +14,39 @@ module TensorStreamRs
           end
 
           variables = variables.uniq(&:name)
-          pairs = TensorStream.gradients(grad_loss.nil? ? loss : weighted(loss, grad_loss), variables).zip(variables)
-          if pairs.any? && pairs.all? { |gradient, variable| unreached?(gradient, variable) }
-            warn "tensor_stream_rs: no gradient of the loss #{[loss].flatten.map(&:name).join(", ")} reaches any variable, so minimizing it trains nothing."
+          gradients = TensorStream.gradients(grad_loss.nil? ? loss : weighted(loss, grad_loss), variables)
+          if gradients.all? { |gradient| unconnected?(gradient) }
+            losses = [loss].flatten.map(&:name).join(", ")
+            raise TensorStream::ValueError, "no gradient of the loss #{losses} reaches any variable, so minimizing it would train nothing"
           end
-          pairs
+
+          gradients.zip(variables)
+        end
+
+        # Whether a gradient is only the zeros that backpropagation gives where no path leads, perhaps scaled or clipped.
+        def unconnected?(gradient)
+          return false unless gradient.is_a?(TensorStream::Tensor)
+
+          upstream = Traversal.postorder([gradient.op]) do |node|
+            next [] if stand_in_zeros?(node)
+
+            # An identity's further input is a control dependency.
+            sources = (node.operation == :identity) ? node.inputs.first(1) : Readers.sources(node)
+            return false if Traits[node.operation].random || (sources.empty? && node.operation != :const)
+
+            sources
+          end
+          upstream.keys.any? { |node| stand_in_zeros?(node) }
+        end
+
+        # An optimizer casts its settings to the variable's type, which for a variable that began as `0` makes the rate 0.
+        # @return [Array] the gradient and the variable, declared as floats if they were integers
+        def as_floats(gradient, variable)
+          return [gradient, variable] unless Inference::Types.integer?(variable.data_type)
+
+          float_variable = variable.dup
+          float_variable.data_type = :float32
+          [TensorStream.cast(gradient, :float32), float_variable]
         end
 
         def checked(var_list)
@@ -77,11 +107,8 @@ module TensorStreamRs
 
         def fits?(weight, loss) = weight.shape.shape&.all?(1) || Inference::Dims.agree?(weight.shape.shape, loss.shape.shape)
 
-        # Backpropagation gives zeros where no path leads, behind an identity under control dependencies.
-        def unreached?(gradient, variable)
-          gradient = gradient.inputs.first if gradient.operation == :identity
-          gradient.operation == :zeros_like && gradient.inputs.first.equal?(variable.op)
-        end
+        # Zeros that a program builds itself are a gradient like any other.
+        def stand_in_zeros?(node) = node.operation == :zeros_like && node.name.b.match?(STAND_IN_ZEROS)
       end
     end
   end

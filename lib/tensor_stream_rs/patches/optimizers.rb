@@ -2,7 +2,7 @@
 
 module TensorStreamRs
   module Patches
-    # Optimizers misread `grad_loss`, fail on a nil gradient, and say nothing when they train nothing.
+    # Optimizers misread `grad_loss`, fail on a nil gradient, and build steps that train nothing.
     # They keep their settings in float32, whatever the model's type.
     module OptimizerSteps
       def compute_gradients(loss, var_list: nil, grad_loss: nil)
@@ -15,13 +15,13 @@ module TensorStreamRs
 
       def apply_gradients(grads_and_vars, global_step: nil, name: nil)
         pairs = Optimization.applicable(grads_and_vars)
-        if pairs.empty?
-          warn "tensor_stream_rs: #{@name} has no variable with a gradient, so it trains nothing."
-          return global_step ? global_step.assign_add(1) : TensorStream.group([], name:)
+        if pairs.all? { |gradient, _variable| Optimization.unconnected?(gradient) }
+          raise TensorStream::ValueError, "#{@name} has no variable with a gradient, so its step would train nothing"
         end
 
+        pairs = pairs.map { |gradient, variable| Optimization.as_floats(gradient, variable) }
         wide = pairs.any? { |_gradient, variable| variable.data_type == :float64 }
-        Literals.with_float_type(wide ? :float64 : :float32) { super(pairs, global_step:, name:) }.tap { @rate_is_built = true }
+        Literals.with_float_type(wide ? :float64 : :float32) { super(pairs, global_step:, name:) }
       end
 
       TensorStream::Train::Optimizer.prepend(self)
@@ -56,23 +56,6 @@ module TensorStreamRs
       end
 
       TensorStream::Train::Optimizer.prepend(self)
-    end
-
-    # The rate is read when a step is built, so setting it afterwards does not change that step.
-    module LateRates
-      def learning_rate=(rate)
-        if @rate_is_built
-          warn "tensor_stream_rs: learning_rate= does not change the steps that #{@name} has already built. " \
-            "To vary the rate, give the optimizer a placeholder or a variable."
-        end
-        @rate_is_built = false
-        super
-      end
-
-      TensorStream::Train::MomentumOptimizer.attr_accessor :learning_rate
-      %i[Adadelta Adagrad Adam GradientDescent Momentum RMSProp].each do |kind|
-        TensorStream::Train.const_get(:"#{kind}Optimizer").prepend(self)
-      end
     end
 
     # Each optimizer casts its settings to the variable's type, and in float16 an epsilon becomes 0.

@@ -48,10 +48,11 @@ module TensorStreamRs
         return if @scope.reuse == TensorStream::AUTO_REUSE
 
         if variable && !@scope.reuse
-          @names.warn_once(:shared, "get_variable shares the existing variable #{name}, though reuse is off. " \
-            "Use variable_scope(..., reuse: true) to share it, or another name or scope for a new one.")
+          raise TensorStream::ValueError, "variable #{name} already exists, and reuse is off. " \
+            "Use variable_scope(..., reuse: true) to share it, or another name or scope for a new one"
         elsif !variable && @scope.reuse
-          @names.warn_once(:missing, "reuse is on, but there is no variable #{name}, so get_variable makes a new one.")
+          raise TensorStream::ValueError, "reuse is on, but there is no variable #{name}. " \
+            "Use reuse: TensorStream::AUTO_REUSE to share what exists and make the rest"
         end
       end
 

@@ -20,7 +20,6 @@ module TensorStreamRs
         @paths = {}
         @copies = {}
         @suffixes = Hash.new(0)
-        @warned = Set.new
         @indexed = 0
         @former_slots = FormerSlots.new(self)
       end
@@ -73,10 +72,6 @@ module TensorStreamRs
         variables = found.grep(TensorStream::Variable) #: Array[untyped]
         former_slots.note_filtered(variables)
         found
-      end
-
-      def warn_once(kind, message)
-        warn "tensor_stream_rs: #{message}" if @warned.add?(kind)
       end
 
       def inspect = "#<#{self.class}>"

@@ -35,6 +35,15 @@ module TensorStreamRs
         found
       end
 
+      # As {locate}, but raises if there is none.
+      def self.locate!(path, step)
+        found = locate(path, step)
+        return found if found
+
+        checkpoint = step ? "checkpoint of step #{step}" : "checkpoint"
+        raise TensorStream::ValueError, "cannot restore: there is no #{checkpoint} at #{Files.printable(path)}"
+      end
+
       # Removes a data file, and with it the meta file of a folder whose current one it was.
       def self.discard(path)
         folder = File.dirname(path)

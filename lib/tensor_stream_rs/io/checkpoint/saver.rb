@@ -3,7 +3,7 @@
 module TensorStreamRs
   module Checkpoint
     # `Saver` points the meta file at a checkpoint before that exists, overwrites files in place, raises on a tensor
-    # as the step, and writes the default graph instead of its own. It says nothing when it restores nothing.
+    # as the step, and writes the default graph instead of its own. It returns quietly when it restores nothing.
     # It also gains the safetensors format and `max_to_keep:`.
     module Saver
       attr_reader :variable_names
@@ -13,17 +13,28 @@ module TensorStreamRs
 
       # @param max_to_keep [Integer, nil] how many of its own checkpoints it keeps; nil and 0 keep all
       def initialize(var_list = nil, max_to_keep: nil)
-        listed = var_list.is_a?(Array) ? var_list.all?(TensorStream::Tensor) : var_list.nil?
-        raise TensorStream::ValueError, "Saver: var_list must be an Array of variables, not #{var_list.inspect[0, 80]}" unless listed
         unless (max_to_keep in nil | Integer) && max_to_keep.to_i >= 0
           raise TensorStream::ValueError, "Saver: max_to_keep must be a count, not #{max_to_keep.inspect}"
         end
 
-        super(var_list)
-        @variable_names = (var_list || @save_op.graph.get_collection(TensorStream::GraphKeys::GLOBAL_VARIABLES)).map(&:name)
+        graph = var_list.nil? ? TensorStream.get_default_graph : Saver.graph_of(var_list)
+        graph.as_default { super(var_list) }
+        variables = var_list || graph.get_collection(TensorStream::GraphKeys::GLOBAL_VARIABLES)
+        @variable_names = variables.filter_map { |variable| Checkpoint.variable_name(variable) }
         @max_to_keep = max_to_keep&.nonzero?
         @last_checkpoints = []
         @graph_file = GraphFile.new(@save_op.graph)
+      end
+
+      # The one graph that has all of `var_list`.
+      def self.graph_of(var_list)
+        are_variables = var_list.is_a?(Array) && var_list.all? { |item| item.is_a?(TensorStream::Tensor) && Checkpoint.variable_name(item) }
+        raise TensorStream::ValueError, "Saver: var_list must be an Array of variables, not #{var_list.inspect[0, 80]}" unless are_variables
+
+        graphs = var_list.map(&:graph).uniq
+        raise TensorStream::ValueError, "Saver: var_list has variables of several graphs" if graphs.size > 1
+
+        graphs.first || TensorStream.get_default_graph
       end
 
       # Takes over checkpoints that an earlier process saved, so that `max_to_keep` applies to them too.
@@ -44,19 +55,15 @@ module TensorStreamRs
         outputdir
       end
 
-      # Only warns if there is nothing to restore, because programs restore on their first start too.
+      # A restore that raises changes nothing.
       # @param modelpath [String] a folder, for its latest save, or the file of one step
       # @param step [Integer, nil] the step to restore from the folder
-      # @param strict [Boolean] raise, and change nothing, unless each of the saver's variables gets a value
-      def restore(session, modelpath, step: nil, strict: false)
+      # @param strict [Boolean] false asks for a partial restore: variables that the checkpoint lacks are left alone
+      # @raise [TensorStream::ValueError] if there is no checkpoint, or it does not suit the variables
+      def restore(session, modelpath, step: nil, strict: true)
         raise TensorStream::ValueError, "step must be an Integer, not #{step.inspect[0, 80]}" unless step in Integer | nil
 
-        if (path = Folder.locate(modelpath, step))
-          Checkpoint.restore(@restore_op.graph, path, @variable_names, strict:)
-        else
-          Checkpoint.report_nothing_restored("there is no checkpoint#{" of step #{step}" if step} at #{Files.path(modelpath)}", strict:)
-        end
-        nil
+        Checkpoint.restore(@restore_op.graph, Folder.locate!(modelpath, step), @variable_names, strict:)
       end
 
       private

@@ -9,9 +9,11 @@ module TensorStreamRs
       NOT_OUTPUTS = %w[assign const flow_group no_op restore_ts save_ts variable_v2].freeze
 
       class << self
-        # @return [String, nil] a variable of the file that the graph already has
+        # Files of one architecture are alike whatever their weights, so even a copy of a model may not share its variables.
+        # @return [String, nil] a variable of the file whose name the graph already has
         def variable(graph, records)
-          records.filter_map { |record| record[:attrs][:var_name] if record[:op].to_s == "variable_v2" }.find { |name| graph.variable_names[name] }
+          names = records.filter_map { |record| record[:attrs][:var_name] if record[:op].to_s == "variable_v2" }
+          names.find { |name| graph.variable_names[name] || graph.node_added?(name) }
         end
 
         # @return [String, nil] an input, output or named node of the file whose name the graph already has
@@ -20,7 +22,7 @@ module TensorStreamRs
           records.find { |record| graph.node_added?(record[:name]) && looked_up?(record, read) }&.fetch(:name)
         end
 
-        # Whether the graph already has every node of the file, defined alike. Either copy then gives the same answers.
+        # Whether the graph already has every node of the file, defined alike. With no variables, either copy gives the same answers.
         def copy?(graph, records)
           records.all? do |record|
             node = graph.get_node(record[:name])

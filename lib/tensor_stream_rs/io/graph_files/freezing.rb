@@ -8,9 +8,18 @@ module TensorStreamRs
     # assignment, which is quadratic, and overwrites its file in place.
     module Freezing
       def convert(session, checkpoint_folder, output_file)
+        checkpoint = Checkpoint::Folder.locate!(checkpoint_folder, nil)
+        graph_file = File.join(File.dirname(checkpoint), "model.yaml")
+        unless File.exist?(graph_file)
+          raise TensorStream::ValueError, "cannot freeze: there is no #{Files.printable(graph_file)}; save with write_meta_graph: true"
+        end
+
         TensorStream.graph.as_default do |graph|
-          TensorStream::YamlLoader.new(graph).load_from_file(File.join(checkpoint_folder, "model.yaml"))
-          TensorStream::Train::Saver.new.restore(session, checkpoint_folder)
+          # Under these numerics a restore rounds nothing.
+          graph.numerics = :ruby
+          TensorStream::YamlLoader.new(graph).load_from_file(graph_file)
+          # The checkpoint may lack the slots, which are dropped. A variable that is kept must have a value.
+          TensorStream::Train::Saver.new.restore(session, checkpoint, strict: false)
           Freezing.write(graph, output_file)
         end
       end
@@ -30,10 +39,22 @@ module TensorStreamRs
         return Records.write(node) unless node.operation == :variable_v2
 
         name = node.options[:var_name]
-        value = Variables.of(node.graph).tensor(name) || raise(TensorStream::ValueError, "#{name} has no value in the checkpoint")
-        {op: "const", name: node.name, data_type: node.data_type, inputs: [], attrs: {value:, data_type: node.data_type, shape: value.shape}}
+        value = Variables.of(node.graph).tensor(name)
+        raise TensorStream::ValueError, "cannot freeze: variable #{name} has no value in the checkpoint" unless value
+
+        data_type = constant_type(value, node.data_type)
+        {op: "const", name: node.name, data_type:, inputs: [], attrs: {value:, data_type:, shape: value.shape}}
       end
-      private_class_method :record
+
+      # A constant is converted to its declared type, so that must be of the value's own kind, and hold it.
+      def self.constant_type(value, declared)
+        types = [value.dtype, declared]
+        return declared if types.all? { |type| Inference::Types.float?(type) }
+
+        are_integers = types.all? { |type| Inference::Types.integer?(type) }
+        (are_integers && HeldValues.exact_cast(value, Inference::Types.canonical(declared))) ? declared : value.dtype
+      end
+      private_class_method :record, :constant_type
 
       TensorStream::Freezer.prepend(self)
     end

@@ -46,10 +46,19 @@ module TensorStreamRs
         # Floats keep every digit, as :ruby numerics uses them all.
         def constant(value, type)
           return if value.nil?
+          return integer_constant(value, type) if Inference::Types.integer?(type)
 
           held = (Inference::Types.float?(type) || type == :unknown) ? :float64 : type
           tensor = value.is_a?(Tensor) ? value : Tensor.new(value, dtype: held)
           [tensor, type_name(type) ? type : tensor.dtype]
+        end
+
+        # One whose type cannot hold its values is written in a type that can.
+        def integer_constant(value, type)
+          tensor = Tensor.new(value)
+          tensor = Tensor.new(value, dtype: :float64) if Inference::Types.float?(tensor.dtype)
+          tensor = HeldValues.exact_cast(tensor, type) || tensor
+          [tensor, tensor.dtype]
         end
 
         def attribute(value)

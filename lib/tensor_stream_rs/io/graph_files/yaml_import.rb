@@ -11,11 +11,10 @@ module TensorStreamRs
         @nodes = {}
       end
 
-      # @param may_move [Boolean] whether the model may go into a new graph if its nodes' names are taken
       # @return [TensorStream::Graph] the graph that holds it
-      def load(text, may_move: false)
+      def load(text)
         records = parse(text)
-        make_room(records, may_move)
+        check_names(records)
         renames = Clashes.renames(@graph, records.map { |record| record[:name] })
         nodes = records.map { |record| @nodes[record[:name]] = blank(record, renames.fetch(record[:name], record[:name])) }
         nodes.zip(records) { |node, record| connect(node, record) }
@@ -43,34 +42,12 @@ module TensorStreamRs
         raise FormatError, "cannot read the saved graph: #{error.message}"
       end
 
-      def make_room(records, may_move)
+      def check_names(records)
         variable = Clashes.variable(@graph, records)
-        return share_variables(variable) if variable && Clashes.copy?(@graph, records) && !loaded_and_set?(variable)
-
         Clashes.refuse("variable", variable, OWN_GRAPH) if variable
-        node = Clashes.node(@graph, records) or return
-        return if Clashes.copy?(@graph, records)
 
-        Clashes.refuse("node", node, OWN_GRAPH) unless may_move && movable?(records)
-
-        @graph.variable_names.warn_once(:moved, "the default graph already has a node named #{node}, so this model is loaded " \
-          "into a graph of its own. Look its nodes up in the graph that the loader returns.")
-        @graph = TensorStream::Graph.new
-      end
-
-      # Files of one architecture are alike whatever their weights, so a second load may be meant for another checkpoint.
-      def loaded_and_set?(name) = @graph.variable_names.from_file?(name) && !Variables.of(@graph).tensor(name).nil?
-
-      def share_variables(name)
-        @graph.variable_names.warn_once(:copied, "the graph already has this model, so both copies share #{name} and the other " \
-          "variables, and a restore sets both. To keep them apart, load each into a graph of its own: #{OWN_GRAPH}")
-      end
-
-      # Savers and initializers work on the default graph, so a model with variables cannot move unasked.
-      # Nor can one that reads nodes from outside its file.
-      def movable?(records)
-        names = records.to_set { |record| record[:name] }
-        records.all? { |record| record[:op].to_s != "variable_v2" && record[:inputs].compact.all?(names) }
+        node = Clashes.node(@graph, records)
+        Clashes.refuse("node", node, OWN_GRAPH) if node && !Clashes.copy?(@graph, records)
       end
 
       def blank(record, name)

@@ -28,6 +28,7 @@ module TensorStreamRs
         feed_shape = node.shape&.shape unless Traits[op].variable == :read || Traits[op].group
         common.push(:feed_shape, feed_shape.map { |size| size.is_a?(Integer) ? size : -1 }) if feed_shape.is_a?(Array)
         return foreign(node, op, common) unless @placement.native?(node)
+        return AdjustableConstant.record(node, common) if node.adjustable_value
         return constant(node, common) if op == :const
 
         inputs, late = inputs(node, op, common.first(4)), tensor_options(node)

@@ -38,7 +38,7 @@ module TensorStreamRs
       Train::Saver.new(var_list = nil; !reshape = false, ~sharded, max_to_keep = nil, !keep_checkpoint_every_n_hours = nil, ~name)
       train.Saver = Train::Saver.new
       Train::Saver#save(sess, save_path; global_step = nil, ~latest_filename, ~meta_graph_suffix, write_meta_graph = true, ~write_state, ~strip_default_attrs, format: :yaml)
-      Train::Saver#restore(sess, save_path; step: nil, strict: false)
+      Train::Saver#restore(sess, save_path; step: nil, strict: true)
       train.latest_checkpoint(checkpoint_dir)
       train.write_graph(graph_or_graph_def, logdir, name; as_text = true, serializer: :yaml)
     TEXT

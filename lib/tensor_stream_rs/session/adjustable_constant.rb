@@ -1,0 +1,52 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  # A constant whose number may change between runs, such as a learning rate. To the graph, its files and the Ruby
+  # evaluator it is an ordinary constant. The engine reads it from a variable that is in no collection, so a change
+  # keeps every plan.
+  # @api private
+  module AdjustableConstant
+    # @return [Native::Variable, nil] where the engine reads this node's value, if it was made adjustable
+    attr_accessor :adjustable_value
+
+    # Makes `node` a scalar constant of that value. Only the first call for a node drops the graph's plans.
+    # @param value [Float]
+    def self.set(node, value, type)
+      variable = node.adjustable_value || Native::Variable.new(node.name)
+      variable.store(value)
+      node.options[:value] = value
+      return if node.adjustable_value
+
+      node.options.merge!(data_type: type, shape: [])
+      node.adjustable_value = variable
+      redefine(node, :const, [], type)
+    end
+
+    # Makes `node` pass on the value of `source`.
+    # @param source [TensorStream::Tensor]
+    def self.forward(node, source)
+      return if node.inputs.first.equal?(source.op)
+
+      node.options.reject! { |key, _| %i[value data_type shape].include?(key) }
+      node.adjustable_value = nil
+      redefine(node, :identity, [source.op], source.data_type)
+    end
+
+    # @param common [Array] the options that every record has
+    # @return [Bridge::Record] the node in the engine's form
+    def self.record(node, common)
+      Bridge::Record.new(:variable_v2, [], [*common, :variables, [[node.adjustable_value, node.data_type.to_s]]])
+    end
+
+    def self.redefine(node, operation, inputs, type)
+      node.operation = operation
+      node.inputs = inputs
+      node.data_type = type
+      node.is_const = false
+      Inference.refresh(node)
+    end
+    private_class_method :redefine
+
+    TensorStream::Operation.include(self)
+  end
+end
