@@ -108,17 +108,16 @@ RSpec.describe "static shapes" do
     expect(tf.session(:ruby_evaluator).run(input[1...1], feed_dict: {input => [[1, 2, 3]] * 2})).to eq([])
   end
 
-  it "survives a checkpoint that changes a variable's shape" do
+  it "survives a checkpoint that changes a matrix's number of rows" do
     Dir.mktmpdir do |folder|
-      tf.variable([1.0, 2.0, 3.0], name: "table")
+      tf.variable([[1.0], [2.0], [3.0]], name: "table")
       tf.session.tap { |session| session.run(tf.global_variables_initializer) }.then { |session| TensorStream::Train::Saver.new.save(session, folder) }
       tf.reset_default_graph
-      table = tf.variable([0.0, 0.0], name: "table")
+      table = tf.variable([[0.0], [0.0]], name: "table")
       doubled = table * 2
       fetches = [tf.shape(doubled), tf.reduce_mean(doubled)]
-      allow(TensorStreamRs::Differences).to receive(:warn_once)
       TensorStream::Train::Saver.new.restore(tf.session, folder)
-      %i[rust_evaluator ruby_evaluator].each { |evaluator| expect(tf.session(evaluator).run(*fetches, tf.shape(table))).to eq([[3], 4.0, [3]]) }
+      %i[rust_evaluator ruby_evaluator].each { |evaluator| expect(tf.session(evaluator).run(*fetches, tf.shape(table))).to eq([[3, 1], 4.0, [3, 1]]) }
     end
   end
 end

@@ -83,25 +83,8 @@ RSpec.describe "Checkpoints" do
         saver.save(session, folder, format:)
         later = ts.variable(3.0)
         session.run([a.assign(5.0), b.assign(6.0), later.initializer])
-        saver([b, later]).restore(session, folder)
+        saver([b, later]).restore(session, folder, strict: false)
         expect(ts.get_collection(TensorStream::GraphKeys::GLOBAL_VARIABLES).map(&:read_value)).to eq([5.0, 2.0, 3.0])
-      end
-
-      it "accepts another shape only under :ruby numerics, and otherwise changes nothing" do
-        ts.variable(1.0, name: "a")
-        ts.variable([1.0, 2.0], name: "b")
-        start
-        saver.save(session, folder, format:)
-        start_again
-        variables = [ts.variable(7.0, name: "a"), ts.variable([8.0], name: "b")]
-        start
-        TensorStreamRs.numerics = :tensorflow
-        expect { saver.restore(session, folder) }.to raise_error(TensorStream::ValueError, /variable b from .*shape is \[1\], but the checkpoint's is \[2\]/)
-        expect(variables.map(&:read_value)).to eq([7.0, [8.0]])
-        TensorStreamRs.numerics = :ruby
-        expect(TensorStreamRs::Differences).to receive(:warn_once).with(:restored_shape)
-        saver.restore(session, folder)
-        expect(variables.map { |variable| session.run(variable) }).to eq([1.0, [1.0, 2.0]])
       end
 
       it "names a data file that is cut anywhere, and changes nothing" do
@@ -173,11 +156,6 @@ RSpec.describe "Checkpoints" do
       saver.restore(session, folder)
       expect(variable.read_value).to eq(round)
     end
-  end
-
-  it "returns from a folder with no checkpoint" do
-    ts.variable(1.0)
-    expect { expect([folder, scratch("missing")].map { |path| saver.restore(session, path) }).to eq([nil, nil]) }.to output(/nothing was restored/).to_stderr
   end
 
   it "notices any flipped bit that would change what a safetensors checkpoint restores" do

@@ -20,7 +20,7 @@ RSpec.describe "checkpoints with the names of version 0.1.0", numerics: :tensorf
       ScopedPrograms::ALL.each do |name|
         it "restores every variable, slot and beta power of #{name}" do
           trainers = ScopedPrograms.public_send(name)
-          saver.restore(session, checkpoint(name), strict: true)
+          saver.restore(session, checkpoint(name))
           expect(ScopedPrograms.state(trainers)).to eq(recorded.dig(name, "state"))
         end
 
@@ -34,7 +34,7 @@ RSpec.describe "checkpoints with the names of version 0.1.0", numerics: :tensorf
 
           TensorStream::Graph.create_default
           trainers = ScopedPrograms.public_send(name)
-          saver.restore(tf.session, folder, strict: true)
+          saver.restore(tf.session, folder)
           expect(ScopedPrograms.state(trainers)).to eq(state)
         end
       end
@@ -49,7 +49,7 @@ RSpec.describe "checkpoints with the names of version 0.1.0", numerics: :tensorf
 
       it "restores the model alone, with no optimizer built" do
         w = tf.variable_scope("gen") { tf.variable_scope("g2") { tf.get_variable("w", shape: [2, 2]) } }
-        saver.restore(session, checkpoint("nested"), strict: true)
+        saver.restore(session, checkpoint("nested"))
         expect(w.read_value).to eq(recorded.dig("nested", "state", 1, "variables", 1))
       end
 
@@ -57,8 +57,7 @@ RSpec.describe "checkpoints with the names of version 0.1.0", numerics: :tensorf
         tf.variable_scope("h") { tf.variable(5.0, name: "w") }
         saver.save(started, folder, format:)
         nested = tf.variable_scope("gen") { tf.variable_scope("h") { tf.variable(1.0, name: "w") } }
-        saver.restore(started, folder)
-        expect(nested.read_value).to eq(1.0)
+        expect { saver.restore(started, folder) }.to raise_error(TensorStream::ValueError, /no value for #{nested.name}/)
       end
     end
   end

@@ -11,18 +11,20 @@ RSpec.describe "loading graph files that have the same names" do
 
   def answer(graph, input = "x", output = "y") = tf.session.run(graph[output], feed_dict: {graph[input] => 1.0})
 
-  it "gives each frozen model a graph of its own, and says so" do
-    graphs = []
-    expect(warnings { [2.0, 3.0, 4.0].each { |factor| graphs << load(scaling(factor)) } }).to match([/graph of its own/])
-    session = tf.session
-    expect(graphs.map { |graph| answer(graph) }).to eq([2.0, 3.0, 4.0])
-    expect(graphs.map { |graph| session.run(graph["y"], feed_dict: {"x" => 1.0}) }).to eq([2.0, 3.0, 4.0])
+  it "refuses a second frozen model, whose names would find the first" do
+    load(scaling(2.0))
+    expect { load(scaling(3.0)) }.to raise_error(TensorStream::ValueError, /node named x.*graph of its own/)
+    expect(answer(tf.get_default_graph)).to eq(2.0)
   end
 
-  it "tells apart models whose nodes nobody named" do
-    graphs = []
-    warnings { graphs = [2, 3].map { |factor| load(yaml { tf.multiply(factor, 10) }) } }
-    expect(graphs.map { |graph| tf.session.run(graph["mul"]) }).to eq([20, 30])
+  it "refuses it even if nobody named its nodes" do
+    load(yaml { tf.multiply(2, 10) })
+    expect { load(yaml { tf.multiply(3, 10) }) }.to raise_error(TensorStream::ValueError, /node named mul/)
+  end
+
+  it "keeps frozen models apart in graphs of their own" do
+    graphs = [2.0, 3.0].map { |factor| load(scaling(factor), tf.graph) }
+    expect(graphs.map { |graph| answer(graph) }).to eq([2.0, 3.0])
   end
 
   it "keeps models in one graph if only their inner names agree" do
@@ -45,25 +47,38 @@ RSpec.describe "loading graph files that have the same names" do
     expect(started.run(graph["y2"])).to eq(2.0)
   end
 
-  it "adds the same frozen model again silently" do
-    expect(warnings { expect(Array.new(2) { load(scaling(2.0)) }).to all(be(tf.get_default_graph)) }).to eq([])
+  it "adds the same frozen model again, as either copy gives the same answers" do
+    2.times { load(scaling(2.0)) }
     expect(answer(tf.get_default_graph)).to eq(2.0)
   end
 
-  it "loads a model into the graph that built it, and warns that the variables are shared" do
-    w = tf.get_variable("w", shape: [2, 2])
-    loss = tf.reduce_sum(tf.nn.dropout(tf.matmul(w, w), 0.5))
-    TensorStream::Train::AdamOptimizer.new.minimize(loss)
-    value = started.run(w)
-    expect(warnings { load(TensorStream::Yaml.new.get_string(tf.get_default_graph)) }).to match([/share w/])
-    expect(tf.session.run(tf.trainable_variables)).to eq([value])
-  end
+  context "when the file has variables" do
+    let(:text) { yaml { tf.variable([1.0], name: "w").then { tf.global_variables_initializer } } }
 
-  it "refuses a second copy of a loaded model whose variables are set" do
-    text = yaml { tf.get_variable("w", shape: [2, 2]).then { tf.global_variables_initializer } }
-    load(text)
-    started
-    expect { load(text) }.to raise_error(TensorStream::ValueError, /variable named w.*graph of its own/)
+    it "refuses a second load, even before they have values" do
+      load(text)
+      expect { load(text) }.to raise_error(TensorStream::ValueError, /variable named w.*graph of its own/)
+    end
+
+    it "refuses the graph that built the model" do
+      tf.variable([1.0], name: "w")
+      tf.global_variables_initializer
+      expect { load(text) }.to raise_error(TensorStream::ValueError, /variable named w/)
+    end
+
+    it "refuses a graph in which a node has a variable's name, and adds nothing" do
+      c(1.0, name: "w")
+      expect { load(text) }.to raise_error(TensorStream::ValueError, /named w/)
+      expect(tf.get_default_graph.node_keys).to eq(["w"])
+    end
+
+    it "gives each graph its own weights" do
+      first, second = Array.new(2) { load(text, tf.graph).variable_names["w"] }
+      first.load([2.0])
+      second.load([3.0])
+
+      expect(first.read_value).to eq([2.0])
+    end
   end
 
   it "lists a reused variable once, and keeps later variables apart from it" do

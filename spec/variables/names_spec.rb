@@ -52,10 +52,9 @@ RSpec.describe "variables' names and scopes" do
       expect(within("c") { get("w") }.name).to eq("c/w")
     end
 
-    it "shares silently under the reuse of any scope around it, and keeps the first initial value" do
+    it "shares under the reuse of any scope around it, and keeps the first initial value" do
       first = within("a", "b") { get("w", 1.0) }
-      second = nil
-      expect(warnings { second = within("a", "b", reuse: true) { get("w", 2.0) } }).to eq([])
+      second = within("a", "b", reuse: true) { get("w", 2.0) }
       session = started
       session.run(second.assign_add(10.0))
       expect(session.run(first, second)).to eq([11.0, 11.0])
@@ -80,14 +79,41 @@ RSpec.describe "variables' names and scopes" do
       expect(started.run(w)).to eq([7.0, 7.0])
     end
 
-    it "shares with reuse off, and warns once" do
-      expect(warnings { 3.times { get("w") } }).to match([/shares the existing variable w, though reuse is off/])
-      expect(tf.trainable_variables.size).to eq(1)
+    it "refuses a name that exists while reuse is off, so two layers are never tied" do
+      get("w")
+      expect { get("w") }.to raise_error(TensorStream::ValueError, /variable w already exists, and reuse is off/)
     end
 
-    it "makes a variable if reuse finds none, and warns once" do
-      expect(warnings { within("a", reuse: true) { [get("v"), get("w")] } }).to match([%r{no variable a/v}])
-      expect(listed("a")).to eq(%w[a/v a/w])
+    it "refuses the name of a variable that `variable` made" do
+      tf.variable(1.0, name: "w")
+      expect { get("w") }.to raise_error(TensorStream::ValueError, /already exists/)
+    end
+
+    it "refuses a new name while reuse is on, and makes nothing" do
+      expect { within("a", "b", reuse: true) { get("typo") } }.to raise_error(TensorStream::ValueError, %r{no variable a/b/typo})
+      expect(listed("a")).to be_empty
+    end
+
+    it "refuses a new name after reuse_variables" do
+      within("a") do |scope|
+        get("w")
+        scope.reuse_variables
+        expect { get("v") }.to raise_error(TensorStream::ValueError, %r{no variable a/v})
+      end
+    end
+
+    it "shares what exists and makes the rest under AUTO_REUSE" do
+      within("a", reuse: TensorStream::AUTO_REUSE) { %w[w w v].each { |name| get(name) } }
+      expect(listed("a")).to eq(%w[a/w a/v])
+    end
+
+    it "leaves an optimizer free to make its slots while reuse is on" do
+      w = within("a") { get("w") }
+      step = within("a", reuse: true) { TensorStream::Train::AdamOptimizer.new(0.5).minimize(w * w) }
+      session = started
+
+      session.run(step)
+      expect(session.run(w)).to be_within(1e-6).of(0.5)
     end
 
     it "refuses to share as another shape or type" do

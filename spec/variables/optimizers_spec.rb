@@ -69,29 +69,70 @@ RSpec.describe "what an optimizer trains", numerics: :tensorflow do
     end
   end
 
-  describe "warnings" do
-    it "tells of a loss that reaches no variable" do
-      w, other = tf.variable([1.0, 2.0]), tf.variable(1.0)
-      losses = [c(1.0) * 2.0, tf.stop_gradient(w), tf.round(w), tf.cast(tf.argmax(w), :float32), tf.cast(w > 1.0, :float32), other * 2.0]
-      losses.each { |loss| expect(warnings { descent.minimize(loss, var_list: [w]) }).to match([/trains nothing/]) }
-      expect(warnings { tf.control_dependencies([c(1)]) { descent.minimize(losses.first) } }).to match([/trains nothing/])
-      expect(warnings { descent.minimize(other * 2.0) }).to eq([])
+  describe "a step that would train nothing" do
+    let!(:w) { tf.variable([1.0, 2.0]) }
+
+    {
+      "a constant" => -> { c(1.0) * 2.0 },
+      "stop_gradient" => -> { tf.stop_gradient(w) },
+      "round" => -> { tf.round(w) },
+      "argmax" => -> { tf.cast(tf.argmax(w, 0), :float32) },
+      "a comparison" => -> { tf.cast(w > 1.0, :float32) },
+      "a cast to integers" => -> { tf.cast(tf.cast(w, :int32), :float32) },
+      "a variable that is not trainable" => -> { tf.variable(1.0, trainable: false) * 2.0 }
+    }.each do |cause, loss|
+      it "is refused for a loss made of #{cause}" do
+        expect { descent.minimize(instance_exec(&loss)) }.to raise_error(TensorStream::ValueError, /no gradient of the loss/)
+      end
     end
 
-    it "tells of no variables or only nil gradients, and still counts the step" do
-      count, adam, steps = tf.variable(0, trainable: false), TensorStream::Train::AdamOptimizer.new, []
-      expect(warnings { steps << adam.minimize(c(1.0)) }).to match([/trains nothing/])
-      expect(warnings { steps << adam.apply_gradients([[nil, tf.variable(1.0)]], global_step: count) }).to match([/trains nothing/])
-      expect(after(steps, count)).to eq(1)
+    it "is refused if the loss reaches only variables outside var_list" do
+      expect { descent.minimize(tf.variable(1.0) * 2.0, var_list: [w]) }.to raise_error(TensorStream::ValueError, /no gradient/)
     end
 
-    %i[GradientDescent Adam Adagrad Adadelta RMSProp].each do |kind|
-      it "tells of a rate that is set on #{kind} too late" do
-        optimizer = TensorStream::Train.const_get(:"#{kind}Optimizer").new(0.1)
-        expect(warnings { optimizer.learning_rate = 0.2 }).to eq([])
-        optimizer.minimize(tf.variable(1.0) * 2.0)
-        expect(warnings { 2.times { optimizer.learning_rate = 0.3 } }).to match([/learning_rate= does not change.*placeholder/])
-        expect(optimizer.learning_rate).to eq(0.3)
+    it "is refused under a control dependency" do
+      tf.control_dependencies([w.assign([0.0, 0.0])]) do
+        expect { descent.minimize(tf.round(w)) }.to raise_error(TensorStream::ValueError, /no gradient/)
+      end
+    end
+
+    it "is refused in a graph with no variables" do
+      TensorStream::Graph.create_default
+      expect { descent.minimize(c(1.0)) }.to raise_error(TensorStream::ValueError, /no gradient/)
+    end
+
+    it "is refused for no gradients, or only nil" do
+      expect { descent.apply_gradients([]) }.to raise_error(TensorStream::ValueError, /no variable with a gradient/)
+      expect { descent.apply_gradients([[nil, w]]) }.to raise_error(TensorStream::ValueError, /no variable with a gradient/)
+    end
+
+    it "is refused for gradients that were computed and clipped by hand" do
+      clipped, = tf.clip_by_global_norm(tf.gradients(tf.round(w), [w]), 1.0)
+      expect { descent.apply_gradients(clipped.zip([w])) }.to raise_error(TensorStream::ValueError, /no variable with a gradient/)
+    end
+
+    it "is not one whose loss reaches some of the variables" do
+      other = tf.variable(1.0)
+      expect(after(descent.minimize(other * 2.0), [w, other])).to eq([[1.0, 2.0], 0.0])
+    end
+
+    it "is not one that is given zeros on purpose" do
+      decay = TensorStream::Train::AdamWOptimizer.new(0.5, 1.0).apply_gradients([[tf.zeros_like(w), w]])
+      expect(after(decay, w)).to eq([0.5, 1.0])
+    end
+  end
+
+  describe "a variable that began as 0", numerics: :ruby do
+    {GradientDescent: [], Momentum: [0.9], Adagrad: [], Adadelta: [], RMSProp: [], Adam: [], AdamW: []}.each do |kind, settings|
+      it "is trained by #{kind} just as one that began as 0.0" do
+        variables = [tf.variable(0), tf.variable(0.0)]
+        optimizer = TensorStream::Train.const_get(:"#{kind}Optimizer").new(0.1, *settings)
+        step = optimizer.minimize(tf.square(variables[0] - 3.0) + tf.square(variables[1] - 3.0))
+        session = started
+        3.times { session.run(step) }
+
+        from_integer, from_float = session.run(variables)
+        expect(from_integer).to eq(from_float).and be_positive
       end
     end
   end

@@ -28,7 +28,7 @@ RSpec.describe "choosing what to restore" do
       it "restores the step of a file's path" do
         FileUtils.cp(scratch("model-0-#{ending}"), scratch("best#{ending}"))
         paths = [scratch("model-10-#{ending}"), Pathname(scratch("model-0-#{ending}")), scratch("model-10"), scratch("best#{ending}"), scratch("model.meta")]
-        expect(paths.map { |path| restored(path, strict: true) }).to eq([10, 0, 10, 0, 20])
+        expect(paths.map { |path| restored(path) }).to eq([10, 0, 10, 0, 20])
       end
 
       it "restores the step that is asked for" do
@@ -40,27 +40,127 @@ RSpec.describe "choosing what to restore" do
         expect { restored(scratch("model-10-#{ending}"), step: 20) }.to raise_error(TensorStream::ValueError, /not the file of that step/)
       end
 
-      it "warns where there is no checkpoint, and raises if strict" do
-        Dir.mkdir(scratch("empty"))
-        [*["empty", "missing", "model-5-#{ending}", "model.yaml"].map { |name| [scratch(name), nil] }, [folder, 5]].each do |path, step|
-          expect(warnings { expect(restored(path, step:)).to eq(-1) }).to match([a_string_including("no checkpoint", path)])
-          expect { restored(path, step:, strict: true) }.to raise_error(TensorStream::ValueError, /no checkpoint/)
+      [true, false].each do |strict|
+        it "refuses a path with no checkpoint, with strict: #{strict}" do
+          Dir.mkdir(scratch("empty"))
+          ["empty", "modle", "model-5-#{ending}", "model.yaml"].each do |name|
+            expect { restored(scratch(name), strict:) }.to raise_error(TensorStream::ValueError, /no checkpoint at .*#{name}/)
+          end
+        end
+
+        it "refuses a step that was never saved, with strict: #{strict}" do
+          expect { restored(folder, step: 5, strict:) }.to raise_error(TensorStream::ValueError, /no checkpoint of step 5/)
+        end
+
+        it "refuses a checkpoint that matches no variable, with strict: #{strict}" do
+          other = saver([tf.variable(1, name: "other")])
+          expect { other.restore(session, folder, strict:) }
+            .to raise_error(TensorStream::ValueError, /matches no variable; it holds w, and the saver has other/)
         end
       end
 
-      it "warns of a checkpoint that matches no variable, and raises if strict" do
-        other = saver([tf.variable(1, name: "other")])
-        expect(warnings { other.restore(session, folder) }).to match([/matches no variable; it holds w, and the saver has other/])
-        expect { other.restore(session, folder, strict: true) }.to raise_error(TensorStream::ValueError, /matches no variable/)
+      it "refuses a checkpoint that lacks a variable, and changes nothing" do
+        tf.variable(1, name: "added")
+        expect { restored(folder) }.to raise_error(TensorStream::ValueError, /no value for added.*strict: false/)
+        expect(w.read_value).to eq(-1)
       end
 
-      it "raises for a variable left unset only if strict, and then changes nothing" do
-        tf.variable(1, name: "added")
-        expect { restored(folder, strict: true) }.to raise_error(TensorStream::ValueError, /no value for added/)
-        expect(w.read_value).to eq(-1)
-        expect(warnings { expect(restored(folder)).to eq(20) }).to eq([])
-        expect { saver([w]).restore(session, folder, strict: true) }.not_to raise_error
+      it "restores the rest with strict: false" do
+        added = tf.variable(1, name: "added")
+        expect(restored(folder, strict: false)).to eq(20)
+        expect(added).not_to be_initialized
       end
+
+      it "needs only the saver's own variables" do
+        tf.variable(1, name: "added")
+        saver([w]).restore(session, folder)
+        expect(w.read_value).to eq(20)
+      end
+
+      it "restores a variable that is listed by its op" do
+        saver([w.op]).restore(session, folder)
+        expect(w.read_value).to eq(20)
+      end
+
+      it "restores the listed variables, though another graph is the default" do
+        TensorStream::Graph.create_default
+        namesake = tf.variable(0, name: "w")
+        saver([w]).restore(session, folder)
+
+        expect(w.read_value).to eq(20)
+        expect(namesake).not_to be_initialized
+      end
+
+      %i[rust_evaluator ruby_evaluator].each do |evaluator|
+        context "with the restore op, on the #{evaluator}" do
+          let(:data_file) { scratch("model-10-#{ending}") }
+
+          define_method(:run_restore) { |path, *names| tf.session(evaluator).run(op(:restore_ts, path, *names)) }
+
+          it "restores the variables that it names" do
+            run_restore(data_file, "w")
+            expect(w.read_value).to eq(10)
+          end
+
+          it "refuses a missing file" do
+            expect { run_restore(scratch("modle#{ending}"), "w") }.to raise_error(/no checkpoint/)
+          end
+
+          it "refuses a variable that the file lacks" do
+            tf.variable(1, name: "added")
+            expect { run_restore(data_file, "w", "added") }.to raise_error(/no value for added/)
+          end
+
+          it "refuses a name that is no variable's" do
+            expect { run_restore(data_file, "w", "typo") }.to raise_error(/no variable typo/)
+          end
+        end
+      end
+    end
+  end
+
+  describe "a saver's list" do
+    it "refuses a tensor that is no variable, which it could not save" do
+      w = tf.variable(1.0)
+      expect { saver([w, w * 2.0]) }.to raise_error(TensorStream::ValueError, /must be an Array of variables/)
+    end
+
+    it "refuses variables of two graphs" do
+      first = tf.variable(1.0)
+      TensorStream::Graph.create_default
+      expect { saver([first, tf.variable(1.0)]) }.to raise_error(TensorStream::ValueError, /several graphs/)
+    end
+  end
+
+  describe "the freezer" do
+    let!(:w) { tf.variable(3.0, name: "w") }
+
+    def freeze_folder = TensorStream::Freezer.new.convert(session, folder, scratch("frozen.yaml"))
+
+    it "refuses a folder with no checkpoint" do
+      expect { freeze_folder }.to raise_error(TensorStream::ValueError, /no checkpoint/)
+    end
+
+    it "refuses a checkpoint with no graph" do
+      saver.save(started, folder, write_meta_graph: false)
+      expect { freeze_folder }.to raise_error(TensorStream::ValueError, /no .*model\.yaml/)
+    end
+
+    it "refuses a checkpoint that lacks a variable of the model, and writes nothing" do
+      tf.add(w, tf.variable(1.0, name: "bias"))
+      saver([w]).save(started, folder)
+
+      expect { freeze_folder }.to raise_error(TensorStream::ValueError, /bias has no value/)
+      expect(File).not_to exist(scratch("frozen.yaml"))
+    end
+
+    it "does without an optimizer's slots" do
+      TensorStream::Train::AdamOptimizer.new.minimize(tf.square(w, name: "loss"))
+      saver([w]).save(started, folder)
+      freeze_folder
+
+      frozen = TensorStream::YamlLoader.new(tf.graph).load_from_file(scratch("frozen.yaml"))
+      expect(session.run(frozen["loss"])).to eq(9.0)
     end
   end
 end
