@@ -60,6 +60,20 @@ RSpec.describe "graphs as YAML" do
     expect(tf.session.run(graph["variable_v2"], graph["variable_v2_1"])).to eql([[[1], [1]], [5, 5, 5]])
   end
 
+  it "keeps a variable out of training if it was not trainable" do
+    tf.variable(1.0, name: "learned")
+    tf.variable(1.0, name: "fixed", trainable: false)
+    reload
+    expect(tf.trainable_variables.map(&:name)).to eq(["learned"])
+  end
+
+  it "freezes an empty variable with all its axes" do
+    tf.identity(tf.variable(TensorStreamRs::Tensor.new(shape: [0, 3])), name: "rows")
+    session = tf.session
+    session.run(tf.global_variables_initializer)
+    expect(session.run(frozen_copy(session)["rows"], as: :tensor).shape).to eq([0, 3])
+  end
+
   it "writes again what it read" do
     loss = tf.reduce_sum(tf.matmul(tf.placeholder(:float32, shape: [nil, 2]), tf.get_variable("w", shape: [2, 2])))
     TensorStream::Train::AdamOptimizer.new.minimize(loss)

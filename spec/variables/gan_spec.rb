@@ -39,7 +39,7 @@ RSpec.describe "a GAN with two Adams, scopes and reuse" do
 
   {ruby: 1e-8, tensorflow: 1e-4}.each do |numerics, relative|
     it "follows PyTorch's losses for 20 steps under #{numerics} numerics", numerics: do
-      expect(warnings { expect(build.call(pytorch["steps"])).to be_values(expected, relative:) }).to eq([])
+      expect(build.call(pytorch["steps"])).to be_values(expected, relative:)
     end
   end
 

@@ -39,8 +39,8 @@ RSpec.describe "learning_rate=" do
           adjusted_step = adjusted.minimize(w * w, var_list: [w])
           session = started(evaluator)
 
-          [0.1, 0.3, 0.02].each do |rate|
-            adjusted.learning_rate = rate unless rate == 0.1
+          [0.1, 0.3, 0.02].each_with_index do |rate, steps_taken|
+            adjusted.learning_rate = rate if steps_taken.positive?
             session.run(adjusted_step)
             session.run(fed_step, feed_dict: {fed_rate => rate})
             expect(session.run(w)).to eq(session.run(twin))

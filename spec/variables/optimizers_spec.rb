@@ -123,6 +123,18 @@ RSpec.describe "what an optimizer trains", numerics: :tensorflow do
   end
 
   describe "a variable that began as 0", numerics: :ruby do
+    it "cannot be trained under :tensorflow numerics, where it keeps no fraction", numerics: :tensorflow do
+      expect { descent.minimize(tf.square(tf.variable(0) - 3.0)) }.to raise_error(TensorStream::ValueError, /int32 keeps no fraction/)
+    end
+
+    %i[ruby tensorflow].each do |numerics|
+      it "stays an Integer if it only counts the steps, under #{numerics} numerics", numerics: numerics do
+        count = tf.variable(0)
+        step = TensorStream::Train::AdamOptimizer.new.minimize(tf.square(tf.variable(1.0)), global_step: count)
+        expect(after(step, count)).to eql(1)
+      end
+    end
+
     {GradientDescent: [], Momentum: [0.9], Adagrad: [], Adadelta: [], RMSProp: [], Adam: [], AdamW: []}.each do |kind, settings|
       it "is trained by #{kind} just as one that began as 0.0" do
         variables = [tf.variable(0), tf.variable(0.0)]

@@ -26,11 +26,9 @@ RSpec.describe "updates of a gathered table" do
   }.to_a.product(%i[ruby tensorflow]) do |(name, optimizer), numerics|
     it "builds no dense gradient for #{name}, and gives what one would, under #{numerics}", numerics: do
       step = optimizer.call.minimize(loss + tf.reduce_sum(tf.gather(table, ids % 2)))
-      warnings do
-        expect(trained(step)).to be_values(with_settings(disabled_passes: :simplify) { trained(step) }, relative: 1e-12)
-        kernels = TensorStreamRs.explain(step, feed_dict: {ids => [0, 1, 2]}).steps.map(&:kernel)
-        expect(kernels.grep(/scatter|sparse/)).to match([start_with("sparse_")])
-      end
+      expect(trained(step)).to be_values(with_settings(disabled_passes: :simplify) { trained(step) }, relative: 1e-12)
+      kernels = TensorStreamRs.explain(step, feed_dict: {ids => [0, 1, 2]}).steps.map(&:kernel)
+      expect(kernels.grep(/scatter|sparse/)).to match([start_with("sparse_")])
     end
   end
 

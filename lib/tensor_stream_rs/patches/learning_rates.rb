@@ -22,7 +22,8 @@ module TensorStreamRs
             check_tensor(rate, rate_nodes)
             rate_nodes.each { |built| AdjustableConstant.forward(built.node, rate) }
           elsif rate.is_a?(Numeric) && rate.real?
-            rate_nodes.each { |built| AdjustableConstant.set(built.node, Float(rate), built.float_type) }
+            value = Float(rate) #: Float
+            rate_nodes.each { |built| AdjustableConstant.set(built.node, value, built.float_type) }
           else
             raise TensorStream::ValueError, "a learning rate must be a number or a tensor, not #{rate.inspect[0, 80]}"
           end

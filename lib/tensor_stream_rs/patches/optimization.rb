@@ -44,6 +44,11 @@ module TensorStreamRs
         def as_floats(gradient, variable)
           return [gradient, variable] unless Inference::Types.integer?(variable.data_type)
 
+          if variable.graph.numerics == :tensorflow
+            raise TensorStream::ValueError, "cannot train variable #{variable.name}, as #{variable.data_type} keeps no fraction " \
+              "under :tensorflow numerics. Start it at a Float, or make it with trainable: false"
+          end
+
           float_variable = variable.dup
           float_variable.data_type = :float32
           [TensorStream.cast(gradient, :float32), float_variable]

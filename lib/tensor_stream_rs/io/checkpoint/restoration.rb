@@ -65,7 +65,7 @@ module TensorStreamRs
         given = tensor.shape
         return tensor if wanted.nil? || Inference::Dims.agree?(wanted, given)
         # Nested Arrays, and so TensorStream's files, lose the axes after an empty one.
-        return tensor.reshape(wanted) if given.last == 0 && wanted.all? && wanted.first(given.size) == given
+        return tensor.reshape(wanted.compact) if given.last == 0 && wanted.all? && wanted.first(given.size) == given
         # An embedding table has a row for each word of the vocabulary that it was trained on.
         return tensor if wanted.size == 2 && Inference::Dims.agree?([nil, wanted.last], given)
 

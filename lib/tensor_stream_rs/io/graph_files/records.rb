@@ -13,15 +13,15 @@ module TensorStreamRs
       def self.write(node)
         attrs = {}
         node.options.each { |key, value| attrs[key.to_sym] = plain(value) unless value.nil? || UNSAVED.include?(key) }
-        record = {
+        details = (node.operation == :variable_v2) ? variable_details(node) : {}
+        {
           op: node.operation.to_s,
           name: node.name.to_s,
           data_type: node.data_type,
           inputs: input_names(node),
+          **details,
           attrs:
         }
-        record[:shape] = node.shape.shape if node.operation == :variable_v2 && node.shape.ndims&.positive? && !initialized_alike?(node)
-        record
       end
 
       def self.plain(value)
@@ -59,12 +59,21 @@ module TensorStreamRs
         inputs.map { |input| input&.op&.name }
       end
 
+      # What TensorStream's files leave out. Without `trainable`, training a loaded model would change its fixed variables.
+      def self.variable_details(node)
+        variable = node.graph.variable_names[node.options[:var_name]]
+        details = {}
+        details[:shape] = node.shape.shape if node.shape.ndims&.positive? && !initialized_alike?(node)
+        details[:trainable] = false if variable && !variable.trainable?
+        details
+      end
+
       # Whether a reader will learn the variable's shape from its initializer.
       def self.initialized_alike?(variable)
         shape = variable.graph.readers.initial_value(variable.options[:var_name])&.shape
         shape.instance_of?(TensorStream::TensorShape) && shape.shape == variable.shape.shape
       end
-      private_class_method :plain_items, :input_names, :initialized_alike?
+      private_class_method :plain_items, :input_names, :variable_details, :initialized_alike?
     end
   end
 end

@@ -19,9 +19,10 @@ module TensorStreamRs
         nodes = records.map { |record| @nodes[record[:name]] = blank(record, renames.fetch(record[:name], record[:name])) }
         nodes.zip(records) { |node, record| connect(node, record) }
         rename_loops(nodes)
-        variables = nodes.zip(records).filter_map do |node, record|
+        variables = records.each_with_index.filter_map do |record, position|
+          node = nodes.fetch(position)
           describe(node, record)
-          variable = declare(node) if node.operation == :variable_v2
+          variable = declare(node, record) if node.operation == :variable_v2
           @graph.add_node(node)
           variable
         end
@@ -62,6 +63,16 @@ module TensorStreamRs
       def connect(node, record)
         node.inputs.concat(record[:inputs].map { |name| name && node_named(name) })
         node.options.merge!(Records.resolve(record[:attrs]) { |name| node_named(name) })
+        complete_empty_constant(node) if node.operation == :const
+      end
+
+      # Nested lists lose the axes after an empty one, so those come from the constant's shape.
+      def complete_empty_constant(node)
+        shape = node.options[:shape]
+        return unless shape.is_a?(Array) && shape.all?(Integer) && shape[...-1].to_a.include?(0)
+
+        value = node.options[:value]
+        node.options[:value] = Tensor.new(shape:, dtype: node.data_type) if value.is_a?(Array) && value.flatten.empty?
       end
 
       # The graph may already have loops of the same names.
@@ -84,11 +95,12 @@ module TensorStreamRs
       end
 
       # A variable that was shared has several nodes.
-      def declare(node)
+      def declare(node, record)
         return if @graph.variable_names[node.options[:var_name]]
 
         variable = TensorStream::Variable.new(node.data_type)
-        variable.prepare(nil, node.shape.shape, nil, name: node.options[:var_name], __graph: @graph)
+        trainable = record[:trainable] != false
+        variable.prepare(nil, node.shape.shape, nil, name: node.options[:var_name], trainable:, __graph: @graph)
         variable.op = node
         @graph.add_variable(variable)
         variable
