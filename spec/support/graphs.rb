@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require "stringio"
-
 # Shorthand for the specs of the evaluator and the session.
 module Graphs
   NAN = Float::NAN
@@ -27,18 +25,6 @@ module Graphs
     yield
   ensure
     before.each { |name, value| TensorStreamRs.public_send(:"#{name}=", value) }
-  end
-
-  # Lets the block see each warning of `:ruby` numerics as if for the first time, and gives what was printed.
-  def warnings
-    warned, stderr = TensorStreamRs::Differences.instance_variable_get(:@warned), $stderr
-    TensorStreamRs::Differences.instance_variable_set(:@warned, {})
-    $stderr = StringIO.new
-    yield
-    $stderr.string.lines
-  ensure
-    $stderr = stderr
-    TensorStreamRs::Differences.instance_variable_set(:@warned, warned)
   end
 
   # The ops that the Ruby evaluator ran in the block.
