@@ -122,29 +122,23 @@ RSpec.describe "what an optimizer trains", numerics: :tensorflow do
     end
   end
 
-  describe "a variable that began as 0", numerics: :ruby do
-    it "cannot be trained under :tensorflow numerics, where it keeps no fraction", numerics: :tensorflow do
-      expect { descent.minimize(tf.square(tf.variable(0) - 3.0)) }.to raise_error(TensorStream::ValueError, /int32 keeps no fraction/)
-    end
+  %i[ruby tensorflow].each do |numerics|
+    describe "a variable that began as 0, under #{numerics} numerics", numerics: numerics do
+      it "is refused if the loss reaches it" do
+        loss = tf.square(tf.variable(0, name: "bias") - 3.0)
+        expect { descent.minimize(loss) }.to raise_error(TensorStream::ValueError, /bias, which is int32. Start it at a Float/)
+      end
 
-    %i[ruby tensorflow].each do |numerics|
-      it "stays an Integer if it only counts the steps, under #{numerics} numerics", numerics: numerics do
+      it "stays an Integer if it only counts the steps" do
         count = tf.variable(0)
         step = TensorStream::Train::AdamOptimizer.new.minimize(tf.square(tf.variable(1.0)), global_step: count)
         expect(after(step, count)).to eql(1)
       end
-    end
 
-    {GradientDescent: [], Momentum: [0.9], Adagrad: [], Adadelta: [], RMSProp: [], Adam: [], AdamW: []}.each do |kind, settings|
-      it "is trained by #{kind} just as one that began as 0.0" do
-        variables = [tf.variable(0), tf.variable(0.0)]
-        optimizer = TensorStream::Train.const_get(:"#{kind}Optimizer").new(0.1, *settings)
-        step = optimizer.minimize(tf.square(variables[0] - 3.0) + tf.square(variables[1] - 3.0))
-        session = started
-        3.times { session.run(step) }
-
-        from_integer, from_float = session.run(variables)
-        expect(from_integer).to eq(from_float).and be_positive
+      it "is trained to fractions if it is an Array, which is declared float" do
+        weights = tf.variable([0, 0])
+        step = TensorStream::Train::GradientDescentOptimizer.new(0.1).minimize(tf.reduce_mean(tf.square(weights - 3)))
+        expect(after(step, weights)).to be_values([0.3, 0.3])
       end
     end
   end

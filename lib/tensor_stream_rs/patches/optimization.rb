@@ -39,19 +39,15 @@ module TensorStreamRs
           upstream.keys.any? { |node| stand_in_zeros?(node) }
         end
 
-        # An optimizer casts its settings to the variable's type, which for a variable that began as `0` makes the rate 0.
-        # @return [Array] the gradient and the variable, declared as floats if they were integers
-        def as_floats(gradient, variable)
-          return [gradient, variable] unless Inference::Types.integer?(variable.data_type)
+        # Leaves out an integer variable that the loss does not reach: a step counter is trainable by default.
+        # One that it reaches is refused, as its gradient's divisions would floor, and its rate would be cast to 0.
+        def without_integers(pairs)
+          integers, others = pairs.partition { |_gradient, variable| Inference::Types.integer?(variable.data_type) }
+          _, reached = integers.find { |gradient, _variable| !unconnected?(gradient) }
+          return others unless reached
 
-          if variable.graph.numerics == :tensorflow
-            raise TensorStream::ValueError, "cannot train variable #{variable.name}, as #{variable.data_type} keeps no fraction " \
-              "under :tensorflow numerics. Start it at a Float, or make it with trainable: false"
-          end
-
-          float_variable = variable.dup
-          float_variable.data_type = :float32
-          [TensorStream.cast(gradient, :float32), float_variable]
+          raise TensorStream::ValueError, "cannot train variable #{reached.name}, which is #{reached.data_type}. " \
+            "Start it at a Float, such as 0.0, or make it with trainable: false"
         end
 
         def checked(var_list)

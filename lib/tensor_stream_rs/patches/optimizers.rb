@@ -19,9 +19,7 @@ module TensorStreamRs
           raise TensorStream::ValueError, "#{@name} has no variable with a gradient, so its step would train nothing"
         end
 
-        # A step counter is trainable unless its maker said otherwise, and stays an integer.
-        pairs = pairs.reject { |gradient, variable| Inference::Types.integer?(variable.data_type) && Optimization.unconnected?(gradient) }
-        pairs = pairs.map { |gradient, variable| Optimization.as_floats(gradient, variable) }
+        pairs = Optimization.without_integers(pairs)
         wide = pairs.any? { |_gradient, variable| variable.data_type == :float64 }
         Literals.with_float_type(wide ? :float64 : :float32) { super(pairs, global_step:, name:) }
       end
