@@ -161,6 +161,21 @@ RSpec.describe "variables' names and scopes" do
       end
     end
 
+    it "is the present value, for a copy that is initialized later" do
+      source = tf.get_variable("w", shape: [2])
+      copy = tf.variable(source.initialized_value)
+      source.load([1.5, 2.5])
+      session = tf.session
+      session.run(copy.initializer)
+      expect(session.run(copy)).to eq([1.5, 2.5])
+    end
+
+    it "follows each new start" do
+      source = tf.get_variable("w", shape: [4])
+      copy = tf.variable(source.initialized_value)
+      2.times { expect(started.run(source, copy).uniq.size).to eq(1) }
+    end
+
     it "differs between variables that have one initializer" do
       initializer = tf.random_uniform_initializer
       variables = %w[a b].map { |name| tf.get_variable(name, shape: [4], initializer:) }

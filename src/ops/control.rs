@@ -1,14 +1,14 @@
 //! Ops that order, group or choose other ops. The planner itself handles those that have no lowering.
 
 use super::lowering::Call;
-use super::{Family, Role};
+use super::{Family, Role, variables};
 use crate::error::Result;
 use crate::ir::Value;
 use crate::tensor::shape::MAX_RANK;
 use crate::{bail, ensure, error};
 
 pub const OPS: [Family; 9] = [
-    (Role::Identity, &[("identity", first)]),
+    (Role::Identity, &[("identity", identity)]),
     (Role::Pure, &[("stop_gradient composite placeholder_with_default", first)]),
     (Role::Acts, &[("no_op", no_op), ("flow_group", group)]),
     (Role::Placeholder, &[("placeholder", |_| Err(error!(Value, "this placeholder needs a value in feed_dict")))]),
@@ -24,6 +24,14 @@ pub const OPS: [Family; 9] = [
 
 fn first(call: &mut Call) -> Result<Value> {
     Ok(call.inputs.first().cloned().unwrap_or_default())
+}
+
+/// One that names a variable is its `initialized_value`: the input is given only while the variable has no value.
+fn identity(call: &mut Call) -> Result<Value> {
+    match call.options.variables().next() {
+        Some((variable, _)) if call.variable_type(variable)?.is_some() => variables::read(call),
+        _ => first(call),
+    }
 }
 
 /// It gives its inputs' values. Code that walks a result recurses, so their nesting is limited.

@@ -28,7 +28,7 @@ fn target(call: &Call) -> Result<(Arc<Variable>, Option<DType>)> {
     Ok((variable.clone(), declared))
 }
 
-fn read(call: &mut Call) -> Result<Value> {
+pub fn read(call: &mut Call) -> Result<Value> {
     let (variable, declared) = target(call)?;
     let planned = call.planned(&variable)?;
     // The numerics may have changed since it was written, or the Ruby evaluator may have written it.

@@ -20,16 +20,24 @@ module TensorStreamRs
       @initalizer_tensor = LoopFrame.hoist(value.op, "the initial value of #{name}")
     end
 
-    def initializer = assign(initialized_value)
+    def initializer = assign(initial_value)
 
     def initial_value=(tensor)
       @initalizer_tensor = tensor
       @initial_values = nil
     end
 
+    # The engine gives the variable's value if it has one by then, so that a copy which is initialized later starts equal.
     def initialized_value
+      start = initial_value
+      graph.as_default do
+        return unconditionally { graph.add_op!(:identity, start, unless_initialized: name, name: "#{name}/initialized_value") }
+      end
+    end
+
+    def initial_value
       original = @original
-      return original.initialized_value if original
+      return original.initial_value if original
 
       dims = Inference::Dims.from(@shape)
       built = (@initial_values ||= {})

@@ -5,7 +5,9 @@ module TensorStreamRs
     # Turns a node into a {Record}, gathering what TensorStream keeps in other places.
     # @api private
     class Translation
-      UNUSED_OPTIONS = %i[name internal_name internal __graph source use_locking value shape size pred seed data var_name variables].to_set.freeze
+      UNUSED_OPTIONS = %i[
+        name internal_name internal __graph source use_locking value shape size pred seed data var_name variables unless_initialized
+      ].to_set.freeze
       # The options that may be tensors. The engine gets those as further inputs.
       NUMERIC_OPTIONS = %i[axis dimension keepdims reverse minval maxval mean stddev].freeze
 
@@ -45,7 +47,7 @@ module TensorStreamRs
 
       # The engine is told which variables the node writes, so that it keeps other threads' runs away from those.
       def foreign(node, op, common)
-        written = variables(node, op) unless Traits[op].variable == :read
+        written = variables(node, op) if Traits[op].variable == :assign || Traits[op].updates
         Record.new(nil, foreign_inputs(node), written ? [*common, :variables, written] : common)
       end
 
@@ -107,11 +109,15 @@ module TensorStreamRs
           [variable(node)]
         elsif Traits[op].variable == :assign
           name = node.options[:var_name]
-          name ? [[Variables.of(node.graph).handle(name), declared(node.graph, name)&.data_type&.to_s]] : targets(node, 1)
+          name ? [named_variable(node.graph, name)] : targets(node, 1)
         elsif (count = Traits[op].updates)
           targets(node, count)
+        elsif (name = node.options[:unless_initialized])
+          [named_variable(node.graph, name)]
         end
       end
+
+      def named_variable(graph, name) = [Variables.of(graph).handle(name), declared(graph, name)&.data_type&.to_s]
 
       def targets(node, count)
         node.inputs.first(count).filter_map { |input| Translation.variable_behind(input) }.map { |read| variable(read) }
