@@ -36,6 +36,52 @@ RSpec.describe "export_onnx" do
     expect(model.outputs.last[:shape].size).to eq(1)
   end
 
+  it "gives a range of floats the length that TensorFlow does" do
+    limit = tf.placeholder(:float32, shape: [])
+    model = exported(inputs: {limit:}, outputs: {y: tf.range(0.0, limit, 0.1)})
+
+    expect(model.predict({limit: 0.3})["y"]).to be_values([0.0, 0.1, 0.2], absolute: 1e-7)
+  end
+
+  it "leaves a backward slice empty if it starts before the first element" do
+    start = tf.placeholder(:int32, shape: [1])
+    model = exported(inputs: {x:, start:}, outputs: {y: tf.strided_slice(x, start, [-99], [-1])})
+
+    expect(model.predict({x: [[1, 2], [3, 4]], start: [-3]})["y"]).to eq([])
+    expect(model.predict({x: [[1, 2], [3, 4]], start: [-2]})["y"]).to eq([[1.0, 2.0]])
+  end
+
+  it "floors a quotient of integers near their minimum" do
+    a = tf.placeholder(:int32, shape: [nil])
+    numbers = [-2**31, -2**31 + 1, -14, -1, 0, 13, 2**31 - 1]
+    results = exported(inputs: {a:}, outputs: {positive: a / 7, negative: a / -7}).predict({a: numbers})
+
+    expect(results["positive"]).to eq(numbers.map { |number| number / 7 })
+    expect(results["negative"]).to eq(numbers.map { |number| number / -7 })
+  end
+
+  it "keeps a literal that the type beside it cannot hold" do
+    half = tf.placeholder(:float16, shape: [nil])
+    model = exported(inputs: {half:}, outputs: {large: half * 2.0**30, small: half * 2.0**-30, above: half > 1e9})
+    results = model.predict({half: [0, 2.0**-20, 2.0**15, Float::INFINITY]}, as: :tensor)
+
+    expect(results["large"]).to eq(TensorStreamRs::Tensor.new([0, 1024, Float::INFINITY, Float::INFINITY], dtype: :float16))
+    expect(results["small"]).to eq(TensorStreamRs::Tensor.new([0, 0, 2.0**-15, Float::INFINITY], dtype: :float16))
+    expect(results["above"].to_a).to eq([false, false, false, true])
+  end
+
+  it "refuses a weight that its declared type would make infinite", numerics: :ruby do
+    y = x * tf.constant([1e39, Float::NAN])
+
+    expect { exported(inputs: {x:}, outputs: {y:}) }.to refusal(/too large for float32/)
+  end
+
+  it "keeps weights that are infinite or NaN", numerics: :ruby do
+    y = x * tf.constant([Float::INFINITY, Float::NAN])
+
+    expect(exported(inputs: {x:}, outputs: {y:}).predict({x: [[1, 1]]})["y"]).to match([[Float::INFINITY, be_nan]])
+  end
+
   it "names the node and the line that it cannot export, and keeps the old file" do
     File.write(path, "old")
     y, line = tf.cumprod(x, name: "products"), __LINE__

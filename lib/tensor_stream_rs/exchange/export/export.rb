@@ -47,7 +47,7 @@ module TensorStreamRs
         @stored[node] ||= begin
           tensor, declared = @session.run(node, as: :tensor), Inference::Types.canonical(node.data_type)
           # Under :ruby numerics every float is held as a double.
-          tensor = tensor.cast(declared) if Inference::Types.float?(tensor.dtype) && Inference::Types.float?(declared)
+          tensor = narrowed(tensor, declared, node) if Inference::Types.float?(tensor.dtype) && Inference::Types.float?(declared)
           constant(tensor, node.options[:var_name] || node.name)
         end
       end
@@ -64,6 +64,21 @@ module TensorStreamRs
       end
 
       private
+
+      # A literal may overflow, since the op that reads it takes it as a float64.
+      def narrowed(tensor, type, node)
+        result = tensor.cast(type)
+        raise Unsupported, "it holds a number that is too large for #{type}" if !node.options[:misfit] && overflowed?(tensor, result)
+
+        result
+      end
+
+      def overflowed?(wide, narrow)
+        return false if wide.dtype == narrow.dtype || narrow.allclose?(wide, rtol: 1e-3, atol: 1e-7)
+
+        pairs = wide.reshape(-1).to_a.zip(narrow.reshape(-1).to_a)
+        pairs.any? { |before, after| before.finite? && after.infinite? }
+      end
 
       def model(metadata)
         inputs = @inputs.to_h { |name, node| [node, Term.new(Inference::Types.canonical(node.data_type), node.shape.shape) { name }] }

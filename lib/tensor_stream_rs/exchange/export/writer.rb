@@ -22,11 +22,14 @@ module TensorStreamRs
 
       def write
         rule = Writer.rule(node.operation) or raise Unsupported, "ONNX export does not cover this op"
-        inputs = node.inputs.map { |input| input && block.find(input.op) }
+        inputs = node.inputs.map { |input| input && operand(input.op) }
         # A spare argument stops the block from taking a lone Array of outputs apart.
         inputs << nil if inputs.size == 1 && rule.arity >= 0
         result = instance_exec(*inputs, &rule)
-        result.is_a?(Term) ? result.with_dims(node.shape.shape) : result
+        return result unless result.is_a?(Term)
+
+        result = declared(result) if result.float? && node.inputs.any? { |input| input && wide_literal?(input.op) }
+        result.with_dims(node.shape.shape)
       rescue Unsupported => lack
         raise NodeErrors.about(node, :Value, "cannot export it: #{lack.message}"), cause: nil
       end
@@ -45,6 +48,21 @@ module TensorStreamRs
       def export = block.export
 
       def options = node.options
+
+      def operand(input)
+        return block.find(input) unless wide_literal?(input)
+
+        export.constant(Tensor.new(input.options[:value], dtype: :float64), input.name)
+      end
+
+      # As in a run, an op with a literal that its type cannot hold, such as -1e9 beside float16, is computed in float64.
+      def wide_literal?(input)
+        misfit = input.options[:misfit]
+        return false unless misfit && Inference::Types.float?(input.data_type)
+        return misfit == "range" if node.data_type == :boolean
+
+        Inference::Types.float?(node.data_type) && !Inference.outputs?(node.operation)
+      end
 
       # Appends a node. Integers among the inputs become int64 constants, and Floats take the first term's type.
       # @param type [Symbol, Array<Symbol>, nil] of the result, or of each; by default the first input's

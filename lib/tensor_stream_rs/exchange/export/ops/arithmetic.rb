@@ -95,7 +95,13 @@ module TensorStreamRs
 
       private
 
-      def floor_divide(a, b) = onnx("Div", onnx("Sub", a, onnx("Mod", a, b)), b)
+      # ONNX's Div truncates. Subtracting the remainder first would overflow near the type's minimum.
+      def floor_divide(a, b)
+        quotient = onnx("Div", a, b)
+        remainder = onnx("Sub", a, onnx("Mul", quotient, b))
+        rounded_up = onnx("Not", test("Equal", remainder, onnx("Mod", a, b)))
+        onnx("Sub", quotient, cast(rounded_up, a.dtype))
+      end
 
       # A vector of flags that is as long as the values' first axis picks rows.
       def by_rows(flags, a, b)

@@ -76,10 +76,25 @@ module TensorStreamRs
       end
 
       define :strided_slice do |x, firsts, limits, steps|
-        onnx("Slice", x, list(firsts), list(limits), options[:axis] && list(options[:axis]), steps && list(steps))
+        firsts = list(firsts)
+        limits = list(limits)
+        axes = options[:axis] && list(options[:axis])
+        steps &&= list(steps)
+        may_start_outside = steps && !all_known_in?(steps, 1..) && !all_known_in?(firsts, -1..)
+        limits = backward_limits(x, firsts, limits, axes, steps) if may_start_outside
+        onnx("Slice", x, firsts, limits, axes, steps)
       end
 
       private
+
+      def all_known_in?(numbers, range) = numbers.constant&.to_a&.all?(range)
+
+      # A backward slice that starts before the first element is empty. ONNX's takes that element, unless it also ends at 0.
+      def backward_limits(x, firsts, limits, axes, steps)
+        lengths = onnx("Gather", shape_of(x), axes || count_to(shape_of(firsts)))
+        empty = onnx("And", test("Less", steps, 0), test("Less", firsts, onnx("Neg", lengths)))
+        choose(empty, term(0), limits)
+      end
 
       # As in the engine, `[]` joins tensors of any rank.
       def join(parts, axis)

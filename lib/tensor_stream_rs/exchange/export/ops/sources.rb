@@ -33,8 +33,10 @@ module TensorStreamRs
           is_count = onnx("And", test("Equal", limit, term(0, limit.dtype)), test("Greater", onnx("Mul", first, delta), term(0, limit.dtype)))
           first, limit = choose(is_count, limit, first), choose(is_count, first, limit)
         end
+        next declared(float_range(first, limit, delta)) if first.float?
+
         # ONNX's own inference takes an int32 that came from a shape for an int64.
-        declared(onnx("Range", *[first, limit, delta].map { |bound| bound.float? ? bound : cast(bound, :int64) }))
+        declared(onnx("Range", *[first, limit, delta].map { |bound| cast(bound, :int64) }))
       end
 
       define :one_hot do |indices, depth, on, off|
@@ -63,6 +65,14 @@ module TensorStreamRs
       end
 
       private
+
+      # ONNX's Range counts its steps in float64, which may give one more than the engine's count in float32.
+      def float_range(*bounds)
+        first, limit, delta = bounds.map { |bound| (bound.dtype == :float16) ? cast(bound, :float32) : bound }
+        count = onnx("Ceil", onnx("Div", onnx("Sub", limit, first), delta))
+        positions = cast(count_to(count), first.dtype)
+        onnx("Add", first, onnx("Mul", positions, delta))
+      end
 
       def stacked(value)
         return declared(term(value)) unless value.is_a?(Array)
