@@ -40,7 +40,10 @@ module TensorStreamRs
     def predict(feeds, output_names: nil, as: nil)
       raise TensorStream::ValueError, "expected a Hash of inputs by name, not a #{feeds.class}" unless feeds.is_a?(Hash)
 
-      feed_dict = feeds.transform_keys { |name| placeholder(name) }
+      feed_dict = feeds.to_h do |name, value|
+        input = placeholder(name)
+        [input, Exchange::Inputs.feed(name, value, input.data_type)]
+      end
       names = output_names ? Array(output_names).map(&:to_s) : outputs.map { |output| output[:name] }
       names.zip(@session.run(names.map { |name| @results[name] }, feed_dict:, as:)).to_h
     end

@@ -39,8 +39,18 @@ module TensorStreamRs
 
       def cast(type) = (type == dtype) ? self : map(:cast, self, data_type: type)
 
-      # Runs the block in float32 if the value is float16, and rounds once.
-      def widened = yield(cast((dtype == :float16) ? :float32 : dtype)).cast(dtype)
+      # For a formula with fractions in it. Integers are computed in float64, and the result is truncated to their type.
+      def in_floats = yield(cast(float? ? dtype : :float64)).cast(dtype)
+
+      # Rounded to float32's 24 bits, by Veltkamp's splitting. A cast would not round under `:ruby` numerics, which hold
+      # every float as a double, and a length or an index that comes from a float depends on that rounding.
+      def rounded_to_float32
+        double = cast(:float64)
+        scaled = double * (2.0**29 + 1)
+        (scaled - (scaled - double)).cast(:float32)
+      end
+
+      def with_checked_rank(rank) = op(:ensure_shape, self, [-1] * rank)
 
       def reshape(shape) = op(:reshape, self, shape)
 

@@ -33,6 +33,7 @@ module TensorStreamRs
         outputs = @folding.during { scope.build(body, inputs) }
         @survey.note("inputs and outputs that are not tensors") if outputs.any?(Array)
         @survey.conclude
+        body.outputs.zip(outputs) { |port, value| check_type(port, value) }
         [Results.new(body, scope.values.select { |_, value| value.is_a?(Value) }), nodes]
       end
 
@@ -58,10 +59,23 @@ module TensorStreamRs
       def weight(name, tensor, body)
         @folding.allow_for(tensor)
         learnt = @trainable && Inference::Types.float?(tensor.dtype) && tensor.rank.positive? && !settings(body).include?(name)
-        learnt ? Value.of(LoopFrame.enter(nil) { TensorStream.variable(tensor, dtype: tensor.dtype, name: name.scrub) }) : Value.constant(tensor)
+        learnt ? variable(name, tensor) : Value.constant(tensor)
       end
 
       private
+
+      # A float16 weight is trained in float32, where a small update is not rounded away.
+      def variable(name, tensor)
+        return Unrounded.new(variable(name, tensor.cast(:float32))) if tensor.dtype == :float16
+
+        Value.of(LoopFrame.enter(nil) { TensorStream.variable(tensor, dtype: tensor.dtype, name: name.scrub) })
+      end
+
+      def check_type(port, value)
+        return if port.type.nil? || port.type == value.dtype
+
+        raise FormatError, "the output #{port.name.inspect} is declared as #{port.type}, but computed as #{value.dtype}"
+      end
 
       def settings(body)
         @settings[body] ||= body.nodes.flat_map { |node| SETTINGS[node.op]&.then { |positions| node.inputs[positions] }.to_a }.to_set

@@ -7,42 +7,85 @@ module TensorStreamRs
       include Building
 
       RADII = {"nearest" => 0, "linear" => 1, "bilinear" => 1, "cubic" => 2}.freeze
+      INTEGER_LIMITS = [8, 16, 32, 64].flat_map do |bits|
+        [[:"int#{bits}", -2.0**(bits - 1)..2.0**(bits - 1) - 1], [:"uint#{bits}", 0.0..2.0**bits - 1]]
+      end.to_h.freeze
+      # A blend that should be whole may come out this far below, and must not be truncated to the next integer.
+      ROUNDING_ERROR = 1e-4
+
+      # One axis and its new length. The scale is `more / fewer`, so that a whole position is not rounded below itself.
+      Step = Struct.new(:axis, :length, :more, :fewer)
 
       def initialize(mode:, mapping:, rounding:, cubic: -0.75, exclude_outside: false, antialias: false)
         @radius = RADII.fetch(mode) { raise Unsupported, "mode = #{mode.inspect}" }
         @mapping, @rounding, @cubic, @exclude_outside, @antialias = mapping, rounding, cubic, exclude_outside, antialias
       end
 
-      # Whether it only copies elements.
-      def exact? = @radius.zero?
+      # @param steps [Array<Step>]
+      def resize(x, steps)
+        return resize_integers(x, steps) unless exact? || x.float?
 
-      # @param ratio [Array(Value, Value)] the scale as a fraction, so that a whole position is not rounded below itself
-      def along(x, axis, count, ratio)
-        length, real = x.size(axis), (x.dtype == :float64) ? :float64 : :float32
-        more, fewer = ratio[0].cast(real), ratio[1].cast(real)
-        places = places(range(0, count).cast(real), length.cast(real), count.cast(real), more, fewer)
-        return x.take(axis, nearest(places).cast(:int64).clamp(0, length - 1)) if exact?
-
-        @antialias ? blend_all(x, axis, places, map(:min, more / fewer, 1)) : blend_neighbours(x, axis, places)
+        steps.reduce(x) { |image, step| along(image, step) }
       end
 
       private
 
+      # Whether it only copies elements.
+      def exact? = @radius.zero?
+
+      # Cubic weights overshoot at an edge, so the result saturates. Each mode rounds as ONNX Runtime does.
+      def resize_integers(x, steps)
+        limits = INTEGER_LIMITS.fetch(x.dtype) { raise Unsupported, "a blend of the type #{x.dtype}" }
+        saturate = ->(image) { image.clamp(limits.begin, limits.end) }
+
+        x.in_floats do |real|
+          if @antialias
+            # Like Pillow, it goes from the last axis to the first, and rounds after each.
+            steps.sort_by(&:axis).reverse.reduce(real) { |image, step| saturate.call(round_half_away(along(image, step))) }
+          elsif @radius == 1
+            blended = resize(real, steps)
+            blended + map(:sign, blended) * ROUNDING_ERROR
+          else
+            saturate.call(map(:round, resize(real, steps)))
+          end
+        end
+      end
+
+      def round_half_away(x) = map(:sign, x) * map(:floor, map(:abs, x) + 0.5)
+
+      def along(x, step)
+        axis = step.axis
+        length = x.size(axis)
+        real = (x.dtype == :float64 && !exact?) ? :float64 : :float32
+        more = step.more.cast(real)
+        fewer = step.fewer.cast(real)
+        places = places(range(0, step.length).cast(real), length.cast(real), step.length.cast(real), more, fewer)
+        return x.take(axis, nearest(places, shrinks: more < fewer).cast(:int64).clamp(0, length - 1)) if exact?
+
+        @antialias ? blend_all(x, axis, places, map(:min, more / fewer, 1)) : blend_neighbours(x, axis, places)
+      end
+
       def places(new, length, count, more, fewer)
-        centred = -> { (new + 0.5) * fewer / more - 0.5 }
+        centred = -> { unscaled(new + 0.5, more, fewer) - 0.5 }
         case @mapping
         when "half_pixel" then centred.call
         when "pytorch_half_pixel" then where(count > 1, centred.call, 0)
-        when "half_pixel_symmetric" then centred.call + (length - count * fewer / more) / 2
+        when "half_pixel_symmetric" then centred.call + (length - unscaled(count, more, fewer)) / 2
         when "tf_half_pixel_for_nn" then centred.call + 0.5
-        when "asymmetric" then new * fewer / more
+        when "asymmetric" then unscaled(new, more, fewer)
         when "align_corners" then new * (length - 1) / map(:max, count - 1, 1)
         else raise Unsupported, "coordinate_transformation_mode = #{@mapping.inspect}"
         end
       end
 
-      def nearest(places)
+      def unscaled(position, more, fewer)
+        place = position * fewer / more
+        exact? ? place.rounded_to_float32 : place
+      end
+
+      def nearest(places, shrinks:)
         case @rounding
+        when :opset10 then where(shrinks, map(:ceil, places), map(:floor, places))
         when "floor" then map(:floor, places)
         when "ceil" then map(:ceil, places)
         when "round_prefer_floor" then map(:ceil, places - 0.5)

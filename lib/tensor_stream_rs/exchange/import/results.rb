@@ -9,8 +9,8 @@ module TensorStreamRs
 
       def initialize(body, values)
         @outputs = body.outputs.to_h { |port| [port.name, values.fetch(port.name).node] }
-        @values = values.reject { |_, value| value.constant && !value.built? && value.constant.size > LARGEST_SPARE }
-        @values.each_value { |value| value.origin = nil }
+        @values = values.reject { |_, value| spare?(held(value)) }
+        values.each_value { |value| held(value).origin = nil }
         @lock = Mutex.new
       end
 
@@ -26,6 +26,12 @@ module TensorStreamRs
 
       # The outputs, in a Hash that also gives any inner value.
       def to_h = @outputs.dup.tap { |outputs| outputs.default_proc = ->(_, name) { self[name] } }
+
+      private
+
+      def held(value) = value.is_a?(Unrounded) ? value.source : value
+
+      def spare?(value) = value.constant && !value.built? && value.constant.size > LARGEST_SPARE
     end
   end
 end

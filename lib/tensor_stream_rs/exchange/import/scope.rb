@@ -80,7 +80,8 @@ module TensorStreamRs
             next Scope.new(@import, attributes: function.defaults.merge(attributes), depth: @depth + 1).build(function, bind(function, inputs))
           end
 
-          Call.new(node, self).run(node.op, inputs, attributes.transform_keys { |name| Call.keyword(name) })
+          keywords = attributes.transform_keys { |name| Call.keyword(name) }
+          Float16.compute(node.op, inputs) { |operands| Call.new(node, self).run(node.op, operands, keywords) }
         end
         missing = node.outputs.each_index.find { |position| node.outputs[position] && !results[position] }
         missing ? raise(Unsupported, "output #{missing}") : results
@@ -89,7 +90,7 @@ module TensorStreamRs
       # Where inference loses the rank, take the file's word for it, and check that in the run.
       def ranked(value, port)
         rank = port&.shape&.size
-        (rank && value.is_a?(Value) && value.dims.nil?) ? value.op(:ensure_shape, value, [-1] * rank) : value
+        (rank && value.is_a?(Value) && value.dims.nil?) ? value.with_checked_rank(rank) : value
       end
     end
   end

@@ -74,6 +74,16 @@ module TensorStreamRs
 
       def float? = Inference::Types.float?(dtype)
 
+      # In float32 if it is float16. Every reader shares the one copy.
+      def widened
+        return self unless dtype == :float16
+
+        @widened ||= at_home { cast(:float32) }
+      end
+
+      # Only an {Unrounded} value has a cast pending.
+      def with_cast_applied = self
+
       # @return [Object, nil] a constant's elements, as nested Arrays
       def known = constant&.to_a
 

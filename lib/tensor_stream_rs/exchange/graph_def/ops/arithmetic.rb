@@ -33,12 +33,19 @@ module TensorStreamRs
       define("tensorflow.PlaceholderWithDefault", "tensorflow.EnsureShape") { |x, dtype: nil, shape: nil| [x] }
       define("tensorflow.CheckNumerics") { |x, message: ""| op(:check_numerics, x, message:) }
 
-      define("tensorflow.Rsqrt") { |x| x.widened { |wide| map(:sqrt, wide).inverse } }
-      define("tensorflow.Erfc") { |x| map(:erf, x.cast(:float64)).complement.cast(x.dtype) }
+      define("tensorflow.Rsqrt") { |x| map(:sqrt, x).inverse }
       define("tensorflow.AddN") { |first, *others| others.reduce(first, :+) }
       define("tensorflow.DivNoNan") { |a, b| where(map(:equal, b, 0), 0, a / b) }
       define("tensorflow.ClipByValue") { |x, low, high| map(:max, map(:min, x, high), low) }
       define("tensorflow.Cast") { |x, dst_t:, truncate: false| choose(:Truncate, truncate, false => converted(x, dst_t)) }
+
+      # `1 - erf(x)` cancels to 0 in the tail. The engine's GELU keeps its digits there, and is `t * erfc(-t / sqrt(2)) / 2`.
+      define "tensorflow.Erfc" do |x|
+        real = x.cast(:float64)
+        t = map(:max, real, 1) * -Math.sqrt(2)
+        tail = gelu(t, "none") * 2 / t
+        where(real > 1, tail, map(:erf, real).complement).cast(x.dtype)
+      end
 
       define("tensorflow.SelectV2") { |condition, a, b| where(condition, a, b) }
       define("tensorflow.Select") { |condition, a, b| where((condition.rank == 1) ? condition.along(0, a) : condition, a, b) }

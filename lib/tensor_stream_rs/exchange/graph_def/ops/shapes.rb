@@ -18,7 +18,7 @@ module TensorStreamRs
       define("tensorflow.Fill") { |shape, value, index_type: nil| op(:broadcast_to, value, shape) }
       define("tensorflow.ZerosLike") { |x| Value.from(Tensor.new(shape: [], dtype: x.dtype)).expand(x.shape) }
       define("tensorflow.OnesLike") { |x| Value.from(1).cast(x.dtype).expand(x.shape) }
-      define("tensorflow.Range") { |first, limit, delta| run("Range", [first, limit, delta]) }
+      define("tensorflow.Range") { |first, limit, delta| stepped_range(first.scalar, limit.scalar, delta.scalar) }
       define("tensorflow.OneHot") { |indices, depth, on, off, axis: -1| op(:one_hot, indices, depth, on, off, axis:) }
 
       define("tensorflow.ConcatV2") { |first, *rest| concat([first, *rest].take(rest.size), fixed(rest.fetch(-1), "an axis")) }
@@ -73,7 +73,7 @@ module TensorStreamRs
 
           edge = where(step > 0, Value.from(Value::FAR), -Value::FAR)
           bounds = [set[:begins] ? -edge : first, set[:ends] ? edge : limit, axis, step].map { |bound| Value.vector([bound]) }
-          (set[:adds] ? rest.unsqueeze([axis]) : run("Slice", [rest, *bounds]).first).tap { axis += onward }
+          (set[:adds] ? rest.unsqueeze([axis]) : sliced(rest, *bounds.map { |bound| listed(bound) })).tap { axis += onward }
         end
       end
     end

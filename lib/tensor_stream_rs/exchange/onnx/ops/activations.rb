@@ -11,20 +11,22 @@ module TensorStreamRs
       define("PRelu") { |x, slope| where(x > 0, x, x * slope) }
       define("ThresholdedRelu") { |x, alpha: 1.0| where(x > alpha, x, 0) }
       define("Elu") { |x, alpha: 1.0| elu(x, alpha) }
-      define("Celu") { |x, alpha: 1.0| x.widened { |wide| where(wide > 0, wide, map(:expm1, map(:min, wide, 0) / alpha) * alpha) } }
-      define("Selu") { |x, alpha: 1.6732631921768188, gamma: 1.0507010221481323| x.widened { |wide| elu(wide, alpha) * gamma } }
-      define("Softsign") { |x| x.widened { |wide| wide / (map(:abs, wide) + 1) } }
-      define("HardSigmoid") { |x, alpha: 0.2, beta: 0.5| x.widened { |wide| (wide * alpha + beta).clamp(0, 1) } }
+      define("Celu") { |x, alpha: 1.0| where(x > 0, x, map(:expm1, map(:min, x, 0) / alpha) * alpha) }
+      define("Selu") { |x, alpha: 1.6732631921768188, gamma: 1.0507010221481323| elu(x, alpha) * gamma }
+      define("Softsign") { |x| x / (map(:abs, x) + 1) }
+      define("HardSigmoid") { |x, alpha: 0.2, beta: 0.5| (x * alpha + beta).clamp(0, 1) }
       define("HardSwish") { |x| map(:hard_swish, x) }
-      define("Mish") { |x| x.widened { |wide| wide * map(:tanh, map(:softplus, wide)) } }
+      define("Mish") { |x| x * map(:tanh, map(:softplus, x)) }
       define("Swish") { |x, alpha: 1.0| swish(x, alpha) }
       define("SwiGLU") { |gate, x, alpha: 1.0| swish(gate, alpha) * x }
       define("Gelu") { |x, approximate: "none"| gelu(x, approximate) }
       define("GeGLU") { |gate, x, approximate: "none"| gelu(gate, approximate) * x }
 
       define "Shrink" do |x, bias: 0.0, lambd: 0.5|
-        real = x.float? ? x : x.cast(:float64)
-        where(real < -lambd, real + bias, where(real > lambd, real - bias, 0)).cast(x.dtype)
+        x.in_floats do |real|
+          above = where(real > lambd, real - bias, 0)
+          where(real < -lambd, real + bias, above)
+        end
       end
 
       define("Softmax") { |x, axis: nil| by_rows(x, axis) { |rows, at| op(:softmax, rows, axis: at) } }
@@ -38,16 +40,19 @@ module TensorStreamRs
 
       # An imported model runs as it does in inference, unless its `training_mode` input says otherwise.
       define "Dropout" do |x, rate = nil, training = nil, ratio: 0.5, seed: nil|
-        next [x, Value.from(true).expand(x.shape)] if training.nil? || training.known == false
+        if training.nil? || training.known == false
+          mask_type = (opset < 10) ? x.dtype : :boolean
+          next [x, Value.from(true).cast(mask_type).expand(x.shape)]
+        end
 
         rate = where(training, (rate || Value.from(ratio)).cast(x.dtype), 0)
         kept = random(:random_uniform, x.shape, x.dtype, seed, minval: 0, maxval: 1) >= rate
         [where(kept, x / rate.complement, 0), kept]
       end
 
-      def elu(x, alpha) = (alpha == 1) ? map(:elu, x) : x.widened { |wide| where(wide > 0, wide, map(:elu, wide) * alpha) }
+      def elu(x, alpha) = (alpha == 1) ? map(:elu, x) : where(x > 0, x, map(:elu, x) * alpha)
 
-      def swish(x, alpha) = x.widened { |wide| wide * map(:sigmoid, wide * alpha) }
+      def swish(x, alpha) = x * map(:sigmoid, x * alpha)
 
       def gelu(x, approximate) = map(:gelu, x, approximate: choose(:approximate, approximate, "none" => false, "tanh" => true))
 

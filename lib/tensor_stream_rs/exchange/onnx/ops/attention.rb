@@ -55,15 +55,14 @@ module TensorStreamRs
 
       # @return [Array] the result, and the scores as they are, capped, biased and normalised
       def attention_in_stages(queries, keys, values, bias, scale, softcap)
-        wide = (queries.dtype == :float16) ? :float32 : queries.dtype
         shared = range(0, queries.size(1)) / (queries.size(1) / keys.size(1))
-        keys, values = [keys, values].map { |x| x.cast(wide).take(1, shared) }
-        scores = op(:mat_mul, queries.cast(wide), keys, transpose_b: true) * (scale || map(:sqrt, queries.size(3).cast(wide)).inverse)
+        keys, values = [keys, values].map { |x| x.cast(queries.dtype).take(1, shared) }
+        scores = op(:mat_mul, queries, keys, transpose_b: true) * (scale || map(:sqrt, queries.size(3).cast(queries.dtype)).inverse)
         capped = softcap.zero? ? scores : map(:tanh, scores / softcap) * softcap
-        biased = bias ? capped + bias.cast(wide) : capped
+        biased = bias ? capped + bias : capped
         sees = biased.reduce(:reduce_max, [-1], keepdims: true) > -Float::INFINITY
         weights = where(sees, op(:softmax, where(sees, biased, 0), axis: -1), 0)
-        [op(:mat_mul, weights, values).cast(queries.dtype), [scores, capped, biased, weights].map { |stage| stage.cast(queries.dtype) }]
+        [op(:mat_mul, weights, values), [scores, capped, biased, weights]]
       end
     end
   end

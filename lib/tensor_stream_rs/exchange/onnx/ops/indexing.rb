@@ -45,7 +45,7 @@ module TensorStreamRs
         order = if largest.zero?
           op(:slice, op(:argsort, rows, axis: -1), rows.dims.map { 0 }, [*rows.sizes[...-1], count])
         else
-          outputs(:top_k, 2, rows, count).last
+          outputs(:top_k, 2, nan_largest(rows), count).last
         end
         order = op(:ensure_shape, order.cast(:int64), rows.dims.map { -1 })
         [op(:ensure_shape, op(:gather_along, rows, order, axis: -1), rows.dims.map { -1 }), order].map { |result| result.move_axis(-1, axis) }
@@ -65,6 +65,9 @@ module TensorStreamRs
       define "ReverseSequence" do |x, lengths, batch_axis: 1, time_axis: 0|
         reversed(x, lengths, batch_axis, time_axis)
       end
+
+      # The engine's `top_k` passes over a NaN, which ONNX Runtime and PyTorch rank first.
+      def nan_largest(x) = x.float? ? where(map(:is_nan, x), Float::INFINITY, x) : x
 
       def length(x, axis) = x.dims ? x.size(axis) : op(:index, x.shape, axis)
 

@@ -14,8 +14,9 @@ module TensorStreamRs
         [op(:layer_norm, sum, scale, offset || Value.from(0, x.dtype).expand(scale.shape), epsilon:), nil, nil, sum]
       end
 
+      # Either scale may be a vector with an entry for each column of the result.
       define "com.microsoft.MatMulIntegerToFloat" do |a, b, a_scale, b_scale, a_zero = nil, b_zero = nil, bias = nil|
-        scaled_product(integer_matmul(a, b, a_zero, b_zero), per_row(a_scale) * b_scale, bias)
+        scaled_product(integer_matmul(a, b, a_zero, b_zero), a_scale * b_scale, bias)
       end
 
       define "com.microsoft.DynamicQuantizeMatMul" do |x, b, b_scale, b_zero = nil, bias = nil|

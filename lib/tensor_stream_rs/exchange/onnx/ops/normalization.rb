@@ -8,24 +8,23 @@ module TensorStreamRs
         choose(:spatial, spatial, 1 => true)
         next batch_norm(x, scale, bias, mean, variance, epsilon) if training_mode.zero?
 
-        own_mean, own_variance = batch_moments(x.cast(mean.dtype))
-        averages = [[mean, own_mean], [variance, own_variance]].map { |old, new| old * momentum + new * (1 - momentum) }
+        own_mean, own_variance = batch_moments(x)
+        averages = [[mean, own_mean], [variance, own_variance]].map { |old, new| old * momentum + new.cast(old.dtype) * (1 - momentum) }
         [batch_norm(x, scale, bias, own_mean, own_variance, epsilon), *averages]
       end
 
       define "InstanceNormalization" do |x, scale, bias, epsilon: 1e-5|
-        x.widened { |wide| standardized(wide, (2...x.rank).to_a, epsilon) * scale.along(1, x) + bias.along(1, x) }
+        standardized(x, (2...x.rank).to_a, epsilon) * scale.along(1, x) + bias.along(1, x)
       end
 
       define "GroupNormalization" do |x, scale, bias, num_groups:, epsilon: 1e-5, stash_type: 1|
-        x.widened do |wide|
-          groups = standardized(wide.reshape([x.size(0), num_groups, product(x.sizes.drop(1)) / num_groups]), [2], epsilon)
-          # Opset 18 scales each group, and later ones each channel.
-          if opset < 21
-            (groups * scale.along(1, groups) + bias.along(1, groups)).reshape(x.shape)
-          else
-            groups.reshape(x.shape) * scale.along(1, x) + bias.along(1, x)
-          end
+        group_size = product(x.sizes.drop(1)) / num_groups
+        groups = standardized(x.reshape([x.size(0), num_groups, group_size]), [2], epsilon)
+        # Opset 18 scales each group, and later ones each channel.
+        if opset < 21
+          (groups * scale.along(1, groups) + bias.along(1, groups)).reshape(x.shape)
+        else
+          groups.reshape(x.shape) * scale.along(1, x) + bias.along(1, x)
         end
       end
 
@@ -34,7 +33,8 @@ module TensorStreamRs
         result = if axes.one? && [scale, *bias].all? { |vector| vector.dims&.size == 1 }
           op(:layer_norm, x, scale, bias || Value.from(0, x.dtype).expand(scale.shape), epsilon:)
         else
-          x.widened { |wide| (standardized(wide, axes, epsilon) * scale).then { |scaled| bias ? scaled + bias : scaled } }
+          scaled = standardized(x, axes, epsilon) * scale
+          bias ? scaled + bias : scaled
         end
         next result if output_count == 1
 
@@ -44,45 +44,43 @@ module TensorStreamRs
 
       define "RMSNormalization" do |x, scale, axis: -1, epsilon: 1e-5, stash_type: 1|
         axes = (axis == -1) ? [-1] : (x.axis(axis)...x.rank).to_a
-        x.widened { |wide| wide * map(:sqrt, (wide * wide).reduce(:mean, axes, keepdims: true) + epsilon).inverse }.cast(scale.dtype) * scale
+        mean_square = (x * x).reduce(:mean, axes, keepdims: true)
+        normalized = x * map(:sqrt, mean_square + epsilon).inverse
+        normalized.cast(scale.dtype) * scale
       end
 
       define "MeanVarianceNormalization" do |x, axes: [0, 2, 3], epsilon: 1e-9|
-        x.widened do |wide|
-          moments(wide, (axes unless axes.empty?)).then { |mean, variance| (wide - mean) / (map(:sqrt, variance) + epsilon) }
-        end
+        mean, variance = moments(x, (axes unless axes.empty?))
+        (x - mean) / (map(:sqrt, variance) + epsilon)
       end
 
       define "LpNormalization" do |x, axis: -1, p: 2|
-        x.widened do |wide|
-          total = choose(:p, p, 1 => -> { map(:abs, wide) }, 2 => -> { wide * wide }).call.reduce(:sum, [axis], keepdims: true)
-          total = where(map(:equal, total, 0), 1, total)
-          wide / ((p == 2) ? map(:sqrt, total) : total)
-        end
+        squared = choose(:p, p, 1 => false, 2 => true)
+        powers = squared ? x * x : map(:abs, x)
+        total = powers.reduce(:sum, [axis], keepdims: true)
+        total = where(map(:equal, total, 0), 1, total)
+        x / (squared ? map(:sqrt, total) : total)
       end
 
       define "LRN" do |x, size:, alpha: 1e-4, beta: 0.75, bias: 1.0|
         raise LimitError, "a window of #{size} channels is too large" if size > 1024
 
-        x.widened do |wide|
-          squares = padded(wide * wide, Array.new(x.rank) { |axis| (axis == 1) ? [(size - 1) / 2, size / 2] : [0, 0] })
-          sums = (0...size).map { |first| squares.slice(1, first, x.size(1) + first) }.reduce(:+)
-          wide * map(:pow, sums * (alpha / size) + bias, -beta)
-        end
+        squares = padded(x * x, Array.new(x.rank) { |axis| (axis == 1) ? [(size - 1) / 2, size / 2] : [0, 0] })
+        sums = (0...size).map { |first| squares.slice(1, first, x.size(1) + first) }.reduce(:+)
+        x * map(:pow, sums * (alpha / size) + bias, -beta)
       end
 
       def batch_norm(x, scale, bias, mean, variance, epsilon)
-        dtype = (x.dtype == :float16) ? :float32 : x.dtype
-        scale, bias, mean, variance = [scale, bias, mean, variance].map { |vector| vector.cast(dtype) }
+        scale, bias, mean, variance = [scale, bias, mean, variance].map { |vector| vector.cast(x.dtype) }
         factor = scale / map(:sqrt, variance + epsilon)
         convolution = x.made_by("Conv")
         images, weights, offset = convolution&.inputs
-        if convolution && dtype == x.dtype && [weights, factor, bias, mean, *offset].all?(&:constant)
+        if convolution && [weights, factor, bias, mean, *offset].all?(&:constant)
           return run("Conv", [images, weights * factor.along(0, weights), (offset ? offset - mean : -mean) * factor + bias], convolution.attributes).first
         end
 
         spread = ->(vector) { (x.rank > 2) ? vector.along(1, x) : vector }
-        x.widened { |wide| (wide - spread.call(mean)) * spread.call(factor) + spread.call(bias) }
+        (x - spread.call(mean)) * spread.call(factor) + spread.call(bias)
       end
 
       def moments(x, axes)

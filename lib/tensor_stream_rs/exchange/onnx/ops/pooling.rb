@@ -18,7 +18,7 @@ module TensorStreamRs
         options = pool(kernel_shape, ceil_mode, auto_pad:, pads:, strides:, dilations:)
         as_images(x) do |images|
           ones = Value.from(1, x.dtype).expand([*steps(kernel_shape)[1, 2], images.size(3), 1])
-          p_norm(images, p) { |powers| op(:depthwise_conv2d, powers, ones.cast(powers.dtype), **options.except(:ksize)) }
+          p_norm(images, p) { |powers| op(:depthwise_conv2d, powers, ones, **options.except(:ksize)) }
         end
       end
 
@@ -31,7 +31,7 @@ module TensorStreamRs
         options.merge(ceil_mode: ceil_mode == 1 && options[:padding].is_a?(Array))
       end
 
-      def p_norm(x, power) = x.widened { |wide| map(:pow, yield(map(:pow, map(:abs, wide), power)), 1.0 / power) }
+      def p_norm(x, power) = map(:pow, yield(map(:pow, map(:abs, x), power)), 1.0 / power)
 
       # The padding counts as zeros, but what a last window overhangs does not.
       def average_with_padding(images, options)

@@ -8,13 +8,23 @@ module TensorStreamRs
 
       define "Gemm" do |a, b, c = nil, alpha: 1.0, beta: 1.0, trans_a: 0, trans_b: 0|
         product = matmul(trans_a.zero? ? a : swapped(a), trans_b.zero? ? b : swapped(b))
-        product *= alpha if alpha != 1
-        next product if c.nil? || beta.zero?
-
-        product + ((beta == 1) ? c : c * beta)
+        addend = c unless beta.zero?
+        if alpha == 1 && [0, 1].include?(beta)
+          weighted_sum(product, alpha, addend, beta)
+        else
+          # The factors are floats even where the matrices are integers.
+          product.in_floats { |real| weighted_sum(real, alpha, addend&.cast(real.dtype), beta) }
+        end
       end
 
       define("Einsum") { |first, *others, equation:| apply(first, *others) { |*terms| TensorStream.einsum(equation.delete(" "), *terms) } }
+
+      def weighted_sum(product, alpha, addend, beta)
+        product *= alpha if alpha != 1
+        return product unless addend
+
+        product + ((beta == 1) ? addend : addend * beta)
+      end
 
       def swapped(x) = x.dims ? x.move_axis(-1, -[x.rank, 2].min) : x.transpose([1, 0])
 

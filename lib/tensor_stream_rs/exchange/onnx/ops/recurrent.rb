@@ -75,7 +75,7 @@ module TensorStreamRs
         layout.zero? ? [steps, *finals] : [steps.transpose([2, 0, 1, 3]), *finals.map { |state| state.transpose([1, 0, 2]) }]
       end
 
-      # Beyond its length, a sequence keeps its states and gives zeros.
+      # Beyond its length, a sequence keeps its states and gives zeros. An empty one ends in zeros, as in ONNX Runtime.
       def run_steps(projected, states, lengths, backwards, step)
         alive = lengths && [range(0, projected.size(0)).along(0, projected) < lengths.cast(:int64).along(1, projected)]
         finals, (steps,) = iterate(states, sequences: ([projected] + alive.to_a).map { |rows| directed(rows, backwards) }) do |carried, (row, live)|
@@ -87,7 +87,9 @@ module TensorStreamRs
           end
         end
         shape = states.first.sizes
-        [directed(steps.reshape([projected.size(0), *shape]), backwards), *finals.map { |state| state.reshape(shape) }]
+        finals = finals.map { |state| state.reshape(shape) }
+        finals = finals.map { |state| where((lengths > 0).along(0, state), state, 0) } if lengths
+        [directed(steps.reshape([projected.size(0), *shape]), backwards), *finals]
       end
     end
   end

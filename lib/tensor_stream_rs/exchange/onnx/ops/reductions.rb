@@ -11,9 +11,9 @@ module TensorStreamRs
         ReduceMax: ->(x, reduce) { reduce.call((x.dtype == :boolean) ? :reduce_any : :reduce_max, x) },
         ReduceMin: ->(x, reduce) { reduce.call((x.dtype == :boolean) ? :reduce_all : :reduce_min, x) },
         ReduceL1: ->(x, reduce) { reduce.call(:sum, x.map(:abs, x)) },
-        ReduceSumSquare: ->(x, reduce) { x.widened { |wide| reduce.call(:sum, wide * wide) } },
-        ReduceL2: ->(x, reduce) { x.widened { |wide| x.map(:sqrt, reduce.call(:sum, wide * wide)) } },
-        ReduceLogSum: ->(x, reduce) { x.widened { |wide| x.map(:log, reduce.call(:sum, wide)) } }
+        ReduceSumSquare: ->(x, reduce) { reduce.call(:sum, x * x) },
+        ReduceL2: ->(x, reduce) { x.in_floats { |real| x.map(:sqrt, reduce.call(:sum, real * real)) } },
+        ReduceLogSum: ->(x, reduce) { x.in_floats { |real| x.map(:log, reduce.call(:sum, real)) } }
       }.each do |name, formula|
         define name.to_s do |x, given = nil, axes: nil, keepdims: 1, noop_with_empty_axes: 0|
           along = reduced_axes(given, axes, noop_with_empty_axes)
@@ -23,8 +23,10 @@ module TensorStreamRs
 
       define "ReduceLogSumExp" do |x, given = nil, axes: nil, keepdims: 1, noop_with_empty_axes: 0|
         along = reduced_axes(given, axes, noop_with_empty_axes)
-        total = (x.float? ? x : x.cast(:float64)).widened { |wide| log_sum_exp(wide, along).reduce(:+) }
-        (keepdims.zero? ? total.reduce(:sum, along) : total).cast(x.dtype)
+        x.in_floats do |real|
+          total = log_sum_exp(real, along).reduce(:+)
+          keepdims.zero? ? total.reduce(:sum, along) : total
+        end
       end
 
       {ArgMax: :max, ArgMin: :min}.each do |name, kind|
@@ -48,7 +50,7 @@ module TensorStreamRs
         [largest, map(:log1p, others + (count - 1))]
       end
 
-      def log_softmax(x, axis) = x.widened { |wide| log_sum_exp(wide, [axis]).reduce(wide, :-) }
+      def log_softmax(x, axis) = log_sum_exp(x, [axis]).reduce(x, :-)
 
       def reduced_axes(given, axes, noop_if_empty)
         along = listed(given, axes)

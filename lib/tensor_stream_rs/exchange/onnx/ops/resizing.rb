@@ -12,7 +12,7 @@ module TensorStreamRs
         nearest_mode: "round_prefer_floor", cubic_coeff_a: -0.75, exclude_outside: 0, extrapolation_value: 0.0, antialias: 0, axes: nil,
         keep_aspect_ratio_policy: "stretch"|
         # Opset 10 has no region of interest.
-        next resize(x, (0...x.rank).to_a, roi, nil, Resampling.new(mode:, mapping: "asymmetric", rounding: "floor")) if opset < 11
+        next resize(x, (0...x.rank).to_a, roi, nil, Resampling.new(mode:, mapping: "asymmetric", rounding: :opset10)) if opset < 11
 
         method = Resampling.new(mode:, mapping: coordinate_transformation_mode, rounding: nearest_mode, cubic: cubic_coeff_a,
           exclude_outside: exclude_outside == 1, antialias: antialias == 1)
@@ -22,15 +22,16 @@ module TensorStreamRs
       def resize(x, axes, scales, sizes, method, policy = "stretch")
         given = op(:ensure_shape, sizes || scales, [axes.size]).then { |checked| (sizes || scales).items || checked.list }
         lengths = axes.map { |axis| x.size(axis) }
-        targets = sizes ? sized(lengths, given, policy) : lengths.zip(given).map { |length, scale| [(length.cast(:float32) * scale).cast(:int64), scale, 1] }
-        start = (method.exact? || x.dtype == :float64) ? x : x.cast(:float32)
-        resized = axes.each_with_index.reduce(start) do |image, (axis, at)|
-          count, more, fewer = targets[at]
+        targets = sizes ? sized(lengths, given, policy) : lengths.zip(given).map { |length, scale| [scaled_length(length, scale), scale, 1] }
+        steps = axes.zip(targets).filter_map do |axis, (count, more, fewer)|
           fewer = Value.from(fewer)
-          (more.equal?(fewer) || (more.constant && more.known == fewer.known)) ? image : method.along(image, x.axis(axis), count, [more, fewer])
+          unchanged = more.equal?(fewer) || (more.constant && more.known == fewer.known)
+          Resampling::Step.new(x.axis(axis), count, more, fewer) unless unchanged
         end
-        resized.cast(x.dtype)
+        method.resize(x, steps)
       end
+
+      def scaled_length(length, scale) = (length.cast(:float32) * scale).rounded_to_float32.cast(:int64)
 
       # For each axis, its new length, and the two terms of its scale.
       def sized(lengths, sizes, policy)

@@ -45,13 +45,11 @@ module TensorStreamRs
       end
 
       define "Slice" do |x, firsts = nil, limits = nil, along = nil, by = nil, starts: nil, ends: nil, axes: nil|
-        firsts, limits, along, by = listed(firsts, starts), listed(limits, ends), listed(along, axes), listed(by)
-        if x.items && ([firsts, limits, by || [1]] in [[Integer => first], [Integer => limit], [Integer => step]]) && step != 0
-          next Value.vector(x.items.values_at(*Inference::Dims.stride(x.items.size, first, limit, step)), x.dtype)
-        end
-        next op(:strided_slice, x, firsts, limits, by, axis: along) unless along.is_a?(Array)
-
-        aligned(x) { |(stored), place| op(:strided_slice, stored, firsts, limits, by, axis: along.map(&place)) }
+        firsts = listed(firsts, starts)
+        along = listed(along, axes)
+        steps = listed(by)
+        firsts = clamped_starts(x, firsts, along) if steps && !all_known_in?(steps, 1..) && !all_known_in?(firsts, -1..)
+        sliced(x, firsts, listed(limits, ends), along, steps)
       end
 
       define "DepthToSpace" do |x, blocksize:, mode: "DCR"|
@@ -68,6 +66,26 @@ module TensorStreamRs
         blocks = x.reshape([batch, channels, rows, blocksize, columns, blocksize])
         order = choose(:mode, mode, "DCR" => [0, 3, 5, 1, 2, 4], "CRD" => [0, 1, 3, 5, 2, 4])
         blocks.transpose(order).reshape([batch, channels * (blocksize * blocksize), rows, columns])
+      end
+
+      def all_known_in?(list, range) = list.is_a?(Array) && list.all?(range)
+
+      # A backward slice that starts before the first element takes that element in ONNX, and nothing in the engine.
+      def clamped_starts(x, firsts, along)
+        firsts = Value.from(firsts).cast(:int64)
+        axes = along ? Value.from(along).wrapped(x.shape.size(0)) : range(0, firsts.size(0))
+        lengths = run("Gather", [x.shape, axes]).first
+        listed(map(:max, firsts, -lengths))
+      end
+
+      # As NumPy slices. Each list is an Array if it is known, and otherwise a value.
+      def sliced(x, firsts, limits, along, steps)
+        if x.items && ([firsts, limits, steps || [1]] in [[Integer => first], [Integer => limit], [Integer => step]]) && step != 0
+          return Value.vector(x.items.values_at(*Inference::Dims.stride(x.items.size, first, limit, step)), x.dtype)
+        end
+        return op(:strided_slice, x, firsts, limits, steps, axis: along) unless along.is_a?(Array)
+
+        aligned(x) { |(stored), place| op(:strided_slice, stored, firsts, limits, steps, axis: along.map(&place)) }
       end
 
       def product(sizes) = sizes.reduce(:*) || Value.from(1)

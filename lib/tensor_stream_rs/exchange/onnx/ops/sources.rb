@@ -13,13 +13,13 @@ module TensorStreamRs
       define("ConstantOfShape") { |shape, value: Tensor.new([0.0])| op(:broadcast_to, value.reshape([]), shape) }
 
       define "Range" do |first, limit, delta, stash_type: 1|
-        first.widened do |start|
-          last, step = [limit, delta].map { |bound| bound.scalar.cast(start.dtype) }
-          # The engine refuses a range that points the wrong way, which here is empty.
-          last = where(step > 0, map(:max, last, start.scalar), map(:min, last, start.scalar))
-          ranged = op(:range, start.scalar, last, step, bounded: true, dtype: start.dtype)
-          ranged.dims ? ranged : op(:ensure_shape, ranged, [-1])
-        end
+        start = first.scalar
+        next stepped_range(start, limit.scalar, delta.scalar) unless start.float?
+
+        # ONNX counts the steps in float64, where float32's 0.1 goes into its 0.3 a little more than three times.
+        span = limit.scalar.cast(:float64) - start.cast(:float64)
+        offsets = stepped_range(Value.from(0, :float64), span, delta.scalar.cast(:float64))
+        (offsets + start.cast(:float64)).cast(start.dtype)
       end
 
       define "EyeLike" do |x, dtype: nil, k: 0|
@@ -52,11 +52,20 @@ module TensorStreamRs
       end
 
       define "Bernoulli" do |x, dtype: nil, seed: nil|
-        (random(:random_uniform, x.shape, x.dtype, seed, minval: 0, maxval: 1) < x).cast(dtype ? Onnx.dtype(dtype) : x.dtype)
+        chances = x.widened
+        draws = random(:random_uniform, x.shape, chances.dtype, seed, minval: 0, maxval: 1)
+        (draws < chances).cast(dtype ? Onnx.dtype(dtype) : x.dtype)
       end
 
       define "Multinomial" do |logits, dtype: 6, sample_size: 1, seed: nil|
         Value.of(TensorStream.multinomial(logits.node, sample_size, seed: seed&.to_i, output_dtype: Onnx.dtype(dtype)))
+      end
+
+      # The engine refuses a range that points the wrong way, which here is empty.
+      def stepped_range(start, limit, step)
+        limit = where(step > 0, map(:max, limit, start), map(:min, limit, start))
+        ranged = op(:range, start, limit, step, bounded: true, dtype: start.dtype)
+        ranged.dims ? ranged : ranged.with_checked_rank(1)
       end
 
       # For each element of the last two axes, how far it lies above the main diagonal.

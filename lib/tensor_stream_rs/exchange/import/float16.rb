@@ -1,0 +1,61 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Exchange
+    # Runs a model's float16 arithmetic in float32, as ONNX Runtime does on CPUs. Published models rely on that: the
+    # square inside a norm is often beyond 65,504. A rule gets float32 inputs, and its results stay {Unrounded}.
+    module Float16
+      # Ops whose rules get float16 inputs as they are, because they pass them on or depend on their type.
+      TYPED_OPS = %w[
+        Cast CastLike Identity If Loop Scan SequenceAt SequenceConstruct SequenceInsert SplitToSequence ConcatFromSequence
+        Bernoulli EyeLike IsInf OneHot RandomNormalLike RandomUniformLike QuantizeLinear DequantizeLinear
+        tensorflow.Cast tensorflow.Identity tensorflow.IdentityN tensorflow.ResizeBilinear
+      ].to_set.freeze
+
+      # Ops that are exact in float16. A cast before one takes effect, and a table that is only gathered from stays narrow.
+      EXACT_OPS = %w[
+        Concat Expand Flatten Gather GatherElements GatherND Reshape Shape Size Slice Split Squeeze Transpose Unsqueeze
+        Clip Max Min Relu Round Sign Equal Greater GreaterOrEqual Less LessOrEqual
+      ].to_set.freeze
+
+      # For each output, the input whose type it has, or nil for none. Other ops' outputs follow their first float input.
+      OUTPUT_TYPES = {
+        "Attention" => [0, 0, 2, 0],
+        "BatchNormalization" => [0, 3, 4],
+        "LayerNormalization" => [0, nil, nil],
+        "RMSNormalization" => [1]
+      }.freeze
+
+      class << self
+        # @yieldparam inputs [Array] what the rule for `op` should be given
+        # @return [Array] the block's results, with the types that the model declares
+        def compute(op, inputs)
+          return yield(inputs) if TYPED_OPS.include?(op) || inputs.none? { |input| half?(input) }
+
+          if EXACT_OPS.include?(op)
+            inputs = inputs.map { |input| input&.with_cast_applied }
+            return yield(inputs) if inputs.none?(Unrounded)
+          end
+
+          results = yield(inputs.map { |input| input&.widened })
+          results.each_with_index.map do |result, position|
+            declared_half = half?(type_source(op, inputs, position))
+            (declared_half && result&.dtype == :float32) ? Unrounded.new(result) : result
+          end
+        end
+
+        private
+
+        def half?(value) = value.is_a?(Value) && value.dtype == :float16
+
+        def type_source(op, inputs, position)
+          sources = OUTPUT_TYPES[op]
+          return inputs.find { |input| input&.float? } unless sources
+
+          source = sources[position]
+          source && inputs[source]
+        end
+      end
+    end
+  end
+end
