@@ -40,7 +40,7 @@ module TensorStreamRs
           results = yield(inputs.map { |input| input&.widened })
           results.each_with_index.map do |result, position|
             declared_half = half?(type_source(op, inputs, position))
-            (declared_half && result&.dtype == :float32) ? Unrounded.new(result) : result
+            (declared_half && result && result.dtype == :float32) ? Unrounded.new(result) : result
           end
         end
 

@@ -11,7 +11,7 @@ module TensorStreamRs
 
       # @param from_cast [Boolean] whether one of the model's own casts made it, and not arithmetic
       def initialize(source, from_cast: false)
-        super(:float16, source.dims) { rounded.node }
+        super(:float16, source.dims) { rounded.node } # steep:ignore
         @source = source
         @from_cast = from_cast
       end

@@ -67,8 +67,9 @@ module TensorStreamRs
       private
 
       # ONNX's Range counts its steps in float64, which may give one more than the engine's count in float32.
-      def float_range(*bounds)
-        first, limit, delta = bounds.map { |bound| (bound.dtype == :float16) ? cast(bound, :float32) : bound }
+      def float_range(first, limit, delta)
+        return float_range(cast(first, :float32), cast(limit, :float32), cast(delta, :float32)) if first.dtype == :float16
+
         count = onnx("Ceil", onnx("Div", onnx("Sub", limit, first), delta))
         positions = cast(count_to(count), first.dtype)
         onnx("Add", first, onnx("Mul", positions, delta))

@@ -72,8 +72,12 @@ module TensorStreamRs
           next run("Gather", [rest, first], axis:).first if set[:drops] && !set[:adds]
 
           edge = where(step > 0, Value.from(Value::FAR), -Value::FAR)
-          bounds = [set[:begins] ? -edge : first, set[:ends] ? edge : limit, axis, step].map { |bound| Value.vector([bound]) }
-          (set[:adds] ? rest.unsqueeze([axis]) : sliced(rest, *bounds.map { |bound| listed(bound) })).tap { axis += onward }
+          first = -edge if set[:begins]
+          limit = edge if set[:ends]
+          as_list = ->(bound) { listed(Value.vector([bound])) }
+          result = set[:adds] ? rest.unsqueeze([axis]) : sliced(rest, as_list.call(first), as_list.call(limit), [axis], as_list.call(step))
+          axis += onward
+          result
         end
       end
     end

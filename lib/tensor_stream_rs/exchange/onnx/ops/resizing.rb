@@ -23,7 +23,8 @@ module TensorStreamRs
         given = op(:ensure_shape, sizes || scales, [axes.size]).then { |checked| (sizes || scales).items || checked.list }
         lengths = axes.map { |axis| x.size(axis) }
         targets = sizes ? sized(lengths, given, policy) : lengths.zip(given).map { |length, scale| [scaled_length(length, scale), scale, 1] }
-        steps = axes.zip(targets).filter_map do |axis, (count, more, fewer)|
+        steps = axes.each_with_index.filter_map do |axis, at|
+          count, more, fewer = targets[at]
           fewer = Value.from(fewer)
           unchanged = more.equal?(fewer) || (more.constant && more.known == fewer.known)
           Resampling::Step.new(x.axis(axis), count, more, fewer) unless unchanged
