@@ -96,6 +96,14 @@ RSpec.describe "formulas" do
         expect(started(nil).run(tf.control_dependencies([increment]) { count * 10 })).to eq(30)
       end
 
+      it "does not overflow in the inverse hyperbolic functions" do
+        large = [1e20, 3e38]
+
+        expect(value(tf.asinh(c(large)))).to be_values(large.map { |x| Math.asinh(x) })
+        expect(value(tf.acosh(c(large)))).to be_values(large.map { |x| Math.acosh(x) })
+        expect(value(tf.asinh(c(-Float::MAX, dtype: :float64)))).to be_values(Math.asinh(-Float::MAX))
+      end
+
       it "draws a new seeded dropout mask on each run" do
         tf.set_random_seed(1)
         dropped = tf.nn.dropout(tf.ones([64]), 0.5, seed: 2)

@@ -25,6 +25,14 @@ RSpec.describe "a job under mpirun" do
     found
   end
 
+  it "sums integers without wrapping" do
+    expect(reports(2, "integers")).to all(include(
+      narrow: [400, 510],
+      wide: [2**62 + 2, -2**62 - 2],
+      overflow: /integer overflow/
+    ))
+  end
+
   it "has collectives with gradients, and shares the cores" do
     found = reports(3, "collectives")
     gathered = [[2, 2], [3, 3], [3, 3]]

@@ -167,3 +167,18 @@ fn log1p<S: pulp::Simd, T: Float>(x: T) -> T {
     let lost = (x - (sum - T::ONE)) / sum;
     math::log::<S, T>(sum) + if lost.is_finite() { lost } else { T::ZERO }
 }
+
+/// Beyond this, `sqrt(x * x ± 1)` rounds to `x`. The standard library's inverse hyperbolic functions overflow there.
+const HYPERBOLA_IS_STRAIGHT: f64 = (1 << 28) as f64;
+
+fn asinh<T: Float>(x: T) -> T {
+    if x.abs() > T::from_f64(HYPERBOLA_IS_STRAIGHT) { log_of_twice(x.abs()).copysign(x) } else { x.asinh() }
+}
+
+fn acosh<T: Float>(x: T) -> T {
+    if x > T::from_f64(HYPERBOLA_IS_STRAIGHT) { log_of_twice(x) } else { x.acosh() }
+}
+
+fn log_of_twice<T: Float>(x: T) -> T {
+    x.ln() + T::from_f64(std::f64::consts::LN_2)
+}

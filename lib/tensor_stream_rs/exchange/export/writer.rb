@@ -4,6 +4,12 @@ module TensorStreamRs
   module Exchange
     # Writes one node as ONNX nodes. Each op's rule is a block that gets the node's inputs as {Term}s.
     class Writer
+      # The ops whose integer results may leave their operands' type.
+      GROWING_OPS = %i[
+        abs add add_n bias_add cumsum div floor_div mat_mul mean mul neg negate pow prod real_div scatter_nd square
+        squared_difference sub sum
+      ].to_set.freeze
+
       @rules = {}
 
       class << self
@@ -23,6 +29,7 @@ module TensorStreamRs
       def write
         rule = Writer.rule(node.operation) or raise Unsupported, "ONNX export does not cover this op"
         inputs = node.inputs.map { |input| input && operand(input.op) }
+        inputs = inputs.map { |input| input && widened(input) } if GROWING_OPS.include?(node.operation) && !float_result?
         # A spare argument stops the block from taking a lone Array of outputs apart.
         inputs << nil if inputs.size == 1 && rule.arity >= 0
         result = instance_exec(*inputs, &rule)
@@ -56,13 +63,17 @@ module TensorStreamRs
       end
 
       # As in a run, an op with a literal that its type cannot hold, such as -1e9 beside float16, is computed in float64.
-      def wide_literal?(input)
-        misfit = input.options[:misfit]
-        return false unless misfit && Inference::Types.float?(input.data_type)
-        return misfit == "range" if node.data_type == :boolean
+      def wide_literal?(input) = Inference::Types.float?(input.data_type) && Bridge::WideLiterals.widens?(node, input)
 
-        Inference::Types.float?(node.data_type) && !Inference.outputs?(node.operation)
+      def float_result? = Inference::Types.float?(node.data_type)
+
+      # Under `:ruby` numerics integers never wrap, so the file computes them in 64 bits, as a run does.
+      def wide_type(dtype)
+        grows = node.graph.numerics == :ruby && !options[:wraps]
+        (grows && Inference::Types.integer?(dtype) && dtype != :uint64) ? :int64 : dtype
       end
+
+      def widened(x) = cast(x, wide_type(x.dtype))
 
       # Appends a node. Integers among the inputs become int64 constants, and Floats take the first term's type.
       # @param type [Symbol, Array<Symbol>, nil] of the result, or of each; by default the first input's

@@ -24,8 +24,9 @@ module TensorStreamRs
       end
 
       # @param given [Hash{String => TensorStream::Tensor}] for some of the inputs; the others get placeholders
+      # @param apart [Boolean] whether the graph is the model's own, with TensorFlow's numerics
       # @return [Array] the {Results}, and the node that each input is fed to
-      def build(given = {})
+      def build(given = {}, apart: false)
         body, scope = @definition.body, Scope.new(self)
         ports = body.inputs.select { |port| given.key?(port.name) || !body.weights.key?(port.name) }
         nodes = ports.to_h { |port| [port.name, given[port.name] || placeholder(port)] }
@@ -34,14 +35,16 @@ module TensorStreamRs
         @survey.note("inputs and outputs that are not tensors") if outputs.any?(Array)
         @survey.conclude
         body.outputs.zip(outputs) { |port, value| check_type(port, value) }
-        [Results.new(body, scope.values.select { |_, value| value.is_a?(Value) }), nodes]
+        values = scope.values.select { |_, value| value.is_a?(Value) }
+        widths = DeclaredWidths.new(nodes.values.grep(TensorStream::Tensor)) unless apart
+        [Results.new(body, values, widths), nodes]
       end
 
       # As {#build}, in a new graph with TensorFlow's numerics.
       def build_apart
         graph = TensorStream::Graph.new
         graph.numerics = :tensorflow
-        graph.as_default { return build }
+        graph.as_default { return build(apart: true) }
       end
 
       def function(op) = @definition.functions[op]
@@ -85,8 +88,16 @@ module TensorStreamRs
         TensorStream.placeholder(port.type, shape: Inference::Dims.from(port.shape), name: port.name.scrub) if port.type.is_a?(Symbol)
       end
 
+      # Under `:ruby` numerics an integer may have outgrown its type, and must not wrap on its way into the model.
+      def within_type(node)
+        return node unless Inference::Types.integer?(node.data_type)
+
+        TensorStream._op(:cast, node, data_type: node.data_type, checked: true)
+      end
+
       # The import relies on the known lengths, so a feed must keep to them even under `:ruby` numerics.
-      def input(port, node)
+      def input(port, given)
+        node = within_type(given)
         shapes = [Inference::Dims.from(port.shape), node.shape.shape].compact
         return Value.of(node) if shapes.empty?
 

@@ -7,8 +7,10 @@ module TensorStreamRs
       # Keeping a larger constant that no node uses would hold weights twice: as the file had them, and as they were folded.
       LARGEST_SPARE = 4096
 
-      def initialize(body, values)
-        @outputs = body.outputs.to_h { |port| [port.name, values.fetch(port.name).node] }
+      # @param widths [DeclaredWidths, nil] nil in a graph whose integers always wrap
+      def initialize(body, values, widths)
+        @widths = widths
+        @outputs = body.outputs.to_h { |port| [port.name, node_of(values.fetch(port.name))] }
         @values = values.reject { |_, value| spare?(held(value)) }
         values.each_value { |value| held(value).origin = nil }
         @lock = Mutex.new
@@ -21,13 +23,15 @@ module TensorStreamRs
           raise TensorStream::ValueError, "the model has no value named #{name.inspect}; its outputs are #{@outputs.keys.join(", ")}"
         end
 
-        value.built? ? value.node : @lock.synchronize { value.node }
+        @lock.synchronize { node_of(value) }
       end
 
       # The outputs, in a Hash that also gives any inner value.
       def to_h = @outputs.dup.tap { |outputs| outputs.default_proc = ->(_, name) { self[name] } }
 
       private
+
+      def node_of(value) = @widths ? @widths.keep(value.node) : value.node
 
       def held(value) = value.is_a?(Unrounded) ? value.source : value
 

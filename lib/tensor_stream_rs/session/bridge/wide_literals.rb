@@ -28,7 +28,7 @@ module TensorStreamRs
       end
 
       def self.floats(literal) = TensorStream::Tensor.cast_dtype(literal.options[:value], :float64)
-      private_class_method :widens?, :floats
+      private_class_method :floats
     end
   end
 end

@@ -15,7 +15,9 @@ module TensorStreamRs
         loop = Ops::Loops::Sections.new(node)
         raise Unsupported, "it is the gradient of a loop" if loop.forward
 
-        initial, sequences, limits = found(loop.initial), found(loop.sequences), found(loop.limit)
+        initial = found(loop.initial).map { |state| widened(state) }
+        sequences = found(loop.sequences)
+        limits = found(loop.limit)
         counts = limits.map { |limit| cast(limit, :int64) } + sequences.first(1).map { |rows| onnx("Gather", shape_of(rows), 0) }
         body = Block.new(export, block)
         inputs = [:int64, :boolean, *initial.map(&:dtype)].each_with_index.map do |dtype, at|
@@ -29,12 +31,13 @@ module TensorStreamRs
       protected
 
       def first_true(flags, branches, default, position)
-        return declared(block.emit([default]).first) if position == branches.size
+        type = wide_type(declared_type)
+        return cast(block.emit([default]).first, type) if position == branches.size
 
         taken, other = Block.new(export, block), Block.new(export, block)
         then_branch = taken.graph([], [Writer.new(taken, node).first_true(flags, [], branches[position], 0)], node)
         else_branch = other.graph([], [Writer.new(other, node).first_true(flags, branches, default, position + 1)], node)
-        onnx("If", onnx("Gather", flags, position), then_branch:, else_branch:, type: declared_type)
+        onnx("If", onnx("Gather", flags, position), then_branch:, else_branch:, type:)
       end
 
       # ONNX tests the condition after the body, for the next iteration.
