@@ -9,7 +9,7 @@
   ops ops/shared/* ops/**/*
   rust_evaluator step explanation profile session/**/*
   io/**/*
-  patches/*
+  patches/graph_files patches/saver patches/*
   signatures/* signatures/declarations/*
   model
 ].each do |pattern|

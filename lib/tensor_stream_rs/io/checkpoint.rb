@@ -31,6 +31,14 @@ module TensorStreamRs
         nil
       end
 
+      def run_save(node, path) = save(node.graph, path, saved_by(node))
+
+      # @param values [Array] the op's inputs: the path, and then the variables' names
+      def run_restore(node, values)
+        path, *names = values
+        restore(node.graph, path, names.flatten.reject(&:empty?))
+      end
+
       # The variables that a save op reads.
       def saved_by(node)
         node.inputs.filter_map { |input| variable_name(input) }
@@ -49,12 +57,7 @@ module TensorStreamRs
       def safetensors?(path) = Files.path(path).end_with?(".safetensors")
     end
 
-    # Both ops take the path first. A restore's further inputs are the variables' names.
-    saving = ->(node, path) { save(node.graph, path, saved_by(node)) }
-    restoring = ->(node, values) { restore(node.graph, values.first, values.drop(1).flatten.reject(&:empty?)) }
-    RubyOps.define(:save_ts, :save_v2) { |node, arguments| saving.call(node, Fetches.plain(arguments.first)) }
-    RubyOps.define(:restore_ts, :restore_v2) { |node, arguments| restoring.call(node, Fetches.plain(arguments)) }
-    TensorStream::Evaluator::RubyEvaluator.register_op(:save_ts) { |_context, node, values| saving.call(node, values.first) }
-    TensorStream::Evaluator::RubyEvaluator.register_op(:restore_ts) { |_context, node, values| restoring.call(node, values) }
+    RubyOps.define(:save_ts, :save_v2) { |node, arguments| run_save(node, Fetches.plain(arguments.first)) }
+    RubyOps.define(:restore_ts, :restore_v2) { |node, arguments| run_restore(node, Fetches.plain(arguments)) }
   end
 end

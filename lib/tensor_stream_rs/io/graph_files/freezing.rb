@@ -1,13 +1,10 @@
 # frozen_string_literal: true
 
-require "tensor_stream/utils/freezer"
-
 module TensorStreamRs
   module GraphFiles
-    # The freezer keeps gradients and optimizers, whose slots triple a file. It also searches the graph again for every
-    # assignment, which is quadratic, and overwrites its file in place.
+    # Writes a checkpoint's graph with its variables as constants, and without its gradients and optimizers.
     module Freezing
-      def convert(session, checkpoint_folder, output_file)
+      def self.convert(session, checkpoint_folder, output_file)
         checkpoint = Checkpoint::Folder.locate!(checkpoint_folder, nil)
         graph_file = File.join(File.dirname(checkpoint), "model.yaml")
         unless File.exist?(graph_file)
@@ -20,7 +17,7 @@ module TensorStreamRs
           TensorStream::YamlLoader.new(graph).load_from_file(graph_file)
           # The checkpoint may lack the slots, which are dropped. A variable that is kept must have a value.
           TensorStream::Train::Saver.new.restore(session, checkpoint, strict: false)
-          Freezing.write(graph, output_file)
+          write(graph, output_file)
         end
       end
 
@@ -55,8 +52,6 @@ module TensorStreamRs
         (are_integers && HeldValues.exact_cast(value, Inference::Types.canonical(declared))) ? declared : value.dtype
       end
       private_class_method :record, :constant_type
-
-      TensorStream::Freezer.prepend(self)
     end
   end
 end

@@ -2,20 +2,16 @@
 
 module TensorStreamRs
   module GraphFiles
-    # TensorStream's pbtxt leaves strings unquoted, repeats attributes, invents types and fields, and cuts doubles to
-    # floats, so nothing can read it. Write valid protocol buffer text. The ops keep TensorStream's names and inputs.
+    # Writes a graph as protocol buffer text. The ops keep TensorStream's names and inputs.
     module TextWriter
       OMITTED = %i[name internal_name value shape].freeze
 
-      def get_string(tensor_or_graph, _session = nil, graph_keys = nil)
-        graph = tensor_or_graph.is_a?(TensorStream::Tensor) ? tensor_or_graph.graph : tensor_or_graph
-        nodes = (graph_keys ? graph.node_keys & graph_keys.to_a : graph.node_keys).map do |key|
-          block_given? ? yield(graph, key) : graph.get_tensor_by_name(key)
-        end
-        [*nodes.flat_map { |node| TextWriter.node(node.op) }, *TextWriter.message("versions", ["producer: 26"])].join("\n")
-      end
-
       class << self
+        def graph(nodes)
+          lines = nodes.flat_map { |tensor| node(tensor.op) }
+          [*lines, *message("versions", ["producer: 26"])].join("\n")
+        end
+
         # An input that is left out has an empty name.
         def node(node)
           inputs = node.inputs.reverse.drop_while(&:nil?).reverse.flatten.map { |input| "input: #{quote(input&.op&.name)}" }
@@ -94,8 +90,6 @@ module TensorStreamRs
 
         def quote(text) = "\"#{TextFormat.escape(text.to_s.b)}\""
       end
-
-      TensorStream::Pbtext.prepend(self)
     end
   end
 end

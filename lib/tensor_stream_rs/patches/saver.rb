@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module TensorStreamRs
-  module Checkpoint
+  module Patches
     # `Saver` points the meta file at a checkpoint before that exists, overwrites files in place, raises on a tensor
     # as the step, and writes the default graph instead of its own. It returns quietly when it restores nothing.
     # It also gains the safetensors format and `max_to_keep:`.
@@ -23,7 +23,7 @@ module TensorStreamRs
         @variable_names = variables.filter_map { |variable| Checkpoint.variable_name(variable) }
         @max_to_keep = max_to_keep&.nonzero?
         @last_checkpoints = []
-        @graph_file = GraphFile.new(@save_op.graph)
+        @graph_file = Checkpoint::GraphFile.new(@save_op.graph)
       end
 
       # The one graph that has all of `var_list`.
@@ -46,12 +46,12 @@ module TensorStreamRs
       # @param format [Symbol] `:yaml`, which TensorStream alone can read, or the much quicker `:safetensors`
       # @return [String] `outputdir`
       def save(session, outputdir, format: :yaml, global_step: nil, write_meta_graph: true)
-        chosen = Folder::ENDINGS.keys.find { |known| known.name == format.to_s }
+        chosen = Checkpoint::Folder::ENDINGS.keys.find { |known| known.name == format.to_s }
         raise TensorStream::ValueError, "format must be :yaml or :safetensors, not #{format.inspect}" unless chosen
 
         step = eval_global_step(session, global_step)
         graph = @graph_file if write_meta_graph
-        prune(Folder.new(outputdir).commit(step, chosen, graph) { |path| session.run(@save_op, feed_dict: {@filename => path}) })
+        prune(Checkpoint::Folder.new(outputdir).commit(step, chosen, graph) { |path| session.run(@save_op, feed_dict: {@filename => path}) })
         outputdir
       end
 
@@ -63,7 +63,7 @@ module TensorStreamRs
       def restore(session, modelpath, step: nil, strict: true)
         raise TensorStream::ValueError, "step must be an Integer, not #{step.inspect[0, 80]}" unless step in Integer | nil
 
-        Checkpoint.restore(@restore_op.graph, Folder.locate!(modelpath, step), @variable_names, strict:)
+        Checkpoint.restore(@restore_op.graph, Checkpoint::Folder.locate!(modelpath, step), @variable_names, strict:)
       end
 
       private
@@ -72,7 +72,7 @@ module TensorStreamRs
         newest = File.expand_path(saved)
         @last_checkpoints = @last_checkpoints - [newest] + [newest]
         kept = @last_checkpoints.last(@max_to_keep || @last_checkpoints.size)
-        (@last_checkpoints - kept).each { |path| Folder.discard(path) }
+        (@last_checkpoints - kept).each { |path| Checkpoint::Folder.discard(path) }
         @last_checkpoints = kept
       end
 
@@ -91,21 +91,17 @@ module TensorStreamRs
         declared[name] || graph.get_node(name) || declared.values.find { |variable| graph.variable_names.former(variable.name) == name } ||
           graph.get_tensor_by_name(name)
       end
-
-      TensorStream::Train::Saver.prepend(self)
     end
 
     # `train.latest_checkpoint`.
-    module Latest
+    module LatestCheckpoint
       # TensorFlow's programs save to a prefix inside the folder, which here is a folder of its own.
       # @return [String, nil] the data file that was saved last, in this folder or one directly inside it
       def latest_checkpoint(checkpoint_dir)
         folder = Files.path(checkpoint_dir)
         metas = Dir.glob(["model.meta", "*/model.meta"], base: folder).map { |name| File.join(folder, name) }
-        metas.max_by { |meta| File.mtime(meta) }&.then { |meta| Folder.locate(meta, nil) }
+        metas.max_by { |meta| File.mtime(meta) }&.then { |meta| Checkpoint::Folder.locate(meta, nil) }
       end
-
-      TensorStream::Trainer.extend(self)
     end
   end
 end
