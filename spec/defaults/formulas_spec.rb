@@ -99,9 +99,9 @@ RSpec.describe "formulas" do
       it "does not overflow in the inverse hyperbolic functions" do
         large = [1e20, 3e38]
 
-        expect(value(op(:asinh, c(large))))).to be_values(large.map { |x| Math.asinh(x) })
+        expect(value(op(:asinh, c(large)))).to be_values(large.map { |x| Math.asinh(x) })
         expect(value(op(:acosh, c(large)))).to be_values(large.map { |x| Math.acosh(x) })
-        expect(value(op(:asinh, c(-Float::MAX, dtype: :float64))))).to be_values(Math.asinh(-Float::MAX))
+        expect(value(op(:asinh, c(-Float::MAX, dtype: :float64)))).to be_values(Math.asinh(-Float::MAX))
       end
 
       it "draws a new seeded dropout mask on each run" do
