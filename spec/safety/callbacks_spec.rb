@@ -16,8 +16,11 @@ RSpec.describe "a run that calls back to Ruby" do
   # Starts the block in a thread during the first callback of an increment, and gives it time to go wrong.
   def during_an_increment(&other)
     thread = nil
-    increment = increment_around { (thread ||= Thread.new(&other)).join(0.2) }
-    start
+    increment = increment_around do
+      thread ||= Thread.new(&other)
+      thread.join(0.2)
+    end
+    initialize_variables
     session.run(increment)
     thread.join(deadline)
   end
@@ -25,6 +28,7 @@ RSpec.describe "a run that calls back to Ruby" do
   it "loses no update of another thread" do
     add_ten = count.assign_add(10.0)
     during_an_increment { session.run(add_ten) }
+
     expect(session.run(count)).to eq(11.0)
   end
 
@@ -33,49 +37,59 @@ RSpec.describe "a run that calls back to Ruby" do
     count.load(50.0)
     saver.save(session, folder)
     during_an_increment { saver.restore(session, folder) }
+
     expect(session.run(count)).to eq(50.0)
   end
 
   it "loses no update among threads that all call back" do
     increment = increment_around { Thread.pass }
-    start
+    initialize_variables
     in_threads(4) { 25.times { session.run(increment) } }
+
     expect(session.run(count)).to eq(100.0)
   end
 
   it "loses no update when the Ruby evaluator makes the assignment" do
     sum = count + 1.0
     increment = ts.device("/ts:ruby") { count.assign(sum) }
-    start
+    initialize_variables
     in_threads(4) { 25.times { session.run(increment) } }
+
     expect(session.run(count)).to eq(100.0)
   end
 
   it "lets its callback write the same variable, by a run or with no op" do
     add_ten = count.assign_add(10.0)
-    seen = []
+    after_run = nil
+    after_load = nil
     increment = increment_around do
-      seen << session.run(add_ten)
+      after_run = session.run(add_ten)
       count.load(7.0)
-      seen << session.run(count)
+      after_load = session.run(count)
     end
-    start
+    initialize_variables
     Timeout.timeout(deadline) { session.run(increment) }
-    expect(seen).to eq([10.0, 7.0])
+
+    expect(after_run).to eq(10.0)
+    expect(after_load).to eq(7.0)
   end
 
   it "keeps no reader waiting" do
     seen = nil
-    increment = increment_around { seen = Thread.new { session.run(count) }.join(deadline)&.value }
-    start
+    increment = increment_around do
+      seen = in_threads(1) { session.run(count) }.first
+    end
+    initialize_variables
     session.run(increment)
+
     expect(seen).to eq(0.0)
   end
 
   it "lets other threads write again after its callback has raised" do
     increment = increment_around { raise IOError }
     add_ten = count.assign_add(10.0)
-    start
+    initialize_variables
+
     expect { session.run(increment) }.to raise_error(IOError)
     expect(in_threads(1) { session.run(add_ten) }).to eq([10.0])
   end

@@ -1,54 +1,74 @@
 # frozen_string_literal: true
 
-RSpec.describe "Under a Fiber scheduler" do
+RSpec.describe "a run under a Fiber scheduler" do
+  include Graphs
+
   include_context "with hazards"
 
-  # The value of each job, run as fibers of one thread.
-  def scheduled(*jobs)
-    values = []
+  # Runs the jobs as fibers of one thread. Returns each one's value, or the error that it raised.
+  def outcomes_in_fibers(*jobs)
+    outcomes = Array.new(jobs.size)
     in_threads(1) do
       Fiber.set_scheduler(Scheduler.new)
-      jobs.each_with_index { |job, index| Fiber.schedule { values[index] = job.call } }
+      jobs.each_with_index do |job, index|
+        Fiber.schedule { outcomes[index] = outcome_of(&job) }
+      end
+      # This waits for the fibers.
       Fiber.set_scheduler(nil)
     end
-    values
+    outcomes
   end
 
-  def timed_out(fetch)
+  def outcome_of
+    yield
+  rescue Timeout::Error, TensorStreamRs::LimitError => error
+    error
+  end
+
+  def run_briefly(fetch)
     Timeout.timeout(0.05) { session.run(fetch) }
-  rescue Timeout::Error
-    :stopped
   end
 
-  it "Timeout stops a run, and the session still works" do
-    fetch, sum = endless, ts.constant(1) + 2
-    expect(scheduled(-> { [timed_out(fetch), session.run(sum)] })).to eq([[:stopped, 3]])
+  it "is stopped by Timeout, and the session still works" do
+    looping = endless_loop
+    sum = c(1) + 2
+    stopped = nil
+    job = lambda do
+      stopped = outcome_of { run_briefly(looping) }
+      session.run(sum)
+    end
+
+    expect(outcomes_in_fibers(job)).to eq([3])
+    expect(stopped).to be_a(Timeout::Error)
   end
 
-  it "Timeout stops a run that keeps calling Ruby" do
-    fetch = endless { ts.identity(1.0).breakpoint! {} }
-    expect(scheduled(-> { timed_out(fetch) })).to eq([:stopped])
+  it "is stopped by Timeout though it keeps calling Ruby" do
+    looping = endless_loop { tf.identity(1.0).breakpoint! {} }
+
+    outcome, = outcomes_in_fibers(-> { run_briefly(looping) })
+    expect(outcome).to be_a(Timeout::Error)
   end
 
-  it "other fibers go on during a run, and may use its session" do
-    flag = ts.variable(0)
-    fetch, stop = endless(flag), flag.assign(1)
-    start
+  it "lets other fibers go on, and use its session" do
+    stop_flag = tf.variable(0)
+    looping = endless_loop(stop_flag)
+    stop = stop_flag.assign(1)
+    initialize_variables
     stopper = lambda do
       3.times { sleep 0.01 }
       session.run(stop)
     end
-    expect(scheduled(-> { session.run(fetch) }, stopper)).to match([be_a(Float), 1])
+
+    iterations, flag = outcomes_in_fibers(-> { session.run(looping) }, stopper)
+    expect(iterations).to be_a(Float)
+    expect(flag).to eq(1)
   end
 
-  it "an error in a long run reaches its own fiber" do
-    fetch = endless
+  it "raises its error in its own fiber" do
+    looping = endless_loop
     TensorStreamRs.loop_limit = 2_000_000
-    job = lambda do
-      session.run(fetch)
-    rescue TensorStreamRs::LimitError => error
-      error.class
-    end
-    expect(scheduled(job, job)).to all(eq(TensorStreamRs::LimitError))
+    job = -> { session.run(looping) }
+
+    expect(outcomes_in_fibers(job, job)).to all(be_an_instance_of(TensorStreamRs::LimitError))
   end
 end

@@ -1,13 +1,15 @@
 # frozen_string_literal: true
 
 RSpec.describe "interruption", numerics: :tensorflow do
+  include Graphs
+
   include_context "with hazards"
+  include_context "with files"
 
-  let!(:stage) { ts.variable(0) }
+  # 0 before the long work, 1 while it goes on, and 2 after it.
+  let!(:stage) { tf.variable(0) }
 
-  # Fetches run from left to right, so the stage is 1 for as long as the work goes on.
-  def staged(work) = [stage.assign(1), ts.group([work]), stage.assign(2)].tap { start }
-
+  # Calls the block on another thread, once the long work has begun.
   def once_started
     Thread.new do
       wait_until { stage.read_value == 1 }
@@ -15,77 +17,118 @@ RSpec.describe "interruption", numerics: :tensorflow do
     end
   end
 
-  {
-    "a huge matmul" => -> { ts.ones([6000, 6000]).then { |square| ts.matmul(square, square) } },
-    "an endless loop" => -> { endless }
-  }.each do |name, work|
-    context "of #{name}" do
-      let!(:fetches) { staged(instance_exec(&work)) }
+  shared_examples "a run that can be stopped" do
+    # Fetches run from left to right.
+    let!(:fetches) { [stage.assign(1), tf.group([work]), stage.assign(2)] }
 
-      after { expect(session.run(stage + 10)).to be <= 11 }
+    before { initialize_variables }
 
-      it "works by Timeout" do
-        expect { Timeout.timeout(0.2) { session.run(fetches) } }.to raise_error(Timeout::Error)
+    # The session still works, and the last assignment never ran.
+    after { expect(session.run(stage + 10)).to be <= 11 }
+
+    it "works by Timeout" do
+      expect { Timeout.timeout(0.2) { session.run(fetches) } }.to raise_error(Timeout::Error)
+    end
+
+    it "works by Thread#raise" do
+      main = Thread.current
+      once_started { main.raise(IOError) }
+
+      expect { session.run(fetches) }.to raise_error(IOError)
+    end
+
+    it "works by Thread#kill" do
+      runner = Thread.new { session.run(fetches) }
+      once_started { runner.kill }
+
+      expect(runner.join(deadline).value).to be_nil
+    end
+
+    it "works by Ctrl-C", if: Process.respond_to?(:fork) do
+      stage_reached = in_child do
+        trap(:INT, "DEFAULT")
+        once_started { Process.kill(:INT, Process.pid) }
+        session.run(fetches)
+      rescue Interrupt
+        session.run(stage)
       end
 
-      it "works by Thread#raise" do
-        main = Thread.current
-        once_started { main.raise(IOError) }
-        expect { session.run(fetches) }.to raise_error(IOError)
-      end
-
-      it "works by Thread#kill" do
-        runner = Thread.new { session.run(fetches) }
-        once_started { runner.kill }
-        expect(runner.join(deadline).value).to be_nil
-      end
-
-      it "works by Ctrl-C", if: Process.respond_to?(:fork) do
-        reached = in_child do
-          trap(:INT, "DEFAULT")
-          once_started { Process.kill(:INT, Process.pid) }
-          session.run(fetches)
-        rescue Interrupt
-          session.run(stage)
-        end
-        expect(reached).to eq(1)
-      end
+      expect(stage_reached).to eq(1)
     end
   end
 
-  it "resumes after trapped signals, which may use the session, and applies nothing twice", if: Signal.list.key?("USR1") do
-    flag, before, iterations = Array.new(3) { ts.variable(0) }
-    fetches, raising = [before.assign_add(1), stage.assign(1), endless(flag) { iterations.assign_add(1) }], flag.assign(1)
-    start
-    signals = 0
-    previous = trap(:USR1) { session.run(raising) if (signals += 1) == 5 }
-    once_started { (1..5).each { |count| Process.kill(:USR1, Process.pid).then { wait_until { signals == count } } } }
-    counted = Timeout.timeout(deadline) { session.run(fetches) }.last
-    expect(session.run(before, iterations)).to eq([1, counted])
-  ensure
-    trap(:USR1, previous)
+  context "of a huge matmul" do
+    let(:square) { tf.ones([6000, 6000]) }
+    let(:work) { tf.matmul(square, square) }
+
+    include_examples "a run that can be stopped"
+  end
+
+  context "of an endless loop" do
+    let(:work) { endless_loop }
+
+    include_examples "a run that can be stopped"
+  end
+
+  context "by trapped signals", if: Signal.list.key?("USR1") do
+    it "lets the handler use the session, resumes the run, and applies nothing twice" do
+      stop_flag = tf.variable(0)
+      starts = tf.variable(0)
+      iterations = tf.variable(0)
+      fetches = [starts.assign_add(1), stage.assign(1), endless_loop(stop_flag) { iterations.assign_add(1) }]
+      stop = stop_flag.assign(1)
+      initialize_variables
+
+      handled = 0
+      previous_handler = trap(:USR1) do
+        handled += 1
+        session.run(stop) if handled == 5
+      end
+      once_started do
+        (1..5).each do |sent|
+          Process.kill(:USR1, Process.pid)
+          wait_until { handled == sent }
+        end
+      end
+      *, counted_by_loop = Timeout.timeout(deadline) { session.run(fetches) }
+
+      expect(session.run(starts)).to eq(1)
+      expect(session.run(iterations)).to eq(counted_by_loop)
+    ensure
+      trap(:USR1, previous_handler)
+    end
   end
 
   it "leaves no variable half written, and none is written afterwards" do
-    total = ts.variable(ts.zeros([1_000_000]))
+    total = tf.variable(tf.zeros([1_000_000]))
     descent = TensorStream::Train::GradientDescentOptimizer.new(1.0)
-    busy = endless { ts.group([total.assign_add(1.0), descent.apply_gradients([[ts.ones([1_000_000]), total]]), total.assign(total + 1.0)]) }
-    extremes, step = [ts.reduce_min(total), ts.reduce_max(total)], ts.group([total.assign(total + 1.0)])
-    start
-    (1..12).each do |extra|
-      expect { Timeout.timeout(0.01 + extra / 1000.0) { session.run(busy) } }.to raise_error(Timeout::Error)
-      low, high = session.run(extremes)
-      session.run(step)
-      expect([high, *session.run(extremes)]).to eq([low, low + 1, low + 1])
+    busy = endless_loop do
+      in_place = total.assign_add(1.0)
+      by_optimizer = descent.apply_gradients([[tf.ones([1_000_000]), total]])
+      from_old_value = total.assign(total + 1.0)
+      tf.group([in_place, by_optimizer, from_old_value])
+    end
+    extremes = [tf.reduce_min(total), tf.reduce_max(total)]
+    increment = tf.group([total.assign(total + 1.0)])
+    initialize_variables
+
+    (11..22).each do |milliseconds|
+      expect { Timeout.timeout(milliseconds / 1000.0) { session.run(busy) } }.to raise_error(Timeout::Error)
+      lowest, highest = session.run(extremes)
+      expect(highest).to eq(lowest)
+
+      session.run(increment)
+      expect(session.run(extremes)).to all(eq(lowest + 1))
     end
   end
 
   it "frees a run that is waiting for its turn, and the runs behind that" do
-    total = ts.variable(0)
-    looping = endless { total.assign_add(1) }
-    start
+    total = tf.variable(0)
+    looping = endless_loop { total.assign_add(1) }
+    initialize_variables
     holder = Thread.new { session.run(looping) }
     wait_until { total.read_value.positive? }
+
     expect { Timeout.timeout(0.05) { session.run(total.assign(total + 1)) } }.to raise_error(Timeout::Error)
     expect(Timeout.timeout(deadline) { session.run(total.assign_add(1)) }).to be_positive
   ensure
@@ -93,30 +136,36 @@ RSpec.describe "interruption", numerics: :tensorflow do
   end
 
   it "reaches the conversion of a huge feed" do
-    x = ts.placeholder(:int8)
-    row = Array.new(1000, 1)
-    feed = [[row] * 1000] * 2000 << nil
+    x = tf.placeholder(:int8)
+    matrix = [Array.new(1000, 1)] * 1000
+    # A conversion that got to the end would raise a ValueError for the nil.
+    feed = [*[matrix] * 2000, nil]
+
     expect { Timeout.timeout(0.05) { session.run(x, feed_dict: {x => feed}) } }.to raise_error(Timeout::Error)
   end
 
-  it "reaches the reading and writing of a huge file, and leaves the old one as it was" do
-    Dir.mktmpdir do |folder|
-      path, huge = File.join(folder, "huge.npy"), TensorStreamRs::Tensor.new(shape: [2**26])
-      huge.save(path)
-      expect { Timeout.timeout(0.005) { loop { TensorStreamRs::Tensor.load(path) } } }.to raise_error(Timeout::Error)
-      expect { Timeout.timeout(0.005) { loop { huge.save(path) } } }.to raise_error(Timeout::Error)
-      expect([Dir.children(folder), TensorStreamRs::Tensor.load(path).shape]).to eq([["huge.npy"], [2**26]])
-    end
+  it "of the reading and writing of a huge file leaves the old one as it was" do
+    path = scratch("huge.npy")
+    huge = TensorStreamRs::Tensor.new(shape: [2**26])
+    huge.save(path)
+
+    expect { Timeout.timeout(0.005) { loop { TensorStreamRs::Tensor.load(path) } } }.to raise_error(Timeout::Error)
+    expect { Timeout.timeout(0.005) { loop { huge.save(path) } } }.to raise_error(Timeout::Error)
+    expect(Dir.children(folder)).to eq(["huge.npy"])
+    expect(TensorStreamRs::Tensor.load(path).shape).to eq([2**26])
   end
 
   it "lets the process exit while a thread is in a run" do
     script = <<~RUBY
       TensorStreamRs.loop_limit = 2**62
       looping = TensorStream.while_loop(->(i) { i > -1.0 }, ->(i) { i + 1.0 }, [TensorStream.constant(0.0)])
-      Thread.new { TensorStream.session.run(looping) }.join(0.2)
-      exit 5
+      runner = Thread.new { TensorStream.session.run(looping) }
+      runner.join(0.2)
+      exit(runner.alive? ? 5 : 1)
     RUBY
-    child = spawn(RbConfig.ruby, "-I", File.expand_path("../../lib", __dir__), "-r", "tensor_stream_rs", "-e", script)
-    expect(Timeout.timeout(deadline) { Process.wait2(child).last.exitstatus }).to eq(5)
+    child = spawn(RbConfig.ruby, "-I", RubyProcess::LIB, "-r", "tensor_stream_rs", "-e", script)
+
+    _, status = Timeout.timeout(deadline) { Process.wait2(child) }
+    expect(status.exitstatus).to eq(5)
   end
 end

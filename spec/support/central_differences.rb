@@ -5,46 +5,66 @@ module CentralDifferences
   STEP = 1e-6
   TOLERANCE = 1e-6
 
-  def shape_of(value) = value.is_a?(Array) ? [value.size, *shape_of(value.first)] : []
+  def shape_of(value)
+    value.is_a?(Array) ? [value.size, *shape_of(value.first)] : []
+  end
 
-  def fill_like(value, &block) = value.is_a?(Array) ? value.map { |item| fill_like(item, &block) } : yield(value)
+  # Maps each element of nested Arrays, in row-major order.
+  def fill_like(value, &block)
+    value.is_a?(Array) ? value.map { |item| fill_like(item, &block) } : yield(value)
+  end
 
   # A scalar that weighs each element of `tensors` differently. It is not linear, so that the gradient which
   # reaches them depends on the inputs, and a second derivative has to pass through every rule.
   def scalar_of(session, tensors, feeds)
     random = Random.new(7)
-    tensors.map do |tensor|
+    terms = tensors.map do |tensor|
       weights = fill_like(session.run(tensor, feed_dict: feeds)) { random.rand(0.5..1.5) }
-      TensorStream.reduce_sum(TensorStream.sin(tensor * TensorStream.constant(weights, dtype: :float64) + 0.3))
-    end.reduce(:+)
+      weighted = tensor * TensorStream.constant(weights, dtype: :float64)
+      TensorStream.reduce_sum(TensorStream.sin(weighted + 0.3))
+    end
+    terms.reduce(:+)
   end
 
   # @return [Array] the gradients of `loss` with respect to `sources`
   def expect_right_gradients(session, loss, feeds, sources = feeds.keys)
-    TensorStream.gradients(loss, sources).each_with_index do |gradient, position|
-      source = sources[position]
-      actual = session.run(gradient, feed_dict: feeds)
+    expect(sources).not_to be_empty
+    gradients = TensorStream.gradients(loss, sources)
+    sources.each_with_index do |source, position|
+      actual = session.run(gradients.fetch(position), feed_dict: feeds)
       expect(shape_of(actual)).to eq(shape_of(feeds[source]))
       expect_close(actual, central_differences(session, loss, feeds, source), "input #{position}")
     end
+    gradients
   end
 
+  # The tolerance is relative for values above 1, and absolute below.
   def expect_close(actual, expected, label = "values", tolerance: TOLERANCE)
     expect(shape_of(actual)).to eq(shape_of(expected))
-    close = [actual].flatten.zip([expected].flatten).all? { |a, b| (a - b).abs <= tolerance * [1, b.abs].max }
+
+    pairs = [actual].flatten.zip([expected].flatten)
+    close = pairs.all? { |have, want| (have - want).abs <= tolerance * [1, want.abs].max }
     expect(close).to be(true), -> { "#{label}: expected #{expected}\n got #{actual}" }
   end
 
+  # The slope of `loss` along each element that is fed to `source`.
   def central_differences(session, loss, feeds, source)
-    moved = -1
-    fill_like(feeds[source]) do
-      moved += 1
-      above, below = [STEP, -STEP].map do |step|
-        position = -1
-        value = fill_like(feeds[source]) { |item| ((position += 1) == moved) ? item + step : item }
-        session.run(loss, feed_dict: feeds.merge(source => value))
-      end
+    value = feeds[source]
+    position = -1
+    fill_like(value) do
+      position += 1
+      above = session.run(loss, feed_dict: feeds.merge(source => nudge(value, position, STEP)))
+      below = session.run(loss, feed_dict: feeds.merge(source => nudge(value, position, -STEP)))
       (above - below) / (2 * STEP)
+    end
+  end
+
+  # A copy of `value` with `step` added to the element at a row-major position.
+  def nudge(value, position, step)
+    current = -1
+    fill_like(value) do |item|
+      current += 1
+      (current == position) ? item + step : item
     end
   end
 end

@@ -5,17 +5,29 @@ require "set"
 # `GC_MODE=stress` collects at every allocation while the extension is on the stack. `GC_MODE=compact` moves every
 # object first, and compacts in each example before the first call of each native method. Use them with `--tag binding`.
 module Collector
-  NATIVE = [TensorStreamRs::Native.singleton_class, TensorStreamRs::Native::Graph, TensorStreamRs::Native::Variable, TensorStreamRs::Tensor].freeze
+  NATIVE_CLASSES = [
+    TensorStreamRs::Native.singleton_class,
+    TensorStreamRs::Native::Graph,
+    TensorStreamRs::Native::Variable,
+    TensorStreamRs::Tensor
+  ].freeze
   # Minor collections only. They free any new object that native code has lost, at a fraction of the cost.
   MINOR = 1
 
   def self.stressing(&example)
-    native = []
+    # For each frame of the stack, whether it is the extension's or a C function that the extension called.
+    native_frames = []
     trace = TracePoint.new(:c_call, :c_return, :call, :return) do |point|
-      entering = point.event == :c_call || point.event == :call
-      # The Ruby methods that the extension calls are spared, as building one error makes thousands of objects.
-      entering ? native.push(point.event == :c_call && (native.last || NATIVE.include?(point.defined_class))) : native.pop
-      GC.stress = native.last ? MINOR : false
+      case point.event
+      when :c_call
+        native_frames.push(native_frames.last || NATIVE_CLASSES.include?(point.defined_class))
+      when :call
+        # The Ruby methods that the extension calls are spared, as building one error makes thousands of objects.
+        native_frames.push(false)
+      else
+        native_frames.pop
+      end
+      GC.stress = native_frames.last ? MINOR : false
     end
     trace.enable(target_thread: Thread.current, &example)
   ensure
@@ -27,7 +39,9 @@ module Collector
     # Each of these calls grows the heap, so there is only one.
     @verified ||= GC.verify_compaction_references(room => true, :toward => :empty)
     called = Set.new
-    trace = TracePoint.new(:c_call) { |point| GC.compact if NATIVE.include?(point.defined_class) && called.add?(point.method_id) }
+    trace = TracePoint.new(:c_call) do |point|
+      GC.compact if NATIVE_CLASSES.include?(point.defined_class) && called.add?(point.method_id)
+    end
     trace.enable(target_thread: Thread.current, &example)
   end
 end

@@ -7,7 +7,14 @@ RSpec.shared_context "with files" do
 
   after { FileUtils.rm_rf(folder) }
 
-  def fixture(name) = File.expand_path("../fixtures/#{name}", __dir__)
+  def fixture(name)
+    File.expand_path("../fixtures/#{name}", __dir__)
+  end
 
-  def scratch(name, bytes = nil) = File.join(folder, name).tap { |path| File.binwrite(path, bytes) if bytes }
+  # A path in the example's own folder. The file is written only if `bytes` are given.
+  def scratch(name, bytes = nil)
+    path = File.join(folder, name)
+    File.binwrite(path, bytes) if bytes
+    path
+  end
 end

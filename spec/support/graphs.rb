@@ -1,10 +1,12 @@
 # frozen_string_literal: true
 
-# Shorthand for the specs of the evaluator and the session.
+# Shorthand for specs that build and run graphs.
 module Graphs
   NAN = Float::NAN
   INF = Float::INFINITY
-  FAILURES = [TensorStream::TensorStreamError, TensorStream::Evaluator::EvaluatorExcecutionException].freeze
+  EXECUTION_ERROR = TensorStream::Evaluator::EvaluatorExcecutionException
+  # What the gem raises when it refuses a graph or its inputs. A panic is among them, but see `Panics`.
+  FAILURES = [TensorStream::TensorStreamError, EXECUTION_ERROR].freeze
 
   def tf = TensorStream
 
@@ -12,11 +14,24 @@ module Graphs
 
   def op(...) = tf._op(...)
 
+  # The gradient of `y` with respect to one tensor.
   def grad(y, x) = tf.gradients(y, [x]).first
 
-  # Runs the initializers first.
+  # Runs the fetches in a new session. Variables keep the values that they have.
+  def evaluate(...) = tf.session.run(...)
+
+  # A new session that has run the variables' initializers.
   def started(evaluator = :rust_evaluator, **options)
-    tf.session(evaluator, **options).tap { |session| session.run(tf.global_variables_initializer) }
+    session = tf.session(evaluator, **options)
+    session.run(tf.global_variables_initializer)
+    session
+  end
+
+  # Builds the block's nodes in a new graph, and returns the block's value.
+  def in_another_graph
+    result = nil
+    tf.graph.as_default { result = yield }
+    result
   end
 
   def with_settings(**settings)
@@ -35,21 +50,39 @@ module Graphs
     ran
   end
 
+  # Matches a block that raises one of the gem's own errors, and not one of Ruby's, such as NoMethodError.
+  def be_refused
+    raise_error(a_kind_of(TensorStream::TensorStreamError).or(a_kind_of(EXECUTION_ERROR)))
+  end
+
+  def raise_value_error(message)
+    raise_error(TensorStream::ValueError, message)
+  end
+
+  def raise_execution_error(message)
+    raise_error(EXECUTION_ERROR, message)
+  end
+
   # Matches the same nesting and classes. A Float may differ by `relative` of the expected one, plus `absolute`.
   def be_values(expected, relative: 1e-5, absolute: 0.0)
     Values.new(expected, relative, absolute)
   end
 
   Values = Struct.new(:expected, :relative, :absolute) do
-    def matches?(actual) = (@difference = difference(actual, expected, [])).nil?
+    def matches?(actual)
+      @difference = first_difference(actual, expected, [])
+      @difference.nil?
+    end
 
     def failure_message = @difference
 
     def failure_message_when_negated = "expected other values than #{expected.inspect}"
 
-    def difference(have, want, path)
+    private
+
+    def first_difference(have, want, path)
       if have.is_a?(Array) && want.is_a?(Array) && have.size == want.size
-        want.each_index.lazy.filter_map { |at| difference(have[at], want[at], [*path, at]) }.first
+        want.each_index.lazy.filter_map { |at| first_difference(have[at], want[at], [*path, at]) }.first
       elsif !same?(have, want)
         "at #{path}: expected #{want.inspect}, got #{have.inspect}, in #{expected.inspect[0, 300]}"
       end
@@ -57,8 +90,10 @@ module Graphs
 
     def same?(have, want)
       return have.eql?(want) unless have.is_a?(Float) && want.is_a?(Float)
+      return have.nan? if want.nan?
+      return have == want if want.infinite?
 
-      want.finite? ? (have - want).abs <= want.abs * relative + absolute : have.to_s == want.to_s
+      (have - want).abs <= want.abs * relative + absolute
     end
   end
 end

@@ -22,7 +22,9 @@ class RandomIntegers
   }.freeze
   DIVISIONS = {div: ->(a, b) { a / b }, floor_div: ->(a, b) { a / b }, mod: ->(a, b) { a % b }}.freeze
   UNARY = {negate: :-@.to_proc, abs: :abs.to_proc, square: ->(x) { x * x }, sign: ->(x) { x <=> 0 }}.freeze
-  KINDS = %i[binary binary division unary power total mean scan product scatter cast choice branch repeat assignment].freeze
+  KINDS = %i[
+    binary binary division unary power total mean scan product scatter cast choice branch repeat assignment
+  ].freeze
 
   attr_reader :feeds
 
@@ -46,10 +48,18 @@ class RandomIntegers
 
   def number(range)
     bits = @random.rand(1..range.max.bit_length)
-    pick([range.min, range.max, @random.rand(-3..3), *Array.new(5) { @random.rand(-2**bits..2**bits) }]).clamp(range.min, range.max)
+    small = @random.rand(-3..3)
+    others = Array.new(5) { @random.rand(-2**bits..2**bits) }
+    pick([range.min, range.max, small, *others]).clamp(range.min, range.max)
   end
 
-  def made(name, node, values, *operands)
+  def pairwise(formula, left, right)
+    left.values.zip(right.values).map { |pair| formula.call(*pair) }
+  end
+
+  def spread(scalar) = tf.broadcast_to(scalar, [LENGTH])
+
+  def new_term(name, node, values, *operands)
     fits = operands.all?(&:fits) && values.all?(RANGES[:int64])
     Term.new(node, values, fits, "#{name}(#{operands.map(&:text).join(", ")})")
   end
@@ -63,46 +73,48 @@ class RandomIntegers
     when :variable then tf.variable(values, dtype:)
     when :feed then tf.placeholder(pick(RANGES.keys), shape: [LENGTH]).tap { |fed| @feeds[fed] = values }
     end
-    made("#{kind} #{node.data_type} #{values}", node, values)
+    new_term("#{kind} #{node.data_type} #{values}", node, values)
   end
 
   def binary(depth)
     name, formula = pick(BINARY.to_a)
     a = term(depth)
     b = term(depth)
-    made(name, tf._op(name, a.node, b.node), a.values.zip(b.values).map { |pair| formula.call(*pair) }, a, b)
+    new_term(name, tf._op(name, a.node, b.node), pairwise(formula, a, b), a, b)
   end
 
   def division(depth)
     name, formula = pick(DIVISIONS.to_a)
     a = term(depth)
     b = term(depth)
-    return a if b.values.include?(0)
+    return a if b.values.any?(&:zero?)
 
-    made(name, tf._op(name, a.node, b.node), a.values.zip(b.values).map { |pair| formula.call(*pair) }, a, b)
+    new_term(name, tf._op(name, a.node, b.node), pairwise(formula, a, b), a, b)
   end
 
   def unary(depth)
     name, formula = pick(UNARY.to_a)
     x = term(depth)
-    made(name, tf._op(name, x.node), x.values.map(&formula), x)
+    new_term(name, tf._op(name, x.node), x.values.map(&formula), x)
   end
 
   def power(depth)
     exponent = @random.rand(0..5)
     x = term(depth)
-    made("pow #{exponent}", x.node**exponent, x.values.map { |value| value**exponent }, x)
+    new_term("pow #{exponent}", x.node**exponent, x.values.map { |value| value**exponent }, x)
   end
 
   def total(depth)
     function, operator = pick([%i[reduce_sum +], %i[reduce_prod *]])
     x = term(depth)
-    made(function, tf.broadcast_to(tf.public_send(function, x.node), [LENGTH]), [x.values.reduce(operator)] * LENGTH, x)
+    node = spread(tf.public_send(function, x.node))
+    new_term(function, node, [x.values.reduce(operator)] * LENGTH, x)
   end
 
   def mean(depth)
     x = term(depth)
-    made(:mean, tf.broadcast_to(tf.reduce_mean(x.node), [LENGTH]), [Rational(x.values.sum, LENGTH).truncate] * LENGTH, x)
+    value = Rational(x.values.sum, LENGTH).truncate
+    new_term(:mean, spread(tf.reduce_mean(x.node)), [value] * LENGTH, x)
   end
 
   def scan(depth)
@@ -110,7 +122,7 @@ class RandomIntegers
     exclusive = pick([true, false])
     x = term(depth)
     values = Array.new(LENGTH) { |at| x.values.first(exclusive ? at : at + 1).reduce(start, operator) }
-    made("#{function} #{exclusive}", tf.public_send(function, x.node, exclusive:), values, x)
+    new_term("#{function} #{exclusive}", tf.public_send(function, x.node, exclusive:), values, x)
   end
 
   def product(depth)
@@ -119,27 +131,27 @@ class RandomIntegers
     matrix = tf._op(:stack, *rows.map(&:node), axis: 0)
     node = tf._op(:mat_mul, matrix, tf.reshape(x.node, [1, LENGTH]), transpose_b: true)
     values = rows.map { |row| row.values.zip(x.values).sum { |a, b| a * b } }
-    made(:mat_mul, tf.reshape(node, [LENGTH]), values, *rows, x)
+    new_term(:mat_mul, tf.reshape(node, [LENGTH]), values, *rows, x)
   end
 
   def scatter(depth)
     places = Array.new(LENGTH) { @random.rand(LENGTH) }
     x = term(depth)
     values = Array.new(LENGTH) { |place| x.values.select.with_index { |_, at| places[at] == place }.sum }
-    made("scatter #{places}", tf.scatter_nd(places.map { |place| [place] }, x.node, [LENGTH]), values, x)
+    new_term("scatter #{places}", tf.scatter_nd(places.zip, x.node, [LENGTH]), values, x)
   end
 
   def cast(depth)
     dtype = pick(RANGES.keys)
     x = term(depth)
-    made("cast #{dtype}", tf.cast(x.node, dtype), x.values, x)
+    new_term("cast #{dtype}", tf.cast(x.node, dtype), x.values, x)
   end
 
   def choice(depth)
     a = term(depth)
     b = term(depth)
     node = tf._op(:where, tf._op(:less, a.node, b.node), b.node, a.node)
-    made(:where, node, a.values.zip(b.values).map(&:max), a, b)
+    new_term(:where, node, a.values.zip(b.values).map(&:max), a, b)
   end
 
   # The branch that is not taken may overflow.
@@ -148,7 +160,7 @@ class RandomIntegers
     other = term(depth)
     flag = tf.placeholder(:int32, shape: [])
     @feeds[flag] = 1
-    made("cond(else #{other.text})", tf.cond(flag > 0, taken.node, other.node), taken.values, taken)
+    new_term("cond(else #{other.text})", tf.cond(flag > 0, taken.node, other.node), taken.values, taken)
   end
 
   def repeat(depth)
@@ -159,7 +171,7 @@ class RandomIntegers
     body = ->(i, state) { [i + 1, tf.cast(tf._op(name, state, operand.node), state.data_type)] }
     _, node = tf.while_loop(->(i, _) { i < times }, body, [0, start.node])
     times.times.reduce(start) do |state, _|
-      made("loop #{name}", node, state.values.zip(operand.values).map { |pair| formula.call(*pair) }, state, operand)
+      new_term("loop #{name}", node, pairwise(formula, state, operand), state, operand)
     end
   end
 
@@ -167,9 +179,9 @@ class RandomIntegers
     name, formula = pick([[:assign, ->(_, b) { b }], [:assign_add, BINARY[:add]], [:assign_sub, BINARY[:sub]]])
     dtype = pick(@types)
     held = Array.new(LENGTH) { number(RANGES[dtype]) }
-    variable = made("#{dtype} #{held}", tf.variable(held, dtype:), held)
+    variable = new_term("#{dtype} #{held}", tf.variable(held, dtype:), held)
     x = term(depth)
     node = tf._op(name, x.node, var_name: variable.node.name, data_type: dtype)
-    made(name, node, held.zip(x.values).map { |pair| formula.call(*pair) }, variable, x)
+    new_term(name, node, pairwise(formula, variable, x), variable, x)
   end
 end

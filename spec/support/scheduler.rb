@@ -1,8 +1,10 @@
 # frozen_string_literal: true
 
-# The least that is a Fiber scheduler: it has timers, and polls for whatever else a fiber waits for.
+# A minimal Fiber scheduler: it has timers, and polls for whatever else a fiber waits for.
 class Scheduler
-  def initialize = @timers = {}
+  def initialize
+    @timers = {}
+  end
 
   def fiber(&) = Fiber.new(&).tap(&:resume)
 
@@ -15,7 +17,10 @@ class Scheduler
 
   def unblock(_blocker, _fiber) = nil
 
-  def io_wait(_io, events, _seconds) = kernel_sleep(0.001).then { events }
+  def io_wait(_io, events, _seconds)
+    kernel_sleep(0.001)
+    events
+  end
 
   def fiber_interrupt(fiber, error) = fiber.raise(error)
 
@@ -37,6 +42,7 @@ class Scheduler
 
   def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
 
+  # Calls `action` in so many seconds, unless the block has returned by then.
   def after(seconds, action)
     @timers[action] = now + seconds
     yield
