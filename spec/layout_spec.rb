@@ -1,136 +1,125 @@
 # frozen_string_literal: true
 
-require "ripper"
+require "open3"
+require_relative "layout/library"
 
 RSpec.describe "the layout" do
-  root = File.expand_path("..", __dir__)
-  lib = File.join(root, "lib/tensor_stream_rs")
+  describe "of the engine" do
+    let(:folders) { Layout.read("src/lib.rs").scan(/^pub mod (\w+);/).flatten }
 
-  define_method(:read) { |file| File.read(File.expand_path(file, root), encoding: "UTF-8") }
-  define_method(:files_with) { |glob, pattern| Dir.glob(glob, base: root).select { |file| read(file).match?(pattern) } }
+    it "lists its folders from the lowest" do
+      expect(folders).to start_with("error", "system", "tensor")
+    end
 
-  it "has each folder of the engine import only those above it" do
-    layers = read("src/lib.rs").scan(/^pub mod (\w+);/).flatten
-    expect(layers).to start_with("error", "system", "tensor")
-    layers.each_cons(2).with_index(1) do |(layer, _), position|
-      expect(files_with("src/#{layer}/**/*.rs", /crate::\{?(#{layers.drop(position).join("|")})\b/)).to be_empty
+    it "has each folder import only those above it" do
+      offenders = folders[...-1].each_with_index.flat_map do |folder, position|
+        later_folders = folders.drop(position + 1)
+        Layout.files_matching("src/#{folder}/**/*.rs", /crate::\{?(#{later_folders.join("|")})\b/)
+      end
+
+      expect(offenders).to be_empty
     end
   end
 
-  it "has only what is public at the top of lib/" do
-    pinned = read("spec/fixtures/public_api.txt").scan(/^(?:TensorStreamRs|TensorStream::Evaluator)(?:::|\.)(\w+)/).flatten
-    files = Dir.glob("*.rb", base: lib).to_h { |file| [file, read("#{lib}/#{file}")] }
-    modules = files.transform_values { |text| text.scan(/^  (?:class|module) (\w+)/).flatten - ["Evaluator"] - pinned }
-    expect(modules.reject { |_, names| names.empty? }).to be_empty
-    expect(files.reject { |_, text| text.scan(/^ +(?:class |module |def (?:self\.)?)?(\w+)/).flatten.intersect?(pinned) }.keys).to be_empty
+  describe "of the top of lib/" do
+    let(:sources) { Dir.glob("#{Layout::LIB}/*.rb").to_h { |file| [file, Layout.read(file)] } }
+    let(:public_names) { Layout.read("spec/fixtures/public_api.txt").scan(/^TensorStreamRs(?:::|\.)(\w+)/).flatten }
+
+    it "has only public modules" do
+      modules = sources.values.flat_map { |text| text.scan(/^  (?:class|module) (\w+)/).flatten }
+
+      expect(modules - public_names).to be_empty
+    end
+
+    it "has something public in every file" do
+      defined_names = sources.transform_values { |text| text.scan(/^ +(?:class |module |def (?:self\.)?)?(\w+)/).flatten }
+      private_files = defined_names.reject { |_file, names| names.intersect?(public_names) }.keys
+
+      expect(private_files).to be_empty
+    end
   end
 
-  describe "of lib/" do
-    # Each file's part, which is its line in the load list.
-    let(:parts) do
-      read("lib/tensor_stream_rs.rb")[/^%w\[\n(.*?)^\]/m, 1].lines.each_with_index.flat_map do |line, part|
-        Dir.glob(line.split.map { |pattern| "#{pattern}.rb" }, base: lib).map { |file| [File.join(lib, file), part] }
-      end.uniq(&:first).to_h.then { |loaded| loaded.merge(loaded_on_first_use.to_h { |file| [file, loaded.values.max] }) }
-    end
-    let(:loaded_on_first_use) { [TensorStreamRs::Exchange, TensorStreamRs::Distributed, TensorStreamRs::Layers, TensorStreamRs::Trainer].then { $LOADED_FEATURES.select { |file| file.start_with?(lib) && file.match?(%r{_rs/(exchange|distributed|layers|train|tensor_board)[^.]*[.]rb\z}) } } }
-    let(:modules) { ObjectSpace.each_object(Module).select { |owner| name_of(owner) }.flat_map { |owner| [owner, owner.singleton_class] } }
-
-    def name_of(owner) = Module.instance_method(:name).bind_call(owner)
-
-    def own_methods(owner) = owner.instance_methods(false) | owner.private_instance_methods(false)
-
-    def subtrees(tree) = tree.is_a?(Array) ? [tree, *tree.flat_map { |branch| subtrees(branch) }] : []
-
-    def constant_path(tree)
-      case tree
-      in [:var_ref | :const_ref | :top_const_ref, [:@const, name, _]] then name
-      in [:const_path_ref, outer, [:@const, name, _]] then constant_path(outer)&.then { |path| "#{path}::#{name}" }
-      else nil
-      end
-    end
-
-    def method_called(tree)
-      case tree
-      in [:call | :command_call, _, _, [_, String => name, _], *] then name
-      in [:fcall | :vcall | :command, [_, String => name, _], *] then name
-      in [:args_add_block, _, [:symbol_literal, [:symbol, [_, name, _]]]] then name
-      in [:field, _, _, [_, name, _]] then "#{name}="
-      else nil
-      end
-    end
-
-    # What the files use of later parts. The block gives the name that a piece of syntax uses, and the part that has it.
-    def forward_uses
-      parts.flat_map do |file, part|
-        subtrees(Ripper.sexp(read(file))).filter_map do |tree|
-          name, home = yield tree
-          "#{File.basename(file)} uses #{name}" if home && home > part
-        end
-      end.uniq
-    end
+  describe "of the parts of lib/" do
+    let(:library) { Layout::Library.new }
 
     it "loads every file" do
-      expect(parts.keys).to match_array(Dir.glob("**/*.rb", base: lib).map { |file| File.join(lib, file) })
+      expect(library.parts.keys).to match_array(Dir.glob("#{Layout::LIB}/**/*.rb"))
     end
 
     it "has no part name a constant of a later one" do
-      uses = forward_uses do |tree|
-        path = constant_path(tree) or next
-        next if path.start_with?("TensorStream::Ops::") # A patch replaces some of TensorStream's own constants.
-
-        [path, parts[TensorStreamRs.const_source_location(path)&.first]]
-      rescue NameError
-        nil # It is nested in the file's own module.
-      end
-      expect(uses).to be_empty
-    end
-
-    it "has layers and the trainer name nothing private of the rest" do
-      hidden = Dir.glob("#{lib}/**/*.rb").flat_map { |file| read(file).scan(/# @api private\n  (?:class|module) (\w+)/) }.flatten + ["Native", "Ops"] - ["Training", *TensorStreamRs::Trainer && TensorStreamRs::Training.constants.map(&:name)]
-      expect(hidden).to include("Inference", "Literals")
-      expect(files_with("lib/tensor_stream_rs/{layers,train,tensor_board}{*.rb,*/*.rb}", /(?<![:\w])(#{hidden.join("|")})(::|\.)[A-Za-z]/)).to be_empty
+      expect(library.later_constants).to be_empty
     end
 
     it "has no part call a method that only a later one defines" do
-      # Other gems, such as RSpec, define many names that the library cannot be calling.
-      given = [Gem.loaded_specs.fetch("tensor_stream").full_gem_path, RbConfig::CONFIG.fetch("rubylibdir"), "<internal:"]
-      homes = {}
-      modules.flat_map(&:ancestors).uniq.each do |owner|
-        own_methods(owner).each do |name|
-          method = owner.instance_method(name)
-          # A wrapper hides the method that it wraps.
-          method = method.super_method while method && method.owner != owner
-          file = method&.source_location&.first
-          home = (file.nil? || file.start_with?(*given)) ? 0 : parts[file]
-          homes[name.to_s] = [homes[name.to_s], home].compact.min
-        end
-      end
-      expect(homes.values_at("variable_names", "load_tensors")).to all(be_positive)
-      expect(forward_uses { |tree| method_called(tree)&.then { |name| [name, homes[name]] } }).to be_empty
+      expect(library.first_definitions.values_at("variable_names", "load_tensors")).to all(be_positive)
+      expect(library.later_methods).to be_empty
     end
 
-    # The modules that bind arguments have no names, and stand in front of any wrapper.
-    def wrapper?(owner) = !owner.is_a?(Class) && name_of(owner)&.start_with?("TensorStreamRs::")
+    it "has layers and the trainer name nothing private of the rest" do
+      sources = library.parts.keys.map { |file| Layout.read(file) }
+      marked = sources.flat_map { |text| text.scan(/# @api private\n  (?:class|module) (\w+)/).flatten }
+      their_own = ["Training", *TensorStreamRs::Training.constants.map(&:name)]
+      hidden = marked + %w[Native Ops] - their_own
+      their_files = "lib/tensor_stream_rs/{layers,train,tensor_board}{*.rb,*/*.rb}"
 
-    it "wraps no method of TensorStream twice" do
-      chains = modules.map(&:ancestors).select { |chain| chain.count { |owner| wrapper?(owner) } > 1 }
-      expect(chains).to include(TensorStream::Operation.ancestors, TensorStream.singleton_class.ancestors)
-      stacked = chains.flat_map do |chain|
-        names = chain.to_h { |owner| [owner, own_methods(owner)] }
-        chain.select { |owner| wrapper?(owner) }.flat_map(&names).uniq.flat_map do |name|
-          pairs = chain.select { |owner| names[owner].include?(name) }.each_cons(2)
-          pairs.select { |pair| pair.all? { |owner| wrapper?(owner) } }.map { |pair| "#{name}: #{pair.join(" and ")}" }
-        end
-      end
-      expect(stacked.uniq).to be_empty
+      expect(hidden).to include("Inference", "Literals")
+      expect(Layout.files_matching(their_files, /(?<![:\w])(#{hidden.join("|")})(::|\.)[A-Za-z]/)).to be_empty
+    end
+  end
+
+  describe "of the changes to TensorStream" do
+    let(:host_modules) do
+      named = Layout.modules.select { |owner| Layout.name_of(owner)&.match?(/\ATensorStream(::|\z)/) }
+      named + named.map(&:singleton_class)
     end
 
-    it "adds state to each class of TensorStream with one module" do
-      %i[Graph Tensor Operation Variable VariableScope].each do |name|
-        host = TensorStream.const_get(name)
-        prepended = host.ancestors.take_while { |owner| owner != host }.select { |owner| wrapper?(owner) }
-        expect(prepended.map { |owner| Object.const_source_location(owner.name).first }.grep(%r{/tensor_stream_rs/graph/}).size).to be(1), name.to_s
+    # This gem's modules among the ancestors. Those that bind arguments have no names, so they are left out.
+    def ours_in(host)
+      host.ancestors.select { |owner| !owner.is_a?(Class) && Layout.name_of(owner)&.start_with?("TensorStreamRs::") }
+    end
+
+    # Each method for which one of this gem's modules calls another with `super`.
+    def patched_twice(host)
+      ours = ours_in(host)
+      methods = host.ancestors.to_h { |owner| [owner, Layout.own_methods(owner)] }
+      ours.flat_map(&methods).uniq.flat_map do |name|
+        definers = host.ancestors.select { |owner| methods[owner].include?(name) }
+        stacked = definers.each_cons(2).select { |pair| (pair - ours).empty? }
+        stacked.map { |outer, inner| "#{name}: #{outer} and #{inner}" }
       end
+    end
+
+    it "makes them all in patches/list.rb, but for two new classes" do
+      script = File.join(__dir__, "layout/host_changes.rb")
+      changes, _status = Open3.capture2e(RbConfig.ruby, "-I#{Layout::ROOT}/lib", script)
+
+      expect(changes.lines(chomp: true)).to contain_exactly(
+        "TensorStream::Evaluator::RustEvaluator",
+        "TensorStream::Train::AdamWOptimizer"
+      )
+    end
+
+    it "takes every module from patches/, but for the families of added functions" do
+      modules = host_modules.flat_map { |host| ours_in(host) }.uniq
+      outside = modules.reject { |owner| Object.const_source_location(owner.name).first.include?("_rs/patches/") }
+
+      expect(outside.map(&:name)).to include("TensorStreamRs::Ops::Activations")
+      expect(outside.map(&:name)).to all(match(/\ATensorStreamRs::Ops::\w+\z/))
+    end
+
+    it "replaces none of its functions from ops/" do
+      replaced = host_modules.flat_map do |host|
+        families = ours_in(host).select { |owner| owner.name.start_with?("TensorStreamRs::Ops::") }
+        theirs = host.ancestors.select { |owner| Layout.name_of(owner)&.start_with?("TensorStream::") }
+        families.flat_map(&:instance_methods) & theirs.flat_map { |owner| owner.instance_methods(false) }
+      end
+
+      expect(replaced).to be_empty
+    end
+
+    it "patches no method twice" do
+      expect(host_modules).to include(TensorStream::Operation, TensorStream.singleton_class)
+      expect(host_modules.flat_map { |host| patched_twice(host) }.uniq).to be_empty
     end
   end
 end

@@ -56,6 +56,6 @@ TensorStreamRs::Signatures.sections.values.flatten(1).each { |entry| puts "Tenso
 puts "TensorStream constants #{TensorStreamRs::Patches::Names.instance_methods.sort.join(" ")}"
 list_methods("TensorStream::Graph#", %i[numerics numerics=].map { |name| TensorStream::Graph.instance_method(name) })
 list_methods("TensorStream::Session#", %i[run reseed].map { |name| TensorStream::Session.instance_method(name) })
-puts "TensorStream::Session#run options #{TensorStreamRs::Running::OPTIONS}"
+puts "TensorStream::Session#run options #{TensorStreamRs::Patches::Running::OPTIONS}"
 
 Dir["{lib,src,ext}/**/*.{rb,rs}"].flat_map { |path| File.binread(path).scan(/"(TENSOR_STREAM_[A-Z_]+)"/) }.flatten.uniq.sort.each { |name| puts "ENV #{name}" }

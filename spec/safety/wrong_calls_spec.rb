@@ -129,7 +129,7 @@ RSpec.describe "seeded wrong calls" do
       declared.select do |signature|
         owner, name = TensorStreamRs::Signatures.locate(signature.label)
         implementation = owner.instance_method(name).super_method
-        implementation.owner.name&.match?(/\ATensorStreamRs::Ops::\w+\z/)
+        implementation.owner.name&.match?(/\ATensorStreamRs::(Ops::\w+|Patches::Conv2d)\z/)
       end
     end
 

@@ -1,5 +1,13 @@
 # frozen_string_literal: true
 
+# The glue between TensorStream and the engine. In the order of a run:
+#
+# 1. This file registers the evaluator, and so the ops that the engine has.
+# 2. `Session#run` (patches/session/running.rb) flattens its fetches with fetches.rb, and hands them to a runner.
+# 3. native_runner.rb makes the one native call of the run.
+# 4. bridge.rb sends the engine each node that it has not seen. bridge/translation.rb puts the node into the engine's
+#    form, and placement.rb says whether Rust or Ruby runs it.
+# 5. run_callbacks.rb answers the engine when it needs Ruby: for a node, an op written in Ruby, or an exception.
 module TensorStream
   module Evaluator
     # The evaluator named "rust". A session that lists it plans all of its fetches together, and runs them in one

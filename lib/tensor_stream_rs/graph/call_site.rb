@@ -16,7 +16,7 @@ module TensorStreamRs
     # The innermost frames of the user's code, as paths and line numbers in turn. The frames themselves are not
     # kept, because the garbage collector visits every one of them in every collection.
     def self.capture
-      inherited = Thread.current[:tensor_stream_rs_call_site]
+      inherited = BuildContext.current.call_site
       return inherited if inherited
 
       depth = 2
@@ -32,7 +32,7 @@ module TensorStreamRs
     end
 
     # Nodes built in the block count as built where `node` was, which also saves a search of the stack for each.
-    def self.on_behalf_of(node, &) = FiberLocal.with(:tensor_stream_rs_call_site, node.call_site, &)
+    def self.on_behalf_of(node, &) = BuildContext.with(call_site: node.call_site, &)
 
     def self.library?(path) = path.nil? || path.start_with?(*LIBRARIES)
   end

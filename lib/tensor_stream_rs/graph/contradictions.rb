@@ -12,13 +12,10 @@ module TensorStreamRs
       OTHERS = %i[mat_mul stack concat reshape transpose squeeze bias_add conv2d where assign].to_set.freeze
 
       class << self
-        # A model from a file is built as it is: a branch that never runs may hold any shapes.
-        def ignored(&) = FiberLocal.with(:tensor_stream_rs_unchecked_shapes, true, &)
-
         # @return [String, nil] what is wrong
         def of(node)
           return unless BROADCASTING.include?(node.operation) ? node.shape.shape.nil? : OTHERS.include?(node.operation)
-          return if Thread.current[:tensor_stream_rs_unchecked_shapes]
+          return unless BuildContext.current.check_shapes
 
           problem = nil
           catch(:unknown) { problem = find(Operands.new(node), node) }

@@ -103,9 +103,6 @@ module TensorStreamRs
       raise TensorStream::ValueError, "an Array that contains itself cannot be a tensor"
     end
 
-    def self.float_type = Thread.current[:tensor_stream_rs_float_type] || :float32
-
-    # Within the block, a bare Float has this type.
-    def self.with_float_type(type, &) = FiberLocal.with(:tensor_stream_rs_float_type, type, &)
+    def self.float_type = BuildContext.current.float_type
   end
 end

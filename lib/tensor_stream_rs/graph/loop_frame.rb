@@ -8,7 +8,7 @@ module TensorStreamRs
 
     class << self
       def current(graph)
-        frame = Thread.current[:tensor_stream_rs_frame]
+        frame = BuildContext.current.loop_frame
         frame if frame&.graph.equal?(graph)
       end
 
@@ -38,7 +38,7 @@ module TensorStreamRs
         copies.fetch(root, root)
       end
 
-      def enter(frame, &) = FiberLocal.with(:tensor_stream_rs_frame, frame, &)
+      def enter(frame, &) = BuildContext.with(loop_frame: frame, &)
     end
 
     # @param forward [String, nil] for a backward loop, the frame whose nodes it may use too

@@ -4,6 +4,19 @@ module TensorStreamRs
   # An initializer that builds its value once the variable's shape and type are known.
   # @api private
   class ShapedInitializer < TensorStream::Initializer
+    # Tells an op that has no shape input what to make. Under control dependencies it is behind an identity.
+    def self.complete(node, dims, type)
+      if node.operation == :identity
+        complete(node.inputs.first, dims, type)
+      elsif node.inputs.first.nil? && !%i[const placeholder variable_v2].include?(node.operation)
+        node.options.merge!(shape: dims, data_type: type)
+      else
+        return
+      end
+      node.data_type = node.set_data_type(node.options[:data_type])
+      Inference.refresh(node)
+    end
+
     def initialize(dtype, &builder)
       @dtype = dtype
       @builder = builder
@@ -12,17 +25,11 @@ module TensorStreamRs
 
     def build(dims, dtype) = @builder.call(dims, dtype)
 
-    def call(shape, dtype = nil) = complete(build(Inference::Dims.from(shape), dtype || @dtype), shape, dtype)
-
-    # TensorFlow's initializers can be called, for a value outside any variable.
-    module Calls
-      def call(shape, dtype = nil) = complete(op, shape, dtype)
-
-      private
-
-      def complete(value, shape, dtype) = value.tap { VariableState.complete(value, Inference::Dims.from(shape), dtype || value.data_type) }
-
-      TensorStream::Initializer.include(self)
+    def call(shape, dtype = nil)
+      dims = Inference::Dims.from(shape)
+      value = build(dims, dtype || @dtype)
+      ShapedInitializer.complete(value, dims, dtype || value.data_type)
+      value
     end
   end
 end

@@ -48,25 +48,5 @@ module TensorStreamRs
     include Delegation
 
     private_constant :Delegation
-
-    # TensorFlow's ways to read a static shape.
-    # @api private
-    module Shapes
-      def [](index)
-        index.is_a?(Integer) ? Dimension.new(shape&.[](index)) : TensorStream::TensorShape.new(shape&.[](index))
-      end
-
-      def as_list = shape&.dup || raise(TensorStream::ValueError, "the rank is not known, so the shape is not a list")
-
-      alias_method :to_a, :as_list
-
-      def num_elements = shape && Inference::Dims.product(shape)
-
-      def ==(other) = shape == Dimension.plain(other)
-
-      def inspect = "TensorShape(#{shape.inspect})"
-
-      TensorStream::TensorShape.prepend(self)
-    end
   end
 end

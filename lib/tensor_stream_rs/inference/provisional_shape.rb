@@ -6,9 +6,9 @@ module TensorStreamRs
     # so it is never folded to a constant.
     class ProvisionalShape < TensorStream::TensorShape
       # Within the block, such shapes are not `known?`.
-      def self.hidden(&) = FiberLocal.with(:tensor_stream_rs_hidden_shapes, true, &)
+      def self.hidden(&) = BuildContext.with(trust_provisional_shapes: false, &)
 
-      def known? = !Thread.current[:tensor_stream_rs_hidden_shapes] && super
+      def known? = BuildContext.current.trust_provisional_shapes && super
     end
   end
 end

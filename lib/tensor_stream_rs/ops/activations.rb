@@ -100,20 +100,6 @@ module TensorStreamRs
           position.zero? ? mul(mul(grad, node), sub(1, mul(op(:sigmoid, x), 2))) : op(:sigmoid_grad, x, grad)
         end
       end
-
-      # TensorStream's `relu` cannot be told from any other maximum.
-      # @api private
-      module Relu
-        # A maximum that is marked, as its slope at 0 is 0.
-        def relu(features, name: nil)
-          TensorStream.check_allowed_types(features, TensorStream::Ops::NUMERIC_TYPES)
-          _op(:max, *TensorStream.apply_data_type_coercion(features, 0), relu: true, name: "relu_#{name}")
-        end
-
-        TensorStream::NN.singleton_class.prepend(self)
-      end
-
-      TensorStream::NN.extend(self)
     end
   end
 end

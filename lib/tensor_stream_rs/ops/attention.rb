@@ -97,8 +97,6 @@ module TensorStreamRs
           [check.ranked(check.float(rate, "dropout"), 0..0, "dropout"), TensorStream.random_uniform([], maxval: SEEDS, dtype: :int64)]
         end
       end
-
-      TensorStream::NN.extend(self)
     end
   end
 end

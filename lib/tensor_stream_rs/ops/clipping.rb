@@ -66,28 +66,6 @@ module TensorStreamRs
         # Multiplying by 0 spreads an infinite norm as NaN.
         tf.where(over, limit / tf.where(over, norm, one), one) + norm * 0
       end
-
-      # `clip_by_norm` has an empty body, so it gives nil, as does `embedding_lookup` with `max_norm:`.
-      # @api private
-      module ClipByNorm
-        # Scales `tensor` down so that its L2 norm is at most `clip_norm`.
-        # @param axes [Array<Integer>, TensorStream::Tensor, nil] the axes of each norm; nil for one norm of everything
-        # @return [TensorStream::Tensor]
-        def clip_by_norm(tensor, clip_norm, axes: nil, name: nil)
-          tf = TensorStream
-          tf.name_scope(name, "clip_by_norm") do
-            HalfPrecision.compute(tf.convert_to_tensor(tensor, dtype: Literals.type(tensor) && :float32)) do |input|
-              limit = Literals.beside(input, HalfPrecision.widen(clip_norm), exact: true)
-              norm = Clipping.root(tf.reduce_sum(tf.square(input), axes, keepdims: true))
-              input * (limit / _op(:max, norm, limit))
-            end
-          end
-        end
-
-        TensorStream::Ops.prepend(self)
-      end
-
-      TensorStream.extend(self)
     end
   end
 end

@@ -32,31 +32,6 @@ module TensorStreamRs
       Gradients.define(:case) { |_, grad, needed| [nil, *Array.new(needed.size - 1, grad)] }
       Gradients.define(:cond) { |node, grad| node.options[:pred] ? [grad, grad] : [nil, grad, grad] }
       Gradients.define(:case_grad) { |node, grad| [nil, nil, nil, op(:case_grad, *node.inputs.first(3), grad)] }
-
-      # `group` takes only one Array, and an empty one ignores control dependencies.
-      # @api private
-      module Groups
-        def group(*inputs, name: nil)
-          listed = (inputs in [Array]) ? inputs.first : inputs
-          waits = get_default_graph.get_dependency_scope
-          super((waits && listed.none?) ? [waits] : listed, name:)
-        end
-
-        TensorStream::Utils.prepend(self)
-      end
-
-      # `case` takes only a Hash, with its options among the pairs.
-      # @api private
-      module Cases
-        def case(pairs = nil, **options)
-          listed = pairs.is_a?(Array) ? pairs.each_with_object({}.compare_by_identity) { |(test, branch), all| all[test] ||= branch } : pairs
-          super((listed || {}).merge(options.compact))
-        end
-
-        TensorStream::Ops.prepend(self)
-      end
-
-      TensorStream.extend(self)
     end
   end
 end

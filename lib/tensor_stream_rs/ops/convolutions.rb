@@ -8,18 +8,6 @@ module TensorStreamRs
     # "VALID" or `[[0, 0], [top, bottom], [left, right], [0, 0]]`. With `data_format: "NCHW"`, lists of four follow
     # that order.
     module Convolutions
-      # TensorStream's convolution, with dilations and explicit padding.
-      # @param filter [TensorStream::Tensor] of shape [height, width, in_channels, out_channels]
-      # @return [TensorStream::Tensor]
-      def conv2d(input, filter, strides, padding, dilations: nil, data_format: "NHWC", name: nil)
-        plain = dilations.nil? && data_format == "NHWC" && %w[SAME VALID].include?(padding) && strides.is_a?(Array) && strides.size == 4
-        return super(input, filter, strides, padding, name: name) if plain
-
-        Composite.build(:conv2d, name) do |check|
-          Convolutions.build(:conv2d, check, input, filter, data_format, strides: strides, padding: padding, dilations: dilations)
-        end
-      end
-
       # Convolves each channel with filters of its own.
       # @param filter [TensorStream::Tensor] of shape [height, width, in_channels, multiplier]
       # @return [TensorStream::Tensor] with `in_channels * multiplier` channels
@@ -53,7 +41,7 @@ module TensorStreamRs
         end
       end
 
-      # The transpose of {#conv2d}, which scales images up.
+      # The transpose of `conv2d`, which scales images up.
       # @param filter [TensorStream::Tensor] of shape [height, width, out_channels, in_channels]
       # @param output_shape [Array, TensorStream::Tensor] the result's shape
       # @return [TensorStream::Tensor]
@@ -118,8 +106,6 @@ module TensorStreamRs
           [(op(of_input, shape(x), grad, upstream, **settings(node)) if needed[0]), nil, (op(forward, x, grad, **settings(node)) if needed[2])]
         end
       end
-
-      TensorStream::NN.singleton_class.prepend(self)
     end
   end
 end

@@ -21,8 +21,6 @@ module TensorStreamRs
           end
         end
       end
-
-      TensorStream.extend(self)
     end
   end
 end

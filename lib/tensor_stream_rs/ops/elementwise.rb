@@ -125,47 +125,6 @@ module TensorStreamRs
         alike = types.all? { |type| Inference::Types.float?(type) } || types.all? { |type| Inference::Types.integer?(type) }
         alike ? [cast(grad, types[1])] : []
       end
-
-      # `cast` does nothing when its input declares the wanted type, though it may hold another.
-      # @api private
-      module SkippedCasts
-        def cast(input, dtype, name: nil)
-          type = HalfPrecision.cast_type(dtype)
-          Literals.loose?(input) ? _op(:cast, input, data_type: type, name: name) : super(input, type, name: name)
-        end
-
-        TensorStream::Ops.prepend(self)
-      end
-
-      # Logic on booleans, and on the bits of integers.
-      # @api private
-      module Operators
-        def &(other) = Operators.build(:&, self, other, :logical_and, :bitwise_and)
-
-        def |(other) = Operators.build(:|, self, other, :logical_or, :bitwise_or)
-
-        def ^(other) = Operators.build(:^, self, other, :not_equal, :bitwise_xor)
-
-        def ~
-          range = Literals::RANGES[Inference::Types.canonical(data_type)]
-          return TF.logical_not(self) unless range
-
-          self ^ (range.min.zero? ? range.max : -1)
-        end
-
-        def self.build(operator, left, right, logical, bitwise)
-          check = Arguments.new(operator)
-          if Inference::Types.integer?(left.data_type)
-            return TF._op(bitwise, left, check.integer(Literals.beside(left, right), "each operand"))
-          end
-
-          TF._op(logical, check.boolean(left, "each operand"), check.boolean(right, "each operand"))
-        end
-
-        TensorStream::Tensor.include(self)
-      end
-
-      TensorStream.extend(self)
     end
   end
 end

@@ -78,8 +78,6 @@ module TensorStreamRs
         end
         outputs.pack(back_prop ? stacks : stacks.map { |stack| TensorStream.stop_gradient(stack) }, axis: 1)
       end
-
-      TensorStream.extend(self)
     end
   end
 end

@@ -40,16 +40,6 @@ module TensorStreamRs
       Inference.define(:bias_add_grad) { |op| [op.dims?(0)&.at((op.options[:data_format] == "NCHW") ? 1 : -1)] }
       Gradients.define(:bias_add) { |node, grad, needed| [grad, (op(:bias_add_grad, grad, **settings(node)) if needed[1])] }
       Gradients.define(:bias_add_grad) { |node, grad| [op(:bias_add, zeros_like(node.inputs[0]), grad, **settings(node))] }
-
-      # A literal bias takes the value's type, and a provisional shape is no reason to refuse the value.
-      module Biases
-        def bias_add(value, bias, **options)
-          bias = Literals.beside(value, bias) if value.is_a?(TensorStream::Tensor)
-          Inference::ProvisionalShape.hidden { super(value, bias, **options) }
-        end
-
-        TensorStream::NN.singleton_class.prepend(self)
-      end
     end
   end
 end

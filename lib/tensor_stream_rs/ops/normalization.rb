@@ -98,18 +98,6 @@ module TensorStreamRs
         length = check.ranked(vector, 1..1, role).shape.shape&.first
         (length && width && length != width) ? check.refuse("#{role} has length #{length}, but a row has #{width}") : vector
       end
-
-      # TensorStream's `l2_normalize` computes in float16 throughout, where squares overflow.
-      # @api private
-      module HalfNorm
-        def l2_normalize(x, epsilon: 1e-12, **options)
-          HalfPrecision.compute(x, epsilon) { |input, least| super(input, epsilon: least, **options) }
-        end
-
-        TensorStream::Maths::MathFunctions.prepend(self)
-      end
-
-      TensorStream::NN.extend(self)
     end
   end
 end

@@ -45,8 +45,6 @@ module TensorStreamRs
         }
         window.slide(yield(check), name) { |images, label| TensorStream._op(operation, images, **options, name: label) }
       end
-
-      TensorStream::NN.extend(self)
     end
   end
 end

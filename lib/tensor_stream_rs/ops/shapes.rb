@@ -87,38 +87,6 @@ module TensorStreamRs
         start = output(op(:transpose, cast(margins, :int32), [1, 0]), 0)
         [op(:strided_slice, grad, start, add(start, shape(x)), ones_like(start))]
       end
-
-      # TensorStream pads only with zeros.
-      module Padding
-        def pad(tensor, paddings, mode: "CONSTANT", name: nil, constant_values: 0)
-          return super(tensor, paddings, mode:, name:) if constant_values.eql?(0) || !mode.to_s.casecmp?("CONSTANT")
-
-          Composite.build(:pad, name) do |check|
-            input = check.tensor(tensor)
-            filler = check.ranked(check.tensor(Literals.beside(input, constant_values), "constant_values"), 0..0, "constant_values")
-            inside = _op(:pad, TF.ones(_op(:shape, input), dtype: :int32), paddings) > 0
-            _op(:where, inside, _op(:pad, input, paddings), filler)
-          end
-        end
-
-        TensorStream::Ops.prepend(self)
-      end
-
-      # TensorStream folds a known shape into a constant. A provisional one may yet change, so it is hidden meanwhile.
-      module Folding
-        def shape(input, **options)
-          input = TensorStream.convert_to_tensor(input) unless input.is_a?(Array) && input.flatten.none?(TensorStream::Tensor)
-          Inference::ProvisionalShape.hidden { super(input, **options) }
-        end
-
-        def shape_n(inputs, **options)
-          Inference::ProvisionalShape.hidden { super(inputs.map { |input| TensorStream.convert_to_tensor(input) }, **options) }
-        end
-
-        def rank(*arguments, **options) = Inference::ProvisionalShape.hidden { super(*arguments, **options) }
-
-        TensorStream::Ops.prepend(self)
-      end
     end
   end
 end

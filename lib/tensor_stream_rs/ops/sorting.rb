@@ -54,8 +54,6 @@ module TensorStreamRs
         columns = reshape(output(node, 1), [size(row_starts), length(grad, -1)])
         [scatter_elements(reshape_like(grad, columns), add(columns, row_starts), x)]
       end
-
-      TensorStream.extend(self)
     end
   end
 end

@@ -6,9 +6,6 @@ module TensorStreamRs
   # keeps every plan.
   # @api private
   module AdjustableConstant
-    # @return [Native::Variable, nil] where the engine reads this node's value, if it was made adjustable
-    attr_accessor :adjustable_value
-
     # Makes `node` a scalar constant of that value. Only the first call for a node drops the graph's plans.
     # @param value [Float]
     def self.set(node, value, type)
@@ -46,7 +43,5 @@ module TensorStreamRs
       Inference.refresh(node)
     end
     private_class_method :redefine
-
-    TensorStream::Operation.include(self)
   end
 end

@@ -15,11 +15,5 @@ module TensorStreamRs
       tensors = operands.grep(TensorStream::Tensor)
       (tensors.any? && tensors.all? { |tensor| half?(tensor) }) ? TensorStream.cast(result, :float16) : result
     end
-
-    # Within the block, a cast to float16 gives float32.
-    def self.without_rounding(&) = FiberLocal.with(:tensor_stream_rs_without_rounding, true, &)
-
-    # The type that a cast to `type` gives.
-    def self.cast_type(type) = (type == :float16 && Thread.current[:tensor_stream_rs_without_rounding]) ? :float32 : type
   end
 end

@@ -11,6 +11,7 @@ File.define_singleton_method(:exists?) { |path| File.exist?(path) } if missing
 verbose, $VERBOSE = $VERBOSE, nil
 begin
   require "tensor_stream"
+  require "tensor_stream/utils/freezer"
 ensure
   $VERBOSE = verbose
   File.singleton_class.remove_method(:exists?) if missing

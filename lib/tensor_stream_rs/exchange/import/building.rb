@@ -10,7 +10,7 @@ module TensorStreamRs
       def op(name, *inputs, **options)
         computed = options.select { |_, value| value.is_a?(Value) }
         apply(*inputs, *computed.values) do |*nodes|
-          Inference::Contradictions.ignored do
+          BuildContext.with(check_shapes: false) do
             TensorStream._op(name, *nodes.first(inputs.size), **options, **computed.keys.zip(nodes.drop(inputs.size)).to_h)
           end
         end

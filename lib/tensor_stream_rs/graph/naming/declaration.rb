@@ -1,12 +1,10 @@
 # frozen_string_literal: true
 
-module TensorStream
-  # As a scope's `reuse:`, shares the variables that exist and makes the others.
-  AUTO_REUSE = :auto_reuse
-end
-
 module TensorStreamRs
   module Naming
+    # As a scope's `reuse:`, shares the variables that exist and makes the others. It is `TensorStream::AUTO_REUSE`.
+    AUTO_REUSE = :auto_reuse
+
     # Makes and finds the variables of one variable scope, in the default graph.
     class Declaration
       def initialize(scope)
@@ -45,7 +43,7 @@ module TensorStreamRs
       private
 
       def check_reuse(name, variable)
-        return if @scope.reuse == TensorStream::AUTO_REUSE
+        return if @scope.reuse == AUTO_REUSE
 
         if variable && !@scope.reuse
           raise TensorStream::ValueError, "variable #{name} already exists, and reuse is off. " \

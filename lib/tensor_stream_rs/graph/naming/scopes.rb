@@ -5,8 +5,6 @@ module TensorStreamRs
     # Opens one graph's variable scopes. A scope lies inside the blocks around it. One that was opened with no block
     # stays current, as nothing closes it, but later scopes do not lie inside it.
     class Scopes
-      OPEN = :tensor_stream_rs_open_scope
-
       # The String that a scope's block gets also answers as TensorFlow's scope does.
       module Handle
         def name = itself
@@ -36,7 +34,7 @@ module TensorStreamRs
         name ||= default_name && unused_name(current, default_name)
         current.register_name(name || "")
 
-        outer = Thread.current[OPEN] || stack.first
+        outer = BuildContext.current.variable_scope || stack.first
         path = entered ? Naming.join(entered.name) : Naming.join(outer.name, name)
         scope = TensorStream::VariableScope.new(name: (path unless path.empty?), reuse:, initializer:)
         scope.nest([entered, outer].compact, name, series)
@@ -59,7 +57,7 @@ module TensorStreamRs
       def stack = Thread.current[:tensor_stream_variable_scope]
 
       def inside(scope, &block)
-        FiberLocal.with(OPEN, scope) { @graph.name_scope(scope.innermost_name) { block.call } }
+        BuildContext.with(variable_scope: scope) { @graph.name_scope(scope.innermost_name) { block.call } }
       ensure
         stack.pop
       end

@@ -113,8 +113,6 @@ module TensorStreamRs
         sizes = groups.map { |axes| axes.map { |axis| shape[axis] }.reduce(:*) || 1 }
         [TF.reshape((groups.flatten == groups.flatten.sort) ? operand : TF.transpose(operand, groups.flatten), sizes), free.map { |axis| shape[axis] }]
       end
-
-      TensorStream.extend(self)
     end
   end
 end

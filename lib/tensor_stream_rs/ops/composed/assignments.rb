@@ -69,8 +69,6 @@ module TensorStreamRs
           TF._op(rate.positive? ? :assign_sub : :assign_add, change, var_name: ref.name, data_type: ref.data_type)
         end
       end
-
-      TensorStream.extend(self)
     end
   end
 end

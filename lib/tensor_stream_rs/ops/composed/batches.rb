@@ -18,27 +18,6 @@ module TensorStreamRs
         end
         TF.gather_nd(source, TF.concat([*outer, positions], -1))
       end
-
-      # TensorStream's `gather` has no `batch_dims`.
-      module Gather
-        def gather(params, indices, axis: nil, batch_dims: 0, name: nil, **options)
-          return super(params, indices, axis: axis || 0, name:, **options) if batch_dims.eql?(0)
-
-          Composite.build(:gather, name) do |check|
-            source, positions = check.tensor(params, "params"), check.integer(indices, "indices")
-            rank, index_rank = check.rank(source, "params"), check.rank(positions, "indices")
-            batch = check.position(batch_dims, batch_dims.negative? ? positions : source)
-            along = check.position(axis || batch, source)
-            check.refuse("batch_dims #{batch_dims} cannot exceed the axis, #{along}") if batch > along
-            source = TF.transpose(source, [*0...batch, along, *batch...along, *along + 1...rank]) if along > batch
-            picked = Batches.gather_nd(check, source, TF.expand_dims(positions, -1), batch)
-            between = index_rank + along - batch
-            (along > batch) ? TF.transpose(picked, [*0...batch, *index_rank...between, *batch...index_rank, *between...picked.shape.ndims]) : picked
-          end
-        end
-
-        TensorStream::Ops.prepend(self)
-      end
     end
   end
 end

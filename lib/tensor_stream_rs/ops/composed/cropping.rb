@@ -90,8 +90,6 @@ module TensorStreamRs
           TF._op(:where, draws < 0.5, TF.reverse(input, axis), input)
         end
       end
-
-      TensorStream::Images.extend(self)
     end
   end
 end

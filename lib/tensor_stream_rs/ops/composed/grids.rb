@@ -29,8 +29,6 @@ module TensorStreamRs
           end
         end
       end
-
-      TensorStream.extend(self)
     end
   end
 end

@@ -71,8 +71,6 @@ module TensorStreamRs
         fan_in, fan_out = field.reduce(inputs, :*).to_f, field.reduce(outputs, :*).to_f
         {fan_in:, fan_out:, fan_avg: (fan_in + fan_out) / 2.0}
       end
-
-      TensorStream.extend(self)
     end
   end
 end

@@ -12,8 +12,8 @@ module TensorStreamRs
         Composite.build(:weighted_cross_entropy_with_logits, name) do |check|
           HalfPrecision.compute(check.float(logits, "logits"), labels, pos_weight) do |scores, given, weight|
             targets = check.float(given, "labels", like: scores)
-            unless Softmax::LabelShapes.settled?(targets, scores.shape.shape)
-              targets = Softmax::LabelShapes.checked(targets, _op(:shape, scores))
+            unless LabelShapes.settled?(targets, scores.shape.shape)
+              targets = LabelShapes.checked(targets, _op(:shape, scores))
             end
             (1 - targets) * _op(:softplus, scores) + check.float(weight, "pos_weight", like: scores) * targets * _op(:softplus, -scores)
           end
@@ -90,8 +90,6 @@ module TensorStreamRs
         end
         [TF.reduce_sum(TF.expand_dims(inputs, 1) * true_weights, 2) + true_biases - true_log, noise]
       end
-
-      TensorStream::NN.extend(self)
     end
   end
 end

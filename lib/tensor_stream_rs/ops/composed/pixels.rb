@@ -53,8 +53,6 @@ module TensorStreamRs
       # One image or a batch.
       # @api private
       def self.checked(check, images) = check.ranked(check.numeric(images, "the image"), 3..4, "the image")
-
-      TensorStream::Images.extend(self)
     end
   end
 end

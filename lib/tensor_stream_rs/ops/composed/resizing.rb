@@ -50,8 +50,6 @@ module TensorStreamRs
         lengths = TF.cast(sides, :float32)
         TF.cast(TF.round(lengths * TF.reduce_min(TF.cast(bounds, :float32) / lengths)), :int32)
       end
-
-      TensorStream::Images.extend(self)
     end
   end
 end

@@ -55,19 +55,6 @@ module TensorStreamRs
           end
         end
       end
-
-      # `get_tensor_by_name` now finds any variable that is named global_step, which would make `create_global_step` refuse.
-      # @api private
-      module MarkedStep
-        def get_global_step(graph = nil)
-          graph ||= TF.get_default_graph
-          graph.get_collection(TensorStream::GraphKeys::GLOBAL_STEP)&.first || graph.get_node("global_step:0")
-        end
-
-        TensorStream::Train::Utils.prepend(self)
-      end
-
-      TensorStream::Trainer.extend(self)
     end
   end
 end

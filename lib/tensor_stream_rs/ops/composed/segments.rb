@@ -94,8 +94,6 @@ module TensorStreamRs
       # One more than the largest id, or 0 if there is none.
       # @api private
       def self.count(ids) = TF.reduce_max(TF.concat([[-1], TF.reshape(TF.cast(ids, :int32), [-1])], 0)) + 1
-
-      TensorStream.extend(self)
     end
   end
 end

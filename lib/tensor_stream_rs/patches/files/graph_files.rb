@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require "tensor_stream/utils/freezer"
-
 module TensorStreamRs
   module Patches
     # `YamlLoader` fails on Ruby 3.1, loses variables' shapes and initial values, and wires a graph to the wrong

@@ -16,21 +16,22 @@ module TensorStreamRs
 
       def random = RandomFunctions
 
-      # {Signatures} fills these two.
+      # {Bindings} fills these two.
       module Linalg
       end
 
       module RandomFunctions
       end
+    end
 
-      TensorStream.extend(self)
+    # `TensorStream.layers` is this gem's {Layers}.
+    module LayersName
+      def layers = Layers
     end
 
     # `trainable_variables` takes no scope.
     module ScopedTrainables
       def trainable_variables(scope = nil) = get_collection(TensorStream::GraphKeys::TRAINABLE_VARIABLES, scope)
-
-      TensorStream::Utils.prepend(self)
     end
   end
 end

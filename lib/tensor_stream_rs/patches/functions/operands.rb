@@ -31,8 +31,6 @@ module TensorStreamRs
 
       def ==(other) = super(OperandLiterals.widen([self, other]).last)
 
-      TensorStream::TensorMixins.prepend(self)
-
       # Gives literals the type of a partner that a default type would round or widen.
       def self.widen(operands)
         return operands unless operands.is_a?(Array)
@@ -50,8 +48,6 @@ module TensorStreamRs
           check_data_types(*operands)
           operands.map { |operand| Literals.beside(partner, operand) }
         end
-
-        TensorStream::Utils.prepend(self)
       end
 
       # Those of them whose results can outgrow their operands.
@@ -71,8 +67,6 @@ module TensorStreamRs
         end
 
         def self.term(partner, operand) = Literals.outgrows?(partner, operand) ? Literals.term(partner, operand) : operand
-
-        TensorStream::Ops.prepend(self)
       end
 
       # The functions that do not convert.
@@ -103,8 +97,6 @@ module TensorStreamRs
         def where(condition, true_t = nil, false_t = nil, name: nil)
           super(condition, *OperandLiterals.widen([true_t, false_t]), name: name)
         end
-
-        TensorStream::Ops.prepend(self)
       end
     end
 
@@ -114,17 +106,12 @@ module TensorStreamRs
       # @return [Array(TensorStream::Tensor, TensorStream::Tensor)] `number` as a tensor, and this one
       def coerce(number) = [Literals.beside(self, number, exact: true), self]
 
-      TensorStream::Tensor.prepend(self)
-
       # TensorStream always defines this one.
       module Arrays
         def /(other)
           meets_floats = other.is_a?(TensorStream::Tensor) && Inference::Types.float?(other.data_type)
           (meets_floats ? Literals.beside(other, self) : TensorStream.convert_to_tensor(self)) / other
         end
-
-        Array.remove_method(:/)
-        Array.include(self)
       end
 
       # For `op_patch`, whether it is loaded yet or not. Every sum in the process then passes through here,
@@ -141,9 +128,6 @@ module TensorStreamRs
         def **(other) = other.is_a?(TensorStream::Tensor) ? Literals.term(other, self)**other : _tensor_stream_pow_orig(other)
 
         def /(other) = other.is_a?(TensorStream::Tensor) ? Literals.beside(other, self, exact: true) / other : _tensor_stream_div_orig(other)
-
-        TensorStream.const_set(:OpPatch, Module.new) unless TensorStream.const_defined?(:OpPatch, false)
-        TensorStream::OpPatch.prepend(self)
       end
     end
   end

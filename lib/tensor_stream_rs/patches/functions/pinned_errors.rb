@@ -9,8 +9,6 @@ module TensorStreamRs
       module FloatDivision
         def /(other) = (is_a?(Float) && other.is_a?(TensorStream::Tensor)) ? self * other : super
       end
-
-      ReflectedOperators::Patched.prepend(FloatDivision) if ENV["TENSOR_STREAM_PINNED_ERRORS"] == "1"
     end
   end
 end

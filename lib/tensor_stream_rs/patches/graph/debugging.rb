@@ -10,8 +10,6 @@ module TensorStreamRs
         self
       end
 
-      TensorStream::Tensor.prepend(self)
-
       # An op gives its value when it is asked for it.
       module Eager
         def value = eager? ? run : super
@@ -25,8 +23,6 @@ module TensorStreamRs
         private
 
         def eager? = graph.executing_eagerly? && !options[:frame]
-
-        TensorStream::Operation.prepend(self)
       end
 
       # A check runs where its reader does, and a loop's own inputs keep their places.
@@ -46,8 +42,6 @@ module TensorStreamRs
             end
           end
         end
-
-        TensorStream::Debugging.prepend(self)
       end
     end
   end

@@ -10,8 +10,6 @@ module TensorStreamRs
         problem = Inference::Contradictions.of(node)
         problem ? raise(TensorStream::ValueError, NodeErrors.locate(node, problem)) : result
       end
-
-      TensorStream::OpHelper.prepend(self)
     end
   end
 end

@@ -2,14 +2,17 @@
 
 module TensorStreamRs
   module Patches
-    # TensorStream lacks int8, and `Types` has no name for the 64-bit integers.
+    # `Types` has no names for these.
+    module TypeNames
+      def int8 = :int8
+
+      def int64 = :int64
+
+      def uint64 = :uint64
+    end
+
+    # `cast_dtype` lacks int8.
     module MissingTypes
-      %i[INTEGER_TYPES NUMERIC_TYPES].each do |list|
-        TensorStream::Ops.const_set(list, (TensorStream::Ops.send(:remove_const, list) + [:int8]).freeze)
-      end
-
-      %i[int8 int64 uint64].each { |type| TensorStream::Types.define_singleton_method(type) { type } }
-
       # A row that has the right class already is copied, not converted one element at a time.
       def cast_dtype(value, dtype)
         row = value.is_a?(Array) && dtype.is_a?(Symbol)
@@ -20,8 +23,6 @@ module TensorStreamRs
         name = dtype.is_a?(Hash) ? dtype[:dtype] : dtype
         super(value, (name == :int8) ? :int16 : dtype)
       end
-
-      TensorStream::Tensor.singleton_class.prepend(self)
     end
 
     # The type checks raise a bare RuntimeError, and would refuse programs that relied on a type now corrected.
@@ -37,8 +38,14 @@ module TensorStreamRs
         loose, strict = operands.partition { |operand| Literals.loose?(operand) }
         super(*strict) || super(*loose.first(1))
       end
+    end
 
-      TensorStream::Utils.prepend(self)
+    # A stitch skips type inference, and takes the type of its first part alone.
+    module StitchTypes
+      def initialize(*_arguments)
+        super
+        @data_type = Inference.type(self) || @data_type
+      end
     end
   end
 end

@@ -1,21 +1,20 @@
 # frozen_string_literal: true
 
 module TensorStreamRs
-  # Each evaluator has a store of its own, which never frees a graph's values. Give them one that the graph owns.
-  # @api private
-  module VariableStorage
-    def exists?(graph, name) = Variables.of(graph).key?(name)
+  module Patches
+    # Each evaluator has a store of its own, which never frees a graph's values. Give them one that the graph owns.
+    module VariableStorage
+      def exists?(graph, name) = Variables.of(graph).key?(name)
 
-    def read_value(graph, name) = Variables.of(graph).read(name)
+      def read_value(graph, name) = Variables.of(graph).read(name)
 
-    def assign_value(graph, name, value) = Variables.of(graph).write(name, value)
-    alias_method :create_variable, :assign_value
+      def assign_value(graph, name, value) = Variables.of(graph).write(name, value)
+      alias_method :create_variable, :assign_value
 
-    def clear_variables(graph) = Variables.of(graph).clear
+      def clear_variables(graph) = Variables.of(graph).clear
 
-    # The values that were assigned before this gem was loaded.
-    def release_earlier_values(graph) = @variables.delete(graph.object_id).to_h # standard:disable Lint/HashCompareByIdentity
-
-    TensorStream::RubyStorageManager.prepend(self)
+      # The values that were assigned before this gem was loaded.
+      def release_earlier_values(graph) = @variables.delete(graph.object_id).to_h # standard:disable Lint/HashCompareByIdentity
+    end
   end
 end

@@ -66,11 +66,6 @@ module TensorStreamRs
         super
         @rate_nodes = nil
       end
-
-      TensorStream::Train::MomentumOptimizer.attr_accessor :learning_rate
-      %i[Adadelta Adagrad Adam GradientDescent Momentum RMSProp].each do |kind|
-        TensorStream::Train.const_get(:"#{kind}Optimizer").prepend(self)
-      end
     end
   end
 end

@@ -21,10 +21,8 @@ module TensorStreamRs
 
         pairs = Optimization.without_integers(pairs)
         wide = pairs.any? { |_gradient, variable| variable.data_type == :float64 }
-        Literals.with_float_type(wide ? :float64 : :float32) { super(pairs, global_step:, name:) }
+        BuildContext.with(float_type: wide ? :float64 : :float32) { super(pairs, global_step:, name:) }
       end
-
-      TensorStream::Train::Optimizer.prepend(self)
     end
 
     # Two optimizers share any slots that get one name, and one optimizer gives a reused variable slots for each use.
@@ -47,24 +45,20 @@ module TensorStreamRs
       def declare_slot(primary, name, dtype:, initializer:, shape:)
         scope = get_variable_scope
         own_scope = TensorStream::VariableScope.new(name: scope.innermost_name, initializer: scope.initializer)
-        Ops::State::Declarations.declare(own_scope, name, dtype:, initializer:, shape:, trainable: false, name_scope: scope.name).tap do |slot|
+        VariableDeclarations.declare(own_scope, name, dtype:, initializer:, shape:, trainable: false, name_scope: scope.name).tap do |slot|
           numbered_in, stem = scope.series
           next unless stem && name.to_s.empty?
 
           slot.graph.variable_names.former_slots.add(slot.name, primary, self, [numbered_in, stem.delete_prefix("#{primary.op.name}/")])
         end
       end
-
-      TensorStream::Train::Optimizer.prepend(self)
     end
 
     # Each optimizer casts its settings to the variable's type, and in float16 an epsilon becomes 0.
     module HalfSettings
       protected
 
-      def apply_dense(grad, var) = HalfPrecision.without_rounding { super(grad, var) }
-
-      %i[GradientDescent Momentum Adagrad Adadelta RMSProp].each { |name| TensorStream::Train.const_get(:"#{name}Optimizer").prepend(self) }
+      def apply_dense(grad, var) = BuildContext.with(half_cast_type: :float32) { super(grad, var) }
     end
 
     # Adam takes `lazy: true`, and like the others keeps its settings out of float16.
@@ -78,14 +72,12 @@ module TensorStreamRs
       protected
 
       def apply_dense(grad, var)
-        update = HalfPrecision.without_rounding { super(grad, var) }
+        update = BuildContext.with(half_cast_type: :float32) { super(grad, var) }
         return update unless @lazy && Optimization.gathered?(var)
 
         update.options[:lazy] = true
         Ops::Composite.mark(update, :lazy_adam, nil)
       end
-
-      TensorStream::Train::AdamOptimizer.prepend(self)
     end
 
     # A float16 learning rate decays in float16, where the step count overflows.
@@ -93,8 +85,6 @@ module TensorStreamRs
       def exponential_decay(learning_rate, *schedule, **options)
         HalfPrecision.compute(learning_rate) { |rate| super(rate, *schedule, **options) }
       end
-
-      TensorStream::Train::LearningRateDecay.prepend(self)
     end
   end
 end

@@ -2,18 +2,25 @@
 
 module TensorStreamRs
   module Patches
-    # Each of these would inspect every node of its graph, and so would any NoMethodError about it.
-    module Descriptions
-      {
-        TensorStream::Graph => ->(graph) { "#{graph.node_keys.size} nodes, #{graph.get_collection(TensorStream::GraphKeys::GLOBAL_VARIABLES).size} variables" },
-        TensorStream::Session => ->(session) { [*session.evaluator_names, *("closed" if session.closed?)].join(", ") },
-        TensorStream::Train::Optimizer => lambda do |optimizer|
-          [optimizer.name, *optimizer.instance_variable_get(:@learning_rate)&.then { |rate| "learning rate #{rate}" }].join(", ")
-        end,
-        TensorStream::Train::Saver => ->(saver) { "#{saver.variable_names.size} variables" },
-        TensorStream::VariableScope => ->(scope) { scope.name.to_s.inspect },
-        TensorStream::Initializer => ->(_) { "initializer" }
-      }.each { |owner, summary| owner.define_method(:inspect) { "#<#{self.class} #{summary.call(self)}>" } } # steep:ignore NoMethod
+    # Ruby's own `inspect` of these objects would print every node of a graph, as would any NoMethodError about one.
+    module Inspection
+      def inspect = "#<#{self.class} #{Inspection.summary(self)}>"
+
+      def self.summary(object)
+        case object
+        when TensorStream::Graph
+          variables = object.get_collection(TensorStream::GraphKeys::GLOBAL_VARIABLES)
+          "#{object.node_keys.size} nodes, #{variables.size} variables"
+        when TensorStream::Session
+          [*object.evaluator_names, *("closed" if object.closed?)].join(", ")
+        when TensorStream::Train::Optimizer
+          rate = object.instance_variable_get(:@learning_rate)
+          [object.name, *("learning rate #{rate}" if rate)].join(", ")
+        when TensorStream::Train::Saver then "#{object.variable_names.size} variables"
+        when TensorStream::VariableScope then object.name.to_s.inspect
+        else "initializer"
+        end
+      end
     end
 
     # `to_math` leaves out constants, placeholders, variables and most functions, and spells out every path upstream.
@@ -47,9 +54,6 @@ module TensorStreamRs
         small = node.operation == :const && !name_only && node.shape.num_elements&.<=(8)
         small ? node.const_value.inspect : (node.options[:var_name] if Traits[node.operation].variable == :read) || node.name
       end
-
-      TensorStream::Tensor.prepend(self)
-      [TensorStream::Operation, TensorStream::Variable].each { |owner| owner.remove_method(:to_math) }
     end
   end
 end
