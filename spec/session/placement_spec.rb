@@ -3,105 +3,173 @@
 RSpec.describe "placement" do
   include Graphs
 
-  def register(name, **options, &) = TensorStream::Evaluator::RubyEvaluator.register_op(name, options, &)
+  def on_ruby(&) = tf.device("/ts:ruby", &)
 
-  around do |example|
-    ops = TensorStream::Evaluator::RubyEvaluator.ops
-    before = ops.dup
-    example.run
-    ops.replace(before)
+  def on_rust(&) = tf.device("/ts:rust", &)
+
+  # Runs the fetch with both evaluators at hand. Returns its value, and the ops that ran in Ruby.
+  def run_traced(fetch, session: started(nil), **options)
+    value = nil
+    ruby_ops = ops_run_in_ruby { value = session.run(fetch, **options) }
+    [value, ruby_ops]
   end
 
-  def in_ruby(fetch, wanted, session = started(nil), **options) = ops_run_in_ruby { expect(session.run(fetch, **options)).to eq(wanted) }
+  [nil, %i[ruby_evaluator rust_evaluator]].each do |evaluators|
+    it "mixes both evaluators in one graph, in a session for #{evaluators.inspect}" do
+      x = tf.placeholder(:float32)
+      squares = on_rust { tf.square(x) }
+      total = on_ruby { tf.reduce_sum(-squares) }
+      magnitude = on_rust { tf.abs(total) }
 
-  it "mixes both evaluators in one graph, whichever comes first" do
-    x = tf.placeholder(:float32)
-    y = tf.device("/ts:rust") { tf.square(x) }
-    y = tf.device("/ts:ruby") { tf.reduce_sum(-y) }
-    y = tf.device("/ts:rust") { tf.abs(y) }
-    [nil, %i[ruby_evaluator rust_evaluator]].each do |names|
-      expect(in_ruby(y, 5.0, tf.session(names), feed_dict: {x => [1.0, 2.0]}) & %i[square negate sum abs]).to eq(%i[negate sum])
+      value, ruby_ops = run_traced(magnitude, session: tf.session(evaluators), feed_dict: {x => [1.0, 2.0]})
+      expect(value).to eq(5.0)
+      expect(ruby_ops & %i[square negate sum abs]).to eq(%i[negate sum])
     end
   end
 
   it "takes /cpu:0 for the first evaluator" do
-    expect(in_ruby(tf.device("/cpu:0") { c(1) + 1 }, 2)).to be_empty
+    value, ruby_ops = run_traced(tf.device("/cpu:0") { c(1) + 1 })
+
+    expect(value).to eq(2)
+    expect(ruby_ops).to be_empty
   end
 
   it "trains a variable from Ruby" do
     v = tf.variable([2.0])
-    step = tf.device("/ts:ruby") { tf::Train::AdamOptimizer.new(0.5).minimize(v * v) }
-    session = started(nil)
-    expect(ops_run_in_ruby { session.run(step) }).to include(:apply_adam)
-    expect(session.run(v)).to be_values([1.5])
+    step = on_ruby { tf::Train::AdamOptimizer.new(0.5).minimize(v * v) }
+
+    _, ruby_ops = run_traced(step)
+    expect(ruby_ops).to include(:apply_adam)
+    expect(evaluate(v)).to be_values([1.5])
   end
 
   it "lets a native read see an assignment made in Ruby" do
     v = tf.variable(1.0)
-    expect(in_ruby([tf.device("/ts:ruby") { v.assign(4.0) }, v * 2.0], [4.0, 8.0])).to eq([:assign])
+
+    values, ruby_ops = run_traced({assigned: on_ruby { v.assign(4.0) }, doubled: v * 2.0})
+    expect(values).to eq(assigned: 4.0, doubled: 8.0)
+    expect(ruby_ops).to eq([:assign])
   end
 
   it "keeps the types of values that pass through Ruby", numerics: :tensorflow do
-    x = tf.device("/ts:ruby") { tf.reshape(c([200], dtype: :uint8), []) }
-    in_ruby([x + x, tf.device("/ts:ruby") { tf.split(c([[1, 2]]), 2, axis: 1) }[1] * 2], [144, [[4]]])
+    byte = on_ruby { tf.reshape(c([200], dtype: :uint8), []) }
+    _, column = on_ruby { tf.split(c([[1, 2]]), 2, axis: 1) }
+
+    expect(evaluate(byte + byte)).to eq(400 % 256)
+    expect(evaluate(column * 2)).to eql([[4]])
   end
 
-  it "runs a user's op in Ruby, once, between native parts" do
-    register(:reversed) { |_context, node, (values)| values.reverse.first(node.options[:count]) }
-    y = op(:reversed, c([1.0, 2.0, 3.0]) * 2.0, count: 2)
-    expect(in_ruby([y + 1.0, tf.size(y)], [[7.0, 5.0], 2])).to eq([:reversed])
+  it "refuses an op that no evaluator has, and then works" do
+    expect { evaluate(op(:nothing, c(1))) }.to raise_value_error(/no evaluator has this op/)
+    expect(evaluate(c(1) + 1)).to eq(2)
   end
 
-  it "runs a user's op in every run and every iteration, and not in an untaken branch" do
-    calls = 0
-    register(:tick) { calls += 1 }
-    session, tick = tf.session, op(:tick, c(0))
-    expect(Array.new(2) { session.run(tick) }).to eq([1, 2])
-    session.run(tf.cond(c(false), tick, c(0)))
-    expect(session.run(tf.while_loop(->(i) { i < 5 }, ->(i) { [op(:tick, i)] }, [0]))).to eq([5])
-    expect(calls).to eq(5)
+  it "says that an op needs the Rust evaluator" do
+    expect { tf.session(:ruby_evaluator).run(tf.cumsum(c([1]))) }
+      .to raise_value_error(/cumsum needs the Rust evaluator/)
   end
 
-  it "supports a user's op that evaluates its own inputs, or has several outputs" do
-    register(:both, noop: true) do |context, node, inputs|
-      TensorStream::Evaluator::OutputGroup.new(inputs.map { |input| global_eval(node, input, context) }.reverse)
-    end
-    in_ruby(op(:both, c(1) + 1, c(5))[1] * 2, 4)
-  end
+  ["/gpu:0", "/ts:none"].each do |device|
+    it "refuses a node on #{device}, and still runs the rest of the graph" do
+      misplaced = tf.device(device) { c(1) + 1 }
 
-  it "refuses a result of a user's op that no tensor can hold" do
-    register(:words) { |_context, _node, (text)| text.split.tally }
-    expect { op(:words, c("a b a")).eval }.to raise_error(TensorStream::ValueError, /words.*Hash/)
-  end
-
-  it "wraps what a user's op raises" do
-    register(:broken) { raise IOError, "no disk" }
-    node = tf._op(:broken, c(1))
-    expect { node.eval }.to raise_error(TensorStream::Evaluator::EvaluatorExcecutionException, /broken.*no disk.*placement_spec/) do |error|
-      expect([error.tensor.name, error.wrapped_exception]).to match([node.name, an_instance_of(IOError)])
+      expect { evaluate(misplaced) }.to raise_value_error(/device #{device}/)
+      expect(evaluate(c(1) + 1)).to eq(2)
     end
   end
 
-  it "says why a node has no evaluator" do
-    register(:mine) { 1 }
-    {
-      [nil, op(:nothing, c(1))] => /no evaluator has this op/,
-      [:rust_evaluator, op(:mine, c(1))] => /needs the Ruby evaluator/,
-      [:ruby_evaluator, tf.cumsum(c([1]))] => /cumsum needs the Rust evaluator/,
-      [nil, tf.device("/gpu:0") { c(1) + 1 }] => %r{device /gpu:0},
-      [nil, tf.device("/ts:none") { c(1) + 1 }] => %r{device /ts:none}
-    }.each { |(names, node), message| expect { tf.session(names).run(node) }.to raise_error(TensorStream::ValueError, message) }
-    expect(tf.session.run(c(1) + 1)).to eq(2)
-  end
-
-  it "sends a user's op for the Rust evaluator to the Ruby one" do
-    expect { TensorStream::Evaluator::RustEvaluator.register_op(:mine) { 1 } }.to raise_error(TensorStream::NotImplementedError, /RubyEvaluator/)
-  end
-
-  it "lists devices, and logs each node's" do
-    expect(tf.session.list_devices.map(&:evaluator)).to include(TensorStream::Evaluator::RustEvaluator, TensorStream::Evaluator::RubyEvaluator)
+  it "lists devices" do
+    expect(tf.session.list_devices.map(&:evaluator))
+      .to include(TensorStream::Evaluator::RustEvaluator, TensorStream::Evaluator::RubyEvaluator)
     expect(tf.list_local_devices).to include("job:localhost/ts:rust:cpu")
-    y = tf.abs(tf.device("/ts:ruby") { tf.square(c(1), name: "a") }, name: "b")
-    expect { tf.session(log_device_placement: true).run(y) }.to output(/^a : cpu \(ruby\)\nb : cpu \(rust\)$/).to_stdout
+  end
+
+  it "logs each node's device" do
+    y = tf.abs(on_ruby { tf.square(c(1), name: "a") }, name: "b")
+
+    expect { tf.session(log_device_placement: true).run(y) }
+      .to output(/^a : cpu \(ruby\)\nb : cpu \(rust\)$/).to_stdout
+  end
+
+  describe "of a user's op" do
+    def register(name, **options, &) = TensorStream::Evaluator::RubyEvaluator.register_op(name, options, &)
+
+    around do |example|
+      ops = TensorStream::Evaluator::RubyEvaluator.ops
+      shipped = ops.dup
+      example.run
+      ops.replace(shipped)
+    end
+
+    it "runs it in Ruby, once, between native parts" do
+      register(:reversed) { |_context, node, (values)| values.reverse.first(node.options[:count]) }
+      y = op(:reversed, c([1.0, 2.0, 3.0]) * 2.0, count: 2)
+
+      values, ruby_ops = run_traced({shifted: y + 1.0, size: tf.size(y)})
+      expect(values).to eq(shifted: [7.0, 5.0], size: 2)
+      expect(ruby_ops).to eq([:reversed])
+    end
+
+    context "that counts its calls" do
+      let(:calls) { [] }
+      let(:session) { tf.session }
+      let(:tick) { op(:tick, c(0)) }
+
+      before do
+        log = calls
+        register(:tick) { log.push(:call).size }
+      end
+
+      it "runs it in every run" do
+        expect(Array.new(2) { session.run(tick) }).to eq([1, 2])
+      end
+
+      it "runs it in every iteration" do
+        expect(session.run(tf.while_loop(->(i) { i < 5 }, ->(i) { [op(:tick, i)] }, [0]))).to eq([5])
+        expect(calls.size).to eq(5)
+      end
+
+      it "does not run it in an untaken branch" do
+        session.run(tf.cond(c(false), tick, c(0)))
+
+        expect(calls).to be_empty
+      end
+    end
+
+    it "lets it evaluate its own inputs, and have several outputs" do
+      register(:swapped, noop: true) do |context, node, inputs|
+        values = inputs.map { |input| global_eval(node, input, context) }
+        TensorStream::Evaluator::OutputGroup.new(values.reverse)
+      end
+
+      expect(evaluate(op(:swapped, c(1) + 1, c(5))[1] * 2)).to eq(4)
+    end
+
+    it "refuses a result that no tensor can hold" do
+      register(:words) { |_context, _node, (text)| text.split.tally }
+
+      expect { op(:words, c("a b a")).eval }.to raise_value_error(/words.*Hash/)
+    end
+
+    it "wraps what it raises" do
+      register(:broken) { raise IOError, "no disk" }
+      node = tf._op(:broken, c(1))
+
+      expect { node.eval }.to raise_error(Graphs::EXECUTION_ERROR, /broken.*no disk.*placement_spec/) do |error|
+        expect(error.tensor.name).to eq(node.name)
+        expect(error.wrapped_exception).to be_an_instance_of(IOError)
+      end
+    end
+
+    it "says that it needs the Ruby evaluator" do
+      register(:mine) { 1 }
+
+      expect { tf.session(:rust_evaluator).run(op(:mine, c(1))) }.to raise_value_error(/needs the Ruby evaluator/)
+    end
+
+    it "cannot be on the Rust evaluator, which points to the Ruby one" do
+      expect { TensorStream::Evaluator::RustEvaluator.register_op(:mine) { 1 } }
+        .to raise_error(TensorStream::NotImplementedError, /RubyEvaluator/)
+    end
   end
 end
