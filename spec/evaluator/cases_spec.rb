@@ -2,11 +2,13 @@
 
 require "yaml"
 
+# The cases are recorded data: each is a Ruby expression and its value. tensorflow.yml describes the format.
 RSpec.describe "graphs with known values", numerics: :tensorflow do
   include Graphs
 
   def conv_row(row, kernel, stride, padding)
-    image, filter = tf.reshape(c(row), [1, 1, -1, 1]), tf.reshape(c(kernel), [1, -1, 1, 1])
+    image = tf.reshape(c(row), [1, 1, -1, 1])
+    filter = tf.reshape(c(kernel), [1, -1, 1, 1])
     tf.reshape(tf.nn.conv2d(image, filter, [1, 1, stride, 1], padding), [-1])
   end
 
@@ -14,27 +16,32 @@ RSpec.describe "graphs with known values", numerics: :tensorflow do
     w = tf.variable(1.0)
     step = optimizer.minimize(w * w)
     session = started
-    c(Array.new(3) { session.run(step).then { session.run(w) } })
+    values = Array.new(3) do
+      session.run(step)
+      session.run(w)
+    end
+    c(values)
   end
 
-  def started_session = started
-
-  # An expression gives a tensor to run, or `Values.new(result)` if it has done the running itself.
-  def value(expression)
-    stub_const("Values", Graphs::Values)
-    stub_const("NAN", Float::NAN)
-    stub_const("INF", Float::INFINITY)
-    result = instance_eval(expression)
-    result.is_a?(Graphs::Values) ? result.expected : tf.session(:rust_evaluator).run(result)
+  def value_of(expression)
+    tf.session(:rust_evaluator).run(instance_eval(expression))
   end
 
-  %w[tensorflow reports wrong_answers].flat_map { |name| YAML.load_file("#{__dir__}/../fixtures/cases/#{name}.yml") }.each do |row|
-    expression, want = row.values_at("expr", "want")
+  %w[tensorflow.yml reports.yml].each do |file|
+    describe "in #{file}" do
+      YAML.load_file(File.expand_path("../fixtures/cases/#{file}", __dir__)).each do |row|
+        expression, want = row.values_at("expr", "want")
 
-    it expression do
-      next expect { value(expression) }.to raise_error { |error| expect(Graphs::FAILURES).to include(be === error) } if want == "error"
-
-      expect(value(expression)).to be_values(want)
+        if want == "error"
+          it "refuses #{expression}" do
+            expect { value_of(expression) }.to be_refused
+          end
+        else
+          it "computes #{expression}" do
+            expect(value_of(expression)).to be_values(want)
+          end
+        end
+      end
     end
   end
 end

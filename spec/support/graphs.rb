@@ -51,8 +51,8 @@ module Graphs
   end
 
   # Matches a block that raises one of the gem's own errors, and not one of Ruby's, such as NoMethodError.
-  def be_refused
-    raise_error(a_kind_of(TensorStream::TensorStreamError).or(a_kind_of(EXECUTION_ERROR)))
+  def be_refused(message = nil)
+    raise_error(a_kind_of(TensorStream::TensorStreamError).or(a_kind_of(EXECUTION_ERROR)), message)
   end
 
   def raise_value_error(message)
