@@ -76,26 +76,23 @@ RSpec.describe "a nested loop state" do
     expect { thrice([1, 1.5]) { |(a, b)| [a + 1, b] } }.to raise_error(TensorStream::ValueError, /holds nil; to keep an Array's parts/)
   end
 
-  context "that the program treats as the one tensor that its parts stack to" do
-    let(:pair) { [c(1.0), c(2.0)] }
+  it "refuses a body that gives one tensor for an inner Array" do
+    expect { thrice([c(1.0), c(2.0)]) { |both| tf.stack(both) * 2.0 } }
+      .to raise_error(TensorStream::ValueError, /is an Array of 2, but its body gives no Array/)
+  end
 
-    it "still works in the body" do
-      expect(session.run(thrice(pair) { |both| both * 2.0 })).to eq([8.0, 16.0])
-      expect(session.run(thrice(pair) { |both| 1.0 + both })).to eq([4.0, 5.0])
-      expect(session.run(thrice(pair) { |both| tf.reduce_sum(both) - both })).to eq([2.0, 1.0])
-    end
+  it "gives an inner Array back as a plain Array" do
+    swapped = thrice([c(1.0), c(2.0)]) { |(first, second)| [second, first] }
 
-    it "still works after the loop" do
-      swapped = thrice(pair) { |both| [both[1], both[0]] }
+    expect(swapped).to be_an_instance_of(Array)
+    expect(session.run(swapped)).to eq([2.0, 1.0])
+  end
 
-      expect(session.run(swapped, swapped * 2.0, swapped[c(1)], tf.reduce_sum(swapped))).to eq([[2.0, 1.0], [4.0, 2.0], 1.0, 3.0])
-      expect(swapped.eval).to eq([2.0, 1.0])
-      expect(session.run(tf.gradients(swapped, pair))).to eq([1.0, 1.0])
-    end
+  it "keeps apart the scalars that map_fn is given as a matrix, unless they are stacked" do
+    apart = tf.map_fn(->(x) { [[x, x + 1.0]] }, c([2.0, 5.0]))
+    stacked = tf.map_fn(->(x) { tf.stack([[x, x + 1.0]]) }, c([2.0, 5.0]))
 
-    it "still works as a matrix of scalars in map_fn" do
-      expect(session.run(tf.map_fn(->(row) { tf.reduce_sum(row) }, [pair, [c(3.0), 4.0]]))).to eq([3.0, 7.0])
-      expect(session.run(tf.map_fn(->(x) { [[x, 0.0], [0.0, x]] }, c([2.0])))).to eq([[[2.0, 0.0], [0.0, 2.0]]])
-    end
+    expect(session.run(apart)).to eq([[[2.0, 5.0], [3.0, 6.0]]])
+    expect(session.run(stacked)).to eq([[[2.0, 3.0]], [[5.0, 6.0]]])
   end
 end

@@ -75,10 +75,25 @@ RSpec.describe "declared types and literals" do
     expect(nodes.flat_map(&:inputs).map(&:data_type)).to all(be(:float64))
   end
 
-  it "still builds programs that relied on a wrong type" do
+  it "lets integers of two widths meet" do
+    matches = tf.equal(tf.argmax(c([[1.0, 3.0]]), 1), c([1], dtype: :int64))
+
+    expect(run(matches)).to eq([true])
+  end
+
+  it "takes a size for the integer that it is" do
     floats = c([1.0, 3.0, 4.0, 8.0])
-    fetches = [tf.div(floats, tf.size(floats)), tf.sqrt(tf.size(floats)), tf.add(tf.ones([1], dtype: :int32), c(0.5))]
-    expect(run(fetches)).to eq([[0.25, 0.75, 1.0, 2.0], 2.0, [1.5]])
+
+    expect(run(floats / tf.size(floats))).to eq([0.25, 0.75, 1.0, 2.0])
+    expect { tf.div(floats, tf.size(floats)) }.to raise_error(TensorStream::ValueError, /dtypes are different/)
+  end
+
+  it "lets a variable that began as an Array of Integers be used as integers or as floats" do
+    counts = tf.variable([1, 3])
+    run(counts.initializer)
+
+    expect(run(tf.add(counts, c([1, 1])))).to eql([2, 4])
+    expect(run(tf.cast(tf.identity(counts), :float32))).to eql([1.0, 3.0])
   end
 
   it "still refuses operands of different types, and names the line of a wrong one" do

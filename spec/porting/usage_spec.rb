@@ -62,12 +62,16 @@ RSpec.describe "TensorFlow 1's habits" do
     end
   end
 
+  it "takes fetches by their keyword" do
+    expect(tf.session.run(fetches: x * 2, feed_dict: {x => [[1, 2, 3]]})).to eq([[2.0, 4.0, 6.0]])
+  end
+
   describe "a static shape" do
     it "is a list, with dimensions that work as Integers" do
       width = x.shape[1]
       expect([x.shape.to_a, x.get_shape.as_list]).to all(eq([nil, 3]))
       expect([width * 2, 2 + width, width * width, Array.new(width, 0), width.times.to_a, width == 3, "#{width} wide", width.value]).to eq([6, 5, 9, [0, 0, 0], [0, 1, 2], true, "3 wide", 3])
-      expect([Math.sqrt(width + 1), Math.log(width) / Math.log(3), (1...width).to_a, width.shape, width.known?]).to eq([2.0, 1.0, [1, 2], 3, true])
+      expect([Math.sqrt(width + 1), Math.log(width) / Math.log(3), (1...width).to_a]).to eq([2.0, 1.0, [1, 2]])
       expect(tf.session.run(tf.constant(7) / width, width * tf.constant(0.5), tf.constant([5, 6, 7, 8])[width], tf.constant(3) == width)).to eq([2, 1.5, 8, true])
       expect(tf.get_variable("w", [width, 2]).shape.to_a).to eq([3, 2])
     end

@@ -63,9 +63,12 @@ RSpec.describe "what an optimizer trains", numerics: :tensorflow do
       expect { descent.minimize(w * w, grad_loss: c([1.0, 2.0, 3.0])) }.to raise_error(TensorStream::ValueError, /grad_loss has shape \[3\]/)
     end
 
-    it "may still be a list of the variables' gradients" do
-      b = tf.variable(3.0)
-      expect(after(descent.minimize(tf.reduce_sum(w) * b, var_list: [w, b], grad_loss: [c([2.0, 4.0]), c(2.0)]), [w, b])).to eq([[0.0, 0.0], 2.0])
+    it "is never taken for the variables' gradients" do
+      variables = [tf.variable(1.0), tf.variable(3.0)]
+      loss = variables.reduce(:*)
+
+      expect { descent.minimize(loss, var_list: variables, grad_loss: [c(2.0), c(4.0)]) }
+        .to raise_error(TensorStream::ValueError, /grad_loss has shape \[2\]/)
     end
   end
 

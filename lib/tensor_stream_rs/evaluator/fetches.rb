@@ -59,7 +59,7 @@ module TensorStreamRs
 
       # A tensor may be fed only to one of its own type.
       def check_substitute(key, value)
-        return if Inference::Types.same?(key.data_type, value.data_type) || Literals.loose?(value)
+        return if Inference::Types.same?(key.data_type, value.data_type) || IntegerArrays.variable?(value)
 
         raise NodeErrors.about(key.op, :Value, "expected #{key.data_type} values, not #{value.data_type} (in feed_dict)")
       end

@@ -13,9 +13,6 @@ module TensorStreamRs
     # The smallest subnormal, the smallest normal and the largest number.
     MAGNITUDES = {float16: [2.0**-24, 2.0**-14, 65_504.0], float32: [2.0**-149, 2.0**-126, 3.4028235e38]}.freeze
 
-    # Whether `value` is a tensor that programs may have used as another type than it now declares.
-    def self.loose?(value) = value.is_a?(TensorStream::Tensor) && value.op.loosely_typed?
-
     # The narrowest usual type that holds every number in `value`; nil if it holds anything else, or nothing.
     def self.type(value)
       return (INT32.cover?(value) ? :int32 : :int64) if value.is_a?(Integer)
@@ -45,7 +42,7 @@ module TensorStreamRs
         return mark(TensorStream.convert_to_tensor(value, dtype: wanted), misfit(items, wanted))
       end
 
-      fractional = Inference::Types.float?(own) && (exact || loose?(tensor) || fraction?(items))
+      fractional = Inference::Types.float?(own) && (exact || fraction?(items))
       fractional ? TensorStream.convert_to_tensor(value, dtype: own) : whole(value, items.minmax, wanted, tensor.graph.numerics)
     end
 
@@ -54,11 +51,11 @@ module TensorStreamRs
     def self.term(tensor, value)
       return beside(tensor, value) unless outgrows?(tensor, value)
 
-      whole(value, leaves(value).minmax, :int32, tensor.graph.numerics).tap { |constant| constant.op.loosely_typed = true }
+      whole(value, leaves(value).minmax, :int32, tensor.graph.numerics)
     end
 
     def self.outgrows?(tensor, value)
-      tensor.is_a?(TensorStream::Tensor) && NARROW.include?(tensor.data_type) && !loose?(tensor) &&
+      tensor.is_a?(TensorStream::Tensor) && NARROW.include?(tensor.data_type) &&
         Inference::Types.float?(type(value)) && !fraction?(leaves(value))
     end
 
@@ -66,7 +63,7 @@ module TensorStreamRs
     def self.native(value, wanted)
       return TensorStream.convert_to_tensor(value, dtype: wanted) if Inference::Types.float?(wanted)
 
-      TensorStream.convert_to_tensor(value).tap { |constant| constant.op.loosely_typed = true }
+      TensorStream.convert_to_tensor(value)
     end
 
     def self.fraction?(items) = items.any? { |item| !item.real? || !(item % 1).zero? }
@@ -80,7 +77,6 @@ module TensorStreamRs
       needs_floats = holder.nil? || (holder == :uint64 && Inference::Types::SIGNED.include?(Inference::Types.canonical(wanted)))
       type = (needs_floats && numerics == :tensorflow) ? :float64 : holder || :int64
       constant = TensorStream.convert_to_tensor(value, dtype: type)
-      constant.op.loosely_typed = true
       # A number beyond 64 bits can still be compared.
       mark(constant, ("range" unless holder))
     end

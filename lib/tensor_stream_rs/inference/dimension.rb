@@ -33,16 +33,14 @@ module TensorStreamRs
     # @api private
     def ==(other) = value == Dimension.plain(other)
 
+    # Integer's methods, which go to the length.
     module Delegation
-      # TensorStream gives a TensorShape of one Integer, and programs call these on it.
-      as_shape = %i[shape known? fully_defined? compatible_with? assert_compatible_with merge_with]
-      as_shape.each do |name|
-        define_method(name) do |*others|
-          TensorStream::TensorShape.new(value).public_send(name, *others.map { |other| Dimension.plain(other) }) # steep:ignore
+      Integer.public_instance_methods(false).each do |name|
+        define_method(name) do |*arguments, &block|
+          # @type self: Dimension
+          numbers = arguments.map { |other| Dimension.plain(other) || other }
+          to_int.public_send(name, *numbers, &block)
         end
-      end
-      (Integer.public_instance_methods(false) - as_shape).each do |name|
-        define_method(name) { |*arguments, &block| to_int.public_send(name, *arguments.map { |other| Dimension.plain(other) || other }, &block) } # steep:ignore
       end
     end
     include Delegation

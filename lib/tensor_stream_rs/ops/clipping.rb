@@ -38,7 +38,7 @@ module TensorStreamRs
       # Drops the part of each bound that an integer type cannot reach, so that the result keeps the type.
       # @api private
       def self.within_type(input, low, high)
-        range = Literals::RANGES[Inference::Types.canonical(input.data_type)] unless Literals.loose?(input)
+        range = Literals::RANGES[Inference::Types.canonical(input.data_type)]
         return [low, high] unless range
 
         floor = (low.is_a?(Integer) && high.is_a?(Integer) && high >= range.min) ? [low, range.min].max : low

@@ -117,7 +117,7 @@ module TensorStreamRs
         end
       end
 
-      Inference.define(:cast, shape_inputs: 1, own_type: true) { |op| op.dims(0) }
+      Inference.define(:cast, shape_inputs: 1) { |op| op.dims(0) }
 
       # A cast to or from an integer is piecewise constant, unless both sides are integers.
       Gradients.define :cast do |node, grad|

@@ -19,14 +19,13 @@ module TensorStreamRs
         initial = loop_vars.is_a?(Array) ? loop_vars : [loop_vars].compact
         raise TensorStream::ValueError, "while_loop needs at least one loop variable" if initial.empty?
 
-        assembly.with_state(Nest.list(initial), Nest.list(initial, depth: 1)) do |state|
-          finals, _ = assembly.build(initial: state.leaves, limit: maximum_iterations) do |variables, _|
-            condition = cond.call(*state.pack(variables))
-            results = body.call(*state.pack(variables))
-            {condition: condition, results: assembly.leaves(state, results)}
-          end
-          state.pack(back_prop ? finals : finals.map { |final| TensorStream.stop_gradient(final) }).to_a
+        state = Nest.list(initial)
+        finals, _stacks = assembly.build(initial: state.leaves, limit: maximum_iterations) do |variables, _rows|
+          condition = cond.call(*state.pack(variables))
+          results = body.call(*state.pack(variables))
+          {condition:, results: assembly.leaves(state, results)}
         end
+        state.pack(Loops.outputs(finals, back_prop))
       end
 
       # Folds `fn` over the rows of `elems`, and stacks every value that the accumulator takes.
@@ -42,20 +41,25 @@ module TensorStreamRs
       # @return [TensorStream::Tensor, Array<TensorStream::Tensor>] nested as the accumulator is
       def scan(fn, elems, initializer: nil, reverse: false, back_prop: true, name: nil)
         assembly = Assembly.new(name || "scan", fn: fn)
-        inputs = Nest.of_data(elems)
+        inputs = Nest.of(elems)
         sequences = assembly.sequences(inputs.leaves)
         sequences = sequences.map { |rows| _op(:reverse, rows, [0]) } if reverse
-        firsts = sequences.map { |rows| rows[0] } if initializer.nil?
-        sequences = sequences.map { |rows| _op(:strided_slice, rows, [1], [TensorStream.shape(rows)[0]], [1]) } if firsts
-        nested, flat = firsts ? [inputs, inputs] : [Nest.of(initializer), Nest.shallow(initializer)]
-        assembly.with_state(nested, flat) do |state|
-          _, stacks = assembly.build(initial: firsts || state.leaves, sequences: sequences) do |variables, rows|
-            {results: assembly.leaves(state, fn.call(state.pack(variables), inputs.pack(rows))), stacked: :results}
-          end
-          stacks = stacks.zip(firsts, sequences).map { |stack, row, rows| Assembly.prepend_row(stack, row, rows) } if firsts
-          stacks = stacks.map { |stack| _op(:reverse, stack, [0]) } if reverse
-          state.pack(back_prop ? stacks : stacks.map { |stack| TensorStream.stop_gradient(stack) }, axis: 1)
+
+        if initializer.nil?
+          first_rows = sequences.map { |rows| rows[0] }
+          sequences = sequences.map { |rows| _op(:strided_slice, rows, [1], [TensorStream.shape(rows)[0]], [1]) }
         end
+        state = first_rows ? inputs : Nest.of(initializer)
+        _finals, stacks = assembly.build(initial: first_rows || state.leaves, sequences:) do |variables, rows|
+          accumulator = fn.call(state.pack(variables), inputs.pack(rows))
+          {results: assembly.leaves(state, accumulator), stacked: :results}
+        end
+
+        if first_rows
+          stacks = stacks.zip(first_rows, sequences).map { |stack, row, rows| Assembly.prepend_row(stack, row, rows) }
+        end
+        stacks = stacks.map { |stack| _op(:reverse, stack, [0]) } if reverse
+        state.pack(Loops.outputs(stacks, back_prop))
       end
 
       # Applies `fn` to each row of `elems`, and stacks the results.
@@ -69,14 +73,19 @@ module TensorStreamRs
       # @return [TensorStream::Tensor, Array<TensorStream::Tensor>] nested as `fn` gives them
       def map_fn(fn, elems, dtype: nil, back_prop: true, name: nil)
         assembly = Assembly.new(name || "map", fn: fn)
-        inputs = Nest.of_data(elems)
+        inputs = Nest.of(elems)
         types = dtype && [dtype].flatten
         outputs = inputs
         _, stacks = assembly.build(sequences: assembly.sequences(inputs.leaves)) do |_, rows|
-          outputs = Nest.of_data(fn.call(inputs.pack(rows)), count: types&.size)
+          outputs = Nest.of(fn.call(inputs.pack(rows)))
           {stacked: assembly.typed(outputs.leaves, types)}
         end
-        outputs.pack(back_prop ? stacks : stacks.map { |stack| TensorStream.stop_gradient(stack) }, axis: 1)
+        outputs.pack(Loops.outputs(stacks, back_prop))
+      end
+
+      # @api private
+      def self.outputs(tensors, back_prop)
+        back_prop ? tensors : tensors.map { |tensor| TensorStream.stop_gradient(tensor) }
       end
     end
   end

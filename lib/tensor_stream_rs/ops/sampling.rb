@@ -44,7 +44,7 @@ module TensorStreamRs
       end
 
       Inference.define(:random_uniform, :random_standard_normal, :truncated_normal,
-        type: Inference::Types::REQUESTED, random: true, own_type: true) { |op| op.generated }
+        type: Inference::Types::REQUESTED, random: true) { |op| op.generated }
       Inference.define(:glorot_uniform, type: Inference::Types::REQUESTED, random: true) { |op| op.generated }
       Gradients.non_differentiable :random_uniform, :random_standard_normal, :truncated_normal, :glorot_uniform
     end

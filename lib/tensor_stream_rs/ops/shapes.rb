@@ -6,10 +6,10 @@ module TensorStreamRs
     # @api private
     module Shapes
       index_type = ->(op) { op.options[:out_type] || :int32 }
-      Inference.define(:rank, type: index_type, own_type: true) { [] }
+      Inference.define(:rank, type: index_type) { [] }
       Inference.define(:size, type: index_type) { [] }
-      Inference.define(:shape, type: index_type, own_type: true) { |op| [op.dims?(0)&.size] }
-      Inference.define(:shape_n, outputs: true, type: index_type, own_type: true) { |op| [op.dims?(op.output)&.size] }
+      Inference.define(:shape, type: index_type) { |op| [op.dims?(0)&.size] }
+      Inference.define(:shape_n, outputs: true, type: index_type) { |op| [op.dims?(op.output)&.size] }
       Inference.define(:broadcast_gradient_args, outputs: true, type: :int32) { [nil] }
       Gradients.non_differentiable :shape, :shape_n, :rank, :size, :broadcast_gradient_args
 

@@ -35,9 +35,9 @@ module TensorStreamRs
       end
 
       Inference.define(:placeholder, routing: true, outside_loops: true) { |op| op.declared(op.options[:shape]) }
-      Inference.define(:zeros, :ones, type: Inference::Types::REQUESTED, own_type: true) { |op| op.generated }
+      Inference.define(:zeros, :ones, type: Inference::Types::REQUESTED) { |op| op.generated }
       Inference.define(:zeros_like, :ones_like, shape_inputs: 1) { |op| op.dims(0) }
-      Inference.define(:eye, own_type: true) { |op| Inference::Dims.from([op.value?(0), op.value?(1)]) }
+      Inference.define(:eye) { |op| Inference::Dims.from([op.value?(0), op.value?(1)]) }
       Gradients.non_differentiable :placeholder, :zeros, :ones, :zeros_like, :ones_like, :eye
 
       Inference.define(:fill) { |op| op.generated unless op.dims?(1)&.any? }

@@ -51,7 +51,7 @@ module TensorStreamRs
         declared = Inference::Types.canonical(variable.data_type)
         return true unless Inference::Types::KNOWN.include?(declared)
         return false if declared != :float32 || Inference::Types.float?(type)
-        return true if Literals.loose?(variable) || variable.graph.variable_names.from_file?(variable.name)
+        return true if IntegerArrays.variable?(variable) || variable.graph.variable_names.from_file?(variable.name)
 
         held = current(variable)&.dtype
         held == type || (Inference::Types.integer?(held) && Inference::Types.integer?(type))

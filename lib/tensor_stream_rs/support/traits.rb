@@ -4,7 +4,6 @@ module TensorStreamRs
   # What the rest of the gem needs to know about an op, besides its shape and gradient. Each is nil unless declared.
   #
   # - `shape_inputs`: how many of its first inputs broadcast to its shape. Gradients then skip needless reductions.
-  # - `own_type`: its type does not come from its inputs.
   # - `widened_gradient`: the gradient of a float16 node is computed in float32.
   # - `random`: it draws from a random stream.
   # - `varying`: it is not constant, even if its inputs are.
@@ -16,7 +15,7 @@ module TensorStreamRs
   # @api private
   module Traits
     Row = Struct.new(
-      :shape_inputs, :own_type, :widened_gradient, :random, :varying, :outside_loops, :routing, :group, :variable, :updates,
+      :shape_inputs, :widened_gradient, :random, :varying, :outside_loops, :routing, :group, :variable, :updates,
       keyword_init: true
     )
     NONE = Row.new.freeze

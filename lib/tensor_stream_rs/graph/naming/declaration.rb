@@ -55,7 +55,7 @@ module TensorStreamRs
       end
 
       def check_fit(variable, dtype, dims)
-        unless dtype.nil? || Inference::Types.same?(dtype, variable.data_type) || Literals.loose?(variable)
+        unless dtype.nil? || Inference::Types.same?(dtype, variable.data_type) || IntegerArrays.variable?(variable)
           raise TensorStream::ValueError, "cannot share variable #{variable.name} as #{dtype}: it is #{variable.data_type}"
         end
         return if Inference::Dims.agree?(dims, variable.shape.shape)
@@ -75,7 +75,6 @@ module TensorStreamRs
           copy.original = variable
           @names.copies(variable.name) << copy
           copy.op = @graph.add_op!(:variable_v2, var_name: variable.name, data_type: variable.data_type)
-          copy.op.loosely_typed = variable.op.loosely_typed?
           Inference.declare(copy.op, variable.shape)
         end
       end

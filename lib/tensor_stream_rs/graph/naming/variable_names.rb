@@ -12,6 +12,9 @@ module TensorStreamRs
     class VariableNames
       attr_reader :former_slots
 
+      # The names of the {IntegerArrays}.
+      attr_reader :integer_arrays
+
       def initialize(graph)
         @graph = graph
         @by_name = {}
@@ -21,6 +24,7 @@ module TensorStreamRs
         @copies = {}
         @suffixes = Hash.new(0)
         @indexed = 0
+        @integer_arrays = Set.new
         @former_slots = FormerSlots.new(self)
       end
 

@@ -9,6 +9,7 @@ module TensorStreamRs
       def initialize(graph)
         @graph = graph
         @nodes = {}
+        @retyped = Set.new.compare_by_identity
       end
 
       # @return [TensorStream::Graph] the graph that holds it
@@ -88,10 +89,17 @@ module TensorStreamRs
       # A type that was set by hand is only in the file; a corrected one is only in the rules.
       def describe(node, record)
         inferred = node.set_data_type(node.options[:data_type])
-        node.data_type = inferred if node.loosely_typed? || node.operation == :const || record[:data_type].nil?
+        retype(node, inferred) if node.operation == :const || record[:data_type].nil? || outdated_type?(node)
         node.is_const = node.infer_const
         Inference.refresh(node)
         Inference.declare(node, record[:shape]) if record[:shape]
+      end
+
+      def outdated_type?(node) = node.type_corrected? || node.inputs.flatten.any? { |input| @retyped.include?(input) }
+
+      def retype(node, type)
+        @retyped << node unless Inference::Types.same?(node.data_type, type)
+        node.data_type = type
       end
 
       # A variable that was shared has several nodes.

@@ -64,7 +64,7 @@ module TensorStreamRs
             given = TF.broadcast_to(given, TF.concat([TF._op(:shape, positions), TF.convert_to_tensor(shape)[1..]], 0))
           end
           change = TF._op(:gather_grad, check.numeric(given, "updates"), positions, shape, axis: 0)
-          next TF._op(:apply_gradient_descent, ref, Float(rate), change) if Inference::Types.float?(ref.data_type) && !Literals.loose?(ref)
+          next TF._op(:apply_gradient_descent, ref, Float(rate), change) if Inference::Types.float?(ref.data_type) && !IntegerArrays.variable?(ref)
 
           TF._op(rate.positive? ? :assign_sub : :assign_add, change, var_name: ref.name, data_type: ref.data_type)
         end

@@ -49,7 +49,7 @@ module TensorStreamRs
         end
       end
 
-      Inference.define(:log_uniform_candidates, type: :int64, random: true, own_type: true) { |op| [op.integer(0) + 1] }
+      Inference.define(:log_uniform_candidates, type: :int64, random: true) { |op| [op.integer(0) + 1] }
       Gradients.non_differentiable :log_uniform_candidates
 
       # The noise-contrastive loss of each input, against its labels and some sampled classes.

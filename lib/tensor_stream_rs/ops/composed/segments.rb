@@ -65,7 +65,7 @@ module TensorStreamRs
         end
       end
 
-      Inference.define(:unique, outputs: true, type: :int64, own_type: true) { |op| op.output.eql?(1) ? op.dims?(0) || [nil] : [nil] }
+      Inference.define(:unique, outputs: true, type: :int64) { |op| op.output.eql?(1) ? op.dims?(0) || [nil] : [nil] }
       Gradients.non_differentiable :unique
 
       # The slices where `mask` is true. The mask spans the axes from `axis` on, which become one.

@@ -6,9 +6,6 @@ module TensorStreamRs
       # Checks what a user gave for one loop, and makes its node.
       # @api private
       class Assembly
-        # What a body gives does not fit what the loop expects.
-        class Mismatch < TensorStream::ValueError; end
-
         class << self
           # `stack` has the shape of `rows`, even when both are empty.
           def prepend_row(stack, row, rows)
@@ -54,39 +51,21 @@ module TensorStreamRs
         def typed(values, types)
           return values.map { |value| tensor(value, "a result") } unless types
 
-          mismatch "its body gives #{values.size} values, not #{types.size}" unless values.size == types.size
+          refuse "its body gives #{values.size} values, not #{types.size}" unless values.size == types.size
           values.zip(types).each_with_index.map do |(value, type), position|
             result = tensor(value, "result #{position}", type)
             given, wanted = [result.data_type, type].map { |name| Inference::Types.canonical(name) }
             if given != wanted && given != :unknown && wanted != :unknown
-              mismatch "result #{position} of its body is #{given}, but must be #{wanted}"
+              refuse "result #{position} of its body is #{given}, but must be #{wanted}"
             end
             result
           end
         end
 
         # The leaves of what the body gave, which must be nested as its state is.
-        def leaves(nest, results) = nest.flatten(results) { |problem| mismatch(problem) }
-
-        # Builds a loop whose state keeps its parts. If the body's results do not fit those, it may treat an inner
-        # Array as the one tensor that its items stack to, so the loop is built again that way.
-        # @yieldparam nest [Nest]
-        def with_state(nested, flat)
-          yield nested
-        rescue Mismatch => misfit
-          error = TensorStream::ValueError.new(misfit.message)
-          raise error, cause: nil if nested.same?(flat)
-
-          begin
-            yield flat
-          rescue
-            raise error, cause: nil
-          end
-        end
+        def leaves(nest, results) = nest.flatten(results) { |problem| refuse(problem) }
 
         private
-
-        def mismatch(problem) = raise(Mismatch, "loop #{@name}: #{problem}")
 
         def body(parts, variables)
           results = typed(parts.fetch(:results, []), variables.map { |variable| variable.data_type })

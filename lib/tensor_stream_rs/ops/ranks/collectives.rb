@@ -12,7 +12,7 @@ module TensorStreamRs
 
       def self.build(input, name: nil, **options) = wait(input, start(input, **options), name:, **options)
 
-      Inference.define(:collective_start, type: :int64, varying: true, own_type: true) { [] }
+      Inference.define(:collective_start, type: :int64, varying: true) { [] }
       Gradients.non_differentiable :collective_start
 
       Inference.define(:collective_wait, varying: true) do |op|
@@ -37,7 +37,7 @@ module TensorStreamRs
         end
       end
 
-      Inference.define(:collective_rank, type: :int32, varying: true, own_type: true) { [] }
+      Inference.define(:collective_rank, type: :int32, varying: true) { [] }
       Gradients.non_differentiable :collective_rank
     end
   end

@@ -22,10 +22,7 @@ module TensorStreamRs
       # @param like [TensorStream::Tensor, nil] gives its type to a literal
       def float(value, role = "the input", like: nil)
         dtype = like&.data_type || :float32 if Literals.type(value)
-        result = tensor(value, role, dtype: dtype)
-        return TensorStream.cast(result, :float32) if Literals.loose?(result) && Inference::Types.integer?(result.data_type)
-
-        typed(result, role, "floating-point") { |type| Inference::Types.float?(type) }
+        typed(tensor(value, role, dtype:), role, "floating-point") { |type| Inference::Types.float?(type) }
       end
 
       # Two floats, where a literal takes the other's type.
@@ -37,7 +34,7 @@ module TensorStreamRs
       def integer(value, role)
         dtype = :int32 if value.is_a?(Array) && Literals.leaves(value).empty?
         result = tensor(value, role, dtype: dtype)
-        return result if result.is_a?(TensorStream::Variable) && Literals.loose?(result)
+        return result if IntegerArrays.variable?(result)
 
         typed(result, role, "integer") { |type| Inference::Types.integer?(type) }
       end

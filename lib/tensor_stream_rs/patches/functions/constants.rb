@@ -17,12 +17,7 @@ module TensorStreamRs
         items, items_type = Conversions.few_items(value, dtype, shape)
         return NativeConstant.new(items, dtype: items_type, shape:, fill: true, **options) if items
 
-        type = Literals.type(value) unless dtype
-        return super unless type
-
-        last = value
-        last = last.last while last.is_a?(Array)
-        Conversions.note(super(value, dtype: type, shape:, **options), last)
+        super(value, dtype: dtype || Literals.type(value), shape:, **options)
       end
 
       # Every input of every node comes through here, so it binds its own arguments.
@@ -36,9 +31,7 @@ module TensorStreamRs
           return TensorStream.stack(value)
         end
 
-        natural = Literals.type(value) unless dtype
-        constant = super(value, dtype: natural || dtype, name:)
-        natural ? Conversions.note(constant, value) : constant
+        super(value, dtype: dtype || Literals.type(value), name:)
       end
 
       def placeholder(dtype, **options)
@@ -70,12 +63,6 @@ module TensorStreamRs
         return type unless Inference::Types.integer?(type)
 
         (items.grep(Numeric).any? { |item| item >= 2**63 }) ? :uint64 : :int64
-      end
-
-      # Marks a constant to which TensorStream, going by `sample`, would have given another type.
-      def self.note(constant, sample)
-        constant.op.loosely_typed = true if constant.data_type != TensorStream::Tensor.detect_type(sample)
-        constant
       end
     end
   end

@@ -15,9 +15,10 @@ module TensorStreamRs
         end
         type = dtype || VariableDeclarations.natural(value, initializer)
         name_scope = get_default_graph.get_name_scope
-        Naming::Declaration.new(get_variable_scope).create(type, 0, dims, name:, initializer:, trainable:, name_scope:, collections:).tap do |variable|
-          variable.op.loosely_typed = dtype.nil? && VariableDeclarations.loose?(value, type)
-        end
+        declaration = Naming::Declaration.new(get_variable_scope)
+        variable = declaration.create(type, 0, dims, name:, initializer:, trainable:, name_scope:, collections:)
+        IntegerArrays.mark(variable) if dtype.nil? && VariableDeclarations.integer_array?(value)
+        variable
       end
 
       def variable_scope(scope = nil, default_name = nil, reuse: nil, initializer: nil, &block)
@@ -30,26 +31,18 @@ module TensorStreamRs
       def self.declare(scope, name, dtype:, shape:, initializer:, **options)
         initializer = TensorStream.convert_to_tensor(initializer, dtype: dtype) unless initializer.is_a?(TensorStream::Initializer)
         type = dtype || (initializer.data_type if initializer.is_a?(TensorStream::Tensor)) || :float32
-        Naming::Declaration.new(scope).create(type, nil, shape, name:, initializer:, **options).tap do |variable|
-          variable.op.loosely_typed = dtype.nil? && variable.data_type != :float32
-        end
+        Naming::Declaration.new(scope).create(type, nil, shape, name:, initializer:, **options)
       end
 
       def self.natural(value, initializer)
         return value.data_type if value.is_a?(TensorStream::Tensor)
+        return :float32 if integer_array?(value)
 
-        type = Literals.type(value)
-        return :float32 if value.is_a?(Array) && type == :int32
-
-        type || (initializer.is_a?(TensorStream::Tensor) ? initializer.data_type : :float32)
+        Literals.type(value) || (initializer.is_a?(TensorStream::Tensor) ? initializer.data_type : :float32)
       end
 
-      # An Array of Integers makes a float32 variable that holds Integers, and programs use it as either.
-      def self.loose?(value, type)
-        return Literals.type(value) == :int32 || type != :float32 if value.is_a?(Array)
-
-        Literals.loose?(value) ||
-          type != ((value.is_a?(Integer) || value.is_a?(String)) ? TensorStream::Tensor.detect_type(value) : :float32)
+      def self.integer_array?(value)
+        IntegerArrays.variable?(value) || (value.is_a?(Array) && Literals.type(value) == :int32)
       end
     end
 

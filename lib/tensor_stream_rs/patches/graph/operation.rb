@@ -12,7 +12,7 @@ module TensorStreamRs
       attr_accessor :adjustable_value
 
       attr_reader :call_site
-      attr_writer :exported, :inferred_shape, :loosely_typed
+      attr_writer :exported, :inferred_shape
 
       # Unchecked, a misspelt type would become float32, and a name that is not text would fail far from its call.
       def initialize(graph, inputs: [], options: {})
@@ -29,8 +29,8 @@ module TensorStreamRs
       # @return [Array<String>] the names of the nodes that read this one, oldest first
       def outputs = graph.readers.of(self).map(&:name)
 
-      # Whether programs may have relied on another type than the one now declared, here or upstream.
-      def loosely_typed? = @loosely_typed || false
+      # Whether its type is not the one that TensorStream alone gives it, and writes to its files.
+      def type_corrected? = @type_corrected || false
 
       def const_value
         value = super
@@ -46,9 +46,8 @@ module TensorStreamRs
 
         declared = super
         inferred = Inference.type(self)
-        corrected = inferred && inferred != declared && !Inference::Types.same?(inferred, declared)
-        @loosely_typed = corrected || (declared != :boolean && !Traits[operation].own_type && inputs.any? { |input| Literals.loose?(input) })
-        corrected ? Inference::Types.canonical(inferred) : declared
+        @type_corrected = inferred && inferred != declared && !Inference::Types.same?(inferred, declared)
+        @type_corrected ? Inference::Types.canonical(inferred) : declared
       end
 
       # Keeps the inferred shape when TensorStream wraps its lengths in a new one.

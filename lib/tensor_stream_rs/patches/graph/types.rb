@@ -25,19 +25,26 @@ module TensorStreamRs
       end
     end
 
-    # The type checks raise a bare RuntimeError, and would refuse programs that relied on a type now corrected.
+    # The type checks raise a bare RuntimeError. They also refuse integers of two widths, such as an `argmax` and int64
+    # labels, though the engine widens those without loss.
     module TypeChecks
       def check_allowed_types(input, types)
-        return input if !input.is_a?(TensorStream::Tensor) || input.data_type.nil? || Literals.loose?(input)
+        return input if !input.is_a?(TensorStream::Tensor) || input.data_type.nil? || IntegerArrays.variable?(input)
         return if types.include?(input.data_type.to_sym)
 
-        raise TensorStream::ValueError, "#{input.user_line}: Parameter data type #{input.data_type} passed not in #{types.join(",")}"
+        raise TensorStream::ValueError,
+          "#{input.user_line}: Parameter data type #{input.data_type} passed not in #{types.join(",")}"
       end
 
       def check_data_types(*operands)
-        loose, strict = operands.partition { |operand| Literals.loose?(operand) }
-        super(*strict) || super(*loose.first(1))
+        tensors = operands.grep(TensorStream::Tensor)
+        typed = tensors.reject { |tensor| TypeChecks.adaptable?(tensor) }
+        all_integers = typed.all? { |tensor| Inference::Types.integer?(tensor.data_type) }
+        all_integers ? super(typed.first || tensors.first) : super(*typed)
       end
+
+      # A native value that was given as an operand keeps its own type, and is promoted with its partner.
+      def self.adaptable?(tensor) = (tensor.is_a?(NativeConstant) && tensor.internal?) || IntegerArrays.variable?(tensor)
     end
 
     # A stitch skips type inference, and takes the type of its first part alone.

@@ -45,18 +45,27 @@ module TensorStreamRs
         built[dims]
       end
 
-      def assign(value, **options) = super(assignable(value), **options)
+      def assign(value, name: nil, use_locking: false)
+        _op(:assign, checked(assignable(value)), name:, var_name: self.name)
+      end
 
-      def assign_add(value, **options) = super(assignable(value), **options)
+      def assign_add(value, name: nil)
+        _op(:assign_add, checked(assignable(value)), data_type:, name:, var_name: self.name)
+      end
 
       def assign_sub(value, name: nil)
-        change = assignable(value)
-        TensorStream.check_data_types(self, change)
         # TensorStream names the op for the variable.
-        _op(:assign_sub, change, data_type:, name: name || self.name, var_name: self.name)
+        _op(:assign_sub, checked(assignable(value)), data_type:, name: name || self.name, var_name: self.name)
       end
 
       private
+
+      # A variable of integers may be given floats. The numerics of each run decide whether it keeps a fraction.
+      def checked(value)
+        is_float = value.is_a?(TensorStream::Tensor) && Inference::Types.float?(value.data_type)
+        TensorStream.check_data_types(self, value) unless is_float && Inference::Types.integer?(data_type)
+        value
+      end
 
       # A literal or a native value takes the variable's type, unless that would lose a fraction or high bits.
       def assignable(value)
@@ -65,9 +74,10 @@ module TensorStreamRs
           (is_native || Inference::Types.integer?(Literals.type(value))) ? Literals.beside(self, value) : value
         elsif is_native
           TensorStream.convert_to_tensor(value, dtype: data_type)
+        elsif Inference::Types.float?(data_type) && Literals.type(value) && !IntegerArrays.variable?(self)
+          Literals.beside(self, value)
         else
-          may_hold_integers = data_type == :float32 && Literals.loose?(self)
-          (Inference::Types.float?(data_type) && !may_hold_integers && Literals.type(value)) ? Literals.beside(self, value) : value
+          value
         end
       end
 
@@ -81,8 +91,7 @@ module TensorStreamRs
         value = source.is_a?(ShapedInitializer) ? source.build(dims, data_type) : source.op
         ShapedInitializer.complete(value, dims, data_type) if source.is_a?(TensorStream::Initializer)
         value = graph.add_op!(:fill, dims, value, name: "#{name}/initial_value") if dims&.any? && dims.all? && value.shape.scalar?
-        # A loosely typed variable had no `dtype:`, and holds its initial value as it is.
-        return value if Literals.loose?(self) || Inference::Types.same?(value.data_type, data_type)
+        return value if IntegerArrays.variable?(self) || Inference::Types.same?(value.data_type, data_type)
 
         graph.add_op!(:cast, value, data_type: data_type, name: "#{name}/initial_value")
       end

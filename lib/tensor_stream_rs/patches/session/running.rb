@@ -11,6 +11,7 @@ module TensorStreamRs
       attr_writer :graph
 
       # @param fetches [Array] tensors or their names, in any nesting of Arrays and Hashes; then perhaps the feeds
+      # @option options [Object] :fetches the fetches, if they are not given by position
       # @option options [Hash] :feed_dict values for any tensors, by tensor or by name
       # @option options [Symbol] :as `:tensor` or `:numo`, in place of nested Arrays
       # @option options [Boolean] :log_intermediates keep every node's value in `last_session_context`
@@ -69,18 +70,26 @@ module TensorStreamRs
         fetches.empty? ? [] : (@runner || runner).run(fetches, options)
       end
 
-      def run_nested(fetches, options)
-        options = fetches.pop if options.empty? && fetches.size > 1 && options_hash?(fetches.last)
-        known, others = options.slice(*OPTIONS), options.except(*OPTIONS)
+      def run_nested(fetches, keywords)
+        keywords = fetches.pop if keywords.empty? && fetches.size > 1 && options_hash?(fetches.last)
+        options = keywords.slice(*OPTIONS)
+        others = keywords.except(*OPTIONS)
+        fetches << others.delete(:fetches) if fetches.empty? && others.key?(:fetches)
+
+        # Any other keywords are a Hash of fetches or of feeds, without its braces.
         if others.any?
-          stranger = others.each_key.grep(Symbol).first if fetches.any?
-          raise TensorStream::ValueError, "run has no keyword #{stranger}; it takes #{OPTIONS.join(", ")}" if stranger
+          unknown = others.each_key.grep(Symbol).first if fetches.any?
+          raise TensorStream::ValueError, "run has no keyword #{unknown}; it takes #{OPTIONS.join(", ")}" if unknown
 
           fetches << others
         end
-        known[:feed_dict] = fetches.pop if fetches.size > 1 && !known[:feed_dict] && fetches.last.is_a?(Hash) && Fetches.feeds?(fetches.last)
-        Fetches.rebuild(fetches, run_flat(Fetches.flatten(fetches, @graph), known))
+        options[:feed_dict] = fetches.pop if !options[:feed_dict] && ends_with_feeds?(fetches)
+
+        values = run_flat(Fetches.flatten(fetches, @graph), options)
+        Fetches.rebuild(fetches, values)
       end
+
+      def ends_with_feeds?(fetches) = fetches.size > 1 && fetches.last.is_a?(Hash) && Fetches.feeds?(fetches.last)
 
       def placement = @placement ||= Placement.for(@evaluator_classes)
 

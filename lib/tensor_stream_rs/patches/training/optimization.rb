@@ -9,10 +9,6 @@ module TensorStreamRs
       class << self
         # @return [Array] pairs of a gradient and its variable
         def gradients(loss, variables, grad_loss)
-          if ready_made?(loss, variables, grad_loss)
-            return variables.each_with_index.map { |variable, position| [grad_loss[position], variable] }
-          end
-
           variables = variables.uniq(&:name)
           gradients = TensorStream.gradients(grad_loss.nil? ? loss : weighted(loss, grad_loss), variables)
           if gradients.all? { |gradient| unconnected?(gradient) }
@@ -76,15 +72,6 @@ module TensorStreamRs
         end
 
         private
-
-        # TensorStream takes `grad_loss` for the variables' gradients. That still holds where it cannot be the loss's.
-        def ready_made?(loss, variables, grad_loss)
-          unless grad_loss.is_a?(Array) && !loss.is_a?(Array) && grad_loss.size == variables.size && grad_loss.any?(TensorStream::Tensor)
-            return false
-          end
-
-          (grad_loss.size == 1) ? !fits?(grad_loss.first, loss) : loss.shape.shape != [grad_loss.size]
-        end
 
         def weighted(loss, weight)
           return weighted_list(loss, weight) if loss.is_a?(Array)

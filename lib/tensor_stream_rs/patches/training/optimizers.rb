@@ -29,10 +29,8 @@ module TensorStreamRs
     # Slots are also always float32.
     module OptimizerSlots
       def create_slot_var(primary, initializer, scope, shape)
-        half = HalfPrecision.half?(primary)
-        slot = declare_slot(primary, scope, dtype: half ? :float32 : primary.data_type, initializer:, shape:)
-        # A subclass may combine a slot with its float16 variable.
-        slot.tap { slot.op.loosely_typed = true if half }
+        type = HalfPrecision.half?(primary) ? :float32 : primary.data_type
+        declare_slot(primary, scope, dtype: type, initializer:, shape:)
       end
 
       protected
