@@ -1,39 +1,70 @@
 # frozen_string_literal: true
 
 require "open3"
-require "tmpdir"
 
 RSpec.describe "the manual" do
+  include_context "with files"
+
   root = File.expand_path("..", __dir__)
   pages = Dir.glob(["README.md", "docs/*.md"], base: root)
 
-  # A page's Ruby blocks as one program with the page's line numbers. A line that ends in `# => value` is checked.
-  def program(text)
-    inside = false
-    text.lines.map do |line|
-      fence = line.start_with?("```")
-      inside = line.start_with?("```ruby") if fence
-      (inside && !fence) ? line.sub(/\A(.*\S)\s+# => (.*)$/) { "check((#{$1}), (#{$2}))" } : "\n"
-    end.join
+  # A page's Ruby blocks as one program, with the page's line numbers.
+  def program_of(text)
+    in_ruby_block = false
+    lines = text.lines.map do |line|
+      if line.start_with?("```")
+        in_ruby_block = line.start_with?("```ruby")
+        "\n"
+      else
+        in_ruby_block ? with_check(line) : "\n"
+      end
+    end
+    lines.join
+  end
+
+  # Turns `expression # => value` into a call of `check`.
+  def with_check(line)
+    line.sub(/\A(?<expression>.*\S)\s+# => (?<value>.*)$/, 'check((\k<expression>), (\k<value>))')
+  end
+
+  def run_program(program)
+    checker = scratch("check.rb", <<~'RUBY')
+      def check(got, want)
+        raise "expected #{want.inspect}, got #{got.inspect}" unless got == want
+      end
+    RUBY
+    page = scratch("page.rb", program)
+    Open3.capture2e(RbConfig.ruby, "-I", RubyProcess::LIB, "-rtensor_stream_rs", "-r", checker, page, chdir: folder)
+  end
+
+  it "has pages" do
+    expect(pages).to include("README.md", "docs/architecture.md")
+  end
+
+  it "fails a snippet whose value is wrong" do
+    output, status = run_program(program_of("Text\n```ruby\n1 + 1 # => 3\n```\n"))
+
+    expect(status).not_to be_success
+    expect(output).to include("expected 3, got 2", "page.rb:3")
   end
 
   pages.each do |page|
-    text = File.read(File.join(root, page), encoding: "UTF-8")
+    path = File.join(root, page)
+    text = File.read(path, encoding: "UTF-8")
 
     it "has links that lead somewhere in #{page}" do
-      targets = text.scan(/\]\((?!https?:|#)([^)#]+)/).flatten
-      expect(targets.reject { |target| File.exist?(File.expand_path(target, File.dirname(File.join(root, page)))) }).to eq([])
+      local_targets = text.scan(/\]\((?!https?:|#)([^)#]+)/).flatten
+      broken = local_targets.reject { |target| File.exist?(File.expand_path(target, File.dirname(path))) }
+
+      expect(broken).to be_empty
     end
 
     next unless text.include?("```ruby")
 
     it "runs the Ruby in #{page}" do
-      check = 'def check(got, want) = got == want || raise("expected #{want.inspect}, got #{got.inspect}"); ' # standard:disable Lint/InterpolationCheck
-      Dir.mktmpdir do |folder|
-        File.write(File.join(folder, "page.rb"), check + program(text))
-        output, status = Open3.capture2e(RbConfig.ruby, "-I#{root}/lib", "-rtensor_stream_rs", "page.rb", chdir: folder)
-        expect(status).to be_success, output
-      end
+      output, status = run_program(program_of(text))
+
+      expect(status).to be_success, output
     end
   end
 end

@@ -20,17 +20,23 @@ RSpec.describe "bench/run.rb" do
       #{change}
     RUBY
     environment = {"BENCH_PEERS" => "none", "BENCH_ROUNDS" => "1", "BENCH_BASELINE" => checkout}
-    Open3.capture2e(environment, RbConfig.ruby, File.join(root, "bench/run.rb"), "recommender:batch=4:rows=10:width=3")
+    row = "recommender:batch=4:rows=10:width=3"
+    Open3.capture2e(environment, RbConfig.ruby, File.join(root, "bench/run.rb"), row)
   end
 
   it "sets a baseline beside us" do
     output, status = run_beside("")
+
     expect(status).to be_success, output
     expect(output.b).to match(/against the baseline .* baseline \d/)
   end
 
   it "fails a row whose losses differ only after an update" do
-    output, status = run_beside("TensorStream::Train::AdagradOptimizer.prepend(Module.new { def initialize(rate) = super(2 * rate) })")
+    output, status = run_beside(<<~RUBY)
+      doubled_rate = Module.new { def initialize(rate) = super(2 * rate) }
+      TensorStream::Train::AdagradOptimizer.prepend(doubled_rate)
+    RUBY
+
     expect(status).not_to be_success
     expect(output.b).to include("**failed**: the baseline gives")
   end

@@ -7,12 +7,14 @@ RSpec.describe Bench::Selection do
 
   it "keeps the real-size models apart from the small ones" do
     real = %w[resnet20 wide_resnet mobilenet gpt long_gpt lstm recommender]
+
     expect(rows("real").map(&:name)).to eq(real)
     expect(rows("training").map(&:name) & real).to be_empty
   end
 
   it "gives each real-size model two other sizes, with a target of 1.0" do
     others = rows("real:others")
+
     expect(others.map(&:name).tally).to eq(rows("real").to_h { |row| [row.name, 2] })
     expect(others.map(&:target)).to all(eq(1.0))
   end

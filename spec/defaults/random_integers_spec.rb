@@ -4,11 +4,13 @@ RSpec.describe "random integer graphs", numerics: :ruby do
   include Graphs
 
   # @return [Symbol] `:equal` or `:refused`
-  def check(seed)
+  def outcome_of(seed)
     TensorStream::Graph.create_default
     graph = RandomIntegers.new(seed)
     term = graph.term(1 + seed % 3)
-    expect(started.run(term.node, feed_dict: graph.feeds)).to eql(term.values), "seed #{seed} is wrong: #{term.text}"
+    result = started.run(term.node, feed_dict: graph.feeds)
+
+    expect(result).to eql(term.values), "seed #{seed} is wrong: #{term.text}"
     :equal
   rescue *Graphs::FAILURES => error
     expect(error.message).to include("more than 64 bits")
@@ -20,7 +22,8 @@ RSpec.describe "random integer graphs", numerics: :ruby do
 
   [[], %i[prune merge fold simplify fuse reuse]].each do |disabled_passes|
     it "equal Ruby's Integers, or raise where a value leaves 64 bits, with #{disabled_passes.size} passes off" do
-      outcomes = with_settings(disabled_passes:) { Array.new(count) { |seed| check(seed) }.tally }
+      outcomes = with_settings(disabled_passes:) { Array.new(count) { |seed| outcome_of(seed) }.tally }
+
       expect(outcomes[:equal]).to be > count / 2
       expect(outcomes[:refused]).to be > count / 20
     end
