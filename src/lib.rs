@@ -16,6 +16,8 @@ pub mod ir;
 
 pub mod cpu;
 
+pub mod constants;
+
 pub mod builder;
 
 pub mod ops;

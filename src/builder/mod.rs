@@ -4,6 +4,7 @@ mod elementwise;
 mod integers;
 mod movement;
 mod promotion;
+mod value_info;
 mod variables;
 
 use std::sync::Arc;
@@ -12,8 +13,10 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub use promotion::{arithmetic_dtype, common_dtype};
+pub use value_info::ValueInfo;
 pub use variables::Tracked;
 
+use crate::constants::Constant;
 use crate::context::{Context, Datum, Numerics};
 use crate::cpu;
 use crate::error::Result;
@@ -97,14 +100,19 @@ impl<'a> Builder<'a> {
         let shared = self.passes.merge && dtype != DType::Text && buffer.bytes().len() <= INTERN_BYTES;
         let id = if shared { *self.interned.entry((dtype, buffer.bytes().into())).or_insert(fresh) } else { fresh };
         if id == fresh {
-            self.values.push(ValueInfo {
-                storage: Some((dtype, buffer.len())),
-                constant: Some(buffer),
-                producer: None,
-                level: 0,
-            });
+            self.values.push(Constant::Plain(buffer).into());
         }
         Val { id, dtype, shape }
+    }
+
+    /// A constant of the graph, which may be a weight.
+    pub fn literal(&mut self, constant: &Constant, shape: &[usize]) -> Result<Val> {
+        if self.eager || constant.weight().is_none() {
+            return Ok(self.constant(Tensor::new(shape, constant.read()?)?));
+        }
+        let id = self.values.len() as ValueId;
+        self.values.push(constant.clone().into());
+        Ok(Val { id, dtype: constant.dtype(), shape: shape.into() })
     }
 
     pub fn scalar(&mut self, value: f64, dtype: DType) -> Result<Val> {
@@ -112,7 +120,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn known(&self, val: &Val) -> Option<Tensor> {
-        Tensor::new(&val.shape, self.values[val.id as usize].constant.clone()?).ok()
+        Tensor::new(&val.shape, self.values[val.id as usize].constant.as_ref()?.read().ok()?).ok()
     }
 
     /// As [`Self::known`]. While the elements are unknown this fails, and the op runs later.
@@ -233,7 +241,7 @@ impl<'a> Builder<'a> {
         output.iter().try_for_each(|output| shape::checked_len(&output.shape).map(drop))?;
         if self.eager {
             let (run, _) = cpu::bind_effect(&effect, &types(inputs), output.as_ref());
-            let result = run(&self.buffers(inputs).expect("an eager builder knows every value"), self.context)?;
+            let result = run(&self.plain_constants(inputs).expect("an eager builder knows every value"), self.context)?;
             let Some((buffer, output)) = result.zip(output) else { return Ok(Value::Nil) };
             return Ok(self.constant(Tensor::new(&output.shape, buffer)?).into());
         }
@@ -270,18 +278,28 @@ impl<'a> Builder<'a> {
         outputs: &[TensorType],
     ) -> Result<Option<SmallVec<[Buffer; 2]>>> {
         let wanted = self.eager || (self.passes.fold && outputs.iter().all(|output| output.bytes() <= FOLD_BYTES));
-        let Some(known) = self.buffers(inputs).filter(|_| wanted) else { return Ok(None) };
+        let constants = inputs.iter().map(|val| self.values[val.id as usize].constant.as_ref());
+        let Some(constants) = constants.collect::<Option<SmallVec<[_; 4]>>>().filter(|_| wanted) else {
+            return Ok(None);
+        };
+        // What is made of a whole weight is left to the pass that shares it between plans.
+        let is_part_of = |whole: &Constant| outputs.iter().all(|output| output.count() < whole.count());
+        if constants.iter().any(|input| input.weight().is_some() && !is_part_of(input)) {
+            return Ok(None);
+        }
         let (run, cycles) = cpu::bind(primitive, &types(inputs), outputs)?;
         if cycles > FOLD_CYCLES && !self.eager {
             return Ok(None);
         }
+        let known = constants.into_iter().map(Constant::read).collect::<Result<SmallVec<[_; 4]>>>()?;
         let allocate = |output: &TensorType| Buffer::for_overwrite(output.dtype, output.count());
         let mut buffers = outputs.iter().map(allocate).collect::<Result<SmallVec<_>>>()?;
-        run(&known, &mut buffers, self.context).map(|()| Some(buffers))
+        run(&SmallVec::<[_; 4]>::from_iter(&known), &mut buffers, self.context)?;
+        Ok(Some(buffers))
     }
 
-    fn buffers(&self, constants: &[&Val]) -> Option<SmallVec<[&Buffer; 4]>> {
-        constants.iter().map(|val| self.values[val.id as usize].constant.as_ref()).collect()
+    fn plain_constants(&self, values: &[&Val]) -> Option<SmallVec<[&Buffer; 4]>> {
+        values.iter().map(|val| self.values[val.id as usize].plain_constant()).collect()
     }
 }
 

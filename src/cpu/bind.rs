@@ -1,19 +1,21 @@
 //! Gives each primitive its kernel, and an estimate of its work.
 
 use super::elementwise::Program;
-use super::linear::matmul::{Epilogue, matmul, matmul_integers, packed};
+use super::linear::epilogue::Epilogue;
+use super::linear::matmul::{matmul, matmul_integers};
+use super::linear::packed;
 use super::movement::strided::Strided;
 use super::movement::{concat, gather, scatter};
 use super::reduce::combine::Reduction;
 use super::reduce::index::IndexReduction;
 use super::reduce::{narrow, normalize, scan, softmax, sort};
-use super::simd::number::Float;
-use super::window::{conv, depthwise, pool};
+use super::window::conv::{self, Filter};
+use super::window::{depthwise, pool};
 use super::{attention, checked_totals};
 use crate::context::{Context, Workers};
 use crate::error::Result;
 use crate::ir::geometry::{Region, Window};
-use crate::ir::{self, Convolution, Expression, Pooling, Primitive, Requirement};
+use crate::ir::{Convolution, Expression, Pooling, Primitive, Requirement};
 use crate::tensor::axes::Matrices;
 use crate::tensor::{Buffer, Number, TensorType, shape};
 use crate::{dispatch, ensure, with_arithmetic, with_element, with_float, with_number};
@@ -34,7 +36,7 @@ pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]
         Primitive::MatMul { product, batch, epilogue } if output.dtype.is_float() => {
             kernel(product_cycles(count.saturating_mul(product.k)), move |x, out, workers| {
                 with_float!(out.dtype(), T => {
-                    matmul::<T>(&product, batch, x[0].slice(), x[1].slice(), bind_epilogue(epilogue, x), out.slice_mut(), workers)
+                    matmul::<T>(&product, batch, x[0].slice(), x[1].slice(), Epilogue::bind(epilogue, x), out.slice_mut(), workers)
                 })
             })
         }
@@ -43,14 +45,14 @@ pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]
             dispatch!(out.dtype(), T => matmul_integers::<T>(&product, batch, x[0].slice(), x[1].slice(), out.slice_mut(), workers);
                 I64 | U64 => i64; unreachable!("ops widen their operands first"))
         }),
-        Primitive::Pack(product) => kernel(
+        Primitive::Pack(layout) => kernel(
             count,
-            move |x, out, workers| with_float!(out.dtype(), T => packed::pack::<T>(&product, x[0].slice(), out.slice_mut(), workers)),
+            move |x, out, workers| with_float!(out.dtype(), T => packed::pack::<T>(&layout, x[0].slice(), out.slice_mut(), workers)),
         ),
-        Primitive::PackedMatMul { product, epilogue } => {
+        Primitive::PackedMatMul { product, layout, epilogue } => {
             kernel(product_cycles(count.saturating_mul(product.k)), move |x, out, workers| {
                 with_float!(out.dtype(), T => {
-                    packed::multiply::<T>(&product, x[0].slice(), x[1].slice(), bind_epilogue(epilogue, x), out.slice_mut(), workers)
+                    packed::multiply::<T>(&product, &layout, x[0].slice(), x[1].slice(), Epilogue::bind(epilogue, x), out.slice_mut(), workers)
                 })
             })
         }
@@ -61,8 +63,32 @@ pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]
             kernel(product_cycles(it.multiplies()), move |x, out, workers| {
                 with_float!(out.dtype(), T => {
                     let run = if it.depthwise { depthwise::forward::<T> } else { conv::forward::<T> };
-                    run(&it, x[0].slice(), x[1].slice(), bind_epilogue(epilogue, x), out.slice_mut(), workers)
+                    run(&it, x[0].slice(), x[1].slice(), Epilogue::bind(epilogue, x), out.slice_mut(), workers)
                 })
+            })
+        }
+        Primitive::PackedConvolution { geometry: it, epilogue, .. } => {
+            kernel(product_cycles(it.multiplies()), move |x, out, workers| {
+                with_float!(out.dtype(), T => {
+                    let filter = Filter::Packed(x[1].slice());
+                    conv::forward_with::<T>(&it, x[0].slice(), filter, Epilogue::bind(epilogue, x), out.slice_mut(), workers)
+                })
+            })
+        }
+        Primitive::WinogradFilter { channels, filters } => kernel(count, move |x, out, workers| {
+            conv::transform(channels, filters, x[0].slice(), out.slice_mut(), workers)
+        }),
+        Primitive::WinogradConvolution { geometry: it, epilogue } => {
+            kernel(product_cycles(it.multiplies()), move |x, out, workers| {
+                let filter = Filter::Transformed { plain: x[1].slice(), transformed: x[x.len() - 1].slice() };
+                conv::forward_with::<f32>(
+                    &it,
+                    x[0].slice(),
+                    filter,
+                    Epilogue::bind(epilogue, x),
+                    out.slice_mut(),
+                    workers,
+                )
             })
         }
         Primitive::ConvolutionInputGradient(it) => convolution_gradient(it, true, count),
@@ -180,7 +206,21 @@ pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]
     })
 }
 
-/// With one output.
+/// Runs a primitive with a single output once, outside any plan.
+pub fn evaluate(
+    primitive: &Primitive,
+    inputs: &[&Buffer],
+    input_types: &[TensorType],
+    output: &TensorType,
+    context: &Context,
+) -> Result<Buffer> {
+    let (run, _) = bind(primitive, input_types, std::slice::from_ref(output))?;
+    let mut result = Buffer::for_overwrite(output.dtype, output.count())?;
+    run(inputs, std::slice::from_mut(&mut result), context)?;
+    Ok(result)
+}
+
+/// Wraps a kernel that has a single output.
 pub(super) fn kernel(
     cycles: usize,
     run: impl Fn(&[&Buffer], &mut Buffer, &Workers) -> Result<()> + Send + Sync + 'static,
@@ -192,10 +232,6 @@ fn elementwise(expression: Expression) -> (KernelFn, usize) {
     let program = Program::new(expression);
     let cycles = program.cycles;
     (Box::new(move |inputs, outputs, context| program.run(inputs, outputs, &context.workers)), cycles)
-}
-
-pub(super) fn bind_epilogue<'a, T: Float>(epilogue: ir::Epilogue, inputs: &[&'a Buffer]) -> Epilogue<'a, T> {
-    Epilogue { bias: epilogue.bias.then(|| inputs[2].slice()), relu: epilogue.relu }
 }
 
 fn convolution_gradient(it: Convolution, of_input: bool, count: usize) -> (KernelFn, usize) {

@@ -3,10 +3,10 @@
 mod attention;
 mod bind;
 mod checked_totals;
-mod constant_weights;
 pub mod elementwise;
 mod linear;
 mod movement;
+mod preparation;
 mod reduce;
 pub mod simd;
 mod state;
@@ -14,10 +14,11 @@ mod state;
 mod testing;
 mod window;
 
-pub use bind::{KernelFn, bind};
-pub use constant_weights::ConstantWeights;
+pub use bind::{KernelFn, bind, evaluate};
 pub use linear::orthogonal::gram_schmidt;
+pub use linear::packed;
 pub use linear::product_sum::PendingProducts;
 pub use movement::gather::{check_positions, position};
 pub use movement::strided::transposed;
+pub use preparation::{Prepared, WeightPreparation, prepare_weights};
 pub use state::{EffectFn, bind_effect};

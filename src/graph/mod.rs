@@ -5,7 +5,6 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::context::Numerics;
-use crate::cpu::ConstantWeights;
 use crate::error::Result;
 use crate::ops::{self, Attributes, Op, Options, Role};
 use crate::tensor::{DType, Shape, Tensor};
@@ -24,6 +23,8 @@ pub struct Node {
     pub frame: Option<Frame>,
     /// For a loop, the frame of its inner nodes.
     pub inner_frame: Option<Frame>,
+    /// Whether it depends on constants alone, and so not even on the shape of a feed.
+    pub is_constant: bool,
     declared: Option<DType>,
     /// The shape that a feed must have, with -1 for any size.
     feed_shape: Option<Vec<i64>>,
@@ -88,8 +89,6 @@ impl Node {
 pub struct Graph {
     nodes: Vec<Arc<Node>>,
     frames: FxHashMap<String, Frame>,
-    /// Shared by the snapshots that plans are made from.
-    pub constant_weights: Arc<ConstantWeights>,
 }
 
 impl Graph {
@@ -102,7 +101,18 @@ impl Graph {
             Some(*self.frames.entry(options.text(option)?.into()).or_insert(fresh))
         });
         let (declared, feed_shape) = (options.declared(), options.ints("feed_shape")?);
-        self.nodes.push(Arc::new(Node { op, inputs, attributes, frame, inner_frame, declared, feed_shape }));
+        let is_pure = op.is_some_and(|op| matches!(op.role, Role::Pure | Role::Identity));
+        let is_constant = is_pure && inputs.iter().flatten().all(|&input| self.node(input).is_constant);
+        self.nodes.push(Arc::new(Node {
+            op,
+            inputs,
+            attributes,
+            frame,
+            inner_frame,
+            is_constant,
+            declared,
+            feed_shape,
+        }));
         Ok(self.nodes.len() as NodeId - 1)
     }
 

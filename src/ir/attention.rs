@@ -5,7 +5,7 @@ use crate::tensor::axes::{Axes, Axis};
 use crate::tensor::shape;
 
 /// No size is zero.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Attention {
     /// Of queries, through the whole batch. Each `group` of them shares a head of keys and values.
     pub heads: usize,
@@ -33,7 +33,7 @@ impl Attention {
 }
 
 /// The strides of a tensor that is broadcast to the scores, multiplied by `sign` and added to them.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Mask {
     pub heads: Axes,
     pub query: usize,

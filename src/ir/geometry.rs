@@ -16,11 +16,6 @@ pub struct Product {
     pub transpose_b: bool,
 }
 
-impl Product {
-    /// The columns in a strip of a packed right operand.
-    pub const STRIP: usize = 64;
-}
-
 /// One axis: tap `t` of output `o` reads input `o * stride + t * dilation - pad_before`, if there is one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Span {
@@ -134,6 +129,13 @@ impl Region {
     pub fn is_all_of(&self, count: usize) -> bool {
         let mut axes = self.shape.iter().zip(&self.strides).zip(shape::strides(&self.shape));
         shape::len(&self.shape) == count && axes.all(|((&size, &stride), dense)| size == 1 || stride == dense as isize)
+    }
+
+    /// Whether it is all of a tensor of `count` elements, with the axes in any order.
+    pub fn is_permutation_of(&self, count: usize) -> bool {
+        let mut outermost_first = Vec::from_iter(0..self.shape.len());
+        outermost_first.sort_by_key(|&axis| std::cmp::Reverse(self.strides[axis]));
+        self.permuted(&outermost_first).is_all_of(count)
     }
 
     /// The shape of a tensor of `count` elements, if this is that tensor with its last two axes swapped.

@@ -9,11 +9,11 @@ pub struct Passes {
     pub prune: bool,
     /// Merge common subexpressions.
     pub merge: bool,
-    /// Compute small constant expressions once, while planning.
+    /// Constant folding: compute what depends only on constants while planning.
     pub fold: bool,
     /// Times one, broadcasts, transposes into matmul flags, sparse updates.
     pub simplify: bool,
-    /// Elementwise chains and their sums, epilogues, attention, constant and loop-invariant weights, and scalar loops.
+    /// Elementwise chains and their sums, epilogues, attention, packed weights, and scalar loops.
     pub fuse: bool,
     /// Let values that are never alive together share a buffer.
     pub reuse: bool,

@@ -4,12 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::geometry::{Product, Region, Window};
-use super::{Attention, Expression, Function};
+use super::{Attention, Expression, Function, PackedLayout};
 use crate::context::Context;
 use crate::error::Result;
 use crate::tensor::{Buffer, Shape};
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Primitive {
     /// An elementwise function of inputs that are broadcast to the output's shape.
     Map(Function),
@@ -21,11 +21,12 @@ pub enum Primitive {
         batch: usize,
         epilogue: Epilogue,
     },
-    /// The right operand of a product, rearranged for [`Self::PackedMatMul`].
-    Pack(Product),
-    /// Of a left operand and a packed right one.
+    /// Input: a matrix. Output: its elements in the packed layout.
+    Pack(PackedLayout),
+    /// Inputs: the left operand, and the packed right one.
     PackedMatMul {
         product: Product,
+        layout: PackedLayout,
         epilogue: Epilogue,
     },
     /// Of queries, keys and values, then any mask, then with `dropout` a float64 rate and an int64 seed. Gives the
@@ -43,6 +44,22 @@ pub enum Primitive {
     AttentionDropout,
     /// Of images and a filter.
     Convolution {
+        geometry: Convolution,
+        epilogue: Epilogue,
+    },
+    /// Inputs: the images, and the packed filter.
+    PackedConvolution {
+        geometry: Convolution,
+        layout: PackedLayout,
+        epilogue: Epilogue,
+    },
+    /// Input: a 3x3 filter. Output: its Winograd transform.
+    WinogradFilter {
+        channels: usize,
+        filters: usize,
+    },
+    /// Inputs: those of [`Self::Convolution`], and last the filter's Winograd transform.
+    WinogradConvolution {
         geometry: Convolution,
         epilogue: Epilogue,
     },
@@ -139,7 +156,7 @@ impl Primitive {
 }
 
 /// Each is the primitive of its name. `Reduce` takes any integer type, and the others 64 bits.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum CheckedTotals {
     Reduce { reducer: Reducer, reduced: Vec<bool> },
     Scan { reducer: Reducer, axis: usize, exclusive: bool, reverse: bool },
@@ -147,9 +164,11 @@ pub enum CheckedTotals {
     Scatter { axis: usize, shape: Shape },
 }
 
-/// What a product or a convolution does to its results: adds input 2 to each row, then applies a relu.
+/// What a product or a convolution does to each row of its result, in this order. The scale and the bias are vectors,
+/// which follow its two operands as further inputs.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Epilogue {
+    pub scale: bool,
     pub bias: bool,
     pub relu: bool,
 }
@@ -239,6 +258,12 @@ pub struct Custom {
 }
 
 pub type CustomFn = dyn Fn(&[&Buffer], &mut Buffer, &Context) -> Result<()> + Send + Sync;
+
+impl PartialEq for Custom {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.run, &other.run)
+    }
+}
 
 impl fmt::Debug for Custom {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

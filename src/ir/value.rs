@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::error::Result;
-use crate::tensor::{Buffer, DType, Shape, TensorType, shape};
+use crate::tensor::{DType, Shape, TensorType, shape};
 
 pub type ValueId = u32;
 
@@ -89,20 +89,5 @@ impl fmt::Display for Value {
             Self::Tuple(items) => write!(f, "{} outputs", items.len()),
             Self::Dynamic(_) => f.write_str("?"),
         }
-    }
-}
-
-pub struct ValueInfo {
-    /// The type and number of elements, unless the value is dynamic.
-    pub storage: Option<(DType, usize)>,
-    pub constant: Option<Buffer>,
-    /// The instruction that computes it. Constants, feeds and a loop's parameters have none.
-    pub producer: Option<usize>,
-    pub level: Level,
-}
-
-impl ValueInfo {
-    pub fn bytes(&self) -> usize {
-        self.storage.map_or(0, |(dtype, count)| dtype.width() * count)
     }
 }

@@ -13,10 +13,6 @@ use crate::{bail, ensure};
 
 pub const OPS: Family = (Role::Pure, &[("mat_mul", mat_mul), ("orthonormalize", orthonormalize)]);
 
-const SMALLEST_PACKED: usize = 2048;
-/// A deeper product is summed by halves.
-const DEEPEST_PACKED: usize = 1 << 14;
-
 /// Looks through a transpose of the last two axes, which a product can do for nothing.
 fn operand(call: &Call, x: Val, option: &str) -> (Val, bool) {
     let transposed = call.options.flag(option);
@@ -32,13 +28,6 @@ fn operand(call: &Call, x: Val, option: &str) -> (Val, bool) {
 fn dimensions(x: &Val, transposed: bool) -> (&[usize], usize, usize) {
     let (batch, matrix) = x.shape.split_at(x.rank() - 2);
     (batch, matrix[usize::from(transposed)], matrix[usize::from(!transposed)])
-}
-
-/// Whether `b` is the same in every iteration of a loop, and of a size that each product would otherwise pack anew.
-fn repays_packing(call: &Call, &Product { m, k, n, .. }: &Product, a: &Val, b: &Val) -> bool {
-    let level = |x: &Val| call.values[x.id as usize].level;
-    let sized = m >= 4 && n >= Product::STRIP / 2 && (1..=DEEPEST_PACKED).contains(&k) && k * n >= SMALLEST_PACKED;
-    call.passes.fuse && b.dtype.is_float() && level(b) < level(a) && sized
 }
 
 fn mat_mul(call: &mut Call) -> Result<Value> {
@@ -60,14 +49,10 @@ fn mat_mul(call: &mut Call) -> Result<Value> {
         let mut spread = |x: &Val| call.broadcast(x, &spliced(&x.shape, 0..x.rank() - 2, &batch_shape));
         (spread(&a)?, spread(&b)?)
     };
-    let (primitive, b) = if dtype.is_integer() && call.widens_integers() {
-        (Primitive::CheckedTotals(CheckedTotals::MatMul(product)), b)
-    } else if batch == 1 && repays_packing(call, &product, &a, &b) {
-        let packed = TensorType::new(b.dtype, &[n.div_ceil(Product::STRIP), k, Product::STRIP]);
-        let packed = call.compute("pack", Primitive::Pack(product), &[&b], packed)?;
-        (Primitive::PackedMatMul { product, epilogue: Epilogue::default() }, packed)
+    let primitive = if dtype.is_integer() && call.widens_integers() {
+        Primitive::CheckedTotals(CheckedTotals::MatMul(product))
     } else {
-        (Primitive::MatMul { product, batch, epilogue: Epilogue::default() }, b)
+        Primitive::MatMul { product, batch, epilogue: Epilogue::default() }
     };
     let result = call.compute("mat_mul", primitive, &[&a, &b], TensorType::new(a.dtype, &shape))?;
     call.narrowed(&result, dtype)

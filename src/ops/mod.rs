@@ -40,7 +40,7 @@ pub use lowering::{Attribute, Attributes, Literal, Options, conform_result};
 use crate::builder::Builder;
 use crate::context::{Context, Datum};
 use crate::error::Result;
-use crate::ir::Value;
+use crate::ir::{Passes, Value};
 
 type Lower = fn(&mut Call) -> Result<Value>;
 
@@ -131,6 +131,14 @@ impl Op {
         builder.wraps = false;
         let result = result?;
         options.refuse_unread().map(|()| result)
+    }
+
+    /// Constant folding of one pure op, outside any plan. `None` if its result is too large or too slow to fold.
+    pub fn fold(&self, inputs: Vec<Datum>, attributes: &Attributes, context: &Context) -> Result<Option<Datum>> {
+        let mut builder = Builder::planning(context, Passes { fold: true, ..Passes::NONE });
+        let inputs: Vec<Value> = inputs.into_iter().map(|input| builder.value_of(input)).collect();
+        let result = self.lower(&mut builder, &inputs, attributes)?;
+        Ok(builder.datum_of(&result))
     }
 
     pub fn run(&self, inputs: Vec<Datum>, attributes: &Attributes, context: &Context) -> Result<Datum> {

@@ -24,8 +24,8 @@ pub const OPS: Family = (
 
 fn constant(call: &mut Call) -> Result<Value> {
     let Some(Attribute::Literal(literal)) = call.options.get("value") else { return Ok(Value::Nil) };
-    let tensor = literal.conformed(call.options.declared(), call.numerics())?;
-    Ok(call.constant(tensor).into())
+    let constant = literal.conformed(call.options.declared(), call.numerics())?;
+    Ok(call.literal(constant, &literal.shape)?.into())
 }
 
 fn filled(call: &mut Call, number: f64) -> Result<Value> {

@@ -2,7 +2,9 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{Instruction, Value, ValueInfo};
+use crate::builder::ValueInfo;
+use crate::constants::Constant;
+use crate::ir::{Instruction, Val, Value, ValueId};
 
 pub struct Listing {
     pub values: Vec<ValueInfo>,
@@ -14,6 +16,23 @@ pub struct Listing {
 }
 
 impl Listing {
+    pub fn constant(&self, value: &Value) -> Option<&Constant> {
+        self.values[value.id()? as usize].constant.as_ref()
+    }
+
+    /// Adds a value that has the type and the shape of `like`.
+    pub fn add_value(&mut self, info: ValueInfo, like: &Val) -> Value {
+        let id = self.values.len() as ValueId;
+        self.values.push(info);
+        Val { id, ..like.clone() }.into()
+    }
+
+    /// Removes the instructions at the positions that are marked.
+    pub fn remove(&mut self, marked: &[bool]) {
+        let mut marked = marked.iter();
+        self.instructions.retain(|_| marked.next() == Some(&false));
+    }
+
     /// For each value, the positions of the instructions that use it, in order.
     pub fn users(&self) -> Vec<SmallVec<[u32; 2]>> {
         let mut users = vec![SmallVec::new(); self.values.len()];

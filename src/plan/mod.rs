@@ -13,6 +13,7 @@ pub use request::{Feed, Request};
 pub use schedule::{Code, Description, Lists, ScalarLoop, Slot, Step};
 pub use specialize::check_carried;
 
+use crate::constants::Weight;
 use crate::context::{Claims, Context, Numerics, Variable};
 use crate::error::Result;
 use crate::graph::Graph;
@@ -33,6 +34,8 @@ pub struct Plan {
     pub buffer_slots: usize,
     pub data_slots: usize,
     pub constants: Vec<(u32, Buffer)>,
+    /// While a plan has them, later plans share the weights that were computed from others.
+    _weights: Vec<Arc<Weight>>,
     /// Slots that may still be full when the run ends, and must not stay so.
     pub leftovers: Vec<Slot>,
     /// For each of the request's feeds, the value that it fills, or nil.
@@ -53,8 +56,8 @@ impl Plan {
         let _mode = FloatMode::flushing(request.numerics == Numerics::TensorFlow);
         let context = Context::detached(request.numerics);
         let (mut listing, variables) = specialize::specialize(graph, request, &context)?;
-        passes::run(&mut listing, request.passes)?;
-        let assignment = schedule::assign_slots(&listing, request.passes.reuse);
+        passes::run(&mut listing, graph, request)?;
+        let assignment = schedule::assign_slots(&listing, request.passes.reuse)?;
         let is_lazy = |&at: &u32| listing.instructions[at as usize].place.phase == Phase::Lazy;
         let lazy_producers = listing.producers().into_iter().map(|at| at.filter(is_lazy)).collect();
         let (steps, lists) = schedule::schedule(graph, &mut listing, &assignment, request.passes.fuse)?;
@@ -72,6 +75,7 @@ impl Plan {
             buffer_slots: assignment.buffer_slots,
             data_slots: assignment.data_slots,
             constants: assignment.constants,
+            _weights: assignment.weights,
             leftovers: assignment.leftovers,
             feeds: listing.feeds,
             fetches: listing.fetches,

@@ -67,6 +67,5 @@ impl Executable {
 
     pub fn forget_plans(&self) {
         drop(self.plans.with(std::mem::take));
-        self.graph.with(|graph| graph.constant_weights.clone()).clear();
     }
 }

@@ -92,7 +92,7 @@ impl Routine {
         let is_small = |(dtype, count): (DType, usize)| dtype.width() * count <= KEPT_BYTES;
         let keeps_little = builder.values.iter().all(|it| it.constant.is_none() || it.storage.is_some_and(is_small));
         keeps_little.then(|| Self {
-            constants: builder.values.into_iter().map(|it| it.constant).collect(),
+            constants: builder.values.iter().map(|it| it.plain_constant().cloned()).collect(),
             kernels,
             result,
         })

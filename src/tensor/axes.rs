@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use crate::tensor::shape;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Axis {
     pub size: usize,
     pub stride: isize,
@@ -15,7 +15,7 @@ impl Axis {
 }
 
 /// Outermost first.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Axes(pub SmallVec<[Axis; 4]>);
 
 impl Axes {

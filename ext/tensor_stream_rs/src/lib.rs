@@ -2,6 +2,7 @@
 
 #![deny(unsafe_code)]
 
+mod attributes;
 mod background;
 #[allow(unsafe_code)]
 mod c_api;
@@ -12,6 +13,7 @@ mod errors;
 mod family;
 mod files;
 mod flonum;
+mod folding;
 mod graph_class;
 mod inbox;
 mod protobuf;
@@ -36,6 +38,7 @@ fn init(ruby: &Ruby) -> Result<(), Error> {
     files::define(native)?;
     yaml::define(native)?;
     protobuf::define(native)?;
+    folding::define(native)?;
     ranks::define(native)?;
     settings_class::define(ruby, native)?;
     variable_class::define(ruby, native)?;

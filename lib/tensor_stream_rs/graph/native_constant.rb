@@ -15,6 +15,7 @@ module TensorStreamRs
 
     # Stacked tensors keep the type of the first.
     def self.tensor_from(source)
+      return source if source.is_a?(Tensor) && source.frozen?
       return Tensor.new(source) unless source.is_a?(Array)
 
       rows = source.map { |row| tensor_from(row) }
@@ -57,6 +58,7 @@ module TensorStreamRs
 
     # Floats keep their precision, as in an Array: the numerics of each run decide how they are rounded.
     def typed(tensor)
+      return tensor if tensor.dtype == @data_type
       return whole(tensor) if Inference::Types.integer?(@data_type)
       return tensor.cast(@data_type) unless Inference::Types.float?(@data_type)
       return tensor if Inference::Types.float?(tensor.dtype)

@@ -5,7 +5,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::{KEYS, Operands, QUERIES};
-use crate::cpu::linear::matmul::Epilogue;
+use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Row};
 use crate::cpu::movement::target::Target;
 use crate::cpu::movement::transpose::transpose;

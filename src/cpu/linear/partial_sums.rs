@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::context::Workers;
-use crate::cpu::linear::matmul::Epilogue;
+use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
 use crate::tensor::Scratch;
@@ -51,7 +51,7 @@ pub fn sum_in_parts<T: Float>(
     let mut sums = Scratch::new(parts * len)?;
     workers
         .for_parts(sums.chunks_mut(len), &|index, sum| part(index * terms / parts..(index + 1) * terms / parts, sum))?;
-    let row = epilogue.bias.map_or(1, <[T]>::len);
+    let row = epilogue.row_len();
     workers.for_rows(out, row, parts * len / 2, |first, out| {
         let sum = |index: usize| &sums[index * len + first * row..];
         out.iter_mut().zip(sum(0)).zip(sum(1)).for_each(|((total, &a), &b)| *total = a + b);

@@ -1,6 +1,7 @@
 //! Adds many shallow products to a total, a deep one at a time.
 
-use super::matmul::{Epilogue, matmul};
+use super::epilogue::Epilogue;
+use super::matmul::matmul;
 use crate::context::Workers;
 use crate::cpu::simd::number::Float;
 use crate::error::Result;

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 
-use crate::cpu::linear::matmul::Epilogue;
+use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::simd::number::Float;
 pub use crate::cpu::testing::vector::cases;
 use crate::error::Result;
@@ -33,8 +33,14 @@ pub fn assert_writes<T: Float>(expected: &[T], kernel: impl FnOnce(&mut [T]) -> 
     }
 }
 
+/// The seed chooses its parts. One vector serves as both the scale and the bias.
+pub fn some_epilogue<T>(vector: &[T], seed: u32) -> Epilogue<'_, T> {
+    Epilogue { scale: (seed % 7 < 3).then_some(vector), bias: (seed % 3 < 2).then_some(vector), relu: seed % 5 < 2 }
+}
+
 pub fn finished<T: Float>(mut sums: Vec<T>, epilogue: Epilogue<T>) -> Vec<T> {
     for (index, sum) in sums.iter_mut().enumerate() {
+        *sum *= epilogue.scale.map_or(T::ONE, |scale| scale[index % scale.len()]);
         *sum += epilogue.bias.map_or(T::ZERO, |bias| bias[index % bias.len()]);
         if epilogue.relu && *sum < T::ZERO {
             *sum = T::ZERO;

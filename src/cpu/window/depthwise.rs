@@ -5,7 +5,7 @@
 use pulp::Simd;
 
 use crate::context::Workers;
-use crate::cpu::linear::matmul::Epilogue;
+use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::partial_sums::{parts_for, sum_by_halves, sum_in_parts};
 use crate::cpu::simd::number::Float;
 use crate::cpu::window::pixels::{Channels, Pixel, Visitor, cycles, for_input_images, for_output_rows, walk};
@@ -108,6 +108,11 @@ impl<T: Float> Visitor<T> for Forward<'_, T> {
                 sums,
             );
         }
+        if let Some(scale) = self.epilogue.scale {
+            for (sum, scale) in sums.iter_mut().zip(channels.load(scale, 0)) {
+                *sum = channels.lanes.mul(*sum, scale);
+            }
+        }
         if let Some(bias) = self.epilogue.bias {
             sums = channels.add(sums, channels.load(bias, 0));
         }
@@ -183,7 +188,7 @@ mod tests {
                 }
             }
             let it = Convolution { window: w, filters: multiplier, depthwise: true, winograd: false };
-            let epilogue = Epilogue { bias: (seed % 3 < 2).then_some(&bias[..]), relu };
+            let epilogue = Epilogue { relu, ..some_epilogue(&bias, seed) };
 
             assert_writes(&finished(y, epilogue), |out| forward(&it, &x, &filter, epilogue, out, &workers));
             assert_writes(&x_grad, |out| input_gradient(&it, &filter, &grad, out, &workers));

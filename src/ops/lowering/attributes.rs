@@ -3,10 +3,11 @@
 use std::sync::{Arc, OnceLock};
 
 use super::declared_types::conform;
+use crate::constants::Constant;
 use crate::context::{Numerics, Variable};
 use crate::error::Result;
 use crate::system::fork::NoFork;
-use crate::tensor::{DType, Tensor};
+use crate::tensor::{DType, Shape, Tensor};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Attribute {
@@ -21,11 +22,12 @@ pub enum Attribute {
     Variable(Arc<Variable>, Option<DType>),
 }
 
-/// A constant's value. Every plan shares one converted copy for each numerics.
+/// A constant's value. If it needs converting, every plan shares one converted copy for each numerics.
 #[derive(Debug)]
 pub struct Literal {
-    tensor: Tensor,
-    converted: [OnceLock<Tensor>; 2],
+    pub shape: Shape,
+    given: Constant,
+    converted: [OnceLock<Constant>; 2],
 }
 
 impl PartialEq for Literal {
@@ -36,14 +38,27 @@ impl PartialEq for Literal {
 
 impl Literal {
     pub fn new(tensor: Tensor) -> Self {
-        Self { tensor, converted: Default::default() }
+        let shape = Shape::from_slice(tensor.shape());
+        Self::sharing(Constant::new(tensor.into_buffer()), shape)
     }
 
-    pub fn conformed(&self, declared: Option<DType>, numerics: Numerics) -> Result<Tensor> {
+    /// `given` has the elements of that shape.
+    pub fn sharing(given: Constant, shape: Shape) -> Self {
+        Self { shape, given, converted: Default::default() }
+    }
+
+    /// The elements, in the type that they have under these numerics.
+    pub fn conformed(&self, declared: Option<DType>, numerics: Numerics) -> Result<&Constant> {
+        if declared.map(|dtype| numerics.storage(dtype)) == Some(self.given.dtype()) {
+            return Ok(&self.given);
+        }
         let cached = &self.converted[numerics as usize];
-        let tensor = cached.get().cloned().map_or_else(|| conform(&self.tensor, declared, numerics), Ok)?;
+        if let Some(converted) = cached.get() {
+            return Ok(converted);
+        }
+        let converted = conform(&Tensor::new(&self.shape, self.given.read()?)?, declared, numerics)?;
         let _no_fork = NoFork::enter();
-        Ok(cached.get_or_init(|| tensor).clone())
+        Ok(cached.get_or_init(|| Constant::new(converted.into_buffer())))
     }
 }
 

@@ -2,9 +2,10 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use crate::builder::ValueInfo;
 use crate::ir::ScalarOp::{self, Add, Div, Mul, Sub};
 use crate::ir::geometry::Product;
-use crate::ir::{Action, Attention, Instruction, Mask, Primitive, Val, Value, ValueId, ValueInfo};
+use crate::ir::{Action, Attention, Instruction, Mask, Primitive, Val, Value, ValueId};
 use crate::plan::Listing;
 use crate::tensor::{Tensor, TensorType};
 
@@ -40,8 +41,7 @@ pub fn recognise_attention(listing: &mut Listing) {
         last.action = Action::Compute(Primitive::Attention { geometry, dropout: false });
         replaced.into_iter().for_each(|at| dropped[at] = true);
     }
-    let mut dropped = dropped.into_iter();
-    listing.instructions.retain(|_| dropped.next() == Some(false));
+    listing.remove(&dropped);
 }
 
 /// Works back from the product at `position`.
@@ -130,7 +130,7 @@ impl Search<'_> {
     }
 
     fn number(&self, value: &Value) -> Option<f64> {
-        let constant = self.listing.values[value.id()? as usize].constant.clone()?;
+        let constant = self.listing.values[value.id()? as usize].plain_constant()?.clone();
         Some(Tensor::new(&[], constant).ok()?.to_vec::<f64>().ok()?[0])
     }
 }

@@ -1,9 +1,10 @@
 //! Lets a primitive absorb the elementwise instruction that follows it.
 //!
-//! A product or a convolution adds a bias, and then applies a relu, while its results are in registers. A scatter adds
+//! A product or a convolution applies a scale, a bias and a relu while its results are in registers. A scatter adds
 //! straight into the sum that it is a term of, so the gradient of `x[i]` in a loop costs a row per iteration, not all of `x`.
 
-use crate::ir::{Access, Action, Epilogue, Instruction, Phase, Primitive, ScalarOp, Val, ValueInfo};
+use crate::builder::ValueInfo;
+use crate::ir::{Access, Action, Epilogue, Instruction, Phase, Primitive, ScalarOp, Val};
 use crate::plan::Listing;
 
 /// What a primitive becomes.
@@ -14,7 +15,8 @@ struct Absorption {
 }
 
 pub fn absorb(listing: &mut Listing) {
-    let (users, Listing { instructions, values, .. }) = (listing.users(), listing);
+    let users = listing.users();
+    let Listing { instructions, values, .. } = listing;
     let mut absorbed = vec![false; instructions.len()];
     for position in 0..instructions.len() {
         let [result] = &instructions[position].outputs[..] else { continue };
@@ -35,8 +37,7 @@ pub fn absorb(listing: &mut Listing) {
         it.fused.push(change.name);
         it.inputs.extend(change.input.map(Into::into));
     }
-    let mut absorbed = absorbed.into_iter();
-    instructions.retain(|_| absorbed.next() == Some(false));
+    listing.remove(&absorbed);
 }
 
 fn absorption(
@@ -62,29 +63,33 @@ fn absorption(
             *accumulates = true;
             (ours && access == Access::Whole && is_spare(other)).then(|| ("add", Some(other.clone())))?
         }
-        (linear, op) => match (epilogue_of(linear).filter(|_| result.dtype.is_float())?, op) {
-            ((epilogue @ Epilogue { bias: false, relu: false }, columns), ScalarOp::Add) => {
-                epilogue.bias = true;
-                let is_row = other.count() == columns && !matches!(access, Access::Strided(_));
-                is_row.then(|| ("bias", Some(other.clone())))?
+        (linear, op) => {
+            let (epilogue, columns) = epilogue_of(linear).filter(|_| result.dtype.is_float())?;
+            let is_row = other.count() == columns && !matches!(access, Access::Strided(_));
+            match op {
+                ScalarOp::Mul if is_row && *epilogue == Epilogue::default() => {
+                    epilogue.scale = true;
+                    ("scale", Some(other.clone()))
+                }
+                ScalarOp::Add if is_row && !epilogue.bias && !epilogue.relu => {
+                    epilogue.bias = true;
+                    ("bias", Some(other.clone()))
+                }
+                ScalarOp::Max if info.is_zero() && !epilogue.relu => {
+                    epilogue.relu = true;
+                    ("relu", None)
+                }
+                _ => return None,
             }
-            ((epilogue @ Epilogue { relu: false, .. }, _), ScalarOp::Max) => {
-                epilogue.relu = true;
-                let is_zero = other.count() == 1 && info.constant.as_ref()?.bytes().iter().all(|&byte| byte == 0);
-                is_zero.then_some(("relu", None))?
-            }
-            _ => return None,
-        },
+        }
     };
     Some(Absorption { name, primitive, input })
 }
 
-/// With the length of a row of its result.
+/// A primitive's epilogue, and the length of a row of its result.
 fn epilogue_of(primitive: &mut Primitive) -> Option<(&mut Epilogue, usize)> {
     match primitive {
-        Primitive::MatMul { product, epilogue, .. } | Primitive::PackedMatMul { product, epilogue } => {
-            Some((epilogue, product.n))
-        }
+        Primitive::MatMul { product, epilogue, .. } => Some((epilogue, product.n)),
         Primitive::Convolution { geometry, epilogue } => Some((epilogue, geometry.output_channels())),
         _ => None,
     }

@@ -2,21 +2,27 @@
 
 mod attention;
 mod epilogue;
+mod fold_weights;
 mod fuse;
 mod members;
+mod pack_weights;
 mod product_sums;
 mod prune;
 mod relu;
 #[cfg(test)]
 mod tests;
 
-use super::Listing;
+use super::{Listing, Request};
 use crate::error::Result;
-use crate::ir::Passes;
+use crate::graph::Graph;
 
-pub fn run(listing: &mut Listing, passes: Passes) -> Result<()> {
+pub fn run(listing: &mut Listing, graph: &Graph, request: &Request) -> Result<()> {
+    let Request { passes, numerics, .. } = *request;
     if passes.prune {
         prune::prune(listing);
+    }
+    if passes.fold {
+        fold_weights::fold_weights(listing, numerics, |node| graph.node(node).is_constant);
     }
     if passes.fuse {
         attention::recognise_attention(listing);
@@ -24,6 +30,7 @@ pub fn run(listing: &mut Listing, passes: Passes) -> Result<()> {
         relu::compare_results(listing);
         epilogue::absorb(listing);
         fuse::fuse(listing)?;
+        pack_weights::pack_weights(listing, numerics);
     }
     Ok(())
 }

@@ -38,8 +38,7 @@ pub fn gather_product_sums(listing: &mut Listing) {
             it.product_sums.push(sum);
         }
     }
-    let mut dropped = dropped.into_iter();
-    instructions.retain(|_| dropped.next() == Some(false));
+    listing.remove(&dropped);
 }
 
 /// What an instruction adds to `total`.

@@ -19,10 +19,7 @@ pub fn compare_results(listing: &mut Listing) {
         let (Some(x), Some(bound)) = (instruction.inputs[0].as_static(), instruction.inputs[1].as_static()) else {
             continue;
         };
-        let is_zero = values[bound.id as usize]
-            .constant
-            .as_ref()
-            .is_some_and(|it| it.len() == 1 && it.bytes().iter().all(|&byte| byte == 0));
+        let is_zero = values[bound.id as usize].is_zero();
         let key = (x.id, instruction.place.level);
         match op {
             ScalarOp::Max if is_zero && instruction.place.phase == Phase::Body => {

@@ -68,7 +68,7 @@ fn a_product_absorbs_a_bias_and_then_a_relu() {
     });
     absorb(&mut it);
     assert_eq!(names(&it), ["mat_mul+bias+relu"]);
-    let both = Epilogue { bias: true, relu: true };
+    let both = Epilogue { scale: false, bias: true, relu: true };
     assert!(matches!(it.instructions[0].primitive(), Some(Primitive::MatMul { epilogue, .. }) if *epilogue == both));
 }
 
@@ -180,5 +180,5 @@ fn attention_is_recognised_unless_its_weights_are_fetched() {
 #[test]
 fn a_chain_of_any_length_needs_two_buffers_besides_its_feed() {
     let it = listing([&[4]], |b, [x]| Ok(vec![(0..9).try_fold(x, |x, _| b.apply(Tanh, &[&x]))?]));
-    assert_eq!([true, false].map(|reuse| assign_slots(&it, reuse).buffer_slots), [3, 10]);
+    assert_eq!([true, false].map(|reuse| assign_slots(&it, reuse).unwrap().buffer_slots), [3, 10]);
 }

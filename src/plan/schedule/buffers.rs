@@ -3,10 +3,15 @@
 //! Small results stay in their slots from run to run, and values that are never alive together share one. Large
 //! results go back to the recycler after their last use, as do values that share a variable's or a caller's storage.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 use super::step::Slot;
-use crate::ir::{Action, Instruction, Phase, Value, ValueInfo};
+use crate::builder::ValueInfo;
+use crate::constants::Weight;
+use crate::error::Result;
+use crate::ir::{Action, Instruction, Phase, Value};
 use crate::plan::Listing;
 use crate::tensor::{Buffer, memory};
 
@@ -18,6 +23,7 @@ pub struct Assignment {
     pub buffer_slots: usize,
     pub data_slots: usize,
     pub constants: Vec<(u32, Buffer)>,
+    pub weights: Vec<Arc<Weight>>,
     /// For each instruction, the slots to empty once it has run.
     pub releases: Vec<Vec<Slot>>,
     pub leftovers: Vec<Slot>,
@@ -56,7 +62,7 @@ fn last_uses(
     last
 }
 
-pub fn assign_slots(listing: &Listing, reuse: bool) -> Assignment {
+pub fn assign_slots(listing: &Listing, reuse: bool) -> Result<Assignment> {
     let Listing { instructions, values, levels, feeds, fetches } = listing;
     let last = last_uses(instructions, values, *levels, fetches);
     let mut it = Assignment {
@@ -67,7 +73,8 @@ pub fn assign_slots(listing: &Listing, reuse: bool) -> Assignment {
     for (id, info) in values.iter().enumerate().filter(|&(id, _)| last[id].is_some()) {
         if let Some(constant) = &info.constant {
             let slot = it.fresh(id, info);
-            it.constants.push((slot.number(), constant.clone()));
+            it.constants.push((slot.number(), constant.hold()?));
+            it.weights.extend(constant.weight().cloned());
         }
     }
     let pass_through = |it: &mut Assignment, id: u32, end: usize| {
@@ -108,7 +115,7 @@ pub fn assign_slots(listing: &Listing, reuse: bool) -> Assignment {
             parameters.for_each(|parameter| parameter.for_each_id(&mut |id| pass_through(&mut it, id, position)));
         }
     }
-    it
+    Ok(it)
 }
 
 impl Assignment {

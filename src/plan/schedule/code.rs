@@ -7,7 +7,7 @@ use crate::cpu::{self, EffectFn, KernelFn};
 use crate::error::Result;
 use crate::graph::{Graph, Node};
 use crate::ir::{Action, Instruction};
-use crate::tensor::{Buffer, DType};
+use crate::tensor::DType;
 
 pub enum Code {
     Kernel(KernelFn),
@@ -23,14 +23,11 @@ pub enum Code {
 
 impl Code {
     /// With an estimate of its cycles, which is `usize::MAX` if they depend on data.
-    /// `weights` are input 1, if that is a constant which may be rearranged.
-    pub(super) fn bind(instruction: &Instruction, weights: Option<&Buffer>, graph: &Graph) -> Result<(Self, usize)> {
+    pub(super) fn bind(instruction: &Instruction, graph: &Graph) -> Result<(Self, usize)> {
         let ([inputs, outputs], node) = (instruction.types(), || graph.node(instruction.origin.node));
         Ok(match &instruction.action {
             Action::Compute(primitive) => {
                 let (run, cycles) = cpu::bind(primitive, &inputs, &outputs)?;
-                let quicker = weights.map(|weights| graph.constant_weights.bind(primitive, weights)).transpose()?;
-                let run = quicker.flatten().unwrap_or(run);
                 // However simple the work, its results must be written.
                 let cycles = outputs.iter().fold(cycles, |cycles, output| cycles.max(output.bytes() / 8));
                 (if primitive.is_in_place() { Self::InPlace(run) } else { Self::Kernel(run) }, cycles)

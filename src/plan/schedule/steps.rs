@@ -28,9 +28,7 @@ pub fn schedule(
         };
         let output =
             |val: &Val| Output { slot: assignment.slots[val.id as usize], dtype: val.dtype, count: val.count() };
-        let weights =
-            instruction.inputs.get(1).and_then(Value::id).and_then(|id| values[id as usize].constant.as_ref());
-        let (code, cycles) = Code::bind(&instruction, weights.filter(|_| fuse), graph)?;
+        let (code, cycles) = Code::bind(&instruction, graph)?;
         let mut step = Step {
             code,
             cycles,

@@ -3,10 +3,11 @@
 use smallvec::smallvec;
 
 use super::state::Specializer;
+use crate::builder::ValueInfo;
 use crate::error;
 use crate::error::Result;
 use crate::graph::Frame;
-use crate::ir::{Action, Level, Phase, Place, Purity, Val, Value, ValueId, ValueInfo};
+use crate::ir::{Action, Level, Phase, Place, Purity, Val, Value, ValueId};
 
 impl Specializer<'_> {
     /// A value as it can be read at `place`: itself, unless it belongs to a loop that has ended.

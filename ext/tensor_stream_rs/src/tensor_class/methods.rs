@@ -3,7 +3,7 @@
 use magnus::{Error, RArray, RClass, RString, Ruby, StaticSymbol, Symbol, Value, method, prelude::*};
 use tensor_stream_core::error::Result as EngineResult;
 use tensor_stream_core::formats::raw;
-use tensor_stream_core::tensor::{DType, View, compare, shape};
+use tensor_stream_core::tensor::{DType, Shape, View, compare, shape};
 use tensor_stream_core::{cpu, ensure};
 
 use super::constructors::element_type;
@@ -14,19 +14,21 @@ use crate::errors::boundary;
 type Reply<T = Value> = Result<T, Error>;
 
 fn dtype(ruby: &Ruby, own: &RubyTensor) -> StaticSymbol {
-    ruby.sym_new(own.view().dtype().name())
+    ruby.sym_new(own.dtype().name())
 }
 
 fn sizes(ruby: &Ruby, own: &RubyTensor) -> RArray {
-    ruby.ary_from_iter(own.view().shape().iter().copied())
+    let shape = Shape::from_slice(own.contents.borrow().shape());
+    ruby.ary_from_iter(shape)
 }
 
 fn strides(ruby: &Ruby, own: &RubyTensor) -> RArray {
-    ruby.ary_from_iter(own.view().strides())
+    let strides = own.contents.borrow().strides();
+    ruby.ary_from_iter(strides)
 }
 
 fn element_bytes(own: &RubyTensor) -> usize {
-    own.view().dtype().width()
+    own.dtype().width()
 }
 
 fn to_a(ruby: &Ruby, own: &RubyTensor) -> Reply {
@@ -35,19 +37,19 @@ fn to_a(ruby: &Ruby, own: &RubyTensor) -> Reply {
 
 fn to_binary(ruby: &Ruby, own: &RubyTensor) -> Reply<RString> {
     boundary(ruby, || {
-        raw::check_plain(own.view().dtype())?;
+        raw::check_plain(own.dtype())?;
         Ok(ruby.str_from_slice(&raw::to_bytes(&own.tensor()?)))
     })
 }
 
 fn offset(ruby: &Ruby, own: &RubyTensor, index: Vec<i64>) -> Reply<usize> {
-    boundary(ruby, || Ok(own.view().offset(&index)?))
+    boundary(ruby, || Ok(own.view()?.offset(&index)?))
 }
 
 /// An element, or a tensor if the index leaves axes out.
 fn part(ruby: &Ruby, own: &RubyTensor, index: Vec<i64>) -> Reply {
     boundary(ruby, || {
-        let part = own.view().part(&index)?;
+        let part = own.view()?.part(&index)?;
         if part.shape().is_empty() { to_ruby(ruby, &part) } else { Ok(wrap(ruby, part)) }
     })
 }
@@ -93,13 +95,16 @@ fn broadcast(ruby: &Ruby, own: &RubyTensor, shape: Vec<usize>) -> Reply {
 }
 
 fn derive<T: Into<View>>(ruby: &Ruby, own: &RubyTensor, make: impl FnOnce(&View) -> EngineResult<T>) -> Reply {
-    let origin = own.view();
-    boundary(ruby, || Ok(wrap_derived(ruby, make(&origin)?.into(), &origin)))
+    boundary(ruby, || {
+        let origin = own.view()?;
+        Ok(wrap_derived(ruby, make(&origin)?.into(), &origin))
+    })
 }
 
 fn equals(ruby: &Ruby, own: &RubyTensor, other: &RubyTensor) -> Reply<bool> {
     boundary(ruby, || {
-        Ok(own.view().shape() == other.view().shape() && compare::equal(&own.tensor()?, &other.tensor()?)?)
+        let same_shape = own.contents.borrow().shape() == other.contents.borrow().shape();
+        Ok(same_shape && compare::equal(&own.tensor()?, &other.tensor()?)?)
     })
 }
 
@@ -108,25 +113,29 @@ fn is_close(ruby: &Ruby, own: &RubyTensor, other: Value, relative: f64, absolute
 }
 
 fn set_part(ruby: &Ruby, own: &RubyTensor, index: Vec<i64>, value: Value) -> Reply<()> {
-    let dtype = own.view().dtype();
+    let dtype = own.dtype();
     let value = boundary(ruby, || Ok(from_ruby(ruby, value, Some(dtype))?.cast_checked(dtype)?))?;
-    let was_shared = !own.view.borrow().stored().buffer().is_unique();
-    boundary(ruby, || Ok(own.view.borrow_mut().set_part(&index, &value)?))?;
-    if was_shared {
-        // The write made a copy.
-        own.footprint.replace(Footprint::of(ruby, own.view().stored()));
+    let copy = boundary(ruby, || {
+        let mut contents = own.contents.borrow_mut();
+        let view = contents.view_mut()?;
+        let was_shared = !view.stored().buffer().is_unique();
+        view.set_part(&index, &value)?;
+        Ok(was_shared.then(|| view.stored().clone()))
+    })?;
+    if let Some(copy) = copy {
+        own.footprint.replace(Footprint::of(ruby, &copy));
     }
     Ok(())
 }
 
 fn set_all(ruby: &Ruby, own: &RubyTensor, source: &RubyTensor) -> Reply<()> {
     let source = boundary(ruby, || source.tensor())?;
-    boundary(ruby, || Ok(own.view.borrow_mut().set_all(&source)?))
+    boundary(ruby, || Ok(own.contents.borrow_mut().view_mut()?.set_all(&source)?))
 }
 
 /// Takes over a tensor that was made only for this.
 fn adopt(own: &RubyTensor, made: &RubyTensor) {
-    own.view.swap(&made.view);
+    own.contents.swap(&made.contents);
     own.footprint.swap(&made.footprint);
 }
 

@@ -1,15 +1,18 @@
 //! `TensorStreamRs::Tensor`. Its keywords, defaults and checks of arguments are in Ruby.
 
 mod constructors;
+mod contents;
 mod footprint;
 mod methods;
 
 use std::cell::RefCell;
 
 use magnus::{DataTypeFunctions, Error, RModule, RTypedData, Ruby, TypedData, Value, prelude::*};
+use tensor_stream_core::ops::Literal;
 use tensor_stream_core::tensor::{DType, Tensor, View};
 
 pub use self::constructors::element_type;
+use self::contents::Contents;
 use self::footprint::Footprint;
 use crate::errors::Outcome;
 
@@ -17,23 +20,31 @@ use crate::errors::Outcome;
 #[derive(TypedData)]
 #[magnus(class = "TensorStreamRs::Tensor", free_immediately, size)]
 pub struct RubyTensor {
-    view: RefCell<View>,
+    contents: RefCell<Contents>,
     footprint: RefCell<Footprint>,
 }
 
 impl RubyTensor {
-    fn view(&self) -> View {
-        self.view.borrow().clone()
+    fn new(view: View, footprint: Footprint) -> Self {
+        Self { contents: RefCell::new(Contents::Own(view)), footprint: RefCell::new(footprint) }
+    }
+
+    fn dtype(&self) -> DType {
+        self.contents.borrow().dtype()
+    }
+
+    fn view(&self) -> Outcome<View> {
+        Ok(self.contents.borrow().view()?)
     }
 
     fn tensor(&self) -> Outcome<Tensor> {
-        Ok(self.view.borrow().to_tensor()?)
+        Ok(self.view()?.to_tensor()?)
     }
 
     /// The elements, which leave this object empty.
     pub fn take(&self) -> Outcome<Tensor> {
         let taken = Self::default();
-        self.view.swap(&taken.view);
+        self.contents.swap(&taken.contents);
         self.footprint.swap(&taken.footprint);
         taken.tensor()
     }
@@ -43,7 +54,7 @@ impl RubyTensor {
 impl Default for RubyTensor {
     fn default() -> Self {
         let empty = Tensor::zeros(DType::F32, &[0]).expect("an empty tensor is within any limit");
-        Self { view: RefCell::new(empty.into()), footprint: RefCell::default() }
+        Self::new(empty.into(), Footprint::default())
     }
 }
 
@@ -54,15 +65,15 @@ impl DataTypeFunctions for RubyTensor {
 }
 
 pub fn wrap(ruby: &Ruby, tensor: Tensor) -> Value {
-    let footprint = RefCell::new(Footprint::of(ruby, &tensor));
-    ruby.obj_wrap(RubyTensor { view: RefCell::new(tensor.into()), footprint }).as_value()
+    let footprint = Footprint::of(ruby, &tensor);
+    ruby.obj_wrap(RubyTensor::new(tensor.into(), footprint)).as_value()
 }
 
 /// Wraps what was made from `origin`. Elements that the two share are reported to the collector only once.
 fn wrap_derived(ruby: &Ruby, view: View, origin: &View) -> Value {
     let is_shared = view.stored().buffer().shares_storage_with(origin.stored().buffer());
     let footprint = if is_shared { Footprint::default() } else { Footprint::of(ruby, view.stored()) };
-    ruby.obj_wrap(RubyTensor { view: RefCell::new(view), footprint: RefCell::new(footprint) }).as_value()
+    ruby.obj_wrap(RubyTensor::new(view, footprint)).as_value()
 }
 
 /// The elements of a `TensorStreamRs::Tensor`, shared, or a copy of a Numo array's.
@@ -75,6 +86,14 @@ pub fn try_unwrap(ruby: &Ruby, mut value: Value) -> Outcome<Option<Tensor>> {
         value = gem.const_get::<_, RModule>("NumoArrays")?.funcall("to_tensor", (value,))?;
     }
     Option::<&RubyTensor>::try_convert(value)?.map(RubyTensor::tensor).transpose()
+}
+
+/// The value of a constant node. A frozen tensor's elements move into the engine, so that they are held once.
+pub fn literal(ruby: &Ruby, value: Value) -> Outcome<Literal> {
+    if value.is_frozen() && value.is_kind_of(RubyTensor::class(ruby)) {
+        return Ok(<&RubyTensor>::try_convert(value)?.contents.borrow_mut().share_as_literal()?);
+    }
+    Ok(Literal::new(crate::convert::from_ruby(ruby, value, None)?))
 }
 
 pub fn define(ruby: &Ruby, gem: RModule, native: RModule) -> Result<(), Error> {

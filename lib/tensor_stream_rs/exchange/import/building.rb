@@ -2,14 +2,18 @@
 
 module TensorStreamRs
   module Exchange
-    # Applies ops to {Value}s. With constant inputs they run at once.
+    # Applies ops to {Value}s. With small constant inputs they run at once.
     module Building
       MOST_OUTPUTS = 1 << 16
 
       # An engine op. Its inputs, and any option, may be values.
       def op(name, *inputs, **options)
+        values = inputs.map { |input| Value.from(input) }
+        folded = Folding.current.fold(name, values, options)
+        return constants(folded) if folded
+
         computed = options.select { |_, value| value.is_a?(Value) }
-        apply(*inputs, *computed.values) do |*nodes|
+        apply(*values, *computed.values) do |*nodes|
           BuildContext.with(check_shapes: false) do
             TensorStream._op(name, *nodes.first(inputs.size), **options, **computed.keys.zip(nodes.drop(inputs.size)).to_h)
           end
@@ -21,18 +25,27 @@ module TensorStreamRs
       # The first `count` results of an engine op that has several.
       def outputs(name, count, *inputs)
         output_limited(count)
-        apply(*inputs) do |*nodes|
+        values = inputs.map { |input| Value.from(input) }
+        folded = Folding.current.fold(name, values, {})
+        return constants(folded.first(count)) if folded.is_a?(Array)
+
+        apply(*values) do |*nodes|
           all = TensorStream._op(name, *nodes)
           Array.new(count) { |position| TensorStream._op(:index, all, position) }
         end
       end
 
       # Gives the block the nodes of `inputs`, and wraps the node or the Array of nodes that it builds.
-      def apply(*inputs, &build)
+      def apply(*inputs)
         values = inputs.map { |input| Value.from(input) }
-        results = (Folding.current.fold(values, &build) if values.compact.all?(&:constant)) || yield(*values.map { |value| value&.node })
-        wrap = ->(result) { result.is_a?(Tensor) ? Value.constant(result) : Value.of(result) }
-        results.is_a?(Array) ? results.map(&wrap) : wrap.call(results)
+        given = values.compact
+        weight = given.any?(&:weight?) && given.all?(&:invariant?)
+        results = yield(*values.map { |value| value&.node })
+        results.is_a?(Array) ? results.map { |node| Value.of(node, weight:) } : Value.of(results, weight:)
+      end
+
+      def constants(tensors)
+        tensors.is_a?(Array) ? tensors.map { |tensor| Value.constant(tensor) } : Value.constant(tensors)
       end
 
       # An elementwise op. Numbers take the type of the last value.

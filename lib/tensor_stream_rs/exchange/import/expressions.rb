@@ -79,7 +79,10 @@ module TensorStreamRs
 
       # Positions that count from the end, counted from the start.
       def wrapped(length)
-        (constant && !(self < 0).reduce(:reduce_any).known) ? self : cast(:int64).then { |at| where(at < 0, at + length, at) }
+        return self if constant && (self < 0).reduce(:reduce_any).known == false
+
+        positions = cast(:int64)
+        where(positions < 0, positions + length, positions)
       end
 
       # @param axes [Array<Integer>, Value, nil] nil for all

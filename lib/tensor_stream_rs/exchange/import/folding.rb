@@ -2,13 +2,12 @@
 
 module TensorStreamRs
   module Exchange
-    # Constant folding during one import. What would grow too much stays in the graph, to be computed by a run.
+    # Constant folding of small values during one import, such as the shapes and axes that rules need to know.
+    # Ops on weights stay nodes, which the engine folds once for the graph.
     class Folding
-      # A fill or a broadcast above this many elements is cheaper to run than to keep.
-      LARGEST_GROWTH = 1 << 16
-      # The elements that all folds together may add, besides twice the weights'. A chain of them could double without end.
+      # The engine bounds each result. This bounds the elements of them all, as a file may ask for a million folds.
       BUDGET = 1 << 24
-      # Shapes and axes are folded whatever is left of that, as rules need their values.
+      # Shapes and axes are folded whatever is left of that.
       LARGEST_SHAPE = 256
 
       # A value that is first built after its import gets a budget of its own.
@@ -20,34 +19,29 @@ module TensorStreamRs
 
       def during(&) = FiberLocal.with(:tensor_stream_rs_folding, self, &)
 
-      def allow_for(weight) = @budget += 2 * weight.size
+      # @param inputs [Array<Value, nil>]
+      # @param options [Hash] any of which may be a {Value}
+      # @return [Tensor, Array<Tensor>, nil] the op's results, or nil if it must be left to a run
+      def fold(name, inputs, options)
+        operands = inputs.compact + options.values.grep(Value)
+        return unless operands.all? { |value| value.constant && !value.weight? }
 
-      # Runs the block's ops in a graph of their own. A failure gives nil too, as the op may be in a branch that never runs.
-      def fold(values)
-        nodes = nil
-        graph = TensorStream::Graph.new
-        graph.numerics = :tensorflow
-        graph.as_default { nodes = yield(*values.map { |value| value && NativeConstant.new(value.constant) }) }
-        sizes = values.compact.map { |value| value.constant.size }
-        largest = [nodes].flatten.map { |node| size_of(node) }.max.to_i
-        growth = [largest - sizes.max.to_i, 0].max
-        return if largest > LARGEST_GROWTH + 2 * sizes.sum || (growth > @budget && largest > LARGEST_SHAPE)
-
-        @budget -= growth
-        TensorStream::Session.new(:rust_evaluator).run(nodes, as: :tensor)
-      rescue TensorStream::ValueError, TensorStream::InvalidArgumentError, TensorStream::Evaluator::EvaluatorExcecutionException
-        nil
+        results = Native.fold(name, inputs.map { |input| input&.constant }, native_options(options))
+        results if results && afford?(results)
       end
 
       private
 
-      # 0 if it is not known. A range of floats has no static shape, but its bounds tell its length nearly enough.
-      def size_of(node)
-        known = node.shape.shape&.then { |dims| Inference::Dims.product(dims) }
-        return known.to_i if known || node.operation != :range
+      def native_options(options)
+        known = options.compact.transform_values { |value| value.is_a?(Value) ? value.known : value }
+        known[:declared] = known[:data_type] if known.key?(:data_type)
+        known.flatten
+      end
 
-        first, limit, step = node.inputs.map { |bound| [bound.const_value].flatten.first }
-        (limit - first).fdiv(step).then { |length| length.finite? ? length.ceil : 0 }
+      def afford?(results)
+        size = results.is_a?(Array) ? results.sum(&:size) : results.size
+        @budget -= size
+        size <= LARGEST_SHAPE || @budget >= 0
       end
     end
   end

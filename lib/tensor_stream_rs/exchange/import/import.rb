@@ -60,7 +60,6 @@ module TensorStreamRs
 
       # A scalar is an exporter's literal, such as a divisor, and stays constant.
       def weight(name, tensor, body)
-        @folding.allow_for(tensor)
         learnt = @trainable && Inference::Types.float?(tensor.dtype) && tensor.rank.positive? && !settings(body).include?(name)
         learnt ? variable(name, tensor) : Value.constant(tensor)
       end

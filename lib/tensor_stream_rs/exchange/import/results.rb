@@ -4,15 +4,11 @@ module TensorStreamRs
   module Exchange
     # The values of an imported model, by name.
     class Results
-      # Keeping a larger constant that no node uses would hold weights twice: as the file had them, and as they were folded.
-      LARGEST_SPARE = 4096
-
       # @param widths [DeclaredWidths, nil] nil in a graph whose integers always wrap
       def initialize(body, values, widths)
         @widths = widths
         @outputs = body.outputs.to_h { |port| [port.name, node_of(values.fetch(port.name))] }
-        @values = values.reject { |_, value| spare?(held(value)) }
-        values.each_value { |value| held(value).origin = nil }
+        @values = values
         @lock = Mutex.new
       end
 
@@ -32,10 +28,6 @@ module TensorStreamRs
       private
 
       def node_of(value) = @widths ? @widths.keep(value.node) : value.node
-
-      def held(value) = value.is_a?(Unrounded) ? value.source : value
-
-      def spare?(value) = value.constant && !value.built? && value.constant.size > LARGEST_SPARE
     end
   end
 end

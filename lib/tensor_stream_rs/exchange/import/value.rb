@@ -7,6 +7,10 @@ module TensorStreamRs
     class Value
       include Expressions
 
+      # A constant with more elements is a weight, unless it is of integers that may be indices.
+      LARGEST_FOLDED = 1024
+      WEIGHT_TYPES = %i[float16 float32 float64 int8 uint8].freeze
+
       Origin = Struct.new(:op, :inputs, :attributes)
 
       # @return [Array<Integer, nil>, nil] nil if not even the rank is known
@@ -23,14 +27,19 @@ module TensorStreamRs
       attr_accessor :origin
 
       class << self
-        def of(node) = new(Inference::Types.canonical(node.data_type), node.shape.shape) { node }
+        def of(node, weight: false) = new(Inference::Types.canonical(node.data_type), node.shape.shape, weight:) { node }
 
         # One element that fills a large shape is not folded, which would spell it out.
         def constant(tensor)
-          dtype, shape = tensor.dtype, tensor.shape
-          return new(dtype, shape, constant: tensor) { NativeConstant.new(tensor) } unless Repeats.many?(1, shape) && tensor.strides.all?(0)
+          dtype = tensor.dtype
+          shape = tensor.shape
+          if Repeats.many?(1, shape) && tensor.strides.all?(0)
+            return new(dtype, shape) { NativeConstant.new(Tensor.new(tensor[*shape.map { 0 }], dtype:), shape:) }
+          end
 
-          new(dtype, shape) { NativeConstant.new(Tensor.new(tensor[*shape.map { 0 }], dtype:), shape:) }
+          weight = WEIGHT_TYPES.include?(dtype) && tensor.size > LARGEST_FOLDED
+          # The engine takes over a frozen tensor's elements, and so holds them once.
+          new(dtype, shape, constant: tensor, weight:) { NativeConstant.new(tensor.freeze) }
         end
 
         # Integers are int64 unless `dtype` says otherwise. An Array may hold scalar values.
@@ -55,8 +64,9 @@ module TensorStreamRs
         end
       end
 
-      def initialize(dtype, dims, constant: nil, items: nil, stored: nil, order: nil, &build)
+      def initialize(dtype, dims, constant: nil, weight: false, items: nil, stored: nil, order: nil, &build)
         @dtype, @dims, @constant, @items, @stored, @order, @build = dtype, dims, constant, items, stored, order, build
+        @weight = weight
         @graph = TensorStream.get_default_graph
         @frame = LoopFrame.current(@graph) unless constant
         @sizes = {}
@@ -65,7 +75,11 @@ module TensorStreamRs
 
       def node = @node ||= at_home(&@build)
 
-      def built? = !@node.nil?
+      # Whether it is a large constant, or is computed from those and from other constants.
+      def weight? = @weight
+
+      # Whether it is the same in every run.
+      def invariant? = weight? || !constant.nil?
 
       def rank = (dims || raise(Unsupported, "an input of unknown rank")).size
 
@@ -119,7 +133,8 @@ module TensorStreamRs
         raise FormatError, "#{permutation} is no order for the axes of #{dims}" if permutation.sort != axes || (dims && rank != axes.size)
         return stored.transpose(order.values_at(*permutation)) if stored
         return self if permutation == axes
-        return Value.constant(constant.transpose(permutation)) if constant
+        # Left pending, a constant's order would be sunk past the ops that read it, and so transpose the data.
+        return op(:transpose, self, permutation) if invariant?
 
         base = dims ? self : op(:ensure_shape, self, axes.map { -1 })
         Value.new(dtype, base.dims.values_at(*permutation), stored: base, order: permutation) do

@@ -101,12 +101,6 @@ fn multiply_in_blocks<T: Float>(operands: &Operands<T>, mut out: Target<T>, work
     Ok(())
 }
 
-/// Cuts `k` into even blocks of at most `deepest`, and gives each one's start and depth.
-pub fn depths(k: usize, deepest: usize) -> impl Iterator<Item = (usize, usize)> {
-    let depth = k.div_ceil(k.div_ceil(deepest));
-    (0..k).step_by(depth).map(move |start| (start, depth.min(k - start)))
-}
-
 pub fn is_small<T>(matrix: Matrix<T>, lines: usize) -> bool {
     lines * matrix.step * size_of::<T>() <= SMALL_BYTES
 }

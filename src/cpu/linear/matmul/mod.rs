@@ -1,24 +1,24 @@
 //! Matrix products.
 
 mod blocked;
-pub mod constant;
 mod dots;
 mod integers;
 #[cfg(any(test, target_arch = "aarch64"))]
 #[allow(unsafe_code)]
 mod library;
 mod narrow;
-pub mod packed;
 mod split;
 #[cfg(test)]
 mod tests;
 
+pub(super) use blocked::{DEPTH, ROWS, rows};
 pub use integers::matmul_integers;
 
 use std::ops::Range;
 
 use self::split::Split;
 use crate::context::Workers;
+use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::partial_sums::{sum_by_halves, sum_in_parts};
 use crate::cpu::linear::tile::{Matrix, share};
 use crate::cpu::movement::target::Target;
@@ -29,35 +29,7 @@ use crate::ir::geometry::Product;
 use crate::tensor::Scratch;
 
 /// A deeper product is summed by halves, which bounds its rounding error.
-const DEEPEST: usize = 1 << 14;
-
-/// What is done to a result while it is at hand: a bias for each column, then a relu that passes NaN on.
-#[derive(Clone, Copy)]
-pub struct Epilogue<'a, T> {
-    pub bias: Option<&'a [T]>,
-    pub relu: bool,
-}
-
-impl<T: Float> Epilogue<'_, T> {
-    pub const NONE: Self = Self { bias: None, relu: false };
-
-    #[inline]
-    pub fn of_columns(self, columns: Range<usize>) -> Self {
-        Self { bias: self.bias.map(|bias| &bias[columns]), ..self }
-    }
-
-    /// Applies it to whole rows.
-    pub fn apply(&self, rows: &mut [T]) {
-        if let Some(bias) = self.bias {
-            for row in rows.chunks_exact_mut(bias.len()) {
-                row.iter_mut().zip(bias).for_each(|(value, &bias)| *value += bias);
-            }
-        }
-        if self.relu {
-            rows.iter_mut().for_each(|value| *value = if *value < T::ZERO { T::ZERO } else { *value });
-        }
-    }
-}
+pub(super) const DEEPEST: usize = 1 << 14;
 
 /// Multiplies `batch` pairs of matrices, each stored after the last.
 pub fn matmul<T: Float>(

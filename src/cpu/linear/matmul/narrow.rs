@@ -26,6 +26,7 @@ pub fn multiply<T: Float>(operands: &Operands<T>, out: &mut [T]) {
 fn multiply_rows<S: Simd, T: Float>(lanes: Lanes<S, T>, operands: &Operands<T>, out: &mut [T]) {
     let Operands { m, k, n, a, b, epilogue } = *operands;
     let (vector, (row_step, depth_step)) = (Lanes::<S, T>::COUNT, a.strides());
+    let scale = if let Some(scale) = epilogue.scale { lanes.load_some(scale) } else { lanes.splat(T::ONE) };
     let bias = if let Some(bias) = epilogue.bias { lanes.load_some(bias) } else { lanes.zero() };
     let mut gathered = [lanes.zero(); SHALLOW];
     for (depth, row) in gathered.iter_mut().enumerate().take(if k <= SHALLOW { k } else { 0 }) {
@@ -47,7 +48,7 @@ fn multiply_rows<S: Simd, T: Float>(lanes: Lanes<S, T>, operands: &Operands<T>, 
         } else {
             deep_row(lanes, &a.values[row * row_step..][..k], &b.values[..k * n], n)
         };
-        sum = lanes.add(sum, bias);
+        sum = lanes.add(lanes.mul(sum, scale), bias);
         sum = if epilogue.relu { lanes.relu(sum) } else { sum };
         // A whole vector is quicker to store, and its spare lanes may land on rows that are yet to be written.
         if (m - row) * n >= vector {

@@ -17,23 +17,9 @@ fn reference<T: Float>(p: &Product, batch: usize, a: &[T], b: &[T]) -> Vec<T> {
 fn check<T: Float>(p: &Product, batch: usize, threads: usize, seed: u32) {
     let a = spoiled(values::<T>(batch * p.m * p.k, seed), seed);
     let (b, bias) = (spoiled(values(batch * p.k * p.n, !seed), seed / 7), values(p.n, seed ^ 1));
-    let epilogue = Epilogue { bias: (seed % 3 < 2).then_some(&bias[..]), relu: seed % 5 < 2 };
+    let epilogue = some_epilogue(&bias, seed);
     let expected = finished(reference(p, batch, &a, &b), epilogue);
     assert_writes(&expected, |out| matmul(p, batch, &a, &b, epilogue, out, &Workers::new(threads)));
-    if batch == 1 && constant::is_profitable(p) {
-        let mut packed = vec![T::ZERO; crate::cpu::linear::tile::Panels::<T>::packed_len(p.k, p.n)];
-        constant::pack(p, &b, &mut packed);
-        assert_writes(&expected, |out| constant::multiply(p, &a, &packed, epilogue, out, &Workers::new(threads)));
-    }
-}
-
-#[test]
-fn constant_weights_of_several_blocks() {
-    for (seed, (m, k, n)) in (0..).zip([(13, 401, 531), (101, 390, 35), (50, 33, 256)]) {
-        let p = Product { m, k, n, transpose_a: false, transpose_b: seed == 1 };
-        assert!(constant::is_profitable(&p));
-        (1..4).for_each(|threads| check::<f32>(&p, 1, threads, seed));
-    }
 }
 
 type Sizes = std::ops::Range<usize>;
@@ -99,7 +85,7 @@ fn gemm_agrees_across_its_blocks() {
     for (index, [m, k, n]) in [[530, 7, 9], [7, 530, 9], [7, 9, 530], [3, 520, 520]].into_iter().enumerate() {
         let p = Product { m, k, n, transpose_a: index % 2 == 0, transpose_b: index >= 2 };
         let (a, b, bias) = (spoiled(values::<f32>(m * k, 1), 800), values(k * n, 2), values(n, 3));
-        let epilogue = Epilogue { bias: Some(&bias[..]), relu: true };
+        let epilogue = Epilogue { scale: Some(&bias[..]), bias: Some(&bias[..]), relu: true };
         let operands = Operands::new(&p, &a, &b, epilogue);
         let expected = finished(reference(&p, 1, &a, &b), epilogue);
         assert_writes(&expected, |out| library::multiply(&operands, Target::new(out, n), &Workers::new(1)));

@@ -78,6 +78,18 @@ pub(super) const fn panel_vectors<S: Simd>() -> usize {
     if S::REGISTER_COUNT >= 32 { 4 } else { 2 }
 }
 
+/// The columns of each panel of a matrix.
+pub fn panel_columns<T>(width: usize) -> impl Iterator<Item = Range<usize>> + use<T> {
+    let (count, full) = (panel_count::<T>(width), panel_width::<T>());
+    (1..=count).map(move |end| (end - 1) * full..if end == count { width } else { end * full })
+}
+
+#[inline]
+pub fn panel_count<T>(width: usize) -> usize {
+    let (full_panels, rest) = cut::<T>(width);
+    full_panels + rest.min(1)
+}
+
 /// The number of full panels in `width` columns, and the columns left for the last.
 #[inline]
 fn cut<T>(width: usize) -> (usize, usize) {
@@ -129,18 +141,28 @@ impl<'a, T: Float> Panels<'a, T> {
         } else if depth > 0 {
             vectorized!(simd => copy_panels(Lanes::new(simd), matrix, depth, (count, body), (rest, tail)));
         }
-        Self::packed(depth, width, scratch)
+        Self::contiguous(depth, width, scratch, tail_step)
     }
 
-    /// What [`Self::pack`] left in `scratch`, for a matrix that is row-major or deep.
+    /// Panels that follow each other with no padding. The matrix is at least a vector wide.
     #[inline]
-    pub fn packed(depth: usize, width: usize, scratch: &'a [T]) -> Self {
+    pub fn dense(depth: usize, width: usize, values: &'a [T]) -> Self {
+        Self::contiguous(depth, width, values, cut::<T>(width).1)
+    }
+
+    #[inline]
+    fn contiguous(depth: usize, width: usize, values: &'a [T], tail_step: usize) -> Self {
         let ((count, rest), step) = (cut::<T>(width), panel_width::<T>());
-        let (body, tail) = scratch[..Self::packed_len(depth, width)].split_at(count * depth * step);
-        let tail_step = rest.next_multiple_of(lane_count::<T>());
+        let (body, tail) = values.split_at(count * depth * step);
         Self {
             body: Strips { values: body, count, width: step, pitch: depth * step, step },
-            tail: Strips { values: tail, count: rest.min(1), width: rest, pitch: 0, step: tail_step },
+            tail: Strips {
+                values: &tail[..depth * tail_step],
+                count: rest.min(1),
+                width: rest,
+                pitch: 0,
+                step: tail_step,
+            },
         }
     }
 

@@ -3,7 +3,7 @@
 use pulp::Simd;
 
 use super::panels::{Panels, Strips, panel_vectors};
-use crate::cpu::linear::matmul::Epilogue;
+use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::{Lanes, has_many_registers, lane_count};
 use crate::cpu::simd::number::Float;
@@ -171,6 +171,14 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
                         let to = unsafe { std::slice::from_raw_parts(to[r].add(column + starts[v]), stored) };
                         let earlier = if partial { lanes.load_some(to) } else { lanes.load(to) };
                         sums[r][v] = lanes.add(sums[r][v], earlier);
+                    }
+                }
+            }
+            if let Some(scale) = epilogue.scale {
+                for v in 0..VECTORS {
+                    let scale = if partial { lanes.load_some(scale) } else { lanes.load(&scale[column + starts[v]..]) };
+                    for r in 0..ROWS {
+                        sums[r][v] = lanes.mul(sums[r][v], scale);
                     }
                 }
             }

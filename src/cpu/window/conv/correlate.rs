@@ -1,10 +1,10 @@
 //! Slides filters over images: a product whose rows are the patches, read in place from a padded band.
 
+use super::Filter;
 use super::bands::{Axis, Bands};
 use super::winograd::{self, Tiling};
-use super::{Form, Prepared};
 use crate::context::Workers;
-use crate::cpu::linear::matmul::Epilogue;
+use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Row, block_bytes, share};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::lane_count;
@@ -23,9 +23,7 @@ pub struct Correlation<'a, T> {
     pub channels: usize,
     pub filters: usize,
     pub x: &'a [T],
-    /// Taps x channels x filters.
-    pub filter: &'a [T],
-    pub prepared: Option<Prepared<'a, T>>,
+    pub filter: Filter<'a, T>,
     pub epilogue: Epilogue<'a, T>,
     /// How many pixels apart the images, rows and columns of the output are.
     pub out_pitches: [usize; 3],
@@ -37,12 +35,12 @@ impl<T: Float> Correlation<'_, T> {
         let Self { batch, rows, columns, channels, filters, x, epilogue, .. } = *self;
         let tiling = Tiling::new(batch, rows, columns, channels, filters).filter(|_| winograd);
         let is_done = const { size_of::<T>() == 4 }
-            && match (tiling, self.prepared) {
-                (Some(tiling), Some(Prepared { form: Form::Winograd, values })) => {
-                    winograd::correlate_transformed(&tiling, x, values, epilogue, out, workers)?
+            && match (tiling, self.filter) {
+                (Some(tiling), Filter::Transformed { transformed, .. }) => {
+                    winograd::correlate_transformed(&tiling, x, transformed, epilogue, out, workers)?
                 }
-                (Some(tiling), None) if tiling.is_profitable(false) => {
-                    winograd::correlate(&tiling, x, self.filter, epilogue, out, workers)?
+                (Some(tiling), Filter::Plain(filter)) if tiling.is_profitable(false) => {
+                    winograd::correlate(&tiling, x, filter, epilogue, out, workers)?
                 }
                 _ => false,
             };
@@ -55,11 +53,12 @@ impl<T: Float> Correlation<'_, T> {
         let (pixels, depth) = (batch * rows.output * columns.output, rows.taps * columns.taps * channels);
         let tasks = workers.tasks_for((pixels * filters.div_ceil(lanes)).saturating_mul(depth + 8) / 2);
         let mut scratch;
-        let panels = if let Some(Prepared { form: Form::Packed, values }) = self.prepared {
-            Panels::packed(depth, filters, values)
-        } else {
-            scratch = Scratch::new(Panels::<T>::packed_len(depth, filters))?;
-            Panels::pack(Matrix::row_major(self.filter, filters), depth, filters, &mut scratch)
+        let panels = match self.filter {
+            Filter::Packed(packed) => Panels::dense(depth, filters, packed),
+            Filter::Plain(plain) | Filter::Transformed { plain, .. } => {
+                scratch = Scratch::new(Panels::<T>::packed_len(depth, filters))?;
+                Panels::pack(Matrix::row_major(plain, filters), depth, filters, &mut scratch)
+            }
         };
         // Where filters outnumber pixels, each thread takes some filters, and so fetches only those.
         let threads = workers.threads().min(tasks);

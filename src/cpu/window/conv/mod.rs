@@ -13,40 +13,48 @@ mod winograd;
 use self::correlate::Correlation;
 use self::winograd::Tiling;
 use crate::context::Workers;
-use crate::cpu::linear::matmul::{Epilogue, matmul};
-use crate::cpu::linear::tile::{Matrix, Panels};
+use crate::cpu::linear::epilogue::Epilogue;
+use crate::cpu::linear::matmul::matmul;
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
 use crate::ir::Convolution;
 use crate::ir::geometry::{Product, Span, Window};
+use crate::tensor::DType;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Form {
-    Packed,
-    Winograd,
-}
-
-/// A filter in the form that the kernel would otherwise make of it in each run.
+/// A filter, with any work on it that was done beforehand.
 #[derive(Clone, Copy)]
-pub struct Prepared<'a, T> {
-    pub form: Form,
-    pub values: &'a [T],
+pub enum Filter<'a, T> {
+    /// Taps x channels x filters.
+    Plain(&'a [T]),
+    /// In the layout of [`layout_for_filter`](crate::cpu::linear::packed::layout_for_filter).
+    Packed(&'a [T]),
+    /// The plain filter is for results that are not finite, which Winograd's method would spread.
+    Transformed { plain: &'a [T], transformed: &'a [T] },
 }
 
-/// The best form for a filter that is prepared only once, and its length.
-pub fn form_for<T: Float>(it: &Convolution) -> (Form, usize) {
-    match tiling(it).filter(|tiling| it.winograd && tiling.is_profitable(true)) {
-        Some(tiling) => (Form::Winograd, winograd::transformed_len::<T>(&tiling)),
-        None => (Form::Packed, Panels::<T>::packed_len(it.window.taps() * it.window.channels, it.filters)),
+/// The best thing to do, once, with a constant filter.
+#[derive(Debug, PartialEq)]
+pub enum Preparation {
+    Nothing,
+    Pack,
+    Transform,
+}
+
+pub fn preparation(it: &Convolution, dtype: DType) -> Preparation {
+    match tiling(it).filter(|_| it.winograd && dtype == DType::F32) {
+        Some(tiling) if tiling.repays_keeping_transform() => Preparation::Transform,
+        Some(tiling) if tiling.is_profitable(false) => Preparation::Nothing,
+        _ => Preparation::Pack,
     }
 }
 
-pub fn prepare<T: Float>(it: &Convolution, form: Form, filter: &[T], out: &mut [T], workers: &Workers) -> Result<()> {
-    if let (Form::Winograd, Some(tiling)) = (form, tiling(it)) {
-        return winograd::transform(&tiling, filter, out, workers);
-    }
-    Panels::pack(Matrix::row_major(filter, it.filters), filter.len() / it.filters, it.filters, out);
-    Ok(())
+pub fn transformed_len(channels: usize, filters: usize) -> usize {
+    winograd::transformed_len::<f32>(&Tiling::for_filter(channels, filters))
+}
+
+/// Winograd's transform of a 3x3 filter.
+pub fn transform(channels: usize, filters: usize, filter: &[f32], out: &mut [f32], workers: &Workers) -> Result<()> {
+    winograd::transform(&Tiling::for_filter(channels, filters), filter, out, workers)
 }
 
 fn tiling(&Convolution { window: w, filters, .. }: &Convolution) -> Option<Tiling> {
@@ -67,13 +75,16 @@ pub fn forward<T: Float>(
     out: &mut [T],
     workers: &Workers,
 ) -> Result<()> {
-    forward_with(it, x, (filter, None), epilogue, out, workers)
+    match as_product(it) {
+        Some(product) => matmul(&product, 1, x, filter, epilogue, out, workers),
+        None => forward_with(it, x, Filter::Plain(filter), epilogue, out, workers),
+    }
 }
 
 pub fn forward_with<T: Float>(
     it: &Convolution,
     x: &[T],
-    (filter, prepared): (&[T], Option<Prepared<T>>),
+    filter: Filter<T>,
     epilogue: Epilogue<T>,
     out: &mut [T],
     workers: &Workers,
@@ -81,16 +92,14 @@ pub fn forward_with<T: Float>(
     let (w, filters) = (&it.window, it.filters);
     if out.is_empty() {
         return Ok(());
-    } else if x.is_empty() || filter.is_empty() {
+    } else if x.is_empty() || w.taps() == 0 {
         out.fill(T::ZERO);
         epilogue.apply(out);
         return Ok(());
-    } else if let Some(product) = as_product(it) {
-        return matmul(&product, 1, x, filter, epilogue, out, workers);
     }
     let (batch, rows, columns, channels) = (w.batch, w.rows.into(), w.columns.into(), w.channels);
     let out_pitches = [w.output_pixels(), w.columns.output, 1];
-    Correlation { batch, rows, columns, channels, filters, x, filter, prepared, epilogue, out_pitches }.write(
+    Correlation { batch, rows, columns, channels, filters, x, filter, epilogue, out_pitches }.write(
         it.winograd,
         out,
         workers,

@@ -4,7 +4,7 @@
 use super::bands::Axis;
 use super::correlate::Correlation;
 use crate::context::Workers;
-use crate::cpu::linear::matmul::Epilogue;
+use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::movement::target::Target;
 use crate::cpu::movement::transpose::transpose;
 use crate::cpu::simd::number::Float;
@@ -60,14 +60,13 @@ pub fn input_gradient<T: Float>(
                 transpose(&filter[tap * per_tap..], filters, Target::new(to, channels));
             }
             let correlation = Correlation {
-                prepared: None,
                 batch: w.batch,
                 rows: rows.axis,
                 columns: columns.axis,
                 channels: filters,
                 filters: channels,
                 x: grad,
-                filter: &reversed,
+                filter: super::Filter::Plain(&reversed),
                 epilogue: Epilogue::NONE,
                 out_pitches: [w.rows.input * line, steps.0 * line, steps.1],
             };

@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::cpu::linear::packed;
 use crate::cpu::testing::dense::*;
 
 fn check<T: Float>(w: &Window, filters: usize, threads: usize, seed: u32) {
@@ -22,16 +23,14 @@ fn check<T: Float>(w: &Window, filters: usize, threads: usize, seed: u32) {
         }
     }
     let it = Convolution { window: *w, filters, depthwise: false, winograd: false };
-    let epilogue = Epilogue { bias: (seed % 3 < 2).then_some(&bias[..]), relu: seed % 5 < 2 };
+    let epilogue = some_epilogue(&bias, seed);
 
     let y = finished(y, epilogue);
     assert_writes(&y, |out| forward(&it, &x, &filter, epilogue, out, &workers));
-    if it.multiplies() > 0 {
-        let (form, len) = form_for::<T>(&it);
-        let mut values = vec![T::ZERO; len];
-        prepare(&it, form, &filter, &mut values, &workers).unwrap();
-        let prepared = Some(Prepared { form, values: &values });
-        assert_writes(&y, |out| forward_with(&it, &x, (&filter, prepared), epilogue, out, &workers));
+    if let Some(layout) = packed::layout_for_filter(w.taps() * c, filters, T::DTYPE) {
+        let mut values = filter.clone();
+        packed::pack(&layout, &filter, &mut values, &workers).unwrap();
+        assert_writes(&y, |out| forward_with(&it, &x, Filter::Packed(&values), epilogue, out, &workers));
     }
     assert_writes(&x_grad, |out| input_gradient(&it, &filter, &spoiled_grad, out, &workers));
     assert_writes(&filter_grad, |out| filter_gradient(&it, &x, &grad, out, &workers));

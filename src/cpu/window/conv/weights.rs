@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::bands::Bands;
 use crate::context::Workers;
-use crate::cpu::linear::matmul::Epilogue;
+use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::partial_sums::{parts_for, sum_by_halves, sum_in_parts};
 use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Row, block_bytes, panel_width, share};
 use crate::cpu::movement::target::Target;

@@ -83,7 +83,7 @@ module TensorStreamRs
       # The base's type may not hold the exponent, and rounding an odd one would lose the result's sign.
       def float_power(base, exponent)
         narrowed = exponent.cast(base.dtype)
-        exact = exponent.dtype == base.dtype || (exponent.constant && narrowed.known == exponent.known)
+        exact = exponent.dtype == base.dtype || (narrowed.constant && narrowed.known == exponent.known)
         return map(:pow, base, narrowed) if exact
 
         map(:pow, base.cast(:float64), exponent.cast(:float64)).cast(base.dtype)
@@ -92,7 +92,7 @@ module TensorStreamRs
       # As in ONNX Runtime, arithmetic reads through a cast to float16. Converters put one after each op that they keep
       # in float32, so it may stand in the middle of a norm.
       def model_cast(x, dtype)
-        deferred = dtype == :float16 && !x.constant && !%i[float16 string].include?(x.dtype)
+        deferred = dtype == :float16 && !x.invariant? && !%i[float16 string].include?(x.dtype)
         deferred ? Unrounded.new(x, from_cast: true) : converted(x, dtype)
       end
 

@@ -74,13 +74,18 @@ module TensorStreamRs
         scale, bias, mean, variance = [scale, bias, mean, variance].map { |vector| vector.cast(x.dtype) }
         factor = scale / map(:sqrt, variance + epsilon)
         convolution = x.made_by("Conv")
-        images, weights, offset = convolution&.inputs
-        if convolution && [weights, factor, bias, mean, *offset].all?(&:constant)
-          return run("Conv", [images, weights * factor.along(0, weights), (offset ? offset - mean : -mean) * factor + bias], convolution.attributes).first
-        end
+        return scaled_convolution(x, convolution, factor, bias, mean) if convolution && mean.invariant?
 
         spread = ->(vector) { (x.rank > 2) ? vector.along(1, x) : vector }
         (x - spread.call(mean)) * spread.call(factor) + spread.call(bias)
+      end
+
+      # One scale and one bias, which the convolution's kernel applies as its epilogue.
+      def scaled_convolution(x, convolution, factor, bias, mean)
+        images, weights, offset = convolution.inputs
+        sums = offset ? run("Conv", [images, weights], convolution.attributes).first : x
+        shift = (offset ? offset - mean : -mean) * factor + bias
+        sums * factor.along(1, x) + shift.along(1, x)
       end
 
       def moments(x, axes)

@@ -63,9 +63,20 @@ module TensorStreamRs
       def per_row(parameter) = (parameter&.dims&.size == 1 && parameter.dims != [1]) ? parameter.unsqueeze([1]) : parameter
 
       def integer_matmul(a, b, a_zero, b_zero)
-        heaviest = map(:abs, centred(b, b_zero)).reduce(:sum, [(b.rank > 1) ? -2 : 0]).reduce(:reduce_max).known if b.constant
-        dtype = (heaviest && heaviest * 255 <= LARGEST_EXACT) ? :float32 : :float64
+        is_known = b.constant && (b_zero.nil? || b_zero.constant)
+        dtype = (is_known && largest_column_sum(b, b_zero) * 255 <= LARGEST_EXACT) ? :float32 : :float64
         matmul(centred(a, per_row(a_zero), dtype), centred(b, b_zero, dtype))
+      end
+
+      # Of the sizes of constant weights. It is run in a graph of its own, which the model does not keep.
+      def largest_column_sum(weights, zero)
+        graph = TensorStream::Graph.new
+        graph.numerics = :tensorflow
+        graph.as_default do
+          sizes = map(:abs, centred(Value.constant(weights.constant), zero && Value.constant(zero.constant)))
+          largest = sizes.reduce(:sum, [(weights.rank > 1) ? -2 : 0]).reduce(:reduce_max)
+          return TensorStream::Session.new(:rust_evaluator).run(largest.node)
+        end
       end
 
       # In float64, which Winograd's rounding never touches.

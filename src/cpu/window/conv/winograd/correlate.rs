@@ -8,7 +8,7 @@ use pulp::Simd;
 use super::tiling::{FILTER_BLOCK, POSITIONS, Stack, Tiling, prefetch_tile};
 use super::transforms::{Transforms, both_axes, unrolled};
 use crate::context::Workers;
-use crate::cpu::linear::matmul::Epilogue;
+use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::tile::{self, Left, Row, share};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::Lanes;
@@ -165,12 +165,16 @@ impl<T: Float> Outputs<'_, T> {
             let (rows, columns) = self.tiling.outputs(corner);
             for start in lanes.starts(self.filters.len()) {
                 let (from, filter) = (&products[tile * stack.step + start..], self.filters.start + start);
+                let scale = match self.epilogue.scale {
+                    Some(scale) => lanes.load(&scale[filter..]),
+                    None => lanes.splat(T::ONE),
+                };
                 let bias = if let Some(bias) = self.epilogue.bias { lanes.load(&bias[filter..]) } else { lanes.zero() };
                 let out = &mut out[filter..];
                 prefetch_tile(out, (rows[0] - self.skipped, columns[0]), line, self.tiling.filters);
                 both_axes!(it.output, 6 => 4, |r, c| lanes.load(&from[(6 * r + c) * stack.pitch..]), |sum| {
                     zeros[c] = lanes.mul_add(sum, lanes.zero(), zeros[c]);
-                    let sum = lanes.add(sum, bias);
+                    let sum = lanes.mul_add(sum, scale, bias);
                     if let Some(to) = out.get_mut(rows[r] + columns[c] - self.skipped..) {
                         lanes.store(to, if self.epilogue.relu { lanes.relu(sum) } else { sum });
                     }

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 
 use super::Tiling;
 use crate::context::Workers;
-use crate::cpu::linear::matmul::Epilogue;
+use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::simd::number::Float;
 use crate::cpu::testing::dense::{cases, spoiled};
 use crate::cpu::window::conv;
@@ -22,7 +22,7 @@ fn results<T: Float>(it: &Convolution, operands: &[Vec<f32>; 4], relu: bool, wor
     let [x, filter, bias, grad] =
         operands.each_ref().map(|it| Vec::from_iter(it.iter().map(|&v| T::from_f64(v.into()))));
     let [mut y, mut x_grad, mut filter_grad] = [&grad, &x, &filter].map(|like| vec![T::nan(); like.len()]);
-    conv::forward(it, &x, &filter, Epilogue { bias: Some(&bias), relu }, &mut y, workers).unwrap();
+    conv::forward(it, &x, &filter, Epilogue { scale: None, bias: Some(&bias), relu }, &mut y, workers).unwrap();
     conv::input_gradient(it, &filter, &grad, &mut x_grad, workers).unwrap();
     conv::filter_gradient(it, &x, &grad, &mut filter_grad, workers).unwrap();
     [y, x_grad, filter_grad].map(|it| it.iter().map(|value| value.convert()).collect())
@@ -102,13 +102,13 @@ fn a_prepared_filter_gives_the_same_bits() {
     let window = Window { batch: 2, rows: span(14, 1, 1), columns: span(15, 1, 1), channels: 17 };
     let (it, workers) = (Convolution { window, filters: 80, depthwise: false, winograd: true }, Workers::new(2));
     let (x, filter) = (uniform(2 * 14 * 15 * 17, 1), uniform(9 * 17 * 80, 2));
-    let (form, len) = conv::form_for::<f32>(&it);
-    assert!(form == conv::Form::Winograd);
+    assert_eq!(conv::preparation(&it, crate::tensor::DType::F32), conv::Preparation::Transform);
+    let len = conv::transformed_len(17, 80);
     let [mut values, mut expected, mut actual] =
         [len, 2 * 14 * 15 * 80, 2 * 14 * 15 * 80].map(|len| vec![f32::NAN; len]);
-    conv::prepare(&it, form, &filter, &mut values, &workers).unwrap();
+    conv::transform(17, 80, &filter, &mut values, &workers).unwrap();
     conv::forward(&it, &x, &filter, Epilogue::NONE, &mut expected, &workers).unwrap();
-    let prepared = Some(conv::Prepared { form, values: &values });
-    conv::forward_with(&it, &x, (&filter, prepared), Epilogue::NONE, &mut actual, &workers).unwrap();
+    let prepared = conv::Filter::Transformed { plain: &filter, transformed: &values };
+    conv::forward_with(&it, &x, prepared, Epilogue::NONE, &mut actual, &workers).unwrap();
     assert_eq!(actual, expected);
 }

@@ -22,6 +22,8 @@ const NARROWEST: usize = 16;
 /// The filters that are multiplied together.
 pub const FILTER_BLOCK: usize = 64;
 
+const MANY_TILES: usize = 256;
+
 /// The offset of a pixel in the padding. Two of them add up without overflow, and no slice is as long as one.
 const OUTSIDE: usize = usize::MAX >> 2;
 
@@ -45,6 +47,18 @@ impl Tiling {
         let (down, across) = (rows.output.div_ceil(4), columns.output.div_ceil(4));
         let it = Self { batch, rows, columns, channels, filters, down, across };
         (fits(rows) && fits(columns) && channels.min(filters) >= NARROWEST).then_some(it)
+    }
+
+    /// For transforming a filter, which does not depend on the images.
+    pub fn for_filter(channels: usize, filters: usize) -> Self {
+        let axis = Axis { input: 0, output: 0, taps: 3, stride: 1, dilation: 1, origin: 0 };
+        Self { batch: 0, rows: axis, columns: axis, channels, filters, down: 0, across: 0 }
+    }
+
+    /// Whether to keep a constant filter's transform, which is four times its size. Over many tiles, transforming it in
+    /// each run costs little.
+    pub fn repays_keeping_transform(&self) -> bool {
+        self.is_profitable(true) && (self.count() < MANY_TILES || !self.is_profitable(false))
     }
 
     /// A tile costs about as much as eight pixels do directly. Transforming the filter costs as much as 128, and

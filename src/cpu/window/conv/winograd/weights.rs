@@ -7,7 +7,7 @@ use pulp::Simd;
 use super::tiling::{POSITIONS, Stack, Tiling, prefetch_tile};
 use super::transforms::{Transforms, both_axes, unrolled};
 use crate::context::Workers;
-use crate::cpu::linear::matmul::Epilogue;
+use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::partial_sums::{parts_for, sum_by_halves, sum_in_parts};
 use crate::cpu::linear::tile::{self, Left, Row, share};
 use crate::cpu::movement::target::Target;

@@ -1,0 +1,68 @@
+use proptest::prelude::*;
+
+use super::*;
+use crate::context::Workers;
+use crate::cpu::linear::matmul::matmul;
+use crate::cpu::simd::number::Float;
+use crate::cpu::testing::dense::*;
+use crate::tensor::Buffer;
+
+/// Packs in place and by copying, multiplies, and unpacks again. The unpacked product has tests of its own.
+fn check<T: Float>(product: &Product, threads: usize, seed: u32) {
+    let Product { m, k, n, .. } = *product;
+    let Some(layout) = layout_for_product(product, T::DTYPE) else { return };
+    let workers = Workers::new(threads);
+    let a = spoiled(values::<T>(m * k, seed), seed);
+    let b = values::<T>(k * n, !seed);
+    let vector = values(n, seed ^ 1);
+    let epilogue = some_epilogue(&vector, seed);
+    let mut expected = vec![T::ZERO; m * n];
+    matmul(product, 1, &a, &b, epilogue, &mut expected, &workers).unwrap();
+
+    let mut buffer = Buffer::from_slice(&b).unwrap();
+    pack_in_place(&layout, &mut buffer).unwrap();
+    assert_writes(buffer.slice::<T>(), |out| pack(&layout, &b, out, &workers));
+    assert_writes(&expected, |out| multiply(product, &layout, &a, buffer.slice(), epilogue, out, &workers));
+
+    unpack_in_place(&layout, &mut buffer).unwrap();
+    assert!(buffer.slice::<T>() == b);
+}
+
+fn products() -> impl Strategy<Value = Product> {
+    let sizes = prop_oneof![
+        (0..4usize, 64..900usize, 32..400usize),
+        (1..30usize, 64..100usize, 32..100usize),
+        (40..110usize, 380..400usize, 32..50usize),
+        (1..3usize, 1..20usize, 2048..4500usize),
+    ];
+    (sizes, any::<[bool; 2]>()).prop_map(|((m, k, n), [transpose_a, transpose_b])| Product {
+        m,
+        k,
+        n,
+        transpose_a,
+        transpose_b,
+    })
+}
+
+proptest! {
+    #![proptest_config(cases(60))]
+
+    #[test]
+    fn packed_products_equal_plain_ones(product in products(), threads in 1..4usize, seed: u32) {
+        check::<f32>(&product, threads, seed);
+        check::<f64>(&product, threads, seed);
+    }
+}
+
+#[test]
+fn every_remainder_after_a_block_of_columns() {
+    let block = columns_in_cache(ElementFormat::F32, DEPTH);
+    for n in block..block + 20 {
+        check::<f32>(&Product { m: 1 + n % 2, k: DEPTH, n, transpose_a: false, transpose_b: true }, 2, n as u32);
+    }
+}
+
+#[test]
+fn a_tall_product_has_spare_tasks() {
+    check::<f32>(&Product { m: 2100, k: 64, n: 40, transpose_a: false, transpose_b: false }, 2, 1);
+}

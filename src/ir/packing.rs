@@ -1,0 +1,33 @@
+//! The one layout in which the right operand of a product, or a convolution's filter, is kept for many uses.
+
+use crate::tensor::DType;
+
+/// How the elements of a packed matrix are stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ElementFormat {
+    F32,
+    F64,
+}
+
+impl ElementFormat {
+    pub fn of(dtype: DType) -> Option<Self> {
+        match dtype {
+            DType::F32 => Some(Self::F32),
+            DType::F64 => Some(Self::F64),
+            _ => None,
+        }
+    }
+}
+
+/// A matrix that is cut into blocks of columns, each of those into blocks of rows, and each block into the panels that
+/// a kernel holds in registers. It has no padding, so packing only permutes the elements, and can be done in place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PackedLayout {
+    pub format: ElementFormat,
+    pub rows: usize,
+    pub columns: usize,
+    pub block_rows: usize,
+    pub block_columns: usize,
+    /// Whether the unpacked matrix is stored column by column.
+    pub transposed: bool,
+}
