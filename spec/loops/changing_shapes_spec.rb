@@ -3,27 +3,35 @@
 RSpec.describe "ops that are lowered while running", numerics: :tensorflow do
   include Graphs
 
-  it "follow each change of shape, of axis and of values between runs" do
-    flat, shape, axis = tf.placeholder(:float32), tf.placeholder(:int32), tf.placeholder(:int32)
+  it "follow each change of values, of axis and of shape between runs" do
+    flat = tf.placeholder(:float32)
+    shape = tf.placeholder(:int32)
+    axis = tf.placeholder(:int32)
     sums = tf.reduce_sum(tf.reshape(flat, shape) * 2, axis)
     session = tf.session
-    runs = [[1, [2, 3], 0], [11, [2, 3], 0], [11, [2, 3], 1], [11, [3, 2], 1], [1, [2, 3], 0]]
-    results = runs.map { |first, lengths, along| session.run(sums, feed_dict: {flat => [*first..first + 5], shape => lengths, axis => along}) }
-    expect(results).to eq([[10, 14, 18], [50, 54, 58], [72, 90], [46, 54, 62], [10, 14, 18]])
+
+    expect(session.run(sums, feed_dict: {flat => [*1..6], shape => [2, 3], axis => 0})).to eq([10, 14, 18])
+    expect(session.run(sums, feed_dict: {flat => [*11..16], shape => [2, 3], axis => 0})).to eq([50, 54, 58])
+    expect(session.run(sums, feed_dict: {flat => [*11..16], shape => [2, 3], axis => 1})).to eq([72, 90])
+    expect(session.run(sums, feed_dict: {flat => [*11..16], shape => [3, 2], axis => 1})).to eq([46, 54, 62])
+    expect(session.run(sums, feed_dict: {flat => [*1..6], shape => [2, 3], axis => 0})).to eq([10, 14, 18])
   end
 
   it "decode with a growing cache as the unrolled steps do" do
     random = Random.new(3)
-    w = tf.constant(Array.new(4) { Array.new(8) { random.rand(-1.0..1.0) } })
-    step = lambda do |x, cache|
-      query, key = tf.split(tf.matmul(x, w), 2, axis: 1)
+    weights = c(Array.new(4) { Array.new(8) { random.rand(-1.0..1.0) } })
+    decode = lambda do |token, cache|
+      query, key = tf.split(tf.matmul(token, weights), 2, axis: 1)
       cache = tf.concat([cache, key], 0)
-      [tf.tanh(x + tf.matmul(tf.nn.softmax(tf.matmul(query, cache, transpose_b: true)), cache)), cache]
+      attention = tf.nn.softmax(tf.matmul(query, cache, transpose_b: true))
+      [tf.tanh(token + tf.matmul(attention, cache)), cache]
     end
     start = [tf.ones([1, 4]), tf.zeros([0, 4])]
-    looped = tf.while_loop(->(i, *) { i < 6 }, ->(i, *state) { [i + 1, *step.call(*state)] }, [0, *start]).drop(1)
+    _, *looped = tf.while_loop(->(i, *) { i < 6 }, ->(i, *state) { [i + 1, *decode.call(*state)] }, [0, *start])
+    unrolled = 6.times.reduce(start) { |state, _| decode.call(*state) }
     session = tf.session
-    expected = session.run((1..6).reduce(start) { |state, _| step.call(*state) })
+    expected = session.run(unrolled)
+
     2.times { expect(session.run(looped)).to be_values(expected, absolute: 1e-5) }
   end
 end

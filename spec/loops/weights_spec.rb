@@ -3,31 +3,42 @@
 RSpec.describe "the weights of a loop" do
   include Graphs
 
-  let(:tf) { TensorStream }
   let(:random) { Random.new(1) }
-  let(:kernel) { tf.placeholder(:float64, shape: [96, 96]) }
-  let(:rows) { tf.placeholder(:float64, shape: [nil, 8, 96]) }
+  let!(:kernel) { tf.placeholder(:float64, shape: [96, 96]) }
+  let!(:rows) { tf.placeholder(:float64, shape: [nil, 8, 96]) }
   let(:states) { tf.scan(->(state, row) { tf.tanh(tf.matmul(state, kernel) + row) }, rows, initializer: rows[0]) }
-  let(:gradient) { tf.gradients(tf.reduce_sum(states), [kernel]).first }
+  let(:gradient) { grad(tf.reduce_sum(states), kernel) }
 
-  def noise(*shape) = TensorStreamRs::Tensor.new(shape:, dtype: :float64) { random.rand(-0.1..0.1) }
+  def noise(*shape)
+    TensorStreamRs::Tensor.new(shape:, dtype: :float64) { random.rand(-0.1..0.1) }
+  end
 
-  def kernels(fetch) = TensorStreamRs.explain(fetch, feed_dict: {kernel => noise(96, 96), rows => noise(3, 8, 96)}).steps.map(&:kernel)
+  def feeds_for(iterations)
+    {kernel => noise(96, 96), rows => noise(iterations, 8, 96)}
+  end
+
+  def kernel_counts
+    TensorStreamRs.explain(gradient, feed_dict: feeds_for(3)).steps.map(&:kernel).tally
+  end
 
   it "are packed for each direction, and their gradient is no product of an iteration" do
-    products = -> { kernels(gradient).tally.values_at("pack", "mat_mul") }
+    expect(kernel_counts).to include("pack" => 2, "mat_mul" => 2)
+  end
 
-    expect(products.call).to eq([2, 2])
-    expect(with_settings(disabled_passes: :fuse, &products)).to eq([nil, 3])
+  it "are not packed without the fuse pass, and their gradient is a third product" do
+    counts = with_settings(disabled_passes: :fuse) { kernel_counts }
+
+    expect(counts).not_to include("pack")
+    expect(counts).to include("mat_mul" => 3)
   end
 
   # 64 iterations of 8 rows fill one deep product.
-  [1, 64, 65, 130].each do |steps|
-    it "have the plain gradient after #{steps} iterations" do
-      feed_dict = {kernel => noise(96, 96), rows => noise(steps, 8, 96)}
-      plain = with_settings(disabled_passes: :fuse) { tf.session.run(gradient, feed_dict:) }
+  [1, 64, 65, 130].each do |iterations|
+    it "have the plain gradient after #{iterations} iterations" do
+      feed_dict = feeds_for(iterations)
+      plain = with_settings(disabled_passes: :fuse) { evaluate(gradient, feed_dict:) }
 
-      expect(tf.session.run(gradient, feed_dict:)).to be_values(plain, absolute: 1e-10, relative: 0)
+      expect(evaluate(gradient, feed_dict:)).to be_values(plain, absolute: 1e-10, relative: 0)
     end
   end
 end
