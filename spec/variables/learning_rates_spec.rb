@@ -5,11 +5,12 @@ RSpec.describe "learning_rate=" do
 
   include_context "with files"
 
-  let(:w) { tf.variable(1.0, name: "w") }
+  let!(:w) { tf.variable(1.0, name: "w") }
   let(:optimizer) { TensorStream::Train::GradientDescentOptimizer.new(0.1) }
   # The gradient is 1, so a step of descent takes the rate itself away.
   let(:step) { optimizer.minimize(w * 1.0, name: "step") }
 
+  # How far one run of `step` moves the weight down.
   def distance(session, step, **options)
     before = session.run(w)
     session.run(step, **options)
@@ -24,6 +25,7 @@ RSpec.describe "learning_rate=" do
         session = started(evaluator)
 
         session.run(square_step)
+
         expect(session.run(w)).to eq(0.5)
       end
 
@@ -31,11 +33,11 @@ RSpec.describe "learning_rate=" do
       kinds[:AdamW] = [] if evaluator == :rust_evaluator
       kinds.each do |kind, settings|
         it "steers #{kind} as a fed rate does" do
-          make = ->(rate) { TensorStream::Train.const_get(:"#{kind}Optimizer").new(rate, *settings) }
+          optimizer_class = TensorStream::Train.const_get(:"#{kind}Optimizer")
           fed_rate = tf.placeholder(:float32, shape: [])
           twin = tf.variable(1.0)
-          fed_step = make.call(fed_rate).minimize(twin * twin, var_list: [twin])
-          adjusted = make.call(0.1)
+          fed_step = optimizer_class.new(fed_rate, *settings).minimize(twin * twin, var_list: [twin])
+          adjusted = optimizer_class.new(0.1, *settings)
           adjusted_step = adjusted.minimize(w * w, var_list: [w])
           session = started(evaluator)
 
@@ -43,6 +45,7 @@ RSpec.describe "learning_rate=" do
             adjusted.learning_rate = rate if steps_taken.positive?
             session.run(adjusted_step)
             session.run(fed_step, feed_dict: {fed_rate => rate})
+
             expect(session.run(w)).to eq(session.run(twin))
           end
         end
@@ -54,10 +57,13 @@ RSpec.describe "learning_rate=" do
         fed_rate = tf.placeholder(:float32, shape: [])
 
         optimizer.learning_rate = 0.5
+
         expect(distance(session, step)).to eq(0.5)
         optimizer.learning_rate = fed_rate
+
         expect(distance(session, step, feed_dict: {fed_rate => 0.25})).to eq(0.25)
         optimizer.learning_rate = -> { 2 }
+
         expect(distance(session, step)).to eq(2.0)
       end
 
@@ -91,12 +97,14 @@ RSpec.describe "learning_rate=" do
     copy.learning_rate = 0.25
     session = started
 
-    expect([step, second_step, copy_step].map { |update| distance(session, update) }).to eq([0.5, 0.5, 0.25])
+    expect(distance(session, step)).to eq(0.5)
+    expect(distance(session, second_step)).to eq(0.5)
+    expect(distance(session, copy_step)).to eq(0.25)
   end
 
   it "changes a step inside a loop" do
-    w
-    count = tf.while_loop(->(i) { i < 2 }, ->(i) { tf.control_dependencies([optimizer.minimize(w * 1.0)]) { i + 1 } }, [0])
+    body = ->(i) { tf.control_dependencies([optimizer.minimize(w * 1.0)]) { i + 1 } }
+    count = tf.while_loop(->(i) { i < 2 }, body, [0])
     optimizer.learning_rate = 0.25
 
     expect(distance(started, count)).to eq(0.5)
@@ -109,6 +117,7 @@ RSpec.describe "learning_rate=" do
     session = started
 
     session.run(wide_step)
+
     expect(session.run(wide)).to eq(-0.3)
   end
 
@@ -122,11 +131,17 @@ RSpec.describe "learning_rate=" do
     expect(distance(session, step)).to eq(0.25)
   end
 
-  it "adds no node and no variable" do
+  it "adds no node" do
     step
-    expect { optimizer.learning_rate = 0.5 }.not_to change { tf.get_default_graph.node_keys.dup }
 
+    expect { optimizer.learning_rate = 0.5 }.not_to change { tf.get_default_graph.node_keys.dup }
+  end
+
+  it "adds no variable to a checkpoint" do
+    step
+    optimizer.learning_rate = 0.5
     TensorStream::Train::Saver.new.save(started, folder)
+
     expect(YAML.safe_load_file(scratch("model-.ckpt"))["variables"].keys).to eq(["w"])
   end
 
@@ -141,12 +156,14 @@ RSpec.describe "learning_rate=" do
 
     graph = TensorStream::YamlLoader.new(TensorStream::Graph.create_default).load_from_file(scratch("model.yaml"))
     started.run(graph[step.name])
+
     expect(session.run(tf.trainable_variables)).to eq([0.75])
   end
 
   it "refuses what is no rate, and keeps the old one" do
     step
-    expect { optimizer.learning_rate = "0.5" }.to raise_error(TensorStream::ValueError, /must be a number or a tensor/)
+
+    expect { optimizer.learning_rate = "0.5" }.to raise_value_error(/must be a number or a tensor/)
     expect(optimizer.learning_rate).to eq(0.1)
   end
 
@@ -154,7 +171,7 @@ RSpec.describe "learning_rate=" do
     step
     TensorStream::Graph.create_default
 
-    expect { optimizer.learning_rate = c(0.5) }.to raise_error(TensorStream::ValueError, /another graph/)
+    expect { optimizer.learning_rate = c(0.5) }.to raise_value_error(/another graph/)
   end
 
   it "forgets the steps of a graph that was reset" do

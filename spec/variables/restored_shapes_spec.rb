@@ -10,6 +10,7 @@ RSpec.describe "restoring a value of another shape" do
 
   def saver = TensorStream::Train::Saver.new
 
+  # Saves a checkpoint from another graph, whose "table" has this value.
   def save_elsewhere(value, format: :yaml)
     tf.graph.as_default do
       tf.variable(1.0, name: "first")
@@ -18,10 +19,11 @@ RSpec.describe "restoring a value of another shape" do
     end
   end
 
-  def table(*shape) = tf.get_variable("table", shape:, initializer: tf.zeros_initializer)
+  def declare_table(*shape) = tf.get_variable("table", shape:, initializer: tf.zeros_initializer)
 
   %i[yaml safetensors].product(%i[ruby tensorflow]) do |format, numerics|
     context "from #{format}, under #{numerics} numerics", numerics: numerics do
+      # the saved value, and the declared shape
       {
         "a vector of one element" => [[5.0], [3]],
         "a longer vector" => [[1.0, 2.0], [1]],
@@ -35,16 +37,16 @@ RSpec.describe "restoring a value of another shape" do
         it "refuses #{description}, and changes nothing" do
           save_elsewhere(saved, format:)
           first = tf.variable(7.0, name: "first")
-          table(*declared)
+          declare_table(*declared)
 
-          expect { saver.restore(started, folder) }.to raise_error(TensorStream::ValueError, /variable table from .*its shape is/)
+          expect { saver.restore(started, folder) }.to raise_value_error(/variable table from .*its shape is/)
           expect(first.read_value).to eq(7.0)
         end
       end
 
       it "gives an embedding table the checkpoint's rows" do
         save_elsewhere(three_rows, format:)
-        words = table(2, 2)
+        words = declare_table(2, 2)
 
         saver.restore(session, folder)
         expect(words.shape.shape).to eq([3, 2])
@@ -55,15 +57,15 @@ RSpec.describe "restoring a value of another shape" do
 
   it "refuses it in a partial restore too" do
     save_elsewhere([5.0])
-    table(3)
+    declare_table(3)
 
-    expect { saver.restore(session, folder, strict: false) }.to raise_error(TensorStream::ValueError, /its shape is \[3\]/)
+    expect { saver.restore(session, folder, strict: false) }.to raise_value_error(/its shape is \[3\]/)
   end
 
   %i[rust_evaluator ruby_evaluator].each do |evaluator|
     it "shows the new rows to ops that are already built, on the #{evaluator}" do
       save_elsewhere(three_rows)
-      doubled = table(2, 2) * 2.0
+      doubled = declare_table(2, 2) * 2.0
       mean = tf.reduce_mean(doubled, 0)
       session = started(evaluator)
       session.run(mean)
@@ -76,10 +78,11 @@ RSpec.describe "restoring a value of another shape" do
 
   it "refuses rows that a product cannot take, and keeps every shape and value" do
     save_elsewhere(three_rows)
-    weights = table(4, 2)
+    weights = declare_table(4, 2)
     output = tf.matmul(tf.ones([1, 4]), tf.identity(weights), name: "output")
 
-    expect { saver.restore(started, folder) }.to raise_error(TensorStream::ValueError, /table has shape \[4, 2\].*output: the inner lengths differ/)
+    expect { saver.restore(started, folder) }
+      .to raise_value_error(/table has shape \[4, 2\].*output: the inner lengths differ/)
     expect(weights.shape.shape).to eq([4, 2])
     expect(output.inputs.last.shape.shape).to eq([4, 2])
     expect(session.run(output)).to eq([[0.0, 0.0]])
@@ -87,21 +90,21 @@ RSpec.describe "restoring a value of another shape" do
 
   it "refuses a single row that would be broadcast" do
     save_elsewhere([[5.0, 6.0]])
-    tf.add(table(3, 2), c(three_rows), name: "sum")
+    tf.add(declare_table(3, 2), c(three_rows), name: "sum")
 
-    expect { saver.restore(session, folder) }.to raise_error(TensorStream::ValueError, /sum: it would broadcast/)
+    expect { saver.restore(session, folder) }.to raise_value_error(/sum: it would broadcast/)
   end
 
   it "refuses rows for a bias that was broadcast" do
     save_elsewhere(three_rows)
-    tf.add(tf.placeholder(:float32, shape: [nil, 2]), table(1, 2), name: "sum")
+    tf.add(tf.placeholder(:float32, shape: [nil, 2]), declare_table(1, 2), name: "sum")
 
-    expect { saver.restore(session, folder) }.to raise_error(TensorStream::ValueError, /sum: it would broadcast/)
+    expect { saver.restore(session, folder) }.to raise_value_error(/sum: it would broadcast/)
   end
 
   it "saves and freezes a table with its new rows" do
     save_elsewhere(three_rows)
-    tf.identity(table(2, 2), name: "words")
+    tf.identity(declare_table(2, 2), name: "words")
     saver.restore(started, folder)
     saver.save(session, scratch("again"))
 
