@@ -76,10 +76,10 @@ RSpec.describe "graphs in TensorFlow's text format" do
     values = {float64: [0.1, 1e300], float32: [0.1, 2.0], float16: 1.5, int64: [2**40], uint8: 200, boolean: [true, false], string: ["é\"\n"]}
     values.each { |dtype, value| tf.constant(value, dtype:, name: dtype.to_s) }
     tf.identity(tf.variable(tf.ones([2]), name: "v") * 2, name: "y")
-    start, exchange = tf.global_variables_initializer, TensorStreamRs::Exchange
+    start = tf.global_variables_initializer
     text = tf.get_default_graph.as_graph_def
     expect(run(text, *values.keys.map(&:to_s), start.name, "y")).to eq([*values.values, nil, [2.0, 2.0]])
-    expect(exchange::TextFormat.new(exchange::GraphDef::SCHEMA, exchange::GraphDef::ENUMS, text).read[:node].size).to eq(tf.get_default_graph.nodes.size)
+    expect(TensorStreamRs::GraphDef.parse(text)[:node].size).to eq(tf.get_default_graph.nodes.size)
   end
 
   it "reads what TensorStream writes" do

@@ -5,8 +5,8 @@ module TensorStreamRs
   # @api private
   module Exchange
     %w[
-      definition protobuf text_format import/building import/expressions import/call import/*
-      onnx/schema onnx/**/* graph_def/schema graph_def/**/* source export/* export/ops/*
+      definition import/building import/expressions import/call import/*
+      onnx/schema onnx/**/* tensorflow/**/* source export/emitting export/* export/ops/*
     ].each do |pattern|
       Dir.glob("#{pattern}.rb", base: __dir__).each { |file| require_relative file }
     end

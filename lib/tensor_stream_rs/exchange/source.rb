@@ -2,38 +2,62 @@
 
 module TensorStreamRs
   module Exchange
-    # A model's file or IO, whose format is told by its content.
+    # Opens a model's file or IO, and tells its format by its content.
     module Source
-      # A binary graph starts with a node's key, length and name, where a model has its version number.
-      GRAPH = /\A\n[\x80-\xff]*[\x00-\x7f]\n/n
-      TEXT = /\A(?!#{GRAPH})(\xEF\xBB\xBF)?\s*(#|(node|versions|library)\b)/n
+      # A binary GraphDef starts with a node's tag, its length and its name's tag. An ONNX model starts with a version.
+      BINARY_GRAPH = /\A\n[\x80-\xff]*[\x00-\x7f]\n/n
+      TEXT_GRAPH = /\A(\xEF\xBB\xBF)?\s*(#|(node|versions|library)\b)/n
+      # Enough to tell the formats apart.
+      HEAD_BYTES = 64
+
+      # Files that are often mistaken for a model, by how they start.
+      OTHER_FORMATS = {
+        "version https://git-lfs" => "it is a Git LFS pointer; git lfs pull fetches the data",
+        "PK" => "it is a zip archive; load_tensors reads PyTorch's weights, but a model must be exported to ONNX",
+        "\x89HDF".b => "it is an HDF5 file; a Keras model must be frozen, or exported to ONNX"
+      }.freeze
 
       class << self
         # @yieldparam definition [Definition] any error that the block raises about it names the file
         def open(source)
-          if source.respond_to?(:read) && !(source.respond_to?(:to_path) && source.to_path && File.file?(source))
-            return yield read(source.read.to_s.b)
-          end
+          return yield read_bytes(source.read.to_s.b) if stream?(source)
 
-          Files.reading(source) { |path| yield read(File.binread(path, 64).to_s, path) }
+          Files.reading(source) { |path| yield read_file(path) }
         end
 
         private
 
-        def read(start, path = nil)
-          raise FormatError, "the file is empty" if start.empty?
-          raise FormatError, "it is a Git LFS pointer; git lfs pull fetches the data" if start.start_with?("version https://git-lfs")
+        # A File or a Pathname is read by its path, so that weights in files beside it can be found.
+        def stream?(source)
+          return false unless source.respond_to?(:read)
 
-          if start.start_with?("PK")
-            raise FormatError, "it is a zip archive; load_tensors reads PyTorch's weights, but a model must be exported to ONNX"
+          !(source.respond_to?(:to_path) && source.to_path && File.file?(source))
+        end
+
+        def read_file(path)
+          case format_of(File.binread(path, HEAD_BYTES).to_s)
+          when :binary_graph then TensorFlow::Reader.new(GraphDef::SCHEMA.read(path)).read
+          when :text_graph then TensorFlow::Reader.new(GraphDef.parse(File.binread(path))).read
+          else Onnx::Reader.new(path).read(Onnx::SCHEMA.read(path))
           end
-          raise FormatError, "it is an HDF5 file; a Keras model must be frozen, or exported to ONNX" if start.start_with?("\x89HDF".b)
+        end
 
-          decode = ->(schema) { path ? schema.read(path) : schema.decode(start) }
-          case start
-          when TEXT then GraphDef::Reader.new.read(TextFormat.new(GraphDef::SCHEMA, GraphDef::ENUMS, path ? File.binread(path) : start).read)
-          when GRAPH then GraphDef::Reader.new.read(decode.call(GraphDef::SCHEMA))
-          else Onnx::Reader.new(path).read(decode.call(Onnx::SCHEMA))
+        def read_bytes(bytes)
+          case format_of(bytes)
+          when :binary_graph then TensorFlow::Reader.new(GraphDef::SCHEMA.decode(bytes)).read
+          when :text_graph then TensorFlow::Reader.new(GraphDef.parse(bytes)).read
+          else Onnx::Reader.new(nil).read(Onnx::SCHEMA.decode(bytes))
+          end
+        end
+
+        def format_of(head)
+          raise FormatError, "the file is empty" if head.empty?
+
+          OTHER_FORMATS.each { |start, advice| raise FormatError, advice if head.start_with?(start) }
+          case head
+          when BINARY_GRAPH then :binary_graph
+          when TEXT_GRAPH then :text_graph
+          else :onnx
           end
         end
       end

@@ -3,10 +3,14 @@
 module TensorStreamRs
   module Exchange
     module Onnx
-      # Turns a decoded model into a {Definition}. What we lack stays in it as an {Unsupported}, to be named with the rest.
+      # Turns an ONNX model's message into a {Definition}. What we lack stays in it as an {Unsupported}, so that one
+      # error can name it all.
       class Reader
-        DEFAULTS = {f: 0.0, i: 0, s: ""}.freeze
+        # A scalar attribute that has its kind's default value may leave that out.
+        SCALAR_DEFAULTS = {f: 0.0, i: 0, s: ""}.freeze
+        OWN_DOMAIN = ""
 
+        # @param path [String, nil] nil for a model that came from an IO
         def initialize(path)
           @tensors = Tensors.new(path)
         end
@@ -16,73 +20,135 @@ module TensorStreamRs
           graph = model[:graph] or raise FormatError, "it holds no graph"
           Definition.new(
             body: body(graph, opsets),
-            functions: model.fetch(:functions, []).to_h { |function| [op_name(function, :name), function(function, opsets)] },
+            functions: model.fetch(:functions, []).to_h { |message| [op_name(message, :name), function(message, opsets)] },
             metadata: model.fetch(:metadata_props, []).to_h { |entry| [entry.fetch(:key, ""), entry.fetch(:value, "")] }
           )
         end
 
         private
 
-        def opsets(message)
-          versions = message.fetch(:opset_import, []).to_h { |opset| [domain(opset), opset.fetch(:version, 0)] }
-          own = versions[""]
-          raise FormatError, "it uses opset #{own}, but only #{OPSETS.min} to #{OPSETS.max} are supported" if own && !OPSETS.cover?(own)
+        # @return [Hash{String => Integer}] the version of each domain that a model or a function uses
+        def opsets(owner)
+          versions = owner.fetch(:opset_import, []).to_h { |opset| [domain(opset), opset.fetch(:version, 0)] }
+          version = versions[OWN_DOMAIN]
+          if version && !OPSETS.cover?(version)
+            raise FormatError, "it uses opset #{version}, but only #{OPSETS.min} to #{OPSETS.max} are supported"
+          end
 
           versions
         end
 
-        def domain(message) = message.fetch(:domain, "").then { |domain| (domain == "ai.onnx") ? "" : domain }
+        def domain(message)
+          name = message.fetch(:domain, OWN_DOMAIN)
+          (name == "ai.onnx") ? OWN_DOMAIN : name
+        end
 
-        def op_name(message, key) = [domain(message), message.fetch(key, ""), message.fetch(:overload, "")].reject(&:empty?).join(".")
+        def op_name(message, key)
+          parts = [domain(message), message.fetch(key, ""), message.fetch(:overload, "")]
+          parts.reject(&:empty?).join(".")
+        end
 
         def body(graph, opsets)
-          weights = graph.fetch(:initializer, []).to_h { |tensor| [tensor.fetch(:name, ""), or_unsupported { @tensors.read(tensor) }] }
+          outputs = ports(graph, :output)
+          declared = ports(graph, :value_info) + outputs
+          Body.new(
+            inputs: ports(graph, :input),
+            outputs:,
+            weights: weights(graph),
+            nodes: nodes(graph, opsets),
+            declared: declared.to_h { |port| [port.name, port] },
+            defaults: {}
+          )
+        end
+
+        def function(message, model_opsets)
+          opsets = model_opsets.merge(opsets(message))
+          Body.new(
+            inputs: message.fetch(:input, []).map { |name| Port.new(name:) },
+            outputs: message.fetch(:output, []).map { |name| Port.new(name:) },
+            weights: {},
+            nodes: nodes(message, opsets),
+            declared: {},
+            defaults: attributes(message.fetch(:attribute_proto, []), opsets)
+          )
+        end
+
+        def weights(graph)
+          weights = graph.fetch(:initializer, []).to_h do |tensor|
+            [tensor.fetch(:name, ""), or_unsupported { @tensors.read(tensor) }]
+          end
           graph.fetch(:sparse_initializer, []).each do |sparse|
             weights[sparse.dig(:values, :name)] = Unsupported.new("sparse initializers")
           end
-          inputs, outputs, inner = %i[input output value_info].map { |key| graph.fetch(key, []).map { |info| port(info) } }
-          Body.new(inputs:, outputs:, weights:, nodes: nodes(graph, opsets), declared: (inner + outputs).to_h { |port| [port.name, port] }, defaults: {})
+          weights
         end
 
-        def function(function, outer)
-          opsets = outer.merge(opsets(function))
-          inputs, outputs = %i[input output].map { |key| function.fetch(key, []).map { |name| Port.new(name:) } }
-          Body.new(inputs:, outputs:, weights: {}, nodes: nodes(function, opsets), declared: {}, defaults: attributes(function[:attribute_proto], opsets))
+        def ports(graph, key)
+          graph.fetch(key, []).map { |info| port(info) }
         end
 
         def port(info)
+          name = info.fetch(:name, "")
           tensor = info.dig(:type, :tensor_type)
-          type = tensor ? or_unsupported { Onnx.dtype(tensor.fetch(:elem_type, 0)) } : Unsupported.new("inputs and outputs that are not tensors")
-          shape = tensor&.dig(:shape)&.fetch(:dim, [])&.map { |dim| (dim[:dim_value] in 0..) ? dim[:dim_value] : dim[:dim_param] }
-          Port.new(name: info.fetch(:name, ""), type:, shape:)
+          return Port.new(name:, type: Unsupported.new("inputs and outputs that are not tensors")) unless tensor
+
+          type = or_unsupported { Onnx.dtype(tensor.fetch(:elem_type, 0)) }
+          shape = tensor[:shape]&.fetch(:dim, [])&.map { |dim| length(dim) }
+          Port.new(name:, type:, shape:)
+        end
+
+        # Some tools write -1 for an unknown length.
+        def length(dim)
+          value = dim[:dim_value]
+          (value && value >= 0) ? value : dim[:dim_param]
         end
 
         def nodes(owner, opsets)
           owner.fetch(:node, []).map do |node|
-            inputs, outputs = %i[input output].map { |key| node.fetch(key, []).map { |name| name unless name.empty? } }
-            opset = opsets.fetch(domain(node)) { domain(node).empty? ? raise(FormatError, "it does not say which opset it uses") : 1 }
-            Node.new(name: node.fetch(:name, ""), op: op_name(node, :op_type), opset:, inputs:, outputs:, attributes: attributes(node[:attribute], opsets))
+            Node.new(
+              name: node.fetch(:name, ""),
+              op: op_name(node, :op_type),
+              opset: opset(domain(node), opsets),
+              inputs: value_names(node, :input),
+              outputs: value_names(node, :output),
+              attributes: attributes(node.fetch(:attribute, []), opsets)
+            )
           end
         end
 
-        def attributes(list, opsets) = list.to_a.to_h { |attribute| [attribute.fetch(:name, ""), or_unsupported { attribute(attribute, opsets) }] }
+        def opset(domain, opsets)
+          return opsets.fetch(domain, 1) unless domain == OWN_DOMAIN
+
+          opsets.fetch(domain) { raise FormatError, "it does not say which opset it uses" }
+        end
+
+        # An empty name is an optional input or output that is left out.
+        def value_names(node, key)
+          node.fetch(key, []).map { |name| name unless name.empty? }
+        end
+
+        def attributes(messages, opsets)
+          messages.to_h { |message| [message.fetch(:name, ""), or_unsupported { attribute(message, opsets) }] }
+        end
 
         def attribute(message, opsets)
-          return Reference.new(message[:ref_attr_name]) unless message.fetch(:ref_attr_name, "").empty?
+          referenced = message[:ref_attr_name]
+          return Reference.new(referenced) if referenced && !referenced.empty?
 
-          case (key = ATTRIBUTE_FIELDS[message[:type]])
+          field = ATTRIBUTE_FIELDS[message[:type]]
+          case field
           when nil then raise Unsupported, "the kind of the attribute #{message[:name]}"
           when :t then @tensors.read(message.fetch(:t, {}))
           when :g then body(message.fetch(:g, {}), opsets)
-          when :floats, :ints, :strings then Array(message[key])
-          else message.fetch(key) { DEFAULTS.fetch(key) }
+          when :floats, :ints, :strings then message[field].to_a
+          else message.fetch(field) { SCALAR_DEFAULTS.fetch(field) }
           end
         end
 
         def or_unsupported
           yield
-        rescue Unsupported => lack
-          lack
+        rescue Unsupported => unsupported
+          unsupported
         end
       end
     end

@@ -15,8 +15,10 @@ module TensorStreamRs
       # @return [TensorStream::Graph] the graph that holds it
       def load(text)
         records = parse(text)
-        check_names(records)
-        renames = Clashes.renames(@graph, records.map { |record| record[:name] })
+        clashes = Clashes.new(@graph, records, remedy: OWN_GRAPH)
+        clashes.check_variables
+        clashes.check_nodes unless clashes.copy?
+        renames = clashes.renames
         nodes = records.map { |record| @nodes[record[:name]] = blank(record, renames.fetch(record[:name], record[:name])) }
         nodes.zip(records) { |node, record| connect(node, record) }
         rename_loops(nodes)
@@ -42,14 +44,6 @@ module TensorStreamRs
         raise FormatError, "a saved graph must be a list of nodes, each with an op, a name, inputs and attrs"
       rescue Psych::Exception => error
         raise FormatError, "cannot read the saved graph: #{error.message}"
-      end
-
-      def check_names(records)
-        variable = Clashes.variable(@graph, records)
-        Clashes.refuse("variable", variable, OWN_GRAPH) if variable
-
-        node = Clashes.node(@graph, records)
-        Clashes.refuse("node", node, OWN_GRAPH) if node && !Clashes.copy?(@graph, records)
       end
 
       def blank(record, name)

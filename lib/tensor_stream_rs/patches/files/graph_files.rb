@@ -29,14 +29,14 @@ module TensorStreamRs
         graph = tensor_or_graph.is_a?(TensorStream::Tensor) ? tensor_or_graph.graph : tensor_or_graph
         keys = graph_keys ? graph.node_keys & graph_keys.to_a : graph.node_keys
         nodes = keys.map { |key| block_given? ? yield(graph, key) : graph.get_tensor_by_name(key) }
-        GraphFiles::TextWriter.graph(nodes)
+        GraphDef::TextWriter.graph(nodes)
       end
     end
 
     # `Graph.parse_from_string` builds into the default graph instead of its own, reads few types, and knows
     # TensorFlow's ops only where they happen to match TensorStream's.
     module PbtxtImport
-      def build(buffer) = GraphFiles::TextImport.new(graph).load(buffer)
+      def build(buffer) = GraphDef::TextImport.new(graph).load(buffer)
     end
 
     # `Protobuf` hands a tensor's bytes to `eval`, so reading a file can run code from it.
@@ -46,7 +46,7 @@ module TensorStreamRs
         return super unless content && !node["shape"].empty?
         return node["string_val"] if node["dtype"] == "DT_STRING"
 
-        GraphFiles::Attributes.decode(node["dtype"], node["shape"], GraphFiles::TextFormat.unescape(content), [])
+        GraphDef::Tensors.from_bytes(node["dtype"], node["shape"], Protobuf::Escapes.unescape(content)).to_a
       end
 
       protected
@@ -55,7 +55,7 @@ module TensorStreamRs
       def evaluate_lines(lines = [])
         depth = 0
         lines.each do |line|
-          GraphFiles::TextFormat.check_depth(depth += 1) if line.end_with?("{")
+          Protobuf::TextReader.check_depth(depth += 1) if line.end_with?("{")
           depth -= 1 if line == "}"
         end
         super(lines.map { |line| line.start_with?("tensor_content:") ? line.gsub("\\\\") { "\\134" } : line })
@@ -75,9 +75,9 @@ module TensorStreamRs
         DIRECTIVES.key?(data_type) ? bytes.unpack(DIRECTIVES.fetch(data_type)) : super
       end
 
-      def pack_to_str(value, data_type) = GraphFiles::TextFormat.escape(pack(value, data_type).b)
+      def pack_to_str(value, data_type) = Protobuf::Escapes.escape(pack(value, data_type))
 
-      def unpack_from_str(content, data_type) = unpack(GraphFiles::TextFormat.unescape(content), data_type)
+      def unpack_from_str(content, data_type) = unpack(Protobuf::Escapes.unescape(content), data_type)
     end
   end
 end

@@ -2,59 +2,98 @@
 
 module TensorStreamRs
   module Exchange
-    # Branches and loops.
-    class Writer
-      define :case do |predicates|
-        default, *branches = node.inputs.drop(1)
-        raise Unsupported, "it has no default" unless default
+    module Writers
+      # Branches and loops. Each subgraph is a {Block}, and has a writer of its own for the same node.
+      class Control < Writer
+        define :case do |predicates|
+          default, *branches = node.inputs.drop(1)
+          raise Unsupported, "it has no default" unless default
 
-        first_true(onnx("Reshape", cast(predicates, :boolean), [-1]), branches.map(&:op), default.op, 0)
-      end
-
-      define :while_loop do
-        loop = Ops::Loops::Sections.new(node)
-        raise Unsupported, "it is the gradient of a loop" if loop.forward
-
-        initial = found(loop.initial).map { |state| widened(state) }
-        sequences = found(loop.sequences)
-        limits = found(loop.limit)
-        counts = limits.map { |limit| cast(limit, :int64) } + sequences.first(1).map { |rows| onnx("Gather", shape_of(rows), 0) }
-        body = Block.new(export, block)
-        inputs = [:int64, :boolean, *initial.map(&:dtype)].each_with_index.map do |dtype, at|
-          Term.new(dtype, ([] if at < 2)) { export.claim("#{node.name}/input") }
+          flags = onnx("Reshape", cast(predicates, :boolean), [-1])
+          first_true(flags, branches.map(&:op), default.op, 0)
         end
-        results = Writer.new(body, node).iteration(loop, inputs, sequences)
-        onnx("Loop", counts.reduce { |a, b| onnx("Min", a, b) }, condition(loop, initial) || true, *initial,
-          body: body.graph(inputs, results, node), type: results.drop(1).map(&:dtype))
-      end
 
-      protected
+        define :while_loop do
+          sections = Ops::Loops::Sections.new(node)
+          raise Unsupported, "it is the gradient of a loop" if sections.forward
 
-      def first_true(flags, branches, default, position)
-        type = wide_type(declared_type)
-        return cast(block.emit([default]).first, type) if position == branches.size
+          initial = terms_of(sections.initial).map { |state| widened(state) }
+          sequences = terms_of(sections.sequences)
+          limits = iteration_limits(sections, sequences)
 
-        taken, other = Block.new(export, block), Block.new(export, block)
-        then_branch = taken.graph([], [Writer.new(taken, node).first_true(flags, [], branches[position], 0)], node)
-        else_branch = other.graph([], [Writer.new(other, node).first_true(flags, branches, default, position + 1)], node)
-        onnx("If", onnx("Gather", flags, position), then_branch:, else_branch:, type:)
-      end
+          body = block.subgraph
+          inputs = body_inputs(initial)
+          results = Control.new(body, node).iteration(sections, inputs, sequences)
 
-      # ONNX tests the condition after the body, for the next iteration.
-      def iteration(loop, inputs, sequences)
-        count, going, *variables = inputs
-        rows = loop.rows.zip(sequences).map { |row, sequence| onnx("Gather", sequence, count, axis: 0).with_dims(row.shape.shape) }
-        given = with_bound(loop.variables + loop.rows, variables + rows).emit(loop.results + loop.stacked)
-        results = given.zip(variables).map { |result, variable| variable ? cast(result, variable.dtype) : result }
-        [condition(loop, results.first(variables.size)) || going, *results]
-      end
+          trip_count = limits.reduce { |a, b| onnx("Min", a, b) }
+          first_condition = condition(sections, initial) || true
+          onnx_outputs("Loop", trip_count, first_condition, *initial,
+            body: body.to_message(inputs, results, node), types: results.drop(1).map(&:dtype))
+        end
 
-      private
+        protected
 
-      def with_bound(nodes, terms) = Block.new(export, block, nodes.zip(terms).to_h, nodes: block.nodes)
+        # Nested Ifs that give the first of `branches`, from `position` on, whose flag is true.
+        def first_true(flags, branches, default, position)
+          return branch_result(default) if position == branches.size
 
-      def condition(loop, variables)
-        with_bound(loop.variables, variables).emit(loop.control).map { |flag| onnx("Reshape", cast(flag, :boolean), []).with_dims([]) }.first
+          then_branch = branch { |writer| writer.branch_result(branches.fetch(position)) }
+          else_branch = branch { |writer| writer.first_true(flags, branches, default, position + 1) }
+          onnx("If", onnx("Gather", flags, position), then_branch:, else_branch:, type: wide_type(declared_type))
+        end
+
+        def branch_result(root)
+          cast(block.emit([root]).fetch(0), wide_type(declared_type))
+        end
+
+        # Writes a loop's body. ONNX tests the condition after the body, for the next iteration.
+        # @return [Array<Term>] that condition, the next state, and the values to stack
+        def iteration(sections, inputs, sequences)
+          counter, still_running, *state = inputs
+          rows = sections.rows.zip(sequences).map do |row, sequence|
+            onnx("Gather", sequence, counter, axis: 0).with_dims(row.shape.shape)
+          end
+          inside = block.with_bound(sections.variables + sections.rows, state + rows)
+          results = inside.emit(sections.results + sections.stacked)
+
+          next_state = state.zip(results).map { |variable, result| cast(result, variable.dtype) }
+          [condition(sections, next_state) || still_running, *next_state, *results.drop(state.size)]
+        end
+
+        private
+
+        def terms_of(nodes)
+          nodes.map { |input| block.find(input) }
+        end
+
+        # The message of a subgraph whose one result the block writes.
+        def branch
+          inner = block.subgraph
+          result = yield Control.new(inner, node)
+          inner.to_message([], [result], node)
+        end
+
+        # `maximum_iterations` and the sequences' length, where the loop has them.
+        def iteration_limits(sections, sequences)
+          limits = terms_of(sections.limit).map { |limit| cast(limit, :int64) }
+          limits + sequences.first(1).map { |sequence| length_of(sequence, 0) }
+        end
+
+        # ONNX gives a body its counter and its condition, and then the state.
+        def body_inputs(initial)
+          state = initial.map { |start| body_input(start.dtype, nil) }
+          [body_input(:int64, []), body_input(:boolean, []), *state]
+        end
+
+        def body_input(dtype, dims)
+          Term.new(dtype, dims) { export.names.claim("#{node.name}/input") }
+        end
+
+        # @return [Term, nil] the loop's condition for `state`; nil if its sequences alone end it
+        def condition(sections, state)
+          flag = block.with_bound(sections.variables, state).emit(sections.control).first
+          flag && onnx("Reshape", cast(flag, :boolean), []).with_dims([])
+        end
       end
     end
   end

@@ -2,60 +2,105 @@
 
 module TensorStreamRs
   module Exchange
-    # Products, norms, attention and losses.
-    class Writer
-      define :mat_mul do |*operands|
-        a, b = promoted(*operands)
-        onnx("MatMul", options[:transpose_a] ? swapped(a) : a, options[:transpose_b] ? swapped(b) : b)
-      end
-
-      define(:softmax) { |x| onnx("Softmax", *floats(x), axis: options[:axis] || -1) }
-      define(:log_softmax) { |x| onnx("LogSoftmax", *floats(x), axis: options[:axis] || -1) }
-
-      define(:layer_norm) { |*operands| onnx("LayerNormalization", *floats(*operands), axis: -1, epsilon: options[:epsilon]) }
-
-      define :softmax_cross_entropy_with_logits, :softmax_cross_entropy_with_logits_v2 do |logits, labels|
-        cross_entropy(logits, cast(labels, logits.dtype))
-      end
-
-      define :sparse_softmax_cross_entropy_with_logits do |logits, labels|
-        classes = count_to(onnx("Gather", shape_of(logits), -1))
-        cross_entropy(logits, cast(test("Equal", onnx("Unsqueeze", cast(labels, :int64), [-1]), classes), logits.dtype))
-      end
-
-      define :attention do |queries, keys, values, mask, rate|
-        raise Unsupported, "it has dropout" if rate
-        raise Unsupported, "its input's rank is unknown" unless queries.rank
-
-        length = ->(x, axis) { onnx("Gather", shape_of(x), axis) }
-        if queries.rank > 2 && !(queries.dims[-3] && queries.dims[-3] == keys.dims&.at(-3))
-          heads = onnx("Div", count_to(length.call(queries, -3)), onnx("Div", length.call(queries, -3), length.call(keys, -3)))
-          keys, values = [keys, values].map { |x| onnx("Gather", x, heads, axis: -3) }
+    module Writers
+      # Products, norms, attention and losses.
+      class Layers < Writer
+        define :mat_mul do |left, right|
+          a, b = promoted(left, right)
+          a = swap_last_axes(a) if options[:transpose_a]
+          b = swap_last_axes(b) if options[:transpose_b]
+          onnx("MatMul", a, b)
         end
-        scale = options[:scale] || onnx("Reciprocal", onnx("Sqrt", cast(length.call(queries, -1), queries.dtype)))
-        scores = onnx("Mul", onnx("MatMul", queries, swapped(keys.with_dims(Array.new(queries.rank)))), scale)
-        hidden = term(-Float::INFINITY, scores.dtype)
-        scores = (mask.dtype == :boolean) ? choose(mask, scores, hidden) : onnx("Add", scores, mask) if mask
-        if options[:causal]
-          scores = choose(test("LessOrEqual", count_to(length.call(keys, -2)), onnx("Unsqueeze", count_to(length.call(queries, -2)), [1])), scores, hidden)
+
+        define(:softmax) { |x| onnx("Softmax", float(x), axis: options[:axis] || -1) }
+        define(:log_softmax) { |x| onnx("LogSoftmax", float(x), axis: options[:axis] || -1) }
+
+        define :layer_norm do |*operands|
+          onnx("LayerNormalization", *floats(*operands), axis: -1, epsilon: options[:epsilon])
         end
-        weights = onnx("Softmax", scores, axis: -1)
-        # A query that sees no key gives zeros.
-        weights = choose(test("Equal", reduce("ReduceMax", scores, [-1], true), hidden), term(0, scores.dtype), weights) if mask
-        [onnx("MatMul", weights, values)]
-      end
 
-      private
+        define :softmax_cross_entropy_with_logits, :softmax_cross_entropy_with_logits_v2 do |logits, labels|
+          cross_entropy(logits, cast(labels, logits.dtype))
+        end
 
-      def swapped(x)
-        x.rank ? onnx("Transpose", x, perm: [*0...x.rank - 2, x.rank - 1, x.rank - 2]) : onnx("Einsum", x, equation: "...ij->...ji")
-      end
+        define :sparse_softmax_cross_entropy_with_logits do |logits, labels|
+          classes = count_to(length_of(logits, -1))
+          one_hot = predicate("Equal", onnx("Unsqueeze", cast(labels, :int64), [-1]), classes)
+          cross_entropy(logits, cast(one_hot, logits.dtype))
+        end
 
-      # The losses, and their gradients. A label of zero adds nothing, whatever its probability.
-      def cross_entropy(logits, labels)
-        scores = onnx("LogSoftmax", logits, axis: -1)
-        terms = choose(test("Equal", labels, 0.0), labels, onnx("Mul", labels, scores))
-        [onnx("Neg", reduce("ReduceSum", terms, [-1], false)), onnx("Sub", onnx("Exp", scores), labels)]
+        # Written out, since opset 18 has no Attention.
+        define :attention do |queries, keys, values, mask, dropout_rate|
+          raise Unsupported, "it has dropout" if dropout_rate
+
+          if may_share_heads?(queries, keys)
+            heads = key_head_of_each_query_head(queries, keys)
+            keys = onnx("Gather", keys, heads, axis: -3)
+            values = onnx("Gather", values, heads, axis: -3)
+          end
+          [onnx("MatMul", attention_weights(queries, keys, mask), values)]
+        end
+
+        private
+
+        def swap_last_axes(x)
+          rank = x.rank
+          return onnx("Einsum", x, equation: "...ij->...ji") unless rank
+
+          onnx("Transpose", x, perm: [*0...rank - 2, rank - 1, rank - 2])
+        end
+
+        # @return [Array<Term>] the losses, and their gradients
+        def cross_entropy(logits, labels)
+          log_probabilities = onnx("LogSoftmax", logits, axis: -1)
+          # A label of zero adds nothing, even if its probability is zero too.
+          terms = where(predicate("Equal", labels, 0.0), labels, onnx("Mul", labels, log_probabilities))
+          losses = onnx("Neg", reduce("ReduceSum", terms, [-1], keepdims: 0))
+          gradients = onnx("Sub", onnx("Exp", log_probabilities), labels)
+          [losses, gradients]
+        end
+
+        # Whether this may be grouped-query attention, which has fewer heads of keys than of queries.
+        def may_share_heads?(queries, keys)
+          return false if queries.rank! <= 2
+
+          query_heads = queries.dims&.at(-3)
+          query_heads.nil? || query_heads != keys.dims&.at(-3)
+        end
+
+        def key_head_of_each_query_head(queries, keys)
+          query_heads = count_to(length_of(queries, -3))
+          group_size = onnx("Div", length_of(queries, -3), length_of(keys, -3))
+          onnx("Div", query_heads, group_size)
+        end
+
+        def attention_weights(queries, keys, mask)
+          scores = attention_scores(queries, keys)
+          hidden = term(-Float::INFINITY, scores.dtype)
+          scores = masked(scores, mask, hidden) if mask
+          scores = where(causal_mask(queries, keys), scores, hidden) if options[:causal]
+          weights = onnx("Softmax", scores, axis: -1)
+          return weights unless mask
+
+          sees_no_key = predicate("Equal", reduce("ReduceMax", scores, [-1], keepdims: 1), hidden)
+          where(sees_no_key, term(0, scores.dtype), weights)
+        end
+
+        def attention_scores(queries, keys)
+          scale = options[:scale] || onnx("Reciprocal", onnx("Sqrt", cast(length_of(queries, -1), queries.dtype)))
+          ranked_keys = keys.with_dims(Array.new(queries.rank!))
+          onnx("Mul", onnx("MatMul", queries, swap_last_axes(ranked_keys)), scale)
+        end
+
+        def masked(scores, mask, hidden)
+          (mask.dtype == :boolean) ? where(mask, scores, hidden) : onnx("Add", scores, mask)
+        end
+
+        def causal_mask(queries, keys)
+          key_positions = count_to(length_of(keys, -2))
+          query_positions = onnx("Unsqueeze", count_to(length_of(queries, -2)), [1])
+          predicate("LessOrEqual", key_positions, query_positions)
+        end
       end
     end
   end

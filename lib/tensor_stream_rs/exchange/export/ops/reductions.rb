@@ -2,61 +2,82 @@
 
 module TensorStreamRs
   module Exchange
-    # Reductions, running sums and sorting.
-    class Writer
-      {sum: "ReduceSum", prod: "ReduceProd", mean: "ReduceMean", reduce_max: "ReduceMax", reduce_min: "ReduceMin"}.each do |operation, op|
-        define(operation) { |x, axes| reduce(op, x, axes) }
-      end
+    module Writers
+      # Reductions, running sums and sorting.
+      class Reductions < Writer
+        SEARCHES = {max: "ArgMax", min: "ArgMin", abs_max: "ArgMax", abs_min: "ArgMin"}.freeze
 
-      define(:reduce_any) { |x, axes| test("Greater", reduce("ReduceSum", cast(cast(x, :boolean), :int64), axes), 0) }
-      define(:reduce_all) { |x, axes| test("Equal", reduce("ReduceSum", cast(onnx("Not", cast(x, :boolean)), :int64), axes), 0) }
-
-      define(:variance) do |x, axes, mean|
-        onnx("Sub", *floats(x, mean)).then { |gap| reduce("ReduceMean", onnx("Mul", gap, gap), axes, true) }
-      end
-
-      define(:argmax, :arg_max) { |x, axes| position("ArgMax", x, axes || options[:dimension] || 0) }
-      define(:argmin, :arg_min) { |x, axes| position("ArgMin", x, axes || options[:dimension] || 0) }
-
-      define :index_reduce do |x, axes|
-        op = {max: "ArgMax", min: "ArgMin", abs_max: "ArgMax", abs_min: "ArgMin"}.fetch(options[:kind]) do |kind|
-          raise Unsupported, "ONNX has no search for the #{kind}"
+        {
+          sum: "ReduceSum", prod: "ReduceProd", mean: "ReduceMean", reduce_max: "ReduceMax", reduce_min: "ReduceMin"
+        }.each do |operation, op|
+          define(operation) { |x, axes| reduce(op, x, axes, keepdims:) }
         end
-        position(op, options[:kind].start_with?("abs") ? onnx("Abs", x) : x, axes || raise(Unsupported, "it has no axis"))
-      end
 
-      define :cumsum do |x, axis|
-        onnx("CumSum", x, cast(term(axis || options[:axis] || 0), :int64), exclusive: flag(:exclusive), reverse: flag(:reverse))
-      end
+        define :reduce_any do |x, axes|
+          predicate("Greater", count_true(cast(x, :boolean), axes), 0)
+        end
 
-      define(:top_k) do |x, count|
-        onnx("TopK", x, list(count), type: [x.dtype, :int64]).then { |values, order| [values, cast(order, :int32)] }
-      end
+        define :reduce_all do |x, axes|
+          predicate("Equal", count_true(onnx("Not", cast(x, :boolean)), axes), 0)
+        end
 
-      # ONNX Runtime has it for few integer types.
-      define :unique do |x|
-        wide = (x.float? || x.dtype == :string) ? x : cast(x, :int64)
-        onnx("Unique", wide, sorted: 0, type: [wide.dtype, :int64, :int64]).drop(1)
-      end
+        define :variance do |x, axes, mean|
+          deviation = onnx("Sub", *floats(x, mean))
+          reduce("ReduceMean", onnx("Mul", deviation, deviation), axes, keepdims: 1)
+        end
 
-      define :argsort do |x|
-        axis = options[:axis] || -1
-        declared(onnx("TopK", x, onnx("Gather", shape_of(x), [axis]), axis:, largest: flag(:descending), type: [x.dtype, :int64]).last)
-      end
+        define(:argmax, :arg_max) { |x, axes| search("ArgMax", x, axes || options[:dimension] || 0) }
+        define(:argmin, :arg_min) { |x, axes| search("ArgMin", x, axes || options[:dimension] || 0) }
 
-      private
+        define :index_reduce do |x, axes|
+          kind = options[:kind]
+          op = SEARCHES.fetch(kind) { raise Unsupported, "ONNX has no search for the #{kind}" }
+          raise Unsupported, "it has no axis" unless axes
 
-      def flag(key) = fixed(options[key], key) ? 1 : 0
+          x = onnx("Abs", x) if kind.start_with?("abs")
+          search(op, x, axes)
+        end
 
-      def reduce(op, x, axes, keep = flag(:keepdims) == 1 || flag(:keep_dims) == 1)
-        onnx(op, x, axes && list(axes), keepdims: keep ? 1 : 0, noop_with_empty_axes: (1 if axes))
-      end
+        define :cumsum do |x, axis|
+          along = cast(term(axis || options[:axis] || 0), :int64)
+          onnx("CumSum", x, along, exclusive: flag(:exclusive), reverse: flag(:reverse))
+        end
 
-      def position(op, x, axes)
-        axis, *others = fixed(axes, "axis")
-        raise Unsupported, "ONNX searches along one axis only" if axis.nil? || others.any?
+        define :top_k do |x, count|
+          values, indices = onnx_outputs("TopK", x, int64_list(count), types: [x.dtype, :int64])
+          [values, cast(indices, :int32)]
+        end
 
-        declared(onnx(op, (x.dtype == :boolean) ? cast(x, :int32) : x, axis:, keepdims: flag(:keepdims), type: :int64))
+        define :unique do |x|
+          # ONNX Runtime has Unique for few integer types.
+          x = cast(x, :int64) unless x.float? || x.dtype == :string
+          _values, first_positions, inverse = onnx_outputs("Unique", x, sorted: 0, types: [x.dtype, :int64, :int64])
+          [first_positions, inverse]
+        end
+
+        define :argsort do |x|
+          axis = options[:axis] || -1
+          count = onnx("Gather", shape_of(x), [axis])
+          _values, order = onnx_outputs("TopK", x, count, axis:, largest: flag(:descending), types: [x.dtype, :int64])
+          as_declared(order)
+        end
+
+        private
+
+        # The option has two spellings.
+        def keepdims = [flag(:keepdims), flag(:keep_dims)].max
+
+        def count_true(flags, axes)
+          reduce("ReduceSum", cast(flags, :int64), axes, keepdims:)
+        end
+
+        def search(op, x, axes)
+          axis, *others = constant_value(axes, "axis")
+          raise Unsupported, "ONNX searches along one axis only" if axis.nil? || others.any?
+
+          x = cast(x, :int32) if x.dtype == :boolean
+          as_declared(onnx(op, x, axis:, keepdims: flag(:keepdims), type: :int64))
+        end
       end
     end
   end
