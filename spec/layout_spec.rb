@@ -59,7 +59,8 @@ RSpec.describe "the layout" do
       sources = library.parts.keys.map { |file| Layout.read(file) }
       marked = sources.flat_map { |text| text.scan(/# @api private\n  (?:class|module) (\w+)/).flatten }
       their_own = ["Training", *TensorStreamRs::Training.constants.map(&:name)]
-      hidden = marked + %w[Native Ops] - their_own
+      # Event files are protocol buffers, whose encoder knows nothing of the rest.
+      hidden = marked + %w[Native Ops] - their_own - ["Protobuf"]
       their_files = "lib/tensor_stream_rs/{layers,train,tensor_board}{*.rb,*/*.rb}"
 
       expect(hidden).to include("Inference", "Literals")

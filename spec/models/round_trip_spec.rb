@@ -8,43 +8,103 @@ RSpec.describe "a graph that is written and read back", numerics: :tensorflow do
 
   include_context "with files"
 
-  def build(row)
-    inputs = row.values.each_with_index.to_h { |value, at| ["x#{at}", TensorStream.placeholder(:float64, shape: shape_of(value), name: "x#{at}")] }
-    [inputs, [row.build.call(*inputs.values)].flatten.each_with_index.to_h { |result, at| ["y#{at}", result] }]
+  # Every row must make the trip, unless it is listed here. Then it must be refused, and for the reason given.
+  not_covered = "ONNX export does not cover this op"
+  ops_not_in_onnx = %i[
+    avg_pool_grad bias_add_grad broadcast_transform case_grad collective_wait conv2d_backprop_filter cumprod
+    depthwise_conv2d_backprop_filter depthwise_conv2d_backprop_input dynamic_partition dynamic_stitch
+    flow_dynamic_stitch gather_grad gelu_slope layer_norm_grad max_pool_grad max_pool_grad_grad rsqrt_grad
+    scatter_along setdiff1d sigmoid_grad softmax_grad strided_slice_grad tanh_grad truncate
+  ]
+  onnx_refusals = {
+    "attention, dropout" => "it has dropout",
+    "attention_grad, causal" => "ONNX has no such output",
+    "concat, an axis known only when run" => "its axis is not a constant",
+    "cond, false" => not_covered,
+    "cond, true" => not_covered,
+    "gather, partitioned tables" => not_covered,
+    "pad, SYMMETRIC" => "ONNX has no SYMMETRIC padding",
+    "transpose, a negative axis known only when run" => "its order is not a constant"
+  }
+  text_refusals = {
+    "cond, false" => "an option is a TensorStream::Operation",
+    "cond, true" => "an option is a TensorStream::Operation",
+    "const, tensors inside" => "its value holds other nodes",
+    "slice, known only when run" => "an option is a TensorStream::Operation"
+  }
+
+  let(:tf) { TensorStream }
+  let(:session) { tf.session }
+  let(:path) { scratch("model.onnx") }
+  let(:inputs) do
+    row.values.each_with_index.to_h do |value, position|
+      ["x#{position}", tf.placeholder(:float64, shape: shape_of(value), name: "x#{position}")]
+    end
+  end
+  let(:outputs) do
+    results = [row.build.call(*inputs.values)].flatten
+    results.each_with_index.to_h { |result, position| ["y#{position}", result] }
   end
 
-  gradient_ops = /_grad|_backprop_filter|depthwise_conv2d_backprop|gelu_slope|scatter_along/
-  without_equal = /cumprod|dynamic_|setdiff1d|truncate\z|broadcast_transform|\Acond\z|attention_dropout|collective/
-  refusals = /attention.*dropout|axis is not a constant|order is not a constant|no such output|SYMMETRIC/
+  def export = TensorStreamRs.export_onnx(path, inputs:, outputs:)
 
-  GradientTable.all.each do |row|
-    before { allow($stdout).to receive(:puts) } if row.op == :print
+  def graph_text = outputs.values.first.graph.as_graph_def
 
-    it "keeps the values and the gradients of #{row.op}, #{row.label}, through ONNX" do
-      inputs, outputs = build(row)
-      begin
-        TensorStreamRs.export_onnx(scratch("a.onnx"), inputs:, outputs:)
-      rescue TensorStream::ValueError => error
-        next expect(error.message).to match(refusals).or(satisfy { |message| message[/\w+/].match?(Regexp.union(gradient_ops, without_equal)) })
-      end
-      imported = TensorStreamRs.import_onnx(scratch("a.onnx"), inputs:)
-      session, feed_dict = TensorStream.session, inputs.values.zip(row.values).to_h
-      results = [outputs, imported].map do |named|
-        session.run(named.values + TensorStream.gradients(scalar_of(session, named.values, feed_dict), inputs.values), feed_dict:)
-      end
-      # ONNX keeps attributes in float32.
-      results.transpose.each { |original, copy| expect_close(copy, original, tolerance: 1e-6) }
-    end
+  def values_and_gradients(results)
+    feed_dict = inputs.values.zip(row.values).to_h
+    gradients = tf.gradients(scalar_of(session, results, feed_dict), inputs.values)
+    session.run(results + gradients, feed_dict:)
+  end
 
-    it "keeps the values of #{row.op}, #{row.label}, through as_graph_def" do
-      inputs, outputs = build(row)
-      begin
-        copy = TensorStream::Graph.parse_from_string(TensorStream.get_default_graph.as_graph_def)
-      rescue TensorStream::ValueError => error
-        next expect(error.message).to match(/cannot write it as text: (an option is a TensorStream::Operation|.*TensorStream::)/)
+  it "lists as refused only rows of the table" do
+    titles = GradientTable.all.map { |row| "#{row.op}, #{row.label}" }
+
+    expect(titles).to include(*onnx_refusals.keys, *text_refusals.keys)
+    expect(GradientTable.all.map(&:op)).to include(*ops_not_in_onnx)
+  end
+
+  GradientTable.all.each do |table_row|
+    title = "#{table_row.op}, #{table_row.label}"
+    onnx_reason = ops_not_in_onnx.include?(table_row.op) ? not_covered : onnx_refusals[title]
+    text_reason = text_refusals[title]
+
+    describe title do
+      let(:row) { table_row }
+
+      before { allow($stdout).to receive(:puts) } if table_row.op == :print
+
+      if onnx_reason
+        it "is refused by ONNX export: #{onnx_reason}" do
+          expect { export }
+            .to raise_error(TensorStream::ValueError, a_string_including("cannot export it: #{onnx_reason}"))
+        end
+      else
+        it "keeps its values and its gradients through ONNX" do
+          export
+          imported = TensorStreamRs.import_onnx(path, inputs:)
+
+          expected = values_and_gradients(outputs.values)
+          actual = values_and_gradients(imported.values)
+          expect(actual.size).to eq(expected.size)
+          # ONNX keeps attributes in float32.
+          actual.zip(expected) { |copy, original| expect_close(copy, original, tolerance: 1e-6) }
+        end
       end
-      feed_dict = inputs.keys.zip(row.values).to_h
-      expect(TensorStream.session.run(outputs.values.map { |output| copy[output.name] }, feed_dict:)).to eq(TensorStream.session.run(outputs.values, feed_dict:))
+
+      if text_reason
+        it "is refused by as_graph_def: #{text_reason}" do
+          expect { graph_text }
+            .to raise_error(TensorStream::ValueError, a_string_including("cannot write it as text: #{text_reason}"))
+        end
+      else
+        it "keeps its values through as_graph_def" do
+          copy = TensorStream::Graph.parse_from_string(graph_text)
+          copied_outputs = outputs.values.map { |output| copy[output.name] }
+          feed_dict = inputs.keys.zip(row.values).to_h
+
+          expect(session.run(copied_outputs, feed_dict:)).to eq(session.run(outputs.values, feed_dict:))
+        end
+      end
     end
   end
 end

@@ -10,9 +10,13 @@ module TensorStreamRs
     # @raise [FormatError] if the file is cut short, inconsistent or not supported
     def load_tensors(path, only: nil)
       names = Array(only).map { |name| NamedTensors.name_from(name) } unless only.nil?
-      tensors = Files.reading(path) { |file| file.end_with?(".json") ? Shards.read(file, names) : Native.read_tensors(file, names).first }
+      tensors = Files.reading(path) do |file|
+        file.end_with?(".json") ? Shards.read(file, names) : NamedTensors.read(file, names)
+      end
       missing = names.to_a - tensors.keys
-      missing.empty? ? tensors : raise(TensorStream::ValueError, "#{Files.printable(path)} has no tensor named #{missing.first(10).join(", ")}")
+      return tensors if missing.empty?
+
+      raise TensorStream::ValueError, "#{Files.printable(path)} has no tensor named #{missing.first(10).join(", ")}"
     end
 
     # Writes a .safetensors or .npz file, as its name says, atomically.
@@ -24,64 +28,94 @@ module TensorStreamRs
     def save_tensors(path, tensors, options = {})
       metadata = NamedTensors.metadata(**options)
       case File.extname(Files.path(path)).downcase
-      when ".safetensors" then NamedTensors.write_safetensors(path, tensors, metadata)
-      when ".npz" then metadata.empty? ? NamedTensors.write_npz(path, tensors) : raise(TensorStream::ValueError, "an .npz file has no metadata")
-      else raise TensorStream::ValueError, "the name must end in .safetensors or .npz: #{path}"
+      when ".safetensors"
+        NamedTensors.write_safetensors(path, tensors, metadata)
+      when ".npz"
+        raise TensorStream::ValueError, "an .npz file has no metadata" unless metadata.empty?
+
+        NamedTensors.write_npz(path, tensors)
+      else
+        raise TensorStream::ValueError, "the name must end in .safetensors or .npz: #{path}"
       end
       nil
     end
   end
 
-  # Checks names and values, then writes them.
+  # Files of tensors by name. The engine reads and writes the bytes, and this checks what a user gave.
   # @api private
   module NamedTensors
-    RESERVED = "__metadata__"
+    RESERVED_NAME = "__metadata__"
 
-    def self.write_npz(path, tensors)
-      pairs = pairs(tensors)
-      AtomicFile.replace(path) { |temporary| Native.write_npz(temporary, pairs) }
-    end
-
-    def self.write_safetensors(path, tensors, metadata = {})
-      pairs = pairs(tensors)
-      raise TensorStream::ValueError, "safetensors keeps the name #{RESERVED} for itself" if pairs.assoc(RESERVED)
-
-      AtomicFile.replace(path) { |temporary| Native.write_safetensors(temporary, pairs, metadata.to_a) }
-    end
-
-    def self.metadata(metadata: {})
-      unless metadata.is_a?(Hash) && metadata.values.all?(String)
-        raise TensorStream::ValueError, "metadata is a Hash of Strings, not #{metadata.inspect[0, 80]}"
+    class << self
+      # @param names [Array<String>, nil] nil for all. One that the file lacks is left out.
+      def read(file, names)
+        tensors, _metadata = Native.read_tensors(file, names)
+        tensors
       end
 
-      metadata.to_h { |key, value| [name_from(key), name_from(value)] }
+      def write_npz(path, tensors)
+        named = checked(tensors)
+        AtomicFile.replace(path) { |temporary| Native.write_npz(temporary, named.to_a) }
+      end
+
+      def write_safetensors(path, tensors, metadata = {})
+        named = checked(tensors)
+        if named.key?(RESERVED_NAME)
+          raise TensorStream::ValueError, "safetensors keeps the name #{RESERVED_NAME} for itself"
+        end
+
+        AtomicFile.replace(path) { |temporary| Native.write_safetensors(temporary, named.to_a, metadata.to_a) }
+      end
+
+      # @return [Hash{String => String}] in UTF-8
+      def metadata(metadata: {})
+        unless metadata.is_a?(Hash) && metadata.values.all?(String)
+          raise TensorStream::ValueError, "metadata is a Hash of Strings, not #{metadata.inspect[0, 80]}"
+        end
+
+        metadata.to_h { |key, value| [name_from(key), name_from(value)] }
+      end
+
+      # @return [String] in UTF-8
+      def name_from(key)
+        name = utf8(key.to_s) if key in String | Symbol
+        name or raise TensorStream::ValueError, "a name must be a Symbol or valid text, not #{key.inspect}"
+      end
+
+      private
+
+      # Bytes are taken to be UTF-8 already.
+      # @return [String, nil] nil if it is not valid text
+      def utf8(text)
+        text = text.dup.force_encoding(Encoding::UTF_8) if text.encoding == Encoding::BINARY
+        converted = text.encode(Encoding::UTF_8)
+        converted if converted.valid_encoding?
+      rescue EncodingError
+        nil
+      end
+
+      # @return [Hash{String => Tensor}]
+      def checked(tensors)
+        unless tensors.is_a?(Hash)
+          raise TensorStream::ValueError, "expected a Hash of names and tensors, not a #{tensors.class}"
+        end
+
+        tensors.each_with_object({}) do |(key, value), named|
+          name = name_from(key)
+          raise TensorStream::ValueError, "two tensors are named #{name}" if named.key?(name)
+
+          named[name] = tensor_from(name, value)
+        end
+      end
+
+      def tensor_from(name, value)
+        tensor = value.is_a?(Tensor) ? value : Tensor.new(value)
+        raise TensorStream::ValueError, "a tensor of strings has no binary form" if tensor.dtype == :string
+
+        tensor
+      rescue TensorStream::ValueError => error
+        raise error.exception("cannot save #{name}: #{error.message}"), cause: nil
+      end
     end
-
-    def self.pairs(tensors)
-      raise TensorStream::ValueError, "expected a Hash of names and tensors, not a #{tensors.class}" unless tensors.is_a?(Hash)
-
-      tensors.each_with_object({}) do |(key, value), named|
-        name = name_from(key)
-        raise TensorStream::ValueError, "two tensors are named #{name}" if named.key?(name)
-
-        named[name] = tensor_from(name, value)
-      end.to_a
-    end
-
-    def self.name_from(key)
-      name = key.to_s if key in String | Symbol
-      name = (name.encoding == Encoding::BINARY) ? name.dup.force_encoding(Encoding::UTF_8) : name.encode(Encoding::UTF_8) if name
-      name&.valid_encoding? ? name : raise(EncodingError)
-    rescue EncodingError
-      raise TensorStream::ValueError, "a name must be a Symbol or valid text, not #{key.inspect}"
-    end
-
-    def self.tensor_from(name, value)
-      tensor = value.is_a?(Tensor) ? value : Tensor.new(value)
-      (tensor.dtype == :string) ? raise(TensorStream::ValueError, "a tensor of strings has no binary form") : tensor
-    rescue TensorStream::ValueError => error
-      raise error.exception("cannot save #{name}: #{error.message}"), cause: nil
-    end
-    private_class_method :pairs, :tensor_from
   end
 end

@@ -110,7 +110,7 @@ module TensorStreamRs
       def with_ranks(outputs)
         return outputs if outputs.all?(&:dims)
 
-        shapes = LoopShapes.new(@inputs.values, @outputs.values, initializers).infer
+        shapes = OutputShapes.new(@inputs.values, @outputs.values, initializers).infer
         outputs.zip(shapes).map { |term, dims| term.with_dims(term.dims || dims) }
       end
 

@@ -4,7 +4,10 @@ module TensorStreamRs
   module Checkpoint
     # A graph's `model.yaml`, which is made again only when the graph has changed since the last save.
     class GraphFile
-      # `adjustable_values` pairs each {AdjustableConstant} with the value that the file has for it.
+      # What was saved last.
+      # - `version`: of the graph, as {#version} gives it
+      # - `stamp`: of the file, to notice if something else has touched it
+      # - `adjustable_values`: each {AdjustableConstant}, paired with the value that the file has for it
       Saved = Struct.new(:version, :path, :stamp, :adjustable_values)
 
       def initialize(graph)
@@ -14,14 +17,18 @@ module TensorStreamRs
 
       # The file is replaced only once the block has returned.
       def save(path, format)
-        version = [format, @graph.revision, @graph.node_keys.size, @graph.get_node(@graph.node_keys.last).object_id]
-        source = intact_copy(version)
-        return yield if source && File.identical?(source, path)
+        version = version(format)
+        reusable = reusable_save(version)
+        return yield if reusable && File.identical?(reusable.path, path)
 
-        adjustable_values = (source && @last&.adjustable_values) || current_adjustable_values
+        adjustable_values = reusable ? reusable.adjustable_values : current_adjustable_values
         written = nil
         AtomicFile.replace(path) do |temporary|
-          source ? IO.copy_stream(source, temporary) : GraphFiles::YamlText.write(temporary, records(format))
+          if reusable
+            IO.copy_stream(reusable.path, temporary)
+          else
+            GraphFiles::YamlText.write(temporary, records(format))
+          end
           written = stamp(temporary)
           yield
         end
@@ -30,23 +37,32 @@ module TensorStreamRs
 
       private
 
-      # The file that was saved last, if it holds this version of the graph and nothing has touched it.
-      def intact_copy(version)
+      # It changes when a node is added or mutated, or the graph is reset.
+      def version(format)
+        newest_node = @graph.get_node(@graph.node_keys.last)
+        [format, @graph.revision, @graph.node_keys.size, newest_node.object_id]
+      end
+
+      # The last save, if its file holds this version of the graph and nothing has touched it.
+      def reusable_save(version)
         last = @last
         return unless last && last.version == version && stamp(last.path) == last.stamp
 
         # Such a constant changes without revising the graph.
-        last.path if last.adjustable_values.all? { |node, value| node.options[:value] == value }
+        last if last.adjustable_values.all? { |node, value| node.options[:value] == value }
       end
 
       def current_adjustable_values
         operations.select(&:adjustable_value).map { |node| [node, node.options[:value]] }
       end
 
-      def operations = @graph.node_keys.map { |name| @graph.get_node(name) }.grep(TensorStream::Operation)
+      def operations
+        @graph.node_keys.map { |name| @graph.get_node(name) }.grep(TensorStream::Operation)
+      end
 
       def stamp(path)
-        File.stat(path).then { |stat| [stat.ino, stat.size, stat.mtime] }
+        stat = File.stat(path)
+        [stat.ino, stat.size, stat.mtime]
       rescue SystemCallError
         nil
       end
@@ -55,7 +71,9 @@ module TensorStreamRs
         nodes = operations
         # From now on, a change to one of them revises the graph.
         nodes.each { |node| node.exported = true }
-        (format == :yaml) ? nodes.lazy.map { |node| GraphFiles::Records.write(node) } : LeanGraph.records(nodes)
+        return LeanGraph.records(nodes) unless format == :yaml
+
+        nodes.lazy.map { |node| GraphFiles::Records.write(node) }
       end
     end
   end

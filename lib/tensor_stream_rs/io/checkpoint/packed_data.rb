@@ -7,7 +7,7 @@ module TensorStreamRs
     # A tensor's elements as Base64 of a zlib stream, whose checksum covers them. Numbers are little-endian, and
     # strings are a YAML list.
     module PackedData
-      WIDEST_ELEMENT = 8
+      MAX_ELEMENT_BYTES = 8
       # The shape does not say how long strings are. They may inflate to this, or by this factor if that is more.
       STRING_BYTES = 64 << 20
       STRING_FACTOR = 100
@@ -29,19 +29,21 @@ module TensorStreamRs
 
         private
 
-        def deflate(bytes, compress:) = Zlib::Deflate.deflate(bytes, compress ? Zlib::BEST_SPEED : Zlib::NO_COMPRESSION)
+        def deflate(bytes, compress:)
+          Zlib::Deflate.deflate(bytes, compress ? Zlib::BEST_SPEED : Zlib::NO_COMPRESSION)
+        end
 
         def deflated_strings(tensor)
           text = Native.yaml_flow(tensor.reshape(-1))
           data = deflate(text, compress: true)
-          # A reader would take it for a decompression bomb.
-          (text.bytesize > most_string_bytes(data)) ? deflate(text, compress: false) : data
+          # A reader would take strings that shrink too well for a decompression bomb.
+          (text.bytesize > max_string_bytes(data)) ? deflate(text, compress: false) : data
         end
 
-        def most_string_bytes(data) = [STRING_BYTES, STRING_FACTOR * data.bytesize].max
+        def max_string_bytes(data) = [STRING_BYTES, STRING_FACTOR * data.bytesize].max
 
         def numbers(data, shape, dtype)
-          bytes = inflate(data, shape.reduce(WIDEST_ELEMENT, :*))
+          bytes = inflate(data, shape.reduce(MAX_ELEMENT_BYTES, :*))
           raise ArgumentError, "it has more data than its shape #{shape} holds" unless bytes
 
           begin
@@ -53,25 +55,25 @@ module TensorStreamRs
         end
 
         def strings(data, shape)
-          most_bytes = most_string_bytes(data)
-          text = inflate(data, most_bytes)
-          raise LimitError, "a variable's strings inflate to more than #{most_bytes} bytes" unless text
+          max_bytes = max_string_bytes(data)
+          text = inflate(data, max_bytes)
+          raise LimitError, "a variable's strings inflate to more than #{max_bytes} bytes" unless text
 
-          # Each string, and at worst a list around it for each axis.
-          most_entries = shape.reduce(shape.size + 2) { |count, size| size.zero? ? count : count * size }
-          values = BoundedYaml.load(text.force_encoding(Encoding::UTF_8), most_entries:)
+          # The YAML has an entry for each string, and at worst a list around it for each axis.
+          max_entries = shape.reduce(shape.size + 2) { |count, size| size.zero? ? count : count * size }
+          values = BoundedYaml.load(text.force_encoding(Encoding::UTF_8), max_entries:)
           raise ArgumentError, "its strings are not a list" unless values.is_a?(Array)
 
           Tensor.new(values, shape:, dtype: :string)
         end
 
-        # @return [String, nil] nil as soon as there are more than `most_bytes`
-        def inflate(data, most_bytes)
+        # @return [String, nil] nil as soon as there are more than `max_bytes`
+        def inflate(data, max_bytes)
           stream = Zlib::Inflate.new
           bytes = "".b
           stream.inflate(data) do |chunk|
             bytes << chunk
-            return nil if bytes.bytesize > most_bytes
+            return nil if bytes.bytesize > max_bytes
             raise LimitError, "a variable is above the memory limit" if bytes.bytesize > TensorStreamRs.memory_limit
           end
           raise Zlib::BufError, "its data is cut short" unless stream.finished?

@@ -4,7 +4,7 @@ module TensorStreamRs
   module Checkpoint
     # One restore. It reads and checks every value before it stores any, so one that fails changes nothing.
     class Restoration
-      MOST_NAMES_SHOWN = 10
+      MAX_NAMES_SHOWN = 10
 
       # @param names [Array<String>] the variables to restore
       # @param strict [Boolean] whether each of them must be in the file
@@ -18,7 +18,7 @@ module TensorStreamRs
 
       def run
         unknown = @names - @variables.keys
-        refuse("the graph has no variable #{some(unknown)}") if unknown.any?
+        refuse("the graph has no variable #{name_list(unknown)}") if unknown.any?
         refuse("there is no checkpoint at #{Files.printable(@path)}") unless File.exist?(@path)
 
         row_counts = RowCounts.new(@graph)
@@ -28,6 +28,7 @@ module TensorStreamRs
 
       private
 
+      # @return [Hash{String => Tensor}] by the variables' own names
       def read
         Files.reading(@path) do |file|
           if Checkpoint.safetensors?(file)
@@ -45,19 +46,21 @@ module TensorStreamRs
         file = Files.printable(@path)
 
         if matched.empty? && (@names.any? || saved.any?)
-          refuse("#{file} matches no variable; it holds #{some(saved)}, and the saver has #{some(@names)}")
+          refuse("#{file} matches no variable; it holds #{name_list(saved)}, and the saver has #{name_list(@names)}")
         elsif @strict && missing.any?
-          refuse("#{file} has no value for #{some(missing)}. For a partial restore, pass strict: false")
+          refuse("#{file} has no value for #{name_list(missing)}. For a partial restore, pass strict: false")
         end
         matched
       end
 
+      # The saved tensor, in the type and the shape that `variable` takes.
       def fitted(variable, saved, row_counts)
         tensor = shaped(variable, HeldValues.convert(saved, variable))
         row_counts.note(variable, tensor.shape)
         tensor
       rescue TensorStream::ValueError => error
-        raise error.exception("cannot restore variable #{variable.name} from #{Files.printable(@path)}: #{error.message}"), cause: nil
+        message = "cannot restore variable #{variable.name} from #{Files.printable(@path)}: #{error.message}"
+        raise error.exception(message), cause: nil
       end
 
       def shaped(variable, tensor)
@@ -72,10 +75,10 @@ module TensorStreamRs
         raise TensorStream::ValueError, "its shape is #{wanted}, but the checkpoint's is #{given}"
       end
 
-      def some(names)
+      def name_list(names)
         return "none" if names.empty?
 
-        shown = names.first(MOST_NAMES_SHOWN)
+        shown = names.first(MAX_NAMES_SHOWN)
         shown << "#{names.size - shown.size} more" if names.size > shown.size
         shown.join(", ")
       end

@@ -58,9 +58,12 @@ module TensorStreamRs
         end
       end
 
-      def resized?(node) = @earlier_shapes.key?(node) && @earlier_shapes.fetch(node).shape != node.shape.shape
+      def resized?(node)
+        @earlier_shapes.key?(node) && @earlier_shapes.fetch(node).shape != node.shape.shape
+      end
 
       # An axis of length 1 broadcasts against any other, so no later run would notice the mismatch.
+      # @return [String, nil] the problem, if there is one
       def accidental_broadcast(node)
         return unless Inference::Contradictions::BROADCASTING.include?(node.operation)
 
@@ -79,7 +82,8 @@ module TensorStreamRs
         shapes = @changes.map do |change|
           "variable #{change.variable.name} has shape #{change.declared}, but the checkpoint's is #{change.restored}"
         end
-        raise TensorStream::ValueError, "cannot restore: #{shapes.join("; ")}. That does not suit #{node.name}: #{problem}"
+        raise TensorStream::ValueError,
+          "cannot restore: #{shapes.join("; ")}. That does not suit #{node.name}: #{problem}"
       end
     end
   end

@@ -29,15 +29,17 @@ module TensorStreamRs
 
         def whole?(record)
           return false unless record.is_a?(Hash) && (record.keys - KEYS).empty?
-          return false if record.key?("held_data") && !(record["held_data"].is_a?(String) && record.key?("held_dtype"))
+          return false unless record["shape"].is_a?(Array) && record["data"].is_a?(String)
+          return true unless record.key?("held_data")
 
-          record["shape"].is_a?(Array) && record["data"].is_a?(String)
+          record["held_data"].is_a?(String) && record.key?("held_dtype")
         end
 
         # @param assumed_type [Symbol] the variable's type when it was saved, for a record that gives none
         def read(record, assumed_type)
           shape = record.fetch("shape")
-          packed = PackedData.read(record.fetch("data"), shape, record.fetch("dtype") { without_half(assumed_type) })
+          dtype = record.fetch("dtype") { without_half(assumed_type) }
+          packed = PackedData.read(record.fetch("data"), shape, dtype)
           return packed unless record.key?("held_dtype")
           return packed.cast(record.fetch("held_dtype")) unless record.key?("held_data")
 
@@ -56,12 +58,12 @@ module TensorStreamRs
         # TensorStream packs float16 as float32.
         def without_half(type) = (type == :float16) ? :float32 : type
 
+        # Whether `packed` gives `held` back bit for bit.
         def recoverable?(held, packed)
           recovered = packed.cast(held.dtype)
           # An integer type has no -0.0, which `==` cannot tell from 0.0.
-          return recovered == held unless Inference::Types.float?(held.dtype) && Inference::Types.integer?(packed.dtype)
-
-          recovered.to_binary == held.to_binary
+          may_lose_sign = Inference::Types.float?(held.dtype) && Inference::Types.integer?(packed.dtype)
+          may_lose_sign ? recovered.to_binary == held.to_binary : recovered == held
         end
 
         # YAML has only UTF-8 and bytes, so other strings are also written with their encodings.
@@ -83,7 +85,9 @@ module TensorStreamRs
           base64.unpack1("m0").to_s.force_encoding(encoding)
         end
 
-        def map_strings(tensor, &block) = Tensor.new(tensor.reshape(-1).to_a.map(&block), dtype: :string, shape: tensor.shape)
+        def map_strings(tensor, &block)
+          Tensor.new(tensor.reshape(-1).to_a.map(&block), dtype: :string, shape: tensor.shape)
+        end
       end
     end
   end

@@ -65,11 +65,16 @@ module TensorStreamRs
         # Floats keep every digit, as :ruby numerics uses them all.
         def constant(value, type)
           return if value.nil?
+          raise TensorStream::ValueError, "its value holds other nodes" if holds_nodes?(value)
           return integer_constant(value, type) if Inference::Types.integer?(type)
 
           held_type = (Inference::Types.float?(type) || type == :unknown) ? :float64 : type
           tensor = value.is_a?(Tensor) ? value : Tensor.new(value, dtype: held_type)
           Constant.new(tensor, Types.name_of(type) ? type : tensor.dtype)
+        end
+
+        def holds_nodes?(value)
+          value.is_a?(Array) && value.flatten.any?(TensorStream::Tensor)
         end
 
         # One whose type cannot hold its values is written in a type that can.

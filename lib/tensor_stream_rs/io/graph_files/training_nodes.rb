@@ -5,8 +5,9 @@ module TensorStreamRs
     # The nodes of a loaded graph that serve only to train, initialize or save it.
     class TrainingNodes
       STATE_OPS = %i[assign restore_ts save_ts].freeze
-      # A file marks gradients only by name. The second form of each is TensorStream's own.
-      BACKWARD = %r{(\A|/)(gradients(_\d+)?|gradient_wrt_[^/]*)/}
+      # A file marks gradients only by their names' scopes. "gradient_wrt_" is TensorStream's own.
+      BACKWARD_PASS = %r{(\A|/)(gradients(_\d+)?|gradient_wrt_[^/]*)/}
+      # The nodes inside one op's gradient, as opposed to a result of `gradients`.
       PARTIAL_GRADIENT = %r{(\A|/)(gradients(_\d+)?/.*_grad|gradient_wrt_[^/]*)/}
       ADAM_POWER = %r{(\A|/)beta[12]_power(_\d+)?\z}
 
@@ -17,42 +18,62 @@ module TensorStreamRs
         @updates = nodes.select { |node| Traits[node.operation].updates }
       end
 
-      # TensorStream's suite pins the frozen file of a graph that TensorStream alone built for gradient descent.
-      def pinned? = slots.empty? && @nodes.any? { |node| node.name.b.start_with?("gradient_wrt_") }
+      # Whether TensorStream alone built the graph, for gradient descent. Its suite pins such a graph's frozen file.
+      def pinned_by_suite?
+        slot_names.empty? && @nodes.any? { |node| node.name.b.start_with?("gradient_wrt_") }
+      end
 
-      def assignments = with_readers(@nodes.select { |node| node.operation == :assign })
+      # All that TensorStream's own freezer drops.
+      def assignments = with_readers(nodes_of(:assign))
 
       # A loss stays, as does a gradient that something other than an optimizer reads.
+      # @return [Set<TensorStream::Operation>]
       def all
-        dropped = with_readers(@updates + @nodes.select { |node| STATE_OPS.include?(node.operation) })
+        dropped = with_readers(@updates + nodes_of(*STATE_OPS))
         forward = forward_nodes
         @nodes.reverse_each do |node|
-          readers = @readers.of(node)
-          next if forward.include?(node) || !readers.all? { |reader| dropped.include?(reader) }
-
-          dropped << node if readers.any? || node.name.b.match?(PARTIAL_GRADIENT)
+          dropped << node if !forward.include?(node) && serves_only?(node, dropped)
         end
         dropped
       end
 
       private
 
-      def with_readers(nodes) = Set.new.compare_by_identity.merge(nodes + @readers.downstream_of(nodes))
+      def nodes_of(*operations)
+        @nodes.select { |node| operations.include?(node.operation) }
+      end
 
-      # The names of the optimizers' own variables.
-      def slots
-        @slots ||= @updates.flat_map { |update| update.inputs.first(Traits[update.operation].updates.to_i).drop(1) }
-          .filter_map { |input| Bridge::Translation.variable_behind(input) }.to_set { |read| read.options[:var_name] }
+      def with_readers(nodes)
+        Set.new.compare_by_identity.merge(nodes + @readers.downstream_of(nodes))
+      end
+
+      # A node that nothing reads may be an output, unless it is a leftover inside a gradient.
+      def serves_only?(node, dropped)
+        readers = @readers.of(node)
+        return node.name.b.match?(PARTIAL_GRADIENT) if readers.empty?
+
+        readers.all? { |reader| dropped.include?(reader) }
       end
 
       # The model's variables, and whatever is computed from them or from a placeholder but from no gradient.
       def forward_nodes
-        variables = @nodes.select { |node| node.operation == :variable_v2 && !optimizer_state?(node.options[:var_name]) }
-        placeholders = @nodes.select { |node| node.operation == :placeholder }
-        with_readers(variables + placeholders).subtract(placeholders).subtract(with_readers(@nodes.select { |node| node.name.b.match?(BACKWARD) }))
+        weights = nodes_of(:variable_v2).reject { |node| optimizer_state?(node.options[:var_name]) }
+        placeholders = nodes_of(:placeholder)
+        backward = with_readers(@nodes.select { |node| node.name.b.match?(BACKWARD_PASS) })
+        with_readers(weights + placeholders).subtract(placeholders).subtract(backward)
       end
 
-      def optimizer_state?(name) = slots.include?(name) || (slots.any? && name.b.match?(ADAM_POWER))
+      def optimizer_state?(name)
+        slot_names.include?(name) || (slot_names.any? && name.b.match?(ADAM_POWER))
+      end
+
+      # The optimizers' own variables. An update's first input is the weight, and the others that it changes are slots.
+      def slot_names
+        @slot_names ||= begin
+          slots = @updates.flat_map { |update| update.inputs.first(Traits[update.operation].updates.to_i).drop(1) }
+          slots.filter_map { |slot| Checkpoint.variable_name(slot) }.to_set
+        end
+      end
     end
   end
 end

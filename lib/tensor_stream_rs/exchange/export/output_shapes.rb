@@ -2,14 +2,15 @@
 
 module TensorStreamRs
   module Exchange
-    # Infers the shapes of values that come after a loop.
+    # Infers the shapes of outputs that have no static shape, because they come after a loop or use computed axes.
     #
-    # A loop variable has no static shape, since it may change between iterations, and so neither has what is computed
-    # from it. This copies the nodes to a scratch graph in which each loop variable has the rank of its start value.
-    # The ordinary shape rules do the rest.
-    class LoopShapes
+    # It copies the nodes to a scratch graph, in which each loop variable has the rank of its start value, and
+    # constant shapes and axes are folded. The ordinary shape rules do the rest.
+    class OutputShapes
       # These describe a node's place in its own graph.
       UNCOPIED_OPTIONS = %i[frame internal_name name __graph].freeze
+      # Enough for any shape or list of axes.
+      MAX_FOLDED_ELEMENTS = 64
 
       # @param inputs [Array<TensorStream::Operation>] where the graph is cut
       # @param initializers [Initializers] which know the variables' present shapes
@@ -70,11 +71,27 @@ module TensorStreamRs
         when :loop_variable then stand_in(node, loop_variable_dims(node), graph)
         else
           options = node.options.except(*UNCOPIED_OPTIONS).transform_values { |option| with_copies(option) }
-          graph.add_op!(node.operation, *with_copies(node.inputs), options)
+          folded(graph.add_op!(node.operation, *with_copies(node.inputs), options))
         end
-      rescue TensorStream::ValueError
+      rescue TensorStream::ValueError, TensorStream::Evaluator::EvaluatorExcecutionException
         # The new shapes show a fault, perhaps in a branch that never runs.
         stand_in(node, node.shape.shape, graph)
+      end
+
+      def folded(node)
+        return node unless foldable?(node)
+
+        NativeConstant.new(TensorStream::Session.new(:rust_evaluator).run(node, as: :tensor)).op
+      end
+
+      def foldable?(node)
+        return false if Traits[node.operation].random || !Inference::Types.integer?(node.data_type)
+
+        dims = node.shape.shape
+        return false unless dims&.all? && dims.reduce(1, :*) <= MAX_FOLDED_ELEMENTS
+
+        operands = Needs.operands(node)
+        operands.any? && operands.all? { |operand| operand.operation == :const }
       end
 
       def stand_in(node, shape, graph)
