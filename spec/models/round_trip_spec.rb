@@ -2,7 +2,8 @@
 
 require_relative "../gradients/table"
 
-# The gradient table has a graph for every differentiable op. `rake models:exports` gives the same files to ONNX Runtime.
+# The gradient table has a graph for every differentiable op.
+# `rake models:exports` gives the same files to ONNX Runtime.
 RSpec.describe "a graph that is written and read back", numerics: :tensorflow do
   include CentralDifferences
 

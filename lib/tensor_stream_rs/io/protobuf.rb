@@ -1,7 +1,8 @@
 # frozen_string_literal: true
 
 module TensorStreamRs
-  # A protocol buffer schema, which reads and writes its messages as Hashes with Symbol keys. An absent field has no key.
+  # A protocol buffer schema, which reads and writes its messages as Hashes with Symbol keys.
+  # An absent field has no key.
   #
   #   Protobuf.new(Graph: {1 => [:node, [:Node]]}, Node: {1 => [:name, :string]})
   #

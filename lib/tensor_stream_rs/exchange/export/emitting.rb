@@ -31,7 +31,7 @@ module TensorStreamRs
 
       # nil stands for an optional input that is left out.
       def input_terms(inputs)
-        float_type = inputs.grep(Term).first&.dtype
+        float_type = inputs.filter_map { |input| input.dtype if input.is_a?(Term) }.first
         terms = inputs.map do |input|
           next if input.nil?
 

@@ -4,8 +4,8 @@ module TensorStreamRs
   module Exchange
     # Writes one TensorStream node as ONNX nodes.
     #
-    # Each file in export/ops/ has a subclass for one family of ops, with their rules and its own private helpers. A rule
-    # gets the node's inputs as {Term}s, reads its {#options}, and calls the methods of {Emitting}:
+    # Each file in export/ops/ has a subclass for one family of ops, with their rules and its own private helpers. A
+    # rule gets the node's inputs as {Term}s, reads its {#options}, and calls the methods of {Emitting}:
     #
     #   define(:square) { |x| onnx("Mul", x, x) }
     class Writer
@@ -66,7 +66,8 @@ module TensorStreamRs
         may_outgrow ? widened(written) : written
       end
 
-      # As in a run, an op with a literal that its type cannot hold, such as -1e9 beside float16, is computed in float64.
+      # As in a run, an op with a literal that its type cannot hold, such as -1e9 beside float16, is computed in
+      # float64.
       def wide_literal?(input)
         Inference::Types.float?(input.data_type) && Bridge::WideLiterals.widens?(node, input)
       end

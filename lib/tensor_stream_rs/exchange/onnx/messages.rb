@@ -17,7 +17,8 @@ module TensorStreamRs
 
           # @param shape [Array<Integer, String>, nil] lengths and symbolic names; nil for any rank
           def port(name, dtype, shape)
-            tensor_type = {elem_type: TYPES.index(dtype), shape: shape && {dim: shape.map { |length| dimension(length) }}}
+            dim = shape&.map { |length| dimension(length) }
+            tensor_type = {elem_type: TYPES.index(dtype), shape: dim && {dim:}}
             {name:, type: {tensor_type:}}
           end
 

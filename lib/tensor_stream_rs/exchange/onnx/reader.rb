@@ -20,7 +20,7 @@ module TensorStreamRs
           graph = model[:graph] or raise FormatError, "it holds no graph"
           Definition.new(
             body: body(graph, opsets),
-            functions: model.fetch(:functions, []).to_h { |message| [op_name(message, :name), function(message, opsets)] },
+            functions: functions(model, opsets),
             metadata: model.fetch(:metadata_props, []).to_h { |entry| [entry.fetch(:key, ""), entry.fetch(:value, "")] }
           )
         end
@@ -59,6 +59,10 @@ module TensorStreamRs
             declared: declared.to_h { |port| [port.name, port] },
             defaults: {}
           )
+        end
+
+        def functions(model, opsets)
+          model.fetch(:functions, []).to_h { |message| [op_name(message, :name), function(message, opsets)] }
         end
 
         def function(message, model_opsets)

@@ -48,8 +48,8 @@ module TensorStreamRs
 
       # The element types, in the order of their codes. The Strings are those that we lack.
       TYPES = [
-        "undefined",
-        :float32, :uint8, :int8, :uint16, :int16, :int32, :int64, :string, :boolean, :float16, :float64, :uint32, :uint64,
+        "undefined", :float32, :uint8, :int8, :uint16, :int16, :int32, :int64, :string, :boolean, :float16, :float64,
+        :uint32, :uint64,
         "complex64", "complex128", "bfloat16", "float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz",
         "uint4", "int4", "float4e2m1", "float8e8m0", "uint2", "int2"
       ].freeze

@@ -2,7 +2,8 @@
 
 module TensorStreamRs
   module Checkpoint
-    # A checkpoint in TensorStream's format: a {YamlRecord} for each variable. TensorStream ignores the keys that we add:
+    # A checkpoint in TensorStream's format: a {YamlRecord} for each variable.
+    # TensorStream ignores the keys that we add:
     #
     # - `count` is the number of records, which shows a file that is cut short.
     # - `naming` says how the variables are named; see {SavedNames}.

@@ -108,7 +108,8 @@ module TensorStreamRs
         Op.new(:div, [multiple, divisor], options)
       end
 
-      # For ops whose inputs are a function's result and the upstream gradient. The block gives the slope at that result.
+      # For ops whose inputs are a function's result and the upstream gradient.
+      # The block gives the slope at that result.
       def chain_rule
         result, gradient = inputs
         Op.new(:mul, [gradient, yield(result)], options)

@@ -65,7 +65,8 @@ module TensorStreamRs
         end
 
         def typed(listed, dtype, exact)
-          raise FormatError, "a constant of #{dtype} lists another kind of item" if listed.is_a?(Array) != (dtype == :string)
+          kinds_agree = listed.is_a?(Array) == (dtype == :string)
+          raise FormatError, "a constant of #{dtype} lists another kind of item" unless kinds_agree
           return Tensor.new(listed.map { |text| GraphDef.text(text) }, dtype:) if listed.is_a?(Array)
           # float16 is listed as its bits.
           return Native.reinterpret(listed.cast(:uint16), dtype, [listed.size]) if dtype == :float16

@@ -94,7 +94,7 @@ module TensorStreamRs
         type = options[:dtype] || options[:T]
         case node.op
         when "Const" then constant(node, name, type, options)
-        when "Placeholder" then @graph.add_op!(:placeholder, data_type: type, shape: shape(options), internal_name: name)
+        when "Placeholder" then placeholder(name, type, options)
         when *VARIABLE_OPS then variable(name, type, options)
         else
           op = TensorflowOps.new(node.op, inputs, options).translate(from_tensorflow: @from_tensorflow)
@@ -113,7 +113,7 @@ module TensorStreamRs
 
       # Nested Arrays would take far more memory than a large tensor, and lose the axes after an empty one.
       def nestable?(value)
-        value.is_a?(Tensor) && value.size <= Repeats::MOST_NESTED && !value.shape[...-1].to_a.include?(0)
+        value.is_a?(Tensor) && value.size <= Repeats::MOST_NESTED && value.shape[...-1].to_a.none?(0)
       end
 
       def constant(node, name, type, options)
@@ -130,6 +130,10 @@ module TensorStreamRs
       def shape(options)
         dims = options[:shape]
         dims if options[:dtype] || dims&.any?
+      end
+
+      def placeholder(name, type, options)
+        @graph.add_op!(:placeholder, data_type: type, shape: shape(options), internal_name: name)
       end
 
       def variable(name, type, options)

@@ -2,7 +2,8 @@
 
 module TensorStreamRs
   module GraphDef
-    # Writes a graph as valid protocol buffer text. This is `as_graph_def`. The ops keep TensorStream's names and inputs.
+    # Writes a graph as valid protocol buffer text. This is `as_graph_def`.
+    # The ops keep TensorStream's names and inputs.
     # The private methods give Arrays of lines.
     module TextWriter
       # Options that the node's own fields give, or that are written in another form.

@@ -60,7 +60,8 @@ module TensorStreamRs
           {op: "const", name: node.name, data_type:, inputs: [], attrs: {value:, data_type:, shape: value.shape}}
         end
 
-        # Whether a constant that is declared as `type` would keep `value` as it is. Floats are never rounded on loading.
+        # Whether a constant that is declared as `type` would keep `value` as it is.
+        # Floats are never rounded on loading.
         def holds?(type, value)
           types = [type, value.dtype]
           return true if types.all? { |name| Inference::Types.float?(name) }

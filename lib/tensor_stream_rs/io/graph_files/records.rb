@@ -14,7 +14,8 @@ module TensorStreamRs
       class << self
         # A {Tensor} among its options stays one.
         def write(node)
-          record = {op: node.operation.to_s, name: node.name.to_s, data_type: node.data_type, inputs: input_names(node)}
+          record = {op: node.operation.to_s, name: node.name.to_s, data_type: node.data_type} #: record
+          record[:inputs] = input_names(node)
           add_variable_details(record, node) if node.operation == :variable_v2
           record[:attrs] = attrs(node)
           record

@@ -2,7 +2,8 @@
 
 module TensorStreamRs
   module GraphFiles
-    # Adds the nodes of one YAML file to a graph. They are all connected before any is added, so a damaged file adds none.
+    # Adds the nodes of one YAML file to a graph. They are all connected before any is added, so a damaged file adds
+    # none.
     class YamlImport
       REMEDY = "TensorStream.graph.as_default { |graph| TensorStream::YamlLoader.new(graph).load_from_file(path) }"
 
@@ -80,10 +81,10 @@ module TensorStreamRs
 
       # The graph may already have loops of the same names.
       def rename_loops(nodes)
-        new_names = Hash.new { |claimed, name| claimed[name] = @graph.claim_frame(name) }
+        new_names = {}
         nodes.each do |node|
           loop_names = node.options.slice(:frame, :loop)
-          node.options.merge!(loop_names.transform_values { |name| new_names[name] })
+          node.options.merge!(loop_names.transform_values { |name| new_names[name] ||= @graph.claim_frame(name) })
         end
       end
 

@@ -54,7 +54,8 @@ module TensorStreamRs
       def check_readable(tensor)
         return unless tensor.strides.all?(0) && tensor.size * BYTES_PER_ELEMENT > TensorStreamRs.memory_limit
 
-        raise LimitError, "a constant of shape #{tensor.shape} is above the memory limit, so it could never be read back"
+        raise LimitError,
+          "a constant of shape #{tensor.shape} is above the memory limit, so it could never be read back"
       end
 
       def write_tensor(tensor)

@@ -138,7 +138,7 @@ module TensorStreamRs
         while (piece = @scanner.scan(STRING_PIECES.fetch(quote)))
           escaped << piece
         end
-        @scanner.skip(quote) || refuse("the end of a string")
+        refuse("the end of a string") unless @scanner.scan(/["']/) == quote
         @scanner.skip(SPACE)
         Escapes.unescape(escaped)
       end

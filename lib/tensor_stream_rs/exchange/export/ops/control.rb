@@ -49,7 +49,9 @@ module TensorStreamRs
         # Writes a loop's body. ONNX tests the condition after the body, for the next iteration.
         # @return [Array<Term>] that condition, the next state, and the values to stack
         def iteration(sections, inputs, sequences)
-          counter, still_running, *state = inputs
+          counter = inputs.fetch(0)
+          still_running = inputs.fetch(1)
+          state = inputs.drop(2)
           rows = sections.rows.zip(sequences).map do |row, sequence|
             onnx("Gather", sequence, counter, axis: 0).with_dims(row.shape.shape)
           end

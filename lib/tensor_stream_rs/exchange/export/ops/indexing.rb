@@ -17,7 +17,10 @@ module TensorStreamRs
         end
 
         define(:gather_nd) { |x, indices| onnx("GatherND", x, cast(indices, :int64)) }
-        define(:gather_along) { |x, indices| onnx("GatherElements", x, cast(indices, :int64), axis: options[:axis] || -1) }
+
+        define :gather_along do |x, indices|
+          onnx("GatherElements", x, cast(indices, :int64), axis: options[:axis] || -1)
+        end
 
         define :scatter_nd do |indices, updates, shape|
           zeros = filled(0, updates.dtype, shape)
@@ -55,7 +58,8 @@ module TensorStreamRs
           numbers.constant&.to_a&.all?(range)
         end
 
-        # A backward slice that starts before the first element is empty. ONNX's takes that element, unless it ends at 0.
+        # A backward slice that starts before the first element is empty.
+        # ONNX's takes that element, unless it ends at 0.
         def backward_ends(x, starts, ends, axes, steps)
           lengths = onnx("Gather", shape_of(x), axes || count_to(shape_of(starts)))
           empty = onnx("And", predicate("Less", steps, 0), predicate("Less", starts, onnx("Neg", lengths)))

@@ -60,11 +60,13 @@ module TensorStreamRs
         # `sizes` is the number of equal parts, or a list of their lengths.
         define :split do |x, sizes, along|
           axis = constant_value(along, "axis")
-          count = sizes.constant&.to_a
-          next onnx_outputs("Split", x, axis:, num_outputs: count, types: [x.dtype] * count) if count.is_a?(Integer)
+          given = sizes.constant&.to_a
+          if given.is_a?(Integer)
+            next onnx_outputs("Split", x, axis:, num_outputs: given, types: Array.new(given, x.dtype))
+          end
 
           count = sizes.dims&.first or raise Unsupported, "its number of parts is unknown"
-          onnx_outputs("Split", x, int64_list(sizes), axis:, types: [x.dtype] * count)
+          onnx_outputs("Split", x, int64_list(sizes), axis:, types: Array.new(count, x.dtype))
         end
 
         define :unstack do |x|

@@ -37,8 +37,8 @@ module TensorStreamRs
           as_declared(predicate("Equal", row_numbers, count_to(columns)))
         end
 
-        define :range do |*bounds|
-          start, limit, delta = promoted(*bounds).map { |bound| scalar(bound) }
+        define :range do |first, last, step|
+          start, limit, delta = promoted(scalar(first), scalar(last), scalar(step))
           if may_be_count?(start, limit)
             swapped = count_given?(start, limit, delta)
             start, limit = where(swapped, limit, start), where(swapped, start, limit)

@@ -94,7 +94,8 @@ module TensorStreamRs
           attributes.merge(auto_pad: (options[:padding] == "SAME") ? "SAME_UPPER" : options[:padding])
         end
 
-        # @return [Array<Integer>, nil] the padding before and after a spatial axis; nil if it depends on an unknown length
+        # @return [Array<Integer>, nil] the padding before and after a spatial axis;
+        #   nil if it depends on an unknown length
         def margins(axis, length, taps)
           padding = options[:padding]
           return padding[axis + 1] if padding.is_a?(Array)
