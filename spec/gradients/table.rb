@@ -3,9 +3,11 @@
 # The rows of the gradient spec. Each file in rows/ adds some with `GradientTable.rows { row ... }`.
 module GradientTable
   Row = Struct.new(:op, :label, :values, :ruby, :build)
+  # An input's elements, as opposed to its shape.
   Values = Struct.new(:value)
 
   @all = []
+  @streams = {}
 
   class << self
     attr_reader :all
@@ -16,14 +18,12 @@ module GradientTable
     # placeholder for each, and returns one tensor or several. `ruby: false` marks a row that TensorStream's own
     # evaluator cannot run, or gets wrong before any gradient is taken.
     def row(op, label, *inputs, ruby: true, &build)
-      values = inputs.map { |input| (input.is_a?(Values) ? input : within(-1.0..1.0, input)).value }
-      all << Row.new(op, label, values, ruby, build)
+      filled = inputs.map { |input| input.is_a?(Values) ? input : within(-1.0..1.0, input) }
+      all << Row.new(op, label, filled.map(&:value), ruby, build)
     end
 
     def within(range, shape)
-      @random = Random.new(all.size) unless @seeded == all.size
-      @seeded = all.size
-      Values.new(shape.empty? ? @random.rand(range) : Array.new(shape[0]) { within(range, shape.drop(1)).value })
+      Values.new(random_elements(range, shape))
     end
 
     def exactly(value) = Values.new(value)
@@ -35,6 +35,19 @@ module GradientTable
 
     # An integer tensor whose value is not known while the graph is built.
     def opaque(value) = TensorStream.negate(TensorStream.negate(TensorStream.constant(value, dtype: :int32)))
+
+    private
+
+    def random_elements(range, shape)
+      return random.rand(range) if shape.empty?
+
+      Array.new(shape.first) { random_elements(range, shape.drop(1)) }
+    end
+
+    # Each row has a stream of its own, seeded by its position.
+    def random
+      @streams[all.size] ||= Random.new(all.size)
+    end
   end
 end
 

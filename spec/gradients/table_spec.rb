@@ -4,52 +4,70 @@ require_relative "table"
 
 RSpec.describe "every gradient rule", numerics: :tensorflow do
   include CentralDifferences
+  include Graphs
 
-  def operations = TensorStream.get_default_graph.nodes.values.map(&:operation).uniq
+  def ops_in_graph = tf.get_default_graph.nodes.values.map(&:operation).uniq
 
-  def host_ops_only? = (operations - TensorStream::Evaluator::RubyEvaluator.ops.keys).empty?
+  def only_host_ops? = (ops_in_graph - TensorStream::Evaluator::RubyEvaluator.ops.keys).empty?
 
-  def build(row, shapes:, type: :float64)
-    feeds = row.values.to_h { |value| [TensorStream.placeholder(type, shape: (shape_of(value) if shapes)), value] }
-    [[row.build.call(*feeds.keys)].flatten, feeds]
+  # @return [Array(Array, Hash)] the row's results, and the feeds of its placeholders
+  def build(row, known_shapes: false, dtype: :float64)
+    feeds = row.values.to_h do |value|
+      shape = shape_of(value) if known_shapes
+      [tf.placeholder(dtype, shape:), value]
+    end
+    results = [row.build.call(*feeds.keys)].flatten
+    [results, feeds]
   end
 
-  it "has a row, or is declared to have no gradient" do
-    ops = TensorStream::Evaluator::RustEvaluator.ops.keys
-    exempt = ops.select { |op| %i[non_differentiable unsupported].include?(TensorStreamRs::Gradients.status(op)) }
+  def expect_right_on_ruby_evaluator(row)
+    session = tf.session(:ruby_evaluator)
+    results, feeds = build(row)
+    expect_right_gradients(session, scalar_of(session, results, feeds), feeds)
+  end
 
-    expect(ops - exempt - GradientTable.all.map(&:op)).to be_empty
-    expect(exempt & GradientTable.all.map(&:op)).to be_empty
+  describe "of an op" do
+    let(:ops) { TensorStream::Evaluator::RustEvaluator.ops.keys }
+    let(:with_rows) { GradientTable.all.map(&:op) }
+    let(:without_gradient) do
+      ops.select { |name| %i[non_differentiable unsupported].include?(TensorStreamRs::Gradients.status(name)) }
+    end
+
+    it "has a row, unless the op is declared to have no gradient" do
+      expect(ops - without_gradient - with_rows).to be_empty
+    end
+
+    it "has no row if the op is declared to have no gradient" do
+      expect(without_gradient & with_rows).to be_empty
+    end
   end
 
   GradientTable.all.each do |row|
     describe "#{row.op}, #{row.label}" do
       before { allow($stdout).to receive(:puts) } if row.op == :print
 
-      {"known" => true, "unknown" => false}.each do |knowledge, shapes|
-        it "matches central differences, with shapes #{knowledge}" do
-          session = TensorStream.session(:rust_evaluator)
-          results, feeds = build(row, shapes: shapes)
-          expect(operations).to include(row.op)
+      {"known" => true, "unknown" => false}.each do |knowledge, known_shapes|
+        it "matches central differences to the second order, with shapes #{knowledge}" do
+          session = tf.session(:rust_evaluator)
+          results, feeds = build(row, known_shapes:)
+          expect(ops_in_graph).to include(row.op)
 
           gradients = expect_right_gradients(session, scalar_of(session, results, feeds), feeds)
           # A loop has no second derivative; the loop specs check the error.
-          expect_right_gradients(session, scalar_of(session, gradients, feeds), feeds) unless operations.include?(:while_loop)
+          next if ops_in_graph.include?(:while_loop)
+
+          expect_right_gradients(session, scalar_of(session, gradients, feeds), feeds)
         end
       end
 
-      it "gives a graph of TensorStream's ops a gradient of its ops, of the type of its input" do
-        results, feeds = build(row, shapes: false, type: :float32)
-        host_graph = host_ops_only?
-        gradients = TensorStream.gradients(results, feeds.keys)
+      it "has its input's type, and stays within TensorStream's ops if the graph does" do
+        results, feeds = build(row, dtype: :float32)
+        portable = only_host_ops?
+        gradients = tf.gradients(results, feeds.keys)
 
-        expect(host_ops_only?).to be(host_graph)
         expect(gradients.map(&:data_type)).to all(be(:float32))
-        next unless host_graph && row.ruby
-
-        session = TensorStream.session(:ruby_evaluator)
-        results, feeds = build(row, shapes: false)
-        expect_right_gradients(session, scalar_of(session, results, feeds), feeds)
+        expect(only_host_ops?).to be(portable)
+        expect_right_on_ruby_evaluator(row) if portable && row.ruby
       end
     end
   end

@@ -11,11 +11,11 @@ GradientTable.rows do
   row(:gelu_slope, "a matrix", wide) { |x| op(:gelu_slope, x) }
 
   %i[reduce_max reduce_min].product([nil, -1, [2, 0]], [false, true]) do |name, axis, keepdims|
-    row(name, "axis #{axis.inspect}, keepdims: #{keepdims}", [2, 3, 2]) { |x| ts.public_send(name, x, axis, keepdims: keepdims) }
+    row(name, "axis #{axis.inspect}, keepdims: #{keepdims}", [2, 3, 2]) { |x| ts.public_send(name, x, axis, keepdims:) }
   end
   row(:reduce_max, "an axis known only at run time", [2, 3]) { |x| ts.reduce_max(x, opaque(-1)) }
   [false, true].product([false, true]) do |exclusive, reverse|
-    row(:cumsum, "exclusive: #{exclusive}, reverse: #{reverse}", [2, 3]) { |x| ts.cumsum(x, -1, exclusive: exclusive, reverse: reverse) }
+    row(:cumsum, "exclusive: #{exclusive}, reverse: #{reverse}", [2, 3]) { |x| ts.cumsum(x, -1, exclusive:, reverse:) }
   end
 
   row(:gather_nd, "repeated slices", [2, 3, 2]) { |x| ts.gather_nd(x, [[1, 2], [0, 0], [1, 2]]) }
@@ -42,28 +42,44 @@ GradientTable.rows do
     {strides: [1, 1, 1, 1], padding: "VALID", dilations: [1, 2, 1, 1]} => [1, 2, 2, 4]
   }.each do |window, result|
     row(:depthwise_conv2d, window, image, filter) { |x, w| op(:depthwise_conv2d, x, w, **window) }
-    row(:depthwise_conv2d_backprop_input, window, filter, result) { |w, grad| op(:depthwise_conv2d_backprop_input, image, w, grad, **window) }
-    row(:depthwise_conv2d_backprop_filter, window, image, result) { |x, grad| op(:depthwise_conv2d_backprop_filter, x, filter, grad, **window) }
+    row(:depthwise_conv2d_backprop_input, window, filter, result) do |w, grad|
+      op(:depthwise_conv2d_backprop_input, image, w, grad, **window)
+    end
+    row(:depthwise_conv2d_backprop_filter, window, image, result) do |x, grad|
+      op(:depthwise_conv2d_backprop_filter, x, filter, grad, **window)
+    end
   end
 
   [[4], [2, 2, 3]].each do |shape|
-    row(:layer_norm, "shape #{shape}", shape, shape.last(1), shape.last(1)) { |x, scale, offset| ts.nn.layer_norm(x, scale, offset, epsilon: 0.01) }
+    row(:layer_norm, "shape #{shape}", shape, shape.last(1), shape.last(1)) do |x, scale, offset|
+      ts.nn.layer_norm(x, scale, offset, epsilon: 0.01)
+    end
     row(:layer_norm_grad, "shape #{shape}", shape, shape.last(1), shape) do |*inputs|
-      op(:layer_norm_grad, *inputs, epsilon: 0.01).then { |grads| [grads[0], grads[1]] }
+      gradients = op(:layer_norm_grad, *inputs, epsilon: 0.01)
+      [gradients[0], gradients[1]]
     end
   end
   row(:variance, "two axes", [2, 3, 2]) { |x| ts.nn.moments(x, [0, -1], keepdims: true).last }
 
-  queries, keys = [2, 2, 2], [1, 3, 2]
+  queries = [2, 2, 2]
+  keys = [1, 3, 2]
   attention = ts.nn.method(:scaled_dot_product_attention)
   row(:attention, "one head", [2, 2], [3, 2], [3, 1]) { |*inputs| attention.call(*inputs, scale: 2) }
-  row(:attention, "causal, with a learned mask", queries, keys, keys, [3]) { |*inputs, mask| attention.call(*inputs, mask:, causal: true) }
-  row(:attention, "a query that sees nothing", queries, keys, keys) { |*inputs| attention.call(*inputs, mask: [[false], [true]]) }
-  row(:attention, "dropout", queries, keys, keys, [2, 3]) { |*inputs| op(:attention, *inputs, 0.4, ts.constant(5, dtype: :int64))[0] }
-  row(:attention_grad, "causal", queries, keys, keys) { |*inputs| ts.gradients(ts.sin(attention.call(*inputs, causal: true)), inputs) }
+  row(:attention, "causal, with a learned mask", queries, keys, keys, [3]) do |*inputs, mask|
+    attention.call(*inputs, mask:, causal: true)
+  end
+  row(:attention, "a query that sees nothing", queries, keys, keys) do |*inputs|
+    attention.call(*inputs, mask: [[false], [true]])
+  end
+  row(:attention, "dropout", queries, keys, keys, [2, 3]) do |*inputs|
+    op(:attention, *inputs, 0.4, ts.constant(5, dtype: :int64))[0]
+  end
+  row(:attention_grad, "causal", queries, keys, keys) do |*inputs|
+    ts.gradients(ts.sin(attention.call(*inputs, causal: true)), inputs)
+  end
 
   row(:composite, "silu", wide) { |x| ts.nn.silu(x) }
-  row(:composite, "leaky_relu", wide, []) { |x, alpha| ts.nn.leaky_relu(x, alpha: alpha) }
+  row(:composite, "leaky_relu", wide, []) { |x, alpha| ts.nn.leaky_relu(x, alpha:) }
   row(:composite, "reduce_logsumexp", wide) { |x| ts.reduce_logsumexp(x, -1) }
   row(:composite, "clip_by_value", wide, within(-1.0..0.0, [3])) { |x, low| ts.clip_by_value(x, low, 2.0) }
   row(:composite, "clip_by_global_norm", [2, 2], [3]) { |x, y| ts.clip_by_global_norm([x, y], 0.5) }
@@ -72,6 +88,8 @@ GradientTable.rows do
   row(:composite, "conv1d", [1, 4, 2], [2, 2, 2]) { |x, w| ts.nn.conv1d(x, w, 2, "SAME") }
   row(:composite, "conv2d_transpose", [1, 2, 2, 2], filter) { |x, w| ts.nn.conv2d_transpose(x, w, image, 2) }
   row(:composite, "moments", [3, 2]) { |x| ts.nn.moments(x, [0]) }
-  row(:composite, "batch_normalization", [3, 2], [2], within(0.5..2.0, [2]), [2], [2]) { |*inputs| ts.nn.batch_normalization(*inputs, 1e-3) }
+  row(:composite, "batch_normalization", [3, 2], [2], within(0.5..2.0, [2]), [2], [2]) do |*inputs|
+    ts.nn.batch_normalization(*inputs, 1e-3)
+  end
   row(:composite, "l2_loss", [2, 3]) { |x| ts.nn.l2_loss(x) }
 end

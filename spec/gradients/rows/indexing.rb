@@ -28,7 +28,11 @@ GradientTable.rows do
   row(:setdiff1d, "one removed", [3]) { |x| ts.setdiff1d(ts.concat([[5.0], x], 0), [5.0])[0] }
   row(:dynamic_partition, "rows", [4, 2]) { |x| ts.dynamic_partition(x, [1, 0, 1, 1], 2) }
   row(:dynamic_partition, "a part unused and one empty", [4]) { |x| ts.dynamic_partition(x, [2, 0, 2, 0], 3)[2] }
-  row(:dynamic_partition, "a matrix of partitions", [2, 2], ruby: false) { |x| ts.dynamic_partition(x, [[1, 0], [0, 0]], 2) }
+  row(:dynamic_partition, "a matrix of partitions", [2, 2], ruby: false) do |x|
+    ts.dynamic_partition(x, [[1, 0], [0, 0]], 2)
+  end
   row(:flow_dynamic_stitch, "rows", [2, 2], [1, 2]) { |a, b| ts.dynamic_stitch([[2, 0], [1]], [a, b]) }
-  row(:dynamic_stitch, "an overwritten place", [2, 2], []) { |a, b| op(:dynamic_stitch, [[0, 1], [2, 0]], 1, a, b, n: 2) }
+  row(:dynamic_stitch, "an overwritten place", [2, 2], []) do |a, b|
+    op(:dynamic_stitch, [[0, 1], [2, 0]], 1, a, b, n: 2)
+  end
 end

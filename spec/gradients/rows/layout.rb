@@ -10,7 +10,9 @@ GradientTable.rows do
   row(:transpose, "a negative axis known only when run", [2, 3, 2]) { |x| ts.transpose(x, opaque([-1, 0, 1])) }
   row(:tile, "a matrix", [2, 3]) { |x| ts.tile(x, [3, 2]) }
   row(:tile, "a vector", [3]) { |x| ts.tile(x, opaque([2])) }
-  row(:const, "tensors inside", [], [], ruby: false) { |a, b| op(:const, value: [[a, b], [b, 0.5]], data_type: a.data_type) }
+  row(:const, "tensors inside", [], [], ruby: false) do |a, b|
+    op(:const, value: [[a, b], [b, 0.5]], data_type: a.data_type)
+  end
 
   row(:concat, "axis 0", [1, 2], [3, 2]) { |a, b| ts.concat([a, b, a], 0) }
   row(:concat, "axis -1", [2, 1], [2, 3]) { |a, b| ts.concat([a, b], -1) }
@@ -26,14 +28,14 @@ GradientTable.rows do
   row(:split, "under a control dependency", [4]) { |x| ts.control_dependencies([x * 2]) { ts.split(x, 2) } }
 
   [0, 1, -1].each do |axis|
-    row(:stack, "axis #{axis}", [2, 3], [2, 3], ruby: axis >= 0) { |a, b| ts.stack([a, b, a], axis: axis) }
-    row(:unstack, "axis #{axis}", [3, 3], ruby: axis >= 0) { |x| ts.unstack(x, num: 3, axis: axis) }
-    row(:unstack, "one piece of axis #{axis}", [3, 3], ruby: axis >= 0) { |x| ts.unstack(x, num: 3, axis: axis)[1] }
+    row(:stack, "axis #{axis}", [2, 3], [2, 3], ruby: axis >= 0) { |a, b| ts.stack([a, b, a], axis:) }
+    row(:unstack, "axis #{axis}", [3, 3], ruby: axis >= 0) { |x| ts.unstack(x, num: 3, axis:) }
+    row(:unstack, "one piece of axis #{axis}", [3, 3], ruby: axis >= 0) { |x| ts.unstack(x, num: 3, axis:)[1] }
   end
   row(:stack, "scalars", [], []) { |a, b| ts.stack([a, b]) }
 
   %w[CONSTANT REFLECT SYMMETRIC].each do |mode|
-    row(:pad, mode, [2, 3], ruby: mode == "CONSTANT") { |x| ts.pad(x, [[1, 0], [1, 2]], mode: mode) }
+    row(:pad, mode, [2, 3], ruby: mode == "CONSTANT") { |x| ts.pad(x, [[1, 0], [1, 2]], mode:) }
   end
   row(:pad, "margins known only when run", [3]) { |x| ts.pad(x, opaque([[2, 1]])) }
 end

@@ -3,7 +3,7 @@
 GradientTable.rows do
   %i[sum mean prod].each do |name|
     [nil, 0, -1, [0, 2], [-1, 1], []].product([false, true]) do |axes, keepdims|
-      row(name, "axes #{axes.inspect}, keepdims #{keepdims}", [2, 3, 2]) { |x| ts.reduce(name, x, axes, keepdims: keepdims) }
+      row(name, "axes #{axes.inspect}, keepdims #{keepdims}", [2, 3, 2]) { |x| ts.reduce(name, x, axes, keepdims:) }
     end
     row(name, "axes known only when run", [2, 3, 2]) { |x| ts.reduce(name, x, opaque([-1, 0])) }
     row(name, "no axis input", [2, 3]) { |x| op(name, x, nil) }
@@ -13,9 +13,11 @@ GradientTable.rows do
   row(:prod, "zeros", exactly(zeros)) { |x| ts.reduce_prod(x, 1) }
 
   [false, true].product([false, true]) do |exclusive, reverse|
-    flags = {exclusive: exclusive, reverse: reverse}
+    flags = {exclusive:, reverse:}
     row(:cumprod, "a vector, #{flags}", within(0.5..1.5, [7])) { |x| ts.cumprod(x, **flags) }
     row(:cumprod, "zeros, #{flags}", exactly(zeros), ruby: false) { |x| ts.cumprod(x, axis: -1, **flags) }
-    row(:cumprod, "a middle axis, #{flags}", within(0.5..1.5, [2, 3, 2]), ruby: false) { |x| ts.cumprod(x, axis: 1, **flags) }
+    row(:cumprod, "a middle axis, #{flags}", within(0.5..1.5, [2, 3, 2]), ruby: false) do |x|
+      ts.cumprod(x, axis: 1, **flags)
+    end
   end
 end
