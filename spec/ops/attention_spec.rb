@@ -7,84 +7,128 @@ RSpec.describe "attention", numerics: :tensorflow do
   let(:random) { Random.new(3) }
   let(:feeds) { {} }
 
-  def input(*shape, dtype: :float64)
-    tf.placeholder(dtype, shape:).tap { |fed| feeds[fed] = TensorStreamRs::Tensor.new(shape:, dtype:) { random.rand(-1.0..1.0) } }
+  # A placeholder, with random values in `feeds`.
+  def input(*shape)
+    placeholder = tf.placeholder(:float64, shape:)
+    feeds[placeholder] = TensorStreamRs::Tensor.new(shape:, dtype: :float64) { random.rand(-1.0..1.0) }
+    placeholder
   end
 
   def attend(...) = tf.nn.scaled_dot_product_attention(...)
 
-  def run(fetches) = session.run(fetches, feed_dict: feeds)
+  def result_of(fetches) = session.run(fetches, feed_dict: feeds)
+
+  def plan_of(fetches) = TensorStreamRs.explain(fetches, feed_dict: feeds)
 
   def with_gradients(result) = [result, *tf.gradients(tf.sin(result), feeds.keys)]
 
-  def plan(fetches) = TensorStreamRs.explain(fetches, feed_dict: feeds)
+  # For a width of 4.
+  def written_out(q, k, v, mask)
+    scores = tf.matmul(q, k, transpose_b: true) / 2.0 + mask
+    tf.matmul(tf.nn.softmax(scores), v)
+  end
 
-  def written_out(q, k, v, mask) = tf.matmul(tf.nn.softmax(tf.matmul(q, k, transpose_b: true) / 2.0 + mask), v)
-
-  def future(queries, keys) = c(Array.new(queries) { |query| Array.new(keys) { |key| (key > query) ? -Graphs::INF : 0.0 } }, dtype: :float64)
+  def causal_mask(queries, keys)
+    rows = Array.new(queries) do |query|
+      Array.new(keys) { |key| (key > query) ? -Float::INFINITY : 0.0 }
+    end
+    c(rows, dtype: :float64)
+  end
 
   [[150, 150], [70, 300], [200, 33], [1, 90]].each do |queries, keys|
     it "matches the written-out formula over several tiles, with #{queries} queries and #{keys} keys" do
-      q, k, v, mask = input(2, queries, 4), input(2, keys, 4), input(2, keys, 5), input(2, 1, keys)
-      wanted = run(with_gradients(written_out(q, k, v, mask + future(queries, keys))))
-      expect(run(with_gradients(attend(q, k, v, mask:, causal: true)))).to be_values(wanted, absolute: 1e-11, relative: 0)
+      q = input(2, queries, 4)
+      k = input(2, keys, 4)
+      v = input(2, keys, 5)
+      mask = input(2, 1, keys)
+      expected = result_of(with_gradients(written_out(q, k, v, mask + causal_mask(queries, keys))))
+      actual = result_of(with_gradients(attend(q, k, v, mask:, causal: true)))
+
+      expect(actual).to be_values(expected, absolute: 1e-11, relative: 0)
     end
   end
 
   it "plans memory in step with the tokens" do
     short, long = [256, 2048].map do |tokens|
       feeds.clear
-      plan(with_gradients(attend(*Array.new(3) { input(2, tokens, 8) }, causal: true, dropout: 0.1))).peak_bytes
+      q, k, v = Array.new(3) { input(2, tokens, 8) }
+      plan_of(with_gradients(attend(q, k, v, causal: true, dropout: 0.1)))
     end
-    expect(long).to be <= 8 * short
+
+    expect(long.peak_bytes).to be_between(short.peak_bytes + 1, 8 * short.peak_bytes)
   end
 
   it "is recognised where it is written out, in a run with no gradient" do
     result = written_out(input(2, 40, 4), input(2, 50, 4), input(2, 50, 3), input(50))
-    expect(plan(result).steps.map(&:kernel)).to eq(["attention"])
-    expect(run(result)).to be_values(with_settings(disabled_passes: :fuse) { run(result) }, absolute: 1e-12, relative: 0)
+    unfused = with_settings(disabled_passes: :fuse) { result_of(result) }
+
+    expect(plan_of(result).steps.map(&:kernel)).to eq(["attention"])
+    expect(result_of(result)).to be_values(unfused, absolute: 1e-12, relative: 0)
   end
 
   it "computes float16 in float32, where its scores fit" do
-    q, v = c([[300.0], [-300.0]], dtype: :float16), c([[1.0], [2.0]], dtype: :float16)
-    expect(run(attend(q, q, v))).to eq([[1.0], [2.0]])
+    q = c([[300.0], [-300.0]], dtype: :float16)
+    v = c([[1.0], [2.0]], dtype: :float16)
+
+    expect(result_of(attend(q, q, v))).to eq([[1.0], [2.0]])
   end
 
   it "gives zeros if there are no keys" do
-    expect(run(attend(input(2, 3), input(0, 3), input(0, 1)))).to eq([[0.0], [0.0]])
+    expect(result_of(attend(input(2, 3), input(0, 3), input(0, 1)))).to eq([[0.0], [0.0]])
   end
 
   describe "with dropout" do
-    # Equal scores and these values make the result the weights themselves.
+    let(:rate) { tf.placeholder(:float32, shape: []) }
+
+    # Equal scores and these values make the result the 200 x 100 weights themselves.
     def weights(dropout) = attend(tf.zeros([200, 1]), tf.zeros([100, 1]), tf.eye(100), dropout:)
 
     %i[ruby tensorflow].each do |numerics|
       it "drops that share of the weights and scales up the rest, anew in each run, under #{numerics}", numerics: do
         tf.set_random_seed(1)
         result = weights(0.2)
-        first, second = Array.new(2) { run(result).flatten }
+        first = result_of(result).flatten
+        second = result_of(result).flatten
+        dropped_in_both = first.zip(second).count([0.0, 0.0])
+
         expect(first.uniq.sort).to be_values([0.0, 0.01 / 0.8])
         expect(first.count(0.0) / 20_000.0).to be_within(0.015).of(0.2)
-        expect(first.zip(second).count([0.0, 0.0]) / 20_000.0).to be_within(0.01).of(0.04)
+        expect(dropped_in_both / 20_000.0).to be_within(0.01).of(0.2 * 0.2)
       end
     end
 
-    it "takes a fed rate, and refuses one out of range" do
-      rate = tf.placeholder(:float32, shape: [])
+    it "takes a fed rate" do
       expect(session.run(weights(rate), feed_dict: {rate => 0.0}).flatten.uniq).to be_values([0.01])
-      expect { session.run(weights(rate), feed_dict: {rate => 1.0}) }.to raise_error(/dropout.*\[0, 1\)/)
+    end
+
+    it "refuses a fed rate out of range" do
+      expect { session.run(weights(rate), feed_dict: {rate => 1.0}) }.to be_refused(/dropout.*\[0, 1\)/)
     end
   end
 
-  {
-    "3 heads of k do not divide 4" => [[4, 2, 5], [3, 2, 5], [3, 2, 5], {}],
-    "does not suit k" => [[2, 5], [2, 4], [2, 4], {}],
-    "may differ only in their last axis" => [[2, 5], [2, 5], [3, 5], {}],
-    "mask must be boolean or floating-point" => [[2, 5], [2, 5], [2, 5], {mask: [1, 0]}],
-    "dropout must be in" => [[2, 5], [2, 5], [2, 5], {dropout: 1}]
-  }.each do |message, (*shapes, options)|
-    it "says: #{message}" do
-      expect { attend(*shapes.map { |shape| input(*shape) }, **options) }.to raise_error(TensorStream::ValueError, /#{message}/)
+  describe "refuses" do
+    let(:tokens) { input(2, 5) }
+
+    it "heads of keys that do not divide the queries' heads" do
+      expect { attend(input(4, 2, 5), input(3, 2, 5), input(3, 2, 5)) }
+        .to raise_value_error(/3 heads of k do not divide 4/)
+    end
+
+    it "keys of another width than the queries" do
+      expect { attend(tokens, input(2, 4), input(2, 4)) }.to raise_value_error(/does not suit k/)
+    end
+
+    it "more values than keys" do
+      expect { attend(tokens, tokens, input(3, 5)) }.to raise_value_error(/may differ only in their last axis/)
+    end
+
+    it "a mask of integers" do
+      expect { attend(tokens, tokens, tokens, mask: [1, 0]) }
+        .to raise_value_error(/mask must be boolean or floating-point/)
+    end
+
+    it "a dropout of 1" do
+      expect { attend(tokens, tokens, tokens, dropout: 1) }.to raise_value_error(/dropout must be in/)
     end
   end
 end
