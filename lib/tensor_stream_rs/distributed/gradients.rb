@@ -87,7 +87,7 @@ module TensorStreamRs
         end
         indices = terms.map { |term| TensorStream.cast(TensorStream.reshape(term.inputs[1], [-1]), :int64) }
         numbers = [rows, indices].map { |parts| transfer(TensorStream.concat(parts, 0), "gather", [at]) }
-        @results[at] = ->(drained, received) { TensorStream._op(:gather_grad, received[numbers[0]], drained[numbers[1]], shape, axis: 0) }
+        @results[at] = ->(drained, received) { TensorStream._op(:gather_grad, received[numbers[0]], drained[numbers[1]], shape, axis: 0, listed: true) }
       end
 
       # Every transfer starts before any is waited for.

@@ -6,18 +6,28 @@ module TensorStreamRs
   # The engine's copy of a graph. A node is exported to it when a run first needs the node.
   # @api private
   class Bridge
+    # The bridge of `graph` for sessions with this placement. A change to an exported node makes a new one.
     def self.of(graph, placement)
       bridge = graph.bridges[placement]
-      bridge&.current? ? bridge : graph.bridges[placement] = new(placement)
+      return bridge if bridge&.current?
+
+      graph.bridges[placement] = new(placement)
     end
 
     def self.clock = Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)
 
-    attr_reader :native, :ids, :made_at
+    # @return [Native::Graph]
+    attr_reader :native
+
+    # @return [Hash] the engine's number for each exported tensor
+    attr_reader :ids
+
+    # @return [Integer] when it was made, by {Bridge.clock}
+    attr_reader :made_at
 
     def initialize(placement)
       @made_at = Bridge.clock
-      # A node may read one of another graph, so there can be several.
+      # Pairs of a graph and its revision. A node may read one of another graph, so there can be several.
       @revisions = []
       @native = Native::Graph.new
       @translation = Translation.new(placement)
@@ -33,6 +43,7 @@ module TensorStreamRs
 
     def invalidate = @revisions.each { |graph, _| graph.revise }
 
+    # The engine's number for `tensor`, which is exported first if it has none.
     def id(tensor) = @ids[tensor] || (@ids[tensor] = add(tensor.op))
 
     def node(id) = @nodes.fetch(id)
@@ -74,9 +85,14 @@ module TensorStreamRs
       raise NodeErrors.about(node, :Value, error.message), cause: nil
     end
 
+    # Sends a record after its helper records. Errors in any of them are reported as the node's.
     def define(node, record)
-      inputs = record.inputs.map { |input| input.is_a?(Record) ? define(node, input) : input && @ids.fetch(input) }
-      @native.add(record.op, inputs, record.options).tap { |id| @nodes[id] = node }
+      input_ids = record.inputs.map do |input|
+        input.is_a?(Record) ? define(node, input) : input && @ids.fetch(input)
+      end
+      id = @native.add(record.op, input_ids, record.options.flatten)
+      @nodes[id] = node
+      id
     end
   end
 end

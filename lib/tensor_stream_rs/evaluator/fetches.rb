@@ -7,6 +7,7 @@ module TensorStreamRs
     DEEPEST = 64
 
     class << self
+      # The tensors in `fetch`, in order.
       # @param graph [TensorStream::Graph, nil] where names are looked up; by default the default graph
       def flatten(fetch, graph = nil, flat = [], depth = 0)
         raise TensorStream::ValueError, "the fetches contain themselves, or are nested too deeply" if depth > DEEPEST
@@ -16,12 +17,14 @@ module TensorStreamRs
         when String then flat << named(fetch, graph || TensorStream.get_default_graph, "a fetch")
         when Array then fetch.each { |item| flatten(item, graph, flat, depth + 1) }
         when Hash then fetch.each_value { |item| flatten(item, graph, flat, depth + 1) }
-        else raise TensorStream::ValueError, "a fetch must be a tensor, its name, or an Array or Hash of them, not #{fetch.class}"
+        else
+          raise TensorStream::ValueError,
+            "a fetch must be a tensor, its name, or an Array or Hash of them, not #{fetch.class}"
         end
         flat
       end
 
-      # Takes the values from the front of `values`.
+      # Nests the values as `fetch` is nested, taking them from the front of `values`.
       def rebuild(fetch, values)
         case fetch
         when Array then fetch.map { |item| rebuild(item, values) }
@@ -40,28 +43,31 @@ module TensorStreamRs
       # The tensor that a key of `feed_dict` stands for.
       def fed(key, graph)
         return key if key.is_a?(TensorStream::Tensor)
-        raise TensorStream::ValueError, "a key of feed_dict must be a tensor or its name, not #{key.class}" unless key in String | Symbol
+        return named(key, graph, "feed_dict") if key in String | Symbol
 
-        named(key, graph, "feed_dict")
+        raise TensorStream::ValueError, "a key of feed_dict must be a tensor or its name, not #{key.class}"
       end
 
       def named(name, graph, role)
         graph.tensor_named(name) || raise(TensorStream::ValueError, "#{role} names #{name}, which is not in the graph")
       end
 
-      # Whether a Hash holds feeds, and not fetches: only those have tensors as keys, or anything but tensors as values.
+      # Whether a Hash holds feeds, and not fetches. Only feeds have tensors as keys, or other things as values.
       def feeds?(hash) = hash.any? { |key, value| key.is_a?(TensorStream::Tensor) || !tensors?(value) }
 
       def tensors?(value, depth = 0)
         items = value.is_a?(Hash) ? value.values : value
-        items.is_a?(Array) ? depth > DEEPEST || items.all? { |item| tensors?(item, depth + 1) } : value.is_a?(TensorStream::Tensor)
+        return value.is_a?(TensorStream::Tensor) unless items.is_a?(Array)
+
+        depth > DEEPEST || items.all? { |item| tensors?(item, depth + 1) }
       end
 
       # A tensor may be fed only to one of its own type.
       def check_substitute(key, value)
         return if Inference::Types.same?(key.data_type, value.data_type) || IntegerArrays.variable?(value)
 
-        raise NodeErrors.about(key.op, :Value, "expected #{key.data_type} values, not #{value.data_type} (in feed_dict)")
+        problem = "expected #{key.data_type} values, not #{value.data_type} (in feed_dict)"
+        raise NodeErrors.about(key.op, :Value, problem)
       end
 
       # Applies the block to each native tensor in a result.

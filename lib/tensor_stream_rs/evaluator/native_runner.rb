@@ -12,47 +12,56 @@ module TensorStreamRs
       @plain_options = {}
       @bridges = Set.new.compare_by_identity
       @prune_above = 16
-      @callbacks = @last = @invalidated_at = nil
+      @callbacks = nil
+      @last_run = nil
+      @invalidated_at = nil
     end
 
+    # @param fetches [Array<TensorStream::Tensor>] at least one
+    # @param options [Hash] those of `Session#run`
+    # @return [Array] a value for each fetch
     def run(fetches, options)
-      callbacks = callbacks_for(fetches[0].graph)
-      Lockstep.check(fetches) if fetches[0].graph.lockstep_verdicts
+      graph = fetches[0].graph
+      callbacks = callbacks_for(graph)
+      Lockstep.check(fetches) if graph.lockstep_verdicts
+
       form = options[:as]
-      observer = Observer.new(options[:log_intermediates], @profile_enabled) if @profile_enabled || options[:log_intermediates]
+      logging = options[:log_intermediates]
+      observer = Observer.new(logging, @profile_enabled) if logging || @profile_enabled
       profiler = Profile.current
       if observer || profiler
-        callbacks = RunCallbacks.new(@session, @placement, fetches[0].graph, callbacks.bridge, observer, profiler)
+        callbacks = RunCallbacks.new(@session, @placement, graph, callbacks.bridge, observer, profiler)
         run_options = native_options(form, observer, profiler)
       else
         run_options = @plain_options[form] ||= native_options(form, nil, nil)
       end
+
       clock = Native::Variable.clock
-      results = callbacks.bridge.native.run(fetches, Fetches.feeds(options[:feed_dict]), fetches[0].graph.native_settings, run_options, callbacks)
+      feeds = Fetches.feeds(options[:feed_dict])
+      results = callbacks.bridge.native.run(fetches, feeds, graph.native_settings, run_options, callbacks)
       results = Fetches.map_tensors(results, &:to_numo) if form == :numo
+
       # A tensor that the session held during a collection would be promoted to the old generation and freed late.
-      @last = [fetches, (results.dup unless form), options, clock, observer]
+      kept_results = results.dup unless form
+      @last_run = RunRecord.new(@placement, fetches, kept_results, options, clock, observer)
       results
     end
 
     def explain(fetches, feed_dict)
-      callbacks = callbacks_for(fetches[0].graph)
+      graph = fetches[0].graph
+      callbacks = callbacks_for(graph)
       bridge = callbacks.bridge
-      steps, peak_bytes, variable_bytes = bridge.native.explain(fetches, Fetches.feeds(feed_dict), fetches[0].graph.native_settings, callbacks)
-      Explanation.new(steps.map { |step| Step.from_native(bridge, step) }, peak_bytes, variable_bytes)
+      feeds = Fetches.feeds(feed_dict)
+      descriptions, peak_bytes, variable_bytes = bridge.native.explain(fetches, feeds, graph.native_settings, callbacks)
+      steps = descriptions.map { |description| Step.from_native(bridge, description) }
+      Explanation.new(steps, peak_bytes, variable_bytes)
     end
 
     def reseed(seed) = @streams.reseed(seed)
 
-    def last_context
-      last = @last
-      return last unless last.is_a?(Array)
+    def last_context = @last_run&.context
 
-      fetches, results, options, clock, observer = last
-      @last = RunRecord.new(@placement, fetches, results, options, clock, observer).to_h
-    end
-
-    # Drops the plans of the graphs that it has run. Any other graph loses its older plans when this session first runs it.
+    # Drops the plans of the graphs that it has run. Any other graph loses its older plans when it is first run here.
     def invalidate_plans
       live_bridges.each(&:invalidate)
       @invalidated_at = Bridge.clock
@@ -60,18 +69,22 @@ module TensorStreamRs
 
     # Releases the last run's results, and the plans of every graph that it has run.
     def release
-      @callbacks = @last = nil
+      @callbacks = nil
+      @last_run = nil
       live_bridges.each { |bridge| bridge.native.forget_plans }
       Native.release_idle_memory
     end
 
     private
 
+    # Those of the last run serve again, unless the graph is another one or has changed.
     def callbacks_for(graph)
-      bridge, known = Bridge.of(graph, @placement), @callbacks
+      bridge = Bridge.of(graph, @placement)
+      known = @callbacks
       return known if known && known.bridge == bridge
 
-      if @invalidated_at&.>(bridge.made_at)
+      invalidated_at = @invalidated_at
+      if invalidated_at && invalidated_at > bridge.made_at
         bridge.invalidate
         bridge = Bridge.of(graph, @placement)
       end

@@ -16,7 +16,8 @@ module TensorStreamRs
 
     def native?(node)
       op = node.operation.to_sym
-      return true if Traits[op].routing || (node.device == :default && @evaluators.first == rust && rust.ops.key?(op))
+      return true if Traits[op].routing
+      return true if node.device == :default && @evaluators.first == rust && rust.ops.key?(op)
 
       device(node).evaluator == rust
     end
@@ -46,9 +47,9 @@ module TensorStreamRs
 
       op = node.operation.to_sym
       return "#{node.options[:function] || op} needs the Rust evaluator" if rust.ops.key?(op)
-      return "it needs the Ruby evaluator, which this session does not list" if TensorStream::Evaluator::RubyEvaluator.ops.key?(op)
+      return "no evaluator has this op" unless TensorStream::Evaluator::RubyEvaluator.ops.key?(op)
 
-      "no evaluator has this op"
+      "it needs the Ruby evaluator, which this session does not list"
     end
   end
 end

@@ -21,13 +21,15 @@ module TensorStream
       # Ops that are written in Ruby belong to the Ruby evaluator, and run between the native ones.
       # @raise [TensorStream::NotImplementedError] always
       def self.register_op(*_arguments)
-        raise TensorStream::NotImplementedError, "register an op that is written in Ruby on RubyEvaluator: the default session runs it there"
+        raise TensorStream::NotImplementedError,
+          "register an op that is written in Ruby on RubyEvaluator: the default session runs it there"
       end
 
       # TensorStream's protocol for one fetch, for code that drives an evaluator by hand.
       # @return [TensorStream::Buffer]
       def run_with_buffer(tensor, context, _execution_context)
-        TensorStream::Buffer.new(data_type: tensor.data_type, buffer: @session.run(tensor, feed_dict: context.dig(:_options, :feed_dict)))
+        value = @session.run(tensor, feed_dict: context.dig(:_options, :feed_dict))
+        TensorStream::Buffer.new(data_type: tensor.data_type, buffer: value)
       end
     end
 

@@ -66,8 +66,9 @@ module TensorStreamRs
       def gate(grad, guard, tensor)
         return grad unless guard
 
-        terms = guard.looped && tensor.options[:var_name] && @builder.scatters(grad) or
-          return @builder.op(:case, guard.holds, @builder.zeros_like(tensor), grad)
+        terms = ScatteredRows.terms(grad) if guard.looped && tensor.options[:var_name]
+        return @builder.op(:case, guard.holds, @builder.zeros_like(tensor), grad) unless terms
+
         @builder.add_n(terms.map { |term| gate_rows(term, guard) })
       end
 

@@ -12,13 +12,6 @@ module TensorStreamRs
         reshape_like(op(:gather_grad, grad, positions, reshape(size(input), [1]), axis: 0), input)
       end
 
-      # The terms of `grad`, if it is a sum of rows scattered along the first axis.
-      # @api private
-      def scatters(grad)
-        terms = (grad.operation == :add_n) ? grad.inputs : [grad]
-        terms if terms.all? { |term| term.operation == :gather_grad && term.options[:axis].eql?(0) }
-      end
-
       # Each element's row-major position, in the shape of `tensor`.
       def positions(tensor) = reshape_like(range(size(tensor)), tensor)
 
@@ -54,7 +47,7 @@ module TensorStreamRs
         return terms if terms.size < 2
 
         single, others = terms.partition do |term|
-          term.op.operation == :gather_grad && term.options[:axis].eql?(0) && term.inputs[1].shape.ndims.eql?(0)
+          ScatteredRows.scatter?(term.op) && term.inputs[1].shape.ndims.eql?(0)
         end
         others + single.group_by { |term| term.inputs[2] }.map do |dims, group|
           next group.first if group.size == 1

@@ -2,8 +2,8 @@
 
 module TensorStreamRs
   module Inference
-    # Arithmetic on shapes, which are Arrays with nil for an unknown length. A contradiction throws `:unknown`:
-    # it is an error only if the op runs.
+    # Arithmetic on shapes, which are Arrays with nil for an unknown length. A contradiction throws `:unknown`,
+    # so it is an error only if the op runs, unless the rule uses {Operands#insist}.
     module Dims
       # Accepts what users write for a shape, where -1 also means unknown.
       def self.from(shape)

@@ -20,6 +20,8 @@ module TensorStreamRs
 
       def options = @node.options
 
+      def graph = @node.graph
+
       # Whether any answer so far depends on the declared shape of a placeholder or a variable.
       def provisional? = @provisional
 
@@ -39,8 +41,16 @@ module TensorStreamRs
 
       def dims(position) = dims?(position) || throw(:unknown)
 
-      def broadcast(positions = inputs.each_index)
-        positions.reduce([]) { |all, position| Dims.broadcast(all, dims(position)) }
+      # Ends the rule, because no run could accept these operands.
+      def refuse(problem) = raise(Mismatch, problem)
+
+      # Gives what the block's arithmetic on {Dims} does, and refuses the operands if that meets a contradiction.
+      def insist(problem, &) = catch(:unknown, &) || refuse(problem)
+
+      # The shape that some inputs broadcast to. If they cannot, it refuses them with `problem`.
+      def broadcast(positions, problem)
+        shapes = positions.map { |position| dims(position) }
+        insist(problem) { shapes.reduce([]) { |all, shape| Dims.broadcast(all, shape) } }
       end
 
       # The integers in an input or an option, as far as they are known.

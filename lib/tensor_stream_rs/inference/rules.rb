@@ -14,7 +14,8 @@ module TensorStreamRs
     # @param outputs [Boolean] whether the op has several outputs; `Operands#output` then says which is wanted
     # @param traits [Hash] any {Traits} of the ops
     # @yieldparam op [Operands]
-    # @yieldreturn [Array<Integer, nil>, nil] the shape, with nil for what is unknown
+    # @yieldreturn [Array<Integer, nil>, nil] the shape, with nil for what is unknown. For operands that no run could
+    #   accept, the block calls {Operands#refuse}.
     def self.define(*operations, type: nil, outputs: false, **traits, &shape)
       Traits.define(*operations, **traits)
       operations.each { |operation| @rules[operation] = Rule.new(shape, type, outputs) }
@@ -22,7 +23,9 @@ module TensorStreamRs
 
     # Declares ops whose inputs broadcast against each other.
     def self.elementwise(*operations, type: Types::PROMOTED, **traits)
-      define(*operations, type: type, **traits) { |op| op.broadcast }
+      define(*operations, type:, broadcasts: true, **traits) do |op|
+        op.broadcast(op.inputs.each_index, "the shapes do not broadcast")
+      end
     end
 
     def self.defines?(operation) = @rules.key?(operation)
@@ -35,6 +38,8 @@ module TensorStreamRs
       rule = @rules[op.operation]
       dims = catch(:unknown) { rule.shape&.call(op) } if rule && rule.outputs == !op.output.nil?
       ((dims && op.provisional?) ? ProvisionalShape : TensorStream::TensorShape).new(dims)
+    rescue Mismatch => mismatch
+      ImpossibleShape.new(mismatch.message)
     end
 
     # @return [Symbol, nil] nil leaves the choice to TensorStream

@@ -63,7 +63,7 @@ module TensorStreamRs
       Inference.define :where, :select, type: ->(op) { op.promoted(1..) } do |op|
         next unless op.inputs[1]
 
-        values = op.broadcast(1..2)
+        values = op.broadcast(1..2, "the values do not broadcast")
         picks_rows = op.dims(0).size == 1 && values.size > 1
         if picks_rows
           Inference::Dims.with(values, 0, Inference::Dims.broadcast(values.first(1), op.dims(0)).first)

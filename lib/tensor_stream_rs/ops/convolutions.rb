@@ -82,8 +82,11 @@ module TensorStreamRs
       end
 
       Inference.define :conv2d, type: Inference::Types::PROMOTED do |op|
-        filter = op.dims?(1) || []
-        Inference::Dims.slide(op.dims?(0) || Array.new(4), filter, filter[3], op.options)
+        images = op.dims?(0)
+        filter = op.dims?(1) || Array.new(4)
+        suits = images.nil? || (images.size == 4 && Inference::Dims.agree?(filter, [nil, nil, images[3], nil]))
+        op.refuse("the filter does not suit the channels") unless suits
+        Inference::Dims.slide(images || Array.new(4), filter, filter[3], op.options)
       end
       Inference.define(:conv2d_backprop_input, type: ->(op) { op.promoted(1..) }) { |op| op.shape(0) }
       Inference.define(:conv2d_backprop_filter) { |op| op.shape(1) }

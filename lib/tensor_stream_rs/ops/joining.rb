@@ -7,7 +7,19 @@ module TensorStreamRs
     module Joining
       concat_shape = lambda do |op, axis, positions|
         parts = op.inputs.each_index.to_a[positions].map { |position| op.dims?(position) }
-        dims = Inference::Dims.merge(parts.compact.map { |part| Inference::Dims.with(part, axis, nil) })
+        known = parts.compact
+        # `[]` joins tensors of any rank.
+        known -= [[0]] if known.any? { |part| part.size > 1 }
+        throw :unknown if known.empty? || known.any?(&:empty?)
+
+        in_range = known.all? { |part| part == [0] || axis.between?(-part.size, part.size - 1) }
+        op.refuse("axis #{axis} is out of range") unless in_range
+
+        other_axes = known.map { |part| Inference::Dims.with(part, axis, nil) }
+        dims = op.insist("the shapes differ outside axis #{axis}") { Inference::Dims.merge(other_axes) }
+        # The Ruby evaluator does not skip such a part.
+        throw :unknown if known.size < parts.compact.size
+
         Inference::Dims.with(dims, axis, Inference::Dims.sum(parts.map { |part| part&.at(axis) }))
       end
 
@@ -49,7 +61,10 @@ module TensorStreamRs
       end
 
       Inference.define :stack, type: Inference::Types::PROMOTED do |op|
-        dims = Inference::Dims.merge(op.inputs.each_index.filter_map { |position| op.dims?(position) })
+        known = op.inputs.each_index.filter_map { |position| op.dims?(position) }
+        next if known.empty?
+
+        dims = op.insist("the shapes differ") { Inference::Dims.merge(known) }
         dims.dup.insert(Inference::Dims.axis(op.options[:axis] || 0, dims.size + 1), op.inputs.size)
       end
       Gradients.define :stack do |node, grad, needed|

@@ -6,12 +6,18 @@ module TensorStreamRs
     # @api private
     module Matrices
       Inference.define :mat_mul, type: Inference::Types::PROMOTED do |op|
-        (*left, rows, _), (*right, _, columns) = %i[transpose_a transpose_b].each_with_index.map do |flag, position|
-          dims = op.dims(position)
-          throw :unknown if dims.size < 2
-          op.options[flag] ? dims.take(dims.size - 2) + dims.last(2).reverse : dims
+        left = op.dims(0)
+        right = op.dims(1)
+        op.refuse("both must have rank 2 or more") if left.size < 2 || right.size < 2
+
+        batch = op.insist("the batches do not broadcast") do
+          Inference::Dims.broadcast(left.take(left.size - 2), right.take(right.size - 2))
         end
-        [*Inference::Dims.broadcast(left, right), rows, columns]
+        rows, left_inner = op.options[:transpose_a] ? left.last(2).reverse : left.last(2)
+        right_inner, columns = op.options[:transpose_b] ? right.last(2).reverse : right.last(2)
+        op.refuse("the inner lengths differ") unless Inference::Dims.agree?([left_inner], [right_inner])
+
+        [*batch, rows, columns]
       end
 
       Gradients.define_widened :mat_mul do |node, grad, needed|
@@ -36,8 +42,14 @@ module TensorStreamRs
         end
       end
 
-      Inference.define(:bias_add) { |op| op.dims(0) }
-      Inference.define(:bias_add_grad) { |op| [op.dims?(0)&.at((op.options[:data_format] == "NCHW") ? 1 : -1)] }
+      channel_axis = ->(op) { (op.options[:data_format] == "NCHW") ? 1 : -1 }
+      Inference.define :bias_add do |op|
+        dims = op.dims(0)
+        channels = dims[channel_axis.call(op)]
+        op.refuse("the bias does not suit the channels") unless Inference::Dims.agree?(op.dims?(1), [channels])
+        dims
+      end
+      Inference.define(:bias_add_grad) { |op| [op.dims?(0)&.at(channel_axis.call(op))] }
       Gradients.define(:bias_add) { |node, grad, needed| [grad, (op(:bias_add_grad, grad, **settings(node)) if needed[1])] }
       Gradients.define(:bias_add_grad) { |node, grad| [op(:bias_add, zeros_like(node.inputs[0]), grad, **settings(node))] }
     end

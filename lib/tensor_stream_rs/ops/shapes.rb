@@ -15,12 +15,20 @@ module TensorStreamRs
 
       Inference.define :reshape do |op|
         wanted = op.list(1)
-        wanted = wanted.each_with_index.map { |length, axis| length.eql?(0) ? op.dims?(0)&.at(axis) : length } if op.options[:copy_zeros]
-        next Inference::Dims.from(wanted) unless wanted.count(-1) == 1
+        dims = op.dims?(0)
+        if op.options[:copy_zeros]
+          wanted = wanted.each_with_index.map { |length, axis| length.eql?(0) ? dims&.at(axis) : length }
+        end
 
-        total = op.dims?(0)&.then { |dims| Inference::Dims.product(dims) }
-        rest = Inference::Dims.product(wanted - [-1])
-        Inference::Dims.from(wanted.map { |length| (length == -1 && total && rest&.positive?) ? total / rest : length })
+        total = dims && Inference::Dims.product(dims)
+        given = Inference::Dims.product(wanted - [-1])
+        next Inference::Dims.from(wanted) unless total && given
+
+        fits = wanted.include?(-1) ? !given.positive? || (total % given).zero? : total == given
+        op.refuse("#{total} elements do not fill shape #{wanted}") unless fits
+
+        missing = total / given if wanted.count(-1) == 1 && given.positive?
+        Inference::Dims.from(wanted.map { |length| (length == -1) ? missing : length })
       end
 
       Inference.define :expand_dims do |op|
@@ -35,9 +43,11 @@ module TensorStreamRs
       Inference.define :squeeze do |op|
         dims = op.dims(0)
         axes = op.options[:axis] ? op.list(:axis) : []
-        next Inference::Dims.reduce(dims, axes, false) unless axes.empty?
+        next dims.all? ? dims - [1] : nil if axes.empty?
 
-        dims - [1] if dims.all?
+        lengths = axes.compact.map { |axis| dims.fetch(axis, 0) }
+        op.refuse("an axis to drop is not of length 1") unless lengths.compact.all?(1)
+        Inference::Dims.reduce(dims, axes, false)
       end
 
       Gradients.define(:reshape, :squeeze, :expand_dims) { |node, grad| [reshape_like(grad, node.inputs[0])] }
@@ -49,7 +59,9 @@ module TensorStreamRs
         next op.dims(0).reverse unless op.inputs[1]
 
         dims = op.dims?(0)
-        op.list(1).map { |axis| dims[Inference::Dims.axis(axis, dims.size)] if axis && dims }
+        order = op.list(1)
+        op.refuse("#{order} is not an order for #{dims.size} axes") if dims && order.size != dims.size
+        order.map { |axis| dims[Inference::Dims.axis(axis, dims.size)] if axis && dims }
       end
       Gradients.define :transpose do |node, grad|
         x, order = node.inputs

@@ -9,7 +9,15 @@ module TensorStreamRs
       Traits.define :variable_v2, routing: true
       Gradients.non_differentiable :variable, :variable_v2
 
-      Inference.define(:assign, variable: :assign) { |op| op.dims(0) }
+      Inference.define :assign, variable: :assign do |op|
+        dims = op.dims(0)
+        name = op.options[:var_name].to_s
+        declared = op.graph.variable_names[name]&.shape&.shape
+        # TensorStream declares a scalar, or a length of 0, where it does not know the shape yet.
+        is_settled = declared&.any? && declared.all?(1..)
+        op.refuse("variable #{name} has shape #{declared}") if is_settled && !Inference::Dims.agree?(declared, dims)
+        dims
+      end
       Inference.define :assign_add, :assign_sub, variable: :assign
       Inference.define :scatter_update, variable: :assign, type: Inference::Types::REQUESTED
       Gradients.unsupported :assign, :assign_add, :assign_sub, :scatter_update

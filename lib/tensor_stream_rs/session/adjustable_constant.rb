@@ -29,12 +29,6 @@ module TensorStreamRs
       redefine(node, :identity, [source.op], source.data_type)
     end
 
-    # @param common [Array] the options that every record has
-    # @return [Bridge::Record] the node in the engine's form
-    def self.record(node, common)
-      Bridge::Record.new(:variable_v2, [], [*common, :variables, [[node.adjustable_value, node.data_type.to_s]]])
-    end
-
     def self.redefine(node, operation, inputs, type)
       node.operation = operation
       node.inputs = inputs

@@ -14,7 +14,11 @@ module TensorStreamRs
       @observer = observer
     end
 
-    def to_h
+    def context = @context ||= build_context
+
+    private
+
+    def build_context
       context = {_options: @options, profile: {step: 0, operations: {}}}
       feeds.each { |node, value| context[node.name.to_sym] = value }
       @results&.zip(@fetches) { |result, fetch| context[fetch.op.name] = result }
@@ -22,8 +26,6 @@ module TensorStreamRs
       context.default_proc = ->(known, name) { recompute(name)&.then { |(value)| known[name] = value } }
       context
     end
-
-    private
 
     def feeds
       @feeds ||= @options[:feed_dict].to_h.each_with_object({}.compare_by_identity) do |(key, value), all|

@@ -3,6 +3,7 @@
 module TensorStreamRs
   # What the rest of the gem needs to know about an op, besides its shape and gradient. Each is nil unless declared.
   #
+  # - `broadcasts`: its inputs broadcast against each other.
   # - `shape_inputs`: how many of its first inputs broadcast to its shape. Gradients then skip needless reductions.
   # - `widened_gradient`: the gradient of a float16 node is computed in float32.
   # - `random`: it draws from a random stream.
@@ -15,8 +16,8 @@ module TensorStreamRs
   # @api private
   module Traits
     Row = Struct.new(
-      :shape_inputs, :widened_gradient, :random, :varying, :outside_loops, :routing, :group, :variable, :updates,
-      keyword_init: true
+      :broadcasts, :shape_inputs, :widened_gradient, :random, :varying, :outside_loops, :routing, :group, :variable,
+      :updates, keyword_init: true
     )
     NONE = Row.new.freeze
 

@@ -5,12 +5,6 @@ module TensorStreamRs
     # Turns a node into a {Record}, gathering what TensorStream keeps in other places.
     # @api private
     class Translation
-      UNUSED_OPTIONS = %i[
-        name internal_name internal __graph source use_locking value shape size pred seed data var_name variables unless_initialized
-      ].to_set.freeze
-      # The options that may be tensors. The engine gets those as further inputs.
-      NUMERIC_OPTIONS = %i[axis dimension keepdims reverse minval maxval mean stddev].freeze
-
       # The variable's node behind any control dependencies and checks.
       def self.variable_behind(node)
         node = node&.op
@@ -20,120 +14,100 @@ module TensorStreamRs
 
       def initialize(placement)
         @placement = placement
-        @declared = {}.compare_by_identity
+        @variables = VariableOptions.new
       end
 
       def record(node)
-        op = node.operation.to_sym
-        common = [:declared, node.data_type, :frame, node.options[:frame]]
-        common.push(:observed, true) if node.breakpoint
-        feed_shape = node.shape&.shape unless Traits[op].variable == :read || Traits[op].group
-        common.push(:feed_shape, feed_shape.map { |size| size.is_a?(Integer) ? size : -1 }) if feed_shape.is_a?(Array)
-        return foreign(node, op, common) unless @placement.native?(node)
-        return AdjustableConstant.record(node, common) if node.adjustable_value
-        return constant(node, common) if op == :const
+        return ruby_op(node) unless @placement.native?(node)
+        return adjustable_constant(node) if node.adjustable_value
+        return constant(node) if node.operation.to_sym == :const
 
-        inputs, late = inputs(node, op, common.first(4)), tensor_options(node)
-        late.each_value { |value| inputs << Record.operand(value, :stack, common.first(4)) }
-        own = options(node, op, late)
-        own.push(:listed_rows, true) if gathered_rows(node)
-        own.push(:tensor_options, late.keys) if late.any?
-        WideLiterals.around(node, inputs, common) { |operands, shared| Record.new(op, operands, shared + own) }
+        native_op(node)
       end
 
+      # The nodes whose values a node gets when Ruby runs it.
       def foreign_inputs(node) = [node.inputs, node.options.values].flatten.grep(TensorStream::Tensor).map(&:op)
 
       private
 
       # The engine is told which variables the node writes, so that it keeps other threads' runs away from those.
-      def foreign(node, op, common)
-        written = variables(node, op) if Traits[op].variable == :assign || Traits[op].updates
-        Record.new(nil, foreign_inputs(node), written ? [*common, :variables, written] : common)
+      def ruby_op(node)
+        options = NodeOptions.for_result(node)
+        written = @variables.written_by(node)
+        options[:variables] = written if written
+        Record.new(nil, foreign_inputs(node), options)
       end
 
-      def constant(node, common)
+      def adjustable_constant(node)
+        options = NodeOptions.for_result(node)
+        options[:variables] = [[node.adjustable_value, node.data_type.to_s]]
+        Record.new(:variable_v2, [], options)
+      end
+
+      def constant(node)
+        options = NodeOptions.for_result(node)
         value = node.options[:value]
-        return Record.new(:const, [], common) if value.nil?
-        return Record.new(:const, [], [*common, :value, value]) unless holds_tensor?(value)
+        if NodeOptions.holds_tensor?(value)
+          return Record.new(:stop_gradient, [Record.operand(value, :stack, NodeOptions.for_helper(node))], options)
+        end
 
-        Record.new(:stop_gradient, [Record.operand(value, :stack, common.first(4))], common)
+        options[:value] = value unless value.nil?
+        Record.new(:const, [], options)
       end
 
-      def inputs(node, op, common)
-        given = node.inputs
-        given = [*given, node.options[:size]] if op == :slice && given.size < 3
-        # TensorStream 0.8 put the true branch first, and the predicate among the options.
-        given = [node.options[:pred], given[1], given[0]] if op == :cond
-        given = given.drop(1) if Traits[op].variable == :assign && given.size > 1 && op != :scatter_update
-        gathered_rows(node)&.then { |rows| given = [*given.map { |input| input.equal?(rows) ? rows.inputs[0] : input }, rows.inputs[1]] }
-        given = [] if Traits[op].variable == :read
-        given.map { |input| Record.operand(input, Traits[op].group ? :no_op : :stack, common) }
+      def native_op(node)
+        op = node.operation.to_sym
+        tensor_options = NodeOptions.tensor_valued(node)
+        options = NodeOptions.for_op(node, tensor_options)
+        variables = @variables.of(node)
+        options.merge!(variables) if variables
+
+        values = input_values(node, op)
+        if (gradient = listed_gradient(node))
+          values = as_rows_and_indices(values, gradient)
+          options[:listed_rows] = true
+        end
+
+        helper_options = NodeOptions.for_helper(node)
+        joiner = Traits[op].group ? :no_op : :stack
+        inputs = values.map { |value| Record.operand(value, joiner, helper_options) }
+        tensor_options.each_value { |value| inputs << Record.operand(value, :stack, helper_options) }
+        return WideLiterals.record(node, inputs, options) if WideLiterals.among?(node, inputs)
+
+        Record.new(op, inputs, NodeOptions.for_result(node).merge!(options))
       end
 
-      # An optimizer's gradient that is made of the ranks' rows. Their number is not known while planning, so the engine cannot see that it is sparse.
-      def gathered_rows(node)
+      # The node's inputs, as the engine's op takes them.
+      def input_values(node, op)
+        inputs = node.inputs
+        variable_use = Traits[op].variable
+        if op == :slice && inputs.size < 3
+          [*inputs, node.options[:size]]
+        elsif op == :cond
+          # TensorStream 0.8 put the true branch first, and the predicate among the options.
+          [node.options[:pred], inputs[1], inputs[0]]
+        elsif variable_use == :read
+          []
+        elsif variable_use == :assign && inputs.size > 1 && op != :scatter_update
+          # A graph file may give the variable as the first input.
+          inputs.drop(1)
+        else
+          inputs
+        end
+      end
+
+      # An optimizer's gradient that is marked as a list of rows. Their number may not be known while planning, so the
+      # engine cannot see for itself that it is sparse.
+      def listed_gradient(node)
         return unless Traits[node.operation].updates
 
-        node.inputs.find do |input|
-          input&.operation == :gather_grad && input.inputs[0].operation == :collective_wait && input.options[:axis].eql?(0)
-        end
+        node.inputs.find { |input| input&.operation == :gather_grad && input.options[:listed] }
       end
 
-      def tensor_options(node) = node.options.select { |key, value| NUMERIC_OPTIONS.include?(key) && holds_tensor?(value) }
-
-      def holds_tensor?(value) = value.is_a?(Array) ? value.flatten.any?(TensorStream::Tensor) : value.is_a?(TensorStream::Tensor)
-
-      def options(node, op, late)
-        options = []
-        node.options.each do |key, value|
-          next if value.nil? || late.key?(key) || !key.is_a?(Symbol) || (UNUSED_OPTIONS.include?(key) && op != :while_loop)
-
-          value = value.op.const_value if value.is_a?(TensorStream::Tensor) && value.op.operation == :const
-          options.push((key == :variables) ? :carried : key, value) unless key == :name
-        end
-        options.push(:shape, initial_shape(node)) if node.inputs.first.nil?
-        options.concat(Seeds.options(node)) if Traits[op].random
-        options.push(:variable_shape, declared_shape(node)) if op == :assign
-        options.push(:sample_type, node.inputs.first&.data_type) if op == :encode_png
-        variables = variables(node, op)
-        variables ? options.push(:variables, variables) : options
-      end
-
-      def initial_shape(node)
-        shape = node.options[:shape] || node.shape
-        shape.is_a?(TensorStream::TensorShape) ? shape.shape : shape
-      end
-
-      def variables(node, op)
-        if Traits[op].variable == :read
-          [variable(node)]
-        elsif Traits[op].variable == :assign
-          name = node.options[:var_name]
-          name ? [named_variable(node.graph, name)] : targets(node, 1)
-        elsif (count = Traits[op].updates)
-          targets(node, count)
-        elsif (name = node.options[:unless_initialized])
-          [named_variable(node.graph, name)]
-        end
-      end
-
-      def named_variable(graph, name) = [Variables.of(graph).handle(name), declared(graph, name)&.data_type&.to_s]
-
-      def targets(node, count)
-        node.inputs.first(count).filter_map { |input| Translation.variable_behind(input) }.map { |read| variable(read) }
-      end
-
-      def variable(read) = [Variables.of(read.graph).handle(read.options[:var_name] || read.name), read.data_type&.to_s]
-
-      # An empty shape is a placeholder for one that is not known yet.
-      def declared_shape(node)
-        shape = declared(node.graph, node.options[:var_name])&.shape&.shape
-        shape if shape&.all? { |size| size.is_a?(Integer) && size > 0 }
-      end
-
-      def declared(graph, name)
-        @declared[graph] = Variables.declared(graph) unless @declared[graph]&.key?(name)
-        @declared.fetch(graph)[name]
+      # The rows take the gradient's place, and their indices come last.
+      def as_rows_and_indices(values, gradient)
+        rows, indices = gradient.inputs
+        [*values.map { |value| value.equal?(gradient) ? rows : value }, indices]
       end
     end
   end

@@ -6,16 +6,16 @@ module TensorStreamRs
     # rounded once. {Literals.beside} marks such literals.
     # @api private
     module WideLiterals
-      # @param common [Array] the options that the node's outermost record must have
-      # @yieldparam inputs [Array] the inputs to use
-      # @yieldparam options [Array] the common options to use
-      # @yieldreturn [Record] the op itself
-      def self.around(node, inputs, common)
-        return yield(inputs, common) if inputs.none? { |input| widens?(node, input) }
+      def self.among?(node, inputs) = inputs.any? { |input| widens?(node, input) }
 
-        inner = common.first(4)
-        widened = inputs.map { |input| widens?(node, input) ? Record.new(:const, [], [:declared, :float64, :value, floats(input)]) : input }
-        (node.data_type == :boolean) ? yield(widened, common) : Record.new(:cast, [yield(widened, inner)], common)
+      # The op with those literals in float64, and then a cast to its own type, which a comparison does not need.
+      def self.record(node, inputs, options)
+        op = node.operation.to_sym
+        widened = inputs.map { |input| widens?(node, input) ? in_float64(input) : input }
+        return Record.new(op, widened, NodeOptions.for_result(node).merge(options)) if node.data_type == :boolean
+
+        wide_result = Record.new(op, widened, NodeOptions.for_helper(node).merge(options))
+        Record.new(:cast, [wide_result], NodeOptions.for_result(node))
       end
 
       # A comparison rounds a subnormal literal, so that it equals an element that was written the same way.
@@ -27,8 +27,11 @@ module TensorStreamRs
         Inference::Types.float?(node.data_type) && !Inference.outputs?(node.operation)
       end
 
-      def self.floats(literal) = TensorStream::Tensor.cast_dtype(literal.options[:value], :float64)
-      private_class_method :floats
+      def self.in_float64(literal)
+        value = TensorStream::Tensor.cast_dtype(literal.options[:value], :float64)
+        Record.new(:const, [], {declared: :float64, value:})
+      end
+      private_class_method :in_float64
     end
   end
 end

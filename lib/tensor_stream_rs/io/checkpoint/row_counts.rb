@@ -37,7 +37,7 @@ module TensorStreamRs
 
           @earlier_shapes[node] = node.shape
           Inference.refresh(node)
-          problem = Inference::Contradictions.of(node) || accidental_broadcast(node)
+          problem = Mismatches.of(node) || accidental_broadcast(node)
           refuse(node, problem) if problem
         end
       end
@@ -65,7 +65,7 @@ module TensorStreamRs
       # An axis of length 1 broadcasts against any other, so no later run would notice the mismatch.
       # @return [String, nil] the problem, if there is one
       def accidental_broadcast(node)
-        return unless Inference::Contradictions::BROADCASTING.include?(node.operation)
+        return unless Traits[node.operation].broadcasts
 
         resized, others = node.inputs.partition { |input| resized?(input) }
         return if others.all? { |input| input.shape.scalar? }

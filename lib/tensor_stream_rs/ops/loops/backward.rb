@@ -88,7 +88,8 @@ module TensorStreamRs
         def of_shares(node, shares, conditional:)
           readers = [] #: Array[reader]
           dense = shares.filter_map do |guard, grad|
-            gathered, others = (@inner.scatters(grad) || [grad]).partition { |term| stackable?(term) }
+            terms = Gradients::ScatteredRows.terms(grad) || [grad]
+            gathered, others = terms.partition { |term| stackable?(term) }
             readers.concat(gathered.map { |term| of_gathered(node, term, guard) })
             next if others.empty?
 
@@ -145,7 +146,7 @@ module TensorStreamRs
         end
 
         # Whether `term` scatters the same number of rows on every iteration.
-        def stackable?(term) = term.operation == :gather_grad && term.options[:axis].eql?(0) && steady?(term.inputs[1])
+        def stackable?(term) = Gradients::ScatteredRows.scatter?(term) && steady?(term.inputs[1])
 
         # Whether a node has a loop-invariant shape.
         def steady?(node)

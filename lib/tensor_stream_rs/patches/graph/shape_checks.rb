@@ -6,9 +6,12 @@ module TensorStreamRs
     module ShapeChecks
       def _op(*_arguments)
         result = super
+        # Under control dependencies, the result is an identity of the new node.
         node = result.graph.get_dependency_scope ? result.inputs.first : result
-        problem = Inference::Contradictions.of(node)
-        problem ? raise(TensorStream::ValueError, NodeErrors.locate(node, problem)) : result
+        problem = Mismatches.of(node)
+        raise TensorStream::ValueError, NodeErrors.locate(node, problem) if problem && BuildContext.current.check_shapes
+
+        result
       end
     end
   end
