@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require "json"
-require_relative "../../rakelib/docs/functions"
+require_relative "../../rakelib/generate/functions_page"
 
 RSpec.describe "the declared signatures" do
   signatures = TensorStreamRs::Signatures

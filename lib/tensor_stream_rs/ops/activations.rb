@@ -12,14 +12,14 @@ module TensorStreamRs
 
       # `log(1 + exp(x))`, without overflow.
       # @return [TensorStream::Tensor]
-      def softplus(x, name: nil) = _op(:softplus, Arguments.new(:softplus).float(x), name: name)
+      def softplus(x, name:) = _op(:softplus, Arguments.new(:softplus).float(x), name: name)
 
       Inference.elementwise :softplus
       Gradients.define_widened(:softplus) { |node, grad| [mul(grad, op(:sigmoid, node.inputs[0]))] }
 
       # `x` where it is positive, and `exp(x) - 1` elsewhere.
       # @return [TensorStream::Tensor]
-      def elu(x, name: nil) = _op(:elu, Arguments.new(:elu).float(x), name: name)
+      def elu(x, name:) = _op(:elu, Arguments.new(:elu).float(x), name: name)
 
       Inference.elementwise :elu
       Gradients.define_widened(:elu) { |node, grad| [mul(grad, op(:exp, op(:min, node.inputs[0], constant(0, like: node))))] }
@@ -39,7 +39,7 @@ module TensorStreamRs
       # `x` times the standard normal probability of a value below `x`.
       # @param approximate [Boolean] use the formula with `tanh`, as GPT-2 does
       # @return [TensorStream::Tensor]
-      def gelu(x, approximate: false, name: nil)
+      def gelu(x, approximate:, name:)
         _op(:gelu, Arguments.new(:gelu).float(x), approximate: approximate ? true : false, name: name)
       end
 
@@ -62,7 +62,7 @@ module TensorStreamRs
 
       # `x * sigmoid(x)`.
       # @return [TensorStream::Tensor]
-      def silu(x, name: nil)
+      def silu(x, name:)
         Composite.build(:silu, name) do |check|
           HalfPrecision.compute(check.float(x)) { |input| input * _op(:sigmoid, input) }
         end
@@ -71,7 +71,7 @@ module TensorStreamRs
       # `x` where it is positive, and `alpha * x` elsewhere.
       # @param alpha [Numeric, TensorStream::Tensor] the slope
       # @return [TensorStream::Tensor]
-      def leaky_relu(x, alpha: 0.2, name: nil)
+      def leaky_relu(x, alpha:, name:)
         Composite.build(:leaky_relu, name) do |check|
           HalfPrecision.compute(check.float(x), alpha) do |input, factor|
             _op(:where, input > 0, input, input * check.float(factor, "alpha", like: input))

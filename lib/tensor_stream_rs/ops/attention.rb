@@ -21,7 +21,7 @@ module TensorStreamRs
       # @param scale [Numeric, nil] by default `1 / sqrt(features)`
       # @param dropout [Numeric, TensorStream::Tensor] the share of the weights to drop
       # @return [TensorStream::Tensor] of shape [..., heads, queries, features of `v`]
-      def scaled_dot_product_attention(q, k, v, mask: nil, causal: false, scale: nil, dropout: 0.0, name: nil)
+      def scaled_dot_product_attention(q, k, v, mask:, causal:, scale:, dropout:, name:)
         Composite.build(:scaled_dot_product_attention, name) do |check|
           queries = check.ranked(check.float(q, "q"), 2.., "q")
           keys, values = check.float(k, "k", like: queries), check.float(v, "v", like: queries)

@@ -6,7 +6,7 @@ module TensorStreamRs
     module Clipping
       # `x`, held between two bounds that broadcast against it.
       # @return [TensorStream::Tensor]
-      def clip_by_value(x, clip_value_min, clip_value_max, name: nil)
+      def clip_by_value(x, clip_value_min, clip_value_max, name:)
         Composite.build(:clip_by_value, name) do |check|
           if clip_value_min.is_a?(Numeric) && clip_value_max.is_a?(Numeric) && clip_value_min > clip_value_max
             check.refuse("the lower bound #{clip_value_min} is above the upper bound #{clip_value_max}")
@@ -24,7 +24,7 @@ module TensorStreamRs
       # @param tensors [Array<TensorStream::Tensor, nil>] a nil stays nil
       # @param use_norm [TensorStream::Tensor, nil] the norm, if it is known already
       # @return [Array(Array<TensorStream::Tensor, nil>, TensorStream::Tensor)] the scaled tensors, and their norm before
-      def clip_by_global_norm(tensors, clip_norm, use_norm: nil, name: nil)
+      def clip_by_global_norm(tensors, clip_norm, use_norm:, name:)
         Composite.build(:clip_by_global_norm, name) do |check|
           check.refuse("needs an Array of at least one tensor") unless tensors.is_a?(Array) && tensors.any?
           check.refuse("clip_norm must be positive, not #{clip_norm}") if clip_norm.is_a?(Numeric) && clip_norm <= 0

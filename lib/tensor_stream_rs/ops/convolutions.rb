@@ -11,7 +11,7 @@ module TensorStreamRs
       # Convolves each channel with filters of its own.
       # @param filter [TensorStream::Tensor] of shape [height, width, in_channels, multiplier]
       # @return [TensorStream::Tensor] with `in_channels * multiplier` channels
-      def depthwise_conv2d(input, filter, strides, padding, dilations: nil, data_format: "NHWC", name: nil)
+      def depthwise_conv2d(input, filter, strides, padding, dilations:, data_format:, name:)
         check = Arguments.new(:depthwise_conv2d)
         Convolutions.build(:depthwise_conv2d, check, input, filter, data_format, name, strides: strides, padding: padding, dilations: dilations)
       end
@@ -29,7 +29,7 @@ module TensorStreamRs
       # @param padding [String] "SAME" or "VALID"
       # @param data_format [String] "NWC" or "NCW"
       # @return [TensorStream::Tensor]
-      def conv1d(input, filters, stride, padding, dilations: nil, data_format: "NWC", name: nil)
+      def conv1d(input, filters, stride, padding, dilations:, data_format:, name:)
         Composite.build(:conv1d, name) do |check|
           format, height = (check.choice(data_format, "data_format", %w[NWC NCW]) == "NWC") ? ["NHWC", 1] : ["NCHW", 2]
           sequences = check.ranked(check.float(input), 3..3)
@@ -45,7 +45,7 @@ module TensorStreamRs
       # @param filter [TensorStream::Tensor] of shape [height, width, out_channels, in_channels]
       # @param output_shape [Array, TensorStream::Tensor] the result's shape
       # @return [TensorStream::Tensor]
-      def conv2d_transpose(input, filter, output_shape, strides, padding: "SAME", dilations: nil, data_format: "NHWC", name: nil)
+      def conv2d_transpose(input, filter, output_shape, strides, padding:, dilations:, data_format:, name:)
         Composite.build(:conv2d_transpose, name) do |check|
           window = Window.new(check, data_format)
           dims = Indexing.lengths(check, output_shape)

@@ -9,7 +9,7 @@ module TensorStreamRs
       # @param equation [String] such as `"bij,bjk->bik"`. With no `->`, the result has the letters that occur once, in
       #   alphabetical order. `...` stands for axes that broadcast, and needs inputs of known rank.
       # @return [TensorStream::Tensor]
-      def einsum(equation, *inputs, name: nil)
+      def einsum(equation, *inputs, name:)
         Composite.build(:einsum, name) do |check|
           HalfPrecision.compute(*inputs.map { |input| check.numeric(input, "each input") }) do |*tensors|
             parsed = Equation.new(equation, tensors.map { |tensor| tensor.shape.shape }, check)

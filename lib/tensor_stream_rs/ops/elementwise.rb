@@ -6,16 +6,16 @@ module TensorStreamRs
     module Elementwise
       # The error function.
       # @return [TensorStream::Tensor]
-      def erf(x, name: nil) = _op(:erf, Arguments.new(:erf).float(x), name: name)
+      def erf(x, name:) = _op(:erf, Arguments.new(:erf).float(x), name: name)
 
       Inference.elementwise :erf
       Gradients.define_widened(:erf) { |node, grad| [mul(grad, mul(op(:exp, negate(square(node.inputs[0]))), 2 / Math.sqrt(Math::PI)))] }
 
       # @return [TensorStream::Tensor] true where `x` is NaN
-      def is_nan(x, name: nil) = _op(:is_nan, Arguments.new(:is_nan).float(x), name: name)
+      def is_nan(x, name:) = _op(:is_nan, Arguments.new(:is_nan).float(x), name: name)
 
       # @return [TensorStream::Tensor] true where `x` is neither infinite nor NaN
-      def is_finite(x, name: nil) = _op(:is_finite, Arguments.new(:is_finite).float(x), name: name)
+      def is_finite(x, name:) = _op(:is_finite, Arguments.new(:is_finite).float(x), name: name)
 
       # @return [TensorStream::Tensor] true where `x` is either infinity
       def is_inf(x, name:) = Composite.build(:is_inf, name) { |check| _op(:abs, check.float(x)).then { |size| size >= Float::INFINITY } }
@@ -57,10 +57,10 @@ module TensorStreamRs
       def to_int64(x, name:) = TF.cast(Arguments.new(:to_int64).tensor(x), :int64, name:)
 
       # @return [TensorStream::Tensor] true where `x` is false
-      def logical_not(x, name: nil) = _op(:logical_not, Arguments.new(:logical_not).boolean(x), name: name)
+      def logical_not(x, name:) = _op(:logical_not, Arguments.new(:logical_not).boolean(x), name: name)
 
       # @return [TensorStream::Tensor] true where `x` or `y` is; they broadcast
-      def logical_or(x, y, name: nil)
+      def logical_or(x, y, name:)
         check = Arguments.new(:logical_or)
         _op(:logical_or, check.boolean(x, "x"), check.boolean(y, "y"), name: name)
       end

@@ -10,7 +10,7 @@ module TensorStreamRs
       # @param axis [Integer, nil] where the new axis goes; last by default
       # @param dtype [Symbol, nil] by default that of the values, or float32
       # @return [TensorStream::Tensor]
-      def one_hot(indices, depth, on_value: nil, off_value: nil, axis: nil, dtype: nil, name: nil)
+      def one_hot(indices, depth, on_value:, off_value:, axis:, dtype:, name:)
         check = Arguments.new(:one_hot)
         positions = check.integer(indices, "indices")
         given = [on_value, off_value].compact
@@ -33,7 +33,7 @@ module TensorStreamRs
 
       # The elements or slices of `params` whose coordinates lie along the last axis of `indices`.
       # @return [TensorStream::Tensor]
-      def gather_nd(params, indices, name: nil, batch_dims: 0)
+      def gather_nd(params, indices, name:, batch_dims:)
         return Composite.build(:gather_nd, name) { |check| Batches.gather_nd(check, params, indices, batch_dims) } unless batch_dims.eql?(0)
 
         check = Arguments.new(:gather_nd)
@@ -49,7 +49,7 @@ module TensorStreamRs
 
       # Zeros of `shape`, with `updates` added at the coordinates along the last axis of `indices`.
       # @return [TensorStream::Tensor]
-      def scatter_nd(indices, updates, shape, name: nil)
+      def scatter_nd(indices, updates, shape, name:)
         check = Arguments.new(:scatter_nd)
         dims = Indexing.lengths(check, shape)
         _op(:scatter_nd, Indexing.coordinates(check, indices, dims.shape.shape&.first), check.numeric(updates, "updates"), dims, name: name)
@@ -60,7 +60,7 @@ module TensorStreamRs
 
       # `x`, repeated along its missing axes and those of length 1 until it has `shape`.
       # @return [TensorStream::Tensor]
-      def broadcast_to(x, shape, name: nil)
+      def broadcast_to(x, shape, name:)
         check = Arguments.new(:broadcast_to)
         input = check.tensor(x)
         dims = input.shape.shape
@@ -76,7 +76,7 @@ module TensorStreamRs
       # `x`, back to front along some axes.
       # @param axis [Integer, Array<Integer>, TensorStream::Tensor]
       # @return [TensorStream::Tensor]
-      def reverse(x, axis, name: nil)
+      def reverse(x, axis, name:)
         check = Arguments.new(:reverse)
         input = check.tensor(x)
         _op(:reverse, input, check.axes(axis.is_a?(Integer) ? [axis] : axis, input) || check.refuse("needs an axis"), name: name)
@@ -88,7 +88,7 @@ module TensorStreamRs
       # A new last axis, true at the first `lengths` positions. Fractional lengths are truncated.
       # @param maxlen [Integer, TensorStream::Tensor, nil] the length of that axis; by default the largest of `lengths`
       # @return [TensorStream::Tensor]
-      def sequence_mask(lengths, maxlen: nil, dtype: :boolean, name: nil)
+      def sequence_mask(lengths, maxlen:, dtype:, name:)
         Composite.build(:sequence_mask, name) do |check|
           counts = TensorStream.cast(check.numeric(lengths, "lengths"), :int64)
           # The extra 0 is the answer when there are no lengths, or only negative ones.

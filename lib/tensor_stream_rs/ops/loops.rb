@@ -14,7 +14,7 @@ module TensorStreamRs
       # @param back_prop [Boolean] false stops gradients
       # @param name [String, nil]
       # @return [Array<TensorStream::Tensor>] the final loop variables, nested as `loop_vars` are
-      def while_loop(cond, body, loop_vars, maximum_iterations: nil, back_prop: true, name: nil)
+      def while_loop(cond, body, loop_vars, maximum_iterations:, back_prop:, name:)
         assembly = Assembly.new(name || "while", cond: cond, body: body)
         initial = loop_vars.is_a?(Array) ? loop_vars : [loop_vars].compact
         raise TensorStream::ValueError, "while_loop needs at least one loop variable" if initial.empty?
@@ -39,7 +39,7 @@ module TensorStreamRs
       # @param back_prop [Boolean] false stops gradients
       # @param name [String, nil]
       # @return [TensorStream::Tensor, Array<TensorStream::Tensor>] nested as the accumulator is
-      def scan(fn, elems, initializer: nil, reverse: false, back_prop: true, name: nil)
+      def scan(fn, elems, initializer:, reverse:, back_prop:, name:)
         assembly = Assembly.new(name || "scan", fn: fn)
         inputs = Nest.of(elems)
         sequences = assembly.sequences(inputs.leaves)
@@ -71,7 +71,7 @@ module TensorStreamRs
       # @param back_prop [Boolean] false stops gradients
       # @param name [String, nil]
       # @return [TensorStream::Tensor, Array<TensorStream::Tensor>] nested as `fn` gives them
-      def map_fn(fn, elems, dtype: nil, back_prop: true, name: nil)
+      def map_fn(fn, elems, dtype:, back_prop:, name:)
         assembly = Assembly.new(name || "map", fn: fn)
         inputs = Nest.of(elems)
         types = dtype && [dtype].flatten

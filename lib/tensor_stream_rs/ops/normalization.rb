@@ -7,7 +7,7 @@ module TensorStreamRs
       # The mean and the variance over some axes. The variance is taken about the mean, so a large offset does no harm.
       # @param axes [Integer, Array<Integer>, TensorStream::Tensor, nil]
       # @return [Array(TensorStream::Tensor, TensorStream::Tensor)]
-      def moments(x, axes, keepdims: false, name: nil)
+      def moments(x, axes, keepdims:, name:)
         Composite.build(:moments, name) do |check|
           input = check.float(x)
           wide = HalfPrecision.widen(input)
@@ -30,7 +30,7 @@ module TensorStreamRs
       # @param offset [TensorStream::Tensor, nil]
       # @param scale [TensorStream::Tensor, nil]
       # @return [TensorStream::Tensor]
-      def batch_normalization(x, mean, variance, offset, scale, variance_epsilon, name: nil)
+      def batch_normalization(x, mean, variance, offset, scale, variance_epsilon, name:)
         Composite.build(:batch_normalization, name) do |check|
           HalfPrecision.compute(check.float(x), mean, variance, offset, scale, variance_epsilon) do |input, centre, spread, shift, factor, epsilon|
             like_input = ->(value, role) { check.float(value, role, like: input) }
@@ -46,7 +46,7 @@ module TensorStreamRs
       # @param offset [TensorStream::Tensor, nil] likewise
       # @param epsilon [Numeric] added to the variance
       # @return [TensorStream::Tensor]
-      def layer_norm(x, scale, offset, epsilon: 1e-5, name: nil)
+      def layer_norm(x, scale, offset, epsilon:, name:)
         check = Arguments.new(:layer_norm)
         check.refuse("epsilon must be a number that is not negative, not #{epsilon.inspect}") unless epsilon.is_a?(Numeric) && epsilon >= 0
         input = check.ranked(check.float(x), 1..)
@@ -83,7 +83,7 @@ module TensorStreamRs
 
       # Half the sum of the squares.
       # @return [TensorStream::Tensor] a scalar
-      def l2_loss(x, name: nil)
+      def l2_loss(x, name:)
         Composite.build(:l2_loss, name) do |check|
           HalfPrecision.compute(check.float(x)) { |input| _op(:sum, _op(:square, input), nil) * 0.5 }
         end

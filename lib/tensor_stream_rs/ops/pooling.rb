@@ -10,7 +10,7 @@ module TensorStreamRs
       # The largest value in each window.
       # @param data_format [String] "NHWC" or "NCHW"
       # @return [TensorStream::Tensor]
-      def max_pool(x, ksize, strides, padding, data_format: "NHWC", name: nil)
+      def max_pool(x, ksize, strides, padding, data_format:, name:)
         Pooling.build(:max_pool, ksize, strides, padding, data_format, name) { |check| check.float(x) }
       end
 
@@ -21,7 +21,7 @@ module TensorStreamRs
       # The mean of each window.
       # @param data_format [String] "NHWC" or "NCHW"
       # @return [TensorStream::Tensor]
-      def avg_pool(x, ksize, strides, padding, data_format: "NHWC", name: nil)
+      def avg_pool(x, ksize, strides, padding, data_format:, name:)
         Pooling.build(:avg_pool, ksize, strides, padding, data_format, name) { |check| check.float(x) }
       end
 

@@ -12,13 +12,13 @@ module TensorStreamRs
 
       # The largest element. Ties share the gradient equally.
       # @return [TensorStream::Tensor]
-      def reduce_max(x, axis = nil, keepdims: false, name: nil)
+      def reduce_max(x, axis, keepdims:, name:)
         Reductions.build(:reduce_max, axis, keepdims, name) { |check| check.numeric(x) }
       end
 
       # The smallest element. Ties share the gradient equally.
       # @return [TensorStream::Tensor]
-      def reduce_min(x, axis = nil, keepdims: false, name: nil)
+      def reduce_min(x, axis, keepdims:, name:)
         Reductions.build(:reduce_min, axis, keepdims, name) { |check| check.numeric(x) }
       end
 
@@ -31,13 +31,13 @@ module TensorStreamRs
 
       # Whether any element is true.
       # @return [TensorStream::Tensor]
-      def reduce_any(x, axis = nil, keepdims: false, name: nil)
+      def reduce_any(x, axis, keepdims:, name:)
         Reductions.build(:reduce_any, axis, keepdims, name) { |check| check.boolean(x) }
       end
 
       # Whether every element is true.
       # @return [TensorStream::Tensor]
-      def reduce_all(x, axis = nil, keepdims: false, name: nil)
+      def reduce_all(x, axis, keepdims:, name:)
         Reductions.build(:reduce_all, axis, keepdims, name) { |check| check.boolean(x) }
       end
 
@@ -46,7 +46,7 @@ module TensorStreamRs
 
       # `log(sum(exp(x)))`, without overflow.
       # @return [TensorStream::Tensor]
-      def reduce_logsumexp(x, axis = nil, keepdims: false, name: nil)
+      def reduce_logsumexp(x, axis, keepdims:, name:)
         Composite.build(:reduce_logsumexp, name) do |check|
           HalfPrecision.compute(check.float(x)) do |input|
             axes = check.axes(axis, input)
@@ -64,7 +64,7 @@ module TensorStreamRs
       # @param kind [Symbol] `:max`, `:min`, `:abs_max` or `:abs_min`; or `:first` or `:last` for a true or non-zero
       #   element, which give -1 when there is none
       # @return [TensorStream::Tensor] int64
-      def index_reduce(x, kind, axis = nil, keepdims: false, name: nil)
+      def index_reduce(x, kind, axis, keepdims:, name:)
         kind = Arguments.new(:index_reduce).choice(kind, "kind", INDEX_KINDS)
         Reductions.build(:index_reduce, axis, keepdims, name, kind: kind) do |check|
           input = check.tensor(x)
@@ -79,7 +79,7 @@ module TensorStreamRs
       # @param exclusive [Boolean] leave each element out of its own sum
       # @param reverse [Boolean] run from the end
       # @return [TensorStream::Tensor]
-      def cumsum(x, axis: 0, exclusive: false, reverse: false, name: nil)
+      def cumsum(x, axis:, exclusive:, reverse:, name:)
         check = Arguments.new(:cumsum)
         input = check.numeric(x)
         reversed = reverse.is_a?(TensorStream::Tensor) ? reverse : !!reverse

@@ -8,7 +8,7 @@ module TensorStreamRs
       # @param logits [TensorStream::Tensor] unnormalised log probabilities, of shape [batch, classes]
       # @param output_dtype [Symbol] `:int64` or `:int32`
       # @return [TensorStream::Tensor] of shape [batch, num_samples]
-      def multinomial(logits, num_samples, seed: nil, output_dtype: :int64, name: nil)
+      def multinomial(logits, num_samples, seed:, output_dtype:, name:)
         check = Arguments.new(:multinomial)
         inputs = [check.ranked(check.float(logits, "logits"), 2..2, "logits"), check.count(num_samples, "num_samples")]
         _op(:multinomial, *inputs, seed: check.seed(seed), output_type: check.choice(output_dtype, "output_dtype", %i[int32 int64]), name: name)

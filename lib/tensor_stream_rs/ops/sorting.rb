@@ -7,7 +7,7 @@ module TensorStreamRs
       # The positions that would sort `x`.
       # @param direction [String, Symbol] "ASCENDING" or "DESCENDING"
       # @return [TensorStream::Tensor] int32
-      def argsort(x, axis: -1, direction: "ASCENDING", name: nil)
+      def argsort(x, axis:, direction:, name:)
         check = Arguments.new(:argsort)
         input = check.numeric(x)
         _op(:argsort, input, **Sorting.order(check, input, axis, direction), name: name)
@@ -19,7 +19,7 @@ module TensorStreamRs
       # The elements of `x` in order.
       # @param direction [String, Symbol] "ASCENDING" or "DESCENDING"
       # @return [TensorStream::Tensor]
-      def sort(x, axis: -1, direction: "ASCENDING", name: nil)
+      def sort(x, axis:, direction:, name:)
         Composite.build(:sort, name) do |check|
           input = check.numeric(x)
           order = Sorting.order(check, input, axis, direction)

@@ -7,7 +7,7 @@ module TensorStreamRs
       def [](*items)
         index = items.first
         return Ops::Subscript.build(self, items) if items.size != 1 || (index in nil | Symbol | Enumerator::ArithmeticSequence)
-        return TensorStream.boolean_mask(self, index, name: nil, axis: 0) if index.is_a?(TensorStream::Tensor) && index.data_type == :boolean
+        return TensorStream.boolean_mask(self, index) if index.is_a?(TensorStream::Tensor) && index.data_type == :boolean
         return super(index) unless index.is_a?(Range)
 
         first, last = [index.begin, index.end].map { |bound| Dimension.plain(bound) }

@@ -8,7 +8,7 @@ module FunctionsPage
     # Functions
 
     Every public function of TensorStream and of this gem. Call them on `TensorStream`. [Ops](ops.md) says what the added
-    ones compute, and [Porting](porting.md) how they differ from TensorFlow's. `rake docs:functions` makes this page from the
+    ones compute, and [Porting](porting.md) how they differ from TensorFlow's. `rake generate` makes this page from the
     declarations that bind the arguments, in `lib/tensor_stream_rs/signatures/declarations`.
 
     Any argument may be given by position or by keyword. nil asks for the default, unless that is true.
@@ -22,7 +22,12 @@ module FunctionsPage
     | `a = b` on a line of its own | `a` is another name for the function `b` |
   TEXT
 
-  def self.text = INTRODUCTION + TensorStreamRs::Signatures.sections.map { |heading, entries| "\n## #{heading}\n\n```text\n#{lines(entries).join("\n")}\n```\n" }.join
+  def self.text
+    sections = TensorStreamRs::Signatures.sections.map do |heading, entries|
+      "\n## #{heading}\n\n```text\n#{lines(entries).join("\n")}\n```\n"
+    end
+    INTRODUCTION + sections.join
+  end
 
   def self.lines(entries) = entries.map { |entry| entry.is_a?(Array) ? entry.join(" = ") : entry.to_s }
 end
