@@ -14,6 +14,7 @@ module TensorStreamRs
       @prune_above = 16
       @callbacks = nil
       @last_run = nil
+      @last_context = nil
       @invalidated_at = nil
     end
 
@@ -43,7 +44,9 @@ module TensorStreamRs
 
       # A tensor that the session held during a collection would be promoted to the old generation and freed late.
       kept_results = results.dup unless form
-      @last_run = RunRecord.new(@placement, fetches, kept_results, options, clock, observer)
+      # The arguments of a {RunRecord}. Making one in every run would slow the smallest runs.
+      @last_run = [fetches, kept_results, options, clock, observer]
+      @last_context = nil
       results
     end
 
@@ -59,7 +62,12 @@ module TensorStreamRs
 
     def reseed(seed) = @streams.reseed(seed)
 
-    def last_context = @last_run&.context
+    def last_context
+      last_run = @last_run
+      return unless last_run
+
+      @last_context ||= RunRecord.new(@placement, *last_run).to_h
+    end
 
     # Drops the plans of the graphs that it has run. Any other graph loses its older plans when it is first run here.
     def invalidate_plans
@@ -71,6 +79,7 @@ module TensorStreamRs
     def release
       @callbacks = nil
       @last_run = nil
+      @last_context = nil
       live_bridges.each { |bridge| bridge.native.forget_plans }
       Native.release_idle_memory
     end

@@ -14,11 +14,7 @@ module TensorStreamRs
       @observer = observer
     end
 
-    def context = @context ||= build_context
-
-    private
-
-    def build_context
+    def to_h
       context = {_options: @options, profile: {step: 0, operations: {}}}
       feeds.each { |node, value| context[node.name.to_sym] = value }
       @results&.zip(@fetches) { |result, fetch| context[fetch.op.name] = result }
@@ -26,6 +22,8 @@ module TensorStreamRs
       context.default_proc = ->(known, name) { recompute(name)&.then { |(value)| known[name] = value } }
       context
     end
+
+    private
 
     def feeds
       @feeds ||= @options[:feed_dict].to_h.each_with_object({}.compare_by_identity) do |(key, value), all|
