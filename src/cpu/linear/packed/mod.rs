@@ -10,7 +10,7 @@ pub use multiply::multiply;
 pub use packing::{pack, pack_in_place, unpack_in_place};
 
 use super::matmul::{DEEPEST, DEPTH};
-use super::tile::{block_bytes, panel_width};
+use super::tile::{STREAMS, block_bytes, panel_width};
 use crate::cpu::simd::lanes::lane_count;
 use crate::ir::geometry::Product;
 use crate::ir::{ElementFormat, PackedLayout};
@@ -47,11 +47,12 @@ pub fn layout_for_filter(rows: usize, columns: usize, dtype: DType) -> Option<Pa
     (rows > 0 && columns >= lanes).then_some(layout)
 }
 
-/// The columns of as many whole panels as stay in a core's cache.
+/// The columns of as many panels as stay in a core's cache, in whole sets of those that are streamed together.
 fn columns_in_cache(format: ElementFormat, rows: usize) -> usize {
     let (panel, width) = match format {
         ElementFormat::F32 => (panel_width::<f32>(), size_of::<f32>()),
         ElementFormat::F64 => (panel_width::<f64>(), size_of::<f64>()),
     };
-    (block_bytes() / (rows * panel * width)).max(1) * panel
+    let set = STREAMS * panel;
+    (block_bytes() / (rows * set * width)).max(1) * set
 }

@@ -7,7 +7,7 @@ use super::columns_in_cache;
 use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::matmul::{ROWS, rows};
-use crate::cpu::linear::tile::{self, Left, Matrix, Panels, panel_count, panel_width, share};
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, STREAMS, panel_count, panel_width, share};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::lane_count;
 use crate::cpu::simd::number::Float;
@@ -76,7 +76,7 @@ impl<T: Float> Task<'_, T> {
         for columns in column_blocks::<T>(self.layout) {
             let own = self.panels_within(&columns);
             let groups = own.len().div_ceil(panels_in_cache);
-            for group in (0..groups).map(|group| share(own.len(), 1, groups, group)) {
+            for group in (0..groups).map(|group| share(own.len(), STREAMS, groups, group)) {
                 self.multiply_group(&columns, own.start + group.start..own.start + group.end, &mut out, workers)?;
             }
         }

@@ -9,7 +9,7 @@ mod single_row;
 mod sweep;
 
 pub use panels::{Matrix, Panels, panel_columns, panel_count, panel_width};
-pub use single_row::multiply_row;
+pub use single_row::{STREAMS, multiply_row};
 pub use sweep::{Left, Row, multiply};
 
 use crate::cpu::simd::lanes::has_many_registers;

@@ -12,9 +12,10 @@ use crate::system::CACHE_LINE;
 use crate::system::processor::prefetch;
 use crate::vectorized;
 
-/// So many rows of a panel have sums of their own, which hides the latency of a multiply-add.
-const UNROLLED: usize = 4;
-const PREFETCH_BYTES: usize = 2048;
+/// So many panels, far apart, are read side by side. Memory gives several streams faster than one, and their separate
+/// sums hide the latency of a multiply-add.
+pub const STREAMS: usize = 4;
+const PREFETCH_BYTES: usize = 512;
 
 /// Writes `factors` times `right` to `out`, or adds it to what is there.
 pub fn multiply_row<T: Float>(factors: &[T], right: &Panels<T>, accumulate: bool, out: &mut [T]) {
@@ -37,34 +38,37 @@ fn multiply_full_panels<S: Simd, T: Float>(
 ) {
     let vector = Lanes::<S, T>::COUNT;
     let width = panel_vectors::<S>() * vector;
-    let (factor_groups, last_factors) = factors.as_chunks::<UNROLLED>();
-    for (panel, out) in panels.values.chunks_exact(factors.len() * width).zip(out.chunks_exact_mut(width)) {
-        let mut sums = [[lanes.zero(); 4]; UNROLLED];
-        let row_groups = panel.chunks_exact(UNROLLED * width);
-        let last_rows = row_groups.remainder().chunks_exact(width);
-        for (rows, factors) in row_groups.zip(factor_groups) {
-            for line in (0..size_of_val(rows)).step_by(CACHE_LINE) {
-                prefetch(rows.as_ptr().wrapping_byte_add(PREFETCH_BYTES + line));
-            }
-            for (row, sums) in sums.iter_mut().enumerate() {
-                add_row(lanes, factors[row], &rows[row * width..], sums);
+    let rounds = panels.count.div_ceil(STREAMS);
+    for round in 0..rounds {
+        let panel_of = |stream: usize| round + stream * rounds;
+        // A stream that has run out of panels reads the last one again, and its sums are dropped.
+        let rows_of = |stream| {
+            let start = panel_of(stream).min(panels.count - 1) * panels.pitch;
+            panels.values[start..][..factors.len() * width].chunks_exact(width)
+        };
+        let rows = rows_of(0).zip(rows_of(1)).zip(rows_of(2).zip(rows_of(3)));
+        let mut sums = [[lanes.zero(); 4]; STREAMS];
+        for (&factor, ((first, second), (third, fourth))) in factors.iter().zip(rows) {
+            let factor = lanes.splat(factor);
+            for (sums, row) in sums.iter_mut().zip([first, second, third, fourth]) {
+                add_row(lanes, factor, row, sums);
             }
         }
-        for (row, &factor) in last_rows.zip(last_factors) {
-            add_row(lanes, factor, row, &mut sums[0]);
-        }
-        for (at, out) in out.chunks_exact_mut(vector).enumerate() {
-            let total = lanes.add(lanes.add(sums[0][at], sums[1][at]), lanes.add(sums[2][at], sums[3][at]));
-            let total = if accumulate { lanes.add(total, lanes.load(out)) } else { total };
-            lanes.store(out, total);
+        for (stream, sums) in sums.into_iter().enumerate().filter(|&(stream, _)| panel_of(stream) < panels.count) {
+            for (sum, out) in sums.into_iter().zip(out[panel_of(stream) * width..][..width].chunks_exact_mut(vector)) {
+                let total = if accumulate { lanes.add(sum, lanes.load(out)) } else { sum };
+                lanes.store(out, total);
+            }
         }
     }
 }
 
 #[inline(always)]
-fn add_row<S: Simd, T: Float>(lanes: Lanes<S, T>, factor: T, row: &[T], sums: &mut [S::f32s; 4]) {
-    let factor = lanes.splat(factor);
-    for (at, sum) in sums.iter_mut().enumerate().take(panel_vectors::<S>()) {
-        *sum = lanes.mul_add(factor, lanes.load(&row[at * Lanes::<S, T>::COUNT..]), *sum);
+fn add_row<S: Simd, T: Float>(lanes: Lanes<S, T>, factor: S::f32s, row: &[T], sums: &mut [S::f32s; 4]) {
+    for line in (0..size_of_val(row)).step_by(CACHE_LINE) {
+        prefetch(row.as_ptr().wrapping_byte_add(PREFETCH_BYTES + line));
+    }
+    for (sum, weights) in sums.iter_mut().zip(row.chunks_exact(Lanes::<S, T>::COUNT)) {
+        *sum = lanes.mul_add(factor, lanes.load(weights), *sum);
     }
 }
