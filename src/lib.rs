@@ -31,6 +31,7 @@ pub mod runtime;
 /// Readies the engine for a process that may fork. Call it once, before anything else.
 pub fn prepare_for_forks() {
     system::fork::install_handlers();
-    // A child would wait for ever on a lazy value that another thread was working out.
+    // Initialise the lazy statics now. A child that forked while another thread was initialising one would wait for
+    // ever.
     let _ = (tensor::memory::limit(), cpu::simd::arch(), ops::find(""));
 }

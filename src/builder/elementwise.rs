@@ -7,7 +7,7 @@ use crate::context::Numerics;
 use crate::ensure;
 use crate::error::Result;
 use crate::ir::geometry::Region;
-use crate::ir::{Function, Primitive, ScalarOp, Val};
+use crate::ir::{Function, Primitive, ScalarOp, StaticTensor};
 use crate::tensor::{DType, Shape, Tensor, TensorType, shape};
 
 /// A broadcast constant larger than this stays a broadcast, which costs its readers nothing.
@@ -18,7 +18,7 @@ const EXACT_COUNT: usize = 256;
 
 impl Builder<'_> {
     /// Applies an op of the scalar table to operands of any types that meet, broadcasting them.
-    pub fn apply(&mut self, op: ScalarOp, operands: &[&Val]) -> Result<Val> {
+    pub fn apply(&mut self, op: ScalarOp, operands: &[&StaticTensor]) -> Result<StaticTensor> {
         let met = common_dtype(operands)?;
         if met.is_integer() && op.signature().integer && self.needs_128_bits(op, operands) {
             return self.apply_in_128_bits(op, operands);
@@ -34,7 +34,7 @@ impl Builder<'_> {
         self.cast(&computed, result)
     }
 
-    /// How an op is computed on operands that meet in the type `met`, and the type that its result is narrowed to.
+    /// For operands whose promoted type is `met`: the function that computes the op, and the type of the op's result.
     pub fn function_for(&self, op: ScalarOp, met: DType) -> Result<(Function, DType)> {
         let signature = op.signature();
         let dtype = match met {
@@ -53,25 +53,25 @@ impl Builder<'_> {
     }
 
     /// Applies a function to operands of the types that it takes, broadcasting them.
-    pub fn map(&mut self, function: Function, operands: &[&Val]) -> Result<Val> {
+    pub fn map(&mut self, function: Function, operands: &[&StaticTensor]) -> Result<StaticTensor> {
         let full = common_shape(operands)?;
         if !self.passes.simplify {
             return self.map_to(function, operands, &full);
         }
-        // Compute before repeating, not after.
-        let sources: SmallVec<[Val; 3]> = operands.iter().map(|operand| self.unbroadcast(operand)).collect();
+        // Apply the function to the operands before they are broadcast, where it has fewer elements to compute.
+        let sources: SmallVec<[StaticTensor; 3]> = operands.iter().map(|operand| self.unbroadcast(operand)).collect();
         let result = match (function.op, &sources[..]) {
             (ScalarOp::Mul | ScalarOp::Div | ScalarOp::Pow, [x, one]) if self.is_all(one, 1.0) => x.clone(),
             (ScalarOp::Mul, [one, x]) if self.is_all(one, 1.0) => x.clone(),
             _ => {
-                let sources: SmallVec<[&Val; 3]> = sources.iter().collect();
+                let sources: SmallVec<[&StaticTensor; 3]> = sources.iter().collect();
                 self.map_to(function, &sources, &common_shape(&sources)?)?
             }
         };
         self.broadcast(&result, &full)
     }
 
-    pub fn cast(&mut self, x: &Val, dtype: DType) -> Result<Val> {
+    pub fn cast(&mut self, x: &StaticTensor, dtype: DType) -> Result<StaticTensor> {
         if x.dtype == dtype {
             return Ok(x.clone());
         }
@@ -82,7 +82,7 @@ impl Builder<'_> {
         self.map(Function::cast(x.dtype, dtype), &[x])
     }
 
-    pub fn broadcast(&mut self, x: &Val, target: &[usize]) -> Result<Val> {
+    pub fn broadcast(&mut self, x: &StaticTensor, target: &[usize]) -> Result<StaticTensor> {
         let strides = shape::broadcast_strides(&x.shape, target)?;
         if shape::checked_len(target)? == x.count() {
             return x.reshaped(target);
@@ -95,21 +95,21 @@ impl Builder<'_> {
         self.copy("broadcast", x, Region { shape: target.into(), strides, offset: 0 })
     }
 
-    pub fn filled(&mut self, number: f64, dtype: DType, shape: &[usize]) -> Result<Val> {
-        // Strings have a zero, but no other number.
+    pub fn filled(&mut self, number: f64, dtype: DType, shape: &[usize]) -> Result<StaticTensor> {
+        // Zero also works for strings, as the empty string. No other number does.
         let element =
             if number == 0.0 { self.constant(Tensor::zeros(dtype, &[])?) } else { self.scalar(number, dtype)? };
         self.broadcast(&element, shape)
     }
 
     /// Whether `x` is a small constant whose elements all equal `number`.
-    pub fn is_all(&self, x: &Val, number: f64) -> bool {
+    pub fn is_all(&self, x: &StaticTensor, number: f64) -> bool {
         let values = (1..=SMALL_BROADCAST).contains(&x.count()).then(|| self.known(x)?.to_vec::<f64>().ok());
         values.flatten().is_some_and(|values| values.iter().all(|value| value.to_bits() == number.to_bits()))
     }
 
-    /// What `x` is a broadcast of, or else `x`.
-    fn unbroadcast(&self, x: &Val) -> Val {
+    /// If `x` is a broadcast, its source. Otherwise `x`.
+    fn unbroadcast(&self, x: &StaticTensor) -> StaticTensor {
         match self.computed_by(x) {
             Some((Primitive::Map(Function { op: ScalarOp::Broadcast, .. }), source, result)) => match source[0] {
                 source if result.shape == x.shape => source.clone(),
@@ -119,7 +119,7 @@ impl Builder<'_> {
         }
     }
 
-    fn map_to(&mut self, function: Function, operands: &[&Val], shape: &[usize]) -> Result<Val> {
+    fn map_to(&mut self, function: Function, operands: &[&StaticTensor], shape: &[usize]) -> Result<StaticTensor> {
         let (name, output) = (function.op.name(), TensorType::new(function.result, shape));
         let largest = operands.iter().map(|operand| operand.count()).fold(SMALL_BROADCAST, usize::max);
         if shape::checked_len(shape)? > largest && !self.eager {
@@ -129,6 +129,6 @@ impl Builder<'_> {
     }
 }
 
-pub(super) fn common_shape(operands: &[&Val]) -> Result<Shape> {
+pub(super) fn common_shape(operands: &[&StaticTensor]) -> Result<Shape> {
     operands.iter().try_fold(Shape::new(), |shape, operand| shape::broadcast(&shape, &operand.shape))
 }

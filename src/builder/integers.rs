@@ -6,7 +6,7 @@ use super::elementwise::common_shape;
 use crate::context::Numerics;
 use crate::cpu::elementwise::in_128_bits;
 use crate::error::Result;
-use crate::ir::{Function, ScalarOp, Val};
+use crate::ir::{Function, ScalarOp, StaticTensor};
 use crate::tensor::{DType, Tensor, integers, memory};
 
 impl Builder<'_> {
@@ -16,7 +16,7 @@ impl Builder<'_> {
     }
 
     /// As [`Self::cast`]. If integers are widened, those that `dtype` may not hold keep their values in a wider type.
-    pub fn convert(&mut self, x: &Val, dtype: DType) -> Result<Val> {
+    pub fn convert(&mut self, x: &StaticTensor, dtype: DType) -> Result<StaticTensor> {
         let may_wrap = dtype.is_integer() && !dtype.includes(x.dtype) && x.dtype != DType::Text && x.count() > 0;
         if !(may_wrap && self.widens_integers()) {
             self.cast(x, dtype)
@@ -31,7 +31,7 @@ impl Builder<'_> {
     }
 
     /// To int64 or uint64. It fails for a value that the type cannot hold.
-    pub fn cast_checked(&mut self, x: &Val, dtype: DType) -> Result<Val> {
+    pub fn cast_checked(&mut self, x: &StaticTensor, dtype: DType) -> Result<StaticTensor> {
         if dtype.includes(x.dtype) || x.dtype == DType::Text || x.count() == 0 {
             return self.cast(x, dtype);
         }
@@ -39,12 +39,12 @@ impl Builder<'_> {
     }
 
     /// The 64-bit type that has every element of these integers.
-    pub(super) fn shared_integer_type(&self, values: &[&Val]) -> Result<DType> {
+    pub(super) fn shared_integer_type(&self, values: &[&StaticTensor]) -> Result<DType> {
         integers::shared_type(&values.iter().map(|value| self.elements(value)).collect::<Result<Vec<_>>>()?)
     }
 
     /// Whether no 64-bit type is sure to have both the integer operands and the result.
-    pub(super) fn needs_128_bits(&self, op: ScalarOp, operands: &[&Val]) -> bool {
+    pub(super) fn needs_128_bits(&self, op: ScalarOp, operands: &[&StaticTensor]) -> bool {
         let has_uint64 = operands.iter().any(|operand| operand.dtype == DType::U64);
         let subtracts = matches!(op, ScalarOp::Sub | ScalarOp::Negate | ScalarOp::SquaredDifference);
         match self.widens_integers() {
@@ -53,7 +53,7 @@ impl Builder<'_> {
         }
     }
 
-    pub(super) fn apply_in_128_bits(&mut self, op: ScalarOp, operands: &[&Val]) -> Result<Val> {
+    pub(super) fn apply_in_128_bits(&mut self, op: ScalarOp, operands: &[&StaticTensor]) -> Result<StaticTensor> {
         self.only_when_running()?;
         let shape = common_shape(operands)?;
         let mut columns = Vec::new();
@@ -73,7 +73,7 @@ impl Builder<'_> {
 }
 
 /// Whether uint64 meets a signed type, among integers alone.
-pub(super) fn mixes_signs(values: &[&Val]) -> bool {
+pub(super) fn mixes_signs(values: &[&StaticTensor]) -> bool {
     let types = || values.iter().map(|value| value.dtype);
     types().any(|dtype| dtype == DType::U64)
         && types().any(|dtype| dtype.is_integer() && !dtype.is_unsigned())

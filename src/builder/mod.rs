@@ -17,7 +17,7 @@ pub use value_info::ValueInfo;
 pub use variables::Tracked;
 
 use crate::constants::Constant;
-use crate::context::{Context, Datum, Numerics};
+use crate::context::{Context, Numerics, RuntimeValue};
 use crate::cpu;
 use crate::error::Result;
 use crate::ir::*;
@@ -32,7 +32,7 @@ const INTERN_BYTES: usize = 64;
 
 pub struct Builder<'a> {
     pub context: &'a Context<'a>,
-    /// Run everything at once, effects too. That is how an op runs when its shapes depend on data.
+    /// Eager mode runs every instruction at once, effects too. It serves ops whose shapes depend on data.
     eager: bool,
     pub passes: Passes,
     pub values: Vec<ValueInfo>,
@@ -74,7 +74,7 @@ impl<'a> Builder<'a> {
         self.context.numerics
     }
 
-    /// Fails while planning, for an op whose cost cannot be told beforehand.
+    /// Fails while planning, and so defers the op to the run. For an op whose result's size depends on data.
     pub fn only_when_running(&self) -> Result<()> {
         crate::ensure!(self.eager, DependsOnData, "its size depends on data");
         Ok(())
@@ -91,10 +91,11 @@ impl<'a> Builder<'a> {
     pub fn declare(&mut self, tensor_type: Option<&TensorType>, level: Level) -> Value {
         let (id, storage) = (self.values.len() as ValueId, tensor_type.map(|it| (it.dtype, it.count())));
         self.values.push(ValueInfo { storage, constant: None, producer: None, level });
-        tensor_type.map_or(Value::Dynamic(id), |it| Val { id, dtype: it.dtype, shape: it.shape.clone() }.into())
+        tensor_type
+            .map_or(Value::Dynamic(id), |it| StaticTensor { id, dtype: it.dtype, shape: it.shape.clone() }.into())
     }
 
-    pub fn constant(&mut self, tensor: Tensor) -> Val {
+    pub fn constant(&mut self, tensor: Tensor) -> StaticTensor {
         let TensorType { dtype, shape } = tensor.tensor_type();
         let (buffer, fresh) = (tensor.into_buffer(), self.values.len() as ValueId);
         let shared = self.passes.merge && dtype != DType::Text && buffer.bytes().len() <= INTERN_BYTES;
@@ -102,56 +103,56 @@ impl<'a> Builder<'a> {
         if id == fresh {
             self.values.push(Constant::Plain(buffer).into());
         }
-        Val { id, dtype, shape }
+        StaticTensor { id, dtype, shape }
     }
 
     /// A constant of the graph, which may be a weight.
-    pub fn literal(&mut self, constant: &Constant, shape: &[usize]) -> Result<Val> {
+    pub fn literal(&mut self, constant: &Constant, shape: &[usize]) -> Result<StaticTensor> {
         if self.eager || constant.weight().is_none() {
             return Ok(self.constant(Tensor::new(shape, constant.read()?)?));
         }
         let id = self.values.len() as ValueId;
         self.values.push(constant.clone().into());
-        Ok(Val { id, dtype: constant.dtype(), shape: shape.into() })
+        Ok(StaticTensor { id, dtype: constant.dtype(), shape: shape.into() })
     }
 
-    pub fn scalar(&mut self, value: f64, dtype: DType) -> Result<Val> {
+    pub fn scalar(&mut self, value: f64, dtype: DType) -> Result<StaticTensor> {
         Ok(self.constant(Tensor::scalar(value)?.cast(dtype)?))
     }
 
-    pub fn known(&self, val: &Val) -> Option<Tensor> {
+    pub fn known(&self, val: &StaticTensor) -> Option<Tensor> {
         Tensor::new(&val.shape, self.values[val.id as usize].constant.as_ref()?.read().ok()?).ok()
     }
 
     /// As [`Self::known`]. While the elements are unknown this fails, and the op runs later.
-    pub fn elements(&self, val: &Val) -> Result<Tensor> {
+    pub fn elements(&self, val: &StaticTensor) -> Result<Tensor> {
         self.known(val).ok_or_else(|| crate::error!(DependsOnData, "its result's type or shape depends on data"))
     }
 
-    pub fn producer(&self, val: &Val) -> Option<&Instruction> {
+    pub fn producer(&self, val: &StaticTensor) -> Option<&Instruction> {
         self.values[val.id as usize].producer.map(|position| &self.instructions[position])
     }
 
     /// The primitive that computes `val`, with its inputs and its first output.
-    pub fn computed_by(&self, val: &Val) -> Option<(&Primitive, SmallVec<[&Val; 3]>, &Val)> {
+    pub fn computed_by(&self, val: &StaticTensor) -> Option<(&Primitive, SmallVec<[&StaticTensor; 3]>, &StaticTensor)> {
         let it = self.producer(val)?;
         Some((it.primitive()?, it.inputs.iter().filter_map(Value::as_static).collect(), it.outputs[0].as_static()?))
     }
 
-    pub fn value_of(&mut self, datum: Datum) -> Value {
-        match datum {
-            Datum::Nil => Value::Nil,
-            Datum::Tensor(tensor) => self.constant(tensor).into(),
-            Datum::Tuple(items) => Value::tuple(items.iter().map(|item| self.value_of(item.clone()))),
+    pub fn value_of(&mut self, runtime_value: RuntimeValue) -> Value {
+        match runtime_value {
+            RuntimeValue::Nil => Value::Nil,
+            RuntimeValue::Tensor(tensor) => self.constant(tensor).into(),
+            RuntimeValue::Tuple(items) => Value::tuple(items.iter().map(|item| self.value_of(item.clone()))),
         }
     }
 
-    pub fn datum_of(&self, value: &Value) -> Option<Datum> {
+    pub fn runtime_value_of(&self, value: &Value) -> Option<RuntimeValue> {
         match value {
-            Value::Nil => Some(Datum::Nil),
-            Value::Static(val) => self.known(val).map(Datum::Tensor),
+            Value::Nil => Some(RuntimeValue::Nil),
+            Value::Static(val) => self.known(val).map(RuntimeValue::Tensor),
             Value::Tuple(items) => {
-                items.iter().map(|item| self.datum_of(item)).collect::<Option<_>>().map(Datum::Tuple)
+                items.iter().map(|item| self.runtime_value_of(item)).collect::<Option<_>>().map(RuntimeValue::Tuple)
             }
             Value::Dynamic(_) => None,
         }
@@ -197,9 +198,9 @@ impl<'a> Builder<'a> {
         &mut self,
         name: &'static str,
         primitive: Primitive,
-        inputs: &[&Val],
+        inputs: &[&StaticTensor],
         output: TensorType,
-    ) -> Result<Val> {
+    ) -> Result<StaticTensor> {
         Ok(self.compute_all(name, primitive, inputs, &[output])?.remove(0))
     }
 
@@ -207,9 +208,9 @@ impl<'a> Builder<'a> {
         &mut self,
         name: &'static str,
         primitive: Primitive,
-        inputs: &[&Val],
+        inputs: &[&StaticTensor],
         outputs: &[TensorType],
-    ) -> Result<SmallVec<[Val; 2]>> {
+    ) -> Result<SmallVec<[StaticTensor; 2]>> {
         outputs.iter().try_for_each(|output| shape::checked_len(&output.shape).map(drop))?;
         let Some(buffers) = self.fold(&primitive, inputs, outputs)? else {
             return Ok(self.push_primitive(name, primitive, inputs, outputs));
@@ -222,20 +223,20 @@ impl<'a> Builder<'a> {
     pub fn custom(
         &mut self,
         name: &'static str,
-        inputs: &[&Val],
+        inputs: &[&StaticTensor],
         output: TensorType,
         cycles: usize,
         run: impl Fn(&[&Buffer], &mut Buffer, &Context) -> Result<()> + Send + Sync + 'static,
-    ) -> Result<Val> {
+    ) -> Result<StaticTensor> {
         self.compute(name, Primitive::Custom(Custom { run: Arc::new(run), cycles }), inputs, output)
     }
 
-    /// An op emits its effect last, so that a lowering which fails has none.
+    /// Appends an effect. An op must do this last, so that a lowering which fails leaves no effect behind.
     pub fn effect(
         &mut self,
         name: &'static str,
         effect: Effect,
-        inputs: &[&Val],
+        inputs: &[&StaticTensor],
         output: Option<TensorType>,
     ) -> Result<Value> {
         output.iter().try_for_each(|output| shape::checked_len(&output.shape).map(drop))?;
@@ -247,12 +248,12 @@ impl<'a> Builder<'a> {
         }
         let purity = if matches!(effect, Effect::Read(_)) { Purity::Reads } else { Purity::Acts };
         let inputs = inputs.iter().map(|&input| input.clone().into()).collect();
-        // With no result it still needs an output, by which a branch can demand it.
+        // An effect with no result still gets an output: a token, by which a branch can depend on it.
         let result = self.push((name, purity), Action::Effect(effect), inputs, std::slice::from_ref(&output)).remove(0);
         Ok(if output.is_some() { result } else { Value::Nil })
     }
 
-    /// Has these values computed, whether or not anything reads them. The result stands for them all.
+    /// Forces these values to be computed, even if nothing reads them. The result is a token that depends on them all.
     pub fn join(&mut self, values: SmallVec<[Value; 2]>) -> Value {
         if self.eager { Value::Nil } else { self.push(("join", Purity::Acts), Action::Join, values, &[None]).remove(0) }
     }
@@ -261,20 +262,20 @@ impl<'a> Builder<'a> {
         &mut self,
         name: &'static str,
         primitive: Primitive,
-        inputs: &[&Val],
+        inputs: &[&StaticTensor],
         outputs: &[TensorType],
-    ) -> SmallVec<[Val; 2]> {
+    ) -> SmallVec<[StaticTensor; 2]> {
         let inputs = inputs.iter().map(|&input| input.clone().into()).collect();
         let outputs: SmallVec<[_; 2]> = outputs.iter().cloned().map(Some).collect();
         let results = self.push((name, Purity::Pure), Action::Compute(primitive), inputs, &outputs);
         results.iter().filter_map(Value::as_static).cloned().collect()
     }
 
-    /// The primitive's results, if they can be had now.
+    /// Constant folding: the primitive's results, if its inputs are constants and it is cheap enough.
     fn fold(
         &self,
         primitive: &Primitive,
-        inputs: &[&Val],
+        inputs: &[&StaticTensor],
         outputs: &[TensorType],
     ) -> Result<Option<SmallVec<[Buffer; 2]>>> {
         let wanted = self.eager || (self.passes.fold && outputs.iter().all(|output| output.bytes() <= FOLD_BYTES));
@@ -298,11 +299,11 @@ impl<'a> Builder<'a> {
         Ok(Some(buffers))
     }
 
-    fn plain_constants(&self, values: &[&Val]) -> Option<SmallVec<[&Buffer; 4]>> {
+    fn plain_constants(&self, values: &[&StaticTensor]) -> Option<SmallVec<[&Buffer; 4]>> {
         values.iter().map(|val| self.values[val.id as usize].plain_constant()).collect()
     }
 }
 
-fn types(values: &[&Val]) -> SmallVec<[TensorType; 3]> {
+fn types(values: &[&StaticTensor]) -> SmallVec<[TensorType; 3]> {
     values.iter().map(|val| val.tensor_type()).collect()
 }

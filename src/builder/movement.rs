@@ -3,13 +3,13 @@
 use super::Builder;
 use crate::error::Result;
 use crate::ir::geometry::Region;
-use crate::ir::{CheckedTotals, Positions, Primitive, Val};
+use crate::ir::{CheckedTotals, Positions, Primitive, StaticTensor};
 use crate::tensor::shape::{self, spliced};
 use crate::tensor::{DType, TensorType};
 use crate::{ensure, error};
 
 impl Builder<'_> {
-    pub fn copy(&mut self, name: &'static str, x: &Val, region: Region) -> Result<Val> {
+    pub fn copy(&mut self, name: &'static str, x: &StaticTensor, region: Region) -> Result<StaticTensor> {
         if region.is_all_of(x.count()) {
             return x.reshaped(&region.shape);
         }
@@ -18,26 +18,33 @@ impl Builder<'_> {
     }
 
     /// Zeros of `shape`, with `values` in a region of it.
-    pub fn pad(&mut self, name: &'static str, values: &Val, shape: &[usize], region: Region) -> Result<Val> {
+    pub fn pad(
+        &mut self,
+        name: &'static str,
+        values: &StaticTensor,
+        shape: &[usize],
+        region: Region,
+    ) -> Result<StaticTensor> {
         ensure!(values.count() == shape::len(&region.shape), Execution, "expected a value of shape {:?}", region.shape);
         self.compute(name, Primitive::Pad(region), &[values], TensorType::new(values.dtype, shape))
     }
 
-    pub fn permute(&mut self, x: &Val, order: &[usize]) -> Result<Val> {
+    pub fn permute(&mut self, x: &StaticTensor, order: &[usize]) -> Result<StaticTensor> {
         self.copy("transpose", x, Region::whole(&x.shape).permuted(order))
     }
 
     /// Swaps an axis with the last, or swaps them back.
-    pub fn swap_with_last(&mut self, x: &Val, axis: usize) -> Result<Val> {
+    pub fn swap_with_last(&mut self, x: &StaticTensor, axis: usize) -> Result<StaticTensor> {
         let mut order: Vec<usize> = (0..x.rank()).collect();
         order.swap(axis, x.rank() - 1);
         self.permute(x, &order)
     }
 
-    pub fn concat(&mut self, parts: &[Val], axis: usize) -> Result<Val> {
+    pub fn concat(&mut self, parts: &[StaticTensor], axis: usize) -> Result<StaticTensor> {
         let mut parts = self.promoted(parts)?;
         let first = parts[0].clone();
-        let beside = |part: &Val| (part.rank() == first.rank()).then(|| spliced(&part.shape, axis..axis + 1, &[]));
+        let beside =
+            |part: &StaticTensor| (part.rank() == first.rank()).then(|| spliced(&part.shape, axis..axis + 1, &[]));
         let agree = parts.iter().all(|part| beside(part) == beside(&first));
         ensure!(agree, Execution, "the shapes may differ along axis {axis} only");
         let total = parts.iter().fold(0usize, |sum, part| sum.saturating_add(part.shape[axis]));
@@ -50,7 +57,7 @@ impl Builder<'_> {
     }
 
     /// Joins tensors of one shape along a new axis, which may count from the end.
-    pub fn stack(&mut self, parts: &[Val], axis: i64) -> Result<Val> {
+    pub fn stack(&mut self, parts: &[StaticTensor], axis: i64) -> Result<StaticTensor> {
         let first = parts.first().ok_or_else(|| error!(Value, "there is nothing to stack"))?;
         ensure!(parts.iter().all(|part| part.shape == first.shape), Execution, "the shapes must all be the same");
         let at = shape::axis(axis, first.rank() + 1)?;
@@ -59,13 +66,19 @@ impl Builder<'_> {
     }
 
     /// `x` at the int64 `indices` along an axis.
-    pub fn gather(&mut self, x: &Val, indices: &Val, axis: usize) -> Result<Val> {
+    pub fn gather(&mut self, x: &StaticTensor, indices: &StaticTensor, axis: usize) -> Result<StaticTensor> {
         let output = TensorType::new(x.dtype, &spliced(&x.shape, axis..axis + 1, &indices.shape));
         self.compute("gather", Primitive::Gather { axis }, &[x, indices], output)
     }
 
     /// The adjoint of [`Self::gather`]: zeros of `shape`, plus `values` at the `indices` along an axis.
-    pub fn scatter(&mut self, values: &Val, indices: &Val, shape: &[usize], axis: usize) -> Result<Val> {
+    pub fn scatter(
+        &mut self,
+        values: &StaticTensor,
+        indices: &StaticTensor,
+        shape: &[usize],
+        axis: usize,
+    ) -> Result<StaticTensor> {
         let expected = spliced(shape, axis..axis + 1, &indices.shape);
         ensure!(shape::checked_len(&expected)? == values.count(), Execution, "expected values of shape {expected:?}");
         let (dtype, [values]) = self.numbers([values])?;
@@ -79,7 +92,7 @@ impl Builder<'_> {
     }
 
     /// Turns indices along one axis of `shape` into positions among all of its elements.
-    pub fn flat_positions(&mut self, indices: &Val, shape: &[usize], axis: usize) -> Result<Val> {
+    pub fn flat_positions(&mut self, indices: &StaticTensor, shape: &[usize], axis: usize) -> Result<StaticTensor> {
         let agrees =
             indices.rank() == shape.len() && (0..shape.len()).all(|at| at == axis || indices.shape[at] == shape[at]);
         ensure!(agrees, Execution, "the indices' shape may differ from {shape:?} along axis {axis} only");
@@ -88,7 +101,7 @@ impl Builder<'_> {
     }
 
     /// `count` int64 values, `step` apart.
-    pub fn iota(&mut self, count: usize, start: i64, step: i64) -> Result<Val> {
+    pub fn iota(&mut self, count: usize, start: i64, step: i64) -> Result<StaticTensor> {
         self.compute("range", Primitive::Iota { start, step }, &[], TensorType::new(DType::I64, &[count]))
     }
 }

@@ -3,29 +3,29 @@
 use super::Builder;
 use super::integers::mixes_signs;
 use crate::error::Result;
-use crate::ir::{Val, Value};
+use crate::ir::{StaticTensor, Value};
 use crate::tensor::DType;
 use crate::{ensure, error};
 
 impl Builder<'_> {
-    /// Converts values to the type in which they meet. An empty one has no say, as `[]` is declared float.
-    pub fn promoted(&mut self, values: &[Val]) -> Result<Vec<Val>> {
+    /// Type promotion. An empty tensor is ignored in choosing the type, because TensorStream declares `[]` as float.
+    pub fn promoted(&mut self, values: &[StaticTensor]) -> Result<Vec<StaticTensor>> {
         let dtype = self.meeting_dtype(&values.iter().collect::<Vec<_>>())?;
         values.iter().map(|value| self.cast(value, dtype)).collect()
     }
 
-    /// The type of a float function of these values, and the values in the type that it is computed in.
-    pub fn floats<const N: usize>(&mut self, values: [&Val; N]) -> Result<(DType, [Val; N])> {
+    /// For a float function of these values: the type of its result, and the values in the type that it computes in.
+    pub fn floats<const N: usize>(&mut self, values: [&StaticTensor; N]) -> Result<(DType, [StaticTensor; N])> {
         let met = common_dtype(&values)?;
         self.widened(if met.is_float() { met } else { self.numerics().storage(DType::F32) }, values)
     }
 
     /// As [`Self::floats`], but integers stay integers.
-    pub fn numbers<const N: usize>(&mut self, values: [&Val; N]) -> Result<(DType, [Val; N])> {
+    pub fn numbers<const N: usize>(&mut self, values: [&StaticTensor; N]) -> Result<(DType, [StaticTensor; N])> {
         self.widened(self.meeting_dtype(&values)?, values)
     }
 
-    fn meeting_dtype(&self, values: &[&Val]) -> Result<DType> {
+    fn meeting_dtype(&self, values: &[&StaticTensor]) -> Result<DType> {
         if self.widens_integers() && mixes_signs(values) {
             self.shared_integer_type(values)
         } else {
@@ -33,8 +33,12 @@ impl Builder<'_> {
         }
     }
 
-    fn widened<const N: usize>(&mut self, dtype: DType, values: [&Val; N]) -> Result<(DType, [Val; N])> {
-        let mut widened = values.map(Val::clone);
+    fn widened<const N: usize>(
+        &mut self,
+        dtype: DType,
+        values: [&StaticTensor; N],
+    ) -> Result<(DType, [StaticTensor; N])> {
+        let mut widened = values.map(StaticTensor::clone);
         for value in &mut widened {
             let numeric = !matches!(value.dtype, DType::Bool | DType::Text);
             ensure!(numeric, Execution, "expected numbers, not {} values", value.dtype);
@@ -43,15 +47,15 @@ impl Builder<'_> {
         Ok((dtype, widened))
     }
 
-    /// A result that was computed in a wider type, in its own. See [`Self::convert`].
-    pub fn narrowed(&mut self, result: &Val, dtype: DType) -> Result<Value> {
+    /// Converts a result that was computed in a wider type back to the op's own. See [`Self::convert`].
+    pub fn narrowed(&mut self, result: &StaticTensor, dtype: DType) -> Result<Value> {
         Ok(self.convert(result, dtype)?.into())
     }
 }
 
-pub fn common_dtype(values: &[&Val]) -> Result<DType> {
+pub fn common_dtype(values: &[&StaticTensor]) -> Result<DType> {
     let all_empty = values.iter().all(|value| value.count() == 0);
-    let says = |value: &&&Val| all_empty || value.shape[..] != [0];
+    let says = |value: &&&StaticTensor| all_empty || value.shape[..] != [0];
     let mut types = values.iter().filter(says).map(|value| value.dtype);
     let first = types.next().ok_or_else(|| error!(Execution, "there are no inputs"))?;
     types.try_fold(first, DType::promote)

@@ -11,7 +11,7 @@ use crate::tensor::TensorType;
 #[derive(Clone)]
 pub struct Tracked {
     pub variable: Arc<Variable>,
-    /// The plan holds while the variable's [`Variable::type_version`] is this.
+    /// The plan is valid while the variable's [`Variable::type_version`] equals this.
     pub type_version: u64,
     /// Its type when the run starts.
     pub initial: Option<TensorType>,
@@ -20,9 +20,9 @@ pub struct Tracked {
     pub unknown: bool,
     /// Counts the writes so far, and the Ruby callbacks, which may assign any variable.
     pub writes: usize,
-    /// Some node of the plan names it as its target.
+    /// Whether any node of the plan writes it.
     pub written: bool,
-    /// It is given a value outright, which may have been computed from its old one.
+    /// Whether the plan assigns it, as opposed to updating it in place. The new value may depend on an earlier read.
     pub assigned: bool,
     pub read: bool,
 }
@@ -37,7 +37,7 @@ impl Tracked {
 impl Builder<'_> {
     pub fn track(&mut self, variable: &Arc<Variable>) -> &mut Tracked {
         let position = *self.variable_positions.entry(Arc::as_ptr(variable).addr()).or_insert_with(|| {
-            // In this order, so that a change in between outdates the plan.
+            // Read the version first, so that a change between the two reads invalidates the plan.
             let (type_version, initial) = (variable.type_version(), variable.tensor_type());
             let (variable, current, unknown) = (variable.clone(), initial.clone(), self.variables_unknown);
             self.variables.push(Tracked {
@@ -79,7 +79,7 @@ impl Builder<'_> {
         tracked.current = now;
     }
 
-    /// After Ruby has run something, which may have replaced any variable.
+    /// A Ruby callback may assign any variable, so assume that it did.
     pub fn forget_variables(&mut self) {
         self.variables_unknown = true;
         for tracked in &mut self.variables {

@@ -6,16 +6,16 @@ use std::sync::Arc;
 use crate::error::Result;
 use crate::tensor::Tensor;
 
-/// What a node gives when it runs.
+/// A node's result at run time.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub enum Datum {
+pub enum RuntimeValue {
     #[default]
     Nil,
     Tensor(Tensor),
-    Tuple(Arc<[Datum]>),
+    Tuple(Arc<[RuntimeValue]>),
 }
 
-impl fmt::Display for Datum {
+impl fmt::Display for RuntimeValue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Nil => f.write_str("nil"),
@@ -34,5 +34,5 @@ pub enum Purpose {
 }
 
 pub trait Callback: Sync {
-    fn call(&self, purpose: Purpose, node: u32, arguments: Vec<Datum>) -> Result<Datum>;
+    fn call(&self, purpose: Purpose, node: u32, arguments: Vec<RuntimeValue>) -> Result<RuntimeValue>;
 }

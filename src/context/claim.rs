@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::system::fork;
 
 const SOLE: u32 = 1 << 31;
-/// Turns new sharers away, so that a run which must be alone gets its turn.
+/// Set while a run waits for exclusive access. It keeps new sharers out, so that the run does not starve.
 const WANTED: u32 = 1 << 30;
 
 /// Names a run that calls Ruby, together with the runs that Ruby starts from inside it. The outer run waits for those,
@@ -31,14 +31,15 @@ impl Family {
 
 #[derive(Debug, Default)]
 pub struct Claim {
-    /// The process in the high half, so that a forked child finds it free. The flags and the sharers in the low half.
+    /// The high half is the fork generation, so a forked child finds the claim free. The low half has the flags and the
+    /// number of sharers.
     state: AtomicU64,
     /// The family of the sole holder, or 0.
     family: AtomicU64,
 }
 
 impl Claim {
-    /// Whether it was free to take. A family always holds it alone.
+    /// Takes the claim if it is free, and tells whether it did. A family always takes it exclusively.
     fn take(&self, alone: bool, family: Option<Family>) -> bool {
         if !alone && family.is_none() {
             return self.change(|state| (state < WANTED).then(|| state + 1));
@@ -75,7 +76,7 @@ impl Claim {
 
 /// The claims that one writer needs. It takes all of them or none, so it holds none while it waits.
 pub struct Claims {
-    /// In an order that all writers share.
+    /// Sorted in an order that all writers use.
     variables: Vec<Arc<Variable>>,
     alone: bool,
 }
@@ -101,7 +102,7 @@ impl Claims {
         self.variables.is_empty()
     }
 
-    /// `None` while another writer is at work that this one may not overlap.
+    /// `None` if another writer holds a claim that conflicts with these.
     pub fn try_turn(&self, family: Option<Family>) -> Option<Turn<'_>> {
         let mut turn = Turn(SmallVec::with_capacity(self.variables.len()));
         for claim in self.variables.iter().map(|variable| &variable.claim) {

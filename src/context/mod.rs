@@ -10,14 +10,14 @@ mod variable;
 mod workers;
 pub mod world;
 
-pub use callback::{Callback, Datum, Purpose};
+pub use callback::{Callback, Purpose, RuntimeValue};
 use claim::Claim;
 pub use claim::{Claims, Family, Turn};
 pub use numerics::Numerics;
 pub use variable::Variable;
 pub use workers::Workers;
 
-/// One run's surroundings.
+/// What the code of one run may use.
 pub struct Context<'a> {
     pub workers: Workers,
     pub numerics: Numerics,

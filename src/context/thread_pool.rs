@@ -23,7 +23,7 @@ pub(super) struct ThreadPool {
     generation: usize,
 }
 
-/// Where a caller posts its job.
+/// The slot in which a caller publishes its job to the helpers.
 #[derive(Default)]
 #[repr(align(128))]
 struct Board {

@@ -70,7 +70,7 @@ impl Variable {
         self.value.with(|value| self.replace(value, new))
     }
 
-    /// A run's write. It looks for cancellation under the lock, so nobody sees it land after the run was given up.
+    /// Checks for cancellation while it holds the lock, so a run that was interrupted never writes afterwards.
     pub fn assign(&self, new: Tensor, workers: &Workers) -> Result<()> {
         self.value.with(|value| workers.check().map(|()| self.replace(value, Some(new))))
     }
@@ -91,7 +91,7 @@ impl Variable {
         workers: &Workers,
         change: impl FnOnce(&mut [&mut Tensor]) -> Result<R>,
     ) -> Result<R> {
-        // One order for all threads, so that none waits for a lock while it holds one that the other wants.
+        // Lock in one global order, which prevents deadlock.
         let mut order: SmallVec<[usize; 4]> = (0..variables.len()).collect();
         order.sort_unstable_by_key(|&position| Arc::as_ptr(&variables[position]));
         let distinct = order.windows(2).all(|pair| variables[pair[0]] != variables[pair[1]]);

@@ -40,7 +40,7 @@ impl Workers {
         Self::new(self.threads)
     }
 
-    /// The calling thread, for a task that has work of its own to split.
+    /// Workers with only the calling thread, for use inside a task.
     pub fn alone(&self) -> Self {
         Self { cancelled: self.cancelled.clone(), ..Self::new(1) }
     }

@@ -41,7 +41,7 @@ pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]
             })
         }
         Primitive::MatMul { product, batch, .. } => kernel(count.saturating_mul(product.k), move |x, out, workers| {
-            // Wrapping products are the same bits, signed or not.
+            // Wrapping multiplication gives the same bits for signed and unsigned integers, so one kernel serves both.
             dispatch!(out.dtype(), T => matmul_integers::<T>(&product, batch, x[0].slice(), x[1].slice(), out.slice_mut(), workers);
                 I64 | U64 => i64; unreachable!("ops widen their operands first"))
         }),
@@ -115,7 +115,7 @@ pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]
         Primitive::Scan { reducer, axis, exclusive, reverse } => {
             let around = shape::around(&input.shape, axis);
             kernel(read * 4, move |x, out, workers| {
-                // Wrapping totals are the same bits, signed or not.
+                // Wrapping totals have the same bits for signed and unsigned integers, so one kernel serves both.
                 dispatch!(out.dtype(), T => scan::scan::<T>(reducer, around, exclusive, reverse, x[0].slice(), out.slice_mut(), workers);
                     F32 => f32, F64 => f64, I64 | U64 => u64, I32 | U32 => u32, I16 | U16 => u16, I8 | U8 => u8;
                     unreachable!("ops widen their operands first"))

@@ -68,7 +68,7 @@ impl Reducer {
     }
 }
 
-/// The low 64 bits of a total, if they are all that it has as a `dtype`.
+/// The low 64 bits of a total, or `None` if `dtype` cannot hold it.
 #[inline(always)]
 fn narrowed(total: i128, dtype: DType) -> Option<u64> {
     dtype.integer_range()?.contains(&total).then_some(total as u64)

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::tensor::{DType, Number, Tensor, memory};
 use crate::{bail, with_number};
 
-/// That of "-2.2250738585072014e-308, ".
+/// The length of "-2.2250738585072014e-308, ".
 const LONGEST_ITEM: usize = 26;
 
 pub fn text(tensor: &Tensor) -> Result<Vec<u8>> {

@@ -4,10 +4,10 @@ use crate::error::Result;
 use crate::tensor::axes::{Axes, Axis};
 use crate::tensor::shape;
 
-/// No size is zero.
+/// The geometry of scaled dot-product attention. No size is zero.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Attention {
-    /// Of queries, through the whole batch. Each `group` of them shares a head of keys and values.
+    /// The number of query heads, through the whole batch. Each `group` of them shares one head of keys and values.
     pub heads: usize,
     pub group: usize,
     pub queries: usize,
@@ -26,7 +26,7 @@ pub struct Attention {
 }
 
 impl Attention {
-    /// Those of the forward step, with nothing hidden.
+    /// The multiplications of the forward pass, masked scores included.
     pub fn multiplies(&self) -> usize {
         [self.heads, self.queries, self.keys, self.depth + self.features].into_iter().fold(1, usize::saturating_mul)
     }

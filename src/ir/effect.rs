@@ -80,7 +80,7 @@ pub enum Optimizer {
 }
 
 impl Optimizer {
-    /// Whether a gradient of zero changes nothing.
+    /// Whether a step with a gradient of zero changes nothing.
     pub fn rests_at_zero(self) -> bool {
         matches!(self, Self::GradientDescent | Self::Adagrad)
     }

@@ -60,7 +60,7 @@ pub enum Totals {
 }
 
 impl Totals {
-    /// If the `reduced` axes come first, or last.
+    /// `None` unless the `reduced` axes are the leading ones or the trailing ones.
     pub fn new(shape: &[usize], reduced: &[bool]) -> Option<Self> {
         let (kept, reduced) = Axes::kept_and_reduced(shape, reduced);
         match (&kept.0[..], &reduced.0[..]) {
@@ -86,7 +86,7 @@ pub struct Expression {
     pub terms: Vec<Term>,
     /// The terms that are kept, each at most once.
     pub outputs: Vec<usize>,
-    /// Their results follow those.
+    /// Sums of terms. Their results follow the `outputs`.
     pub sums: Vec<Sum>,
 }
 
@@ -99,7 +99,7 @@ impl Expression {
         Ok(expression)
     }
 
-    /// With no terms yet.
+    /// An expression over these inputs that has no terms yet.
     pub fn over(inputs: &[TensorType], shape: &[usize]) -> Result<Self> {
         let access = |input: &TensorType| Ok((input.dtype, Access::new(&input.shape, shape)?));
         let inputs = inputs.iter().map(access).collect::<Result<_>>()?;

@@ -27,7 +27,7 @@ pub struct Span {
     pub pad_before: usize,
 }
 
-/// It slides over NHWC images.
+/// A window that slides over NHWC images.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Window {
     pub batch: usize,

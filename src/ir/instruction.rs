@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::geometry::Product;
 use super::{Effect, Level, Primitive, Value, ValueId};
-use crate::context::{Datum, Purpose};
+use crate::context::{Purpose, RuntimeValue};
 use crate::error::{Error, Result};
 use crate::tensor::{DType, TensorType};
 use crate::{bail, ensure};
@@ -14,14 +14,16 @@ use crate::{bail, ensure};
 pub enum Action {
     Compute(Primitive),
     Effect(Effect),
-    /// Its node is lowered when it runs, since planning it gave this error: it depends on data, or it is wrong.
+    /// The node is lowered at run time. This is the error that planning gave: its shapes depend on data, or it is
+    /// invalid.
     Deferred(Error),
     Callback(Purpose),
-    /// Does nothing, once its inputs are computed.
+    /// Forces its inputs to be computed, and does nothing else.
     Join,
     Case(Box<Case>),
     Loop(Box<Loop>),
-    /// Takes from its input, one iteration's row of a tape, the value `source` that the loop at `level` put in `column`.
+    /// Reads a value of the forward loop from the tape. The input is one iteration's row, in which the loop at `level`
+    /// recorded `source` in `column`.
     Recall {
         level: Level,
         column: usize,
@@ -32,9 +34,9 @@ pub enum Action {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Purity {
     Pure,
-    /// Must run where it stands, if anything needs it.
+    /// It reads a variable, so it may not be moved, but may be dropped if nothing uses it.
     Reads,
-    /// Must run where it stands.
+    /// It has a side effect, so it may be neither moved nor dropped.
     Acts,
 }
 
@@ -43,7 +45,7 @@ pub enum Phase {
     Condition,
     #[default]
     Body,
-    /// Runs when something that runs needs it, at most once in an iteration of its level.
+    /// Runs on demand, and at most once in each iteration of its level.
     Lazy,
 }
 
@@ -73,7 +75,7 @@ pub struct Instruction {
     pub fused: Vec<&'static str>,
 }
 
-/// Its input holds the predicates.
+/// A conditional. The instruction's input holds the predicates.
 pub struct Case {
     /// The default first.
     pub branches: Vec<Branch>,
@@ -82,8 +84,10 @@ pub struct Case {
 }
 
 /// The branch that `predicates` choose, where 0 is the default and `count` follow it.
-pub fn choose_branch(predicates: &Datum, count: usize, exclusive: bool) -> Result<usize> {
-    let Datum::Tensor(predicates) = predicates else { bail!(Value, "a predicate must be a tensor, not {predicates}") };
+pub fn choose_branch(predicates: &RuntimeValue, count: usize, exclusive: bool) -> Result<usize> {
+    let RuntimeValue::Tensor(predicates) = predicates else {
+        bail!(Value, "a predicate must be a tensor, not {predicates}")
+    };
     let found = predicates.tensor_type();
     ensure!(predicates.len() == count, Value, "expected {count} scalar predicates, not {found}");
     let flags = if count == 0 { predicates.clone() } else { predicates.cast(DType::Bool)? };
@@ -95,7 +99,7 @@ pub fn choose_branch(predicates: &Datum, count: usize, exclusive: bool) -> Resul
 
 pub struct Branch {
     pub value: Value,
-    /// Stands for the branch's effects.
+    /// A token that depends on the branch's side effects.
     pub effects: Value,
 }
 
@@ -112,7 +116,7 @@ pub struct Loop {
     pub condition: Value,
     pub results: Vec<Value>,
     pub stacked: Vec<Value>,
-    /// The declared type of each, for a stack with no row to tell it.
+    /// The declared type of each stacked value, which is needed if the loop runs no iteration.
     pub stacked_types: Vec<DType>,
     /// What each iteration adds to the tape, if a backward loop follows it.
     pub recorded: Option<Vec<Value>>,

@@ -11,9 +11,10 @@ pub struct Passes {
     pub merge: bool,
     /// Constant folding: compute what depends only on constants while planning.
     pub fold: bool,
-    /// Times one, broadcasts, transposes into matmul flags, sparse updates.
+    /// Algebraic simplification: drop multiplications by one, sink broadcasts, fold transposes into products, update
+    /// sparsely.
     pub simplify: bool,
-    /// Elementwise chains and their sums, epilogues, attention, packed weights, and scalar loops.
+    /// Fusion: elementwise chains and their sums, epilogues, attention, packed weights, and scalar loops.
     pub fuse: bool,
     /// Let values that are never alive together share a buffer.
     pub reuse: bool,

@@ -29,20 +29,21 @@ pub enum Primitive {
         layout: PackedLayout,
         epilogue: Epilogue,
     },
-    /// Of queries, keys and values, then any mask, then with `dropout` a float64 rate and an int64 seed. Gives the
-    /// result, and two statistics for each query.
+    /// Inputs: queries, keys, values, an optional mask, and with `dropout` a float64 rate and an int64 seed. Outputs:
+    /// the result, and two statistics for each query.
     Attention {
         geometry: Attention,
         dropout: bool,
     },
-    /// Of the same inputs, then both outputs, then the result's gradient: the gradients of the first three.
+    /// Inputs: those of `Attention`, its two outputs, and the result's gradient. Outputs: the gradients of the queries,
+    /// the keys and the values.
     AttentionGradient {
         geometry: Attention,
         dropout: bool,
     },
-    /// Of a rate and a seed: what dropout multiplies attention's weights by.
+    /// Inputs: a rate and a seed. Output: attention's dropout mask, scaled by 1 / (1 - rate).
     AttentionDropout,
-    /// Of images and a filter.
+    /// Inputs: the images and the filter.
     Convolution {
         geometry: Convolution,
         epilogue: Epilogue,
@@ -63,9 +64,9 @@ pub enum Primitive {
         geometry: Convolution,
         epilogue: Epilogue,
     },
-    /// Of the filter and the result's gradient.
+    /// Inputs: the filter and the result's gradient.
     ConvolutionInputGradient(Convolution),
-    /// Of the images and the result's gradient.
+    /// Inputs: the images and the result's gradient.
     ConvolutionFilterGradient(Convolution),
     Pool {
         window: Window,
@@ -81,7 +82,8 @@ pub enum Primitive {
         search: Search,
         reduced: Vec<bool>,
     },
-    /// Of booleans, or of integers of up to 32 bits. A search gives int64, and the others the input's type.
+    /// Reduces booleans, or integers of up to 32 bits, without widening them first. A search gives int64, and the
+    /// others the input's type.
     NarrowReduce {
         fold: Fold,
         reduced: Vec<bool>,
@@ -98,15 +100,15 @@ pub enum Primitive {
     Softmax {
         log: bool,
     },
-    /// Of logits and labels: the losses, and their gradients with respect to the logits.
+    /// Inputs: logits and labels. Outputs: the losses, and their gradients with respect to the logits.
     CrossEntropy {
         sparse: bool,
     },
-    /// Of values, a scale and an offset, along the last axis.
+    /// Inputs: the values, a scale and an offset. It normalises along the last axis.
     LayerNorm {
         epsilon: f64,
     },
-    /// Of the values, the scale and the result's gradient: the gradients of the values and of the scale.
+    /// Inputs: the values, the scale and the result's gradient. Outputs: the gradients of the values and of the scale.
     LayerNormGradient {
         epsilon: f64,
     },
@@ -155,7 +157,8 @@ impl Primitive {
     }
 }
 
-/// Each is the primitive of its name. `Reduce` takes any integer type, and the others 64 bits.
+/// The overflow-checked forms of the primitives of the same names. `Reduce` takes any integer type, and the others 64
+/// bits.
 #[derive(Debug, Clone, PartialEq)]
 pub enum CheckedTotals {
     Reduce { reducer: Reducer, reduced: Vec<bool> },

@@ -5,7 +5,7 @@ use crate::tensor::DType;
 /// What an op needs to know of a [`ScalarOp`] to choose its types.
 #[derive(Clone, Copy)]
 pub struct Signature {
-    /// With spaces between.
+    /// The names of its ops, separated by spaces.
     names: &'static str,
     pub arity: usize,
     pub cost: usize,

@@ -8,18 +8,20 @@ use crate::tensor::{DType, Shape, TensorType, shape};
 
 pub type ValueId = u32;
 
-/// The loop in whose iterations something is computed, or 0 for once per run. An inner loop's number is the higher.
+/// Identifies the loop in whose iterations something is computed, or is 0 for once per run. An inner loop has a higher
+/// level than the loop around it.
 pub type Level = u32;
 
-/// A tensor of known type and shape. Several shapes may view one value, so a reshape is no instruction.
+/// A tensor whose type and shape are known while planning. Several shapes may view one value, so a reshape needs no
+/// instruction.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Val {
+pub struct StaticTensor {
     pub id: ValueId,
     pub dtype: DType,
     pub shape: Shape,
 }
 
-impl Val {
+impl StaticTensor {
     pub fn count(&self) -> usize {
         shape::len(&self.shape)
     }
@@ -43,9 +45,9 @@ impl Val {
 pub enum Value {
     #[default]
     Nil,
-    Static(Val),
+    Static(StaticTensor),
     Tuple(Arc<[Value]>),
-    /// Anything at all: its type and shape depend on data.
+    /// A value whose type and shape depend on data.
     Dynamic(ValueId),
 }
 
@@ -54,14 +56,14 @@ impl Value {
         Self::Tuple(items.into_iter().map(Into::into).collect())
     }
 
-    pub fn as_static(&self) -> Option<&Val> {
+    pub fn as_static(&self) -> Option<&StaticTensor> {
         if let Self::Static(val) = self { Some(val) } else { None }
     }
 
     /// Nil and tuples have none.
     pub fn id(&self) -> Option<ValueId> {
         match self {
-            Self::Static(Val { id, .. }) | Self::Dynamic(id) => Some(*id),
+            Self::Static(StaticTensor { id, .. }) | Self::Dynamic(id) => Some(*id),
             Self::Nil | Self::Tuple(_) => None,
         }
     }
@@ -69,14 +71,14 @@ impl Value {
     pub fn for_each_id(&self, visit: &mut impl FnMut(ValueId)) {
         match self {
             Self::Nil => {}
-            Self::Static(Val { id, .. }) | Self::Dynamic(id) => visit(*id),
+            Self::Static(StaticTensor { id, .. }) | Self::Dynamic(id) => visit(*id),
             Self::Tuple(items) => items.iter().for_each(|item| item.for_each_id(visit)),
         }
     }
 }
 
-impl From<Val> for Value {
-    fn from(val: Val) -> Self {
+impl From<StaticTensor> for Value {
+    fn from(val: StaticTensor) -> Self {
         Self::Static(val)
     }
 }

@@ -6,7 +6,7 @@ use super::{Family, Role, reductions, text};
 use crate::context::{Context, Numerics};
 use crate::error::Result;
 use crate::ir::ScalarOp::{self, *};
-use crate::ir::{Function, Requirement, Val, Value};
+use crate::ir::{Function, Requirement, StaticTensor, Value};
 use crate::tensor::shape::spliced;
 use crate::tensor::{Buffer, DType, Tensor, TensorType, shape};
 use crate::{bail, ensure};
@@ -39,13 +39,13 @@ pub const OPS: Family = (
     ],
 );
 
-/// Passes on the right operand of an op, which is checked if both are integers.
-fn guarded(call: &mut Call, a: &Val, b: Val, requirement: Requirement) -> Result<Val> {
+/// Returns the right operand. If both operands are integers, it is first checked against the requirement.
+fn guarded(call: &mut Call, a: &StaticTensor, b: StaticTensor, requirement: Requirement) -> Result<StaticTensor> {
     let integers = a.dtype.is_integer() && b.dtype.is_integer() && a.count() > 0;
     if integers { call.checked(&b, requirement) } else { Ok(b) }
 }
 
-fn quotient(call: &mut Call, op: ScalarOp, a: &Val, b: Val) -> Result<Value> {
+fn quotient(call: &mut Call, op: ScalarOp, a: &StaticTensor, b: StaticTensor) -> Result<Value> {
     let b = guarded(call, a, b, Requirement::NonZeroDivisor)?;
     Ok(call.apply(op, &[a, &b])?.into())
 }
@@ -86,7 +86,7 @@ fn pow(call: &mut Call) -> Result<Value> {
 }
 
 /// Inputs 0 and 1, element by element.
-pub fn compare(call: &mut Call, equal: bool) -> Result<Val> {
+pub fn compare(call: &mut Call, equal: bool) -> Result<StaticTensor> {
     let (a, b) = (call.input(0)?, call.input(1)?);
     match (a.dtype, b.dtype) {
         (DType::Text, DType::Text) => text::compare(call, &a, &b, equal),
@@ -100,7 +100,7 @@ fn greater_equal(call: &mut Call) -> Result<Value> {
 }
 
 fn add_n(call: &mut Call) -> Result<Value> {
-    // From the last to the first, as the Ruby evaluator rounds.
+    // Add from the last term to the first, which rounds as the Ruby evaluator does.
     let terms = call.all(0)?;
     let Some((last, others)) = terms.split_last() else { bail!(Value, "add_n needs at least one input") };
     let is_half = !others.is_empty() && terms.iter().all(|term| term.dtype == DType::F16);
@@ -123,7 +123,7 @@ fn cast(call: &mut Call) -> Result<Value> {
     call.narrowed(&converted, dtype)
 }
 
-fn checked_cast(call: &mut Call, x: &Val, dtype: DType) -> Result<Value> {
+fn checked_cast(call: &mut Call, x: &StaticTensor, dtype: DType) -> Result<Value> {
     let run = |inputs: &[&Buffer], out: &mut Buffer, _: &Context| {
         let converted = Tensor::new(&[out.len()], inputs[0].clone())?.cast_checked(out.dtype())?;
         out.bytes_mut().copy_from_slice(converted.buffer().bytes());
@@ -134,7 +134,7 @@ fn checked_cast(call: &mut Call, x: &Val, dtype: DType) -> Result<Value> {
 }
 
 /// `condition ? a : b`, all broadcast.
-pub fn select(call: &mut Call, condition: &Val, a: Val, b: Val) -> Result<Val> {
+pub fn select(call: &mut Call, condition: &StaticTensor, a: StaticTensor, b: StaticTensor) -> Result<StaticTensor> {
     let (condition, values) = (call.cast(condition, DType::Bool)?, call.promoted(&[a, b])?);
     match values[0].dtype {
         DType::Text => text::select(call, [&condition, &values[0], &values[1]]),
@@ -153,7 +153,7 @@ pub fn true_positions(call: &mut Call) -> Result<Value> {
     Ok(call.constant(positions).into())
 }
 
-fn channel_axis(call: &Call, x: &Val) -> Result<usize> {
+fn channel_axis(call: &Call, x: &StaticTensor) -> Result<usize> {
     ensure!(x.rank() > 0, Value, "a bias needs a value of rank 1 or more");
     match call.options.text("data_format") {
         Some("NCHW") if x.rank() > 1 => Ok(1),
@@ -177,7 +177,7 @@ fn bias_add_grad(call: &mut Call) -> Result<Value> {
     Ok(reductions::sum(call, &grad, &reduced)?.reshaped(&[grad.shape[kept]])?.into())
 }
 
-fn one_minus(call: &mut Call, x: &Val) -> Result<Val> {
+fn one_minus(call: &mut Call, x: &StaticTensor) -> Result<StaticTensor> {
     let one = call.scalar(1.0, x.dtype)?;
     call.apply(Sub, &[&one, x])
 }

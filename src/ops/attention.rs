@@ -4,7 +4,7 @@ use super::lowering::Call;
 use super::{Family, Role};
 use crate::ensure;
 use crate::error::Result;
-use crate::ir::{Attention, Function, Mask, Primitive, ScalarOp, Val, Value};
+use crate::ir::{Attention, Function, Mask, Primitive, ScalarOp, StaticTensor, Value};
 use crate::tensor::shape::{self, spliced};
 use crate::tensor::{DType, Shape, TensorType};
 
@@ -17,7 +17,7 @@ struct Operands {
     /// `None` if a size is zero.
     geometry: Option<Attention>,
     dropout: bool,
-    inputs: Vec<Val>,
+    inputs: Vec<StaticTensor>,
     dtype: DType,
     /// The result and its statistics, in the type that they are computed in.
     outputs: [TensorType; 2],
@@ -68,8 +68,8 @@ fn operands(call: &mut Call) -> Result<Operands> {
     Ok(Operands { geometry, dropout, inputs, dtype, outputs })
 }
 
-/// A boolean mask is true where a query may look.
-fn additive(call: &mut Call, mask: &Val, dtype: DType) -> Result<Val> {
+/// Turns a mask into a term of the scores. A boolean mask is true where a query may attend.
+fn additive(call: &mut Call, mask: &StaticTensor, dtype: DType) -> Result<StaticTensor> {
     if mask.dtype != DType::Bool {
         ensure!(mask.dtype.is_float(), Value, "a mask must be boolean or floating-point, not {}", mask.dtype);
         return call.cast(mask, dtype);
@@ -78,7 +78,7 @@ fn additive(call: &mut Call, mask: &Val, dtype: DType) -> Result<Val> {
     call.map(Function::new(ScalarOp::Select, dtype), &[mask, &seen, &hidden])
 }
 
-fn rate_and_seed(call: &mut Call, first: usize) -> Result<[Val; 2]> {
+fn rate_and_seed(call: &mut Call, first: usize) -> Result<[StaticTensor; 2]> {
     let (rate, seed) = (call.input(first)?, call.input(first + 1)?);
     ensure!(rate.count() == 1 && seed.count() == 1, Value, "the dropout rate and its seed must be scalars");
     Ok([call.cast(&rate, DType::F64)?, call.cast(&seed, DType::I64)?])
@@ -88,9 +88,9 @@ fn computed(
     call: &mut Call,
     name: &'static str,
     primitive: Option<Primitive>,
-    inputs: &[Val],
+    inputs: &[StaticTensor],
     outputs: &[TensorType],
-) -> Result<Vec<Val>> {
+) -> Result<Vec<StaticTensor>> {
     match primitive {
         Some(primitive) => Ok(call.compute_all(name, primitive, &Vec::from_iter(inputs), outputs)?.into_vec()),
         None => outputs.iter().map(|output| call.filled(0.0, output.dtype, &output.shape)).collect(),
@@ -118,7 +118,7 @@ fn attention_grad(call: &mut Call) -> Result<Value> {
     Ok(Value::tuple(grads.iter().map(|grad| call.cast(grad, dtype)).collect::<Result<Vec<_>>>()?))
 }
 
-/// Of weights, a rate and a seed: the factors that `attention` would multiply those weights by.
+/// Inputs: weights, a rate and a seed. Output: the dropout mask that `attention` would apply to those weights.
 fn attention_dropout(call: &mut Call) -> Result<Value> {
     let (weights, [rate, seed]) = (call.input(0)?, rate_and_seed(call, 1)?);
     ensure!(weights.rank() >= 2, Value, "weights must have rank 2 or more");

@@ -4,11 +4,11 @@ use super::lowering::Call;
 use super::{Family, Role, arithmetic};
 use crate::ensure;
 use crate::error::Result;
-use crate::ir::{Effect, ScalarOp::IsFinite, Val, Value};
+use crate::ir::{Effect, ScalarOp::IsFinite, StaticTensor, Value};
 
 pub const OPS: Family = (Role::Acts, &[("assert_equal", assert_equal), ("check_numerics", check_numerics)]);
 
-fn require_all(call: &mut Call, name: &'static str, flags: &Val, problem: &'static str) -> Result<Value> {
+fn require_all(call: &mut Call, name: &'static str, flags: &StaticTensor, problem: &'static str) -> Result<Value> {
     let prefix = call.options.text("message").map(|message| format!("{message}: ")).unwrap_or_default();
     call.effect(name, Effect::Assert { message: prefix + problem }, &[flags], None)
 }
@@ -19,7 +19,7 @@ fn assert_equal(call: &mut Call) -> Result<Value> {
 }
 
 fn check_numerics(call: &mut Call) -> Result<Value> {
-    // TensorStream declares groups and multi-output ops float, and so has them checked too.
+    // TensorStream declares groups and multi-output ops as float, so those reach this op too, as tuples.
     let checked = call.inputs.first().cloned().unwrap_or_default();
     let parts = if let Value::Tuple(items) = &checked { items.to_vec() } else { vec![checked.clone()] };
     ensure!(!parts.iter().any(|part| matches!(part, Value::Dynamic(_))), DependsOnData, "its type depends on data");

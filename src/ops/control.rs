@@ -26,7 +26,8 @@ fn first(call: &mut Call) -> Result<Value> {
     Ok(call.inputs.first().cloned().unwrap_or_default())
 }
 
-/// One that names a variable is its `initialized_value`: the input is given only while the variable has no value.
+/// An identity that names a variable is its `initialized_value`: the input is used only while the variable is
+/// uninitialized.
 fn identity(call: &mut Call) -> Result<Value> {
     match call.options.variables().next() {
         Some((variable, _)) if call.variable_type(variable)?.is_some() => variables::read(call),
@@ -34,7 +35,7 @@ fn identity(call: &mut Call) -> Result<Value> {
     }
 }
 
-/// It gives its inputs' values. Code that walks a result recurses, so their nesting is limited.
+/// A group gives the values of its inputs. Code that walks a result is recursive, so their nesting is limited.
 fn no_op(call: &mut Call) -> Result<Value> {
     let mut pending: Vec<_> = call.inputs.iter().map(|input| (input, 1)).collect();
     let mut nested = 0;
@@ -49,7 +50,7 @@ fn no_op(call: &mut Call) -> Result<Value> {
 }
 
 fn group(call: &mut Call) -> Result<Value> {
-    // Each on its own, so that none is held until the last is computed.
+    // Join each input separately, so that its buffer can be freed before the others are computed.
     for input in call.inputs {
         let stateless =
             input.as_static().and_then(|val| call.producer(val)).map(|it| it.purity != crate::ir::Purity::Acts);

@@ -6,7 +6,7 @@ use super::{Family, Role};
 use crate::builder::common_dtype;
 use crate::context::Context;
 use crate::error::Result;
-use crate::ir::{Convolution, Epilogue, Primitive, ScalarOp, Val, Value};
+use crate::ir::{Convolution, Epilogue, Primitive, ScalarOp, StaticTensor, Value};
 use crate::tensor::{Buffer, DType, Shape, TensorType, cast_slice};
 use crate::{bail, ensure};
 
@@ -28,7 +28,7 @@ enum Of {
     Filter,
 }
 
-/// With the shape of its result.
+/// The convolution's geometry, and the shape of its result.
 fn geometry(call: &Call, image: &[usize], filter: &[usize], depthwise: bool) -> Result<(Convolution, Shape)> {
     let &[rows, columns, channels, filters] = filter else {
         bail!(Value, "a filter must have rank 4, not shape {filter:?}")
@@ -69,7 +69,7 @@ fn convolve(
     call: &mut Call,
     name: &'static str,
     primitive: Primitive,
-    operands: [&Val; 2],
+    operands: [&StaticTensor; 2],
     shape: &[usize],
 ) -> Result<Value> {
     let met = common_dtype(&operands)?;
@@ -87,9 +87,9 @@ fn convolve_integers(
     call: &mut Call,
     name: &'static str,
     primitive: Primitive,
-    [a, b]: [&Val; 2],
+    [a, b]: [&StaticTensor; 2],
     shape: &[usize],
-) -> Result<Val> {
+) -> Result<StaticTensor> {
     let doubles = TensorType::new(DType::F64, shape);
     let (a, b) = (call.cast(a, DType::F64)?, call.cast(b, DType::F64)?);
     let sums = call.compute(name, primitive.clone(), &[&a, &b], doubles.clone())?;

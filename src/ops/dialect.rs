@@ -2,7 +2,7 @@
 
 use super::lowering::{Attribute, Attributes, Call, axis_mask};
 use super::{Family, Role, arithmetic, reductions, sources};
-use crate::context::Datum;
+use crate::context::RuntimeValue;
 use crate::ensure;
 use crate::error::Result;
 use crate::ir::geometry::Region;
@@ -38,7 +38,7 @@ pub fn is_inert(name: &str) -> bool {
     NODE_OPTIONS.split(' ').chain(HINTS.split(' ')).any(|inert| inert == name)
 }
 
-/// Gives options that have two spellings the one that ops read.
+/// Renames `keep_dims` to `keepdims`, the spelling that ops read.
 pub fn respell(attributes: &mut Attributes) {
     if attributes.options().flag("keep_dims") {
         attributes.0.retain(|(name, _)| name != "keep_dims" && name != "keepdims");
@@ -57,7 +57,8 @@ fn range(call: &mut Call) -> Result<Value> {
     sources::range(call, given)
 }
 
-/// With no values it gives coordinates, and a vector as long as the values' first axis picks rows.
+/// With only a condition it gives the coordinates of the true elements. A vector of flags as long as the values' first
+/// axis picks whole rows.
 fn where_(call: &mut Call) -> Result<Value> {
     let mut condition = call.input(0)?;
     if call.optional(1)?.is_none() && call.optional(2)?.is_none() {
@@ -75,7 +76,7 @@ fn concat(call: &mut Call, axis_at: usize) -> Result<Value> {
     let mut parts = call.all(0)?;
     ensure!(parts.len() > 1, Value, "there is nothing to concatenate");
     parts.remove(axis_at);
-    // `[]` has no rank worth keeping: a loop that collects rows starts from it.
+    // Ignore the rank of `[]`, since a loop that collects rows starts from it.
     if parts.iter().any(|part| part.rank() > 1) {
         parts.retain(|part| part.shape[..] != [0]);
     }
@@ -124,7 +125,7 @@ fn case_grad(call: &mut Call) -> Result<Value> {
     let count = predicates.len();
     ensure!((-1..count as i64).contains(&branch), Execution, "there is no branch {branch}");
     let grad = call.input(3)?;
-    if choose_branch(&Datum::Tensor(predicates), count, false)? as i64 == branch + 1 {
+    if choose_branch(&RuntimeValue::Tensor(predicates), count, false)? as i64 == branch + 1 {
         return Ok(grad.into());
     }
     let like = call.input(2)?;

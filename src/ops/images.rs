@@ -46,7 +46,7 @@ fn decode(call: &mut Call, decoder: fn(&[u8], Wanted) -> Result<Tensor>) -> Resu
 fn encode_png(call: &mut Call) -> Result<Value> {
     call.only_when_running()?;
     let picture = call.tensor(0)?;
-    // TensorStream makes every literal uint16, so only the values can tell that 16 bits are meant.
+    // TensorStream declares every image literal as uint16, so only the values can tell whether 16 bits are meant.
     let is_uint16 = call.options.dtype("sample_type")?.unwrap_or(picture.dtype()) == DType::U16;
     let picture = picture.cast_checked(if is_uint16 && !picture.fits(DType::U8) { DType::U16 } else { DType::U8 })?;
     ensure!(

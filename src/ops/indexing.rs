@@ -3,7 +3,7 @@
 use super::lowering::Call;
 use super::{Family, Role};
 use crate::error::Result;
-use crate::ir::{Positions, Primitive, Val, Value};
+use crate::ir::{Positions, Primitive, StaticTensor, Value};
 use crate::tensor::shape::spliced;
 use crate::tensor::{DType, Shape, TensorType, shape};
 use crate::{ensure, error};
@@ -48,7 +48,7 @@ fn gather_grad(call: &mut Call) -> Result<Value> {
 }
 
 /// Turns coordinates in the first axes of `shape` into positions along those axes merged. Returns that shape too.
-fn merged_coordinates(call: &mut Call, coordinates: &Val, shape: &[usize]) -> Result<(Val, Shape)> {
+fn merged_coordinates(call: &mut Call, coordinates: &StaticTensor, shape: &[usize]) -> Result<(StaticTensor, Shape)> {
     let split = coordinates.shape.split_last().filter(|(depth, _)| **depth <= shape.len());
     let (&depth, batch) =
         split.ok_or_else(|| error!(Execution, "the indices' last axis must be {} long at most", shape.len()))?;

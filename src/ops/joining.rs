@@ -5,7 +5,7 @@ use super::{Family, Role};
 use crate::ensure;
 use crate::error::Result;
 use crate::ir::geometry::Region;
-use crate::ir::{Val, Value};
+use crate::ir::{StaticTensor, Value};
 use crate::tensor::memory;
 use crate::tensor::shape::{axis, spliced};
 
@@ -17,7 +17,12 @@ fn stack(call: &mut Call) -> Result<Value> {
 }
 
 /// Each piece is its own instruction, so those that nobody reads cost nothing.
-fn cut(call: &mut Call, x: &Val, axis: usize, sizes: impl ExactSizeIterator<Item = usize>) -> Result<Vec<Val>> {
+fn cut(
+    call: &mut Call,
+    x: &StaticTensor,
+    axis: usize,
+    sizes: impl ExactSizeIterator<Item = usize>,
+) -> Result<Vec<StaticTensor>> {
     memory::check(sizes.len(), 1 << 10)?;
     let mut start = 0;
     let piece = |size| {

@@ -6,7 +6,7 @@ use crate::context::Context;
 use crate::cpu::gram_schmidt;
 use crate::error::Result;
 use crate::ir::geometry::Product;
-use crate::ir::{CheckedTotals, Epilogue, Primitive, Val, Value};
+use crate::ir::{CheckedTotals, Epilogue, Primitive, StaticTensor, Value};
 use crate::tensor::shape::spliced;
 use crate::tensor::{Buffer, DType, TensorType, shape};
 use crate::{bail, ensure};
@@ -14,18 +14,18 @@ use crate::{bail, ensure};
 pub const OPS: Family = (Role::Pure, &[("mat_mul", mat_mul), ("orthonormalize", orthonormalize)]);
 
 /// Looks through a transpose of the last two axes, which a product can do for nothing.
-fn operand(call: &Call, x: Val, option: &str) -> (Val, bool) {
+fn operand(call: &Call, x: StaticTensor, option: &str) -> (StaticTensor, bool) {
     let transposed = call.options.flag(option);
     if let Some((Primitive::Copy(region), source, _)) = call.computed_by(&x).filter(|_| call.passes.simplify)
         && let Some(shape) = region.transpose_of(source[0].count()).filter(|_| region.shape == x.shape)
     {
-        return (Val { shape, ..*source[0] }, !transposed);
+        return (StaticTensor { shape, ..*source[0] }, !transposed);
     }
     (x, transposed)
 }
 
 /// The batch axes, then the rows and columns as the product sees them.
-fn dimensions(x: &Val, transposed: bool) -> (&[usize], usize, usize) {
+fn dimensions(x: &StaticTensor, transposed: bool) -> (&[usize], usize, usize) {
     let (batch, matrix) = x.shape.split_at(x.rank() - 2);
     (batch, matrix[usize::from(transposed)], matrix[usize::from(!transposed)])
 }
@@ -46,7 +46,7 @@ fn mat_mul(call: &mut Call) -> Result<Value> {
         (product.m, batch) = (m * batch, 1);
         (a, b)
     } else {
-        let mut spread = |x: &Val| call.broadcast(x, &spliced(&x.shape, 0..x.rank() - 2, &batch_shape));
+        let mut spread = |x: &StaticTensor| call.broadcast(x, &spliced(&x.shape, 0..x.rank() - 2, &batch_shape));
         (spread(&a)?, spread(&b)?)
     };
     let primitive = if dtype.is_integer() && call.widens_integers() {

@@ -38,7 +38,7 @@ use lowering::Call;
 pub use lowering::{Attribute, Attributes, Literal, Options, conform_result};
 
 use crate::builder::Builder;
-use crate::context::{Context, Datum};
+use crate::context::{Context, RuntimeValue};
 use crate::error::Result;
 use crate::ir::{Passes, Value};
 
@@ -122,7 +122,7 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 }
 
 impl Op {
-    /// While planning, a failure only means that the op must wait for the run, where it may fail again.
+    /// Appends the op's instructions. While planning, a failure only defers the op to the run, where it may fail again.
     pub fn lower(&self, builder: &mut Builder, inputs: &[Value], attributes: &Attributes) -> Result<Value> {
         let (inputs, settled) = lowering::settle(builder, inputs, attributes)?;
         let options = &settled.as_ref().unwrap_or(attributes).options_besides(dialect::is_inert);
@@ -134,17 +134,22 @@ impl Op {
     }
 
     /// Constant folding of one pure op, outside any plan. `None` if its result is too large or too slow to fold.
-    pub fn fold(&self, inputs: Vec<Datum>, attributes: &Attributes, context: &Context) -> Result<Option<Datum>> {
+    pub fn fold(
+        &self,
+        inputs: Vec<RuntimeValue>,
+        attributes: &Attributes,
+        context: &Context,
+    ) -> Result<Option<RuntimeValue>> {
         let mut builder = Builder::planning(context, Passes { fold: true, ..Passes::NONE });
         let inputs: Vec<Value> = inputs.into_iter().map(|input| builder.value_of(input)).collect();
         let result = self.lower(&mut builder, &inputs, attributes)?;
-        Ok(builder.datum_of(&result))
+        Ok(builder.runtime_value_of(&result))
     }
 
-    pub fn run(&self, inputs: Vec<Datum>, attributes: &Attributes, context: &Context) -> Result<Datum> {
+    pub fn run(&self, inputs: Vec<RuntimeValue>, attributes: &Attributes, context: &Context) -> Result<RuntimeValue> {
         let mut builder = Builder::eager(context);
         let inputs: Vec<Value> = inputs.into_iter().map(|input| builder.value_of(input)).collect();
         let result = self.lower(&mut builder, &inputs, attributes)?;
-        Ok(builder.datum_of(&result).expect("an eager builder knows every value"))
+        Ok(builder.runtime_value_of(&result).expect("an eager builder knows every value"))
     }
 }

@@ -6,7 +6,7 @@ use crate::builder::arithmetic_dtype;
 use crate::ensure;
 use crate::error::Result;
 use crate::ir::Optimizer::{self, *};
-use crate::ir::{Effect, Gradient, Planned, Primitive, ScalarOp, Update, Val, Value};
+use crate::ir::{Effect, Gradient, Planned, Primitive, ScalarOp, StaticTensor, Update, Value};
 use crate::tensor::{DType, TensorType, shape};
 
 pub const OPS: Family = (
@@ -37,7 +37,7 @@ fn update(call: &mut Call, optimizer: Optimizer, gradient_at: usize) -> Result<V
     let row = shape::len(result.shape.get(1..).unwrap_or_default());
     let lazy_rows = (optimizer == Adam && call.options.flag("lazy") && row > 0).then_some(row);
     let may_be_sparse = call.passes.simplify && given.dtype == wide && given.shape == result.shape;
-    // Only plain descent can take its terms one after another.
+    // Only plain descent is linear in the gradient, and so can apply terms of different widths one after another.
     let joins = |(_, widths): &(_, Vec<usize>)| {
         optimizer == GradientDescent
             || widths.first().is_some_and(|&first| widths.iter().chain(&lazy_rows).all(|&it| it == first))
@@ -82,7 +82,12 @@ pub fn targets(call: &mut Call, count: usize) -> Result<Vec<(Planned, DType)>> {
 }
 
 /// A gradient that is given as some rows, whose indices are the last input.
-fn listed_rows(call: &mut Call, rows: &Val, table: &TensorType, wide: DType) -> Result<(Vec<Val>, Vec<usize>)> {
+fn listed_rows(
+    call: &mut Call,
+    rows: &StaticTensor,
+    table: &TensorType,
+    wide: DType,
+) -> Result<(Vec<StaticTensor>, Vec<usize>)> {
     let indices = call.indices(call.inputs.len() - 1)?;
     let fits = table.count() > 0
         && !table.shape.is_empty()
@@ -92,7 +97,7 @@ fn listed_rows(call: &mut Call, rows: &Val, table: &TensorType, wide: DType) -> 
 }
 
 /// A gradient that is a sum of scattered rows, as the values and indices of each term, and its row length.
-fn scattered_rows(call: &Call, gradient: &Val) -> Option<(Vec<Val>, Vec<usize>)> {
+fn scattered_rows(call: &Call, gradient: &StaticTensor) -> Option<(Vec<StaticTensor>, Vec<usize>)> {
     let (mut pending, mut inputs, mut widths) = (vec![gradient], Vec::new(), Vec::new());
     while let Some(term) = pending.pop() {
         let is_whole = term.count() == gradient.count() && widths.len() < 1 << 16;

@@ -5,7 +5,7 @@ use super::{Family, Role};
 use crate::builder::arithmetic_dtype;
 use crate::error::Result;
 use crate::ir::ScalarOp::{Div, HighWord, LowWord, MeanOfWords, SquaredDifference};
-use crate::ir::{CheckedTotals, Fold, Function, Primitive, Reducer, Search, Val, Value};
+use crate::ir::{CheckedTotals, Fold, Function, Primitive, Reducer, Search, StaticTensor, Value};
 use crate::tensor::{DType, Shape, Tensor, TensorType, shape};
 use crate::{bail, ensure};
 
@@ -27,14 +27,14 @@ pub const OPS: Family = (
 );
 
 /// The axes in input 1: nil means all of them, and an empty list none.
-fn reduced_axes(call: &mut Call, x: &Val, may_repeat: bool) -> Result<Vec<bool>> {
+fn reduced_axes(call: &mut Call, x: &StaticTensor, may_repeat: bool) -> Result<Vec<bool>> {
     match call.optional_ints(1)? {
         Some(axes) => axis_mask(&axes, x.rank(), may_repeat),
         None => Ok(vec![true; x.rank()]),
     }
 }
 
-fn reduced_shape(x: &Val, reduced: &[bool], keepdims: bool) -> Shape {
+fn reduced_shape(x: &StaticTensor, reduced: &[bool], keepdims: bool) -> Shape {
     x.shape
         .iter()
         .zip(reduced)
@@ -42,33 +42,39 @@ fn reduced_shape(x: &Val, reduced: &[bool], keepdims: bool) -> Shape {
         .collect()
 }
 
-fn reduced_count(x: &Val, reduced: &[bool]) -> usize {
+fn reduced_count(x: &StaticTensor, reduced: &[bool]) -> usize {
     x.shape.iter().zip(reduced).filter(|&(_, &gone)| gone).map(|(size, _)| size).product()
 }
 
-fn finish(call: &Call, result: &Val, x: &Val, reduced: &[bool]) -> Result<Value> {
+fn finish(call: &Call, result: &StaticTensor, x: &StaticTensor, reduced: &[bool]) -> Result<Value> {
     let keepdims = call.options.flag("keepdims");
     Ok(result.reshaped(&reduced_shape(x, reduced, keepdims))?.into())
 }
 
 /// Whether `x` is reduced in its own type, which spares a copy of it in 64 bits.
-fn is_narrow(x: &Val, reduced: &[bool]) -> bool {
+fn is_narrow(x: &StaticTensor, reduced: &[bool]) -> bool {
     x.dtype.is_narrow_integer() && reduced_count(x, reduced) > 1
 }
 
-fn reduce_narrow(call: &mut Call, name: &'static str, fold: Fold, x: &Val, reduced: &[bool]) -> Result<Val> {
+fn reduce_narrow(
+    call: &mut Call,
+    name: &'static str,
+    fold: Fold,
+    x: &StaticTensor,
+    reduced: &[bool],
+) -> Result<StaticTensor> {
     let dtype = if matches!(fold, Fold::Search(_)) { DType::I64 } else { x.dtype };
     let output = TensorType::new(dtype, &reduced_shape(x, reduced, false));
     call.compute(name, Primitive::NarrowReduce { fold, reduced: reduced.into() }, &[x], output)
 }
 
 /// Whether totals of `x` may take a wider type than its own.
-fn may_outgrow(call: &Call, reducer: Reducer, x: &Val) -> bool {
+fn may_outgrow(call: &Call, reducer: Reducer, x: &StaticTensor) -> bool {
     call.widens_integers() && x.dtype.is_integer() && matches!(reducer, Reducer::Sum | Reducer::Product)
 }
 
 /// The result is in the type that it was computed in.
-fn reduce(call: &mut Call, reducer: Reducer, x: &Val, reduced: &[bool]) -> Result<Val> {
+fn reduce(call: &mut Call, reducer: Reducer, x: &StaticTensor, reduced: &[bool]) -> Result<StaticTensor> {
     let name = match reducer {
         Reducer::Sum => "sum",
         Reducer::Product => "prod",
@@ -91,7 +97,7 @@ fn reduce(call: &mut Call, reducer: Reducer, x: &Val, reduced: &[bool]) -> Resul
     call.compute(name, Primitive::Reduce { reducer, reduced: reduced.into() }, &[&x], output)
 }
 
-pub fn sum(call: &mut Call, x: &Val, reduced: &[bool]) -> Result<Val> {
+pub fn sum(call: &mut Call, x: &StaticTensor, reduced: &[bool]) -> Result<StaticTensor> {
     let total = reduce(call, Reducer::Sum, x, reduced)?;
     call.convert(&total, x.dtype)
 }
@@ -136,7 +142,7 @@ fn mean(call: &mut Call) -> Result<Value> {
     finish(call, &mean, &x, &reduced)
 }
 
-/// Of values, axes and the mean over them. The axes are kept.
+/// Inputs: the values, the axes, and the mean over those axes. The axes are kept.
 fn variance(call: &mut Call) -> Result<Value> {
     let (x, mean) = (call.input(0)?, call.input(2)?);
     let (reduced, (dtype, [x, mean])) = (reduced_axes(call, &x, true)?, call.floats([&x, &mean])?);
@@ -147,14 +153,14 @@ fn variance(call: &mut Call) -> Result<Value> {
     call.narrowed(&variance, dtype)
 }
 
-fn float_mean(call: &mut Call, x: &Val, reduced: &[bool]) -> Result<Val> {
+fn float_mean(call: &mut Call, x: &StaticTensor, reduced: &[bool]) -> Result<StaticTensor> {
     let total = reduce(call, Reducer::Sum, x, reduced)?;
     let count = call.scalar(reduced_count(x, reduced) as f64, total.dtype)?;
     call.apply(Div, &[&total, &count])
 }
 
 /// Rounds towards zero, unlike division. The high and low words are summed apart, as one 64-bit total could overflow.
-fn integer_mean(call: &mut Call, x: &Val, reduced: &[bool]) -> Result<Val> {
+fn integer_mean(call: &mut Call, x: &StaticTensor, reduced: &[bool]) -> Result<StaticTensor> {
     if is_narrow(x, reduced) && (reduced_count(x, reduced) as u64) < 1 << (63 - 8 * x.dtype.width()) {
         return reduce_narrow(call, "mean", Fold::Mean, x, reduced);
     }
@@ -168,7 +174,7 @@ fn integer_mean(call: &mut Call, x: &Val, reduced: &[bool]) -> Result<Val> {
     call.map(Function::new(MeanOfWords, x.dtype), &[&high, &low, &count])
 }
 
-pub fn positions(call: &mut Call, search: Search, x: &Val, reduced: &[bool]) -> Result<Val> {
+pub fn positions(call: &mut Call, search: Search, x: &StaticTensor, reduced: &[bool]) -> Result<StaticTensor> {
     let searches = matches!(search, Search::First | Search::Last);
     ensure!(searches || reduced_count(x, reduced) > 0, InvalidArgument, "there is no extreme of no elements");
     if is_narrow(x, reduced) || (x.dtype == DType::Bool && reduced_count(x, reduced) > 0) {

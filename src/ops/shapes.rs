@@ -4,7 +4,7 @@ use super::lowering::{Call, axis_mask};
 use super::{Family, Role};
 use crate::ensure;
 use crate::error::Result;
-use crate::ir::{Val, Value};
+use crate::ir::{StaticTensor, Value};
 use crate::tensor::{DType, Shape, shape};
 
 pub const OPS: Family = (
@@ -14,8 +14,8 @@ pub const OPS: Family = (
         ("shape_n", |call| {
             Ok(Value::tuple((0..call.inputs.len()).map(|at| shape_of(call, at)).collect::<Result<Vec<_>>>()?))
         }),
-        ("rank", |call| measure(call, Val::rank)),
-        ("size", |call| measure(call, Val::count)),
+        ("rank", |call| measure(call, StaticTensor::rank)),
+        ("size", |call| measure(call, StaticTensor::count)),
         ("reshape", reshape),
         ("squeeze", squeeze),
         ("expand_dims", expand_dims),
@@ -26,12 +26,12 @@ pub const OPS: Family = (
     ],
 );
 
-fn shape_of(call: &mut Call, position: usize) -> Result<Val> {
+fn shape_of(call: &mut Call, position: usize) -> Result<StaticTensor> {
     let (x, dtype) = (call.input(position)?, call.index_dtype("out_type")?);
     call.sizes_constant(&[x.rank()], x.shape, dtype)
 }
 
-fn measure(call: &mut Call, of: fn(&Val) -> usize) -> Result<Value> {
+fn measure(call: &mut Call, of: fn(&StaticTensor) -> usize) -> Result<Value> {
     let (x, dtype) = (call.input(0)?, call.index_dtype("out_type")?);
     Ok(call.sizes_constant(&[], [of(&x)], dtype)?.into())
 }

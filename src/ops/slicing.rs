@@ -4,7 +4,7 @@ use super::lowering::{Call, axis_mask, sizes};
 use super::{Family, Role};
 use crate::error::Result;
 use crate::ir::geometry::Region;
-use crate::ir::{Primitive, Val, Value};
+use crate::ir::{Primitive, StaticTensor, Value};
 use crate::tensor::shape::{axis, spliced};
 use crate::tensor::{DType, Shape, TensorType, shape};
 use crate::{bail, ensure};
@@ -86,7 +86,7 @@ fn strided_slice_grad(call: &mut Call) -> Result<Value> {
     Ok(call.pad("strided_slice_grad", &grad, &shape, region)?.into())
 }
 
-pub fn tile(call: &mut Call) -> Result<Val> {
+pub fn tile(call: &mut Call) -> Result<StaticTensor> {
     let (x, times) = (&call.input(0)?, &call.shape(1)?);
     ensure!(times.len() == x.rank(), Execution, "{} multiples were given for {} axes", times.len(), x.rank());
     let shape: Shape = x.shape.iter().zip(times).map(|(size, &times)| size.saturating_mul(times)).collect();

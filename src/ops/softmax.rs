@@ -4,7 +4,7 @@ use super::lowering::Call;
 use super::{Family, Role, reductions};
 use crate::error::Result;
 use crate::ir::ScalarOp::{Mul, Sub};
-use crate::ir::{Primitive, Val, Value};
+use crate::ir::{Primitive, StaticTensor, Value};
 use crate::tensor::{TensorType, shape};
 use crate::{ensure, error};
 
@@ -21,12 +21,12 @@ pub const OPS: Family = (
     ],
 );
 
-fn softmax(call: &mut Call, log: bool) -> Result<Val> {
+fn softmax(call: &mut Call, log: bool) -> Result<StaticTensor> {
     let x = call.input(0)?;
     softmax_of(call, x, log)
 }
 
-fn softmax_of(call: &mut Call, x: Val, log: bool) -> Result<Val> {
+fn softmax_of(call: &mut Call, x: StaticTensor, log: bool) -> Result<StaticTensor> {
     let axis = call.axis_option(-1, x.rank())?;
     let (dtype, [x]) = call.floats([&x])?;
     let rows = call.swap_with_last(&x, axis)?;
@@ -80,7 +80,8 @@ fn layer_norm(call: &mut Call) -> Result<Value> {
     call.narrowed(&result, dtype)
 }
 
-/// Of the values, the scale and the result's gradient. Gives the gradients of the values and of a whole row of scales.
+/// Inputs: the values, the scale and the result's gradient. Outputs: the gradients of the values and of the scale, as a
+/// whole row.
 fn layer_norm_grad(call: &mut Call) -> Result<Value> {
     let (x, scale, grad) = (call.input(0)?, call.input(1)?, call.input(2)?);
     let row = [*x.shape.last().ok_or_else(|| error!(Value, "a scalar cannot be normalised"))?];

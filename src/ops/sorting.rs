@@ -4,14 +4,14 @@ use super::lowering::Call;
 use super::{Family, Role};
 use crate::ensure;
 use crate::error::Result;
-use crate::ir::{Primitive, Val, Value};
+use crate::ir::{Primitive, StaticTensor, Value};
 use crate::tensor::shape::spliced;
 use crate::tensor::{DType, TensorType};
 
 pub const OPS: Family = (Role::Pure, &[("top_k", top_k), ("argsort", argsort)]);
 
 /// The int64 positions of the first `k` elements of each row, in order.
-fn first_in_order(call: &mut Call, x: &Val, k: usize, descending: bool) -> Result<Val> {
+fn first_in_order(call: &mut Call, x: &StaticTensor, k: usize, descending: bool) -> Result<StaticTensor> {
     let (_, [x]) = call.numbers([x])?;
     let output = TensorType::new(DType::I64, &spliced(&x.shape, x.rank() - 1..x.rank(), &[k]));
     call.compute("sort", Primitive::Sort { count: k, descending }, &[&x], output)

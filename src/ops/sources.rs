@@ -5,7 +5,7 @@ use super::{Attribute, Family, Role, arithmetic};
 use crate::ensure;
 use crate::error::Result;
 use crate::ir::ScalarOp::{Add, Equal, Mul};
-use crate::ir::{Val, Value};
+use crate::ir::{StaticTensor, Value};
 use crate::tensor::shape::{axis, spliced};
 use crate::tensor::{DType, Tensor, integers, shape};
 
@@ -55,7 +55,7 @@ fn eye(call: &mut Call) -> Result<Value> {
     call.narrowed(&diagonal, dtype)
 }
 
-/// From a start, a limit and a delta.
+/// `given` holds the start, the limit and the delta.
 pub fn range(call: &mut Call, given: [Tensor; 3]) -> Result<Value> {
     ensure!(given.iter().all(|tensor| tensor.len() == 1), Execution, "start, limit and delta must be scalars");
     let met = given[0].dtype().promote(given[1].dtype())?.promote(given[2].dtype())?;
@@ -77,7 +77,7 @@ pub fn range(call: &mut Call, given: [Tensor; 3]) -> Result<Value> {
     call.narrowed(&result, dtype)
 }
 
-fn integer_range(call: &mut Call, given: &[Tensor; 3]) -> Result<Val> {
+fn integer_range(call: &mut Call, given: &[Tensor; 3]) -> Result<StaticTensor> {
     let (start, limit, delta) = (given[0].to_integers()?[0], given[1].to_integers()?[0], given[2].to_integers()?[0]);
     // Doubles cannot order neighbouring integers of 64 bits.
     ensure!((limit - start).signum() != -delta.signum(), Execution, "cannot go from {start} to {limit} by {delta}");

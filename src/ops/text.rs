@@ -3,10 +3,10 @@
 use super::lowering::Call;
 use crate::error;
 use crate::error::Result;
-use crate::ir::Val;
+use crate::ir::StaticTensor;
 use crate::tensor::{DType, Tensor, TensorType, Text, integers, shape};
 
-pub fn compare(call: &mut Call, a: &Val, b: &Val, equal: bool) -> Result<Val> {
+pub fn compare(call: &mut Call, a: &StaticTensor, b: &StaticTensor, equal: bool) -> Result<StaticTensor> {
     let shape = shape::broadcast(&a.shape, &b.shape)?;
     let (a, b) = (call.broadcast(a, &shape)?, call.broadcast(b, &shape)?);
     call.custom("equal", &[&a, &b], TensorType::new(DType::Bool, &shape), a.count() * 20, move |inputs, output, _| {
@@ -20,7 +20,7 @@ pub fn compare(call: &mut Call, a: &Val, b: &Val, equal: bool) -> Result<Val> {
     })
 }
 
-pub fn select(call: &mut Call, [condition, a, b]: [&Val; 3]) -> Result<Val> {
+pub fn select(call: &mut Call, [condition, a, b]: [&StaticTensor; 3]) -> Result<StaticTensor> {
     let shape = shape::broadcast(&shape::broadcast(&condition.shape, &a.shape)?, &b.shape)?;
     let (condition, a, b) =
         (call.broadcast(condition, &shape)?, call.broadcast(a, &shape)?, call.broadcast(b, &shape)?);

@@ -6,7 +6,7 @@ use super::lowering::{Call, held_dtype};
 use super::{Family, Role};
 use crate::context::Variable;
 use crate::error::Result;
-use crate::ir::{Effect, Expression, Operand, Requirement, ScalarOp, Val, Value};
+use crate::ir::{Effect, Expression, Operand, Requirement, ScalarOp, StaticTensor, Value};
 use crate::tensor::{DType, TensorType, shape};
 use crate::{bail, ensure, error};
 
@@ -44,7 +44,7 @@ fn assign(call: &mut Call) -> Result<Value> {
     store(call, value)
 }
 
-fn store(call: &mut Call, value: Val) -> Result<Value> {
+fn store(call: &mut Call, value: StaticTensor) -> Result<Value> {
     let (variable, declared) = target(call)?;
     let current = call.variable_type(&variable)?;
     if let Some(current) = current.as_ref().filter(|current| current.shape != value.shape) {
@@ -63,7 +63,7 @@ fn store(call: &mut Call, value: Val) -> Result<Value> {
 }
 
 /// Passes on a value for a variable that will hold `dtype`, failing for a fraction that would be truncated.
-fn without_lost_fraction(call: &mut Call, value: Val, dtype: DType) -> Result<Val> {
+fn without_lost_fraction(call: &mut Call, value: StaticTensor, dtype: DType) -> Result<StaticTensor> {
     if value.dtype.is_float() && dtype.is_integer() {
         call.checked(&value, Requirement::WholeNumber)
     } else {
@@ -71,7 +71,7 @@ fn without_lost_fraction(call: &mut Call, value: Val, dtype: DType) -> Result<Va
     }
 }
 
-fn adjust(call: &mut Call, name: &'static str, op: ScalarOp, delta: Val) -> Result<Value> {
+fn adjust(call: &mut Call, name: &'static str, op: ScalarOp, delta: StaticTensor) -> Result<Value> {
     let (variable, declared) = target(call)?;
     let planned = call.planned(&variable)?;
     let old = &planned.tensor_type;
@@ -112,12 +112,13 @@ fn scatter_update(call: &mut Call) -> Result<Value> {
 }
 
 /// Prepares to write `rows` into a variable that holds integers of type `held`, which it widens if it may and must.
-fn fit_to_integers(call: &mut Call, rows: Val, held: DType) -> Result<Val> {
+fn fit_to_integers(call: &mut Call, rows: StaticTensor, held: DType) -> Result<StaticTensor> {
     let (variable, declared) = target(call)?;
     if held_dtype(call.numerics(), declared, Some(held), rows.dtype) == held {
         return without_lost_fraction(call, rows, held);
     }
-    // It takes two effects, and a plan must not be left with only the first.
+    // Widening and writing are two effects. Defer the op, so that a failed lowering cannot leave only the first in a
+    // plan.
     call.only_when_running()?;
     let old = read(call)?;
     let both = call.promoted(&[old.as_static().expect("a read has a result").clone(), rows])?;

@@ -35,7 +35,7 @@ pub fn window(options: &Options, image: &[usize], size: [usize; 2]) -> Result<Wi
         let fits = padded + overhang + 1 >= reach || input == 0;
         ensure!(fits, Value, "a window of {reach} does not fit an axis of {padded}");
         let mut output = (padded + overhang).checked_sub(reach).map_or(0, |room| room / stride + 1);
-        // A last window that overhangs must not start in the padding.
+        // With `ceil_mode` the last window may overhang the input, but it must not start in the padding.
         if overhang > 0 && output > 0 && (output - 1) * stride >= input + pad_before {
             output -= 1;
         }

@@ -4,12 +4,12 @@ use smallvec::SmallVec;
 
 use crate::builder::ValueInfo;
 use crate::constants::Constant;
-use crate::ir::{Instruction, Val, Value, ValueId};
+use crate::ir::{Instruction, StaticTensor, Value, ValueId};
 
 pub struct Listing {
     pub values: Vec<ValueInfo>,
     pub instructions: Vec<Instruction>,
-    /// One more than its loops.
+    /// The number of levels: one for the run, and one for each loop.
     pub levels: usize,
     pub feeds: Vec<Value>,
     pub fetches: Vec<Value>,
@@ -21,10 +21,10 @@ impl Listing {
     }
 
     /// Adds a value that has the type and the shape of `like`.
-    pub fn add_value(&mut self, info: ValueInfo, like: &Val) -> Value {
+    pub fn add_value(&mut self, info: ValueInfo, like: &StaticTensor) -> Value {
         let id = self.values.len() as ValueId;
         self.values.push(info);
-        Val { id, ..like.clone() }.into()
+        StaticTensor { id, ..like.clone() }.into()
     }
 
     /// Removes the instructions at the positions that are marked.

@@ -36,14 +36,14 @@ pub struct Plan {
     pub constants: Vec<(u32, Buffer)>,
     /// While a plan has them, later plans share the weights that were computed from others.
     _weights: Vec<Arc<Weight>>,
-    /// Slots that may still be full when the run ends, and must not stay so.
+    /// The slots to empty when a run ends, so that a plan keeps no large result alive.
     pub leftovers: Vec<Slot>,
     /// For each of the request's feeds, the value that it fills, or nil.
     pub feeds: Vec<Value>,
     pub fetches: Vec<Value>,
     /// An estimate of its work, or `usize::MAX` if it loops, calls Ruby or depends on data.
     pub cycles: usize,
-    /// On the variables that it writes.
+    /// Its claims on the variables that it writes.
     pub claims: Claims,
     pub calls_ruby: bool,
     pub peak_bytes: usize,
@@ -62,7 +62,8 @@ impl Plan {
         let lazy_producers = listing.producers().into_iter().map(|at| at.filter(is_lazy)).collect();
         let (steps, lists) = schedule::schedule(graph, &mut listing, &assignment, request.passes.fuse)?;
         let cycles = steps.iter().fold(0usize, |sum, step| sum.saturating_add(step.cycles).saturating_add(100));
-        // Another run's write would be lost between a read and an assignment, or would meet a type that it did not expect.
+        // It needs exclusive claims if a concurrent write could fall between its read and its assignment, or meet a
+        // changed type.
         let alone = variables.iter().any(|it| (it.assigned && it.read) || it.is_retyped());
         let claims = Claims::new(variables.iter().filter(|it| it.written).map(|it| it.variable.clone()), alone);
         let calls_ruby = steps.iter().any(Step::calls_ruby);

@@ -10,14 +10,14 @@ use crate::plan::{Plan, Request};
 use crate::system::fork::Lock;
 use crate::tensor::memory;
 
-/// Room for training and evaluation at a good many batch sizes.
+/// How many plans are always kept: enough for training and evaluation at many batch sizes.
 const PLANS: usize = 64;
 
 /// More are kept while they have no more than this many steps in all, as for a text model at every length.
 const STEPS: usize = 1 << 16;
 const MOST_PLANS: usize = 1024;
 
-/// A plan with a larger working set keeps that allocated between its runs.
+/// Only plans with at most this working set count as small, since a larger one stays allocated between runs.
 const MODEST_BYTES: usize = memory::IDLE_ALLOWANCE / 2;
 
 /// Boxed, as a hit moves it to the end of the list.

@@ -4,7 +4,7 @@
 use smallvec::SmallVec;
 
 use crate::builder::Builder;
-use crate::context::{Context, Datum};
+use crate::context::{Context, RuntimeValue};
 use crate::cpu::{self, KernelFn};
 use crate::error::Result;
 use crate::graph::Node;
@@ -12,13 +12,13 @@ use crate::ir::{Passes, Value};
 use crate::ops::{Op, Role};
 use crate::tensor::{Buffer, DType, Tensor, TensorType};
 
-/// Integers up to this many may be a shape, axes or paddings, which a lowering reads.
+/// An integer tensor of up to this many elements may be a shape, axes or paddings, whose values a lowering reads.
 const SHAPE_LEN: usize = 16;
 
-/// Larger constants would outlast the run that needed them.
+/// A lowering with larger constants is not cached, as they would outlive the run that needed them.
 const KEPT_BYTES: usize = 64 << 10;
 
-/// What a lowering may depend on, of one input.
+/// What a lowering may depend on in one input. It is the key of the cached kernels.
 enum Signature {
     Nil,
     Typed(TensorType),
@@ -27,23 +27,23 @@ enum Signature {
 }
 
 impl Signature {
-    fn of(datum: &Datum) -> Self {
-        match datum {
-            Datum::Nil => Self::Nil,
-            Datum::Tensor(it) if it.dtype().is_integer() && it.len() <= SHAPE_LEN => Self::Known(it.clone()),
-            Datum::Tensor(it) => Self::Typed(it.tensor_type()),
-            Datum::Tuple(items) => Self::Tuple(items.iter().map(Self::of).collect()),
+    fn of(runtime_value: &RuntimeValue) -> Self {
+        match runtime_value {
+            RuntimeValue::Nil => Self::Nil,
+            RuntimeValue::Tensor(it) if it.dtype().is_integer() && it.len() <= SHAPE_LEN => Self::Known(it.clone()),
+            RuntimeValue::Tensor(it) => Self::Typed(it.tensor_type()),
+            RuntimeValue::Tuple(items) => Self::Tuple(items.iter().map(Self::of).collect()),
         }
     }
 
-    fn all_match(signatures: &[Self], data: &[Datum]) -> bool {
-        let matches = |pair: (&Self, &Datum)| match pair {
-            (Self::Nil, Datum::Nil) => true,
-            (Self::Typed(own), Datum::Tensor(it)) => it.has_type(own),
-            (Self::Known(own), Datum::Tensor(it)) => {
+    fn all_match(signatures: &[Self], data: &[RuntimeValue]) -> bool {
+        let matches = |pair: (&Self, &RuntimeValue)| match pair {
+            (Self::Nil, RuntimeValue::Nil) => true,
+            (Self::Typed(own), RuntimeValue::Tensor(it)) => it.has_type(own),
+            (Self::Known(own), RuntimeValue::Tensor(it)) => {
                 (own.dtype(), own.shape(), own.buffer().bytes()).eq(&(it.dtype(), it.shape(), it.buffer().bytes()))
             }
-            (Self::Tuple(own), Datum::Tuple(items)) => Self::all_match(own, items),
+            (Self::Tuple(own), RuntimeValue::Tuple(items)) => Self::all_match(own, items),
             _ => false,
         };
         signatures.len() == data.len() && signatures.iter().zip(data).all(matches)
@@ -98,7 +98,7 @@ impl Routine {
         })
     }
 
-    fn run(&self, inputs: &[Datum], context: &Context) -> Result<Datum> {
+    fn run(&self, inputs: &[RuntimeValue], context: &Context) -> Result<RuntimeValue> {
         let mut values = SmallVec::<[Option<Buffer>; 8]>::new();
         push_buffers(inputs, &mut values);
         values.extend(self.constants[values.len()..].iter().cloned());
@@ -108,16 +108,16 @@ impl Routine {
             run(&SmallVec::<[_; 4]>::from_iter(inputs.iter().map(|&at| computed(&values, at))), &mut results, context)?;
             outputs.iter().zip(results).for_each(|(&(at, _), result)| values[at] = Some(result));
         }
-        datum_of(&self.result, &values)
+        runtime_value_of(&self.result, &values)
     }
 }
 
-fn push_buffers(data: &[Datum], values: &mut SmallVec<[Option<Buffer>; 8]>) {
-    for datum in data {
-        match datum {
-            Datum::Nil => {}
-            Datum::Tensor(tensor) => values.push(Some(tensor.buffer().clone())),
-            Datum::Tuple(items) => push_buffers(items, values),
+fn push_buffers(data: &[RuntimeValue], values: &mut SmallVec<[Option<Buffer>; 8]>) {
+    for runtime_value in data {
+        match runtime_value {
+            RuntimeValue::Nil => {}
+            RuntimeValue::Tensor(tensor) => values.push(Some(tensor.buffer().clone())),
+            RuntimeValue::Tuple(items) => push_buffers(items, values),
         }
     }
 }
@@ -126,21 +126,23 @@ fn computed(values: &[Option<Buffer>], number: usize) -> &Buffer {
     values[number].as_ref().expect("inputs are computed before their users")
 }
 
-fn datum_of(value: &Value, values: &[Option<Buffer>]) -> Result<Datum> {
+fn runtime_value_of(value: &Value, values: &[Option<Buffer>]) -> Result<RuntimeValue> {
     Ok(match value {
-        Value::Nil => Datum::Nil,
-        Value::Static(val) => Datum::Tensor(Tensor::new(&val.shape, computed(values, val.id as usize).clone())?),
-        Value::Tuple(items) => Datum::Tuple(items.iter().map(|item| datum_of(item, values)).collect::<Result<_>>()?),
+        Value::Nil => RuntimeValue::Nil,
+        Value::Static(val) => RuntimeValue::Tensor(Tensor::new(&val.shape, computed(values, val.id as usize).clone())?),
+        Value::Tuple(items) => {
+            RuntimeValue::Tuple(items.iter().map(|item| runtime_value_of(item, values)).collect::<Result<_>>()?)
+        }
         Value::Dynamic(_) => unreachable!("primitives have static results"),
     })
 }
 
-/// What a deferred step last met, and was lowered to.
+/// A deferred step's cache: the signatures of its last inputs, and the kernels for them.
 #[derive(Default)]
 pub(super) struct LastLowering(Option<(Vec<Signature>, Option<Routine>)>);
 
 impl LastLowering {
-    pub fn run(&mut self, node: &Node, inputs: Vec<Datum>, context: &Context) -> Result<Datum> {
+    pub fn run(&mut self, node: &Node, inputs: Vec<RuntimeValue>, context: &Context) -> Result<RuntimeValue> {
         let op = node.op.expect("only an op is deferred");
         if op.role == Role::Pure && !self.0.as_ref().is_some_and(|(met, _)| Signature::all_match(met, &inputs)) {
             let signatures = Vec::from_iter(inputs.iter().map(Signature::of));

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::Profile;
 use super::state::{RunState, Work};
-use crate::context::{Context, Datum};
+use crate::context::{Context, RuntimeValue};
 use crate::error;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Action, Level, Value, choose_branch};
@@ -45,7 +45,7 @@ impl Executor<'_> {
         Ok(())
     }
 
-    /// Puts on the agenda those of these lazy steps that have not run, to be taken depth first as TensorStream would.
+    /// Schedules those of these lazy steps that have not run. They are taken depth first, in TensorStream's order.
     fn demand(&mut self, needs: &[u32]) {
         for &step in needs.iter().rev() {
             if !self.has_run(step) {
@@ -145,7 +145,7 @@ impl Executor<'_> {
             }
             Action::Loop(it) => self.run_loop(step, it),
             Action::Recall { column, source, .. } => {
-                let Datum::Tuple(row) = self.state.load(plan, &instruction.inputs[0]) else {
+                let RuntimeValue::Tuple(row) = self.state.load(plan, &instruction.inputs[0]) else {
                     unreachable!("a tape holds rows")
                 };
                 let recalled = self.recall(&row, *column, *source)?;

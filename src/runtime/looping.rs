@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::executor::Executor;
-use crate::context::{Datum, Numerics};
+use crate::context::{Numerics, RuntimeValue};
 use crate::cpu::PendingProducts;
 use crate::error::Result;
 use crate::ir::{Loop, Value};
@@ -14,19 +14,19 @@ use crate::{bail, ensure, with_element};
 /// Iterations of the register machine between two interrupt checks.
 const SCALAR_BATCH: u64 = 1 << 12;
 
-/// What it costs to keep a value from one iteration, besides its elements.
-const DATUM_BYTES: usize = 256;
+/// The overhead of keeping one iteration's value, besides its elements.
+const VALUE_OVERHEAD_BYTES: usize = 256;
 
-/// What a loop walks through.
-struct Course {
+/// What a loop iterates over.
+struct Iterations {
     sequences: Vec<Tensor>,
-    tape: Option<std::sync::Arc<[Datum]>>,
+    tape: Option<std::sync::Arc<[RuntimeValue]>>,
     /// The most iterations that it makes, if something other than its condition ends it.
     bound: Option<u64>,
 }
 
 /// The iterations that the register machine made, and whether it stopped because an integer overflowed in a later one.
-struct Stint {
+struct MachineRun {
     made: u64,
     overflowed: bool,
 }
@@ -38,20 +38,20 @@ impl Executor<'_> {
         for (variable, start) in it.variables.iter().zip(starts) {
             self.state.store(plan, variable, self.state.load(plan, start))?;
         }
-        let course = self.course(rest)?;
+        let iterations = self.iterations(rest)?;
         let (mut stacks, mut tape, mut kept) = (vec![Vec::new(); it.stacked.len()], Vec::new(), 0);
-        let (mut iteration, most) = (0, course.bound.unwrap_or(self.context.loop_limit));
+        let (mut iteration, most) = (0, iterations.bound.unwrap_or(self.context.loop_limit));
         let mut pending = Vec::new();
         for sum in &it.product_sums {
             let width = sum.a.as_static().map_or(0, |a| a.dtype.width());
             pending.push(PendingProducts::new(sum.product, width, most.try_into().unwrap_or(usize::MAX))?);
         }
         let mut scalar_loop = step.scalar_loop.as_deref();
-        while course.bound != Some(iteration) {
-            let position = if course.tape.is_some() { most - 1 - iteration } else { iteration } as usize;
+        while iterations.bound != Some(iteration) {
+            let position = if iterations.tape.is_some() { most - 1 - iteration } else { iteration } as usize;
             let note =
                 |error: crate::error::Error| error.with_note(format!("in iteration {} of a loop", iteration + 1));
-            if !self.test(it, &course, position).map_err(note)? {
+            if !self.test(it, &iterations, position).map_err(note)? {
                 break;
             }
             ensure!(
@@ -61,17 +61,17 @@ impl Executor<'_> {
             );
             self.run_list(&plan.lists[it.level as usize].body).map_err(note)?;
             let mut keep = |value: &Value| {
-                let datum = self.state.load(plan, value);
-                kept +=
-                    DATUM_BYTES + if let Datum::Tensor(tensor) = &datum { tensor.buffer().bytes().len() } else { 0 };
-                datum
+                let runtime_value = self.state.load(plan, value);
+                kept += VALUE_OVERHEAD_BYTES
+                    + if let RuntimeValue::Tensor(tensor) = &runtime_value { tensor.buffer().bytes().len() } else { 0 };
+                runtime_value
             };
             for (stack, value) in stacks.iter_mut().zip(&it.stacked) {
                 stack.push(keep(value));
             }
             if let Some(recorded) = &it.recorded {
                 tape.push(self.tape_row(recorded, keep)?);
-                kept += DATUM_BYTES;
+                kept += VALUE_OVERHEAD_BYTES;
             }
             memory::check(kept, 1).map_err(note)?;
             for (sum, pending) in it.product_sums.iter().zip(&mut pending) {
@@ -85,7 +85,7 @@ impl Executor<'_> {
             self.carry(step, it).map_err(note)?;
             iteration += 1;
             if let Some(scalars) = scalar_loop.filter(|it| it.waits_for.iter().all(|&lazy| self.has_run(lazy))) {
-                let Stint { made, overflowed } =
+                let MachineRun { made, overflowed } =
                     self.run_in_registers(scalars, it.variables.len(), most - iteration)?;
                 iteration += made;
                 scalar_loop = scalar_loop.filter(|_| !overflowed);
@@ -94,22 +94,23 @@ impl Executor<'_> {
         for (sum, pending) in it.product_sums.iter().zip(&mut pending).filter(|(_, pending)| !pending.is_empty()) {
             self.add_products(&it.variables[sum.variable], pending)?;
         }
-        let mut results: Vec<Datum> = it.variables.iter().map(|variable| self.state.load(plan, variable)).collect();
+        let mut results: Vec<RuntimeValue> =
+            it.variables.iter().map(|variable| self.state.load(plan, variable)).collect();
         for ((mut stack, value), &declared) in stacks.into_iter().zip(&it.stacked).zip(&it.stacked_types) {
-            if course.tape.is_some() {
+            if iterations.tape.is_some() {
                 // A gradient is nil in the iterations that do not contribute to it.
-                stack.retain(|row| !matches!(row, Datum::Nil));
+                stack.retain(|row| !matches!(row, RuntimeValue::Nil));
                 stack.reverse();
             }
             if self.context.numerics == Numerics::Ruby {
                 share_integer_type(&mut stack)?;
             }
-            results.push(Datum::Tensor(stacked(&stack, value, self.context.numerics.storage(declared))?));
+            results.push(RuntimeValue::Tensor(stacked(&stack, value, self.context.numerics.storage(declared))?));
         }
-        if course.tape.is_some() {
-            results.push(Datum::Tensor(Tensor::scalar(Bool::from(iteration > 0))?));
+        if iterations.tape.is_some() {
+            results.push(RuntimeValue::Tensor(Tensor::scalar(Bool::from(iteration > 0))?));
         }
-        results.push(Datum::Tuple(tape.into()));
+        results.push(RuntimeValue::Tuple(tape.into()));
         instruction.outputs.iter().zip(results).try_for_each(|(output, result)| self.state.store(plan, output, result))
     }
 
@@ -124,66 +125,73 @@ impl Executor<'_> {
     }
 
     /// `inputs` are the sequences, the limit and the tape.
-    fn course(&self, inputs: &[Value]) -> Result<Course> {
+    fn iterations(&self, inputs: &[Value]) -> Result<Iterations> {
         let is_backward = inputs.last().is_some_and(|tape| *tape != Value::Nil);
-        let mut inputs: Vec<Datum> = inputs.iter().map(|input| self.state.load(self.plan, input)).collect();
+        let mut inputs: Vec<RuntimeValue> = inputs.iter().map(|input| self.state.load(self.plan, input)).collect();
         // A forward loop in a branch that was not taken left no tape, and made no iteration.
-        let tape =
-            if let Some(Datum::Tuple(rows)) = inputs.pop() { Some(rows) } else { is_backward.then(Default::default) };
+        let tape = if let Some(RuntimeValue::Tuple(rows)) = inputs.pop() {
+            Some(rows)
+        } else {
+            is_backward.then(Default::default)
+        };
         let limit = match inputs.pop() {
-            Some(Datum::Tensor(limit)) if limit.len() == 1 => Some(limit.to_vec::<f64>()?[0] as u64),
-            Some(Datum::Nil) | None => None,
+            Some(RuntimeValue::Tensor(limit)) if limit.len() == 1 => Some(limit.to_vec::<f64>()?[0] as u64),
+            Some(RuntimeValue::Nil) | None => None,
             Some(other) => bail!(Value, "maximum_iterations must be a scalar, not {other}"),
         };
         let (mut length, mut sequences) = (tape.as_ref().map(|rows| rows.len()), Vec::new());
         for input in inputs {
             match input {
-                Datum::Tensor(it) if it.shape().first().is_some_and(|rows| rows == length.get_or_insert(*rows)) => {
+                RuntimeValue::Tensor(it)
+                    if it.shape().first().is_some_and(|rows| rows == length.get_or_insert(*rows)) =>
+                {
                     sequences.push(it)
                 }
                 other => bail!(Value, "sequences must have one length along their first axis, but one is {other}"),
             }
         }
-        Ok(Course { sequences, tape, bound: length.map(|length| length as u64).into_iter().chain(limit).min() })
+        Ok(Iterations { sequences, tape, bound: length.map(|length| length as u64).into_iter().chain(limit).min() })
     }
 
-    /// Starts an iteration, and tells whether the condition holds.
-    fn test(&mut self, it: &Loop, course: &Course, position: usize) -> Result<bool> {
+    /// Starts an iteration, and tells whether the loop's condition holds.
+    fn test(&mut self, it: &Loop, iterations: &Iterations, position: usize) -> Result<bool> {
         let plan = self.plan;
         self.context.workers.check()?;
-        for (value, sequence) in it.rows.iter().zip(&course.sequences) {
+        for (value, sequence) in it.rows.iter().zip(&iterations.sequences) {
             let mut row = Tensor::for_overwrite(sequence.dtype(), &sequence.shape()[1..])?;
             let count = row.len();
             with_element!(row.dtype(), T => row.buffer_mut()?.slice_mut::<T>().clone_from_slice(&sequence.slice()[position * count..][..count]));
-            self.state.store(plan, value, Datum::Tensor(row))?;
+            self.state.store(plan, value, RuntimeValue::Tensor(row))?;
         }
-        if let Some(tape) = &course.tape {
+        if let Some(tape) = &iterations.tape {
             self.state.store(plan, &it.recalled, tape[position].clone())?;
         }
         self.run_iteration(it.level, &plan.lists[it.level as usize].condition)?;
         match self.state.load(plan, &it.condition) {
-            Datum::Nil if it.condition == Value::Nil => Ok(true),
-            Datum::Tensor(flag) if flag.shape().is_empty() && flag.dtype() != DType::Text => {
+            RuntimeValue::Nil if it.condition == Value::Nil => Ok(true),
+            RuntimeValue::Tensor(flag) if flag.shape().is_empty() && flag.dtype() != DType::Text => {
                 Ok(flag.cast(DType::Bool)?.buffer().bytes()[0] != 0)
             }
             other => bail!(Value, "the condition must be a boolean or numeric scalar, not {other}"),
         }
     }
 
-    /// Gives all the variables their new values together.
+    /// Moves the body's results into the loop variables, as a parallel copy.
     fn carry(&mut self, step: &Step, it: &Loop) -> Result<()> {
         let (plan, state) = (self.plan, &mut *self.state);
         let may_widen = |dtype: DType| self.context.numerics == Numerics::Ruby && dtype.is_integer();
         let slot = |value: &Value| value.as_static().map_or(0, |val| plan.slots[val.id as usize] as usize);
         let pairs = || it.variables.iter().zip(&it.results).zip(&step.swaps).enumerate();
-        let mut copies = SmallVec::<[Datum; 4]>::new();
+        let mut copies = SmallVec::<[RuntimeValue; 4]>::new();
         for (position, ((variable, result), _)) in pairs().filter(|(_, (_, swaps))| !**swaps) {
             copies.push(match (state.load(plan, variable), state.load(plan, result)) {
-                (Datum::Tensor(old), Datum::Tensor(new)) if old.dtype() != new.dtype() && old.shape() != [0] => {
+                (RuntimeValue::Tensor(old), RuntimeValue::Tensor(new))
+                    if old.dtype() != new.dtype() && old.shape() != [0] =>
+                {
                     check_carried(position, old.dtype(), new.dtype())?;
-                    Datum::Tensor(if may_widen(old.dtype()) { new } else { new.cast(old.dtype())? })
+                    RuntimeValue::Tensor(if may_widen(old.dtype()) { new } else { new.cast(old.dtype())? })
                 }
-                (_, Datum::Nil) => bail!(Value, "the body gives loop variable {position} no value"),
+                (_, RuntimeValue::Nil) => bail!(Value, "the body gives loop variable {position} no value"),
                 (_, new) => new,
             });
         }
@@ -198,7 +206,7 @@ impl Executor<'_> {
         Ok(())
     }
 
-    fn run_in_registers(&mut self, scalars: &ScalarLoop, variables: usize, most: u64) -> Result<Stint> {
+    fn run_in_registers(&mut self, scalars: &ScalarLoop, variables: usize, most: u64) -> Result<MachineRun> {
         let (buffers, slots) = (&mut self.state.buffers, &self.plan.slots);
         let mut registers = [0u64; 256];
         for &(id, register) in &scalars.loads {
@@ -222,30 +230,30 @@ impl Executor<'_> {
                 bytes.copy_from_slice(&bytemuck::bytes_of(&registers[register as usize])[..bytes.len()]);
             }
         }
-        Ok(Stint { made, overflowed })
+        Ok(MachineRun { made, overflowed })
     }
 }
 
 /// Where types depend on data, the integers of some iterations may have been widened and those of others not.
-fn share_integer_type(rows: &mut [Datum]) -> Result<()> {
-    let integers = |row: &Datum| match row {
-        Datum::Tensor(tensor) if tensor.dtype().is_integer() => Some(tensor.clone()),
+fn share_integer_type(rows: &mut [RuntimeValue]) -> Result<()> {
+    let integers = |row: &RuntimeValue| match row {
+        RuntimeValue::Tensor(tensor) if tensor.dtype().is_integer() => Some(tensor.clone()),
         _ => None,
     };
     let Some(tensors) = rows.iter().map(integers).collect::<Option<Vec<_>>>() else { return Ok(()) };
     if tensors.windows(2).any(|pair| pair[0].dtype() != pair[1].dtype()) {
         let dtype = integers::shared_type(&tensors)?;
         for (row, tensor) in rows.iter_mut().zip(tensors) {
-            *row = Datum::Tensor(tensor.cast(dtype)?);
+            *row = RuntimeValue::Tensor(tensor.cast(dtype)?);
         }
     }
     Ok(())
 }
 
 /// With no rows, their type is that of `value` if it is known.
-fn stacked(rows: &[Datum], value: &Value, fallback: DType) -> Result<Tensor> {
+fn stacked(rows: &[RuntimeValue], value: &Value, fallback: DType) -> Result<Tensor> {
     let row_type = match (rows.first(), value) {
-        (Some(Datum::Tensor(first)), _) => first.tensor_type(),
+        (Some(RuntimeValue::Tensor(first)), _) => first.tensor_type(),
         (_, Value::Static(val)) => val.tensor_type(),
         _ => crate::tensor::TensorType::new(fallback, &[]),
     };
@@ -253,7 +261,7 @@ fn stacked(rows: &[Datum], value: &Value, fallback: DType) -> Result<Tensor> {
     let (mut result, count) = (Tensor::for_overwrite(row_type.dtype, &full)?, shape::len(&row_type.shape));
     for (position, row) in rows.iter().enumerate() {
         let row = match row {
-            Datum::Tensor(row) if row.has_type(&row_type) => row,
+            RuntimeValue::Tensor(row) if row.has_type(&row_type) => row,
             other => bail!(Value, "every iteration must give {row_type} to stack, but one gave {other}"),
         };
         with_element!(row.dtype(), T => result.buffer_mut()?.slice_mut::<T>()[position * count..][..count].clone_from_slice(row.slice()));

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::Profile;
 use super::executor::Executor;
 use super::state::RunState;
-use crate::context::{Context, Datum, Numerics, Turn};
+use crate::context::{Context, Numerics, RuntimeValue, Turn};
 use crate::error::Result;
 use crate::plan::Plan;
 use crate::system::FloatMode;
@@ -28,14 +28,14 @@ impl Prepared {
         &self.plan
     }
 
-    /// `feeds` follow the request's.
+    /// `feeds` are in the order of the request's.
     pub fn run(
         &self,
         _turn: Turn,
-        feeds: impl IntoIterator<Item = Datum>,
+        feeds: impl IntoIterator<Item = RuntimeValue>,
         context: &Context,
         profile: Option<&mut Profile>,
-    ) -> Result<SmallVec<[Datum; 4]>> {
+    ) -> Result<SmallVec<[RuntimeValue; 4]>> {
         let _mode = FloatMode::flushing(context.numerics == Numerics::TensorFlow);
         let plan = &self.plan;
         // A run that fails drops its state, and with it whatever it held.

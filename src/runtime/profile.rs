@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 
-/// A long loop adds to the totals without end, but to the trace only so far.
+/// The most events in a trace. The totals go on counting beyond that.
 const EVENTS: usize = 100_000;
 
 pub struct Profile {

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::deferred::LastLowering;
-use crate::context::Datum;
+use crate::context::RuntimeValue;
 use crate::error::Result;
 use crate::ir::Value;
 use crate::plan::{Plan, Slot};
@@ -12,7 +12,7 @@ use crate::{bail, ensure};
 
 pub(super) struct RunState {
     pub buffers: Vec<Option<Buffer>>,
-    pub data: Vec<Datum>,
+    pub data: Vec<RuntimeValue>,
     /// For each level, the number of its current iteration. No two iterations of any level have the same.
     pub iterations: Vec<u64>,
     pub clock: u64,
@@ -40,7 +40,7 @@ impl RunState {
     pub fn new(plan: &Plan) -> Self {
         let mut buffers = vec![None; plan.buffer_slots];
         plan.constants.iter().for_each(|(slot, constant)| buffers[*slot as usize] = Some(constant.clone()));
-        let (data, iterations) = (vec![Datum::Nil; plan.data_slots], vec![0; plan.lists.len()]);
+        let (data, iterations) = (vec![RuntimeValue::Nil; plan.data_slots], vec![0; plan.lists.len()]);
         Self {
             buffers,
             data,
@@ -53,23 +53,25 @@ impl RunState {
     }
 
     /// A value that was not computed, as its branch was not taken, is nil or stale.
-    pub fn load(&self, plan: &Plan, value: &Value) -> Datum {
+    pub fn load(&self, plan: &Plan, value: &Value) -> RuntimeValue {
         match value {
-            Value::Nil => Datum::Nil,
+            Value::Nil => RuntimeValue::Nil,
             Value::Static(val) => {
                 let buffer = self.buffers[plan.slots[val.id as usize] as usize].clone();
-                buffer.and_then(|buffer| Tensor::new(&val.shape, buffer).ok()).map_or(Datum::Nil, Datum::Tensor)
+                buffer
+                    .and_then(|buffer| Tensor::new(&val.shape, buffer).ok())
+                    .map_or(RuntimeValue::Nil, RuntimeValue::Tensor)
             }
-            Value::Tuple(items) => Datum::Tuple(items.iter().map(|item| self.load(plan, item)).collect()),
+            Value::Tuple(items) => RuntimeValue::Tuple(items.iter().map(|item| self.load(plan, item)).collect()),
             Value::Dynamic(id) => self.data[plan.slots[*id as usize] as usize].clone(),
         }
     }
 
-    pub fn store(&mut self, plan: &Plan, value: &Value, datum: Datum) -> Result<()> {
-        match (value, datum) {
+    pub fn store(&mut self, plan: &Plan, value: &Value, runtime_value: RuntimeValue) -> Result<()> {
+        match (value, runtime_value) {
             (Value::Nil, _) => {}
-            (Value::Dynamic(id), datum) => self.data[plan.slots[*id as usize] as usize] = datum,
-            (Value::Static(val), Datum::Tensor(tensor)) => {
+            (Value::Dynamic(id), runtime_value) => self.data[plan.slots[*id as usize] as usize] = runtime_value,
+            (Value::Static(val), RuntimeValue::Tensor(tensor)) => {
                 ensure!(
                     tensor.dtype() == val.dtype && tensor.len() == val.count(),
                     Execution,
@@ -78,17 +80,17 @@ impl RunState {
                 );
                 self.buffers[plan.slots[val.id as usize] as usize] = Some(tensor.into_buffer());
             }
-            (_, datum) => bail!(Execution, "expected {value}, not {datum}"),
+            (_, runtime_value) => bail!(Execution, "expected {value}, not {runtime_value}"),
         }
         Ok(())
     }
 
-    /// Undoes every store since `load` gave this datum, which is nil if the slot was empty.
-    pub fn put_back(&mut self, plan: &Plan, value: &Value, datum: Datum) {
+    /// Undoes every store since `load` gave this runtime_value, which is nil if the slot was empty.
+    pub fn put_back(&mut self, plan: &Plan, value: &Value, runtime_value: RuntimeValue) {
         let Some(slot) = value.id().map(|id| plan.slots[id as usize] as usize) else { return };
-        match (value, datum) {
-            (Value::Dynamic(_), datum) => self.data[slot] = datum,
-            (_, Datum::Tensor(tensor)) => self.buffers[slot] = Some(tensor.into_buffer()),
+        match (value, runtime_value) {
+            (Value::Dynamic(_), runtime_value) => self.data[slot] = runtime_value,
+            (_, RuntimeValue::Tensor(tensor)) => self.buffers[slot] = Some(tensor.into_buffer()),
             _ => self.buffers[slot] = None,
         }
     }
@@ -98,7 +100,7 @@ impl RunState {
         for slot in slots {
             match *slot {
                 Slot::Buffer(number) => self.buffers[number as usize] = None,
-                Slot::Datum(number) => self.data[number as usize] = Datum::Nil,
+                Slot::Dynamic(number) => self.data[number as usize] = RuntimeValue::Nil,
             }
         }
     }

@@ -7,30 +7,34 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::executor::Executor;
-use crate::context::Datum;
+use crate::context::RuntimeValue;
 use crate::error::Result;
 use crate::ir::{Action, Purity, Value, ValueId};
 use crate::tensor::Tensor;
 use crate::{bail, ensure};
 
-type Known = FxHashMap<ValueId, Datum>;
+type Known = FxHashMap<ValueId, RuntimeValue>;
 
 impl Executor<'_> {
     /// The row for the iteration that has just run. `keep` loads a value and accounts for its memory.
-    pub(super) fn tape_row(&self, recorded: &[Value], mut keep: impl FnMut(&Value) -> Datum) -> Result<Datum> {
+    pub(super) fn tape_row(
+        &self,
+        recorded: &[Value],
+        mut keep: impl FnMut(&Value) -> RuntimeValue,
+    ) -> Result<RuntimeValue> {
         let is_lazy = |value: &Value| value.id().is_some_and(|id| self.plan.lazy_producers[id as usize].is_some());
         if !recorded.iter().any(is_lazy) {
-            return Ok(Datum::Tuple(recorded.iter().map(keep).collect()));
+            return Ok(RuntimeValue::Tuple(recorded.iter().map(keep).collect()));
         }
         let (mut row, mut pending) = (Vec::with_capacity(recorded.len()), Vec::new());
         for value in recorded {
             // A skipped step's slot is empty, or stale.
-            let datum = if self.skipped_step(value).is_some() { Datum::Nil } else { keep(value) };
-            pending.extend((is_lazy(value) && matches!(datum, Datum::Nil)).then_some(value));
-            row.push(datum);
+            let runtime_value = if self.skipped_step(value).is_some() { RuntimeValue::Nil } else { keep(value) };
+            pending.extend((is_lazy(value) && matches!(runtime_value, RuntimeValue::Nil)).then_some(value));
+            row.push(runtime_value);
         }
         if pending.is_empty() {
-            return Ok(Datum::Tuple(row.into()));
+            return Ok(RuntimeValue::Tuple(row.into()));
         }
         let (mut seen, mut ids) = (FxHashSet::default(), Vec::new());
         while let Some(value) = pending.pop() {
@@ -46,13 +50,13 @@ impl Executor<'_> {
                 }
             }
         }
-        row.push(Datum::Tensor(Tensor::from_slice(&[ids.len()], &ids)?));
-        Ok(Datum::Tuple(row.into()))
+        row.push(RuntimeValue::Tensor(Tensor::from_slice(&[ids.len()], &ids)?));
+        Ok(RuntimeValue::Tuple(row.into()))
     }
 
     /// The value of `source`, which was recorded in `column`, in the iteration that wrote `row`.
-    pub(super) fn recall(&mut self, row: &[Datum], column: usize, source: ValueId) -> Result<Datum> {
-        let (Datum::Nil, Some(_), [kept @ .., Datum::Tensor(ids)]) =
+    pub(super) fn recall(&mut self, row: &[RuntimeValue], column: usize, source: ValueId) -> Result<RuntimeValue> {
+        let (RuntimeValue::Nil, Some(_), [kept @ .., RuntimeValue::Tensor(ids)]) =
             (&row[column], self.plan.lazy_producers[source as usize], row)
         else {
             return Ok(row[column].clone());
@@ -80,7 +84,7 @@ impl Executor<'_> {
             let instruction = &self.plan.steps[step as usize].instruction;
             let is_tape = matches!(instruction.action, Action::Loop(_))
                 && instruction.outputs.last().and_then(Value::id) == Some(id);
-            // A loop that never ran made no iteration, which is what a missing tape says.
+            // A missing tape already means a loop of no iterations, so a loop that was skipped need not be replayed.
             if !is_tape && steps.insert(step) {
                 ensure!(
                     instruction.purity == Purity::Pure,
@@ -102,20 +106,20 @@ impl Executor<'_> {
         let instruction = &plan.steps[step as usize].instruction;
         push_leaves(&instruction.inputs, &mut inputs);
         let borrowed = || inputs.iter().copied().chain(&instruction.outputs);
-        let saved: Vec<Datum> = borrowed().map(|value| self.state.load(plan, value)).collect();
+        let saved: Vec<RuntimeValue> = borrowed().map(|value| self.state.load(plan, value)).collect();
         let mut run = || {
             for &input in &inputs {
-                let Some(datum) = input.id().and_then(|id| known.get(&id)) else {
+                let Some(runtime_value) = input.id().and_then(|id| known.get(&id)) else {
                     bail!(Execution, "the tape lacks an input of {}", instruction.name)
                 };
-                self.state.store(plan, input, datum.clone())?;
+                self.state.store(plan, input, runtime_value.clone())?;
             }
             self.run_step(step)?;
             known.extend(instruction.outputs.iter().filter_map(|it| Some((it.id()?, self.state.load(plan, it)))));
             Ok(())
         };
         let outcome = run();
-        borrowed().zip(saved).for_each(|(value, datum)| self.state.put_back(plan, value, datum));
+        borrowed().zip(saved).for_each(|(value, runtime_value)| self.state.put_back(plan, value, runtime_value));
         outcome
     }
 }

@@ -16,7 +16,8 @@ pub fn generation() -> usize {
     GENERATION.load(Relaxed)
 }
 
-/// Call it, holding no lock, before taking one for long. Threads that took turns at it could hold off `fork` for ever.
+/// Waits for a pending `fork`. Call it, holding no lock, before taking one for long: threads that took a lock in turns
+/// could otherwise starve `fork`.
 pub fn give_way() {
     while FORK_WAITS.load(Relaxed) {
         std::thread::yield_now();

@@ -8,7 +8,7 @@ use crate::system::{CACHE_LINE, os};
 
 const HUGE_PAGE: usize = 2 << 20;
 
-/// It is aligned by hand, as the allocator zeroes over-aligned memory eagerly.
+/// It is aligned by hand, because the allocator zeroes over-aligned memory eagerly, and so touches every page.
 #[derive(Default)]
 pub struct Allocation {
     padded: Box<[u8]>,

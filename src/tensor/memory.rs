@@ -16,7 +16,7 @@ pub const LARGE: usize = 32 << 10;
 const MEDIUM: usize = 4 << 10;
 const SHELF_BYTES: usize = 32 << 20;
 
-/// What may lie idle when no plan has asked for more.
+/// How many bytes of idle blocks may be kept, unless a plan has reserved more.
 pub const IDLE_ALLOWANCE: usize = 128 << 20;
 
 static MACHINE: LazyLock<usize> = LazyLock::new(crate::system::machine::memory);
@@ -143,7 +143,8 @@ impl Recycler {
     }
 }
 
-/// Fetched tensors come back in their thousands, when Ruby collects them, so only the newest few are searched.
+/// A cache of medium blocks. Ruby's collector frees fetched tensors by the thousand, so only the newest few are
+/// searched.
 #[derive(Default)]
 struct Shelf {
     idle: VecDeque<Allocation>,

@@ -1,6 +1,6 @@
 //! Branches, loops and backward loops.
 
-use tensor_stream_core::context::Datum;
+use tensor_stream_core::context::RuntimeValue;
 use tensor_stream_core::ops::Attribute::{Bool, Int, Text};
 use tensor_stream_core::tensor::{DType, Tensor, TensorType};
 
@@ -37,10 +37,10 @@ impl Generator {
 
     fn comparison(&mut self) -> Sample {
         let (a, b) = (self.typed(DType::I32, &[]), self.typed(DType::I32, &[]));
-        self.combine("less", &a, &b, Datum::Tensor(Tensor::zeros(DType::Bool, &[]).unwrap()))
+        self.combine("less", &a, &b, RuntimeValue::Tensor(Tensor::zeros(DType::Bool, &[]).unwrap()))
     }
 
-    fn combine(&mut self, name: &'static str, a: &Sample, b: &Sample, value: Datum) -> Sample {
+    fn combine(&mut self, name: &'static str, a: &Sample, b: &Sample, value: RuntimeValue) -> Sample {
         self.add(name, vec![Some(a.id), Some(b.id)], Options::new(), value)
     }
 
@@ -70,11 +70,11 @@ impl Generator {
         self.frames.push(frame.clone());
         self.visible.extend(forward.iter().flat_map(|it| it.inner.clone()));
         let mut values = Vec::from_iter(starts.iter().map(|start| start.value.clone()));
-        values.extend(rows.iter().map(|row| Datum::Tensor(self.dice.tensor(row.dtype, &row.shape))));
+        values.extend(rows.iter().map(|row| RuntimeValue::Tensor(self.dice.tensor(row.dtype, &row.shape))));
         let parameters =
             Vec::from_iter(values.into_iter().map(|it| self.add("loop_variable", Vec::new(), Options::new(), it)));
         let [one, end] = [1, iterations as i32].map(|number| self.constant(Tensor::scalar(number).unwrap()));
-        let condition = tested.then(|| self.combine("less", &parameters[0], &end, Datum::Nil));
+        let condition = tested.then(|| self.combine("less", &parameters[0], &end, RuntimeValue::Nil));
         let mut results = vec![self.combine("add", &parameters[0], &one, one.value.clone())];
         let grown = Vec::from_iter((0..=self.dice.below(3)).map(|_| self.grow()));
         for parameter in &parameters[1..starts.len()] {
@@ -103,12 +103,13 @@ impl Generator {
             let at = self.dice.below(options.len());
             spoil(&mut self.dice, &mut options[at].1);
         }
-        let node = self.add("while_loop", inputs, options, Datum::Nil);
+        let node = self.add("while_loop", inputs, options, RuntimeValue::Nil);
         let stacks = stacked
             .iter()
             .filter_map(Sample::tensor_type)
             .map(|row| self.dice.tensor(row.dtype, &with_iterations(&row)));
-        let outputs = Vec::from_iter(starts.iter().map(|start| start.value.clone()).chain(stacks.map(Datum::Tensor)));
+        let outputs =
+            Vec::from_iter(starts.iter().map(|start| start.value.clone()).chain(stacks.map(RuntimeValue::Tensor)));
         for (at, value) in outputs.into_iter().enumerate() {
             self.index(&node, at, value);
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tensor_stream_core::context::{Context, Datum, Numerics, Variable};
+use tensor_stream_core::context::{Context, Numerics, RuntimeValue, Variable};
 use tensor_stream_core::graph::NodeId;
 use tensor_stream_core::ir::Passes;
 use tensor_stream_core::ops::{self, Attribute, Attributes, Literal};
@@ -48,11 +48,11 @@ impl Graph {
         self.add("while_loop", &[start, control, body(variable), variable], &options)
     }
 
-    fn run(&self, fetch: NodeId) -> Datum {
+    fn run(&self, fetch: NodeId) -> RuntimeValue {
         self.run_with(Passes::NONE, fetch)
     }
 
-    fn run_with(&self, passes: Passes, fetch: NodeId) -> Datum {
+    fn run_with(&self, passes: Passes, fetch: NodeId) -> RuntimeValue {
         let (fetches, numerics) = ([fetch][..].into(), Numerics::Ruby);
         let request = Request { fetches, feeds: Default::default(), numerics, passes, observe: false };
         let (prepared, context) =
@@ -80,7 +80,10 @@ fn a_backward_loop_makes_no_iteration_if_its_forward_loop_was_in_a_branch_not_ta
             graph.looping("both", Some("back"), Some(inner.get()), |count| within("both", "add", &[count, one]));
         within("back", "index", &[counted, zero])
     });
-    assert_eq!(graph.run(graph.add("index", &[backward, zero], &[])), Datum::Tensor(Tensor::scalar(0i64).unwrap()));
+    assert_eq!(
+        graph.run(graph.add("index", &[backward, zero], &[])),
+        RuntimeValue::Tensor(Tensor::scalar(0i64).unwrap())
+    );
 }
 
 #[test]
@@ -95,7 +98,7 @@ fn a_backward_loop_reads_the_value_of_a_node_whose_branch_was_not_taken() {
     });
     let backward = graph.looping("back", None, Some(forward), |sum| within("back", "add", &[sum, skipped.get()]));
     let total = graph.add("index", &[backward, zero], &[]);
-    assert_eq!(graph.run(total), Datum::Tensor(Tensor::scalar(100i64 + 110).unwrap()));
+    assert_eq!(graph.run(total), RuntimeValue::Tensor(Tensor::scalar(100i64 + 110).unwrap()));
 }
 
 #[test]
@@ -111,7 +114,10 @@ fn a_backward_loop_does_not_make_an_assignment_whose_branch_was_not_taken() {
         within("forward", "case", &[never, within("forward", "add", &[count, one]), skipped.get()])
     });
     let backward = graph.looping("back", None, Some(forward), |sum| within("back", "add", &[sum, skipped.get()]));
-    assert_eq!(graph.run(graph.add("index", &[backward, zero], &[])), Datum::Tensor(Tensor::scalar(1i64).unwrap()));
+    assert_eq!(
+        graph.run(graph.add("index", &[backward, zero], &[])),
+        RuntimeValue::Tensor(Tensor::scalar(1i64).unwrap())
+    );
     assert_eq!(variable.get(), Tensor::scalar(5i64).ok());
 }
 
@@ -140,7 +146,7 @@ fn the_filter_gradient_of_very_many_empty_images_is_zero() {
     let (images, shape) = (graph.constant::<f64>(&[1 << 40, 2, 0, 1], &[]), graph.constant(&[4], &[1; 4]));
     let options = [("padding", text("SAME")), ("strides", list([1]))];
     let gradient = graph.add("depthwise_conv2d_backprop_filter", &[images, shape, images], &options);
-    assert_eq!(graph.run(gradient), Datum::Tensor(Tensor::from_slice(&[1; 4], &[0.0f64]).unwrap()));
+    assert_eq!(graph.run(gradient), RuntimeValue::Tensor(Tensor::from_slice(&[1; 4], &[0.0f64]).unwrap()));
 }
 
 #[test]
@@ -161,6 +167,8 @@ fn an_empty_tile_is_no_transpose() {
     let (empty, times) = (graph.constant::<f32>(&[4, 2, 0, 3], &[]), graph.constant(&[4], &[2, 1, 1, 1]));
     let product =
         graph.add("mat_mul", &[graph.add("tile", &[empty, times], &[]), graph.constant(&[3, 1], &[1.0; 3])], &[]);
-    let Datum::Tensor(product) = graph.run_with(Passes { fold: false, ..Passes::ALL }, product) else { panic!() };
+    let RuntimeValue::Tensor(product) = graph.run_with(Passes { fold: false, ..Passes::ALL }, product) else {
+        panic!()
+    };
     assert_eq!(product.shape(), [8, 2, 0, 1]);
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use tensor_stream_core::context::{Context, Datum, Numerics, Variable};
+use tensor_stream_core::context::{Context, Numerics, RuntimeValue, Variable};
 use tensor_stream_core::graph::NodeId;
 use tensor_stream_core::ops::{self, Attribute, Attributes, Literal, Role};
 use tensor_stream_core::runtime::Executable;
@@ -37,12 +37,12 @@ pub type Options = Vec<(String, Attribute)>;
 #[derive(Clone)]
 pub struct Sample {
     pub id: NodeId,
-    pub value: Datum,
+    pub value: RuntimeValue,
 }
 
 impl Sample {
     pub fn tensor_type(&self) -> Option<TensorType> {
-        if let Datum::Tensor(tensor) = &self.value { Some(tensor.tensor_type()) } else { None }
+        if let RuntimeValue::Tensor(tensor) = &self.value { Some(tensor.tensor_type()) } else { None }
     }
 }
 
@@ -168,7 +168,7 @@ impl Generator {
                 _ => inputs[at] = Some(self.any(None)),
             }
         }
-        let value = self.evaluate(name, &inputs, &options).or_else(|| self.errs(15).then_some(Datum::Nil))?;
+        let value = self.evaluate(name, &inputs, &options).or_else(|| self.errs(15).then_some(RuntimeValue::Nil))?;
         self.note_terms(name, &inputs);
         let node = self.add(name, inputs.iter().map(|input| Some(input.as_ref()?.id)).collect(), options, value);
         Some(self.output_of(node))
@@ -181,21 +181,25 @@ impl Generator {
             ("softmax_grad", [_, Some(terms), ..]) => (terms, f64::max),
             _ => return,
         };
-        if let Datum::Tensor(terms) = &terms.value {
+        if let RuntimeValue::Tensor(terms) = &terms.value {
             let sizes = terms.to_vec::<f64>().unwrap_or_default().into_iter().map(f64::abs);
             self.case.term_size = self.case.term_size.max(sizes.filter(|size| size.is_finite()).fold(0.0, combine));
         }
     }
 
-    fn evaluate(&self, name: &str, inputs: &[Option<Sample>], options: &Options) -> Option<Datum> {
+    fn evaluate(&self, name: &str, inputs: &[Option<Sample>], options: &Options) -> Option<RuntimeValue> {
         let op = ops::find(name).unwrap();
-        let values: Vec<Datum> =
-            inputs.iter().map(|it| it.as_ref().map_or(Datum::Nil, |it| it.value.clone())).collect();
+        let values: Vec<RuntimeValue> =
+            inputs.iter().map(|it| it.as_ref().map_or(RuntimeValue::Nil, |it| it.value.clone())).collect();
         if self.shown {
-            eprintln!("    try {name} {:?} {}", Vec::from_iter(values.iter().map(Datum::to_string)), describe(options));
+            eprintln!(
+                "    try {name} {:?} {}",
+                Vec::from_iter(values.iter().map(RuntimeValue::to_string)),
+                describe(options)
+            );
         }
         if op.role == Role::UsesFile {
-            return Some(Datum::Nil);
+            return Some(RuntimeValue::Nil);
         }
         op.run(values, &Attributes(options.clone()), &Context::detached(self.case.numerics)).ok()
     }
@@ -203,7 +207,7 @@ impl Generator {
     fn arguments(&mut self, name: &str) -> Option<(Vec<Option<Sample>>, Options)> {
         if let Some((forward, letters)) = adjoint(name) {
             let (given, options) = self.arguments(forward)?;
-            let Datum::Tensor(result) = self.evaluate(forward, &given, &options)? else { return None };
+            let RuntimeValue::Tensor(result) = self.evaluate(forward, &given, &options)? else { return None };
             let input = |letter: u8| match letter {
                 b'y' => Some(self.typed(result.dtype(), result.shape())),
                 b'A'.. => Some(self.sizes(&given[usize::from(letter - b'A')].as_ref()?.tensor_type()?.shape)),
@@ -251,7 +255,7 @@ impl Generator {
         shape[0] = self.dice.size();
         let inputs =
             [self.typed(table.dtype, &shape), self.integers(&shape[..1], 0, rows as i64 - 1), self.sizes(&table.shape)];
-        if let Datum::Tensor(values) = &inputs[0].value {
+        if let RuntimeValue::Tensor(values) = &inputs[0].value {
             // Rows that are added one by one round differently from their sum, and a huge one makes that show.
             self.case.repeats &=
                 values.to_vec::<f64>().is_ok_and(|all| all.iter().all(|x| !x.is_finite() || x.abs() < 1e6));
@@ -278,7 +282,7 @@ impl Generator {
     /// One of a multi-output node's outputs, as a rule.
     fn output_of(&mut self, node: Sample) -> Sample {
         match &node.value {
-            Datum::Tuple(items) if !items.is_empty() && self.dice.percent(85) => {
+            RuntimeValue::Tuple(items) if !items.is_empty() && self.dice.percent(85) => {
                 let at = self.dice.below(items.len());
                 self.index(&node, at, items[at].clone())
             }
@@ -286,7 +290,7 @@ impl Generator {
         }
     }
 
-    pub fn index(&mut self, node: &Sample, at: usize, value: Datum) -> Sample {
+    pub fn index(&mut self, node: &Sample, at: usize, value: RuntimeValue) -> Sample {
         let position = self.constant(Tensor::scalar(at as i32).unwrap());
         self.add("index", vec![Some(node.id), Some(position.id)], Options::new(), value)
     }
@@ -296,7 +300,7 @@ impl Generator {
         name: &'static str,
         mut inputs: Vec<Option<NodeId>>,
         mut options: Options,
-        value: Datum,
+        value: RuntimeValue,
     ) -> Sample {
         if !inputs.is_empty() && self.errs(2) {
             let at = self.dice.below(inputs.len());
@@ -331,7 +335,7 @@ impl Generator {
     pub fn constant(&mut self, tensor: Tensor) -> Sample {
         let declared = ("declared".into(), Attribute::Text(tensor.dtype().name().into()));
         let options = vec![declared, ("value".into(), Attribute::Literal(Arc::new(Literal::new(tensor.clone()))))];
-        self.add("const", Vec::new(), options, Datum::Tensor(tensor))
+        self.add("const", Vec::new(), options, RuntimeValue::Tensor(tensor))
     }
 
     /// A constant, which may be folded, or a feed, which may not.
@@ -343,7 +347,7 @@ impl Generator {
             return self.constant(tensor);
         }
         let tensor = tensor.cast(self.case.numerics.storage(tensor.dtype())).unwrap();
-        let node = self.add("placeholder", Vec::new(), Options::new(), Datum::Tensor(tensor.clone()));
+        let node = self.add("placeholder", Vec::new(), Options::new(), RuntimeValue::Tensor(tensor.clone()));
         self.case.feeds.push((node.id, tensor));
         node
     }

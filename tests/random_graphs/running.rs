@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use tensor_stream_core::context::{Callback, Context, Datum, Numerics, Purpose, Workers, random};
+use tensor_stream_core::context::{Callback, Context, Numerics, Purpose, RuntimeValue, Workers, random};
 use tensor_stream_core::error::{ErrorKind, Result};
 use tensor_stream_core::ir::Passes;
 use tensor_stream_core::plan::{Feed, Request};
@@ -15,13 +15,13 @@ use crate::generator::Case;
 struct Echo;
 
 impl Callback for Echo {
-    fn call(&self, _: Purpose, _: u32, arguments: Vec<Datum>) -> Result<Datum> {
+    fn call(&self, _: Purpose, _: u32, arguments: Vec<RuntimeValue>) -> Result<RuntimeValue> {
         Ok(arguments.into_iter().next().unwrap_or_default())
     }
 }
 
 /// The fetches and the variables after each of two runs, as the second reuses what the first left behind.
-fn run(case: &Case, passes: Passes, cancelled: &Arc<AtomicBool>) -> Result<Vec<Datum>> {
+fn run(case: &Case, passes: Passes, cancelled: &Arc<AtomicBool>) -> Result<Vec<RuntimeValue>> {
     case.variables.iter().for_each(|(variable, start)| variable.set(start.clone()));
     let feed = |tensor: &Tensor| match tensor.dtype() {
         DType::Bool if tensor.shape().is_empty() && passes.fold => Feed::Flag(tensor.buffer().bytes()[0] != 0),
@@ -40,31 +40,33 @@ fn run(case: &Case, passes: Passes, cancelled: &Arc<AtomicBool>) -> Result<Vec<D
             ..Context::detached(case.numerics)
         };
         let prepared = case.graph.cached(&request).map_or_else(|| case.graph.plan(&request), Ok)?;
-        let feeds = case.feeds.iter().map(|(_, tensor)| Datum::Tensor(tensor.clone()));
+        let feeds = case.feeds.iter().map(|(_, tensor)| RuntimeValue::Tensor(tensor.clone()));
         results.extend(prepared.run(
             prepared.plan().claims.try_turn(None).expect("nothing else runs"),
             feeds,
             &context,
             None,
         )?);
-        results.extend(case.variables.iter().map(|(variable, _)| variable.get().map_or(Datum::Nil, Datum::Tensor)));
+        results.extend(
+            case.variables.iter().map(|(variable, _)| variable.get().map_or(RuntimeValue::Nil, RuntimeValue::Tensor)),
+        );
     }
     Ok(results)
 }
 
 /// A fused step may round differently. A `sparse` one also adds in another order, so its error goes by the largest term.
-fn agree(a: &Datum, b: &Datum, sparse: bool, case: &Case) -> bool {
+fn agree(a: &RuntimeValue, b: &RuntimeValue, sparse: bool, case: &Case) -> bool {
     match (a, b) {
         _ if a == b => true,
-        (Datum::Tuple(a), Datum::Tuple(b)) => {
+        (RuntimeValue::Tuple(a), RuntimeValue::Tuple(b)) => {
             a.len() == b.len() && a.iter().zip(&**b).all(|(a, b)| agree(a, b, sparse, case))
         }
         // Ruby's numerics may widen an integer's storage, as where it could have come from another branch.
-        (Datum::Tensor(a), Datum::Tensor(b)) if a.dtype().is_integer() && b.dtype().is_integer() => {
+        (RuntimeValue::Tensor(a), RuntimeValue::Tensor(b)) if a.dtype().is_integer() && b.dtype().is_integer() => {
             let same_values = || b.cast_checked(a.dtype()).is_ok_and(|b| *a == b);
             case.numerics == Numerics::Ruby && same_values()
         }
-        (Datum::Tensor(a), Datum::Tensor(b)) if a.dtype().is_float() && a.has_type(&b.tensor_type()) => {
+        (RuntimeValue::Tensor(a), RuntimeValue::Tensor(b)) if a.dtype().is_float() && a.has_type(&b.tensor_type()) => {
             let tolerance = if a.dtype() == DType::F16 { 1e-2 } else { 1e-4 };
             let scale = floats(a).filter(|x| sparse && x.is_finite()).fold(1.0, |largest, x| x.abs().max(largest));
             let close = |(a, b): (f64, f64)| {
@@ -86,10 +88,10 @@ fn floats(tensor: &Tensor) -> impl Iterator<Item = f64> {
     })
 }
 
-fn describe(datum: &Datum) -> String {
-    let Datum::Tensor(tensor) = datum else { return datum.to_string() };
+fn describe(runtime_value: &RuntimeValue) -> String {
+    let RuntimeValue::Tensor(tensor) = runtime_value else { return runtime_value.to_string() };
     let values = tensor.to_vec::<f64>().unwrap_or_default();
-    format!("{datum} {:?}", &values[..values.len().min(12)])
+    format!("{runtime_value} {:?}", &values[..values.len().min(12)])
 }
 
 /// Whether the graph could be computed. With the passes on, a node that would fail may never run.

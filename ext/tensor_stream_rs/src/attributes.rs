@@ -58,7 +58,7 @@ fn attribute(ruby: &Ruby, value: Value, depth: usize) -> Outcome<Attribute> {
     } else if value.is_nil() {
         Attribute::Nil
     } else {
-        // An op that reads this option refuses it by this name.
+        // Any other object becomes its class's name, which the op's error message then shows.
         Attribute::Text(value.class().inspect())
     })
 }

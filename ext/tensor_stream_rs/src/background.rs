@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, Sender};
 
 use magnus::Ruby;
-use tensor_stream_core::context::{Callback, Datum, Purpose};
+use tensor_stream_core::context::{Callback, Purpose, RuntimeValue};
 use tensor_stream_core::error;
 use tensor_stream_core::error::{Result, catch_panic};
 use tensor_stream_core::system::fork::{self, Lock};
@@ -19,11 +19,11 @@ const STACK_BYTES: usize = 8 << 20;
 
 type Job = Box<dyn FnOnce() + Send>;
 
-/// Threads that are asleep between runs, each with the process that it lives in.
+/// Threads that sleep between runs, each with the fork generation in which it was started.
 static IDLE: Lock<Vec<(usize, Sender<Job>)>> = Lock::new(Vec::new());
 
 enum Message<T> {
-    Call(Purpose, u32, Vec<Datum>, Sender<Datum>),
+    Call(Purpose, u32, Vec<RuntimeValue>, Sender<RuntimeValue>),
     Done(Result<T>),
 }
 
@@ -31,7 +31,7 @@ enum Message<T> {
 struct Relay<T>(Sender<Message<T>>);
 
 impl<T: Send> Callback for Relay<T> {
-    fn call(&self, purpose: Purpose, node: u32, arguments: Vec<Datum>) -> Result<Datum> {
+    fn call(&self, purpose: Purpose, node: u32, arguments: Vec<RuntimeValue>) -> Result<RuntimeValue> {
         let (reply, answer) = mpsc::channel();
         let _ = self.0.send(Message::Call(purpose, node, arguments, reply));
         answer.recv().map_err(|_| error!(Interrupted, "interrupted"))
@@ -73,14 +73,14 @@ pub fn stoppable<T: Send + 'static>(
     ruby: &Ruby,
     work: impl FnOnce(Arc<AtomicBool>) -> T + Send + 'static,
 ) -> Outcome<T> {
-    run(ruby, |_, cancelled| work(cancelled), |_, _, _| Ok(Datum::Nil))
+    run(ruby, |_, cancelled| work(cancelled), |_, _, _| Ok(RuntimeValue::Nil))
 }
 
 /// Runs `work`, which gets a way to call Ruby and the flag that cancels it. `serve` answers its calls, with the GVL held.
 pub fn run<T: Send + 'static>(
     ruby: &Ruby,
     work: impl FnOnce(&dyn Callback, Arc<AtomicBool>) -> T + Send + 'static,
-    mut serve: impl FnMut(Purpose, u32, Vec<Datum>) -> Outcome<Datum>,
+    mut serve: impl FnMut(Purpose, u32, Vec<RuntimeValue>) -> Outcome<RuntimeValue>,
 ) -> Outcome<T> {
     let ((sender, messages), cancelled, (born, jobs)) =
         (mpsc::channel(), Arc::new(AtomicBool::new(false)), idle_thread()?);

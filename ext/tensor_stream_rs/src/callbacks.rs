@@ -1,7 +1,7 @@
 //! What a run asks of Ruby: the methods of `TensorStreamRs::RunCallbacks`.
 
 use magnus::{Error, Exception, RArray, RHash, RObject, Ruby, Value, prelude::*, value::LazyId};
-use tensor_stream_core::context::{Datum, Purpose};
+use tensor_stream_core::context::{Purpose, RuntimeValue};
 use tensor_stream_core::graph::NodeId;
 
 use crate::data;
@@ -11,28 +11,34 @@ use crate::errors::{Failure, Outcome, boundary};
 pub struct Callbacks(pub Value);
 
 impl Callbacks {
-    /// By identity, the ids of the tensors that the engine has.
+    /// An identity Hash from each tensor that the engine knows to its node's id.
     pub fn ids(self) -> Outcome<RHash> {
         // Every run asks for these, so the name is looked up once.
         static IDS: LazyId = LazyId::new("ids");
         Ok(self.0.funcall(*IDS, ())?)
     }
 
-    /// Hands the engine a tensor that it lacks.
+    /// Has Ruby export a tensor that the engine does not know yet, and gives its id.
     pub fn find(self, tensor: Value) -> Outcome<NodeId> {
         Ok(self.0.funcall("find", (tensor,))?)
     }
 
-    /// The node that stands in for another, if the fed value is a tensor of the graph. Those are plain objects.
+    /// If a feed's value is itself a tensor of the graph, the id of its node.
     pub fn substitute(self, id: NodeId, value: Value) -> Outcome<Option<NodeId>> {
         Ok(if RObject::from_value(value).is_some() { self.0.funcall("substitute", (id, value))? } else { None })
     }
 
-    pub fn serve(self, ruby: &Ruby, purpose: Purpose, node: NodeId, arguments: &[Datum]) -> Outcome<Datum> {
+    pub fn serve(
+        self,
+        ruby: &Ruby,
+        purpose: Purpose,
+        node: NodeId,
+        arguments: &[RuntimeValue],
+    ) -> Outcome<RuntimeValue> {
         let arguments = data::list_to_ruby(ruby, arguments, true)?;
         if purpose == Purpose::Observe {
             self.0.funcall::<_, _, Value>("observe", (node, arguments))?;
-            return Ok(Datum::Nil);
+            return Ok(RuntimeValue::Nil);
         }
         let (outputs, several) = self.0.funcall("run", (node, arguments))?;
         data::from_ruby(ruby, outputs, several).map_err(|failure| match failure {

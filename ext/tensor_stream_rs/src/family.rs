@@ -12,7 +12,7 @@ pub fn current(ruby: &Ruby) -> Outcome<Option<Family>> {
     Ok(ruby.thread_current().local_aref::<_, Option<u64>>(KEY)?.map(Family))
 }
 
-/// Has the runs that Ruby starts during `work` join the family that `work` gets.
+/// Runs `work` with a family of runs. Any run that Ruby starts meanwhile belongs to it, and shares its claims.
 pub fn around<T>(ruby: &Ruby, work: impl FnOnce(Family) -> Outcome<T>) -> Outcome<T> {
     if let Some(family) = current(ruby)? {
         return work(family);

@@ -7,7 +7,7 @@ use rb_sys::{FLONUM_P, VALUE};
 
 const ZERO: u64 = 0x8000_0000_0000_0002;
 
-/// The one double of the packed range that is left out, because its code stands for zero.
+/// The one double in the flonum range that is no flonum, because its encoding is taken by zero.
 const DISPLACED: u64 = 0x3000_0000_0000_0000;
 
 #[inline(always)]

@@ -1,7 +1,7 @@
 //! Constant folding of single ops, for the shape arithmetic of a model that is being imported.
 
 use magnus::{Error, RArray, RModule, Ruby, Symbol, Value, function, prelude::*};
-use tensor_stream_core::context::{Context, Datum, Numerics};
+use tensor_stream_core::context::{Context, Numerics, RuntimeValue};
 use tensor_stream_core::ops::{self, Role};
 use tensor_stream_core::system::FloatMode;
 
@@ -15,7 +15,9 @@ fn fold(ruby: &Ruby, op: Symbol, inputs: RArray, options: RArray) -> Result<Valu
         let op = attributes::find_op(op)?;
         let mut attributes = attributes::from_ruby(ruby, options)?;
         ops::respell(&mut attributes);
-        let Datum::Tuple(inputs) = data::from_ruby(ruby, inputs, true)? else { unreachable!("several were asked for") };
+        let RuntimeValue::Tuple(inputs) = data::from_ruby(ruby, inputs, true)? else {
+            unreachable!("several were asked for")
+        };
         let folded = (op.role == Role::Pure).then(|| {
             let _mode = FloatMode::flushing(true);
             op.fold(inputs.to_vec(), &attributes, &Context::detached(Numerics::TensorFlow)).ok()?

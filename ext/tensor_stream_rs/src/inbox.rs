@@ -12,7 +12,7 @@ use crate::errors::Outcome;
 
 /// How long an interrupt may go unnoticed.
 const POLL: Duration = Duration::from_millis(5);
-/// How long a fiber waits before it lets others run. Most planning and most calls to Ruby are over by then.
+/// How long a fiber blocks before it yields to others. Most planning and most calls to Ruby are over by then.
 const TIME_SLICE: Duration = Duration::from_millis(1);
 
 /// Whether the current fiber must wait through a Fiber scheduler.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use magnus::{RArray, Ruby, Value, prelude::*};
 use smallvec::SmallVec;
-use tensor_stream_core::context::{Datum, Numerics};
+use tensor_stream_core::context::{Numerics, RuntimeValue};
 use tensor_stream_core::graph::NodeId;
 use tensor_stream_core::ir::Passes;
 use tensor_stream_core::plan::{Feed, Request};
@@ -26,7 +26,12 @@ pub struct Arguments<'a> {
 }
 
 impl Arguments<'_> {
-    pub fn read(self, ruby: &Ruby, numerics: Numerics, passes: Passes) -> Outcome<(Request, SmallVec<[Datum; 4]>)> {
+    pub fn read(
+        self,
+        ruby: &Ruby,
+        numerics: Numerics,
+        passes: Passes,
+    ) -> Outcome<(Request, SmallVec<[RuntimeValue; 4]>)> {
         let ids = self.callbacks.ids()?;
         let id_of = |tensor: Value| {
             ids.get(tensor).map_or_else(|| self.callbacks.find(tensor), |id| Ok(NodeId::try_convert(id)?))
@@ -43,7 +48,7 @@ impl Arguments<'_> {
             let id = id_of(key)?;
             if let Some(other) = self.callbacks.substitute(id, value)? {
                 request.feeds.push((id, Feed::Node(other)));
-                values.push(Datum::Nil);
+                values.push(RuntimeValue::Nil);
             } else if !value.is_nil() {
                 let tensor = fed(ruby, self.graph, id, value, numerics)?;
                 let is_flag = tensor.dtype() == DType::Bool && tensor.shape().is_empty() && passes.fold;
@@ -53,7 +58,7 @@ impl Arguments<'_> {
                     Feed::Tensor(tensor.tensor_type())
                 };
                 request.feeds.push((id, feed));
-                values.push(Datum::Tensor(tensor));
+                values.push(RuntimeValue::Tensor(tensor));
             }
         }
         Ok((request, values))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use magnus::{RArray, Ruby};
 use smallvec::SmallVec;
-use tensor_stream_core::context::{Callback, Context, Datum, Family, Numerics, Turn, Workers, random};
+use tensor_stream_core::context::{Callback, Context, Family, Numerics, RuntimeValue, Turn, Workers, random};
 use tensor_stream_core::error::Result;
 use tensor_stream_core::graph::NodeId;
 use tensor_stream_core::ir::Passes;
@@ -20,7 +20,7 @@ use crate::request::Arguments;
 use crate::settings_class::{RunOptions, Settings};
 use crate::{background, data, family};
 
-/// Up to this many cycles, a run costs less than giving up the GVL may.
+/// A run of fewer cycles keeps the GVL, since releasing it could cost more than the run.
 const TINY: usize = 150_000;
 
 /// From this many cycles, a run must be interruptible.
@@ -29,7 +29,7 @@ const LONG: usize = 60_000_000;
 /// From this many cycles, a run under a Fiber scheduler lets other fibers go on.
 const LONG_FOR_A_FIBER: usize = 3_000_000;
 
-type Data = SmallVec<[Datum; 4]>;
+type Data = SmallVec<[RuntimeValue; 4]>;
 
 enum Attempt {
     Ran(Result<Data>, Option<Profile>),
@@ -73,7 +73,8 @@ fn execute(ruby: &Ruby, prepared: &Prepared, job: Job, callbacks: Callbacks) -> 
     }
     let mut waiting = Some(job);
     if *cycles < LONG_FOR_A_FIBER || (*cycles < LONG && !has_scheduler(ruby)?) {
-        // The turn is taken and given up without the GVL, or its holder could be kept waiting by a thread that wants it.
+        // The claims are taken and released without the GVL. Otherwise their holder could wait for a thread that waits
+        // for them.
         let mut attempt = || {
             let (turn, job) = (claims.try_turn(None)?, waiting.take()?);
             let workers = Workers::new(job.settings.threads);
@@ -120,7 +121,7 @@ pub fn run(ruby: &Ruby, arguments: Arguments, settings: Settings, options: &RunO
         }
     };
     if let Some(before) = live_before {
-        // Variables are filled by a plan's first run. The collector should know, or dropped graphs pile up.
+        // A plan's first run allocates variables. Tell Ruby's collector, or unreachable graphs would pile up.
         ruby.gc_adjust_memory_usage(memory::live_bytes().saturating_sub(before) as isize);
     }
     if let Some(profile) = profile {
@@ -133,9 +134,9 @@ pub fn run(ruby: &Ruby, arguments: Arguments, settings: Settings, options: &RunO
     data::list_to_ruby(ruby, &results, options.as_tensors)
 }
 
-fn narrow_integers(graph: &Executable, fetches: &[NodeId], results: &mut [Datum]) -> Result<()> {
+fn narrow_integers(graph: &Executable, fetches: &[NodeId], results: &mut [RuntimeValue]) -> Result<()> {
     for (&fetch, result) in fetches.iter().zip(results) {
-        if let Datum::Tensor(tensor) = result
+        if let RuntimeValue::Tensor(tensor) = result
             && tensor.dtype().is_integer()
         {
             *tensor = graph.node(fetch)?.present(tensor)?;

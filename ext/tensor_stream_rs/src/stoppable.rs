@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// The bytes that pass between two looks at the flag.
+/// How many bytes are read or written between two checks for cancellation.
 const PIECE: usize = 16 << 20;
 
 pub struct Stoppable {

@@ -13,7 +13,7 @@ use crate::c_api::with_bytes;
 use crate::convert::{from_ruby, to_ruby};
 use crate::errors::{Outcome, boundary};
 
-/// Within what the reader takes.
+/// The deepest nesting to write. The YAML reader accepts a little more.
 const DEEPEST: usize = 90;
 
 struct Writer<'a> {

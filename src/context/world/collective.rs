@@ -8,7 +8,8 @@ use crate::error::Result;
 use crate::system::mpi::Mpi;
 use crate::tensor::{DType, Tensor, shape};
 
-/// A hash of the description, the number of rows, and as much of the description as fits.
+/// The bytes that ranks exchange first: a hash of the description, the number of rows, and the start of the
+/// description.
 const HEADER: usize = 256;
 const SPIN: Duration = Duration::from_micros(50);
 const LONGEST_NAP: Duration = Duration::from_millis(2);
@@ -68,7 +69,7 @@ pub fn agree(mpi: &Mpi, description: &str, rows: usize) -> Result<Vec<usize>> {
     description.hash(&mut hasher);
     let fields = hasher.finish().to_le_bytes().into_iter().chain((rows as u64).to_le_bytes());
     header.iter_mut().zip(fields.chain(description.bytes())).for_each(|(place, byte)| *place = byte);
-    // The backward pass may need this core, so a long wait is spent asleep.
+    // Sleep through a long wait, as spinning would take a core from the backward pass.
     let start = Instant::now();
     let headers = mpi.exchange(&header, || match start.elapsed() {
         waited if waited < SPIN => std::thread::yield_now(),

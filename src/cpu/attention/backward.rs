@@ -15,7 +15,7 @@ use crate::vectorized;
 /// A head, the index of a block of its queries, and their gradient.
 type QueryBlock<'a, T> = (usize, usize, &'a mut [T]);
 
-/// Of the forward step: its result, its statistics, and the result's gradient.
+/// What the backward pass reads: the forward result, its statistics, and the result's gradient.
 type Saved<'a, T> = [&'a [T]; 3];
 
 /// The gradients of one head's keys and values, or a task's share of them.
@@ -100,7 +100,7 @@ fn add_block<T: Float>(
     for (query, pair) in block.rows(statistics, 2).chunks_exact(2).enumerate() {
         (softmax.shifts[query], softmax.factors[query]) = (pair[0], pair[1]);
     }
-    // That mean is also the result times its gradient.
+    // That mean equals the dot product of the result and its gradient.
     let out_columns = block.columns(out, it.features, T::ONE, take(it.features * width));
     vectorized!(_simd => for (out, grad) in out_columns.chunks_exact(width).zip(grad_columns.chunks_exact(width)) {
         softmax.means.iter_mut().zip(out).zip(grad).for_each(|((mean, &out), &grad)| *mean += out * grad);

@@ -22,13 +22,13 @@ impl Dropout {
         Ok((rate > 0.0).then(|| Self { seed: split_mix(seed as u64), threshold, gain: (1.0 - rate).recip() }))
     }
 
-    /// A word for each of a head's queries, or for each of its keys.
+    /// A hash word for each of a head's queries, or for each of its keys.
     pub fn words(self, head: usize, of_keys: bool, places: Range<usize>) -> impl Iterator<Item = u32> {
         let base = split_mix(self.seed ^ (2 * head as u64 + u64::from(of_keys)));
         places.map(move |place| split_mix(base.wrapping_add(place as u64)) as u32)
     }
 
-    /// What a weight is multiplied by, given the words of its query and its key.
+    /// The dropout factor of one weight, from the hash words of its query and its key.
     #[inline(always)]
     pub fn factor<T: Float>(self, query: u32, key: u32) -> T {
         let mut hash = query.wrapping_add(key);
@@ -37,7 +37,7 @@ impl Dropout {
         if hash < self.threshold { T::ZERO } else { T::from_f64(self.gain) }
     }
 
-    /// Every factor of one query.
+    /// Writes the dropout factors of one query's weights.
     pub fn fill<T: Float>(self, head: usize, query: usize, row: &mut [T]) {
         let (query, keys) = (self.words(head, false, query..query + 1).sum(), self.words(head, true, 0..row.len()));
         row.iter_mut().zip(keys).for_each(|(factor, key)| *factor = self.factor(query, key));

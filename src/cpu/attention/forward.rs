@@ -11,13 +11,13 @@ use crate::error::Result;
 use crate::tensor::Scratch;
 use crate::vectorized;
 
-/// For each query: its largest score so far, and the sum of its weights.
+/// The state of an online softmax. For each query: its largest score so far, and the sum of its weights.
 struct Running<T> {
     largest: [T; QUERIES],
     total: [T; QUERIES],
 }
 
-/// `statistics` gets two numbers for each query: what was taken from its scores, and what its weights were multiplied by.
+/// `statistics` gets two numbers for each query: its largest score, and the reciprocal of its weights' sum.
 pub fn forward<T: Float>(operands: &Operands<T>, out: &mut [T], statistics: &mut [T], workers: &Workers) -> Result<()> {
     let it = operands.it;
     let (blocks, mut out, mut statistics) = (it.queries.div_ceil(QUERIES), out, statistics);
@@ -74,7 +74,7 @@ fn attend<T: Float>(
 }
 
 impl<T: Float> Running<T> {
-    /// Turns a tile of scores into weights, and brings the earlier `sums` to their scale.
+    /// One step of the online softmax: turns a tile of scores into weights, and rescales the earlier `sums`.
     #[inline(always)]
     fn weigh<S: Simd>(&mut self, _: S, width: usize, tile: &mut [T], sums: &mut [T]) {
         let (mut largest, mut shifts, mut factors) = (self.largest, [T::ZERO; QUERIES], [T::ZERO; QUERIES]);
@@ -98,7 +98,7 @@ impl<T: Float> Running<T> {
     }
 }
 
-/// While every key is hidden there is no largest score to take away.
+/// What to subtract from the scores. While every key is masked, the largest is -infinity and would give NaN.
 #[inline(always)]
 fn shift<T: Float>(largest: T) -> T {
     if largest == T::LOWEST { T::ZERO } else { largest }

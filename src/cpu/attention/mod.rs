@@ -16,11 +16,11 @@ pub use kernels::{attention, attention_gradient, dropout_factors};
 use self::dropout::Dropout;
 use crate::ir::Attention;
 
-/// The size of a tile, which with a second like it fits in the first-level cache.
+/// The size of a tile of scores. Two tiles fit in the first-level cache.
 const QUERIES: usize = 64;
 const KEYS: usize = 64;
 
-/// What both directions read. Heads are stored one after another, through the whole batch.
+/// The inputs of the forward and the backward pass. Heads are stored one after another, through the whole batch.
 #[derive(Clone, Copy)]
 struct Operands<'a, T> {
     it: &'a Attention,

@@ -20,7 +20,7 @@ pub struct Block<'a, T> {
     pub queries: Range<usize>,
     /// The columns of a tile: the queries, and zeros up to a whole vector.
     pub width: usize,
-    /// For dropout.
+    /// Each query's hash word, for dropout.
     pub words: [u32; QUERIES],
 }
 

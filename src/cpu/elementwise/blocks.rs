@@ -21,7 +21,7 @@ const REGISTER_BYTES: usize = 2 * BLOCK_BYTES + CACHE_LINE;
 struct Task<'a, 'b> {
     range: Range<usize>,
     inputs: &'a [&'a Buffer],
-    /// The task's own part of each.
+    /// This task's slice of each output.
     outputs: &'a mut [&'b mut [u8]],
     registers: &'a mut [u8],
 }
@@ -115,7 +115,7 @@ impl Task<'_, '_> {
                 Home::Register(_) | Home::Cycle { .. } => unreachable!("registers are at hand"),
             });
         }
-        // The result's home is set apart, as no operand reads that.
+        // Borrow the destination apart from the rest. No operand reads it.
         let mut taken: &mut [u8] = &mut [];
         let (below, result, above): (&[u8], _, &[u8]) = match it.result.home {
             Home::Register(register) => {

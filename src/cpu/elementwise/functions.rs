@@ -11,7 +11,7 @@ use crate::ir::{Function, ScalarOp};
 use crate::tensor::{self, Bool, DType, Number};
 use crate::{dispatch, for_elements, vectorized, with_number};
 
-/// A function for a block of elements, and for one if it is so cheap that setting up a block would cost more.
+/// A compiled function: a loop over a block of elements and, if the function is cheap, a scalar form as well.
 #[derive(Clone, Copy)]
 pub struct Compiled {
     pub block: BlockFn,
@@ -28,7 +28,7 @@ impl Operation {
 macro_rules! compile_table {
     ($($op:ident = $kind:ident $names:literal $operands:tt -> $result:ident, cost $cost:literal
         { $($types:ident: $formula:expr),+ $(,)? })+) => {
-        // One formula serves signed and unsigned types, so parts of it are idle for some.
+        // One formula serves signed and unsigned types, so some of its comparisons are constant for some types.
         #[allow(unused_comparisons, unused_variables, clippy::useless_conversion, clippy::absurd_extreme_comparisons)]
         #[allow(clippy::unnecessary_cast, clippy::extra_unused_type_parameters)]
         pub fn compile(function: Function) -> Compiled {
@@ -139,7 +139,7 @@ fn untyped(function: Function) -> Compiled {
         Compiled {
             block: |inputs, output| {
                 vectorized!(_simd => for_elements!(inputs, output, |condition: u8, a: T, b: T| -> T {
-                    // A mask, as the compiler would make a branch of an `if`.
+                    // Select with a bit mask, as the compiler would turn an `if` into a branch.
                     b ^ ((a ^ b) & T::from_i64(-i64::from(condition != 0)))
                 }))
             },
@@ -160,7 +160,7 @@ fn untyped(function: Function) -> Compiled {
         Bool | U8 | I8 => u8, U16 | I16 | F16 => u16, U32 | I32 | F32 => u32; by_width::<u64>(function.op))
 }
 
-/// The last term gives back what rounding `1 + x` lost.
+/// `ln(1 + x)`. The last term corrects for the rounding of `1 + x`.
 #[inline(always)]
 fn log1p<S: pulp::Simd, T: Float>(x: T) -> T {
     let sum = T::ONE + x;

@@ -55,8 +55,8 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// Makes up to `iterations`, and returns how many it completed. If an integer overflows, it leaves the registers
-    /// as they were and returns `None`.
+    /// Runs at most `iterations` iterations, and returns how many it completed. If an integer overflows, it leaves the
+    /// registers as they were and returns `None`.
     pub fn run(&self, registers: &mut Registers, iterations: u64) -> Option<u64> {
         let before = *registers;
         let made = self.iterate(registers, iterations);

@@ -15,15 +15,15 @@ pub const COSTLY: usize = 8;
 #[derive(Default)]
 pub struct Operands<'a> {
     pub blocks: [&'a [u8]; 3],
-    /// Blocks as long as the result that later steps will need.
+    /// The blocks to prefetch for later steps. Each is as long as the result.
     pub ahead: &'a [*const u8],
     /// A checked function sets this if one of its results is wrong.
     pub overflowed: Cell<bool>,
 }
 
 impl Operands<'_> {
-    /// The next range of `len` results to compute. Only so many cache lines can be on their way, so a few are asked
-    /// for with each.
+    /// The next range of results to compute, out of `len`. Few prefetches can be in flight, so each range issues only
+    /// some.
     #[inline(always)]
     pub fn next_piece<T>(&self, start: usize, len: usize) -> Range<usize> {
         const LINES: usize = 4;

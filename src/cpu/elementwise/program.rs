@@ -7,7 +7,7 @@ use super::{BlockFn, COSTLY};
 use crate::ir::{Access, Expression, Operand};
 use crate::tensor::DType;
 
-/// Bytes in a block of the widest type: a page, which is what the processor fetches ahead in.
+/// The bytes in a block of the widest type: one page, which is as far as hardware prefetchers follow a stream.
 pub(super) const BLOCK_BYTES: usize = 4096;
 
 /// Operands of fewer bytes than this are likely to be in a near cache.

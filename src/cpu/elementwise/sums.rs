@@ -12,7 +12,7 @@ use crate::ir::Totals;
 use crate::tensor::{Buffer, DType, Number, Scratch};
 use crate::{vectorized, with_float};
 
-/// The most terms that a column adds in the elements' type.
+/// The most terms that are added to a column in the elements' own type, before they join its wider total.
 const RUN: usize = 32;
 
 /// One task's share of a sum.

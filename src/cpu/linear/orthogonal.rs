@@ -3,7 +3,7 @@
 use crate::context::Context;
 use crate::error::Result;
 
-/// The modified method, which in float64 keeps a random matrix orthogonal far beyond float32's digits.
+/// Modified Gram-Schmidt. In float64 it keeps a random matrix orthogonal far beyond float32's precision.
 pub fn gram_schmidt(mut rest: &mut [f64], width: usize, context: &Context) -> Result<()> {
     while let Some((row, later)) = rest.split_at_mut_checked(width) {
         context.workers.check()?;

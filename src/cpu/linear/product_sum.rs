@@ -29,7 +29,7 @@ impl PendingProducts {
         Ok(Self { product, rows: [rows(product.m)?, rows(product.n)?], capacity, count: 0 })
     }
 
-    /// Tells whether there is no room for another.
+    /// Queues one product's operands, and tells whether the queue is now full.
     pub fn push(&mut self, factors: [&Buffer; 2]) -> bool {
         for (rows, factor) in self.rows.iter_mut().zip(factors.map(Buffer::bytes)) {
             rows[self.count * factor.len()..][..factor.len()].copy_from_slice(factor);

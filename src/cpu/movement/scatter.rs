@@ -20,7 +20,8 @@ pub fn scatter<T: Arithmetic>(values: &[T], (size, row): (usize, usize), indices
     tables.try_for_each(|(table, values)| groups.add_rows(table, row, T::ONE, |place| &values[place * row..][..row]))
 }
 
-/// A list of indices, with each linked to its next repeat. The cost follows the list's length, not the table's.
+/// A list of indices, in which each is linked to its next duplicate. Its cost depends on the list's length, not the
+/// table's.
 pub struct Groups<'a> {
     indices: &'a [i64],
     /// For each place in the list: the next place with the same index, and whether there is an earlier one.

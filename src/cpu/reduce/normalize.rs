@@ -53,7 +53,7 @@ pub fn layer_norm_gradient<T: Float>(
     Partial::finish(partials.iter_mut().flatten(), scale_grad)
 }
 
-/// What brings a row's elements to mean zero, and the factor that then gives them variance one.
+/// The row's mean, and the reciprocal of its standard deviation.
 #[inline(always)]
 fn normalizer<T: Float>(x: &[T], epsilon: T) -> (impl Fn(T) -> T + use<T>, T) {
     let count = T::from_i64(x.len() as i64);

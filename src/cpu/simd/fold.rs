@@ -85,7 +85,7 @@ pub fn lanes<T>(value: impl Fn(usize) -> T) -> [T; LANES] {
 #[inline(always)]
 fn fold_long<T: Copy>(row: &[T], identity: T, term: impl Fn(T) -> T, combine: impl Fn(T, T) -> T) -> T {
     let (vectors, rest) = row.as_chunks::<LANES>();
-    // Each level gathers sixteen totals of the one below.
+    // Pairwise summation: each level adds up sixteen totals of the level below.
     let mut levels = [identity; 4];
     for (count, block) in (1usize..).zip(vectors.chunks(BLOCK)) {
         levels[0] = combine(levels[0], across(fold_vectors(block, identity, &term, &combine), &combine));
@@ -135,7 +135,7 @@ fn fold_vectors<T: Copy>(
 /// Combines the lanes of one vector.
 #[inline(always)]
 pub fn across<T: Copy>(vector: [T; LANES], combine: &impl Fn(T, T) -> T) -> T {
-    // Seeing the lanes combined in pairs, the compiler would run the loops before this two lanes at a time.
+    // Without `black_box`, the compiler sees lanes combined in pairs, and vectorises the earlier loops only two wide.
     let [a, b, c, d, e, f, g, h] = std::hint::black_box(vector);
     combine(combine(combine(a, e), combine(c, g)), combine(combine(b, f), combine(d, h)))
 }

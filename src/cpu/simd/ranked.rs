@@ -32,7 +32,7 @@ macro_rules! integers {
 
             #[inline(always)]
             fn rank(self, by_magnitude: bool, reversed: bool) -> Self {
-                // Counted up from MIN, the magnitude of MIN fits too.
+                // Offsetting magnitudes by MIN makes room for the magnitude of MIN itself.
                 let rank = if by_magnitude { Self::MIN.wrapping_add(self.abs_diff(0) as Self) } else { self };
                 rank ^ if reversed { !0 } else { 0 }
             }

@@ -18,7 +18,7 @@ use crate::ir::{Effect, Gradient, Planned, Update};
 use crate::tensor::{Buffer, Tensor, TensorType};
 use crate::{ensure, error, with_float};
 
-/// It may hand back a buffer that others share.
+/// Runs an effect. The buffer that it returns may be shared, as with a variable.
 pub type EffectFn = Box<dyn Fn(&[&Buffer], &Context) -> Result<Option<Buffer>> + Send + Sync>;
 
 /// The code for an effect, and the cycles that it takes, roughly.

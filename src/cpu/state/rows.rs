@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::tensor::{Buffer, Scratch, Tensor, memory};
 use crate::with_element;
 
-/// Each index once, in order, with the sum of its rows.
+/// Sparse rows, coalesced: each index once, in order, with the sum of its rows.
 pub struct Rows<T> {
     pub indices: Vec<usize>,
     pub sums: Scratch<T>,
@@ -34,7 +34,7 @@ impl<T: Float> Rows<T> {
     }
 }
 
-/// Of several rows for one index, the last stays.
+/// Overwrites rows. If an index repeats, its last row wins.
 pub fn set(table: &mut Tensor, indices: &[i64], rows: &Buffer) -> Result<()> {
     check_positions(indices, table.shape()[0])?;
     let width = rows.len() / indices.len().max(1);
@@ -47,7 +47,7 @@ pub fn set(table: &mut Tensor, indices: &[i64], rows: &Buffer) -> Result<()> {
     Ok(())
 }
 
-/// Plain descent. An index takes one step, however many terms of its width have it.
+/// Sparse gradient descent. The terms for one index are summed first, so each row takes one step.
 pub fn descend<T: Float>(table: &mut [T], rate: T, terms: &[&Buffer], widths: &[usize]) -> Result<()> {
     let terms = || terms.chunks_exact(2).zip(widths);
     terms().try_for_each(|(term, width)| check_positions(term[1].slice(), table.len() / width))?;

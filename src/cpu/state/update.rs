@@ -24,7 +24,7 @@ pub enum Parts<'a> {
     All,
     /// All, but a row of this length is skipped if its gradient is all zeros.
     RowsInUse(usize),
-    /// The rows at some indices, which rise.
+    /// The rows at some indices, in ascending order.
     Listed {
         indices: &'a [usize],
         width: usize,

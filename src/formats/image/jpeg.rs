@@ -16,7 +16,7 @@ use crate::{ensure, error};
 
 /// A block of 8x8 pixels takes at least a bit.
 const MOST_PIXELS_PER_BYTE: u128 = 64 * 8;
-/// Arithmetic coding has no such floor. This allows a blank image of 16 million pixels in its bare headers.
+/// Arithmetic coding has no such minimum. This limit still admits a blank image of 16 million pixels.
 const MOST_PIXELS_PER_ARITHMETIC_BYTE: u128 = 1 << 17;
 
 /// Thirty-two one bits, stuffed. No Huffman code is all ones, so a scan that reads on into these fails.
@@ -67,7 +67,7 @@ pub fn decode(bytes: &[u8], channels: usize) -> Result<Tensor> {
     }
 }
 
-/// Supplies a missing end marker, in such a way that a file which lacks more than that still fails.
+/// Appends a missing end marker. A file that also lacks image data still fails to decode.
 fn ended<'a>(bytes: &'a [u8], outline: &Outline) -> Result<Cow<'a, [u8]>> {
     if outline.has_end {
         return Ok(bytes.into());

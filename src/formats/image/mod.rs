@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::tensor::{DType, Tensor};
 use crate::{bail, ensure};
 
-/// What the caller asks of a decoder.
+/// The options that a decoder is called with.
 #[derive(Clone, Copy)]
 pub struct Wanted {
     /// 0 leaves the choice to the decoder.

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::tensor::{DType, Tensor, memory};
 use crate::{bail, ensure, error};
 
-/// Each field becomes an object of the caller's, far larger than its two bytes. A large model has a tenth as many.
+/// Each field becomes a Ruby object, far larger than its two bytes in the file. A large model has a tenth as many.
 const MOST_FIELDS: usize = 4_000_000;
 const DEEPEST: usize = 100;
 

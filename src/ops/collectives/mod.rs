@@ -6,7 +6,7 @@ use crate::builder::arithmetic_dtype;
 use crate::context::world::{self, Collective, Kind};
 use crate::error::Result;
 use crate::ir::geometry::Region;
-use crate::ir::{Effect, Function, ScalarOp, Val, Value};
+use crate::ir::{Effect, Function, ScalarOp, StaticTensor, Value};
 use crate::tensor::shape::spliced;
 use crate::tensor::{DType, Tensor, TensorType};
 use crate::{bail, ensure};
@@ -15,7 +15,7 @@ pub const OPS: Family =
     (Role::Acts, &[("collective_start", start), ("collective_wait", wait), ("collective_rank", rank)]);
 
 /// The collective that the options describe, and the type in which `x` travels.
-fn read(call: &Call, x: &Val) -> Result<(Collective, DType)> {
+fn read(call: &Call, x: &StaticTensor) -> Result<(Collective, DType)> {
     let root = call.options.int("root")?.unwrap_or(0);
     let kind = match call.options.text("kind").unwrap_or_default() {
         "gather" => Kind::Gather,
@@ -75,13 +75,13 @@ fn sums_in_words(call: &Call, collective: &Collective, dtype: DType) -> bool {
     collective.kind == Kind::Reduce("sum") && dtype.is_integer() && call.widens_integers()
 }
 
-fn split_words(call: &mut Call, x: &Val) -> Result<Val> {
+fn split_words(call: &mut Call, x: &StaticTensor) -> Result<StaticTensor> {
     let high = call.map(Function::new(ScalarOp::HighWord, x.dtype), &[x])?;
     let low = call.map(Function::new(ScalarOp::LowWord, x.dtype), &[x])?;
     call.stack(&[high, low], 0)
 }
 
-fn join_words(call: &mut Call, words: &Val) -> Result<Val> {
+fn join_words(call: &mut Call, words: &StaticTensor) -> Result<StaticTensor> {
     let mut word = |at| call.copy("split", words, Region::whole(&words.shape).narrow(0, at, 1, 1));
     let (high, low) = (word(0)?, word(1)?);
     let base = call.scalar(2f64.powi(32), words.dtype)?;

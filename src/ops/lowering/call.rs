@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use super::Options;
 use crate::builder::Builder;
 use crate::error::Result;
-use crate::ir::{Effect, Primitive, Requirement, Val, Value};
+use crate::ir::{Effect, Primitive, Requirement, StaticTensor, Value};
 use crate::tensor::shape::axis;
 use crate::tensor::{DType, Shape, Tensor, TensorType, memory, shape};
 use crate::{bail, ensure, error};
@@ -32,7 +32,7 @@ impl DerefMut for Call<'_, '_> {
 
 impl Call<'_, '_> {
     /// `None` for an input that is nil or absent. The outputs of a multi-output op count as stacked.
-    pub fn optional(&mut self, position: usize) -> Result<Option<Val>> {
+    pub fn optional(&mut self, position: usize) -> Result<Option<StaticTensor>> {
         match self.inputs.get(position) {
             None | Some(Value::Nil) => Ok(None),
             Some(Value::Static(val)) => Ok(Some(val.clone())),
@@ -44,12 +44,12 @@ impl Call<'_, '_> {
         }
     }
 
-    pub fn input(&mut self, position: usize) -> Result<Val> {
+    pub fn input(&mut self, position: usize) -> Result<StaticTensor> {
         self.optional(position)?.ok_or_else(|| error!(Execution, "input {position} has no value"))
     }
 
     /// The inputs from `first` on.
-    pub fn all(&mut self, first: usize) -> Result<Vec<Val>> {
+    pub fn all(&mut self, first: usize) -> Result<Vec<StaticTensor>> {
         (first..self.inputs.len()).map(|position| self.input(position)).collect()
     }
 
@@ -59,7 +59,7 @@ impl Call<'_, '_> {
         self.known(&val).ok_or_else(|| error!(DependsOnData, "input {position} depends on data"))
     }
 
-    /// Floats count, as TensorStream declares many an integer float.
+    /// An input's elements as integers. Floats are accepted, because TensorStream declares many integers as floats.
     pub fn ints(&mut self, position: usize) -> Result<Vec<i64>> {
         let tensor = self.tensor(position)?;
         let numeric = tensor.dtype().is_integer() || tensor.dtype().is_float() || tensor.is_empty();
@@ -108,7 +108,7 @@ impl Call<'_, '_> {
     }
 
     /// Indices, as int64.
-    pub fn indices(&mut self, position: usize) -> Result<Val> {
+    pub fn indices(&mut self, position: usize) -> Result<StaticTensor> {
         let mut indices = self.input(position)?;
         ensure!(indices.dtype != DType::Bool, Execution, "input {position} must hold integers, not booleans");
         if indices.dtype.is_float() {
@@ -122,7 +122,7 @@ impl Call<'_, '_> {
     }
 
     /// Passes on `x`, failing unless every element meets the requirement.
-    pub fn checked(&mut self, x: &Val, requirement: Requirement) -> Result<Val> {
+    pub fn checked(&mut self, x: &StaticTensor, requirement: Requirement) -> Result<StaticTensor> {
         self.compute("check_operand", Primitive::Check(requirement), &[x], x.tensor_type())
     }
 
@@ -131,7 +131,7 @@ impl Call<'_, '_> {
         &mut self,
         name: &'static str,
         effect: Effect,
-        inputs: &[&Val],
+        inputs: &[&StaticTensor],
         output: Option<TensorType>,
     ) -> Result<Value> {
         self.options.refuse_unread()?;
@@ -147,7 +147,7 @@ impl Call<'_, '_> {
         shape: &[usize],
         sizes: impl IntoIterator<Item = usize>,
         dtype: DType,
-    ) -> Result<Val> {
+    ) -> Result<StaticTensor> {
         let (given, mut sizes) = (sizes, memory::vec_with_capacity(shape::checked_len(shape)?)?);
         sizes.extend(given.into_iter().map(|size| size as i64));
         let sizes = Tensor::from_slice(shape, &sizes)?;

@@ -1,6 +1,6 @@
 //! Reconciles the types that TensorStream declares, which are often wrong, with the values that flow.
 
-use crate::context::{Datum, Numerics};
+use crate::context::{Numerics, RuntimeValue};
 use crate::ensure;
 use crate::error::Result;
 use crate::tensor::{DType, Tensor};
@@ -28,15 +28,21 @@ pub(super) fn conform(tensor: &Tensor, declared: Option<DType>, numerics: Numeri
 }
 
 /// As [`conform`], for the result of a node that Ruby ran.
-pub fn conform_result(datum: Datum, declared: Option<DType>, numerics: Numerics) -> Result<Datum> {
-    Ok(match datum {
-        Datum::Nil => Datum::Nil,
-        Datum::Tensor(tensor) => Datum::Tensor(conform(&tensor, declared, numerics)?),
+pub fn conform_result(
+    runtime_value: RuntimeValue,
+    declared: Option<DType>,
+    numerics: Numerics,
+) -> Result<RuntimeValue> {
+    Ok(match runtime_value {
+        RuntimeValue::Nil => RuntimeValue::Nil,
+        RuntimeValue::Tensor(tensor) => RuntimeValue::Tensor(conform(&tensor, declared, numerics)?),
         // One declared type cannot suit several outputs, so only floats follow it.
-        Datum::Tuple(items) => {
-            let is_float = |item: &Datum| matches!(item, Datum::Tensor(tensor) if tensor.dtype().is_float());
-            let item = |item: &Datum| conform_result(item.clone(), declared.filter(|_| is_float(item)), numerics);
-            Datum::Tuple(items.iter().map(item).collect::<Result<_>>()?)
+        RuntimeValue::Tuple(items) => {
+            let is_float =
+                |item: &RuntimeValue| matches!(item, RuntimeValue::Tensor(tensor) if tensor.dtype().is_float());
+            let item =
+                |item: &RuntimeValue| conform_result(item.clone(), declared.filter(|_| is_float(item)), numerics);
+            RuntimeValue::Tuple(items.iter().map(item).collect::<Result<_>>()?)
         }
     })
 }

@@ -24,7 +24,7 @@ impl Attributes {
         self.options_besides(|_| false)
     }
 
-    /// The options for which `is_inert` is true need not be read.
+    /// The options, for an op to read. It need not read those for which `is_inert` is true.
     pub fn options_besides(&self, is_inert: fn(&str) -> bool) -> Options<'_> {
         Options { attributes: self, read: Cell::new(0), is_inert }
     }

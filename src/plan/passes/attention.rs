@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 use crate::builder::ValueInfo;
 use crate::ir::ScalarOp::{self, Add, Div, Mul, Sub};
 use crate::ir::geometry::Product;
-use crate::ir::{Action, Attention, Instruction, Mask, Primitive, Val, Value, ValueId};
+use crate::ir::{Action, Attention, Instruction, Mask, Primitive, StaticTensor, Value, ValueId};
 use crate::plan::Listing;
 use crate::tensor::{Tensor, TensorType};
 
@@ -32,11 +32,11 @@ pub fn recognise_attention(listing: &mut Listing) {
             continue;
         };
         let (last, id) = (&mut listing.instructions[position], listing.values.len() as ValueId);
-        let Some(&Val { dtype, .. }) = last.outputs[0].as_static() else { continue };
+        let Some(&StaticTensor { dtype, .. }) = last.outputs[0].as_static() else { continue };
         let TensorType { dtype, shape } = TensorType::new(dtype, &[geometry.heads, geometry.queries, 2]);
         let storage = Some((dtype, 2 * geometry.heads * geometry.queries));
         listing.values.push(ValueInfo { storage, constant: None, producer: None, level: last.place.level });
-        last.outputs.push(Val { id, dtype, shape }.into());
+        last.outputs.push(StaticTensor { id, dtype, shape }.into());
         (last.name, last.inputs) = ("attention", inputs);
         last.action = Action::Compute(Primitive::Attention { geometry, dropout: false });
         replaced.into_iter().for_each(|at| dropped[at] = true);
@@ -109,7 +109,8 @@ impl Search<'_> {
         Some(Found { geometry, inputs, replaced })
     }
 
-    /// The instruction that computes `count` elements for one reader, at the same place as the last product.
+    /// The instruction that produces `value`, if that has `count` elements and one user, and runs at the same place as
+    /// the last product.
     fn private_producer(&self, value: &Value, count: usize) -> Option<(usize, &Instruction)> {
         let id = value.as_static().filter(|val| val.count() == count && val.dtype.is_float())?.id as usize;
         let (at, instructions) = (self.producers[id]? as usize, &self.listing.instructions);

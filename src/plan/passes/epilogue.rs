@@ -4,14 +4,14 @@
 //! straight into the sum that it is a term of, so the gradient of `x[i]` in a loop costs a row per iteration, not all of `x`.
 
 use crate::builder::ValueInfo;
-use crate::ir::{Access, Action, Epilogue, Instruction, Phase, Primitive, ScalarOp, Val};
+use crate::ir::{Access, Action, Epilogue, Instruction, Phase, Primitive, ScalarOp, StaticTensor};
 use crate::plan::Listing;
 
-/// What a primitive becomes.
+/// How a primitive changes when it absorbs its user.
 struct Absorption {
     name: &'static str,
     primitive: Primitive,
-    input: Option<Val>,
+    input: Option<StaticTensor>,
 }
 
 pub fn absorb(listing: &mut Listing) {
@@ -21,11 +21,12 @@ pub fn absorb(listing: &mut Listing) {
     for position in 0..instructions.len() {
         let [result] = &instructions[position].outputs[..] else { continue };
         let Some(&[next]) = result.id().map(|id| &users[id as usize][..]) else { continue };
-        let is_spare = |val: &Val| users[val.id as usize].len() == 1;
+        let is_spare = |val: &StaticTensor| users[val.id as usize].len() == 1;
         let Some(change) = absorption(&instructions[position], &instructions[next as usize], values, is_spare) else {
             continue;
         };
-        // It takes its user's position, where the other operand is known, and is looked at again there.
+        // The primitive moves to its user's position, where the other operand is available. The loop meets it again
+        // there.
         instructions.swap(position, next as usize);
         absorbed[position] = true;
         let outputs = instructions[position].outputs.clone();
@@ -44,7 +45,7 @@ fn absorption(
     producer: &Instruction,
     user: &Instruction,
     values: &[ValueInfo],
-    is_spare: impl Fn(&Val) -> bool,
+    is_spare: impl Fn(&StaticTensor) -> bool,
 ) -> Option<Absorption> {
     let (Primitive::Map(function), [a, b]) = (user.primitive()?, &user.inputs[..]) else { return None };
     let (result, output) = (producer.outputs[0].as_static()?, user.outputs[0].as_static()?);
@@ -56,7 +57,8 @@ fn absorption(
     let mut primitive = producer.primitive()?.clone();
     let (name, input) = match (&mut primitive, function.op) {
         (Primitive::Scatter { accumulates: accumulates @ false, .. }, ScalarOp::Add) if !function.checked => {
-            // A loop reads its variables again if its condition fails.
+            // The sum is overwritten in place. That is unsafe for a loop variable in the condition, which is still
+            // needed if the loop ends.
             let ours = info.constant.is_none()
                 && info.level == user.place.level
                 && (user.place.phase == Phase::Body || info.producer.is_some());

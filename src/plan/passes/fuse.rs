@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::members::{Member, assemble, recompute_costs};
 use crate::error::Result;
-use crate::ir::{Instruction, Phase, Val};
+use crate::ir::{Instruction, Phase, StaticTensor};
 use crate::plan::Listing;
 
 /// More than this, and an expression's registers outgrow the cache.
@@ -40,7 +40,7 @@ struct Grouping<'a> {
     users: Vec<SmallVec<[u32; 2]>>,
     producers: Vec<Option<u32>>,
     members: Vec<Option<Member<'a>>>,
-    /// Where each instruction runs first.
+    /// For each instruction, the position of the group in which it first runs.
     homes: Vec<usize>,
     /// The instructions that run at each position.
     groups: Vec<SmallVec<[usize; 1]>>,
@@ -66,13 +66,14 @@ impl<'a> Grouping<'a> {
         }
     }
 
-    fn readers(&self, val: &Val) -> impl Iterator<Item = usize> {
+    fn readers(&self, val: &StaticTensor) -> impl Iterator<Item = usize> {
         self.users[val.id as usize]
             .iter()
             .flat_map(|&user| [self.homes[user as usize]].into_iter().chain(self.reruns[user as usize].iter().copied()))
     }
 
-    /// Whether the group at `home` has room for the one at `position`, and runs just when that would.
+    /// Whether the group at `position` can merge into the one at `home`: they have equal sizes and places, and are
+    /// short enough.
     fn fits(&self, position: usize, home: usize) -> bool {
         let count = |at: usize| self.members[at].map(|member| member.count);
         count(home) == count(position)
@@ -88,7 +89,8 @@ impl<'a> Grouping<'a> {
         self.recomputed[position] =
             self.recompute_cost[member.result.id as usize] > 0 && homes.iter().all(|&home| self.fits(position, home));
         if !self.recomputed[position] {
-            // A lazy expression must not compute, for one reader, what only another needs.
+            // A lazy instruction with several users stays apart. Fused into one of them, it would force that one to run
+            // for the others.
             let lazy = member.instruction.place.phase == Phase::Lazy;
             homes.truncate(usize::from(!lazy || homes.len() == 1));
         }
@@ -122,7 +124,7 @@ impl<'a> Grouping<'a> {
         }
     }
 
-    /// Whether all that the group at `position` reads is known inside the one at `home`.
+    /// Whether every operand of the group at `position` is available inside the group at `home`.
     fn is_ready(&self, position: usize, home: usize) -> bool {
         let group = &self.groups[position];
         let operands = group.iter().filter_map(|&at| self.members[at]).flat_map(Member::operands);

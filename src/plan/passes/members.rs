@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 
 use crate::error::Result;
 use crate::ir::{
-    Access, Action, Expression, Function, Instruction, Operand, Primitive, Reducer, ScalarOp, Sum, Term, Totals, Val,
-    Value,
+    Access, Action, Expression, Function, Instruction, Operand, Primitive, Reducer, ScalarOp, StaticTensor, Sum, Term,
+    Totals, Value,
 };
 use crate::plan::Listing;
 
@@ -26,7 +26,7 @@ enum Work {
 #[derive(Clone, Copy)]
 pub struct Member<'a> {
     pub instruction: &'a Instruction,
-    pub result: &'a Val,
+    pub result: &'a StaticTensor,
     /// The elements that it sweeps.
     pub count: usize,
     work: Work,
@@ -38,7 +38,7 @@ impl<'a> Member<'a> {
         let (work, count) = match primitive {
             Primitive::Map(function) => (Work::Map(*function), result.count()),
             Primitive::Reduce { reducer: Reducer::Sum, reduced } if result.dtype.is_float() => {
-                let is_large = |x: &&Val| x.count() >= SMALLEST_SUM.max(FEWEST_TERMS * result.count());
+                let is_large = |x: &&StaticTensor| x.count() >= SMALLEST_SUM.max(FEWEST_TERMS * result.count());
                 let x = instruction.inputs[0].as_static().filter(is_large)?;
                 (Work::Sum(Totals::new(&x.shape, reduced)?), x.count())
             }
@@ -47,7 +47,7 @@ impl<'a> Member<'a> {
         Some(Self { instruction, result, count, work })
     }
 
-    pub fn operands(self) -> impl Iterator<Item = &'a Val> {
+    pub fn operands(self) -> impl Iterator<Item = &'a StaticTensor> {
         self.instruction.inputs.iter().filter_map(Value::as_static)
     }
 
@@ -56,7 +56,7 @@ impl<'a> Member<'a> {
     }
 
     /// The one large operand of a cheap function, if it is no wider than the result.
-    fn cheap_source(self) -> Option<&'a Val> {
+    fn cheap_source(self) -> Option<&'a StaticTensor> {
         let mut large = self.operands().filter(|operand| operand.count() == self.count);
         let (Work::Map(function), Some(source), None) = (self.work, large.next(), large.next()) else { return None };
         (self.count >= WORTH_RECOMPUTING && function.cost() == 1 && source.dtype.width() <= self.result.dtype.width())
@@ -64,7 +64,8 @@ impl<'a> Member<'a> {
     }
 }
 
-/// For each value, the cheap steps that would compute it again from one that is stored in any case, or else zero.
+/// For each value, how many cheap steps rematerialise it from a value that is stored anyway, or zero if it should be
+/// stored.
 pub fn recompute_costs(listing: &Listing) -> Vec<u8> {
     let mut steps: Vec<Option<u8>> = vec![None; listing.values.len()];
     for instruction in listing.instructions.iter().filter(|it| it.primitive().is_some()) {
@@ -78,10 +79,10 @@ pub fn recompute_costs(listing: &Listing) -> Vec<u8> {
     steps.into_iter().map(Option::unwrap_or_default).collect()
 }
 
-/// One instruction for some members, each with whether its result is kept. It stands where `last` stood.
+/// Builds the fused instruction for some members, each with whether its result is stored. It takes the place of `last`.
 pub fn assemble(members: &[(Member, bool)], last: &Instruction) -> Result<Instruction> {
     let mut expression = Expression { count: members[0].0.count, ..Expression::default() };
-    let (mut inputs, mut terms) = (Vec::<&Val>::new(), Vec::<&Val>::new());
+    let (mut inputs, mut terms) = (Vec::<&StaticTensor>::new(), Vec::<&StaticTensor>::new());
     let (mut outputs, mut sums) = (Vec::new(), Vec::new());
     for &(member, kept) in members {
         let mut operands = SmallVec::<[Operand; 3]>::new();

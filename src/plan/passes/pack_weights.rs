@@ -10,7 +10,7 @@ use crate::builder::ValueInfo;
 use crate::constants::{Constant, Recipe, Weight};
 use crate::context::Numerics;
 use crate::cpu::{self, Prepared, WeightPreparation};
-use crate::ir::{Action, Instruction, PackedLayout, Phase, Place, Primitive, Purity, Val, Value};
+use crate::ir::{Action, Instruction, PackedLayout, Phase, Place, Primitive, Purity, StaticTensor, Value};
 use crate::plan::Listing;
 
 /// A loop of products with fewer rows reads its weights as quickly where they lie.
@@ -34,7 +34,7 @@ pub fn pack_weights(listing: &mut Listing, numerics: Numerics) {
 }
 
 /// An instruction's weights, and what the back end would do with them.
-fn preparation(instruction: &Instruction) -> Option<(Val, Prepared)> {
+fn preparation(instruction: &Instruction) -> Option<(StaticTensor, Prepared)> {
     let weights = instruction.inputs.get(1)?.as_static()?;
     let prepared = cpu::prepare_weights(instruction.primitive()?, weights.dtype)?;
     Some((weights.clone(), prepared))
@@ -59,7 +59,7 @@ fn weights_needed_unpacked(listing: &Listing) -> FxHashSet<*const Weight> {
 fn prepare_constant(
     listing: &mut Listing,
     instruction: &mut Instruction,
-    weights: &Val,
+    weights: &StaticTensor,
     constant: Constant,
     prepared: Prepared,
     numerics: Numerics,
@@ -70,7 +70,7 @@ fn prepare_constant(
             instruction.inputs[1] = listing.add_value(packed.into(), weights);
         }
         WeightPreparation::Transform(primitive, output) => {
-            let like = Val { shape: output.shape.clone(), ..weights.clone() };
+            let like = StaticTensor { shape: output.shape.clone(), ..weights.clone() };
             let input_types = vec![weights.tensor_type()];
             let recipe = Recipe { primitive, inputs: vec![constant], input_types, output, numerics };
             let Some(transformed) = recipe.into_constant() else { return };
@@ -84,7 +84,7 @@ fn prepare_constant(
 fn pack_outside_loop(
     listing: &mut Listing,
     instruction: &mut Instruction,
-    weights: &Val,
+    weights: &StaticTensor,
     prepared: Prepared,
 ) -> Option<Instruction> {
     let Primitive::PackedMatMul { product, layout, .. } = prepared.primitive else { return None };
@@ -98,7 +98,13 @@ fn pack_outside_loop(
     Some(packing(instruction, layout, weights, packed, Place { level, phase: Phase::Lazy }))
 }
 
-fn packing(product: &Instruction, layout: PackedLayout, weights: &Val, packed: Value, place: Place) -> Instruction {
+fn packing(
+    product: &Instruction,
+    layout: PackedLayout,
+    weights: &StaticTensor,
+    packed: Value,
+    place: Place,
+) -> Instruction {
     Instruction {
         name: "pack",
         action: Action::Compute(Primitive::Pack(layout)),

@@ -1,10 +1,10 @@
 //! Turns a sum of products over a loop's iterations, as the gradient of its weights is, into one deep product.
 
 use crate::ir::geometry::Product;
-use crate::ir::{Action, Instruction, Loop, Phase, Place, Primitive, ProductSum, ScalarOp, Val, Value};
+use crate::ir::{Action, Instruction, Loop, Phase, Place, Primitive, ProductSum, ScalarOp, StaticTensor, Value};
 use crate::plan::Listing;
 
-/// A smaller total costs less to add to than its factors do to keep.
+/// With a smaller total, adding each product costs less than queueing its operands.
 const SMALLEST: usize = 1024;
 
 pub fn gather_product_sums(listing: &mut Listing) {
@@ -15,15 +15,16 @@ pub fn gather_product_sums(listing: &mut Listing) {
     let mut dropped = vec![false; instructions.len()];
     for position in 0..instructions.len() {
         let Action::Loop(it) = &instructions[position].action else { continue };
-        let only_user =
-            |val: &Val| Some(*users[val.id as usize].first().filter(|_| users[val.id as usize].len() == 1)? as usize);
+        let only_user = |val: &StaticTensor| {
+            Some(*users[val.id as usize].first().filter(|_| users[val.id as usize].len() == 1)? as usize)
+        };
         let found = |variable: usize| {
             let (total, result) = (it.variables[variable].as_static()?, it.results[variable].as_static()?);
             let add = only_user(total).filter(|&add| producers[result.id as usize] == Some(add as u32))?;
             let term = other_term(&instructions[add], total).filter(|term| only_user(term).is_some())?;
             let multiply = producers[term.id as usize]? as usize;
             let product = summed_product(it, &instructions[multiply]).filter(|_| term.count() == total.count())?;
-            // The join of the body's results is what has them computed.
+            // The result has two users: the join that forces the body's results, and the loop itself.
             let [join, user] = users[result.id as usize][..] else { return None };
             let is_carried = user as usize == position && matches!(instructions[join as usize].action, Action::Join);
             let [a, b] = [0, 1].map(|side| instructions[multiply].inputs[side].clone());
@@ -42,7 +43,7 @@ pub fn gather_product_sums(listing: &mut Listing) {
 }
 
 /// What an instruction adds to `total`.
-fn other_term<'a>(instruction: &'a Instruction, total: &Val) -> Option<&'a Val> {
+fn other_term<'a>(instruction: &'a Instruction, total: &StaticTensor) -> Option<&'a StaticTensor> {
     let Primitive::Map(function) = instruction.primitive()? else { return None };
     let term = instruction.inputs.iter().filter_map(Value::as_static).find(|term| term.id != total.id);
     term.filter(|_| function.op == ScalarOp::Add && function.result.is_float() && total.count() >= SMALLEST)

@@ -4,7 +4,7 @@
 use rustc_hash::FxHashMap;
 
 use super::members::recompute_costs;
-use crate::ir::{Function, Phase, Primitive, ScalarOp, Val};
+use crate::ir::{Function, Phase, Primitive, ScalarOp, StaticTensor};
 use crate::plan::Listing;
 
 pub fn compare_results(listing: &mut Listing) {
@@ -27,7 +27,7 @@ pub fn compare_results(listing: &mut Listing) {
             }
             ScalarOp::Greater if is_zero && recompute_cost[x.id as usize] < 2 => {
                 if let Some(&id) = results.get(&key) {
-                    instruction.inputs[0] = Val { id, ..x.clone() }.into();
+                    instruction.inputs[0] = StaticTensor { id, ..x.clone() }.into();
                 }
             }
             _ => {}

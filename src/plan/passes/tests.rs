@@ -6,7 +6,7 @@ use crate::context::{Context, Numerics};
 use crate::error::Result;
 use crate::ir::ScalarOp::{Add, Exp, Greater, Max, Mul, Tanh};
 use crate::ir::geometry::Product;
-use crate::ir::{Effect, Epilogue, Passes, Phase, Primitive, Reducer, Val, Value};
+use crate::ir::{Effect, Epilogue, Passes, Phase, Primitive, Reducer, StaticTensor, Value};
 use crate::plan::Listing;
 use crate::plan::schedule::assign_slots;
 use crate::tensor::{DType, TensorType};
@@ -14,7 +14,7 @@ use crate::tensor::{DType, TensorType};
 /// `write` gets feeds of these shapes, and returns the fetches.
 fn listing<const N: usize>(
     shapes: [&[usize]; N],
-    write: impl FnOnce(&mut Builder, [Val; N]) -> Result<Vec<Val>>,
+    write: impl FnOnce(&mut Builder, [StaticTensor; N]) -> Result<Vec<StaticTensor>>,
 ) -> Listing {
     let context = Context::detached(Numerics::TensorFlow);
     let mut builder = Builder::planning(&context, Passes::NONE);
@@ -31,18 +31,18 @@ fn names(listing: &Listing) -> Vec<String> {
     work.iter().map(|it| if it.fused.is_empty() { it.name.into() } else { it.fused.join("+") }).collect()
 }
 
-fn matmul(builder: &mut Builder, a: &Val, b: &Val) -> Result<Val> {
+fn matmul(builder: &mut Builder, a: &StaticTensor, b: &StaticTensor) -> Result<StaticTensor> {
     let product = Product { m: a.shape[0], k: a.shape[1], n: b.shape[1], transpose_a: false, transpose_b: false };
     let primitive = Primitive::MatMul { product, batch: 1, epilogue: Epilogue::default() };
     builder.compute("mat_mul", primitive, &[a, b], TensorType::new(a.dtype, &[product.m, product.n]))
 }
 
-fn column_sums(builder: &mut Builder, x: &Val) -> Result<Val> {
+fn column_sums(builder: &mut Builder, x: &StaticTensor) -> Result<StaticTensor> {
     let primitive = Primitive::Reduce { reducer: Reducer::Sum, reduced: [true, false][..].into() };
     builder.compute("sum", primitive, &[x], TensorType::new(x.dtype, &x.shape[1..]))
 }
 
-fn relu(builder: &mut Builder, x: &Val) -> Result<Val> {
+fn relu(builder: &mut Builder, x: &StaticTensor) -> Result<StaticTensor> {
     let zero = builder.scalar(0.0, x.dtype)?;
     builder.apply(Max, &[x, &zero])
 }

@@ -30,7 +30,7 @@ pub struct Assignment {
     pub peak_bytes: usize,
 }
 
-/// For each value, the last instruction of its own level that is certain to be after every use.
+/// Liveness: for each value, the position of the instruction of its own level after which it is dead.
 fn last_uses(
     instructions: &[Instruction],
     values: &[ValueInfo],
@@ -41,12 +41,12 @@ fn last_uses(
     fetches.iter().for_each(|fetch| fetch.for_each_id(&mut |id| last[id as usize] = Some(TO_THE_END)));
     let (mut loop_at, mut horizon) = (vec![None; levels], vec![0; instructions.len()]);
     for (position, instruction) in instructions.iter().enumerate().rev() {
-        // A lazy instruction runs as late as whatever needs it.
+        // A lazy instruction may run as late as its last user, which extends the lives of its inputs.
         horizon[position] = position;
         if instruction.place.phase == Phase::Lazy {
             instruction
                 .for_each_output(&mut |id| horizon[position] = horizon[position].max(last[id as usize].unwrap_or(0)));
-            // It then writes all of its outputs, even those that are no longer wanted.
+            // Whenever it runs it writes all of its outputs, so they all stay live until then.
             instruction.for_each_output(&mut |id| last[id as usize] = Some(horizon[position]));
         }
         if let Action::Loop(it) = &instruction.action {
@@ -123,6 +123,6 @@ impl Assignment {
         let count = if info.storage.is_some() { &mut self.buffer_slots } else { &mut self.data_slots };
         self.slots[id] = *count as u32;
         *count += 1;
-        if info.storage.is_some() { Slot::Buffer(self.slots[id]) } else { Slot::Datum(self.slots[id]) }
+        if info.storage.is_some() { Slot::Buffer(self.slots[id]) } else { Slot::Dynamic(self.slots[id]) }
     }
 }

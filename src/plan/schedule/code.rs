@@ -15,14 +15,14 @@ pub enum Code {
     InPlace(KernelFn),
     Effect(EffectFn),
     Deferred(Arc<Node>),
-    /// With the type that was declared for its result.
+    /// A call to Ruby, with the declared type of its result.
     Callback(Purpose, Option<DType>),
     /// The executor follows the instruction itself.
     Control,
 }
 
 impl Code {
-    /// With an estimate of its cycles, which is `usize::MAX` if they depend on data.
+    /// The instruction's code, and an estimate of its cycles, which is `usize::MAX` if they depend on data.
     pub(super) fn bind(instruction: &Instruction, graph: &Graph) -> Result<(Self, usize)> {
         let ([inputs, outputs], node) = (instruction.types(), || graph.node(instruction.origin.node));
         Ok(match &instruction.action {

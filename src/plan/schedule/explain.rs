@@ -10,7 +10,7 @@ pub struct Description {
     pub name: String,
     pub inputs: String,
     pub outputs: String,
-    /// What it writes to buffers of its own.
+    /// The bytes of its results.
     pub bytes: usize,
     /// When it runs, unless that is once in every run.
     pub note: String,

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::step::{Lists, ScalarLoop, Step};
 use crate::cpu::elementwise::{Machine, OVERFLOWED, Operation, Register};
-use crate::ir::{Action, Function, Level, Loop, Operand, Primitive, ScalarOp, Val, Value, ValueId};
+use crate::ir::{Action, Function, Level, Loop, Operand, Primitive, ScalarOp, StaticTensor, Value, ValueId};
 use crate::tensor::DType;
 
 type Typed = (Register, DType);
@@ -58,7 +58,8 @@ impl Compiler<'_> {
 
     /// A value that no step of the loop has computed comes from outside.
     fn holding(&mut self, value: &Value) -> Option<Typed> {
-        let &Val { id, dtype, .. } = value.as_static().filter(|val| val.count() == 1 && val.dtype != DType::Text)?;
+        let &StaticTensor { id, dtype, .. } =
+            value.as_static().filter(|val| val.count() == 1 && val.dtype != DType::Text)?;
         if !self.registers.contains_key(&id) {
             let register = self.fresh()?;
             self.registers.insert(id, register);
@@ -81,7 +82,7 @@ impl Compiler<'_> {
         self.code.drain(..).map(|it| Operation::new(it.function, &it.operands, it.result)).collect()
     }
 
-    /// With every lazy step of the loop that the list may need.
+    /// Compiles a list of steps, and the lazy steps of this loop that they depend on.
     fn compile_list(&mut self, list: &[u32]) -> Option<()> {
         let (mut pending, mut ordered) = (list.to_vec(), BTreeSet::new());
         while let Some(position) = pending.pop() {
@@ -130,7 +131,7 @@ impl Compiler<'_> {
         Some(())
     }
 
-    /// Gives all the variables their new values together.
+    /// Moves the results into the loop variables, as a parallel copy.
     fn carry(&mut self, mut results: SmallVec<[Typed; 3]>, variables: &[Typed]) -> Option<()> {
         // Coalescing: a result is computed in its variable's register if nothing reads the old value afterwards.
         for (position, &variable) in variables.iter().enumerate() {

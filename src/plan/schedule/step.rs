@@ -9,12 +9,12 @@ use crate::tensor::DType;
 #[derive(Debug, Clone, Copy)]
 pub enum Slot {
     Buffer(u32),
-    Datum(u32),
+    Dynamic(u32),
 }
 
 impl Slot {
     pub fn number(self) -> u32 {
-        let (Self::Buffer(number) | Self::Datum(number)) = self;
+        let (Self::Buffer(number) | Self::Dynamic(number)) = self;
         number
     }
 }
@@ -67,6 +67,6 @@ pub struct ScalarLoop {
     pub machine: Machine,
     /// The values to put in registers first. The loop's variables lead, and are taken out again at the end.
     pub loads: Vec<(ValueId, Register)>,
-    /// Lazy steps outside the loop. It iterates in the usual way until they have all run.
+    /// Lazy steps outside the loop that it reads. The executor interprets the loop until they have all run.
     pub waits_for: Vec<u32>,
 }

@@ -5,10 +5,10 @@ use super::step::{Lists, Output, Step};
 use super::{Code, scalar_loop};
 use crate::error::Result;
 use crate::graph::Graph;
-use crate::ir::{Action, Phase, Val, Value};
+use crate::ir::{Action, Phase, StaticTensor, Value};
 use crate::plan::Listing;
 
-/// It takes the listing's instructions.
+/// Moves the listing's instructions into steps. Also gives, for each level, the steps that always run.
 pub fn schedule(
     graph: &Graph,
     listing: &mut Listing,
@@ -26,8 +26,11 @@ pub fn schedule(
             found.retain(|&step| steps[step as usize].instruction.place.phase == Phase::Lazy);
             found.into_boxed_slice()
         };
-        let output =
-            |val: &Val| Output { slot: assignment.slots[val.id as usize], dtype: val.dtype, count: val.count() };
+        let output = |val: &StaticTensor| Output {
+            slot: assignment.slots[val.id as usize],
+            dtype: val.dtype,
+            count: val.count(),
+        };
         let (code, cycles) = Code::bind(&instruction, graph)?;
         let mut step = Step {
             code,

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::graph::{Node, NodeId};
 use crate::{ensure, error};
 
-/// A loop node's inputs by their parts, and what its inner nodes use and assign.
+/// A loop node's inputs, sorted by role, and the outer nodes and variables that its body uses and assigns.
 pub(super) struct Captures {
     pub variables: usize,
     pub sequences: usize,

@@ -7,7 +7,7 @@ use super::captures::Captures;
 use super::state::{Entry, Key, LoopInfo, Specializer, Task};
 use crate::error::Result;
 use crate::graph::NodeId;
-use crate::ir::{Action, Level, Loop, Phase, Place, Purity, Val, Value};
+use crate::ir::{Action, Level, Loop, Phase, Place, Purity, StaticTensor, Value};
 use crate::ops::Role;
 use crate::tensor::{Bool, DType, Tensor, TensorType};
 use crate::{ensure, error};
@@ -15,7 +15,8 @@ use crate::{ensure, error};
 /// Planning and running recurse once for each loop within a loop.
 const DEEPEST: usize = 16;
 
-/// Fails unless a loop variable can take a value of this type without losing a fraction or changing its kind.
+/// Fails unless a loop variable can take a value of this type without losing a fraction, or changing between number,
+/// boolean and string.
 pub fn check_carried(position: usize, variable: DType, result: DType) -> Result<()> {
     let fits = variable == result
         || (variable.is_float() && result.is_float())
@@ -25,7 +26,7 @@ pub fn check_carried(position: usize, variable: DType, result: DType) -> Result<
 }
 
 impl Specializer<'_> {
-    /// This level and those around it, but for the run's own.
+    /// This level and the levels of the loops around it, without level 0.
     pub(super) fn enclosing(&self, level: Level) -> impl Iterator<Item = Level> {
         std::iter::successors(Some(level), |&level| Some(self.loops[level as usize].parent))
             .take_while(|&level| level > 0)
@@ -86,13 +87,14 @@ impl Specializer<'_> {
         Ok(task)
     }
 
-    /// Assumes that each variable keeps its type and shape, and starts again whenever one turns out not to.
+    /// Finds a fixed point: assumes that each variable keeps its type and shape, and lowers the body again whenever one
+    /// does not.
     pub(super) fn lower_loop(&mut self, task: &Task, captures: &Captures) -> Result<Value> {
         let (origin, starts) = (self.builder.origin.clone(), &task.inputs[..captures.variables]);
         let sequences = &task.inputs[captures.variables..][..captures.sequences];
         let mirrors = captures.forward.map(|forward| self.level_of_loop(forward)).transpose()?;
         let widens = self.builder.widens_integers() && !self.graph.node(task.key.1).options().flag("wraps");
-        let carried = |start: &Val| match widens && start.dtype.is_integer() {
+        let carried = |start: &StaticTensor| match widens && start.dtype.is_integer() {
             true => TensorType::new(self.builder.numerics().lasting_storage(start.dtype), &start.shape),
             false => start.tensor_type(),
         };
@@ -152,7 +154,8 @@ impl Specializer<'_> {
         let info = &mut self.loops[level as usize];
         (info.tape, info.instruction, info.iterations) =
             (outputs.pop().unwrap_or_default(), self.builder.instructions.len() - 1, iterations);
-        // As a constant, whether it iterates chooses the branches that it guards while planning.
+        // If the trip count is known, "did it iterate" becomes a constant, so the branches that it guards are resolved
+        // while planning.
         if let (Some(_), Some(iterations), Some(iterated)) = (mirrors, iterations, outputs.last_mut()) {
             *iterated = self.builder.constant(Tensor::scalar(Bool::from(iterations > 0))?).into();
         }

@@ -8,7 +8,7 @@ use super::state::{Entry, Specializer, Task};
 use crate::context::Purpose;
 use crate::error::{Error, Result};
 use crate::graph::NodeId;
-use crate::ir::{Action, Branch, Case, Origin, Phase, Place, Purity, Val, Value};
+use crate::ir::{Action, Branch, Case, Origin, Phase, Place, Purity, StaticTensor, Value};
 use crate::ops::{Op, Role};
 
 impl Specializer<'_> {
@@ -18,7 +18,8 @@ impl Specializer<'_> {
         let inputs: Vec<Value> = task.inputs.iter().map(|input| input.value.clone()).collect();
         let branches = node.role() == Some(Role::Case) && !task.alias && inputs.len() >= 2;
         let certain = if branches { 1 } else { inputs.len() };
-        // In the order of the walk, which came to input 0 last if something had to precede it.
+        // Collect the inputs' effect tokens in the order of the walk, which visits input 0 last when it has control
+        // dependencies.
         let (last, earlier) = task.inputs[..certain]
             .split_at(certain.min(usize::from(task.alias || node.role() == Some(Role::Identity))));
         let mut tokens: SmallVec<[Value; 2]> =
@@ -32,7 +33,7 @@ impl Specializer<'_> {
         if place.phase != Phase::Lazy && !tokens.is_empty() {
             self.builder.join(std::mem::take(&mut tokens));
         }
-        // Only what a branch or a loop ends in counts among this node's own effects.
+        // For a loop or a conditional, only its final instruction counts as this node's own effect.
         let (value, first) = match (node.op, task.captures.take()) {
             _ if task.alias => (inputs[0].clone(), first),
             (_, Some(captures)) => (self.lower_loop(&task, &captures)?, self.builder.instructions.len() - 1),
@@ -129,7 +130,7 @@ impl Specializer<'_> {
             value,
         };
         let branches: Vec<Branch> = values.into_iter().zip(&task.inputs[1..]).map(branch).collect();
-        let type_of = |branch: &Branch| branch.value.as_static().map(Val::tensor_type);
+        let type_of = |branch: &Branch| branch.value.as_static().map(StaticTensor::tensor_type);
         let output =
             type_of(&branches[0]).filter(|first| branches.iter().all(|it| type_of(it).as_ref() == Some(first)));
         let case = Case { branches, exclusive: self.graph.node(task.key.1).options().flag("exclusive") };

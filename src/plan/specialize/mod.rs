@@ -19,7 +19,7 @@ use crate::error::Result;
 use crate::graph::{Graph, NodeId};
 use crate::ir::{Place, Value};
 
-/// With the variables that the instructions use.
+/// Gives the listing, and the variables that its instructions use.
 pub fn specialize<'a>(
     graph: &'a Graph,
     request: &'a Request,

@@ -7,13 +7,14 @@ use crate::builder::ValueInfo;
 use crate::error;
 use crate::error::Result;
 use crate::graph::Frame;
-use crate::ir::{Action, Level, Phase, Place, Purity, Val, Value, ValueId};
+use crate::ir::{Action, Level, Phase, Place, Purity, StaticTensor, Value, ValueId};
 
 impl Specializer<'_> {
-    /// A value as it can be read at `place`: itself, unless it belongs to a loop that has ended.
+    /// The value to read at `place`: `value` itself or, if it belongs to a forward loop that has ended, its recall from
+    /// the tape.
     pub(super) fn reachable(&mut self, value: &Value, place: Place) -> Result<Value> {
         let id = match value {
-            Value::Static(Val { id, .. }) | Value::Dynamic(id) => *id,
+            Value::Static(StaticTensor { id, .. }) | Value::Dynamic(id) => *id,
             Value::Tuple(items) if self.loops.len() > 1 && items.iter().any(|item| self.has_ended(item, place)) => {
                 return items.iter().map(|item| self.reachable(item, place)).collect::<Result<_>>().map(Value::Tuple);
             }
@@ -26,7 +27,8 @@ impl Specializer<'_> {
         let backward = self.enclosing(place.level).find(|&around| self.loops[around as usize].mirrors == Some(level));
         let backward =
             backward.ok_or_else(|| error!(Value, "a tensor from inside a loop is used outside it"))? as usize;
-        // An attempt at lowering an inner loop may have been dropped, and this value with it.
+        // An inner loop may have been lowered again since, which discards this value, so check that it is still the
+        // recall.
         let is_recall = |&known: &u32| {
             let producer = self.builder.values.get(known as usize).and_then(|info| info.producer);
             producer.is_some_and(
@@ -38,11 +40,13 @@ impl Specializer<'_> {
             None => self.recall(value, id, backward, place),
         };
         self.loops[backward].recalls.insert(id, recalled);
-        Ok(value.as_static().map_or(Value::Dynamic(recalled), |val| Val { id: recalled, ..val.clone() }.into()))
+        Ok(value
+            .as_static()
+            .map_or(Value::Dynamic(recalled), |val| StaticTensor { id: recalled, ..val.clone() }.into()))
     }
 
-    /// Whether a node of a forward loop, or of a loop inside that, is first met in the backward loop. A branch that was
-    /// not taken held it, so it may give its value, but must assign nothing.
+    /// Whether a node of a forward loop is first reached from its backward loop. The forward loop skipped the branch
+    /// that holds it, so it may be computed here, but must not assign any variable.
     pub(super) fn is_replayed(&self, frame: Option<Frame>, place: Place) -> bool {
         let around = || self.enclosing(place.level).map(|level| &self.loops[level as usize]);
         let is_forward = |frame| {
@@ -69,7 +73,12 @@ impl Specializer<'_> {
         // Recalling a lazy value may compute it, which must wait until something needs it.
         let is_lazy = producer.is_some_and(|at| self.builder.instructions[at].place.phase == Phase::Lazy);
         self.builder.place = if is_lazy { Place { phase: Phase::Lazy, ..place } } else { place };
-        self.builder.push(("recall", Purity::Pure), action, smallvec![row], &[value.as_static().map(Val::tensor_type)]);
+        self.builder.push(
+            ("recall", Purity::Pure),
+            action,
+            smallvec![row],
+            &[value.as_static().map(StaticTensor::tensor_type)],
+        );
         self.builder.values.len() as u32 - 1
     }
 

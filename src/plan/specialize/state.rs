@@ -21,10 +21,12 @@ pub(super) struct Entry {
     pub writes: usize,
 }
 
-/// A variable that a loop assigns is read once in each of that loop's iterations; any other node has level 0 here.
+/// The key of the memo. A read of a variable that a loop assigns is lowered once for that loop's level. Any other node
+/// has level 0.
 pub(super) type Key = (Level, NodeId);
 
-/// By op and inputs, the pure nodes that were lowered and what each gave. Their options may differ.
+/// For common subexpression elimination: by op and inputs, the pure nodes that were lowered, with their results. Their
+/// options may differ.
 type Merged = FxHashMap<(&'static str, Vec<Value>), SmallVec<[(NodeId, Value); 1]>>;
 
 /// A node whose inputs are being visited.
@@ -34,9 +36,9 @@ pub(super) struct Task {
     /// Input positions, with their nodes and places, last first.
     pub pending: Vec<(usize, NodeId, Place)>,
     pub inputs: Vec<Entry>,
-    /// A control dependency ran just before it.
+    /// It runs just after a control dependency, so variables that it reads may need reading again.
     pub guarded: bool,
-    /// It stands for input 0: it was fed another node, or is a `case` whose predicates are known.
+    /// It is an alias of input 0: it was fed another node, or is a `case` whose predicates are known.
     pub alias: bool,
     pub captures: Option<Box<Captures>>,
 }
@@ -46,7 +48,7 @@ pub(super) struct Specializer<'a> {
     pub request: &'a Request,
     pub builder: Builder<'a>,
     pub memo: FxHashMap<Key, Entry>,
-    /// The memo's keys in order, so that a loop can be lowered afresh.
+    /// The memo's keys in order of insertion, so that the memo can be rolled back to lower a loop again.
     pub log: Vec<Key>,
     pub merged: Merged,
     /// By level; the first stands for the run itself.
@@ -66,7 +68,7 @@ pub(super) struct LoopInfo {
     pub recalled: Value,
     /// The forward loop's values that this one has recalled.
     pub recalls: FxHashMap<ValueId, ValueId>,
-    /// What backward loops want of each of its iterations.
+    /// The values that it records on its tape in each iteration, if a backward loop reads any.
     pub recorded: Option<Vec<Value>>,
     pub tape: Value,
     pub instruction: usize,

@@ -14,7 +14,7 @@ use crate::ops::{Role, pinned_errors};
 use crate::plan::Feed;
 use crate::tensor::{Bool, Tensor};
 
-/// The count of writes for a variable that was fed, and so is never read.
+/// Stands in `Entry::writes` for a variable that was fed, and so must never be read again.
 const FED: usize = usize::MAX;
 
 impl Specializer<'_> {
@@ -116,7 +116,7 @@ impl Specializer<'_> {
         if node.role() != Some(Role::Case) || task.alias || node.inputs.len() < 2 {
             return;
         }
-        let known = self.builder.datum_of(&task.inputs[0].value);
+        let known = self.builder.runtime_value_of(&task.inputs[0].value);
         match known
             .and_then(|known| choose_branch(&known, node.inputs.len() - 2, node.options().flag("exclusive")).ok())
         {

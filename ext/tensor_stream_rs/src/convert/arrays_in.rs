@@ -67,7 +67,7 @@ fn measure(ruby: &Ruby, mut value: Value) -> Outcome<(Shape, DType)> {
         value = array.entry(0)?;
     };
     if shape::checked_len(&shape)? == 0 {
-        // Shared Arrays can claim more empty rows than could ever be visited.
+        // Arrays that are shared can describe more empty rows than could ever be visited, so count those too.
         memory::check(shape.iter().take_while(|&&size| size > 0).product(), size_of::<RArray>())?;
     }
     Ok((shape, dtype))
@@ -82,7 +82,7 @@ fn widest(dtype: DType) -> DType {
 }
 
 enum Stop {
-    /// Start again with this type.
+    /// The conversion must start again, with this wider type.
     Needs(DType),
     /// `path` runs from the innermost index outwards.
     Unexpected {
@@ -176,7 +176,7 @@ impl Reader<'_> {
     }
 }
 
-/// Returns how many of the leading items needed no help from Ruby.
+/// The fast path. Converts items up to the first that needs a call to Ruby, and returns their number.
 #[inline]
 fn fill_quickly<T: FromRuby>(items: &[Value], out: &mut [T::Element], guessed: bool) -> usize {
     for (done, (slot, &item)) in out.iter_mut().zip(items).enumerate() {

@@ -13,13 +13,13 @@ use crate::errors::Outcome;
 /// What Ruby needs for an Array or a String, besides its contents.
 const OBJECT_BYTES: usize = 40;
 
-/// Objects wait in batches on the machine stack, where the collector sees them.
+/// New objects are kept in batches on the machine stack, where Ruby's conservative collector finds them.
 const BATCH: usize = 128;
 
 pub fn to_ruby(ruby: &Ruby, tensor: &Tensor) -> Outcome<Value> {
     check_size(tensor)?;
     let (writer, mut made) = (Writer { ruby, pace: Pace::default() }, Ok(ruby.qnil().as_value()));
-    // Running out of memory unwinds as far as this, through frames that own nothing.
+    // Ruby raises `NoMemoryError` by a long jump. `protect` catches it, and the frames that it skips own nothing.
     protect(|| {
         made = with_number!(tensor.dtype(), T => writer.write(tensor, |element: &T| number(ruby, *element)),
             else writer.write(tensor, |text: &Text| c_api::string(ruby, &text.bytes, text.encoding)));

@@ -13,7 +13,7 @@ use crate::c_api::with_bytes;
 use crate::errors::Outcome;
 use crate::flonum;
 
-/// What became of an object that was offered as an element.
+/// The outcome of converting one Ruby object to an element.
 pub enum Reading<T> {
     Element(T),
     /// The type cannot hold it, and this wider one is the next to try.

@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use magnus::{Error, Ruby, Value, prelude::*};
 
-/// Elements converted between two looks for interrupts.
+/// How many elements are converted between two interrupt checks.
 pub const STRETCH: usize = 1 << 18;
 
-/// Ruby makes a thread wait 100 ms for the GVL, and that thread may be the one that interrupts, as with `Timeout`.
+/// How often to yield the GVL. Ruby alone does so every 100 ms, which would delay a thread such as `Timeout`'s.
 const TURN: Duration = Duration::from_millis(30);
 
 #[derive(Default)]

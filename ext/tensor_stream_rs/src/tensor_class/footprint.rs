@@ -3,8 +3,8 @@
 use magnus::Ruby;
 use tensor_stream_core::tensor::{DType, Tensor, Text, memory};
 
-/// Ruby collects after every 32 MB that it is told of, and that takes as long as writing them. Telling it of a third
-/// lets as many dead tensors wait as the engine keeps for reuse anyway.
+/// Ruby collects after every 32 MB of reported allocation, and a collection takes as long as writing that much.
+/// Reporting a third lets dead tensors fill about as much memory as the engine keeps for reuse anyway.
 const UNDERSTATEMENT: usize = 3;
 
 /// Bytes that count towards the next collection for as long as this lives. Only a Ruby object may own one.
@@ -36,10 +36,10 @@ impl Drop for Footprint {
 }
 
 fn collect_if_due(ruby: &Ruby) {
-    // Ruby weighs a collection only when it calls `malloc`, which a loop that makes tensors may never do.
+    // Ruby considers a collection only inside `malloc`, which a loop that makes tensors may never call. So call it.
     let collections = ruby.gc_count();
     ruby.str_buf_new(1024);
-    // Nor does it free dead objects before it needs their slots, or its collector is switched off.
+    // Sweeping is lazy, so dead tensors would stay allocated. Disabling the collector finishes the sweep.
     if ruby.gc_count() != collections && !ruby.gc_disable() {
         ruby.gc_enable();
     }

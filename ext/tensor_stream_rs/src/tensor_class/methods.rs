@@ -133,7 +133,7 @@ fn set_all(ruby: &Ruby, own: &RubyTensor, source: &RubyTensor) -> Reply<()> {
     boundary(ruby, || Ok(own.contents.borrow_mut().view_mut()?.set_all(&source)?))
 }
 
-/// Takes over a tensor that was made only for this.
+/// Moves the contents of a temporary tensor into this one.
 fn adopt(own: &RubyTensor, made: &RubyTensor) {
     own.contents.swap(&made.contents);
     own.footprint.swap(&made.footprint);

@@ -16,7 +16,7 @@ use self::contents::Contents;
 use self::footprint::Footprint;
 use crate::errors::Outcome;
 
-/// No borrow of its cells lasts while Ruby runs, as that could reach the same object.
+/// Never hold a borrow of these cells across a call to Ruby, which could re-enter the same object.
 #[derive(TypedData)]
 #[magnus(class = "TensorStreamRs::Tensor", free_immediately, size)]
 pub struct RubyTensor {
@@ -41,7 +41,7 @@ impl RubyTensor {
         Ok(self.view()?.to_tensor()?)
     }
 
-    /// The elements, which leave this object empty.
+    /// Moves the elements out, and leaves this object empty.
     pub fn take(&self) -> Outcome<Tensor> {
         let taken = Self::default();
         self.contents.swap(&taken.contents);

@@ -22,7 +22,7 @@ pub const DEPTH: usize = 384;
 /// A matrix of this many bytes fits in the first-level cache as it is.
 const SMALL_BYTES: usize = 24 << 10;
 
-/// So few rows do not repay packing. They take `b` straight from memory, as many rows at once as prefetchers follow.
+/// With so few rows, packing `b` does not pay. It is streamed from memory instead, `STREAMS` rows at a time.
 pub const FEW_ROWS: usize = 12;
 const STREAMS: usize = 8;
 
@@ -74,7 +74,7 @@ fn multiply_in_blocks<T: Float>(operands: &Operands<T>, mut out: Target<T>, work
     let Blocking { depth, blocks, packs_a, packs_b } = Blocking::of(operands);
     let columns_of = |block| share(n, panel_width::<T>(), blocks, block);
     let b_scratch = if packs_b { Panels::<T>::packed_len(depth, columns_of(0).len()) } else { 0 };
-    // A line more keeps the gathered rows in different cache sets.
+    // Padding each row by a cache line keeps the gathered rows in different cache sets.
     let (row_step, depth_step) = if packs_a { (depth + CACHE_LINE / size_of::<T>(), 1) } else { a.strides() };
     let a_scratch = if packs_a { row_step * ROWS } else { 0 };
     let rows = rows(m.min(ROWS), row_step);

@@ -49,7 +49,8 @@ pub fn matmul<T: Float>(
         epilogue.apply(out);
         return Ok(());
     } else if n == 1 && m > 1 {
-        // A column is stored like a row, and vectors run along rows.
+        // The kernels vectorise along rows, and a single column is stored like a row, so compute the transposed
+        // product.
         let flipped = Product { m: 1, k, n: m, transpose_a: false, transpose_b: !p.transpose_a };
         matmul(&flipped, batch, b, a, Epilogue::NONE, out, workers)?;
         epilogue.apply(out);
@@ -91,7 +92,7 @@ impl<'a, T: Float> Operands<'a, T> {
         Self { m, k, n, a, b, epilogue }
     }
 
-    /// Two vectors are multiplied in a cycle, but few rows wait for memory instead.
+    /// An estimate: two vector multiply-adds in a cycle, plus the wait for memory, which dominates with few rows.
     #[inline]
     fn cycles(&self) -> usize {
         let vectors = self.n.div_ceil(lane_count::<T>());

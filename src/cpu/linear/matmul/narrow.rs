@@ -59,7 +59,8 @@ fn multiply_rows<S: Simd, T: Float>(lanes: Lanes<S, T>, operands: &Operands<T>, 
     }
 }
 
-/// Rows of `b` are read as whole vectors, whose spare lanes are never used. Only the last have no room for that.
+/// Loads rows of `b` as whole vectors, and ignores the spare lanes. The last rows need partial loads, to stay in
+/// bounds.
 #[inline(always)]
 fn deep_row<S: Simd, T: Float>(lanes: Lanes<S, T>, mut factors: &[T], mut b: &[T], n: usize) -> S::f32s {
     let vector = Lanes::<S, T>::COUNT;

@@ -39,7 +39,7 @@ impl Split {
         let grid = |down: usize| {
             let across = (tasks / down).min(vectors);
             let cycles = task_cycles(m.div_ceil(down), k, vectors.div_ceil(across));
-            // Memory gives pieces of rows more slowly than whole ones, and few rows of `a` do nothing but wait for it.
+            // With few rows the product is bound by memory, and streaming parts of rows is slower than whole ones.
             let waits = across > 1 && m <= FEW_ROWS && !b.transposed;
             (if waits { cycles + cycles / 2 } else { cycles }, across, down)
         };

@@ -12,7 +12,7 @@ use crate::system::CACHE_LINE;
 use crate::system::processor::prefetch;
 use crate::vectorized;
 
-/// So few rows are read well enough wherever they lie, and are transposed all at once.
+/// A transposed matrix with so few rows is transposed whole, and not cut into panels.
 const SHALLOW: usize = 8;
 
 /// A matrix whose rows are `step` apart, or whose columns are, if it is `transposed`.
@@ -59,8 +59,8 @@ pub(super) struct Strips<'a, T> {
     pub step: usize,
 }
 
-/// Full panels, and then one that is up to a vector wider. So only a matrix narrower than a vector has a partial one: in
-/// any other, the last vector overlaps its neighbour.
+/// A matrix as full panels and one last panel, which may be up to a vector wider. The last vector of that panel
+/// overlaps its neighbour, so only a matrix narrower than a vector needs partial loads.
 #[derive(Clone, Copy)]
 pub struct Panels<'a, T> {
     pub(super) body: Strips<'a, T>,

@@ -84,7 +84,7 @@ struct Job<'a, T> {
 }
 
 impl<T: Float> Job<'_, T> {
-    /// Tiles of four rows make up a count that is no multiple of six.
+    /// Sweeps tiles of six rows, and covers the remainder with tiles of four.
     #[inline(always)]
     fn sweep_by_six<const VECTORS: usize>(&self, rows: &[Row]) {
         let short = [0, 7, 8, 3, 4, 0][rows.len() % 6].min(rows.len());
@@ -121,10 +121,10 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
     let (full, line) = (VECTORS == panel_vectors::<S>(), CACHE_LINE / size_of::<T>());
     let long_rows = full && left.step == 1 && left.run_len >= LONG_RUN;
     let next_tile = rows.get(ROWS).filter(|_| long_rows).map(|next| next.left.wrapping_sub(rows[0].left));
-    // With steps that are known, addresses cost no instructions.
+    // When the strides are compile-time constants, the loop is unrolled and needs no address arithmetic.
     let unrolled = ROWS >= 6 && left.step == 1 && strips.step == VECTORS * vector && width == VECTORS * vector;
     for tile in rows.chunks(ROWS) {
-        // A tile that lacks rows repeats its last.
+        // If the last tile is short of rows, it computes its last row again.
         let (mut from, mut to) = ([left.values.as_ptr(); ROWS], [out; ROWS]);
         for r in 0..ROWS {
             let row = tile[r.min(tile.len() - 1)];

@@ -9,8 +9,8 @@ use crate::system::CACHE_LINE;
 use crate::tensor::axes::{Axes, Axis};
 use crate::tensor::{Buffer, Element};
 
-/// From this many bytes on, tiles pass through a buffer. Rows far apart compete for the same few places in the
-/// caches, and so each is best touched once.
+/// From this many bytes on, tiles are staged in a buffer. Rows that are far apart map to the same cache sets, so each
+/// should be touched only once.
 const BUFFERED_FROM: usize = 512 << 10;
 
 /// A result of this many bytes would push its source out of the caches, and is written past them.

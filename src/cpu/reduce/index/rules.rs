@@ -4,7 +4,7 @@ use super::search::NONE;
 use crate::cpu::simd::ranked::Ranked;
 
 pub trait Rule<T: Ranked>: Copy + Sync {
-    /// Whether whatever reaches the floor has the same rank, so that a search may stop at it.
+    /// Whether all elements that reach the floor rank equally, so that a search may stop at the first.
     const ANY_WILL_DO: bool;
 
     fn rank(self, x: T) -> T;

@@ -8,7 +8,7 @@ use crate::cpu::simd::fold::{LANES, across, lanes};
 use crate::cpu::simd::ranked::Ranked;
 use crate::vectorized;
 
-/// The position of nothing.
+/// The result of a search that finds nothing.
 pub const NONE: i64 = -1;
 
 /// How many columns are searched at once.

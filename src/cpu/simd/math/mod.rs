@@ -60,7 +60,7 @@ pub fn tanh<S: Simd, T: Float>(x: T) -> T {
     let (magnitude, half) = (at_most(x.abs(), by_width(10.0, 20.0)), T::from_f64(0.5));
     let biased = magnitude.fma::<S>(T::from_f64(2.0 * LOG2_E), rounder(T::EXPONENT_BIAS));
     let (n, (high, low)) = (biased - rounder(T::EXPONENT_BIAS), ln2::<T>());
-    // What a rounded ln(2) loses grows with n, but tanh flattens faster.
+    // The error of a rounded ln(2) grows with n, but tanh flattens faster, so it does not show.
     let h = if has_fma::<S>() {
         n.mul_add(-(high + low) * half, magnitude)
     } else {
@@ -125,7 +125,7 @@ fn by_width<T: Float>(single: f64, double: f64) -> T {
     T::from_f64(if size_of::<T>() == 4 { single } else { double })
 }
 
-/// Keeps NaN, and is one instruction on x86. `max` is neither.
+/// A lower clamp that keeps NaN, and is one instruction on x86. `max` drops NaN, and takes several.
 #[inline(always)]
 fn at_least<T: Float>(x: T, bound: T) -> T {
     if bound > x { bound } else { x }
@@ -142,7 +142,7 @@ fn exp_underflow<T: Float>() -> T {
     by_width(-104.0, -746.0)
 }
 
-/// Two parts, the first so short that its product with any exponent is exact.
+/// ln(2) as a high and a low part. The high part has so few bits that its product with any exponent is exact.
 #[inline(always)]
 fn ln2<T: Float>() -> (T, T) {
     (by_width(0.693359375, 0.6931471803691238), by_width(-2.1219444005469057e-4, 1.9082149292705877e-10))

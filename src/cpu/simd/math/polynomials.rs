@@ -22,7 +22,8 @@ impl<const SINGLE: usize, const DOUBLE: usize> Polynomial<SINGLE, DOUBLE> {
         let term = |index: usize| T::from_f64(coefficient(index)) * scale;
         let (len, mut sum, mut next) = (if single { SINGLE } else { DOUBLE }, term(0), 1);
         if len >= 10 {
-            // Two chains at once halve the wait. The last terms weigh most, and keep Horner's accuracy.
+            // Evaluate even and odd terms as two chains, which halves the latency. The leading terms keep Horner's
+            // order, for accuracy.
             let (square, pairs, mut other) = (x * x, len / 2 - 1, term(1));
             for pair in 1..pairs {
                 (sum, other) = (sum.fma::<S>(square, term(2 * pair)), other.fma::<S>(square, term(2 * pair + 1)));

@@ -22,7 +22,8 @@ pub struct Axis {
 
 impl From<Span> for Axis {
     fn from(Span { input, output, size, stride, dilation, pad_before }: Span) -> Self {
-        // A step that is never taken may be of any size, and must not enter the offsets.
+        // A stride or a dilation that is never applied may be huge, so it is replaced by 1 to keep the offsets from
+        // overflowing.
         let (stride, dilation) = (if output > 1 { stride } else { 1 }, if size > 1 { dilation } else { 1 });
         Self { input, output, taps: size, stride, dilation, origin: -(pad_before as isize) }
     }
@@ -70,7 +71,7 @@ pub struct Bands {
 impl Bands {
     /// Bands of about `pixels` outputs, of which there must be some. Copied pixels are `pitch` apart.
     pub fn new(batch: usize, rows: Axis, columns: Axis, channels: usize, pitch: usize, pixels: usize) -> Self {
-        // The rows that two bands share are copied twice, so a band should have as many of its own.
+        // Neighbouring bands overlap, and those rows are copied twice, so make a band at least as tall as the overlap.
         let height = pixels.div_ceil(columns.output).max(rows.extent(1) / rows.stride);
         let cuts = if columns.output > LONGEST_ROW {
             [batch, rows.output, columns.output.div_ceil(pixels.max(columns.extent(1)))]

@@ -30,7 +30,7 @@ pub struct Correlation<'a, T> {
 }
 
 impl<T: Float> Correlation<'_, T> {
-    /// Winograd's method may be allowed only if the output's pixels are consecutive.
+    /// `winograd` may be true only if the output's pixels are consecutive.
     pub fn write(&self, winograd: bool, out: &mut [T], workers: &Workers) -> Result<()> {
         let Self { batch, rows, columns, channels, filters, x, epilogue, .. } = *self;
         let tiling = Tiling::new(batch, rows, columns, channels, filters).filter(|_| winograd);

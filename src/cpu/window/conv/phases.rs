@@ -13,7 +13,7 @@ use crate::ir::Convolution;
 use crate::ir::geometry::Span;
 use crate::tensor::Scratch;
 
-/// The inputs `first`, `first + stride` and so on.
+/// One phase of a strided convolution's input gradient: the inputs `first`, `first + stride` and so on.
 struct Phase {
     first: usize,
     /// The taps that reach them, last first.

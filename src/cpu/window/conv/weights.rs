@@ -36,7 +36,7 @@ pub fn filter_gradient<T: Float>(
     let cycles = (pixels * filters.div_ceil(lanes)).saturating_mul(w.taps() * channels) / 2;
     let parts = parts_for(cycles, out.len(), workers);
 
-    // A tile steps from pixel to pixel. Were they an even number of cache lines apart, few sets would hold them all.
+    // Pad pixels to an odd number of cache lines. An even stride would map them to only a few cache sets.
     let bytes = channels * size_of::<T>();
     let pitch = channels + if bytes.is_multiple_of(2 * CACHE_LINE) { CACHE_LINE / size_of::<T>() } else { 0 };
     let per_band = (BAND_BYTES / bytes.min(CACHE_LINE)).min(512).min(pixels.div_ceil(parts));

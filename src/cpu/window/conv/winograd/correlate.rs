@@ -102,7 +102,7 @@ pub fn correlate_transformed<T: Float>(
     Ok(finite.into_inner())
 }
 
-/// Few tiles do little but wait for the filters, so each thread takes some of those, and all of the tiles.
+/// With few tiles, fetching the filters dominates. So each thread takes some of the filters, and all of the tiles.
 fn correlate_by_filters<T: Float>(
     tiling: &Tiling,
     x: &[T],
@@ -144,7 +144,7 @@ fn transform_filter<S: Simd, T: Float>(
     }
 }
 
-/// Those of some tiles and filters.
+/// The output transform for some tiles and filters.
 struct Outputs<'a, T> {
     tiling: &'a Tiling,
     tiles: Range<usize>,
@@ -155,7 +155,7 @@ struct Outputs<'a, T> {
 }
 
 impl<T: Float> Outputs<'_, T> {
-    /// Tells whether they were all finite.
+    /// Writes the results, and tells whether they were all finite.
     #[inline(always)]
     fn write<S: Simd>(&self, lanes: Lanes<S, T>, (stack, products): (Stack, &[T]), out: &mut [T]) -> bool {
         // Zero times a value that is not finite is NaN.

@@ -41,7 +41,7 @@ pub struct Tiling {
 }
 
 impl Tiling {
-    /// If Winograd's method applies.
+    /// `None` unless Winograd's method applies.
     pub fn new(batch: usize, rows: Axis, columns: Axis, channels: usize, filters: usize) -> Option<Self> {
         let fits = |axis: Axis| (axis.taps, axis.stride, axis.dilation) == (3, 1, 1);
         let (down, across) = (rows.output.div_ceil(4), columns.output.div_ceil(4));
@@ -76,7 +76,7 @@ impl Tiling {
         (self.count() * POSITIONS).saturating_mul(vectors) / 2
     }
 
-    /// The last takes in what would be too narrow on its own.
+    /// The blocks of filters. The last absorbs a remainder that would be too narrow.
     pub(super) fn filter_blocks(&self) -> impl Iterator<Item = Range<usize>> + use<> {
         let (filters, count) = (self.filters, (self.filters - NARROWEST) / FILTER_BLOCK + 1);
         (1..=count).map(move |end| (end - 1) * FILTER_BLOCK..if end == count { filters } else { end * FILTER_BLOCK })
@@ -107,7 +107,8 @@ impl Tiling {
         })
     }
 
-    /// A row's offset plus a column's is that of one of a tile's outputs, or is out of all bounds.
+    /// The offsets of a tile's rows and of its columns. A sum of one of each is an output's offset, or is out of bounds
+    /// for padding.
     #[inline(always)]
     pub(super) fn outputs(&self, [image, row, column]: [usize; 3]) -> ([usize; 4], [usize; 4]) {
         let (height, width) = (self.rows.output, self.columns.output);
@@ -149,7 +150,7 @@ pub fn prefetch_tile<T>(values: &[T], (row, column): (usize, usize), line: usize
     }
 }
 
-/// Of the places from `first` on, which wraps if it is negative, along an axis of `size`.
+/// The offsets of `N` positions from `first` on, along an axis of `size`. A negative `first` has wrapped around.
 #[inline(always)]
 fn offsets<const N: usize>(first: usize, size: usize, base: usize, step: usize) -> [usize; N] {
     let mut offsets = [OUTSIDE; N];
