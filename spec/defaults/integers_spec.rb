@@ -86,6 +86,25 @@ RSpec.describe "integers under the default numerics", numerics: :ruby do
     end
   end
 
+  describe "in a convolution" do
+    def squared(number)
+      pixel = c([[[[number]]]])
+      tf.reshape(tf.nn.conv2d(pixel, pixel, [1, 1, 1, 1], "VALID"), [])
+    end
+
+    it "stay integers" do
+      expect(evaluate(squared(4097) / 2)).to eql(4097**2 / 2)
+    end
+
+    it "outgrow their type" do
+      expect(evaluate(squared(90_000_001))).to eql(90_000_001**2)
+    end
+
+    it "raise where a sum could lose its last digit" do
+      expect { evaluate(squared(2**31 - 1)) }.to overflow
+    end
+  end
+
   describe "in casts" do
     it "keep a value that the type cannot hold" do
       expect(evaluate(tf.cast(c([300, -1]), :uint8))).to eq([300, -1])

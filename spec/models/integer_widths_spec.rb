@@ -38,6 +38,37 @@ RSpec.describe "the widths of a model's integers", numerics: :ruby do
       expect(exported(doubled)).to eq([80, 1600, 2000])
     end
 
+    it "keeps a value through a cast to a type that cannot hold it" do
+      expect(exported(tf.cast(x * 2, :int8) / 2)).to eq([10, 200, 250])
+    end
+
+    it "gives an output that is a cast the type that it names" do
+      expect(exported(tf.cast(x * 2, :uint8))).to eq([20, 144, 244])
+    end
+
+    it "lets a range outgrow its type" do
+      step = tf.cast(x[0], :int32) * 200_000_000
+
+      expect(exported(tf.range(step, step * 3, step))).to eq([2_000_000_000, 4_000_000_000])
+    end
+
+    it "lets a position outgrow its type" do
+      row = tf.concat([tf.zeros([300], dtype: :uint8), x], 0)
+
+      expect(exported(tf.argmax(row, output_type: :uint8))).to eq(302)
+    end
+
+    it "refuses a difference of uint64 values" do
+      expect { exported(tf.cast(x, :uint64) - 11) }.to raise_error(TensorStream::ValueError, /difference of uint64/)
+    end
+
+    it "refuses a convolution of integers" do
+      image = tf.reshape(x, [1, 1, 3, 1])
+      blurred = tf.nn.conv2d(image, tf.ones([1, 2, 1, 1], dtype: :uint8), [1, 1, 1, 1], "VALID")
+
+      expect { exported(blurred) }.to raise_error(TensorStream::ValueError, /convolves only floats/)
+    end
+
     it "wraps under :tensorflow numerics", numerics: :tensorflow do
       expect(exported(x + x)).to eq([20, 144, 244])
     end

@@ -47,8 +47,14 @@ module TensorStreamRs
       def output(term, name, node)
         raise NodeErrors.about(node, :Value, "cannot export it: it is not one tensor") unless term.is_a?(Term)
 
-        nodes << Onnx::Messages.node("Identity", [term.name], [name], {})
-        Term.new(term.dtype, term.dims) { name }
+        # Inside the file an integer may be wider than its cast says, but an output's type is the user's choice.
+        dtype = (node.operation == :cast) ? Inference::Types.canonical(node.data_type) : term.dtype
+        nodes << if dtype == term.dtype
+          Onnx::Messages.node("Identity", [term.name], [name], {})
+        else
+          Onnx::Messages.node("Cast", [term.name], [name], {to: Onnx::TYPES.index(dtype)})
+        end
+        Term.new(dtype, term.dims) { name }
       end
 
       # This block as an attribute of the If or the Loop that is written for `node`.

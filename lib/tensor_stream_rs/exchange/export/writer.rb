@@ -21,6 +21,9 @@ module TensorStreamRs
         squared_difference sub sum
       ].to_set.freeze
 
+      # Those that may make a negative number of unsigned ones.
+      SUBTRACTING_OPS = %i[neg negate squared_difference sub].to_set.freeze
+
       # @yieldreturn [Term, Array<Term>] the node's output, or each of them
       def self.define(*operations, &body)
         operations.each { |operation| RULES[operation] = Rule.new(self, body) }
@@ -63,7 +66,13 @@ module TensorStreamRs
 
         written = block.find(input)
         may_outgrow = GROWING_OPS.include?(node.operation) && !Inference::Types.float?(node.data_type)
-        may_outgrow ? widened(written) : written
+        return written unless may_outgrow
+
+        if exact_integers? && written.dtype == :uint64 && SUBTRACTING_OPS.include?(node.operation)
+          raise Unsupported, "no ONNX type holds every difference of uint64 values; give it int64 values"
+        end
+
+        widened(written)
       end
 
       # As in a run, an op with a literal that its type cannot hold, such as -1e9 beside float16, is computed in
@@ -77,13 +86,25 @@ module TensorStreamRs
       end
 
       # Under `:ruby` numerics integers never wrap, so the file computes them in 64 bits, as a run does.
+      def exact_integers? = node.graph.numerics == :ruby && !options[:wraps]
+
       def wide_type(dtype)
-        return dtype if node.graph.numerics != :ruby || options[:wraps]
+        return dtype unless exact_integers?
 
         (Inference::Types.integer?(dtype) && dtype != :uint64) ? :int64 : dtype
       end
 
       def widened(x) = cast(x, wide_type(x.dtype))
+
+      # Casts to the declared type, or to int64 where a run would keep a value that does not fit that.
+      def as_declared_or_wider(x)
+        (x.dtype == declared_type) ? x : cast(x, wide_type(declared_type))
+      end
+
+      # As {#as_declared_or_wider}, for sizes and positions, which int32 is wide enough for.
+      def as_index_type(x)
+        (declared_type == :int32) ? as_declared(x) : as_declared_or_wider(x)
+      end
     end
   end
 end

@@ -28,7 +28,7 @@ module TensorStreamRs
           define(operation) { |a, b| onnx(op, *promoted(a, b)) }
         end
 
-        define(:cast) { |x| as_declared(x) }
+        define(:cast) { |x| as_declared_or_wider(x) }
         define(:square) { |x| onnx("Mul", x, x) }
         define(:rsqrt) { |x| onnx("Reciprocal", onnx("Sqrt", float(x))) }
         define(:relu6) { |x| onnx("Clip", x, term(0, x.dtype), term(6, x.dtype)) }

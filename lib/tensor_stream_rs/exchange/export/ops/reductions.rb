@@ -59,7 +59,7 @@ module TensorStreamRs
           axis = options[:axis] || -1
           count = onnx("Gather", shape_of(x), [axis])
           _values, order = onnx_outputs("TopK", x, count, axis:, largest: flag(:descending), types: [x.dtype, :int64])
-          as_declared(order)
+          as_index_type(order)
         end
 
         private
@@ -76,7 +76,7 @@ module TensorStreamRs
           raise Unsupported, "ONNX searches along one axis only" if axis.nil? || others.any?
 
           x = cast(x, :int32) if x.dtype == :boolean
-          as_declared(onnx(op, x, axis:, keepdims: flag(:keepdims), type: :int64))
+          as_index_type(onnx(op, x, axis:, keepdims: flag(:keepdims), type: :int64))
         end
       end
     end

@@ -7,10 +7,10 @@ module TensorStreamRs
       class Shapes < Writer
         PADDING_MODES = {"CONSTANT" => "constant", "REFLECT" => "reflect"}.freeze
 
-        define(:shape) { |x| as_declared(shape_of(x)) }
-        define(:shape_n) { |*inputs| inputs.map { |x| as_declared(shape_of(x)) } }
-        define(:size) { |x| as_declared(onnx("Size", x, type: :int64)) }
-        define(:rank) { |x| as_declared(onnx("Size", shape_of(x))) }
+        define(:shape) { |x| as_index_type(shape_of(x)) }
+        define(:shape_n) { |*inputs| inputs.map { |x| as_index_type(shape_of(x)) } }
+        define(:size) { |x| as_index_type(onnx("Size", x, type: :int64)) }
+        define(:rank) { |x| as_index_type(onnx("Size", shape_of(x))) }
 
         define(:expand_dims) { |x, axes| onnx("Unsqueeze", x, int64_list(axes || 0)) }
         define(:broadcast_to) { |x, shape| onnx("Expand", x, int64_list(shape)) }

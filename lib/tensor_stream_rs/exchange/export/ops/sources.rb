@@ -46,7 +46,7 @@ module TensorStreamRs
           next as_declared(float_range(start, limit, delta)) if start.float?
 
           # ONNX's own inference takes an int32 that came from a shape for an int64.
-          as_declared(onnx("Range", cast(start, :int64), cast(limit, :int64), cast(delta, :int64)))
+          as_declared_or_wider(onnx("Range", cast(start, :int64), cast(limit, :int64), cast(delta, :int64)))
         end
 
         define :one_hot do |indices, depth, on_value, off_value|

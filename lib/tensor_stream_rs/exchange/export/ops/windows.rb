@@ -11,13 +11,13 @@ module TensorStreamRs
         TO_ONNX_FILTER = [3, 2, 0, 1].freeze
 
         define :conv2d do |input, weights|
-          x, filter = floats(input, weights)
+          x, filter = convolved(input, weights)
           in_nchw(x) { |images| onnx("Conv", images, permuted(filter, TO_ONNX_FILTER), **geometry(x, filter.dims)) }
         end
 
         # A grouped convolution, with one group for each channel.
         define :depthwise_conv2d do |input, weights|
-          x, filter = floats(input, weights)
+          x, filter = convolved(input, weights)
           raise Unsupported, "its filter's shape is unknown" unless filter.dims&.all?
 
           rows, columns, channels = filter.dims
@@ -29,7 +29,7 @@ module TensorStreamRs
 
         # The whole transposed convolution, then cut or padded to the wanted shape.
         define :conv2d_backprop_input do |shape, weights, input|
-          filter, x = floats(weights, input)
+          filter, x = convolved(weights, input)
           whole = in_nchw(x) do |images|
             onnx("ConvTranspose", images, permuted(filter, TO_ONNX_FILTER),
               strides: spatial(:strides), dilations: spatial(:dilations))
@@ -52,6 +52,14 @@ module TensorStreamRs
         end
 
         private
+
+        # A convolution's two operands, in their common type.
+        def convolved(*operands)
+          raise Unsupported, "ONNX convolves only floats; cast its operands" if operands.none?(&:float?)
+          raise Unsupported, "ONNX has no convolution with ceil_mode" if options[:ceil_mode]
+
+          floats(*operands)
+        end
 
         def in_nchw(x)
           result = yield permuted(x, TO_NCHW)
