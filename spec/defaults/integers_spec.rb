@@ -106,6 +106,15 @@ RSpec.describe "integers under the default numerics", numerics: :ruby do
   end
 
   describe "in casts" do
+    it "lose a fraction that a variable of that very type holds" do
+      count = tf.variable(0)
+      session = started
+      session.run(count.assign(2.5))
+
+      expect(session.run(tf.cast(count, :int32))).to eql(2)
+      expect(session.run(tf.cast(c([1, 3]) * count, :int32))).to eql([2, 7])
+    end
+
     it "keep a value that the type cannot hold" do
       expect(evaluate(tf.cast(c([300, -1]), :uint8))).to eq([300, -1])
       expect(evaluate(tf.cast(c([3e10, -1.9]), :int32))).to eq([30_000_000_000, -1])

@@ -88,6 +88,20 @@ RSpec.describe "restoring a value of another shape" do
     expect(session.run(output)).to eq([[0.0, 0.0]])
   end
 
+  {
+    "its shape" => ->(words) { TensorStream.shape(words) },
+    "its shape among others" => ->(words) { TensorStream.shape_n([words]) },
+    "a range of its rows" => ->(words) { words[1..] },
+    "each of its rows" => ->(words) { TensorStream.unstack(words) }
+  }.each do |description, build|
+    it "refuses other rows once an op has taken #{description}" do
+      save_elsewhere(three_rows)
+      build.call(declare_table(2, 2))
+
+      expect { saver.restore(session, folder) }.to raise_value_error(/table has shape \[2, 2\].*does not suit/)
+    end
+  end
+
   it "refuses a single row that would be broadcast" do
     save_elsewhere([[5.0, 6.0]])
     tf.add(declare_table(3, 2), c(three_rows), name: "sum")

@@ -31,15 +31,22 @@ module TensorStreamRs
       private
 
       def propagate
+        @changes.each { |change| check_not_folded(change.variable) }
         reads = @changes.flat_map { |change| declare(change) }
         @graph.readers.downstream_of(reads).each do |node|
           next unless Readers.sources(node).any? { |source| resized?(source) }
 
           @earlier_shapes[node] = node.shape
           Inference.refresh(node)
-          problem = Mismatches.of(node) || accidental_broadcast(node)
-          refuse(node, problem) if problem
+          problem = Mismatches.of(node) || accidental_broadcast(node) || other_part_count(node)
+          refuse(node.name, problem) if problem
         end
+      end
+
+      def check_not_folded(variable)
+        return unless @graph.folded_shapes.include?(variable.name)
+
+        refuse("the ops that are already built", "they hold its shape as a constant. Restore before building them")
       end
 
       # @return [Array<TensorStream::Operation>] the nodes that read the variable
@@ -73,17 +80,26 @@ module TensorStreamRs
         "it would broadcast along another axis" if resized.any? { |input| unit_axes_changed?(input) }
       end
 
+      # @return [String, nil] the problem, if there is one
+      def other_part_count(node)
+        return unless node.operation == :unstack
+
+        count = node.options[:num]
+        length = node.inputs.first.shape.shape&.at(node.options[:axis] || 0)
+        "it gives #{count} parts" if count && length && count != length
+      end
+
       def unit_axes_changed?(node)
         earlier = @earlier_shapes.fetch(node).shape.to_a
         earlier.zip(node.shape.shape.to_a).any? { |before, after| (before == 1) != (after == 1) }
       end
 
-      def refuse(node, problem)
+      def refuse(reader, problem)
         shapes = @changes.map do |change|
           "variable #{change.variable.name} has shape #{change.declared}, but the checkpoint's is #{change.restored}"
         end
         raise TensorStream::ValueError,
-          "cannot restore: #{shapes.join("; ")}. That does not suit #{node.name}: #{problem}"
+          "cannot restore: #{shapes.join("; ")}. That does not suit #{reader}: #{problem}"
       end
     end
   end

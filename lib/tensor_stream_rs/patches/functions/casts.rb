@@ -2,12 +2,25 @@
 
 module TensorStreamRs
   module Patches
-    # `cast` does nothing when its input declares the wanted type, though float32 may hold {IntegerArrays}.
+    # TensorStream's `cast` does nothing when its input declares the wanted type, though the values may have another.
     module Casts
+      # These ops always give integers where they declare them.
+      ALWAYS_WHOLE = %i[const placeholder shape size rank].freeze
+
       def cast(input, dtype, name: nil)
         type = (dtype == :float16) ? BuildContext.current.half_cast_type : dtype
-        may_hold_integers = type == :float32 && input.is_a?(TensorStream::Tensor) && IntegerArrays.any_in?(input.graph)
-        may_hold_integers ? _op(:cast, input, data_type: type, name:) : super(input, type, name:)
+        return _op(:cast, input, data_type: type, name:) if Casts.may_differ?(input, type)
+
+        super(input, type, name:)
+      end
+
+      # A float32 tensor may hold {IntegerArrays}. A tensor of integers may hold a fraction that a variable was given,
+      # or a value that has outgrown its type.
+      def self.may_differ?(input, type)
+        return false unless input.is_a?(TensorStream::Tensor)
+        return IntegerArrays.any_in?(input.graph) if type == :float32
+
+        type == input.data_type && Inference::Types.integer?(type) && !ALWAYS_WHOLE.include?(input.op.operation)
       end
     end
   end

@@ -20,14 +20,23 @@ module TensorStreamRs
     module ShapeFolding
       def shape(input, **options)
         input = TensorStream.convert_to_tensor(input) unless input.is_a?(Array) && input.flatten.none?(TensorStream::Tensor)
+        ShapeFolding.note(input)
         Inference::ProvisionalShape.hidden { super(input, **options) }
       end
 
       def shape_n(inputs, **options)
-        Inference::ProvisionalShape.hidden { super(inputs.map { |input| TensorStream.convert_to_tensor(input) }, **options) }
+        tensors = inputs.map { |input| TensorStream.convert_to_tensor(input) }
+        tensors.each { |tensor| ShapeFolding.note(tensor) }
+        Inference::ProvisionalShape.hidden { super(tensors, **options) }
       end
 
       def rank(*arguments, **options) = Inference::ProvisionalShape.hidden { super(*arguments, **options) }
+
+      # A variable's own shape is still folded, as initializers need it before the variable has a value. A restore
+      # must then not change it.
+      def self.note(input)
+        input.graph.folded_shapes << input.name if input.is_a?(TensorStream::Variable) && input.shape.known?
+      end
     end
   end
 end

@@ -55,7 +55,7 @@ module TensorStreamRs
             raise(TensorStream::ValueError, "cannot unstack axis #{axis} of shape #{dims}")
         end
         count = (dims[axis] if dims) || num || raise(TensorStream::ValueError, "num is unspecified and cannot be inferred.")
-        parts = _op(:unstack, value, num: num, axis: axis, name: name)
+        parts = _op(:unstack, value, num: num || count, axis: axis, name: name)
         return parts[0] if count == 1
 
         Array.new(count) { |position| index(parts, position, name: "unstack/index:#{position}") }

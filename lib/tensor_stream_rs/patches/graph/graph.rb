@@ -33,6 +33,9 @@ module TensorStreamRs
 
       def readers = (@readers ||= Readers.new(self))
 
+      # The names of the variables whose shapes some op holds as a constant.
+      def folded_shapes = (@folded_shapes ||= Set.new)
+
       def variable_scopes = (@variable_scopes ||= Naming::Scopes.new(self))
 
       def variable_names = (@variable_names ||= Naming::VariableNames.new(self))
@@ -63,7 +66,7 @@ module TensorStreamRs
       def get_operation_by_name(name) = get_tensor_by_name(name)
 
       def reset
-        @bridges = @readers = @variable_scopes = @variable_names = @frames = @last_suffixes = @numerics = @requested_names = @lockstep_verdicts = nil
+        @bridges = @readers = @folded_shapes = @variable_scopes = @variable_names = @frames = @last_suffixes = @numerics = @requested_names = @lockstep_verdicts = nil
         super
         Native.release_idle_memory
       end
