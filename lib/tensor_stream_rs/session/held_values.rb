@@ -4,7 +4,8 @@ module TensorStreamRs
   # What a variable holds once it is given a value with no op, by a restore or by `load`.
   #
   # That is not always its declared type. Under `:ruby` numerics floats are doubles, integers outgrow their type, and a
-  # variable that began as `0` may hold fractions. Under both, one that began as an Array of Integers is declared float32.
+  # variable that began as `0` may hold fractions. Under both, one that began as an Array of Integers holds integers,
+  # though TensorStream declares it float32.
   # @api private
   module HeldValues
     # Above float16's rounding error: relative for normal numbers, and absolute for subnormal ones.
@@ -77,7 +78,7 @@ module TensorStreamRs
       def same_values?(tensor, converted)
         return false unless converted.cast(tensor.dtype) == tensor
 
-        # The way back undoes a change of sign, and saturates at the ends of the 64-bit types.
+        # A round trip is not proof: it undoes a wrapped sign, and saturates at the ends of the 64-bit types.
         types = [tensor.dtype, converted.dtype]
         if types.intersect?(%i[int64 uint64]) && types.any? { |type| Inference::Types.float?(type) }
           elements(converted) == elements(tensor)

@@ -4,6 +4,7 @@ module TensorStreamRs
   # Collects `log_intermediates` and `profile_enabled` for one run.
   # @api private
   class Observer
+    # Shows a node's result to its breakpoint, and to the run's observer.
     # @param values [Array] the node's result, and its first two inputs
     def self.notify(node, values, observer)
       if node.breakpoint
@@ -15,7 +16,8 @@ module TensorStreamRs
 
     # An entry of `compute_history`.
     def self.entry(node, shape, value)
-      {name: node.name, type: node.data_type, shape:, source: node.source, description: node.to_math(true, 1), value:}
+      description = node.to_math(true, 1)
+      {name: node.name, type: node.data_type, shape:, source: node.source, description:, value:}
     end
 
     def initialize(logging, profiling)
@@ -27,14 +29,16 @@ module TensorStreamRs
     end
 
     def add(node, result)
-      shape = @shapes[node] = result.is_a?(Tensor) ? result.shape : []
-      return unless @logging
-
-      @history << Observer.entry(node, shape, Fetches.plain(result))
+      shape = result.is_a?(Tensor) ? result.shape : []
+      @shapes[node] = shape
+      @history << Observer.entry(node, shape, Fetches.plain(result)) if @logging
     end
 
     def add_timings(bridge, totals, _events)
-      totals.each { |_position, (id), _count, nanoseconds| @times[bridge.node(id)] += nanoseconds }
+      totals.each do |_position, description, _count, nanoseconds|
+        node = bridge.node(description.first)
+        @times[node] += nanoseconds
+      end
     end
 
     # The entries of `last_session_context`.
@@ -47,15 +51,23 @@ module TensorStreamRs
 
     private
 
-    # `eval_time` is a node's own time and that of each distinct node upstream, kept as a bitset.
+    # TensorStream's profile: for each node that ran, its own time, and in `eval_time` that of all it depends on too.
     def operations
-      own = @shapes.keys.map { |node| [@times[node], 1].max }
-      planes = Array.new(own.max.to_i.bit_length) { |bit| own.reverse.map { |time| time[bit] }.join.to_i(2) }
-      upstream = {}.compare_by_identity
-      @shapes.each_with_index.to_h do |(node, shape), position|
-        members = upstream[node] = node.inputs.flatten.compact.inject(1 << position) { |bits, input| bits | upstream.fetch(input.op, 0) }
-        eval_time = planes.each_with_index.sum { |plane, bit| (plane & members).to_s(2).count("1") << bit }
-        [node.name, {op: node.operation, step: position + 1, eval_time:, self_time: own.fetch(position), shape:, data_type: node.data_type, tensor: node}]
+      nodes = @shapes.keys
+      self_times = nodes.map { |node| [@times[node], 1].max }
+      eval_times = UpstreamTimes.new(nodes, self_times).to_a
+
+      nodes.each_with_index.to_h do |node, position|
+        entry = {
+          op: node.operation,
+          step: position + 1,
+          eval_time: eval_times.fetch(position),
+          self_time: self_times.fetch(position),
+          shape: @shapes.fetch(node),
+          data_type: node.data_type,
+          tensor: node
+        }
+        [node.name, entry]
       end
     end
   end

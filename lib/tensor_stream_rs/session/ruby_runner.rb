@@ -11,44 +11,75 @@ module TensorStreamRs
       @evaluator_options = evaluator_options
     end
 
+    # A context is the Hash in which an evaluator keeps one run's values. It knows nodes by name, and names repeat
+    # from graph to graph, so each graph gets its own.
     def run(fetches, options)
-      # A context knows nodes by name, and names repeat from graph to graph.
-      contexts = fetches.map(&:graph).uniq.to_h { |graph| [graph, start(graph, fetches.first.graph, options)] }
-      @last_context = contexts[fetches.first.graph]
-      results = fetches.map { |fetch| convert(evaluate(fetch, contexts[fetch.graph]), fetch, options[:as]) }
-      contexts.each { |graph, context| context[:compute_history] = history(graph, context) } if options[:log_intermediates]
+      main_graph = fetches.fetch(0).graph
+      graphs = fetches.map(&:graph).uniq
+      contexts = graphs.to_h { |graph| [graph, new_context(graph, main_graph, options)] }
+      @last_context = contexts.fetch(main_graph)
+
+      results = fetches.map do |fetch|
+        value = evaluate(fetch, contexts.fetch(fetch.graph))
+        convert(value, fetch, options[:as])
+      end
+      if options[:log_intermediates]
+        contexts.each { |graph, context| context[:compute_history] = history(graph, context) }
+      end
       results
     end
 
-    def reseed(_seed) = raise(TensorStream::ValueError, "reseed needs the Rust evaluator")
+    def reseed(_seed)
+      raise TensorStream::ValueError, "reseed needs the Rust evaluator"
+    end
 
+    # It has no plans.
     def invalidate_plans = nil
 
-    def release = @last_context = nil
+    def release
+      @last_context = nil
+    end
 
     private
 
-    def start(graph, graph_of_names, options)
+    # @param main_graph [TensorStream::Graph] where the feeds that are given by name are looked up
+    def new_context(graph, main_graph, options)
       @session.session_cache[:placement] ||= {}
-      context = {_cache: @session.session_cache, _options: options.merge(@evaluator_options), profile: {step: 0, operations: {}}}
-      feeds = Fetches.feeds(options[:feed_dict]).to_a.each_slice(2).map { |key, value| [Fetches.fed(key, graph_of_names).op, value] }
-      # Tensors last, as they may need the other feeds.
-      feeds.partition { |_, value| !value.is_a?(TensorStream::Tensor) }.flatten(1).each do |node, value|
+      context = {
+        _cache: @session.session_cache,
+        _options: options.merge(@evaluator_options),
+        profile: {step: 0, operations: {}}
+      }
+      feeds_in_order(options[:feed_dict], main_graph).each do |node, value|
         feed(context, node, value) if node.graph.equal?(graph)
       end
       context
     end
 
-    def evaluate(tensor, context) = @session.delegate_to_evaluator(tensor, context, {}).to_ruby
+    # Pairs of a node and its value. Values that are tensors come last, as evaluating them may need the others.
+    def feeds_in_order(feed_dict, graph)
+      pairs = Fetches.feeds(feed_dict).to_a.each_slice(2).map { |key, value| [Fetches.fed(key, graph).op, value] }
+      tensors, data = pairs.partition { |_node, value| value.is_a?(TensorStream::Tensor) }
+      data + tensors
+    end
 
-    # A placeholder looks for its feed under a Symbol, and loses a false one. Any node finds its result under a String.
+    def evaluate(tensor, context)
+      @session.delegate_to_evaluator(tensor, context, {}).to_ruby
+    end
+
     def feed(context, node, value)
       if value.is_a?(TensorStream::Tensor)
         Fetches.check_substitute(node, value)
         value = evaluate(value, context)
       end
       value = Tensor.new(value).to_a if NativeConstant.source?(value) && !value.is_a?(Array)
-      context[(node.operation == :placeholder && value != false) ? node.name.to_sym : node.name] = copy(value)
+      context[feed_key(node, value)] = copy(value)
+    end
+
+    # Any node finds a result that it already has under its name. A placeholder also looks for a feed under that name
+    # as a Symbol, but takes `false` there for a missing feed.
+    def feed_key(node, value)
+      (node.operation == :placeholder && value != false) ? node.name.to_sym : node.name
     end
 
     def history(graph, context)
@@ -58,7 +89,7 @@ module TensorStreamRs
       end
     end
 
-    # The evaluator hands out its constants' own Arrays.
+    # The evaluator returns its constants' own Arrays, which a caller could otherwise change.
     def copy(value)
       case value
       when Array, TensorStream::Evaluator::OutputGroup then value.to_a.map { |item| copy(item) }
@@ -67,11 +98,16 @@ module TensorStreamRs
       end
     end
 
+    # @param form [Symbol, nil] the `as:` of the run
     def convert(value, fetch, form)
       return copy(value) if form.nil? || value.nil?
-      return value.outputs.map { |output| convert(output, nil, form) } if value.is_a?(TensorStream::Evaluator::OutputGroup)
 
-      tensor = Tensor.new(value, dtype: (:float64 if Inference::Types.float?(fetch&.data_type)))
+      if value.is_a?(TensorStream::Evaluator::OutputGroup)
+        return value.outputs.map { |output| convert(output, nil, form) }
+      end
+
+      dtype = :float64 if Inference::Types.float?(fetch&.data_type)
+      tensor = Tensor.new(value, dtype:)
       (form == :numo) ? tensor.to_numo : tensor
     end
   end

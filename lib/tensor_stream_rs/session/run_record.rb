@@ -1,10 +1,11 @@
 # frozen_string_literal: true
 
 module TensorStreamRs
-  # `last_session_context`. A plan keeps no intermediate values, so they are computed again when they are asked for,
-  # if nothing that they depend on was random or has changed.
+  # Builds `Session#last_session_context`, in which TensorStream keeps every value of the last run. A plan keeps no
+  # intermediate values, so one is computed again when it is asked for, unless it could come out differently.
   # @api private
   class RunRecord
+    # @param clock [Integer] `Native::Variable.clock` before the run
     def initialize(placement, fetches, results, options, clock, observer)
       @placement = placement
       @fetches = fetches
@@ -19,44 +20,56 @@ module TensorStreamRs
       feeds.each { |node, value| context[node.name.to_sym] = value }
       @results&.zip(@fetches) { |result, fetch| context[fetch.op.name] = result }
       context.merge!(@observer.to_h) if @observer
-      context.default_proc = ->(known, name) { recompute(name)&.then { |(value)| known[name] = value } }
+      context.default_proc = ->(known, name) { fill_in(known, name) }
       context
     end
 
     private
 
+    def graph = @fetches.fetch(0).graph
+
+    # @return [Hash] the fed values, by node
     def feeds
-      @feeds ||= @options[:feed_dict].to_h.each_with_object({}.compare_by_identity) do |(key, value), all|
-        all[Fetches.fed(key, @fetches.first.graph).op] = value
+      @feeds ||= @options[:feed_dict].to_h.each_with_object({}.compare_by_identity) do |(key, value), by_node|
+        by_node[Fetches.fed(key, graph).op] = value
       end
     end
 
-    def recompute(name)
-      node = @fetches.first.graph.get_node(name) if name.is_a?(String)
-      return unless node && (@ran ||= upstream(@fetches.map(&:op))).key?(node)
-      return unless upstream([node]).each_key.all? { |source| repeatable?(source) }
+    # @return [Object, nil] the value of the node with that name, if it can be had
+    def fill_in(context, name)
+      node = graph.get_node(name) if name.is_a?(String)
+      return unless node && part_of_run?(node)
+      return unless upstream([node]).all? { |source| repeatable?(source) }
 
-      NativeRunner.new(nil, @placement, false).run([node], {feed_dict: feeds})
+      context[name] = NativeRunner.new(nil, @placement, false).run([node], {feed_dict: feeds}).first
     rescue TensorStream::TensorStreamError, TensorStream::Evaluator::EvaluatorExcecutionException
       nil # It is in a branch that was not taken.
     end
 
-    def upstream(pending)
-      seen = {}.compare_by_identity
-      while (node = pending.pop)
-        next if seen.key?(node)
-
-        seen[node] = true
-        pending.concat(node.inputs.flatten.grep(TensorStream::Tensor).map(&:op)) unless feeds.key?(node)
-      end
-      seen
+    def part_of_run?(node)
+      @nodes_of_run ||= upstream(@fetches.map(&:op)).to_set.compare_by_identity
+      @nodes_of_run.include?(node)
     end
 
+    # These nodes and all that they depend on, as far as the feeds.
+    def upstream(nodes)
+      reached = Traversal.postorder(nodes) do |node|
+        feeds.key?(node) ? [] : node.inputs.flatten.grep(TensorStream::Tensor).map(&:op)
+      end
+      reached.keys
+    end
+
+    # Whether running the node again gives what it gave, and has no side effect.
     def repeatable?(node)
       return true if feeds.key?(node)
-      return Variables.of(node.graph).handle(node.options[:var_name]).version <= @clock if node.operation == :variable_v2
+      return unwritten_since_run?(node) if node.operation == :variable_v2
 
       Native.pure_op?(node.operation.to_s) && @placement.native?(node) && !node.breakpoint
+    end
+
+    def unwritten_since_run?(read)
+      variable = Variables.of(read.graph).handle(read.options[:var_name])
+      variable.version <= @clock
     end
   end
 end
