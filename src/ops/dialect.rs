@@ -25,17 +25,59 @@ pub const OPS: Family = (
 );
 
 /// Options that describe the node, or that the planner reads.
-const NODE_OPTIONS: &str = "declared data_type shape frame observed feed_shape tensor_options unevaluated variables \
-    stream seed_words function misfit const";
+const NODE_OPTIONS: &[&str] = &[
+    "declared",
+    "data_type",
+    "shape",
+    "frame",
+    "observed",
+    "feed_shape",
+    "tensor_options",
+    "unevaluated",
+    "variables",
+    "stream",
+    "seed_words",
+    "function",
+    "misfit",
+    "const",
+];
 
 /// What TensorStream's builders and TensorFlow's graph files say of types, counts and methods, which changes no result.
-const HINTS: &str = "dtype out_type output_type output_dtype index_type n num_split explicit_paddings container shared_name \
-    summarize message use_cudnn_on_gpu validate_indices validate_shape update_slots sorted strict no_eval grad_a grad_b \
-    grad_x grad_y pre_gen_table_size compression fancy_upscaling acceptable_fraction relu two_deviations";
+const HINTS: &[&str] = &[
+    "dtype",
+    "out_type",
+    "output_type",
+    "output_dtype",
+    "index_type",
+    "n",
+    "num_split",
+    "explicit_paddings",
+    "container",
+    "shared_name",
+    "summarize",
+    "message",
+    "use_cudnn_on_gpu",
+    "validate_indices",
+    "validate_shape",
+    "update_slots",
+    "sorted",
+    "strict",
+    "no_eval",
+    "grad_a",
+    "grad_b",
+    "grad_x",
+    "grad_y",
+    "pre_gen_table_size",
+    "compression",
+    "fancy_upscaling",
+    "acceptable_fraction",
+    "relu",
+    "two_deviations",
+];
 
 /// Whether an op may leave this option unread. Any other is refused, unless it is off: nil, false, 0 or empty.
 pub fn is_inert(name: &str) -> bool {
-    NODE_OPTIONS.split(' ').chain(HINTS.split(' ')).any(|inert| inert == name)
+    NODE_OPTIONS.contains(&name) || HINTS.contains(&name)
 }
 
 /// Renames `keep_dims` to `keepdims`, the spelling that ops read.
