@@ -94,6 +94,6 @@ RSpec.describe TensorStreamRs::Model do
 
   it "has its ops listed in the manual" do
     listed = File.read(File.expand_path("../../docs/models.md", __dir__), encoding: "UTF-8").scan(/\w+/)
-    expect(TensorStreamRs::Exchange::Call.ops.map { |op| op[/\w+\z/] } - listed).to eq([])
+    expect(TensorStreamRs::Exchange::Importer::RULES.keys.map { |op| op[/\w+\z/] } - listed).to eq([])
   end
 end

@@ -2,92 +2,128 @@
 
 module TensorStreamRs
   module Exchange
-    # Applies ops to {Value}s. With small constant inputs they run at once.
+    # Applies the engine's ops to {Value}s. An op whose inputs are all small constants is folded at once.
+    #
+    # An *operand* is a Value, a {Tensor}, or numbers in Ruby; see {Value.from}.
     module Building
-      MOST_OUTPUTS = 1 << 16
+      MAX_OUTPUTS = 1 << 16
 
-      # An engine op. Its inputs, and any option, may be values.
+      # One of the engine's ops. An input that is nil is left out, and any option may be a {Value}.
       def op(name, *inputs, **options)
-        values = inputs.map { |input| Value.from(input) }
+        values = inputs.map { |input| Value.from(input) unless input.nil? }
         folded = Folding.current.fold(name, values, options)
-        return constants(folded) if folded
+        return Value.constant(folded) if folded.is_a?(Tensor)
 
-        computed = options.select { |_, value| value.is_a?(Value) }
-        apply(*values, *computed.values) do |*nodes|
-          BuildContext.with(check_shapes: false) do
-            TensorStream._op(name, *nodes.first(inputs.size), **options, **computed.keys.zip(nodes.drop(inputs.size)).to_h)
-          end
-        end
+        computed_options = options.values.grep(Value)
+        options = with_nodes(options) if computed_options.any?
+        node = new_node(name, values, options)
+        Value.of(node, weight: weight_from?(values.compact + computed_options))
       end
 
-      def output_limited(count) = (count > MOST_OUTPUTS) ? raise(LimitError, "#{count} results are too many") : count
-
-      # The first `count` results of an engine op that has several.
+      # The first `count` results of an op that has several.
       def outputs(name, count, *inputs)
-        output_limited(count)
+        check_output_count(count)
         values = inputs.map { |input| Value.from(input) }
         folded = Folding.current.fold(name, values, {})
-        return constants(folded.first(count)) if folded.is_a?(Array)
+        return folded.first(count).map { |tensor| Value.constant(tensor) } if folded.is_a?(Array)
 
-        apply(*values) do |*nodes|
-          all = TensorStream._op(name, *nodes)
-          Array.new(count) { |position| TensorStream._op(:index, all, position) }
-        end
+        all = new_node(name, values, {})
+        weight = weight_from?(values)
+        Array.new(count) { |position| Value.of(TensorStream._op(:index, all, position), weight:) }
       end
 
-      # Gives the block the nodes of `inputs`, and wraps the node or the Array of nodes that it builds.
-      def apply(*inputs)
-        values = inputs.map { |input| Value.from(input) }
-        given = values.compact
-        weight = given.any?(&:weight?) && given.all?(&:invariant?)
-        results = yield(*values.map { |value| value&.node })
-        results.is_a?(Array) ? results.map { |node| Value.of(node, weight:) } : Value.of(results, weight:)
-      end
-
-      def constants(tensors)
-        tensors.is_a?(Array) ? tensors.map { |tensor| Value.constant(tensor) } : Value.constant(tensors)
-      end
-
-      # An elementwise op. Numbers take the type of the last value.
+      # An elementwise op. Numbers take the type of the last Value among the operands.
       def map(name, *operands, **options)
-        dtype = operands.grep(Value).last.dtype
-        aligned(*operands.map { |operand| Value.from(operand, dtype) }) { |stored, _| op(name, *stored, **options) }
+        dtype = operands.grep(Value).fetch(-1).dtype
+        values = operands.map { |operand| Value.from(operand, dtype) }
+        sink_transpose(values) { |stored| op(name, *stored, **options) }
       end
 
+      # Chooses element by element, with broadcasting. One of the choices may be a number.
       def where(condition, if_true, if_false)
         dtype = [if_true, if_false].grep(Value).fetch(0).dtype
-        aligned(condition, Value.from(if_true, dtype), Value.from(if_false, dtype)) do |operands, _|
-          flags, values = operands[0], operands.drop(1)
-          # TensorStream's `where` would take a vector of flags to pick rows.
-          if [nil, 1].include?(flags.dims&.size)
-            flags = values.reduce(flags) { |all, value| (value.dims && all.dims) ? all.with_rank(value.rank) : all.expand(value.shape) }
-          end
-          op(:where, flags, *values)
+        sink_transpose([condition, Value.from(if_true, dtype), Value.from(if_false, dtype)]) do |stored|
+          choices = stored.drop(1)
+          op(:where, unambiguous_flags(stored.fetch(0), choices), *choices)
         end
-      end
-
-      # Sinks the first pending transpose among `values` past the block's ops, so that data stays NHWC between NCHW ops.
-      # @yieldparam stored [Array<Value>]
-      # @yieldparam place [Proc] gives the axis of `stored` that one of the values' is
-      # @yieldreturn [Value, Array<Value>] of the same rank
-      def aligned(*values)
-        order = values.filter_map { |value| value.order }.first
-        return yield(values, :itself.to_proc) unless order && values.all? { |value| value.dims && value.rank <= order.size }
-
-        inverse = order.each_index.sort_by { |axis| order[axis] }
-        stored = values.map { |value| value.rank.zero? ? value : value.with_rank(order.size).transpose(inverse) }
-        results = yield(stored, ->(axis) { order[axis] || raise(FormatError, "axis #{axis} is outside rank #{order.size}") })
-        results.is_a?(Array) ? results.map { |result| result.transpose(order) } : results.transpose(order)
       end
 
       def concat(parts, axis)
-        return Value.vector(parts.flat_map(&:items), parts.fetch(0).dtype) if parts.all?(&:items) && !parts.all?(&:constant)
+        if parts.all?(&:items) && !parts.all?(&:constant)
+          return Value.vector(parts.flat_map(&:list), parts.fetch(0).dtype)
+        end
 
-        aligned(*parts) { |stored, place| op(:concat, place.call(axis), *stored) }
+        sink_transpose(parts) { |stored, layout| op(:concat, layout.stored_axis(axis), *stored) }
       end
 
-      # The integers from `first` up to `limit`, or none.
-      def range(first, limit) = op(:range, first, map(:max, Value.from(limit), first), 1, bounded: true)
+      # The product of some lengths, which is 1 for none.
+      def product(lengths)
+        lengths.reduce(:*) || Value.from(1)
+      end
+
+      # The integers from `start` up to `limit`, or none.
+      def range(start, limit)
+        op(:range, start, map(:max, Value.from(limit), start), 1, bounded: true)
+      end
+
+      # A range of any type and step. One that points the wrong way is empty, where the engine would refuse it.
+      def stepped_range(start, limit, step)
+        limit = where(step > 0, map(:max, limit, start), map(:min, limit, start))
+        numbers = op(:range, start, limit, step, bounded: true, dtype: start.dtype)
+        numbers.dims ? numbers : numbers.with_checked_rank(1)
+      end
+
+      # A random op. It is never folded, as each run draws anew.
+      def random(name, shape, dtype, seed, **options)
+        Value.of(TensorStream._op(name, shape.node, dtype:, seed: seed&.to_i, **options))
+      end
+
+      # Runs the block's ops beneath the first pending transpose among `values`, and leaves that transpose pending on
+      # their results. This is how images stay NHWC between a model's NCHW ops.
+      # @yieldparam stored [Array<Value>] the values, with their axes in the stored order
+      # @yieldparam layout [Layout] which gives the stored axis for each of the values' own
+      # @yieldreturn [Value, Array<Value>] of the same rank
+      def sink_transpose(values)
+        layout = values.find(&:layout)&.layout
+        return yield(values, Layout::PLAIN) unless layout && values.all? { |value| layout.fits?(value) }
+
+        results = yield(values.map { |value| layout.to_stored(value) }, layout)
+        return results.transpose(layout.order) unless results.is_a?(Array)
+
+        results.map { |result| result.transpose(layout.order) }
+      end
+
+      private
+
+      def with_nodes(options)
+        options.transform_values { |option| option.is_a?(Value) ? option.node : option }
+      end
+
+      # Shapes are not checked, since a branch that never runs may hold any.
+      def new_node(name, values, options)
+        nodes = values.map { |value| value&.node }
+        return TensorStream._op(name, *nodes, **options) unless BuildContext.current.check_shapes
+
+        BuildContext.with(check_shapes: false) { TensorStream._op(name, *nodes, **options) }
+      end
+
+      # Whether a result of these operands is computed from weights and constants alone.
+      def weight_from?(operands)
+        operands.any?(&:weight?) && operands.all?(&:invariant?)
+      end
+
+      def check_output_count(count)
+        raise LimitError, "#{count} results are too many" if count > MAX_OUTPUTS
+      end
+
+      # TensorStream's `where` would take a vector of flags to pick rows, so such flags get the choices' rank.
+      def unambiguous_flags(flags, choices)
+        return flags unless [nil, 1].include?(flags.dims&.size)
+
+        choices.reduce(flags) do |grown, choice|
+          (choice.dims && grown.dims) ? grown.with_rank(choice.rank) : grown.expand(choice.shape)
+        end
+      end
     end
   end
 end

@@ -2,7 +2,8 @@
 
 module TensorStreamRs
   module Exchange
-    # Makes a model's integers wrap at their declared widths, as its format specifies, in a graph whose own integers grow.
+    # Makes a model's integers wrap at their declared widths, as its format specifies, in a graph whose own integers
+    # would grow instead. It gives the model's nodes the option `wraps`.
     class DeclaredWidths
       # These compute nothing, and may be shared with the rest of the graph.
       LEAVES = %i[const placeholder variable variable_v2].freeze
@@ -13,16 +14,16 @@ module TensorStreamRs
       end
 
       # Marks the model's nodes that `tensor` depends on.
-      # @return [TensorStream::Tensor] `tensor`
-      def keep(tensor)
-        nodes = Traversal.postorder([tensor.op]) { |node| unmarked?(node) ? Readers.sources(node) : [] }.keys
-        nodes.each { |node| node.options[:wraps] = true if unmarked?(node) }
-        tensor
+      def mark(tensor)
+        nodes = Traversal.postorder([tensor.op]) { |node| needs_mark?(node) ? Readers.sources(node) : [] }
+        nodes.each_key { |node| node.options[:wraps] = true if needs_mark?(node) }
       end
 
       private
 
-      def unmarked?(node) = !(@inputs.include?(node) || LEAVES.include?(node.operation) || node.options[:wraps])
+      def needs_mark?(node)
+        !@inputs.include?(node) && !LEAVES.include?(node.operation) && !node.options[:wraps]
+      end
     end
   end
 end

@@ -6,7 +6,8 @@ module TensorStreamRs
     module Expressions
       include Building
 
-      FAR = 2**62
+      # A bound of a slice that lies past the end of any axis.
+      BEYOND_END = 1 << 62
 
       def +(other) = map(:add, self, other)
 
@@ -31,16 +32,30 @@ module TensorStreamRs
 
       def &(other) = map(:logical_and, self, other)
 
-      def inverse = map(:div, 1, self)
+      def reciprocal = map(:div, 1, self)
 
-      def complement = map(:sub, 1, self)
+      def one_minus = map(:sub, 1, self)
 
       def clamp(low, high) = map(:min, map(:max, self, low), high)
 
-      def cast(type) = (type == dtype) ? self : map(:cast, self, data_type: type)
+      def cast(type)
+        (type == dtype) ? self : map(:cast, self, data_type: type)
+      end
+
+      # A cast that the model asks for. Unlike {#cast}, it keeps what is known of a shape's lengths.
+      def convert(type)
+        raise Unsupported, "strings" if (dtype == :string) != (type == :string)
+        return self if type == dtype
+        return cast(type) if constant || items.nil?
+
+        Value.vector(list.map { |item| item.cast(type) }, type)
+      end
 
       # For a formula with fractions in it. Integers are computed in float64, and the result is truncated to their type.
-      def in_floats = yield(cast(float? ? dtype : :float64)).cast(dtype)
+      def in_floats
+        real = float? ? self : cast(:float64)
+        yield(real).cast(dtype)
+      end
 
       # Rounded to float32's 24 bits, by Veltkamp's splitting. A cast would not round under `:ruby` numerics, which hold
       # every float as a double, and a length or an index that comes from a float depends on that rounding.
@@ -50,47 +65,90 @@ module TensorStreamRs
         (scaled - (scaled - double)).cast(:float32)
       end
 
+      # The same value, with a rank that inference lost. The run checks it.
       def with_checked_rank(rank) = op(:ensure_shape, self, [-1] * rank)
 
       def reshape(shape) = op(:reshape, self, shape)
 
-      def scalar = (dims == []) ? self : items&.first&.then { |item| item if dims == [1] } || reshape([])
+      # Its only element.
+      def scalar
+        return self if dims == []
+        return list.fetch(0) if dims == [1] && items
 
-      def unsqueeze(axes) = (dims == [] && [[0], [-1]].include?(axes)) ? Value.vector([self], dtype) : op(:expand_dims, self, axes)
+        reshape([])
+      end
 
-      def squeeze(axes) = (dims == [1] && [[0], [-1]].include?(axes)) ? scalar : op(:squeeze, self, axis: axes)
+      def unsqueeze(axes)
+        return Value.vector([self], dtype) if dims == [] && [[0], [-1]].include?(axes)
+
+        op(:expand_dims, self, axes)
+      end
+
+      def squeeze(axes)
+        return scalar if dims == [1] && [[0], [-1]].include?(axes)
+
+        op(:squeeze, self, axis: axes)
+      end
 
       # With axes of length 1 in front, as broadcasting would add.
-      def with_rank(wanted) = (rank >= wanted) ? self : op(:expand_dims, self, Array.new(wanted - rank) { |axis| axis })
+      def with_rank(wanted)
+        return self if rank >= wanted
 
-      # A vector, laid along `axis` of `like`.
-      def along(axis, like) = reshape([-1, *[1] * (like.rank - 1 - like.axis(axis))])
+        op(:expand_dims, self, (0...wanted - rank).to_a)
+      end
 
+      # A vector, reshaped so that it broadcasts along `axis` of `other`.
+      def along(axis, other)
+        later_axes = other.rank - 1 - other.axis(axis)
+        reshape([-1, *[1] * later_axes])
+      end
+
+      # Broadcasts it against `shape`, either of which may grow.
       def expand(shape) = op(:broadcast_to, self, shape, mutual: true)
 
-      def move_axis(from, to) = transpose(Array.new(rank) { |at| at }.tap { |order| order.insert(axis(to), order.delete_at(axis(from))) })
+      def move_axis(from, to)
+        order = (0...rank).to_a
+        order.delete(axis(from))
+        order.insert(axis(to), axis(from))
+        transpose(order)
+      end
 
-      def slice(axis, first, limit = FAR, step = 1)
-        aligned(self) { |(stored), place| op(:strided_slice, stored, [first], [limit], [step], axis: [place.call(axis)]) }
+      def slice(axis, start, limit = BEYOND_END, step = 1)
+        beneath_transpose do |stored, layout|
+          op(:strided_slice, stored, [start], [limit], [step], axis: [layout.stored_axis(axis)])
+        end
       end
 
       # The entries at a vector of positions along an axis.
-      def take(axis, positions) = aligned(self) { |(stored), place| op(:gather, stored, positions, axis: place.call(axis)) }
+      def take(axis, positions)
+        beneath_transpose { |stored, layout| op(:gather, stored, positions, axis: layout.stored_axis(axis)) }
+      end
 
-      # Positions that count from the end, counted from the start.
-      def wrapped(length)
+      # The entry at one position along the first axis.
+      def row(position) = op(:index, self, position)
+
+      # Positions in an axis of `length`, where the negative ones, which count from its end, are made positive.
+      def from_start(length)
         return self if constant && (self < 0).reduce(:reduce_any).known == false
 
         positions = cast(:int64)
         where(positions < 0, positions + length, positions)
       end
 
+      # @param name [Symbol] one of the engine's reductions
       # @param axes [Array<Integer>, Value, nil] nil for all
       def reduce(name, axes = nil, keepdims: false)
-        return op(name, self, axes, keepdims:) unless order && axes.is_a?(Array) && !axes.empty?
+        return op(name, self, axes, keepdims:) unless layout && axes.is_a?(Array) && !axes.empty?
 
-        kept = aligned(self) { |(stored), place| op(name, stored, axes.map(&place), keepdims: true) }
+        kept = beneath_transpose do |stored, stored_layout|
+          op(name, stored, axes.map { |axis| stored_layout.stored_axis(axis) }, keepdims: true)
+        end
         keepdims ? kept : kept.squeeze(axes)
+      end
+
+      # {Building#sink_transpose} for this value alone.
+      def beneath_transpose
+        sink_transpose([self]) { |stored, layout| yield stored.fetch(0), layout }
       end
     end
   end

@@ -7,18 +7,20 @@ module TensorStreamRs
     module Float16
       # Ops whose rules get float16 inputs as they are, because they pass them on or depend on their type.
       TYPED_OPS = %w[
-        Cast CastLike Identity If Loop Scan SequenceAt SequenceConstruct SequenceInsert SplitToSequence ConcatFromSequence
-        Bernoulli EyeLike IsInf OneHot RandomNormalLike RandomUniformLike QuantizeLinear DequantizeLinear
-        tensorflow.Cast tensorflow.Identity tensorflow.IdentityN tensorflow.ResizeBilinear
+        Cast CastLike Identity If Loop Scan SequenceAt SequenceConstruct SequenceInsert SplitToSequence
+        ConcatFromSequence Bernoulli EyeLike IsInf OneHot RandomNormalLike RandomUniformLike QuantizeLinear
+        DequantizeLinear tensorflow.Cast tensorflow.Identity tensorflow.IdentityN tensorflow.ResizeBilinear
       ].to_set.freeze
 
-      # Ops that are exact in float16. A cast before one takes effect, and a table that is only gathered from stays narrow.
+      # Ops that are exact in float16. A cast before one takes effect, and a table that is only gathered from stays
+      # narrow.
       EXACT_OPS = %w[
         Concat Expand Flatten Gather GatherElements GatherND Reshape Shape Size Slice Split Squeeze Transpose Unsqueeze
         Clip Max Min Relu Round Sign Equal Greater GreaterOrEqual Less LessOrEqual
       ].to_set.freeze
 
-      # For each output, the input whose type it has, or nil for none. Other ops' outputs follow their first float input.
+      # For each output, the position of the input whose type it has, or nil for none. Other ops' outputs have the
+      # type of their first float input.
       OUTPUT_TYPES = {
         "Attention" => [0, 0, 2, 0],
         "BatchNormalization" => [0, 3, 4],
@@ -30,13 +32,12 @@ module TensorStreamRs
         # @yieldparam inputs [Array] what the rule for `op` should be given
         # @return [Array] the block's results, with the types that the model declares
         def compute(op, inputs)
-          return yield(inputs) if TYPED_OPS.include?(op) || inputs.none? { |input| half?(input) }
+          return yield(inputs) if inputs.none? { |input| half?(input) } || TYPED_OPS.include?(op)
 
           if EXACT_OPS.include?(op)
             inputs = inputs.map { |input| input&.with_cast_applied }
             return yield(inputs) if inputs.none?(Unrounded)
           end
-
           results = yield(inputs.map { |input| input&.widened })
           results.each_with_index.map do |result, position|
             declared_half = half?(type_source(op, inputs, position))
@@ -48,6 +49,7 @@ module TensorStreamRs
 
         def half?(value) = value.is_a?(Value) && value.dtype == :float16
 
+        # The input whose type the output at `position` has.
         def type_source(op, inputs, position)
           sources = OUTPUT_TYPES[op]
           return inputs.find { |input| input&.float? } unless sources

@@ -31,7 +31,9 @@ module TensorStreamRs
         ports = body.inputs.select { |port| given.key?(port.name) || !body.weights.key?(port.name) }
         nodes = ports.to_h { |port| [port.name, given[port.name] || placeholder(port)] }
         inputs = ports.to_h { |port| [port.name, nodes[port.name] ? input(port, nodes[port.name]) : port.type] }
-        outputs = @folding.during { scope.build(body, inputs) }
+        outputs = BuildContext.with(call_site: CallSite.capture, check_shapes: false) do
+          @folding.during { scope.build(body, inputs) }
+        end
         @survey.note("inputs and outputs that are not tensors") if outputs.any?(Array)
         @survey.conclude
         body.outputs.zip(outputs) { |port, value| check_type(port, value) }

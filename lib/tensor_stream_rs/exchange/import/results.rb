@@ -2,32 +2,41 @@
 
 module TensorStreamRs
   module Exchange
-    # The values of an imported model, by name.
+    # The values of an imported model, by name. An inner value's node may be built only when it is first asked for.
     class Results
+      # @param values [Hash{String => Value}]
       # @param widths [DeclaredWidths, nil] nil in a graph whose integers always wrap
       def initialize(body, values, widths)
+        @values = values
         @widths = widths
         @outputs = body.outputs.to_h { |port| [port.name, node_of(values.fetch(port.name))] }
-        @values = values
         @lock = Mutex.new
       end
 
+      # @param name [String, Symbol] which may end in TensorFlow's ":0"
       # @return [TensorStream::Tensor]
       def [](name)
         value = @values[name.to_s] || @values[name.to_s.delete_suffix(":0")]
-        unless value
-          raise TensorStream::ValueError, "the model has no value named #{name.inspect}; its outputs are #{@outputs.keys.join(", ")}"
-        end
+        return @lock.synchronize { node_of(value) } if value
 
-        @lock.synchronize { node_of(value) }
+        raise TensorStream::ValueError,
+          "the model has no value named #{name.inspect}; its outputs are #{@outputs.keys.join(", ")}"
       end
 
       # The outputs, in a Hash that also gives any inner value.
-      def to_h = @outputs.dup.tap { |outputs| outputs.default_proc = ->(_, name) { self[name] } }
+      def to_h
+        outputs = @outputs.dup
+        outputs.default_proc = ->(_, name) { self[name] }
+        outputs
+      end
 
       private
 
-      def node_of(value) = @widths ? @widths.keep(value.node) : value.node
+      def node_of(value)
+        node = value.node
+        @widths&.mark(node)
+        node
+      end
     end
   end
 end

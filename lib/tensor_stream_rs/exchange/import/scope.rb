@@ -80,8 +80,8 @@ module TensorStreamRs
             next Scope.new(@import, attributes: function.defaults.merge(attributes), depth: @depth + 1).build(function, bind(function, inputs))
           end
 
-          keywords = attributes.transform_keys { |name| Call.keyword(name) }
-          Float16.compute(node.op, inputs) { |operands| Call.new(node, self).run(node.op, operands, keywords) }
+          keywords = attributes.transform_keys { |name| Importer.keyword(name) }
+          Float16.compute(node.op, inputs) { |operands| Importer.run(node.op, operands, keywords, node, self) }
         end
         missing = node.outputs.each_index.find { |position| node.outputs[position] && !results[position] }
         missing ? raise(Unsupported, "output #{missing}") : results

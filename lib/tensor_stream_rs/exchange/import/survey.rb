@@ -2,47 +2,64 @@
 
 module TensorStreamRs
   module Exchange
-    # Collects all that a model needs and that we lack, so that one error can name it.
+    # Collects all that a model needs and that we lack, so that one error can name it. Missing ops, attributes and
+    # types are found before the import, and the rules add the cases that they do not cover.
     class Survey
-      MOST_NAMED = 50
+      MAX_NAMED = 50
+      MAX_DESCRIPTION_LENGTH = 200
 
       def initialize(definition)
         @functions = definition.functions
-        @lacks = {}
-        @refused = {}.compare_by_identity
-        [definition.body, *@functions.values].each { |body| check_body(body) }
-        (definition.body.inputs + definition.body.outputs).map(&:type).grep(Unsupported) { |lack| note(lack.message) }
+        @descriptions = Set.new
+        @refused = Set.new.compare_by_identity
+
+        body = definition.body
+        [body, *@functions.values].each { |each_body| check_body(each_body) }
+        note_unsupported((body.inputs + body.outputs).map(&:type))
       end
 
-      def refused?(node) = @refused.key?(node)
+      # Whether `node` cannot be given to a rule.
+      def refused?(node) = @refused.include?(node)
 
-      def note(lack) = @lacks[lack.scrub[0, 200].to_s] = true
+      # @param description [String] a noun phrase
+      def note(description)
+        @descriptions << description.scrub[0, MAX_DESCRIPTION_LENGTH].to_s
+      end
 
+      # Raises if anything has been noted.
       def conclude
-        return if @lacks.empty?
+        return if @descriptions.empty?
 
-        named = [*@lacks.keys.first(MOST_NAMED), *("#{@lacks.size - MOST_NAMED} more" if @lacks.size > MOST_NAMED)]
+        named = @descriptions.first(MAX_NAMED)
+        named << "#{@descriptions.size - MAX_NAMED} more" if @descriptions.size > MAX_NAMED
         raise FormatError, "it needs what is not supported: #{named.join("; ")}"
       end
 
       private
 
+      def note_unsupported(items)
+        items.each { |item| note(item.message) if item.is_a?(Unsupported) }
+      end
+
       def check_body(body)
-        body.weights.each_value { |weight| note(weight.message) if weight.is_a?(Unsupported) }
+        note_unsupported(body.weights.values)
         body.nodes.each do |node|
-          node.attributes.values.grep(Body) { |inner| check_body(inner) }
-          lacks = lacks_of(node).each { |lack| note(lack) }
-          @refused[node] = true if lacks.any?
+          node.attributes.values.grep(Body) { |subgraph| check_body(subgraph) }
+          problems = problems_of(node)
+          problems.each { |problem| note(problem) }
+          @refused << node if problems.any?
         end
       end
 
-      def lacks_of(node)
-        unread = node.attributes.values.grep(Unsupported).map(&:message)
-        return unread if @functions.key?(node.op)
+      def problems_of(node)
+        problems = node.attributes.values.grep(Unsupported).map(&:message)
+        return problems if @functions.key?(node.op)
 
-        rule = Call.rule(node.op) or return [*unread, "the op #{node.op}"]
-        keywords = rule.parameters.filter_map { |kind, name| name if %i[key keyreq].include?(kind) }
-        unread + node.attributes.keys.reject { |name| keywords.include?(Call.keyword(name)) }.map { |name| "#{node.op} with the attribute #{name}" }
+        rule = Importer::RULES[node.op]
+        return problems << "the op #{node.op}" unless rule
+
+        unknown = node.attributes.keys.reject { |name| rule.keywords.include?(Importer.keyword(name)) }
+        problems + unknown.map { |name| "#{node.op} with the attribute #{name}" }
       end
     end
   end

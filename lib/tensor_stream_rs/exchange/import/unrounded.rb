@@ -4,11 +4,10 @@ require_relative "value"
 
 module TensorStreamRs
   module Exchange
-    # A float16 value that is still held in a wider type. Its node, which rounds it, is built only if something needs it.
+    # A float16 value that is still held in a wider type.
+    # Its node, which rounds it, is built only if something needs it.
     class Unrounded < Value
-      # @return [Value] the wider value
-      attr_reader :source
-
+      # @param source [Value] the wider value
       # @param from_cast [Boolean] whether one of the model's own casts made it, and not arithmetic
       def initialize(source, from_cast: false)
         super(:float16, source.dims) { rounded.node } # steep:ignore
@@ -16,13 +15,28 @@ module TensorStreamRs
         @from_cast = from_cast
       end
 
-      def rounded = @rounded ||= at_home { source.cast(:float16) }
+      def rounded
+        @rounded ||= in_own_graph { @source.cast(:float16) }
+      end
 
-      def widened = @widened ||= at_home { source.cast(:float32) }
+      def widened
+        @widened ||= in_own_graph { @source.cast(:float32) }
+      end
 
-      def with_cast_applied = @from_cast ? rounded : self
+      def with_cast_applied
+        @from_cast ? rounded : self
+      end
 
-      def with_checked_rank(rank) = Unrounded.new(source.with_checked_rank(rank), from_cast: @from_cast)
+      # A cast of a cast rounds twice, as the model says. The result of arithmetic skips float16.
+      def convert(type)
+        return self if type == dtype
+
+        (@from_cast ? rounded : widened).convert(type)
+      end
+
+      def with_checked_rank(rank)
+        Unrounded.new(@source.with_checked_rank(rank), from_cast: @from_cast)
+      end
     end
   end
 end

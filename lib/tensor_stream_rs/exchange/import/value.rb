@@ -2,57 +2,58 @@
 
 module TensorStreamRs
   module Exchange
-    # A tensor of a model that is being imported. Its node is built only when something needs it, so that constants can
-    # be folded, and a transpose can be cancelled by a later one.
+    # A tensor of a model that is being imported. Its node is built only when something needs it, so that constants
+    # can be folded, and a transpose can be cancelled by a later one.
     class Value
       include Expressions
 
       # A constant with more elements is a weight, unless it is of integers that may be indices.
-      LARGEST_FOLDED = 1024
+      MAX_FOLDED_SIZE = 1024
       WEIGHT_TYPES = %i[float16 float32 float64 int8 uint8].freeze
+      # A constant vector up to this long may be a shape, so it has {#items}.
+      MAX_ITEMS = 32
+      MAX_LIST_LENGTH = 1 << 16
 
+      # The model's op that made a value, with what its rule was given.
       Origin = Struct.new(:op, :inputs, :attributes)
 
+      attr_reader :dtype
       # @return [Array<Integer, nil>, nil] nil if not even the rank is known
       attr_reader :dims
-      attr_reader :dtype
-
-      # @return [Tensor, nil]
+      # @return [Tensor, nil] its elements, if they are known
       attr_reader :constant
-
-      # For a transpose that is still pending: the value beneath it, and which of that one's axes each of ours is.
-      attr_reader :stored, :order
-
-      # The {Origin} of a node's first output, which lets a rule fuse with the rule before it.
+      # @return [Origin, nil] which lets a rule fuse with the rule before it
       attr_accessor :origin
 
       class << self
-        def of(node, weight: false) = new(Inference::Types.canonical(node.data_type), node.shape.shape, weight:) { node }
-
-        # One element that fills a large shape is not folded, which would spell it out.
-        def constant(tensor)
-          dtype = tensor.dtype
-          shape = tensor.shape
-          if Repeats.many?(1, shape) && tensor.strides.all?(0)
-            return new(dtype, shape) { NativeConstant.new(Tensor.new(tensor[*shape.map { 0 }], dtype:), shape:) }
-          end
-
-          weight = WEIGHT_TYPES.include?(dtype) && tensor.size > LARGEST_FOLDED
-          # The engine takes over a frozen tensor's elements, and so holds them once.
-          new(dtype, shape, constant: tensor, weight:) { NativeConstant.new(tensor.freeze) }
+        # Wraps a node that is already built.
+        def of(node, weight: false)
+          new(Inference::Types.canonical(node.data_type), node.shape.shape, weight:, node:)
         end
 
-        # Integers are int64 unless `dtype` says otherwise. An Array may hold scalar values.
-        def from(source, dtype = nil)
-          case source
-          when Value, nil then source
-          when Tensor then constant(source)
-          else
-            leaves = [source].flatten
-            return vector(source, dtype || leaves.grep(Value).fetch(0).dtype) if leaves.any?(Value)
+        def constant(tensor)
+          return uniform(tensor) if tensor.size > Repeats::MOST_NESTED && tensor.strides.all?(0)
 
-            constant(Tensor.new(source, dtype: dtype || (:int64 if leaves.all?(Integer))))
+          Folding.current.share(tensor) do
+            weight = WEIGHT_TYPES.include?(tensor.dtype) && tensor.size > MAX_FOLDED_SIZE
+            # The engine takes over a frozen tensor's elements, and so holds them once.
+            new(tensor.dtype, tensor.shape, constant: tensor, weight:) { NativeConstant.new(tensor.freeze) }
           end
+        end
+
+        # @param source [Value, Tensor, Numeric, Boolean, Array] an Array may hold scalar Values
+        # @param dtype [Symbol, nil] for numbers in Ruby; Integers are int64 by default
+        def from(source, dtype = nil)
+          return source if source.is_a?(Value)
+          return constant(source) if source.is_a?(Tensor)
+          return Folding.current.integer(source) if source.is_a?(Integer) && (dtype || :int64) == :int64
+
+          leaves = [source].flatten
+          first_value = leaves.find { |leaf| leaf.is_a?(Value) }
+          return vector(source, dtype || first_value.dtype) if first_value
+
+          dtype ||= :int64 if leaves.all?(Integer)
+          constant(Tensor.new(source, dtype:))
         end
 
         # A vector that remembers its elements, so that the known lengths of a shape stay known.
@@ -62,18 +63,37 @@ module TensorStreamRs
 
           new(dtype, [items.size], items:) { TensorStream._op(:stack, *items.map(&:node), axis: 0) }
         end
+
+        private
+
+        # One element that fills a large shape. It does not count as a constant, since folding would spell it out.
+        def uniform(tensor)
+          new(tensor.dtype, tensor.shape) do
+            first_index = Array.new(tensor.rank, 0)
+            element = tensor[*first_index]
+            NativeConstant.new(Tensor.new(element, dtype: tensor.dtype), shape: tensor.shape)
+          end
+        end
       end
 
-      def initialize(dtype, dims, constant: nil, weight: false, items: nil, stored: nil, order: nil, &build)
-        @dtype, @dims, @constant, @items, @stored, @order, @build = dtype, dims, constant, items, stored, order, build
+      # @yieldreturn [TensorStream::Tensor] its node, unless that is given
+      def initialize(dtype, dims, constant: nil, weight: false, items: nil, node: nil, &build)
+        @dtype = dtype
+        @dims = dims
+        @constant = constant
         @weight = weight
+        @items = items
+        @node = node
+        @build = build
         @graph = TensorStream.get_default_graph
-        @frame = LoopFrame.current(@graph) unless constant
-        @sizes = {}
-        @node = @origin = nil
+        # A constant is built outside every loop.
+        @frame = constant ? nil : LoopFrame.current(@graph)
+        @origin = nil
       end
 
-      def node = @node ||= at_home(&@build)
+      def node
+        @node ||= in_own_graph(&@build)
+      end
 
       # Whether it is a large constant, or is computed from those and from other constants.
       def weight? = @weight
@@ -81,74 +101,113 @@ module TensorStreamRs
       # Whether it is the same in every run.
       def invariant? = weight? || !constant.nil?
 
-      def rank = (dims || raise(Unsupported, "an input of unknown rank")).size
-
-      # @return [Origin, nil]
-      def made_by(op) = (origin if origin&.op == op)
-
       def float? = Inference::Types.float?(dtype)
+
+      # @return [Object, nil] a constant's elements, as a number or nested Arrays
+      def known = constant&.to_a
+
+      # @return [Origin, nil] its origin, if that is `op`
+      def made_by(op)
+        origin if origin&.op == op
+      end
+
+      # @return [Layout, nil] only a {Transposed} value has one
+      def layout = nil
 
       # In float32 if it is float16. Every reader shares the one copy.
       def widened
         return self unless dtype == :float16
 
-        @widened ||= at_home { cast(:float32) }
+        @widened ||= in_own_graph { cast(:float32) }
       end
 
       # Only an {Unrounded} value has a cast pending.
       def with_cast_applied = self
 
-      # @return [Object, nil] a constant's elements, as nested Arrays
-      def known = constant&.to_a
+      def rank
+        known_dims.size
+      end
 
-      def axis(axis) = axis.between?(-rank, rank - 1) ? axis % rank : raise(FormatError, "axis #{axis} is outside rank #{rank}")
+      # An axis that may count from the end, counted from the start.
+      def axis(axis)
+        raise FormatError, "axis #{axis} is outside rank #{rank}" unless axis.between?(-rank, rank - 1)
+
+        axis % rank
+      end
 
       # @return [Value] the length of an axis, as an int64 scalar
       def size(axis)
-        at = axis(axis)
-        return stored.size(order.fetch(at)) if stored
-
-        @sizes[at] ||= at_home { dims[at] ? Value.from(dims[at]) : op(:index, op(:shape, self, out_type: :int64), at) }
+        position = axis(axis)
+        length = known_dims[position]
+        sizes = (@sizes ||= {})
+        sizes[position] ||= in_own_graph { length ? Value.from(length) : shape_at_run_time.row(position) }
       end
 
-      def sizes = Array.new(rank) { |axis| size(axis) }
+      # As {#size}, for a value whose rank may be unknown.
+      def length(axis)
+        dims ? size(axis) : shape.row(axis)
+      end
 
-      def shape = dims ? Value.vector(sizes) : op(:shape, self, out_type: :int64)
+      # @return [Array<Value>]
+      def sizes
+        Array.new(rank) { |axis| size(axis) }
+      end
 
-      # @return [Array<Value>, nil] the elements of a short vector, if they are at hand
+      # @return [Value] an int64 vector
+      def shape
+        dims ? Value.vector(sizes) : shape_at_run_time
+      end
+
+      # @return [Array<Value>, nil] the elements of a short vector, if they are at hand without running anything
       def items
-        @items ||= (known.map { |element| Value.from(element, dtype) } if constant && (dims in [0..32]))
+        elements = constant
+        return @items unless elements && elements.rank == 1 && elements.size <= MAX_ITEMS
+
+        @items ||= known.map { |element| Value.from(element, dtype) }
       end
 
-      # @return [Array<Value>] the elements of a vector
+      # @return [Array<Value>] the elements of any vector of known length
       def list
-        raise Unsupported, "a list of unknown length" unless dims in [Integer]
-        raise LimitError, "a list of #{dims.first} is too long" if dims.first > 2**16
+        length = known_dims.first if dims&.size == 1
+        raise Unsupported, "a list of unknown length" unless length
+        raise LimitError, "a list of #{length} is too long" if length > MAX_LIST_LENGTH
 
-        items || Array.new(dims.first) { |position| op(:index, self, position) }
+        items || Array.new(length) { |position| row(position) }
       end
 
+      # The transpose is left pending; see {Transposed}.
       def transpose(permutation)
-        axes = Array.new(permutation.size) { |axis| axis }
-        raise FormatError, "#{permutation} is no order for the axes of #{dims}" if permutation.sort != axes || (dims && rank != axes.size)
-        return stored.transpose(order.values_at(*permutation)) if stored
-        return self if permutation == axes
+        check_permutation(permutation)
+        return self if permutation == permutation.sort
         # Left pending, a constant's order would be sunk past the ops that read it, and so transpose the data.
         return op(:transpose, self, permutation) if invariant?
 
-        base = dims ? self : op(:ensure_shape, self, axes.map { -1 })
-        Value.new(dtype, base.dims.values_at(*permutation), stored: base, order: permutation) do
-          TensorStream._op(:transpose, base.node, permutation)
-        end
+        Transposed.new(dims ? self : with_checked_rank(permutation.size), permutation)
       end
 
       private
 
+      def known_dims
+        dims or raise Unsupported, "an input of unknown rank"
+      end
+
+      def shape_at_run_time
+        @shape_at_run_time ||= in_own_graph { op(:shape, self, out_type: :int64) }
+      end
+
+      def check_permutation(permutation)
+        is_order = permutation.sort == (0...permutation.size).to_a
+        return if is_order && (dims.nil? || rank == permutation.size)
+
+        raise FormatError, "#{permutation} is no order for the axes of #{dims}"
+      end
+
       # Builds in the graph and the loop that the value belongs to, whoever asks.
-      def at_home
-        result = nil
-        @graph.as_default { result = LoopFrame.enter(@frame) { yield } }
-        result
+      def in_own_graph(&build)
+        is_current = TensorStream.get_default_graph.equal?(@graph) && LoopFrame.current(@graph).equal?(@frame)
+        return yield if is_current
+
+        @graph.as_default { return LoopFrame.enter(@frame, &build) }
       end
     end
   end

@@ -3,10 +3,15 @@
 module TensorStreamRs
   module Exchange
     module Onnx
-      # Reads the tensors of one model, from the message or from the files beside it.
+      # Reads the tensors of one model, from its message or from the files beside it.
       class Tensors
-        LISTS = {float32: :float_data, float64: :double_data, int64: :int64_data, uint32: :uint64_data, uint64: :uint64_data}.freeze
+        # Where a type's elements are if they are not raw bytes. The narrower types use `int32_data`.
+        LIST_FIELDS = {
+          float32: :float_data, float64: :double_data, int64: :int64_data, uint32: :uint64_data, uint64: :uint64_data
+        }.freeze
+        # The `data_location` of a tensor in another file.
         EXTERNAL = 1
+        MAX_OFFSET = 1 << 62
 
         # @param path [String, nil] nil for a model that came from an IO
         def initialize(path)
@@ -14,7 +19,8 @@ module TensorStreamRs
         end
 
         def read(message)
-          dtype, shape = Onnx.dtype(message.fetch(:data_type, 0)), message[:dims].to_a
+          dtype = Onnx.dtype(message.fetch(:data_type, 0))
+          shape = message[:dims].to_a
           raise FormatError, "the tensor #{message[:name].inspect} has the shape #{shape}" if shape.any?(&:negative?)
           return Tensor.new(message.fetch(:string_data, []), dtype:, shape:) if dtype == :string
 
@@ -24,25 +30,27 @@ module TensorStreamRs
 
         private
 
-        # float16 is listed as its bits.
         def listed(message, dtype)
-          message.fetch(LISTS.fetch(dtype, :int32_data)) { Tensor.new([]) }.cast((dtype == :float16) ? :uint16 : dtype)
+          items = message[LIST_FIELDS.fetch(dtype, :int32_data)] || Tensor.new([])
+          # float16 is listed as its bits.
+          items.cast((dtype == :float16) ? :uint16 : dtype)
         end
 
         def external(message, dtype, shape)
-          raise FormatError, "it keeps its weights in other files, so it must be loaded from a path" unless (path = @path)
+          path = @path or raise FormatError, "it keeps its weights in other files, so it must be loaded from a path"
 
-          entries = message.fetch(:external_data, []).to_h { |entry| entry.values_at(:key, :value) }
-          needed = shape.reduce(Tensor.new(shape: [], dtype:).bytesize, :*)
-          offset, length = {"offset" => 0, "length" => needed}.map do |key, default|
-            Integer(entries.fetch(key, default).to_s, 10, exception: false)
-          end
-          unless entries["location"] && offset&.between?(0, 2**62) && length == needed && needed < 2**62
-            raise FormatError, "the tensor #{message[:name].inspect} of #{needed} bytes cannot be at #{entries}"
+          place = message.fetch(:external_data, []).to_h { |entry| [entry[:key], entry[:value]] }
+          bytesize = shape.reduce(Tensor.new(shape: [], dtype:).bytesize, :*)
+          offset = decimal(place.fetch("offset", 0))
+          length_agrees = decimal(place.fetch("length", bytesize)) == bytesize && bytesize < MAX_OFFSET
+          unless place["location"] && offset&.between?(0, MAX_OFFSET) && length_agrees
+            raise FormatError, "the tensor #{message[:name].inspect} of #{bytesize} bytes cannot be at #{place}"
           end
 
-          Files.reading(Files.beside(path, entries["location"])) { |file| Native.read_span(file, offset, needed) }
+          Files.reading(Files.beside(path, place["location"])) { |file| Native.read_span(file, offset.to_i, bytesize) }
         end
+
+        def decimal(text) = Integer(text.to_s, 10, exception: false)
       end
     end
   end

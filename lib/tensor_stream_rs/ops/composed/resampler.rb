@@ -53,10 +53,9 @@ module TensorStreamRs
         positions.zip(inside.map { |weight| weight / total })
       end
 
-      # Keys' kernel.
       def cubic(distance, near)
         a = @half_pixel_centers ? -0.5 : -0.75
-        near ? (distance * (a + 2) - (a + 3)) * distance * distance + 1 : (((distance - 5) * distance + 8) * distance - 4) * a
+        near ? CubicKernel.near(distance, a) : CubicKernel.far(distance, a)
       end
 
       def average(images, axis, length, count)

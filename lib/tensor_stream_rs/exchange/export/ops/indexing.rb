@@ -31,14 +31,14 @@ module TensorStreamRs
           count = Array(constant_value(axes, "axis")).size
           next x if count.zero?
 
-          onnx("Slice", x, [-1] * count, [-Value::FAR] * count, int64_list(axes), [-1] * count)
+          onnx("Slice", x, [-1] * count, [-Value::BEYOND_END] * count, int64_list(axes), [-1] * count)
         end
 
         # A negative count takes the rest of the axis.
         define :slice do |x, starts, counts|
           starts = int64_list(starts)
           counts = int64_list(counts || options[:size])
-          ends = where(predicate("Less", counts, 0), term(Value::FAR), onnx("Add", starts, counts))
+          ends = where(predicate("Less", counts, 0), term(Value::BEYOND_END), onnx("Add", starts, counts))
           onnx("Slice", x, starts, ends)
         end
 

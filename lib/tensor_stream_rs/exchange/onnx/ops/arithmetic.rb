@@ -2,107 +2,120 @@
 
 module TensorStreamRs
   module Exchange
-    # ONNX's elementwise arithmetic, comparisons and casts.
-    class Call
-      LARGEST_FLOATS = {float16: 65504.0, float32: 3.4028234663852886e38, float64: Float::MAX}.freeze
+    module Onnx
+      # Elementwise arithmetic, comparisons and casts.
+      class Arithmetic < Importer
+        include Shared::Fusions
 
-      {
-        Abs: :abs, Acos: :acos, Acosh: :acosh, Asin: :asin, Asinh: :asinh, Atan: :atan, Atanh: :atanh, Ceil: :ceil, Cos: :cos, Cosh: :cosh,
-        Exp: :exp, Expm1: :expm1, Floor: :floor, IsNaN: :is_nan, Log1p: :log1p, Neg: :negate, Not: :logical_not,
-        Reciprocal: :reciprocal, Round: :round, Sign: :sign, Sin: :sin, Sinh: :sinh, Sqrt: :sqrt, Tan: :tan
-      }.each { |name, operation| define(name.to_s) { |x| map(operation, x) } }
+        LARGEST_FLOATS = {float16: 65504.0, float32: 3.4028234663852886e38, float64: Float::MAX}.freeze
 
-      {
-        Sub: :sub, And: :logical_and, Or: :logical_or, Xor: :not_equal, Equal: :equal, Less: :less, Greater: :greater,
-        LessOrEqual: :less_equal, GreaterOrEqual: :greater_equal, BitwiseAnd: :bitwise_and, BitwiseOr: :bitwise_or, BitwiseXor: :bitwise_xor
-      }.each { |name, operation| define(name.to_s) { |a, b| map(operation, a, b) } }
-
-      {Max: :max, Min: :min, Sum: :add}.each do |name, operation|
-        define(name.to_s) { |first, *others| others.reduce(first) { |all, x| map(operation, all, x) } }
-      end
-
-      define("Add") { |a, b| fused_layer_norm(a, b) || a + b }
-      define("Mul") { |a, b| fused_gelu(a, b) || a * b }
-
-      define("Erf") { |x| x.in_floats { |real| map(:erf, real) } }
-      define("Log") { |x| fused_log_sum_exp(x) || map(:log, x) }
-
-      define("Mean") { |first, *others| others.reduce(first, :+) / (others.size + 1) }
-
-      # Integers round towards zero.
-      define("Div") { |a, b| a.float? ? a / b : (a - map(:truncate_mod, a, b)) / b }
-
-      define "Mod" do |a, b, fmod: 0|
-        next map(:truncate_mod, a, b) if fmod == 1
-        next a % b unless a.float?
-
-        # A zero takes the divisor's sign.
-        rest = a % b
-        where(map(:equal, rest, 0), map(:sign, b) * 0, rest)
-      end
-
-      define "Pow" do |base, exponent|
-        next float_power(base, exponent) if base.float?
-
-        map(:pow, base.cast(exponent.float? ? :float64 : :int64), exponent.cast(exponent.float? ? :float64 : :int64)).cast(base.dtype)
-      end
-
-      define("BitwiseNot") { |x| -x - 1 }
-
-      define "BitShift" do |x, count, direction:|
-        map(choose(:direction, direction, "LEFT" => :left_shift, "RIGHT" => :right_shift), x, count)
-      end
-
-      define "IsInf" do |x, detect_negative: 1, detect_positive: 1|
-        found = [[-1, detect_negative], [1, detect_positive]].map do |sign, detect|
-          map(:equal, x, detect.zero? ? Float::NAN : sign * Float::INFINITY)
+        {
+          Abs: :abs, Acos: :acos, Acosh: :acosh, Asin: :asin, Asinh: :asinh, Atan: :atan, Atanh: :atanh, Ceil: :ceil,
+          Cos: :cos, Cosh: :cosh, Exp: :exp, Expm1: :expm1, Floor: :floor, IsNaN: :is_nan, Log1p: :log1p, Neg: :negate,
+          Not: :logical_not, Reciprocal: :reciprocal, Round: :round, Sign: :sign, Sin: :sin, Sinh: :sinh, Sqrt: :sqrt,
+          Tan: :tan
+        }.each do |name, operation|
+          define(name.to_s) { |x| map(operation, x) }
         end
-        map(:logical_or, *found)
-      end
 
-      define "Clip" do |x, low = nil, high = nil, min: nil, max: nil|
-        low, high = low || min, high || max
-        next map(:relu6, x) if [low, high].map { |bound| bound.is_a?(Value) ? bound.known : bound } == [0, 6]
+        {
+          Sub: :sub, And: :logical_and, Or: :logical_or, Xor: :not_equal, Equal: :equal, Less: :less, Greater: :greater,
+          LessOrEqual: :less_equal, GreaterOrEqual: :greater_equal, BitwiseAnd: :bitwise_and, BitwiseOr: :bitwise_or,
+          BitwiseXor: :bitwise_xor
+        }.each do |name, operation|
+          define(name.to_s) { |a, b| map(operation, a, b) }
+        end
 
-        # A missing bound is the largest finite number, so infinities are clipped. Before opset 11 it is a float32.
-        largest = LARGEST_FLOATS[(opset < 11 && x.float?) ? :float32 : x.dtype]
-        low ||= -largest if largest
-        high ||= largest
-        x = map(:max, x, low) if low
-        high ? map(:min, x, high) : x
-      end
+        {Max: :max, Min: :min, Sum: :add}.each do |name, operation|
+          define(name.to_s) { |first, *others| others.reduce(first) { |result, x| map(operation, result, x) } }
+        end
 
-      define("Where") { |condition, a, b| where(condition, a, b) }
+        define("Add") { |a, b| fused_layer_norm(a, b) || a + b }
+        define("Mul") { |a, b| fused_gelu(a, b) || a * b }
+        define("Log") { |x| fused_log_sum_exp(x) || map(:log, x) }
+        define("Erf") { |x| x.in_floats { |real| map(:erf, real) } }
+        define("Mean") { |first, *others| others.reduce(first, :+) / (others.size + 1) }
+        define("BitwiseNot") { |x| -x - 1 }
+        define("Where") { |condition, a, b| where(condition, a, b) }
+        # In an Array, since `x` may be a sequence.
+        define("Identity") { |x| [x] }
 
-      define("Identity") { |x| [x] }
+        # ONNX's integer division rounds towards zero, and ours rounds down.
+        define "Div" do |a, b|
+          next a / b if a.float?
 
-      # Saturation and rounding modes concern only 8-bit floats, which are refused.
-      define("Cast") { |x, to:, saturate: 1, round_mode: "up"| model_cast(x, Onnx.dtype(to)) }
-      define("CastLike") { |x, like, saturate: 1, round_mode: "up"| model_cast(x, like.dtype) }
+          (a - map(:truncate_mod, a, b)) / b
+        end
 
-      # The base's type may not hold the exponent, and rounding an odd one would lose the result's sign.
-      def float_power(base, exponent)
-        narrowed = exponent.cast(base.dtype)
-        exact = exponent.dtype == base.dtype || (narrowed.constant && narrowed.known == exponent.known)
-        return map(:pow, base, narrowed) if exact
+        define "Mod" do |a, b, fmod: 0|
+          next map(:truncate_mod, a, b) if fmod == 1
 
-        map(:pow, base.cast(:float64), exponent.cast(:float64)).cast(base.dtype)
-      end
+          remainder = a % b
+          next remainder unless a.float?
 
-      # As in ONNX Runtime, arithmetic reads through a cast to float16. Converters put one after each op that they keep
-      # in float32, so it may stand in the middle of a norm.
-      def model_cast(x, dtype)
-        deferred = dtype == :float16 && !x.invariant? && !%i[float16 string].include?(x.dtype)
-        deferred ? Unrounded.new(x, from_cast: true) : converted(x, dtype)
-      end
+          # A zero takes the divisor's sign.
+          where(map(:equal, remainder, 0), map(:sign, b) * 0, remainder)
+        end
 
-      def converted(x, dtype)
-        raise Unsupported, "strings" if (x.dtype == :string) != (dtype == :string)
-        return x if x.dtype == dtype
+        define "Pow" do |base, exponent|
+          next float_power(base, exponent) if base.float?
 
-        x = x.with_cast_applied
-        x = x.widened if x.is_a?(Unrounded)
-        (x.items && !x.constant) ? Value.vector(x.items.map { |item| item.cast(dtype) }, dtype) : x.cast(dtype)
+          power_in(exponent.float? ? :float64 : :int64, base, exponent)
+        end
+
+        define "BitShift" do |x, count, direction:|
+          shift = choose(:direction, direction, {"LEFT" => :left_shift, "RIGHT" => :right_shift})
+          map(shift, x, count)
+        end
+
+        # Nothing equals NaN, so it stands for an infinity that is not to be detected.
+        define "IsInf" do |x, detect_negative: 1, detect_positive: 1|
+          negative = map(:equal, x, detect_negative.zero? ? Float::NAN : -Float::INFINITY)
+          positive = map(:equal, x, detect_positive.zero? ? Float::NAN : Float::INFINITY)
+          map(:logical_or, negative, positive)
+        end
+
+        # The bounds are attributes before opset 11, and inputs since.
+        define "Clip" do |x, low = nil, high = nil, min: nil, max: nil|
+          low ||= min
+          high ||= max
+          next map(:relu6, x) if known_bound(low) == 0 && known_bound(high) == 6
+
+          # A missing bound is the largest finite number, so infinities are clipped. As an attribute it is a float32.
+          largest = LARGEST_FLOATS[(opset < 11 && x.float?) ? :float32 : x.dtype]
+          low ||= -largest if largest
+          high ||= largest
+          x = map(:max, x, low) if low
+          high ? map(:min, x, high) : x
+        end
+
+        # Saturation and rounding modes concern only 8-bit floats, which are refused.
+        define("Cast") { |x, to:, saturate: 1, round_mode: "up"| cast(x, Onnx.dtype(to)) }
+        define("CastLike") { |x, like, saturate: 1, round_mode: "up"| cast(x, like.dtype) }
+
+        private
+
+        # The base's type may not hold the exponent, and rounding an odd one would lose the result's sign.
+        def float_power(base, exponent)
+          narrowed = exponent.cast(base.dtype)
+          is_exact = exponent.dtype == base.dtype || (narrowed.constant && narrowed.known == exponent.known)
+          is_exact ? map(:pow, base, narrowed) : power_in(:float64, base, exponent)
+        end
+
+        def power_in(dtype, base, exponent)
+          map(:pow, base.cast(dtype), exponent.cast(dtype)).cast(base.dtype)
+        end
+
+        def known_bound(bound)
+          bound.is_a?(Value) ? bound.known : bound
+        end
+
+        # As in ONNX Runtime, arithmetic reads through a cast to float16. Converters put one after each op that they
+        # keep in float32, so it may stand in the middle of a norm.
+        def cast(x, dtype)
+          is_deferred = dtype == :float16 && !x.invariant? && !%i[float16 string].include?(x.dtype)
+          is_deferred ? Unrounded.new(x, from_cast: true) : x.convert(dtype)
+        end
       end
     end
   end

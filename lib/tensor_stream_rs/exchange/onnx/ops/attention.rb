@@ -2,67 +2,160 @@
 
 module TensorStreamRs
   module Exchange
-    # ONNX's attention and rotary embeddings.
-    class Call
-      define "Attention" do |q, k, v, mask = nil, past_keys = nil, past_values = nil, key_counts = nil, is_causal: 0, scale: nil, softcap: 0.0,
-        q_num_heads: nil, kv_num_heads: nil, qk_matmul_output_mode: 0, softmax_precision: nil, left_window_size: -1, right_window_size: -1|
-        queries, keys, values = split_heads(q, q_num_heads), split_heads(k, kv_num_heads), split_heads(v, kv_num_heads)
-        keys, values = concat([past_keys, keys], 2), concat([past_values, values], 2) if past_keys
-        offset = past_keys&.size(2) || (key_counts && (key_counts - queries.size(2)).along(0, queries))
-        reach = [left_window_size, is_causal.zero? ? right_window_size : 0]
-        tiled = softcap.zero? && !wanted?(3)
-        # The kernel skips what its own causal mask hides.
-        causal = tiled && reach == [-1, 0] && offset.nil?
-        bias = attention_bias(queries, keys, mask, visible(queries, keys, offset || 0, causal ? [-1, -1] : reach, key_counts))
-        result, stages = if tiled
-          [op(:index, op(:attention, queries, keys, values, bias, causal:, scale:), 0)]
-        else
-          attention_in_stages(queries, keys, values, bias, scale, softcap)
+    module Onnx
+      # Attention and rotary embeddings. Inside, tensors are [batch, heads, positions, width].
+      class Attention < Importer
+        include Shared::Padding
+
+        # How many positions a query sees to each side of its own; nil for all.
+        Window = Struct.new(:left, :right)
+        UNLIMITED = Window.new(nil, nil).freeze
+        CAUSAL = Window.new(nil, 0).freeze
+
+        define "Attention" do |q, k, v, mask = nil, past_keys = nil, past_values = nil, key_counts = nil,
+          is_causal: 0, scale: nil, softcap: 0.0, q_num_heads: nil, kv_num_heads: nil, qk_matmul_output_mode: 0,
+          softmax_precision: nil, left_window_size: -1, right_window_size: -1|
+
+          queries = split_heads(q, q_num_heads)
+          keys = split_heads(k, kv_num_heads)
+          values = split_heads(v, kv_num_heads)
+          if past_keys
+            keys = concat([past_keys, keys], 2)
+            values = concat([past_values, values], 2)
+          end
+
+          offset = query_offset(queries, past_keys, key_counts)
+          window = window(left_window_size, is_causal.zero? ? right_window_size : 0)
+          # The engine's kernel neither caps the scores nor gives them. It skips what its own causal mask hides.
+          use_kernel = softcap.zero? && !output_wanted?(3)
+          causal = use_kernel && window == CAUSAL && offset.nil?
+          visible = position_mask(queries, keys, offset: offset || 0, window: causal ? UNLIMITED : window, key_counts:)
+          bias = score_bias(queries, keys, mask, visible)
+
+          if use_kernel
+            result = op(:attention, queries, keys, values, bias, causal:, scale:).row(0)
+          else
+            stages = score_stages(queries, for_each_query_head(keys, queries), bias, scale, softcap)
+            result = op(:mat_mul, stages.last, for_each_query_head(values, queries))
+            scores = stages.fetch(qk_matmul_output_mode)
+          end
+          [shaped_like(q, result), keys, values, scores]
         end
-        [(q.rank == 3) ? join_heads(result) : result, keys, values, stages&.fetch(qk_matmul_output_mode)]
-      end
 
-      define "RotaryEmbedding" do |x, cosines, sines, positions = nil, interleaved: 0, num_heads: nil, rotary_embedding_dim: 0|
-        heads = split_heads(x, num_heads)
-        width = rotary_embedding_dim.zero? ? heads.size(3) : Value.from(rotary_embedding_dim)
-        angles = ->(table) { (positions ? op(:gather, table, positions, axis: 0) : table).unsqueeze([1]) }
-        cos, sin = angles.call(cosines), angles.call(sines)
-        a, b = interleaved.zero? ? [heads.slice(3, 0, width / 2), heads.slice(3, width / 2, width)] : [0, 1].map { |first| heads.slice(3, first, width, 2) }
-        turned = [cos * a - sin * b, sin * a + cos * b]
-        turned = [op(:stack, *turned, axis: 4).reshape([*heads.sizes.first(3), width])] unless interleaved.zero?
-        result = concat([*turned, heads.slice(3, width)], 3)
-        (x.rank == 3) ? join_heads(result) : result
-      end
+        define "RotaryEmbedding" do |x, cosines, sines, positions = nil,
+          interleaved: 0, num_heads: nil, rotary_embedding_dim: 0|
 
-      def split_heads(x, heads) = (x.rank == 4) ? x : x.reshape([x.size(0), x.size(1), heads, x.size(2) / heads]).transpose([0, 2, 1, 3])
+          heads = split_heads(x, num_heads)
+          width = rotary_embedding_dim.zero? ? heads.size(3) : Value.from(rotary_embedding_dim)
+          cos = at_positions(cosines, positions)
+          sin = at_positions(sines, positions)
+          rotated = if interleaved.zero?
+            rotate_halves(heads, width, cos, sin)
+          else
+            rotate_neighbours(heads, width, cos, sin)
+          end
+          shaped_like(x, concat([*rotated, heads.slice(3, width)], 3))
+        end
 
-      def join_heads(x) = x.transpose([0, 2, 1, 3]).reshape([x.size(0), x.size(2), x.size(1) * x.size(3)])
+        private
 
-      # Which keys each query may see by their positions alone; nil for all.
-      def visible(queries, keys, offset, reach, key_counts)
-        positions, (left, right) = range(0, keys.size(2)), reach
-        ahead = -> { positions - (range(0, queries.size(2)).unsqueeze([1]) + offset) }
-        [(ahead.call >= -left if left >= 0), (ahead.call <= right if right >= 0), (positions < key_counts.along(0, queries) if key_counts)].compact.reduce(:&)
-      end
+        # An input of rank 3 is [batch, positions, heads * width].
+        def split_heads(x, heads)
+          return x if x.rank == 4
 
-      # What is added to the scores. From opset 24, a mask may stop short of the last keys.
-      def attention_bias(queries, keys, mask, visible)
-        zero, hidden = Value.from(0, queries.dtype), Value.from(-Float::INFINITY, queries.dtype)
-        bias = (mask && mask.dtype == :boolean) ? where(mask, zero, hidden) : mask&.cast(queries.dtype)
-        bias = padded(bias, Array.new(bias.rank - 1) { [0, 0] } + [[0, keys.size(2) - bias.size(-1)]], hidden) if bias && opset >= 24
-        visible ? where(visible, bias || zero, hidden) : bias
-      end
+          x.reshape([x.size(0), x.size(1), heads, x.size(2) / heads]).transpose([0, 2, 1, 3])
+        end
 
-      # @return [Array] the result, and the scores as they are, capped, biased and normalised
-      def attention_in_stages(queries, keys, values, bias, scale, softcap)
-        shared = range(0, queries.size(1)) / (queries.size(1) / keys.size(1))
-        keys, values = [keys, values].map { |x| x.cast(queries.dtype).take(1, shared) }
-        scores = op(:mat_mul, queries, keys, transpose_b: true) * (scale || map(:sqrt, queries.size(3).cast(queries.dtype)).inverse)
-        capped = softcap.zero? ? scores : map(:tanh, scores / softcap) * softcap
-        biased = bias ? capped + bias : capped
-        sees = biased.reduce(:reduce_max, [-1], keepdims: true) > -Float::INFINITY
-        weights = where(sees, op(:softmax, where(sees, biased, 0), axis: -1), 0)
-        [op(:mat_mul, weights, values), [scores, capped, biased, weights]]
+        # Joins the heads of `result` again if `input` had them joined.
+        def shaped_like(input, result)
+          return result unless input.rank == 3
+
+          result.transpose([0, 2, 1, 3]).reshape([result.size(0), result.size(2), result.size(1) * result.size(3)])
+        end
+
+        # The position among the keys of the first query; nil if there are no earlier keys.
+        def query_offset(queries, past_keys, key_counts)
+          return past_keys.size(2) if past_keys
+
+          (key_counts - queries.size(2)).along(0, queries) if key_counts
+        end
+
+        # ONNX writes -1 for no limit.
+        def window(left, right)
+          Window.new(left.negative? ? nil : left, right.negative? ? nil : right)
+        end
+
+        # A boolean [queries, keys] mask, or nil if every key is visible.
+        def position_mask(queries, keys, offset:, window:, key_counts:)
+          return if window == UNLIMITED && key_counts.nil?
+
+          key_positions = range(0, keys.size(2))
+          query_positions = range(0, queries.size(2)).unsqueeze([1]) + offset
+          distance = key_positions - query_positions
+
+          conditions = []
+          conditions << (distance >= -window.left) if window.left
+          conditions << (distance <= window.right) if window.right
+          conditions << (key_positions < key_counts.along(0, queries)) if key_counts
+          conditions.reduce(:&)
+        end
+
+        # What is added to the scores, or nil for nothing.
+        def score_bias(queries, keys, mask, visible)
+          zero = Value.from(0, queries.dtype)
+          hidden = Value.from(-Float::INFINITY, queries.dtype)
+          if mask
+            bias = (mask.dtype == :boolean) ? where(mask, zero, hidden) : mask.cast(queries.dtype)
+            bias = padded_to_keys(bias, keys, hidden) if opset >= 24
+          end
+          visible ? where(visible, bias || zero, hidden) : bias
+        end
+
+        # From opset 24, a mask may stop short of the last keys.
+        def padded_to_keys(bias, keys, hidden)
+          unchanged = Array.new(bias.rank - 1) { [0, 0] }
+          padded(bias, [*unchanged, [0, keys.size(2) - bias.size(-1)]], hidden)
+        end
+
+        # Repeats the heads of keys or values that several heads of queries share.
+        def for_each_query_head(x, queries)
+          group_size = queries.size(1) / x.size(1)
+          x.cast(queries.dtype).take(1, range(0, queries.size(1)) / group_size)
+        end
+
+        # @return [Array<Value>] the scores as they are, then capped, biased and normalised, as `qk_matmul_output_mode`
+        #   numbers them
+        def score_stages(queries, keys, bias, scale, softcap)
+          scale ||= map(:sqrt, queries.size(3).cast(queries.dtype)).reciprocal
+          scores = op(:mat_mul, queries, keys, transpose_b: true) * scale
+          capped = softcap.zero? ? scores : map(:tanh, scores / softcap) * softcap
+          biased = bias ? capped + bias : capped
+          # A query that sees no key gives zeros.
+          sees_a_key = biased.reduce(:reduce_max, [-1], keepdims: true) > -Float::INFINITY
+          weights = where(sees_a_key, op(:softmax, where(sees_a_key, biased, 0), axis: -1), 0)
+          [scores, capped, biased, weights]
+        end
+
+        # The rows of a table of angles, with an axis for the heads.
+        def at_positions(table, positions)
+          table = op(:gather, table, positions, axis: 0) if positions
+          table.unsqueeze([1])
+        end
+
+        # Pairs each element of the first half of `width` with its counterpart in the second.
+        def rotate_halves(heads, width, cos, sin)
+          rotate(heads.slice(3, 0, width / 2), heads.slice(3, width / 2, width), cos, sin)
+        end
+
+        # Pairs each even element with the next.
+        def rotate_neighbours(heads, width, cos, sin)
+          rotated = rotate(heads.slice(3, 0, width, 2), heads.slice(3, 1, width, 2), cos, sin)
+          [op(:stack, *rotated, axis: 4).reshape([*heads.sizes.first(3), width])]
+        end
+
+        def rotate(a, b, cos, sin)
+          [cos * a - sin * b, sin * a + cos * b]
+        end
       end
     end
   end

@@ -2,62 +2,88 @@
 
 module TensorStreamRs
   module Exchange
-    # ONNX's convolutions.
-    class Call
-      define "Conv" do |x, weights, bias = nil, group: 1, kernel_shape: nil, auto_pad: "NOTSET", pads: nil, strides: nil, dilations: nil|
-        convolve(x, weights, bias, group, window(auto_pad:, pads:, strides:, dilations:))
-      end
+    module Onnx
+      # Convolutions over one or two axes. `kernel_shape` only repeats the weights' shape.
+      class Convolutions < Importer
+        include Shared::Windows
 
-      define "ConvTranspose" do |x, weights, bias = nil, group: 1, kernel_shape: nil, auto_pad: "NOTSET", pads: nil, strides: nil,
-        dilations: nil, output_padding: nil, output_shape: nil|
-        options = window(pads:, strides:, dilations:)
-        as_images(x) do |images|
-          filter = filter(weights)
-          spans = [1, 2].map do |axis|
-            reach = (filter.dims[axis - 1] - 1) * options[:dilations][axis] + 1
-            extra, wanted = ([0, 0] + output_padding.to_a).last(2)[axis - 1], output_shape && steps(output_shape.last(x.rank - 2))[axis]
-            transposed_span(images.size(axis), reach + extra, options[:strides][axis], options[:padding][axis], wanted, auto_pad)
+        # Whether an `auto_pad` makes a transposed convolution's length the input's times the stride.
+        PADS_TO_FIT = {"SAME_UPPER" => true, "SAME_LOWER" => true, "VALID" => false, "NOTSET" => false}.freeze
+
+        # Along one axis of a transposed convolution: the result's length, and what is cut from its start and its end.
+        Span = Struct.new(:length, :margins)
+
+        define "Conv" do |x, weights, bias = nil,
+          group: 1, kernel_shape: nil, auto_pad: "NOTSET", pads: nil, strides: nil, dilations: nil|
+
+          options = window_options(auto_pad:, pads:, strides:, dilations:)
+          as_images(x) do |images|
+            sums = convolve(images, filter_from(weights), group, options)
+            bias ? sums + bias : sums
           end
-          shape = [images.size(0), *spans.map(&:first), filter.dims[2]]
-          options = options.merge(padding: [[0, 0], *spans.map(&:last), [0, 0]])
-          result = in_groups(images, filter, group) { |part, taps| op(:conv2d_backprop_input, shape, taps, part, **options) }
-          bias ? result + bias : result
         end
-      end
 
-      def convolve(x, weights, bias, group, options)
-        as_images(x) do |images|
-          filter = filter(weights)
-          rows, columns, depth, count = filter.dims
-          result = if group > 1 && depth == 1
-            op(:depthwise_conv2d, images, filter.reshape([rows, columns, group, count / group]), **options)
-          else
-            in_groups(images, filter, group) { |part, taps| op(:conv2d, part, taps, **options) }
+        define "ConvTranspose" do |x, weights, bias = nil,
+          group: 1, kernel_shape: nil, auto_pad: "NOTSET", pads: nil, strides: nil, dilations: nil,
+          output_padding: nil, output_shape: nil|
+
+          options = window_options(pads:, strides:, dilations:)
+          as_images(x) do |images|
+            filter = filter_from(weights)
+            taps = known_shape(filter, "weights")
+            extras = per_nhwc_axis(output_padding, 0)
+            wanted_lengths = per_nhwc_axis(output_shape.last(x.rank - 2)) if output_shape
+            spans = [1, 2].map do |axis|
+              spread = reach(taps.fetch(axis - 1), options[:dilations][axis]) + extras.fetch(axis)
+              transposed_span(images.size(axis), axis, spread, options, wanted_lengths&.at(axis), auto_pad)
+            end
+            sums = convolve_transposed(images, filter, group, spans, options)
+            bias ? sums + bias : sums
           end
-          bias ? result + bias : result
         end
-      end
 
-      # As [rows, columns, the second axis, the first].
-      def filter(weights) = ((fixed_dims(weights, "weights").size == 3) ? weights.unsqueeze([2]) : weights).transpose([2, 3, 1, 0])
+        private
 
-      def in_groups(images, filter, group)
-        return yield(images, filter) if group == 1
+        # ONNX's weights are [outputs, inputs, rows, columns], and our filters [rows, columns, inputs, outputs].
+        def filter_from(weights)
+          weights = weights.unsqueeze([2]) if known_shape(weights, "weights").size == 3
+          weights.transpose([2, 3, 1, 0])
+        end
 
-        filters = outputs(:split, group, filter, group, 3)
-        concat(outputs(:split, group, images, group, 3).each_with_index.map { |part, at| yield part, filters.fetch(at) }, 3)
-      end
+        def convolve(images, filter, groups, options)
+          shape = known_shape(filter, "weights")
+          if groups > 1 && shape[2] == 1
+            per_channel = filter.reshape([*shape.first(2), groups, shape.fetch(3) / groups])
+            return op(:depthwise_conv2d, images, per_channel, **options)
+          end
 
-      # The result's length along one axis, and the margins that are cut from it.
-      def transposed_span(length, reach, stride, margins, wanted, auto_pad)
-        same = choose(:auto_pad, auto_pad, "SAME_UPPER" => true, "SAME_LOWER" => true, "VALID" => false, "NOTSET" => false)
-        whole = (length - 1) * stride + reach
-        return [whole - margins.sum, margins] unless same || wanted
+          in_groups(images, filter, groups) { |part, taps| op(:conv2d, part, taps, **options) }
+        end
 
-        cut = wanted ? fixed(whole, "an output_shape for a length") - wanted : reach - stride
-        # What is wanted beyond the last tap is left as zeros.
-        margins = [[cut, 0].max / 2, ([cut, 0].max + 1) / 2]
-        [whole - cut, (auto_pad == "SAME_UPPER") ? margins : margins.reverse]
+        # A transposed convolution is the gradient of a convolution, so its filter's inputs are the result's channels.
+        def convolve_transposed(images, filter, groups, spans, options)
+          shape = [images.size(0), *spans.map(&:length), filter.size(2)]
+          padding = [[0, 0], *spans.map(&:margins), [0, 0]]
+          in_groups(images, filter, groups) do |part, taps|
+            op(:conv2d_backprop_input, shape, taps, part, **options.merge(padding:))
+          end
+        end
+
+        # @param spread [Integer] the length that one input element spreads over
+        # @param wanted [Integer, nil] the result's length, if `output_shape` gives it
+        def transposed_span(length, axis, spread, options, wanted, auto_pad)
+          same = choose(:auto_pad, auto_pad, PADS_TO_FIT)
+          stride = options[:strides][axis]
+          whole = (length - 1) * stride + spread
+          margins = options[:padding][axis]
+          return Span.new(whole - margins.sum, margins) unless same || wanted
+
+          excess = wanted ? constant_value(whole, "an output_shape for a length") - wanted : spread - stride
+          # What is wanted beyond the last tap is left as zeros.
+          cut = [excess, 0].max
+          smaller_first = [cut / 2, (cut + 1) / 2]
+          Span.new(whole - excess, (auto_pad == "SAME_UPPER") ? smaller_first : smaller_first.reverse)
+        end
       end
     end
   end

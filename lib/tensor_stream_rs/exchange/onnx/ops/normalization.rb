@@ -2,100 +2,132 @@
 
 module TensorStreamRs
   module Exchange
-    # ONNX's normalisations.
-    class Call
-      define "BatchNormalization" do |x, scale, bias, mean, variance, epsilon: 1e-5, momentum: 0.9, spatial: 1, training_mode: 0|
-        choose(:spatial, spatial, 1 => true)
-        next batch_norm(x, scale, bias, mean, variance, epsilon) if training_mode.zero?
+    module Onnx
+      # Normalisations. The channels are along axis 1.
+      class Normalization < Importer
+        include Shared::Padding
+        include Shared::Statistics
 
-        own_mean, own_variance = batch_moments(x)
-        averages = [[mean, own_mean], [variance, own_variance]].map { |old, new| old * momentum + new.cast(old.dtype) * (1 - momentum) }
-        [batch_norm(x, scale, bias, own_mean, own_variance, epsilon), *averages]
-      end
+        # LRN builds a slice for each channel of its window.
+        MAX_LRN_WINDOW = 1024
 
-      define "InstanceNormalization" do |x, scale, bias, epsilon: 1e-5|
-        standardized(x, (2...x.rank).to_a, epsilon) * scale.along(1, x) + bias.along(1, x)
-      end
+        define "BatchNormalization" do |x, scale, bias, mean, variance,
+          epsilon: 1e-5, momentum: 0.9, spatial: 1, training_mode: 0|
 
-      define "GroupNormalization" do |x, scale, bias, num_groups:, epsilon: 1e-5, stash_type: 1|
-        group_size = product(x.sizes.drop(1)) / num_groups
-        groups = standardized(x.reshape([x.size(0), num_groups, group_size]), [2], epsilon)
-        # Opset 18 scales each group, and later ones each channel.
-        if opset < 21
-          (groups * scale.along(1, groups) + bias.along(1, groups)).reshape(x.shape)
-        else
+          raise Unsupported, "spatial = #{spatial.inspect}" unless spatial == 1
+          next batch_norm(x, scale, bias, Moments.new(mean, variance), epsilon) if training_mode.zero?
+
+          batch = channel_moments(x)
+          [
+            batch_norm(x, scale, bias, batch, epsilon),
+            moving_average(mean, batch.mean, momentum),
+            moving_average(variance, batch.variance, momentum)
+          ]
+        end
+
+        define "InstanceNormalization" do |x, scale, bias, epsilon: 1e-5|
+          per_channel(standardized(x, (2...x.rank).to_a, epsilon), scale, bias)
+        end
+
+        define "GroupNormalization" do |x, scale, bias, num_groups:, epsilon: 1e-5, stash_type: 1|
+          group_size = product(x.sizes.drop(1)) / num_groups
+          groups = standardized(x.reshape([x.size(0), num_groups, group_size]), [2], epsilon)
+          # Opset 18 scales each group, and later ones each channel.
+          next per_channel(groups, scale, bias).reshape(x.shape) if opset < 21
+
           groups.reshape(x.shape) * scale.along(1, x) + bias.along(1, x)
         end
-      end
 
-      define "LayerNormalization" do |x, scale, bias = nil, axis: -1, epsilon: 1e-5, stash_type: 1|
-        axes = (axis == -1) ? [-1] : (x.axis(axis)...x.rank).to_a
-        result = if axes.one? && [scale, *bias].all? { |vector| vector.dims&.size == 1 }
-          op(:layer_norm, x, scale, bias || Value.from(0, x.dtype).expand(scale.shape), epsilon:)
-        else
+        define "LayerNormalization" do |x, scale, bias = nil, axis: -1, epsilon: 1e-5, stash_type: 1|
+          axes = axes_from(x, axis)
+          result = layer_norm(x, axes, scale, bias, epsilon)
+          next result if output_count == 1
+
+          statistics = moments(x.cast(Onnx.dtype(stash_type)), axes)
+          [result, statistics.mean, inverse_root(statistics.variance + epsilon)]
+        end
+
+        define "RMSNormalization" do |x, scale, axis: -1, epsilon: 1e-5, stash_type: 1|
+          mean_square = (x * x).reduce(:mean, axes_from(x, axis), keepdims: true)
+          normalized = x * inverse_root(mean_square + epsilon)
+          normalized.cast(scale.dtype) * scale
+        end
+
+        define "MeanVarianceNormalization" do |x, axes: [0, 2, 3], epsilon: 1e-9|
+          statistics = moments(x, axes.empty? ? nil : axes)
+          (x - statistics.mean) / (map(:sqrt, statistics.variance) + epsilon)
+        end
+
+        define "LpNormalization" do |x, axis: -1, p: 2|
+          is_euclidean = choose(:p, p, {1 => false, 2 => true})
+          powers = is_euclidean ? x * x : map(:abs, x)
+          total = powers.reduce(:sum, [axis], keepdims: true)
+          # A row of zeros stays zeros.
+          total = where(map(:equal, total, 0), 1, total)
+          x / (is_euclidean ? map(:sqrt, total) : total)
+        end
+
+        define "LRN" do |x, size:, alpha: 1e-4, beta: 0.75, bias: 1.0|
+          raise LimitError, "a window of #{size} channels is too large" if size > MAX_LRN_WINDOW
+
+          margins = Array.new(x.rank) { |axis| (axis == 1) ? [(size - 1) / 2, size / 2] : [0, 0] }
+          squares = padded(x * x, margins)
+          shifted = (0...size).map { |start| squares.slice(1, start, x.size(1) + start) }
+          x * map(:pow, shifted.reduce(:+) * (alpha / size) + bias, -beta)
+        end
+
+        private
+
+        def inverse_root(x) = map(:sqrt, x).reciprocal
+
+        def standardized(x, axes, epsilon)
+          statistics = moments(x, axes)
+          (x - statistics.mean) * inverse_root(statistics.variance + epsilon)
+        end
+
+        def per_channel(x, scale, bias)
+          x * scale.along(1, x) + bias.along(1, x)
+        end
+
+        # `axis` and all after it. The last axis needs no rank.
+        def axes_from(x, axis)
+          (axis == -1) ? [-1] : (x.axis(axis)...x.rank).to_a
+        end
+
+        def layer_norm(x, axes, scale, bias, epsilon)
+          if axes.one? && [scale, bias].compact.all? { |vector| vector.dims&.size == 1 }
+            return op(:layer_norm, x, scale, bias || Value.from(0, x.dtype).expand(scale.shape), epsilon:)
+          end
+
           scaled = standardized(x, axes, epsilon) * scale
           bias ? scaled + bias : scaled
         end
-        next result if output_count == 1
 
-        mean, variance = moments(x.cast(Onnx.dtype(stash_type)), axes)
-        [result, mean, map(:sqrt, variance + epsilon).inverse]
+        def moving_average(average, latest, momentum)
+          average * momentum + latest.cast(average.dtype) * (1 - momentum)
+        end
+
+        def batch_norm(x, scale, bias, statistics, epsilon)
+          mean = statistics.mean.cast(x.dtype)
+          bias = bias.cast(x.dtype)
+          factor = scale.cast(x.dtype) / map(:sqrt, statistics.variance.cast(x.dtype) + epsilon)
+          convolution = x.made_by("Conv")
+          return scaled_convolution(x, convolution, factor, bias, mean) if convolution && mean.invariant?
+          return (x - mean) * factor + bias if x.rank <= 2
+
+          per_channel(x - mean.along(1, x), factor, bias)
+        end
+
+        # Merges the convolution's own bias into the norm's. That leaves one scale and one bias, which the convolution's
+        # kernel applies as its epilogue.
+        def scaled_convolution(x, convolution, factor, bias, mean)
+          images, weights, own_bias = convolution.inputs
+          return per_channel(x, factor, -mean * factor + bias) unless own_bias
+
+          sums = onnx("Conv", images, weights, **convolution.attributes)
+          per_channel(sums, factor, (own_bias - mean) * factor + bias)
+        end
       end
-
-      define "RMSNormalization" do |x, scale, axis: -1, epsilon: 1e-5, stash_type: 1|
-        axes = (axis == -1) ? [-1] : (x.axis(axis)...x.rank).to_a
-        mean_square = (x * x).reduce(:mean, axes, keepdims: true)
-        normalized = x * map(:sqrt, mean_square + epsilon).inverse
-        normalized.cast(scale.dtype) * scale
-      end
-
-      define "MeanVarianceNormalization" do |x, axes: [0, 2, 3], epsilon: 1e-9|
-        mean, variance = moments(x, (axes unless axes.empty?))
-        (x - mean) / (map(:sqrt, variance) + epsilon)
-      end
-
-      define "LpNormalization" do |x, axis: -1, p: 2|
-        squared = choose(:p, p, 1 => false, 2 => true)
-        powers = squared ? x * x : map(:abs, x)
-        total = powers.reduce(:sum, [axis], keepdims: true)
-        total = where(map(:equal, total, 0), 1, total)
-        x / (squared ? map(:sqrt, total) : total)
-      end
-
-      define "LRN" do |x, size:, alpha: 1e-4, beta: 0.75, bias: 1.0|
-        raise LimitError, "a window of #{size} channels is too large" if size > 1024
-
-        squares = padded(x * x, Array.new(x.rank) { |axis| (axis == 1) ? [(size - 1) / 2, size / 2] : [0, 0] })
-        sums = (0...size).map { |first| squares.slice(1, first, x.size(1) + first) }.reduce(:+)
-        x * map(:pow, sums * (alpha / size) + bias, -beta)
-      end
-
-      def batch_norm(x, scale, bias, mean, variance, epsilon)
-        scale, bias, mean, variance = [scale, bias, mean, variance].map { |vector| vector.cast(x.dtype) }
-        factor = scale / map(:sqrt, variance + epsilon)
-        convolution = x.made_by("Conv")
-        return scaled_convolution(x, convolution, factor, bias, mean) if convolution && mean.invariant?
-
-        spread = ->(vector) { (x.rank > 2) ? vector.along(1, x) : vector }
-        (x - spread.call(mean)) * spread.call(factor) + spread.call(bias)
-      end
-
-      # One scale and one bias, which the convolution's kernel applies as its epilogue.
-      def scaled_convolution(x, convolution, factor, bias, mean)
-        images, weights, offset = convolution.inputs
-        sums = offset ? run("Conv", [images, weights], convolution.attributes).first : x
-        shift = (offset ? offset - mean : -mean) * factor + bias
-        sums * factor.along(1, x) + shift.along(1, x)
-      end
-
-      def moments(x, axes)
-        mean = x.reduce(:mean, axes, keepdims: true)
-        [mean, map(:squared_difference, x, mean).reduce(:mean, axes, keepdims: true)]
-      end
-
-      def batch_moments(x) = moments(x, (0...x.rank).to_a - [1]).map { |moment| moment.reshape([-1]) }
-
-      def standardized(x, axes, epsilon) = moments(x, axes).then { |mean, variance| (x - mean) * map(:sqrt, variance + epsilon).inverse }
     end
   end
 end

@@ -2,50 +2,75 @@
 
 module TensorStreamRs
   module Exchange
-    # ONNX's padding, which may also crop.
-    class Call
-      define "Pad" do |x, given = nil, filler = nil, axes = nil, mode: "constant", pads: nil, value: nil|
-        amounts = (given || Value.from(pads || raise(FormatError, "it has no pads"))).reshape([2, -1])
-        amounts = op(:scatter_nd, axes.wrapped(x.rank).unsqueeze([1]), amounts.transpose([1, 0]), [x.rank, 2]).transpose([1, 0]) if axes
-        margins = Array.new(x.rank) { |axis| [0, 1].map { |side| op(:index, op(:index, amounts, side), axis) } }
-        next padded(x, margins, (filler && filler.dims != [0]) ? filler.scalar : value) if mode == "constant"
+    module Onnx
+      # Pad, which crops where an amount is negative.
+      class Padding < Importer
+        include Shared::Padding
 
-        margins.each_with_index.reduce(x) do |grown, (pair, axis)|
-          before, after = pair.fetch(0), pair.fetch(1)
-          next grown if [before.known, after.known] == [0, 0]
+        # The amounts and the filler are attributes before opset 11, and inputs since.
+        define "Pad" do |x, given_pads = nil, given_filler = nil, axes = nil, mode: "constant", pads: nil, value: nil|
+          raise FormatError, "it has no pads" unless given_pads || pads
 
-          kept = cropped(grown, axis, before, after)
-          length = kept.size(axis)
-          kept.take(axis, source_of(range(-map(:max, before, 0), length + map(:max, after, 0)), length, mode))
+          table = amounts_table(x, given_pads || Value.from(pads), axes)
+          next pad_from_edges(x, pairs_in(table, x.rank), mode) unless mode == "constant"
+
+          filler = (given_filler && given_filler.dims != [0]) ? given_filler.scalar : value
+          table.constant ? padded(x, pairs_in(table, x.rank), filler) : pad_by_computed_table(x, table, filler)
         end
-      end
 
-      # @param margins [Array] for each axis, how much to add before and after it
-      def padded(x, margins, filler = nil)
-        margins = margins.map { |pair| pair.map { |amount| Value.from(amount) } }
-        whole = aligned(x) do |(stored), place|
-          pairs = margins.sort_by.with_index { |_, axis| place.call(axis) }
-          amounts = Value.vector(pairs.flatten.map { |amount| map(:max, amount, 0) }).reshape([x.rank, 2])
-          grown = op(:pad, stored, amounts)
-          next grown if filler.nil? || [0, false].include?(Value.from(filler).known)
+        private
 
-          where(op(:pad, Value.from(true).expand(stored.shape), amounts), grown, filler)
+        # @return [Value] of shape [2, rank]: the amounts before each axis, and those after it
+        def amounts_table(x, pads, axes)
+          table = pads.reshape([2, -1])
+          return table unless axes
+
+          rows = axes.from_start(x.rank).unsqueeze([1])
+          op(:scatter_nd, rows, table.transpose([1, 0]), [x.rank, 2]).transpose([1, 0])
         end
-        margins.each_with_index.reduce(whole) { |rest, (pair, axis)| cropped(rest, axis, pair[0], pair[1]) }
-      end
 
-      def cropped(x, axis, before, after)
-        return x if [before, after].all? { |amount| amount.known&.>=(0) }
+        def pairs_in(table, rank)
+          befores = table.row(0)
+          afters = table.row(1)
+          Array.new(rank) { |axis| [befores.row(axis), afters.row(axis)] }
+        end
 
-        x.slice(axis, -map(:min, before, 0), x.size(axis) + map(:min, after, 0))
-      end
+        # Nothing is known of any one axis, so all are padded and cropped together, which takes far fewer nodes.
+        def pad_by_computed_table(x, table, filler)
+          axes = (0...x.rank).to_a
+          x.beneath_transpose do |stored, layout|
+            amounts = table.take(1, Value.from(layout.arrange(axes)))
+            whole = grown(stored, map(:max, amounts, 0).transpose([1, 0]), filler)
+            crops = map(:min, amounts, 0)
+            ends = op(:shape, whole, out_type: :int64) + crops.row(1)
+            op(:strided_slice, whole, -crops.row(0), ends, nil, axis: axes).with_checked_rank(x.rank)
+          end
+        end
 
-      # Which element each position, inside or beyond the edges, repeats.
-      def source_of(positions, length, mode)
-        case choose(:mode, mode, "edge" => :edge, "wrap" => :wrap, "reflect" => :reflect)
-        when :edge then positions.clamp(0, length - 1)
-        when :wrap then positions % length
-        else (length - 1) - map(:abs, positions % map(:max, (length - 1) * 2, 1) - (length - 1))
+        # Gathers along one axis after another.
+        def pad_from_edges(x, pairs, mode)
+          pairs.each_with_index.reduce(x) do |partial, (pair, axis)|
+            before, after = pair
+            next partial if before.known == 0 && after.known == 0
+
+            kept = cropped(partial, axis, before, after)
+            length = kept.size(axis)
+            positions = range(-map(:max, before, 0), length + map(:max, after, 0))
+            kept.take(axis, source_positions(positions, length, mode))
+          end
+        end
+
+        # Which element each position, inside or beyond the edges, repeats.
+        def source_positions(positions, length, mode)
+          case mode
+          when "edge" then positions.clamp(0, length - 1)
+          when "wrap" then positions % length
+          when "reflect"
+            last = length - 1
+            period = map(:max, last * 2, 1)
+            last - map(:abs, positions % period - last)
+          else raise Unsupported, "mode = #{mode.inspect}"
+          end
         end
       end
     end

@@ -2,53 +2,94 @@
 
 module TensorStreamRs
   module Exchange
-    # ONNX's pools.
-    class Call
-      define "MaxPool" do |x, kernel_shape:, auto_pad: "NOTSET", pads: nil, strides: nil, dilations: nil, ceil_mode: 0, storage_order: 0|
-        options = pool(kernel_shape, ceil_mode, auto_pad:, pads:, strides:, dilations:)
-        as_images(x) { |images| op(:max_pool, x.float? ? images : images.cast(:float32), **options).cast(x.dtype) }
-      end
+    module Onnx
+      # Pools over one or two axes, and global pools.
+      class Pooling < Importer
+        include Shared::Padding
+        include Shared::Windows
 
-      define "AveragePool" do |x, kernel_shape:, auto_pad: "NOTSET", pads: nil, strides: nil, dilations: nil, ceil_mode: 0, count_include_pad: 0|
-        options = pool(kernel_shape, ceil_mode, auto_pad:, pads:, strides:, dilations:)
-        as_images(x) { |images| count_include_pad.zero? ? op(:avg_pool, images, **options) : average_with_padding(images, options) }
-      end
+        # `storage_order` concerns only the indices, an output that is not supported.
+        define "MaxPool" do |x, kernel_shape:,
+          auto_pad: "NOTSET", pads: nil, strides: nil, dilations: nil, ceil_mode: 0, storage_order: 0|
 
-      define "LpPool" do |x, kernel_shape:, auto_pad: "NOTSET", pads: nil, strides: nil, dilations: nil, ceil_mode: 0, p: 2|
-        options = pool(kernel_shape, ceil_mode, auto_pad:, pads:, strides:, dilations:)
-        as_images(x) do |images|
-          ones = Value.from(1, x.dtype).expand([*steps(kernel_shape)[1, 2], images.size(3), 1])
-          p_norm(images, p) { |powers| op(:depthwise_conv2d, powers, ones, **options.except(:ksize)) }
+          options = pool_options(kernel_shape, ceil_mode, auto_pad:, pads:, strides:, dilations:)
+          as_images(x) do |images|
+            floats = x.float? ? images : images.cast(:float32)
+            op(:max_pool, floats, **options).cast(x.dtype)
+          end
         end
-      end
 
-      define("GlobalAveragePool") { |x| x.reduce(:mean, (2...x.rank).to_a, keepdims: true) }
-      define("GlobalMaxPool") { |x| x.reduce(:reduce_max, (2...x.rank).to_a, keepdims: true) }
-      define("GlobalLpPool") { |x, p: 2| p_norm(x, p) { |powers| powers.reduce(:sum, (2...x.rank).to_a, keepdims: true) } }
+        define "AveragePool" do |x, kernel_shape:,
+          auto_pad: "NOTSET", pads: nil, strides: nil, dilations: nil, ceil_mode: 0, count_include_pad: 0|
 
-      def pool(kernel_shape, ceil_mode, **geometry)
-        options = window(**geometry).merge(ksize: steps(kernel_shape))
-        options.merge(ceil_mode: ceil_mode == 1 && options[:padding].is_a?(Array))
-      end
+          options = pool_options(kernel_shape, ceil_mode, auto_pad:, pads:, strides:, dilations:)
+          as_images(x) do |images|
+            count_include_pad.zero? ? op(:avg_pool, images, **options) : average_with_padding(images, options)
+          end
+        end
 
-      def p_norm(x, power) = map(:pow, yield(map(:pow, map(:abs, x), power)), 1.0 / power)
+        # A window's sum is a depthwise convolution with ones.
+        define "LpPool" do |x, kernel_shape:,
+          auto_pad: "NOTSET", pads: nil, strides: nil, dilations: nil, ceil_mode: 0, p: 2|
 
-      # The padding counts as zeros, but what a last window overhangs does not.
-      def average_with_padding(images, options)
-        margins = options[:padding]
-        return op(:avg_pool, images, **options) if margins == "VALID" || [margins].flatten.all?(0)
+          options = pool_options(kernel_shape, ceil_mode, auto_pad:, pads:, strides:, dilations:)
+          as_images(x) do |images|
+            ones = Value.from(1, x.dtype).expand([*options[:ksize][1, 2], images.size(3), 1])
+            p_norm(images, p) { |powers| op(:depthwise_conv2d, powers, ones, **options.except(:ksize)) }
+          end
+        end
 
-        margins = [[0, 0], *[1, 2].map { |axis| same_margins(images.size(axis), axis, options) }, [0, 0]] if margins.is_a?(String)
-        pooled = op(:avg_pool, padded(images, margins), **options, padding: "VALID")
-        return pooled unless options[:ceil_mode]
+        define("GlobalAveragePool") { |x| reduce_spatial(x, :mean) }
+        define("GlobalMaxPool") { |x| reduce_spatial(x, :reduce_max) }
+        define("GlobalLpPool") { |x, p: 2| p_norm(x, p) { |powers| reduce_spatial(powers, :sum) } }
 
-        [1, 2].reduce(pooled) { |rest, axis| rest.slice(axis, 0, (images.size(axis) + margins[axis][0] - 1) / options[:strides][axis] + 1) }
-      end
+        private
 
-      def same_margins(length, axis, options)
-        stride, reach = options[:strides][axis], (options[:ksize][axis] - 1) * options[:dilations][axis] + 1
-        total = map(:max, (length - 1) / stride * stride + reach - length, 0)
-        [total / 2, (total + 1) / 2].then { |margins| (options[:padding] == "SAME") ? margins : margins.reverse }
+        def reduce_spatial(x, name)
+          x.reduce(name, (2...x.rank).to_a, keepdims: true)
+        end
+
+        # `ceil_mode` applies only to explicit padding.
+        def pool_options(kernel_shape, ceil_mode, **geometry)
+          options = window_options(**geometry)
+          options.merge(ksize: per_nhwc_axis(kernel_shape), ceil_mode: ceil_mode == 1 && options[:padding].is_a?(Array))
+        end
+
+        # The block sums the powers.
+        def p_norm(x, power)
+          sums = yield map(:pow, map(:abs, x), power)
+          map(:pow, sums, 1.0 / power)
+        end
+
+        # The padding counts as zeros, but what a last window overhangs beyond it does not.
+        def average_with_padding(images, options)
+          padding = options[:padding]
+          return op(:avg_pool, images, **options) if padding == "VALID" || [padding].flatten.all?(0)
+
+          margins = padding.is_a?(String) ? same_margins(images, options) : padding
+          pooled = op(:avg_pool, padded(images, margins), **options, padding: "VALID")
+          return pooled unless options[:ceil_mode]
+
+          # No window may start in the padding at the end.
+          [1, 2].reduce(pooled) do |kept, axis|
+            last_start = images.size(axis) + margins[axis].first - 1
+            kept.slice(axis, 0, last_start / options[:strides][axis] + 1)
+          end
+        end
+
+        # What "SAME" or "SAME_LOWER" padding adds to each axis.
+        def same_margins(images, options)
+          spatial = [1, 2].map do |axis|
+            length = images.size(axis)
+            stride = options[:strides][axis]
+            window = reach(options[:ksize][axis], options[:dilations][axis])
+            last_start = (length - 1) / stride * stride
+            total = map(:max, last_start + window - length, 0)
+            smaller_first = [total / 2, (total + 1) / 2]
+            (options[:padding] == "SAME") ? smaller_first : smaller_first.reverse
+          end
+          [[0, 0], *spatial, [0, 0]]
+        end
       end
     end
   end

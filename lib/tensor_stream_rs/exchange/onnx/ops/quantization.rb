@@ -2,86 +2,148 @@
 
 module TensorStreamRs
   module Exchange
-    # ONNX's quantized ops. Integer products are taken in floats that are wide enough to hold them exactly.
-    class Call
-      # float32 holds every integer up to this.
-      LARGEST_EXACT = 2**24
+    module Onnx
+      # Quantized ops, where a real number is `(integer - zero) * scale`. Integer products are taken in floats that are
+      # wide enough to hold them exactly.
+      class Quantization < Importer
+        # float32 holds every integer up to this.
+        MAX_EXACT_FLOAT32 = 2**24
+        # The largest size of an 8-bit integer less its zero point.
+        MAX_ACTIVATION = 255
+        RANGES = {uint8: 0..255, int8: -128..127, uint16: 0..65_535, int16: -32_768..32_767}.freeze
 
-      define "QuantizeLinear" do |x, scale, zero = nil, axis: 1, block_size: 0, output_dtype: 0, saturate: 1, precision: 0|
-        dtype = zero&.dtype || (output_dtype.zero? ? :uint8 : Onnx.dtype(output_dtype))
-        real = precision.zero? ? scale.dtype : Onnx.dtype(precision)
-        quantized(x.cast(real) / spread(scale, x, axis, block_size).cast(real), zero && spread(zero, x, axis, block_size), dtype)
-      end
+        Quantized = Struct.new(:integers, :scale, :zero)
 
-      define "DequantizeLinear" do |x, scale, zero = nil, axis: 1, block_size: 0, output_dtype: 0|
-        real = centred(x, zero && spread(zero, x, axis, block_size)) * spread(scale, x, axis, block_size).cast(:float32)
-        real.cast(output_dtype.zero? ? scale.dtype : Onnx.dtype(output_dtype))
-      end
+        define "QuantizeLinear" do |x, scale, zero = nil,
+          axis: 1, block_size: 0, output_dtype: 0, saturate: 1, precision: 0|
 
-      define("DynamicQuantizeLinear") { |x| quantize_dynamically(x) }
-
-      define("MatMulInteger") { |a, b, a_zero = nil, b_zero = nil| integer_matmul(a, b, a_zero, b_zero).cast(:int32) }
-
-      define "QLinearMatMul" do |a, a_scale, a_zero, b, b_scale, b_zero, scale, zero|
-        factor = [per_row(a_scale), b_scale].map { |term| term.cast(:float32) }.reduce(:*) / scale.cast(:float32)
-        quantized(integer_matmul(a, b, a_zero, b_zero).cast(:float32) * factor, zero, zero.dtype)
-      end
-
-      define "ConvInteger" do |x, w, x_zero = nil, w_zero = nil, group: 1, kernel_shape: nil, auto_pad: "NOTSET", pads: nil, strides: nil, dilations: nil|
-        integer_convolution(x, w, x_zero, w_zero, group, window(auto_pad:, pads:, strides:, dilations:)).cast(:int32)
-      end
-
-      define "QLinearConv" do |x, x_scale, x_zero, w, w_scale, w_zero, scale, zero, bias = nil, group: 1, kernel_shape: nil, auto_pad: "NOTSET",
-        pads: nil, strides: nil, dilations: nil|
-        sums = integer_convolution(x, w, x_zero, w_zero, group, window(auto_pad:, pads:, strides:, dilations:))
-        sums += bias.cast(:float64).along(1, x) if bias
-        quantized(sums.cast(:float32) * (x_scale * w_scale / scale).along(1, x), zero, zero.dtype)
-      end
-
-      # A scale or a zero point, laid out against `x`.
-      def spread(parameter, x, axis, block_size)
-        return parameter.take(axis, range(0, x.size(axis)) / block_size) if block_size.positive?
-
-        (parameter.dims in [] | [1]) ? parameter.scalar : parameter.along(axis, x)
-      end
-
-      def centred(x, zero, dtype = :float32) = zero ? x.cast(dtype) - zero.cast(dtype) : x.cast(dtype)
-
-      def quantized(ratio, zero, dtype)
-        low, high = choose(:type, dtype, uint8: [0, 255], int8: [-128, 127], uint16: [0, 65535], int16: [-32768, 32767])
-        rounded = map(:round, ratio.cast(:float32))
-        (zero ? rounded + zero.cast(:float32) : rounded).clamp(low, high).cast(dtype)
-      end
-
-      def quantize_dynamically(x)
-        low, high = map(:min, x.reduce(:reduce_min), 0), map(:max, x.reduce(:reduce_max), 0)
-        scale = where(high > low, (high - low) / 255, 1)
-        zero = quantized(-low / scale, nil, :uint8)
-        [quantized(x / scale, zero, :uint8), scale, zero]
-      end
-
-      def per_row(parameter) = (parameter&.dims&.size == 1 && parameter.dims != [1]) ? parameter.unsqueeze([1]) : parameter
-
-      def integer_matmul(a, b, a_zero, b_zero)
-        is_known = b.constant && (b_zero.nil? || b_zero.constant)
-        dtype = (is_known && largest_column_sum(b, b_zero) * 255 <= LARGEST_EXACT) ? :float32 : :float64
-        matmul(centred(a, per_row(a_zero), dtype), centred(b, b_zero, dtype))
-      end
-
-      # Of the sizes of constant weights. It is run in a graph of its own, which the model does not keep.
-      def largest_column_sum(weights, zero)
-        graph = TensorStream::Graph.new
-        graph.numerics = :tensorflow
-        graph.as_default do
-          sizes = map(:abs, centred(Value.constant(weights.constant), zero && Value.constant(zero.constant)))
-          largest = sizes.reduce(:sum, [(weights.rank > 1) ? -2 : 0]).reduce(:reduce_max)
-          return TensorStream::Session.new(:rust_evaluator).run(largest.node)
+          dtype = zero&.dtype || type_or(:uint8, output_dtype)
+          float_type = type_or(scale.dtype, precision)
+          ratio = x.cast(float_type) / spread(scale, x, axis, block_size).cast(float_type)
+          quantize(ratio, zero && spread(zero, x, axis, block_size), dtype)
         end
-      end
 
-      # In float64, which Winograd's rounding never touches.
-      def integer_convolution(x, w, x_zero, w_zero, group, options)
-        convolve(centred(x, x_zero, :float64), centred(w, w_zero&.along(0, w), :float64), nil, group, options)
+        define "DequantizeLinear" do |x, scale, zero = nil, axis: 1, block_size: 0, output_dtype: 0|
+          steps = centred(x, zero && spread(zero, x, axis, block_size), :float32)
+          real = steps * spread(scale, x, axis, block_size).cast(:float32)
+          real.cast(type_or(scale.dtype, output_dtype))
+        end
+
+        define("DynamicQuantizeLinear") { |x| quantize_dynamically(x).to_a }
+
+        define "MatMulInteger" do |a, b, a_zero = nil, b_zero = nil|
+          integer_matmul(a, b, a_zero, b_zero).cast(:int32)
+        end
+
+        define "QLinearMatMul" do |a, a_scale, a_zero, b, b_scale, b_zero, scale, zero|
+          factor = per_row(a_scale).cast(:float32) * b_scale.cast(:float32) / scale.cast(:float32)
+          sums = integer_matmul(a, b, a_zero, b_zero)
+          quantize(sums.cast(:float32) * factor, zero, zero.dtype)
+        end
+
+        define "ConvInteger" do |x, w, x_zero = nil, w_zero = nil,
+          group: 1, kernel_shape: nil, auto_pad: "NOTSET", pads: nil, strides: nil, dilations: nil|
+
+          integer_convolution(x, w, x_zero, w_zero, group:, auto_pad:, pads:, strides:, dilations:).cast(:int32)
+        end
+
+        define "QLinearConv" do |x, x_scale, x_zero, w, w_scale, w_zero, scale, zero, bias = nil,
+          group: 1, kernel_shape: nil, auto_pad: "NOTSET", pads: nil, strides: nil, dilations: nil|
+
+          sums = integer_convolution(x, w, x_zero, w_zero, group:, auto_pad:, pads:, strides:, dilations:)
+          sums += bias.cast(:float64).along(1, x) if bias
+          factor = (x_scale * w_scale / scale).along(1, x)
+          quantize(sums.cast(:float32) * factor, zero, zero.dtype)
+        end
+
+        # Either scale may be a vector with an entry for each column of the result.
+        define "com.microsoft.MatMulIntegerToFloat" do |a, b, a_scale, b_scale, a_zero = nil, b_zero = nil, bias = nil|
+          dequantize_sums(integer_matmul(a, b, a_zero, b_zero), a_scale * b_scale, bias)
+        end
+
+        define "com.microsoft.DynamicQuantizeMatMul" do |x, b, b_scale, b_zero = nil, bias = nil|
+          a = quantize_dynamically(x)
+          dequantize_sums(integer_matmul(a.integers, b, a.zero, b_zero), a.scale * b_scale, bias)
+        end
+
+        private
+
+        # An attribute that names a type, where 0 means the default.
+        def type_or(default, code)
+          code.zero? ? default : Onnx.dtype(code)
+        end
+
+        # A scale or a zero point, shaped to broadcast against `x`. It is for the whole tensor, for each position along
+        # `axis`, or for each block of positions.
+        def spread(parameter, x, axis, block_size)
+          return parameter.take(axis, range(0, x.size(axis)) / block_size) if block_size.positive?
+          return parameter.scalar if [[], [1]].include?(parameter.dims)
+
+          parameter.along(axis, x)
+        end
+
+        # A scale or a zero point of a product's left operand, where a vector has an entry for each row.
+        def per_row(parameter)
+          is_vector = parameter.dims&.size == 1 && parameter.dims != [1]
+          is_vector ? parameter.unsqueeze([1]) : parameter
+        end
+
+        def centred(x, zero, dtype)
+          zero ? x.cast(dtype) - zero.cast(dtype) : x.cast(dtype)
+        end
+
+        # @param ratio [Value] real numbers divided by their scale
+        def quantize(ratio, zero, dtype)
+          limits = choose(:type, dtype, RANGES)
+          rounded = map(:round, ratio.cast(:float32))
+          rounded += zero.cast(:float32) if zero
+          rounded.clamp(limits.begin, limits.end).cast(dtype)
+        end
+
+        # To uint8, over the range of the elements and 0.
+        def quantize_dynamically(x)
+          low = map(:min, x.reduce(:reduce_min), 0)
+          high = map(:max, x.reduce(:reduce_max), 0)
+          scale = where(high > low, (high - low) / 255, 1)
+          zero = quantize(-low / scale, nil, :uint8)
+          Quantized.new(quantize(x / scale, zero, :uint8), scale, zero)
+        end
+
+        def dequantize_sums(sums, scale, bias)
+          product = sums.cast(scale.dtype) * scale
+          bias ? product + bias : product
+        end
+
+        def integer_matmul(a, b, a_zero, b_zero)
+          dtype = exact_in_float32?(b, b_zero) ? :float32 : :float64
+          onnx("MatMul", centred(a, a_zero && per_row(a_zero), dtype), centred(b, b_zero, dtype))
+        end
+
+        # Whether no product with these weights can leave the integers that float32 holds.
+        def exact_in_float32?(weights, zero)
+          elements = weights.constant
+          return false if elements.nil? || (zero && zero.constant.nil?)
+
+          largest_column_sum(elements, zero&.constant) * MAX_ACTIVATION <= MAX_EXACT_FLOAT32
+        end
+
+        # Of the weights' sizes. It is run in a graph of its own, which the model does not keep.
+        def largest_column_sum(weights, zero)
+          graph = TensorStream::Graph.new
+          graph.numerics = :tensorflow
+          graph.as_default do
+            largest = Folding.new.during do
+              sizes = map(:abs, centred(Value.constant(weights), zero && Value.constant(zero), :float32))
+              sizes.reduce(:sum, [(weights.rank > 1) ? -2 : 0]).reduce(:reduce_max).node
+            end
+            return TensorStream::Session.new(:rust_evaluator).run(largest)
+          end
+        end
+
+        # In float64, which Winograd's rounding never touches.
+        def integer_convolution(x, w, x_zero, w_zero, **attributes)
+          onnx("Conv", centred(x, x_zero, :float64), centred(w, w_zero&.along(0, w), :float64), **attributes)
+        end
       end
     end
   end

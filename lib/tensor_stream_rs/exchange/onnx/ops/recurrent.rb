@@ -2,94 +2,186 @@
 
 module TensorStreamRs
   module Exchange
-    # ONNX's recurrent layers. The inputs' products are taken for all steps at once, before the loop.
-    class Call
-      define "RNN" do |x, w, r, bias = nil, lengths = nil, hidden = nil, hidden_size: nil, direction: "forward", layout: 0, clip: nil,
-        activations: nil, activation_alpha: [], activation_beta: []|
-        functions = gate_functions(activations || %w[Tanh] * 2, activation_alpha, activation_beta, clip)
-        recur(x, w, r, lengths, [hidden], direction, layout) do |side, weights|
-          [both_biases(bias, side), ->(projected, h) { [functions.fetch(side).call(projected + op(:mat_mul, h, weights))] }]
-        end
-      end
+    module Onnx
+      # RNN, GRU and LSTM. `w` multiplies the inputs and `r` the hidden state. They, the biases and the states have a
+      # first axis with an entry for each direction, which is called a *side* here.
+      class Recurrent < Importer
+        include Shared::Loops
 
-      define "GRU" do |x, w, r, bias = nil, lengths = nil, hidden = nil, hidden_size: nil, direction: "forward", layout: 0, clip: nil,
-        activations: nil, activation_alpha: [], activation_beta: [], linear_before_reset: 0|
-        functions = gate_functions(activations || %w[Sigmoid Tanh] * 2, activation_alpha, activation_beta, clip)
-        recur(x, w, r, lengths, [hidden], direction, layout) do |side, weights|
-          gate, candidate = functions[2 * side, 2]
-          input_bias, state_bias = bias && equal_parts(op(:index, bias, side), 2)
-          step = lambda do |projected, h|
-            from_state = ->(state) { equal_parts(op(:mat_mul, state, weights).then { |product| state_bias ? product + state_bias : product }, 3) }
-            inputs, states = equal_parts(projected, 3), from_state.call(h)
-            update, reset = [0, 1].map { |at| gate.call(inputs[at] + states[at]) }
-            fresh = candidate.call(inputs[2] + (linear_before_reset.zero? ? from_state.call(reset * h)[2] : reset * states[2]))
-            [fresh + update * (h - fresh)]
-          end
-          [input_bias, step]
-        end
-      end
+        ACTIVATIONS = %w[Relu Tanh Sigmoid LeakyRelu ThresholdedRelu HardSigmoid Elu Softsign Softplus].freeze
+        # Whether each side runs backwards.
+        DIRECTIONS = {"forward" => [false], "reverse" => [true], "bidirectional" => [false, true]}.freeze
 
-      define "LSTM" do |x, w, r, bias = nil, lengths = nil, hidden = nil, cell = nil, peepholes = nil, hidden_size: nil, direction: "forward",
-        layout: 0, clip: nil, activations: nil, activation_alpha: [], activation_beta: [], input_forget: 0|
-        functions = gate_functions(activations || %w[Sigmoid Tanh Tanh] * 2, activation_alpha, activation_beta, clip)
-        squashes = gate_functions(activations || %w[Sigmoid Tanh Tanh] * 2, activation_alpha, activation_beta, nil)
-        recur(x, w, r, lengths, [hidden, cell], direction, layout) do |side, weights|
-          gate, candidate = functions[3 * side, 2]
-          peeps = peepholes && equal_parts(op(:index, peepholes, side), 3)
-          step = lambda do |projected, h, c|
-            sums = equal_parts(projected + op(:mat_mul, h, weights), 4)
-            opened = ->(at, state) { gate.call(peeps ? sums[at] + peeps[at] * state : sums[at]) }
-            input = opened.call(0, c)
-            kept = (input_forget.zero? ? opened.call(2, c) : input.complement) * c + input * candidate.call(sums[3])
-            [opened.call(1, kept) * squashes.fetch(3 * side + 2).call(kept), kept]
-          end
-          [both_biases(bias, side), step]
-        end
-      end
+        # One of ONNX's activation ops, with its attributes.
+        Activation = Struct.new(:op, :attributes)
+        # One side of a layer. `input_bias` is added to the inputs' product, and `step` gives the next states from
+        # one row of that sum and the states.
+        Cell = Struct.new(:input_bias, :step)
 
-      def equal_parts(x, count) = outputs(:split, count, x, count, -1)
+        define "RNN" do |x, w, r, bias = nil, lengths = nil, hidden = nil,
+          hidden_size: nil, direction: "forward", layout: 0, clip: nil,
+          activations: nil, activation_alpha: [], activation_beta: []|
 
-      def both_biases(bias, side) = bias && equal_parts(op(:index, bias, side), 2).reduce(:+)
-
-      # Each function takes as many of the alphas and betas as it has a use for.
-      def gate_functions(names, alphas, betas, clip)
-        pending = {alpha: alphas.dup, beta: betas.dup}
-        known = %w[Relu Tanh Sigmoid LeakyRelu ThresholdedRelu HardSigmoid Elu Softsign Softplus].to_h { |name| [name.downcase, Call.rule(name)] }
-        names.map do |name|
-          rule = choose(:activations, name.downcase, known)
-          settings = pending.select { |key, _| rule.parameters.include?([:key, key]) }.transform_values(&:shift).compact
-          ->(x) { rule.bind_call(self, clip ? x.clamp(-clip, clip) : x, **settings) }
-        end
-      end
-
-      # @yieldreturn [Array] for one direction, the bias of the inputs' product, and a step from that product and the states
-      def recur(x, w, r, lengths, initial, direction, layout)
-        x, initial = x.transpose([1, 0, 2]), initial.map { |state| state&.transpose([1, 0, 2]) } if layout == 1
-        sides = choose(:direction, direction, "forward" => [0], "reverse" => [1], "bidirectional" => [0, 1]).each_with_index.map do |backwards, side|
-          bias, step = yield(side, op(:index, r, side).transpose([1, 0]))
-          projected = op(:mat_mul, x, op(:index, w, side).transpose([1, 0]))
-          states = initial.map { |state| state ? op(:index, state, side) : Value.from(0, x.dtype).expand([x.size(1), r.size(2)]) }
-          run_steps(bias ? projected + bias : projected, states, lengths, backwards, step)
-        end
-        steps, *finals = sides.transpose.each_with_index.map { |results, position| op(:stack, *results, axis: position.zero? ? 1 : 0) }
-        layout.zero? ? [steps, *finals] : [steps.transpose([2, 0, 1, 3]), *finals.map { |state| state.transpose([1, 0, 2]) }]
-      end
-
-      # Beyond its length, a sequence keeps its states and gives zeros. An empty one ends in zeros, as in ONNX Runtime.
-      def run_steps(projected, states, lengths, backwards, step)
-        alive = lengths && [range(0, projected.size(0)).along(0, projected) < lengths.cast(:int64).along(1, projected)]
-        finals, (steps,) = iterate(states, sequences: ([projected] + alive.to_a).map { |rows| directed(rows, backwards) }) do |carried, (row, live)|
-          results = step.call(row, *carried)
-          if live
-            {results: results.zip(carried).map { |new, old| where(live, new, old) }, stacked: [where(live, results.first, 0)]}
-          else
-            {results:, stacked: results.first(1)}
+          functions = activation_list(activations || %w[Tanh] * 2, activation_alpha, activation_beta)
+          layer(x, w, r, lengths, [hidden], direction, layout) do |side, state_weights|
+            step = lambda do |projected, (h)|
+              [activate(functions.fetch(side), projected + op(:mat_mul, h, state_weights), clip)]
+            end
+            Cell.new(summed_biases(bias, side), step)
           end
         end
-        shape = states.first.sizes
-        finals = finals.map { |state| state.reshape(shape) }
-        finals = finals.map { |state| where((lengths > 0).along(0, state), state, 0) } if lengths
-        [directed(steps.reshape([projected.size(0), *shape]), backwards), *finals]
+
+        define "GRU" do |x, w, r, bias = nil, lengths = nil, hidden = nil,
+          hidden_size: nil, direction: "forward", layout: 0, clip: nil,
+          activations: nil, activation_alpha: [], activation_beta: [], linear_before_reset: 0|
+
+          functions = activation_list(activations || %w[Sigmoid Tanh] * 2, activation_alpha, activation_beta)
+          layer(x, w, r, lengths, [hidden], direction, layout) do |side, state_weights|
+            gate = functions.fetch(2 * side)
+            candidate = functions.fetch(2 * side + 1)
+            input_bias, state_bias = equal_parts(bias.row(side), 2) if bias
+
+            step = lambda do |projected, (h)|
+              x_update, x_reset, x_candidate = equal_parts(projected, 3)
+              h_update, h_reset, h_candidate = gru_products(h, state_weights, state_bias)
+              update = activate(gate, x_update + h_update, clip)
+              reset = activate(gate, x_reset + h_reset, clip)
+              from_state = if linear_before_reset.zero?
+                gru_products(reset * h, state_weights, state_bias).last
+              else
+                reset * h_candidate
+              end
+              fresh = activate(candidate, x_candidate + from_state, clip)
+              [fresh + update * (h - fresh)]
+            end
+            Cell.new(input_bias, step)
+          end
+        end
+
+        define "LSTM" do |x, w, r, bias = nil, lengths = nil, hidden = nil, cell = nil, peepholes = nil,
+          hidden_size: nil, direction: "forward", layout: 0, clip: nil,
+          activations: nil, activation_alpha: [], activation_beta: [], input_forget: 0|
+
+          functions = activation_list(activations || %w[Sigmoid Tanh Tanh] * 2, activation_alpha, activation_beta)
+          layer(x, w, r, lengths, [hidden, cell], direction, layout) do |side, state_weights|
+            gate = functions.fetch(3 * side)
+            candidate = functions.fetch(3 * side + 1)
+            squash = functions.fetch(3 * side + 2)
+            input_peephole, output_peephole, forget_peephole = equal_parts(peepholes.row(side), 3) if peepholes
+
+            step = lambda do |projected, (h, c)|
+              sums = projected + op(:mat_mul, h, state_weights)
+              input_sum, output_sum, forget_sum, candidate_sum = equal_parts(sums, 4)
+              input = activate(gate, peep(input_sum, input_peephole, c), clip)
+              forget = input_forget.zero? ? activate(gate, peep(forget_sum, forget_peephole, c), clip) : input.one_minus
+              next_c = forget * c + input * activate(candidate, candidate_sum, clip)
+              output = activate(gate, peep(output_sum, output_peephole, next_c), clip)
+              [output * activate(squash, next_c, nil), next_c]
+            end
+            Cell.new(summed_biases(bias, side), step)
+          end
+        end
+
+        private
+
+        def equal_parts(x, count) = outputs(:split, count, x, count, -1)
+
+        # ONNX has one bias for the inputs and one for the state.
+        def summed_biases(bias, side)
+          bias && equal_parts(bias.row(side), 2).reduce(:+)
+        end
+
+        # The state's share of a GRU's update gate, reset gate and candidate.
+        def gru_products(state, weights, bias)
+          sums = op(:mat_mul, state, weights)
+          sums += bias if bias
+          equal_parts(sums, 3)
+        end
+
+        def peep(sum, peephole, cell_state)
+          peephole ? sum + peephole * cell_state : sum
+        end
+
+        # Each function takes the next alpha, and the next beta, only if it has such an attribute.
+        def activation_list(names, alphas, betas)
+          unused = {alpha: alphas.dup, beta: betas.dup}
+          names.map do |name|
+            op = ACTIVATIONS.find { |known| known.casecmp?(name) }
+            raise Unsupported, "activations = #{name.downcase.inspect}" unless op
+
+            own = unused.slice(*RULES.fetch(op).keywords)
+            Activation.new(op, own.transform_values(&:shift).compact)
+          end
+        end
+
+        def activate(activation, x, clip)
+          x = x.clamp(-clip, clip) if clip
+          onnx(activation.op, x, **activation.attributes)
+        end
+
+        # Runs each side, and stacks their results. With `layout` 1, the batch is every tensor's first axis.
+        # @param initial [Array<Value, nil>] the first states; nil for zeros
+        # @yieldparam side [Integer]
+        # @yieldparam state_weights [Value] that side's `r`, transposed
+        # @yieldreturn [Cell]
+        # @return [Array<Value>] the hidden state at every step, and then each last state
+        def layer(x, w, r, lengths, initial, direction, layout)
+          if layout == 1
+            x = swap_first_axes(x)
+            initial = initial.map { |state| state && swap_first_axes(state) }
+          end
+
+          sides = choose(:direction, direction, DIRECTIONS).each_with_index.map do |backwards, side|
+            cell = yield(side, r.row(side).transpose([1, 0]))
+            # The inputs' products are taken for all steps at once, before the loop.
+            projected = op(:mat_mul, x, w.row(side).transpose([1, 0]))
+            projected += cell.input_bias if cell.input_bias
+            states = initial.map { |state| state ? state.row(side) : zero_state(x, r) }
+            run_side(projected, states, lengths, backwards, cell)
+          end
+
+          steps = op(:stack, *sides.flat_map(&:stacks), axis: 1)
+          finals = sides.map(&:state).transpose.map { |states| op(:stack, *states, axis: 0) }
+          return [steps, *finals] if layout.zero?
+
+          [steps.transpose([2, 0, 1, 3]), *finals.map { |state| swap_first_axes(state) }]
+        end
+
+        def zero_state(x, r)
+          Value.from(0, x.dtype).expand([x.size(1), r.size(2)])
+        end
+
+        def swap_first_axes(x) = x.transpose([1, 0, 2])
+
+        # @return [Outcome] the last states, and one stack: the hidden state at every step
+        def run_side(projected, states, lengths, backwards, cell)
+          sequences = [projected]
+          sequences << within_lengths(projected, lengths) if lengths
+          outcome = iterate(states, sequences: sequences.map { |rows| in_direction(rows, backwards) }) do |state, rows|
+            advance(cell, state, rows.fetch(0), rows[1])
+          end
+
+          shape = states.fetch(0).sizes
+          finals = outcome.state.map { |state| state.reshape(shape) }
+          # An empty sequence ends in zeros, as in ONNX Runtime.
+          finals = finals.map { |state| where((lengths > 0).along(0, state), state, 0) } if lengths
+          steps = outcome.stacks.fetch(0).reshape([projected.size(0), *shape])
+          Outcome.new(finals, [in_direction(steps, backwards)])
+        end
+
+        # A boolean [steps, batch, 1] mask.
+        def within_lengths(projected, lengths)
+          range(0, projected.size(0)).along(0, projected) < lengths.cast(:int64).along(1, projected)
+        end
+
+        # Beyond its length, where `active` is false, a sequence keeps its states and gives zeros.
+        def advance(cell, state, projected, active)
+          stepped = cell.step.call(projected, state)
+          return Iteration.new(state: stepped, stacked: stepped.first(1)) unless active
+
+          kept = stepped.each_with_index.map { |value, position| where(active, value, state.fetch(position)) }
+          Iteration.new(state: kept, stacked: [where(active, stepped.fetch(0), 0)])
+        end
       end
     end
   end

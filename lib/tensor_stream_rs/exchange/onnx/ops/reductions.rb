@@ -2,61 +2,85 @@
 
 module TensorStreamRs
   module Exchange
-    # ONNX's reductions and running sums.
-    class Call
-      {
-        ReduceSum: ->(x, reduce) { reduce.call(:sum, x) },
-        ReduceMean: ->(x, reduce) { reduce.call(:mean, x) },
-        ReduceProd: ->(x, reduce) { reduce.call(:prod, x) },
-        ReduceMax: ->(x, reduce) { reduce.call((x.dtype == :boolean) ? :reduce_any : :reduce_max, x) },
-        ReduceMin: ->(x, reduce) { reduce.call((x.dtype == :boolean) ? :reduce_all : :reduce_min, x) },
-        ReduceL1: ->(x, reduce) { reduce.call(:sum, x.map(:abs, x)) },
-        ReduceSumSquare: ->(x, reduce) { reduce.call(:sum, x * x) },
-        ReduceL2: ->(x, reduce) { x.in_floats { |real| x.map(:sqrt, reduce.call(:sum, real * real)) } },
-        ReduceLogSum: ->(x, reduce) { x.in_floats { |real| x.map(:log, reduce.call(:sum, real)) } }
-      }.each do |name, formula|
-        define name.to_s do |x, given = nil, axes: nil, keepdims: 1, noop_with_empty_axes: 0|
-          along = reduced_axes(given, axes, noop_with_empty_axes)
-          formula.call(x, ->(operation, terms) { terms.reduce(operation, along, keepdims: keepdims == 1) })
+    module Onnx
+      # Reductions, searches and running sums.
+      class Reductions < Importer
+        include Shared::Statistics
+
+        # The axes to reduce, which are nil for all, and whether to keep them.
+        Reduction = Struct.new(:axes, :keepdims)
+
+        # Defines an op with the inputs and attributes that all reductions have.
+        # The axes are an attribute in old opsets.
+        # @yieldparam x [Value]
+        # @yieldparam reduction [Reduction]
+        def self.define_reduction(op, &formula)
+          define op do |x, given_axes = nil, axes: nil, keepdims: 1, noop_with_empty_axes: 0|
+            chosen = reduced_axes(integer_list(given_axes, axes), noop_with_empty_axes == 1)
+            instance_exec(x, Reduction.new(chosen, keepdims == 1), &formula)
+          end
         end
-      end
 
-      define "ReduceLogSumExp" do |x, given = nil, axes: nil, keepdims: 1, noop_with_empty_axes: 0|
-        along = reduced_axes(given, axes, noop_with_empty_axes)
-        x.in_floats do |real|
-          total = log_sum_exp(real, along).reduce(:+)
-          keepdims.zero? ? total.reduce(:sum, along) : total
+        define_reduction("ReduceSum") { |x, reduction| reduce(:sum, x, reduction) }
+        define_reduction("ReduceMean") { |x, reduction| reduce(:mean, x, reduction) }
+        define_reduction("ReduceProd") { |x, reduction| reduce(:prod, x, reduction) }
+        define_reduction("ReduceL1") { |x, reduction| reduce(:sum, map(:abs, x), reduction) }
+        define_reduction("ReduceSumSquare") { |x, reduction| reduce(:sum, x * x, reduction) }
+
+        define_reduction "ReduceMax" do |x, reduction|
+          reduce((x.dtype == :boolean) ? :reduce_any : :reduce_max, x, reduction)
         end
-      end
 
-      {ArgMax: :max, ArgMin: :min}.each do |name, kind|
-        define name.to_s do |x, axis: 0, keepdims: 1, select_last_index: 0|
-          found = op(:index_reduce, select_last_index.zero? ? x : op(:reverse, x, [axis]), [axis], kind:, keepdims: keepdims == 1)
-          select_last_index.zero? ? found : length(x, axis) - 1 - found
+        define_reduction "ReduceMin" do |x, reduction|
+          reduce((x.dtype == :boolean) ? :reduce_all : :reduce_min, x, reduction)
         end
-      end
 
-      {CumSum: :cumsum, CumProd: :cumprod}.each do |name, operation|
-        define name.to_s do |x, axis, exclusive: 0, reverse: 0|
-          op(operation, x, axis: axis.scalar.known || axis.scalar, exclusive: exclusive == 1, reverse: reverse == 1)
+        define_reduction "ReduceL2" do |x, reduction|
+          x.in_floats { |real| map(:sqrt, reduce(:sum, real * real, reduction)) }
         end
-      end
 
-      # As the largest term and the rest. The rest keeps its digits when it is tiny, as a confident prediction's loss is.
-      def log_sum_exp(x, axes)
-        largest = map(:stop_gradient, x.reduce(:reduce_max, axes, keepdims: true).then { |top| where(map(:is_finite, top), top, 0) })
-        tops = map(:equal, x, largest).cast(x.dtype)
-        others, count = (map(:exp, x - largest) - tops).reduce(:sum, axes, keepdims: true), tops.reduce(:sum, axes, keepdims: true)
-        [largest, map(:log1p, others + (count - 1))]
-      end
+        define_reduction "ReduceLogSum" do |x, reduction|
+          x.in_floats { |real| map(:log, reduce(:sum, real, reduction)) }
+        end
 
-      def log_softmax(x, axis) = log_sum_exp(x, [axis]).reduce(x, :-)
+        define_reduction "ReduceLogSumExp" do |x, reduction|
+          x.in_floats do |real|
+            parts = log_sum_exp(real, reduction.axes)
+            total = parts.largest + parts.rest
+            # Those axes now have length 1, so the sum only drops them.
+            reduction.keepdims ? total : total.reduce(:sum, reduction.axes)
+          end
+        end
 
-      def reduced_axes(given, axes, noop_if_empty)
-        along = listed(given, axes)
-        raise Unsupported, "a list of axes of unknown length" if along.is_a?(Value) && !along.dims&.all?
+        {ArgMax: :max, ArgMin: :min}.each do |name, kind|
+          define name.to_s do |x, axis: 0, keepdims: 1, select_last_index: 0|
+            next op(:index_reduce, x, [axis], kind:, keepdims: keepdims == 1) if select_last_index.zero?
 
-        (along.nil? || along == []) ? ([] if noop_if_empty == 1) : along
+            from_end = op(:index_reduce, op(:reverse, x, [axis]), [axis], kind:, keepdims: keepdims == 1)
+            x.length(axis) - 1 - from_end
+          end
+        end
+
+        {CumSum: :cumsum, CumProd: :cumprod}.each do |name, operation|
+          define name.to_s do |x, given_axis, exclusive: 0, reverse: 0|
+            axis = given_axis.scalar
+            op(operation, x, axis: axis.known || axis, exclusive: exclusive == 1, reverse: reverse == 1)
+          end
+        end
+
+        private
+
+        def reduce(name, x, reduction)
+          x.reduce(name, reduction.axes, keepdims: reduction.keepdims)
+        end
+
+        # To ONNX an empty list means all axes, unless `noop_if_empty`. To the engine it means none, and nil means all.
+        def reduced_axes(axes, noop_if_empty)
+          raise Unsupported, "a list of axes of unknown length" if axes.is_a?(Value) && !axes.dims&.all?
+          return axes unless axes.nil? || axes == []
+
+          [] if noop_if_empty
+        end
       end
     end
   end

@@ -2,97 +2,125 @@
 
 module TensorStreamRs
   module Exchange
-    # ONNX's ops that read a shape, or rearrange, cut or join tensors.
-    class Call
-      define "Shape" do |x, start: 0, end: Value::FAR|
-        limit = binding.local_variable_get(:end)
-        x.dims ? Value.vector(Inference::Dims.stride(x.rank, start, limit, 1).map { |axis| x.size(axis) }) : x.shape.slice(0, start, limit)
-      end
+    module Onnx
+      # Ops that read a shape, or rearrange, cut or join tensors.
+      class Shapes < Importer
+        include Shared::Slicing
 
-      define("Size") { |x| x.dims ? product(x.sizes) : op(:size, x, out_type: :int64) }
+        define "Shape" do |x, start: 0, end: Value::BEYOND_END|
+          # `end` is a keyword of Ruby's.
+          limit = binding.local_variable_get(:end)
+          next x.shape.slice(0, start, limit) unless x.dims
 
-      define "Reshape" do |x, shape, allowzero: 0|
-        (shape.known == [-1] && x.items) ? x : op(:reshape, x, shape, copy_zeros: allowzero.zero?)
-      end
-
-      define("Flatten") { |x, axis: 1| flattened(x, axis) }
-
-      define "Squeeze" do |x, given = nil, axes: nil|
-        list = listed(given, axes)
-        (list && list != []) ? x.squeeze(list) : op(:squeeze, x, axis: [])
-      end
-
-      define("Unsqueeze") { |x, given = nil, axes: nil| x.unsqueeze(listed(given, axes) || raise(FormatError, "it has no axes")) }
-
-      define("Transpose") { |x, perm: nil| (perm || x.dims) ? x.transpose(perm || (0...x.rank).to_a.reverse) : op(:transpose, x) }
-
-      define("Expand") { |x, shape| x.expand(shape) }
-
-      define "Tile" do |x, repeats|
-        op(:tile, x, repeats).then { |tiled| (tiled.dims || !x.dims) ? tiled : op(:ensure_shape, tiled, x.dims.map { -1 }) }
-      end
-
-      define("Concat") { |first, *others, axis:| concat([first, *others], axis) }
-
-      define "Split" do |x, given = nil, axis: 0, split: nil, num_outputs: nil|
-        sizes = listed(given, split)
-        if sizes.nil? || sizes == []
-          # The last part may be shorter.
-          each = (length(x, axis) + (output_count - 1)) / output_count
-          sizes = [*[each] * (output_count - 1), length(x, axis) - each * (output_count - 1)]
+          axes = Inference::Dims.stride(x.rank, start, limit, 1)
+          Value.vector(axes.map { |axis| x.size(axis) })
         end
-        aligned(x) { |(stored), place| outputs(:split, output_count, stored, sizes, place.call(axis)) }
-      end
 
-      define "Slice" do |x, firsts = nil, limits = nil, along = nil, by = nil, starts: nil, ends: nil, axes: nil|
-        firsts = listed(firsts, starts)
-        along = listed(along, axes)
-        steps = listed(by)
-        firsts = clamped_starts(x, firsts, along) if steps && !all_known_in?(steps, 1..) && !all_known_in?(firsts, -1..)
-        sliced(x, firsts, listed(limits, ends), along, steps)
-      end
+        define("Size") { |x| x.dims ? product(x.sizes) : op(:size, x, out_type: :int64) }
+        define("Expand") { |x, shape| x.expand(shape) }
+        define("Concat") { |first, *others, axis:| concat([first, *others], axis) }
 
-      define "DepthToSpace" do |x, blocksize:, mode: "DCR"|
-        batch, channels, height, width = x.sizes
-        depth = channels / (blocksize * blocksize)
-        layouts = {"DCR" => [[blocksize, blocksize, depth], [0, 3, 4, 1, 5, 2]], "CRD" => [[depth, blocksize, blocksize], [0, 1, 4, 2, 5, 3]]}
-        parts, order = choose(:mode, mode, layouts)
-        x.reshape([batch, *parts, height, width]).transpose(order).reshape([batch, depth, height * blocksize, width * blocksize])
-      end
+        define "Reshape" do |x, shape, allowzero: 0|
+          # A shape that is only flattened keeps its known lengths.
+          next x if shape.known == [-1] && x.items
 
-      define "SpaceToDepth" do |x, blocksize:, mode: "DCR"|
-        batch, channels, height, width = x.sizes
-        rows, columns = height / blocksize, width / blocksize
-        blocks = x.reshape([batch, channels, rows, blocksize, columns, blocksize])
-        order = choose(:mode, mode, "DCR" => [0, 3, 5, 1, 2, 4], "CRD" => [0, 1, 3, 5, 2, 4])
-        blocks.transpose(order).reshape([batch, channels * (blocksize * blocksize), rows, columns])
-      end
-
-      def all_known_in?(list, range) = list.is_a?(Array) && list.all?(range)
-
-      # A backward slice that starts before the first element takes that element in ONNX, and nothing in the engine.
-      def clamped_starts(x, firsts, along)
-        firsts = Value.from(firsts).cast(:int64)
-        axes = along ? Value.from(along).wrapped(x.shape.size(0)) : range(0, firsts.size(0))
-        lengths = run("Gather", [x.shape, axes]).first
-        listed(map(:max, firsts, -lengths))
-      end
-
-      # As NumPy slices. Each list is an Array if it is known, and otherwise a value.
-      def sliced(x, firsts, limits, along, steps)
-        if x.items && ([firsts, limits, steps || [1]] in [[Integer => first], [Integer => limit], [Integer => step]]) && step != 0
-          return Value.vector(x.items.values_at(*Inference::Dims.stride(x.items.size, first, limit, step)), x.dtype)
+          op(:reshape, x, shape, copy_zeros: allowzero.zero?)
         end
-        return op(:strided_slice, x, firsts, limits, steps, axis: along) unless along.is_a?(Array)
 
-        aligned(x) { |(stored), place| op(:strided_slice, stored, firsts, limits, steps, axis: along.map(&place)) }
-      end
+        # Into a matrix, whose rows are all the axes before `axis`.
+        define "Flatten" do |x, axis: 1|
+          boundary = (axis == x.rank) ? axis : x.axis(axis)
+          x.reshape([product(x.sizes.take(boundary)), product(x.sizes.drop(boundary))])
+        end
 
-      def product(sizes) = sizes.reduce(:*) || Value.from(1)
+        define "Squeeze" do |x, given_axes = nil, axes: nil|
+          axes = integer_list(given_axes, axes)
+          next op(:squeeze, x, axis: []) if axes.nil? || axes == []
 
-      def flattened(x, axis)
-        at = (axis == x.rank) ? axis : x.axis(axis)
-        x.reshape([product(x.sizes.take(at)), product(x.sizes.drop(at))])
+          x.squeeze(axes)
+        end
+
+        define "Unsqueeze" do |x, given_axes = nil, axes: nil|
+          axes = integer_list(given_axes, axes)
+          raise FormatError, "it has no axes" unless axes
+
+          x.unsqueeze(axes)
+        end
+
+        define "Transpose" do |x, perm: nil|
+          next x.transpose(perm) if perm
+
+          x.dims ? x.transpose((0...x.rank).to_a.reverse) : op(:transpose, x)
+        end
+
+        define "Tile" do |x, repeats|
+          tiled = op(:tile, x, repeats)
+          lost_rank = x.dims && !tiled.dims
+          lost_rank ? tiled.with_checked_rank(x.rank) : tiled
+        end
+
+        # `num_outputs` only repeats the number of the node's outputs.
+        define "Split" do |x, given_lengths = nil, axis: 0, split: nil, num_outputs: nil|
+          lengths = integer_list(given_lengths, split)
+          lengths = even_lengths(x.length(axis), output_count) if lengths.nil? || lengths == []
+          x.beneath_transpose do |stored, layout|
+            outputs(:split, output_count, stored, lengths, layout.stored_axis(axis))
+          end
+        end
+
+        # The bounds are attributes before opset 10, and inputs since.
+        define "Slice" do |x, given_starts = nil, given_ends = nil, given_axes = nil, given_steps = nil,
+          starts: nil, ends: nil, axes: nil|
+
+          starts = integer_list(given_starts, starts)
+          ends = integer_list(given_ends, ends)
+          axes = integer_list(given_axes, axes)
+          steps = integer_list(given_steps)
+          may_start_outside = steps && !all_known_in?(steps, 1..) && !all_known_in?(starts, -1..)
+          starts = clamped_starts(x, starts, axes) if may_start_outside
+          sliced(x, starts, ends, axes, steps)
+        end
+
+        # The mode says whether a block's rows and columns come before the depth ("DCR") or after it among the channels.
+        define "DepthToSpace" do |x, blocksize:, mode: "DCR"|
+          batch, channels, height, width = x.sizes
+          depth = channels / (blocksize * blocksize)
+          blocks = if choose(:mode, mode, {"DCR" => true, "CRD" => false})
+            x.reshape([batch, blocksize, blocksize, depth, height, width]).transpose([0, 3, 4, 1, 5, 2])
+          else
+            x.reshape([batch, depth, blocksize, blocksize, height, width]).transpose([0, 1, 4, 2, 5, 3])
+          end
+          blocks.reshape([batch, depth, height * blocksize, width * blocksize])
+        end
+
+        define "SpaceToDepth" do |x, blocksize:, mode: "DCR"|
+          batch, channels, height, width = x.sizes
+          rows = height / blocksize
+          columns = width / blocksize
+          blocks = x.reshape([batch, channels, rows, blocksize, columns, blocksize])
+          order = choose(:mode, mode, {"DCR" => [0, 3, 5, 1, 2, 4], "CRD" => [0, 1, 3, 5, 2, 4]})
+          blocks.transpose(order).reshape([batch, channels * (blocksize * blocksize), rows, columns])
+        end
+
+        private
+
+        # The last part may be shorter.
+        def even_lengths(total, count)
+          length = (total + (count - 1)) / count
+          [*[length] * (count - 1), total - length * (count - 1)]
+        end
+
+        def all_known_in?(list, range)
+          list.is_a?(Array) && list.all?(range)
+        end
+
+        # A backward slice that starts before the first element takes that element in ONNX, and nothing in the engine.
+        def clamped_starts(x, starts, axes)
+          given = Value.from(starts).cast(:int64)
+          sliced_axes = axes ? Value.from(axes).from_start(x.shape.size(0)) : range(0, given.size(0))
+          lengths = onnx("Gather", x.shape, sliced_axes)
+          integer_list(map(:max, given, -lengths))
+        end
       end
     end
   end

@@ -1,0 +1,109 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Exchange
+    # Builds one node of a model as TensorStream nodes.
+    #
+    # Each file in onnx/ops/ and tensorflow/ops/ has a subclass for one family of ops, with their rules and its own
+    # private helpers. What several families need is a module in shared/. To add an op, give its family a rule:
+    #
+    #   define "LeakyRelu" do |x, alpha: 0.01|
+    #     where(x > 0, x, x * alpha)
+    #   end
+    #
+    # A rule takes the node's inputs by position, as {Value}s, and its attributes by keyword, in snake case. Its
+    # parameters say what is supported: a node with any other attribute is refused. It builds with the methods of
+    # {Building} and {Expressions}, and raises {Unsupported} for a case that it does not cover.
+    class Importer
+      include Building
+
+      # `body` is a method of the subclass `family`, and `keywords` are the attributes that it takes.
+      Rule = Struct.new(:family, :body, :keywords)
+      RULES = {}
+
+      class << self
+        # @yieldreturn [Value, Array<Value>] the output, or each of them. A sequence is an inner Array.
+        def define(*ops, &block)
+          ops.each do |op|
+            # A method, unlike a block, refuses the wrong number of inputs.
+            body = instance_method(define_method("import #{op}", _ = block))
+            keywords = body.parameters.filter_map { |parameter| parameter.last if parameter in [:key | :keyreq, _] }
+            RULES[op] = Rule.new(self, body, keywords)
+          end
+        end
+
+        # The keyword for an attribute: "transA" gives `:trans_a`.
+        def keyword(attribute)
+          name = attribute.scrub
+          return name.to_sym unless name.match?(/[A-Z]/)
+
+          name.gsub(/(?<=[a-z])(?=[A-Z])/, "_").downcase.to_sym
+        end
+
+        # Runs the rule for `op`, on behalf of `node`.
+        # @return [Array] its outputs
+        def run(op, inputs, attributes, node, scope)
+          rule = RULES.fetch(op)
+          result = rule.body.bind_call(rule.family.new(node, scope), *inputs, **attributes)
+          return result if result.is_a?(Array)
+
+          result.origin ||= Value::Origin.new(op, inputs, attributes) unless result.constant
+          [result]
+        end
+      end
+
+      def initialize(node, scope)
+        @node = node
+        @scope = scope
+      end
+
+      private
+
+      def opset = @node.opset
+
+      def output_count = @node.outputs.size
+
+      def output_wanted?(position) = !@node.outputs[position].nil?
+
+      # Builds an ONNX op by its own rule.
+      # @return [Value] its first output
+      def onnx(op, *inputs, **attributes)
+        Importer.run(op, inputs, attributes, @node, @scope).fetch(0)
+      end
+
+      # Builds a branch or a loop's body in place.
+      # @return [Array] its outputs
+      def inline(body, inputs = []) = @scope.inner(body, inputs)
+
+      # The entry of `choices` for an attribute's value. Any other value is not supported.
+      def choose(attribute, value, choices)
+        choices.fetch(value) { raise Unsupported, "#{attribute} = #{value.inspect}" }
+      end
+
+      # The elements of an input that must be a constant.
+      # @param role [String] what an error calls it, such as "an axis"
+      def constant_value(value, role)
+        raise Unsupported, "#{role} that is not a constant" unless value.constant
+
+        value.known
+      end
+
+      # The shape of an input whose lengths must all be known.
+      def known_shape(value, role)
+        dims = value.dims
+        raise Unsupported, "#{role} of unknown shape" unless dims&.all?
+
+        dims.compact
+      end
+
+      # A list of integers that is an attribute in old opsets, and an input in new ones.
+      # @return [Array<Integer>, Value, nil] an Array if it is known; nil if neither is given
+      def integer_list(input, attribute = nil)
+        return attribute unless input
+        return [] if input.dims == [0]
+
+        input.constant ? Array(input.known) : input
+      end
+    end
+  end
+end
