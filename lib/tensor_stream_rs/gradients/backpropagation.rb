@@ -8,52 +8,12 @@ module TensorStreamRs
       # A partial gradient: one path's share of a node's gradient. `reader` is the `index` node, if the share belongs to one output.
       Share = Struct.new(:grad, :guard, :reader)
 
-      class << self
-        def gradients(results, sources, name:, stops:, weights: nil, zeros: true)
-          results, sources, stops = {ys: [results].flatten, xs: sources, stop_gradients: stops || []}.map { |role, list| nodes(role, list) }
-          graph = (results.first || raise(TensorStream::ValueError, "there is nothing to differentiate")).graph
-          stranger = (results + sources).find { |node| !node.graph.equal?(graph) }
-          raise TensorStream::ValueError, "#{stranger.name} belongs to another graph" if stranger
-
-          weights = [weights] unless weights.nil? || weights.is_a?(Array)
-          raise TensorStream::ValueError, "grad_ys must have one entry for each of ys" if weights && weights.size != results.size
-
-          grads = []
-          graph.as_default do
-            graph.name_scope(name || "gradients") { grads = build(Builder.new(graph, stops), results.zip(weights || []), sources, zeros) }
-          end
-          grads
-        end
-
-        private
-
-        def build(builder, results, sources, zeros)
-          seeds = results.map { |result, weight| [result, weight ? seed(builder, result, weight) : builder.ones_like(result)] }
-          dependency = builder.graph.get_dependency_scope
-          new(builder, sources).run(seeds).zip(sources).map do |grad, source|
-            grad ||= builder.zeros_like(source) if zeros
-            (dependency && grad) ? builder.op(:identity, grad, dependency) : grad
-          end
-        end
-
-        def seed(builder, result, weight)
-          given = builder.cast(Literals.beside(result, weight).op, result.data_type)
-          (result.shape.known? && given.shape.shape == result.shape.shape) ? given : builder.op(:broadcast_to, given, builder.shape(result))
-        end
-
-        def nodes(role, list)
-          (list.is_a?(Array) ? list : [list]).map do |tensor|
-            tensor.is_a?(TensorStream::Tensor) ? tensor.op : raise(TensorStream::ValueError, "#{role} must hold tensors, not #{tensor.class}")
-          end
-        end
-      end
-
       # @param frame [String, nil] confines it to the body of this loop
       def initialize(builder, sources, frame: nil)
         @builder = builder
         @frame = frame
         @guards = Guards.new(builder)
-        @keys = sources.map { |source| Edges.identity(source) }
+        @keys = sources.map { |source| Edges.source_key(source) }
         @found = @keys.to_h { |key| [key, []] }
         @shares = {}.compare_by_identity
         @captured = {}
@@ -75,14 +35,14 @@ module TensorStreamRs
       # After {#run}, the gradient of a source outside the frame. An iteration may never have computed that source, so
       # no zeros of its shape stand in where a guard fails.
       # @return [Hash] the partial gradient under each guard
-      def captured(source) = sums(@captured.fetch(Edges.identity(source), []))
+      def captured(source) = sums(@captured.fetch(Edges.source_key(source), []))
 
       private
 
       def paths_to_sources(results)
         paths = {}.compare_by_identity
         Traversal.postorder(results) { |node| @builder.edges(node, @frame) }.each do |node, edges|
-          paths[node] = edges if @found.key?(Edges.identity(node)) || edges.any? { |edge| paths.key?(edge) }
+          paths[node] = edges if @found.key?(Edges.source_key(node)) || edges.any? { |edge| paths.key?(edge) }
         end
         paths
       end
@@ -97,7 +57,7 @@ module TensorStreamRs
         @builder.graph.name_scope("#{node.name}_grad") do
           guard = @guards.union(shares.map(&:guard).uniq)
           grad = Inference.outputs?(node.operation) ? totals(node, shares, guard) : total(node, shares, guard)
-          @found[Edges.identity(node)]&.push(@guards.gate(grad, guard, node)) unless grad.is_a?(Array)
+          @found[Edges.source_key(node)]&.push(@guards.gate(grad, guard, node)) unless grad.is_a?(Array)
           next if edges.none?
 
           Edges.producer(node) ? propagate(edges[0], grad, guard, node) : apply_rule(node, grad, guard, edges)
@@ -105,7 +65,7 @@ module TensorStreamRs
       end
 
       def capture(node, shares)
-        (@captured[Edges.identity(node)] ||= []).concat(shares) unless Inference.outputs?(node.operation)
+        (@captured[Edges.source_key(node)] ||= []).concat(shares) unless Inference.outputs?(node.operation)
       end
 
       def sums(shares) = shares.group_by(&:guard).transform_values { |group| @builder.add_n(group.map(&:grad)) }

@@ -21,7 +21,7 @@ module TensorStreamRs
         end
 
         # The key of `node` as a source. All reads of one variable share it.
-        def identity(node) = (node.options[:var_name] if node.inputs.empty?) || node
+        def source_key(node) = (node.options[:var_name] if node.inputs.empty?) || node
 
         # The op with several outputs, one of which `node` reads; nil if it is any other node.
         def producer(node)

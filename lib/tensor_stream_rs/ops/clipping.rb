@@ -47,12 +47,12 @@ module TensorStreamRs
 
       # @api private
       def self.global_norm(tensors)
-        root(TensorStream.add_n(tensors.map { |tensor| TensorStream._op(:sum, TensorStream.square(HalfPrecision.widen(tensor)), nil) }))
+        safe_sqrt(TensorStream.add_n(tensors.map { |tensor| TensorStream._op(:sum, TensorStream.square(HalfPrecision.widen(tensor)), nil) }))
       end
 
       # The square root has no gradient at 0, so a 0 never reaches it.
       # @api private
-      def self.root(squares)
+      def self.safe_sqrt(squares)
         tf = TensorStream
         positive = squares > 0
         tf.where(positive, tf.sqrt(tf.where(positive, squares, tf.ones_like(squares))), squares)

@@ -48,7 +48,7 @@ module TensorStreamRs
       def conv2d_transpose(input, filter, output_shape, strides, padding:, dilations:, data_format:, name:)
         Composite.build(:conv2d_transpose, name) do |check|
           window = Window.new(check, data_format)
-          dims = Indexing.lengths(check, output_shape)
+          dims = Indexing.shape_vector(check, output_shape)
           check.refuse("output_shape must have four lengths") unless [nil, 4].include?(dims.shape.shape&.first)
           options = Convolutions.options(window, strides: strides, padding: padding, dilations: dilations)
           window.slide(check.float(input), nil) do |images|

@@ -51,7 +51,7 @@ module TensorStreamRs
       # @return [TensorStream::Tensor]
       def scatter_nd(indices, updates, shape, name:)
         check = Arguments.new(:scatter_nd)
-        dims = Indexing.lengths(check, shape)
+        dims = Indexing.shape_vector(check, shape)
         _op(:scatter_nd, Indexing.coordinates(check, indices, dims.shape.shape&.first), check.numeric(updates, "updates"), dims, name: name)
       end
 
@@ -67,7 +67,7 @@ module TensorStreamRs
         if dims&.all? && shape.is_a?(Array) && shape.all?(Integer) && catch(:unknown) { Inference::Dims.broadcast(dims, shape) } != shape
           check.refuse("shape #{dims} does not broadcast to #{shape}")
         end
-        _op(:broadcast_to, input, Indexing.lengths(check, shape), name: name)
+        _op(:broadcast_to, input, Indexing.shape_vector(check, shape), name: name)
       end
 
       Inference.define(:broadcast_to) { |op| op.options[:mutual] ? Inference::Dims.broadcast(op.dims(0), op.shape(1)) : op.shape(1) }
@@ -106,7 +106,7 @@ module TensorStreamRs
       end
 
       # @api private
-      def self.lengths(check, shape)
+      def self.shape_vector(check, shape)
         check.refuse("the shape #{shape} has a negative length") if shape.is_a?(Array) && shape.grep(Integer).any?(&:negative?)
         check.ranked(check.integer(shape.is_a?(TensorStream::TensorShape) ? shape.shape : shape, "the shape"), 1..1, "the shape")
       end

@@ -34,7 +34,7 @@ module TensorStreamRs
       # @return [TensorStream::Tensor]
       def random_crop(value, size, seed:, name:)
         Composite.build(:random_crop, name) do |check|
-          input, lengths = check.tensor(value), TF.cast(Indexing.lengths(check, size), :int32)
+          input, lengths = check.tensor(value), TF.cast(Indexing.shape_vector(check, size), :int32)
           dims = input.shape.shape
           fits = dims.nil? || !size.is_a?(Array) || (dims.size == size.size && dims.zip(size).all? { |own, part| !own || !part.is_a?(Integer) || part <= own })
           check.refuse("cannot crop #{size} from shape #{dims}") unless fits

@@ -14,7 +14,7 @@ module TensorStreamRs
         end
 
         # The outer nodes that the body uses, with each variable once.
-        def captured = @body.keys.reject { |node| @sections.inside?(node) }.uniq { |node| Gradients::Edges.identity(node) }
+        def captured = @body.keys.reject { |node| @sections.inside?(node) }.uniq { |node| Gradients::Edges.source_key(node) }
 
         # The nodes that the loop sends gradients to. A backward loop depends on all that its forward loop does.
         def edges
@@ -42,11 +42,11 @@ module TensorStreamRs
 
         # For each output, a bit for each variable that it reads within one iteration, and one more for any of `inputs`.
         def reads(inputs)
-          own = inputs.to_h { |node| [Gradients::Edges.identity(node), 1 << @sections.variables.size] }
+          own = inputs.to_h { |node| [Gradients::Edges.source_key(node), 1 << @sections.variables.size] }
           @sections.variables.each_with_index { |variable, position| own[variable] = 1 << position }
           bits = Hash.new(0).compare_by_identity
           @body.each do |node, edges|
-            bits[node] = edges.reduce(own.fetch(Gradients::Edges.identity(node), 0)) { |all, edge| all | bits[edge] }
+            bits[node] = edges.reduce(own.fetch(Gradients::Edges.source_key(node), 0)) { |all, edge| all | bits[edge] }
           end
           (@sections.results + @sections.stacked).map { |node| bits[node] }
         end

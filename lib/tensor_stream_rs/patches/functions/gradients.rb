@@ -9,7 +9,7 @@ module TensorStreamRs
           raise TensorStream::ValueError, "unconnected_gradients must be zero or none, not #{unconnected_gradients.inspect}"
         end
         weights = (tensor_ys.is_a?(Array) || (grad_ys in [_])) ? grad_ys : [grad_ys]
-        Gradients::Backpropagation.gradients(tensor_ys, wrt_xs, name:, stops: stop_gradients, weights:, zeros:)
+        Gradients::Differentiation.gradients(tensor_ys, wrt_xs, name:, stops: stop_gradients, weights:, zeros:)
       end
     end
 

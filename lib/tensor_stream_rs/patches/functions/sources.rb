@@ -8,7 +8,7 @@ module TensorStreamRs
         return super(num_rows, **options) unless batch_shape
 
         matrix = super(num_rows, **options, name: nil)
-        TensorStream.broadcast_to(matrix, TensorStream.concat([Ops::Indexing.lengths(Ops::Arguments.new(:eye), batch_shape), _op(:shape, matrix)], 0), name: options[:name])
+        TensorStream.broadcast_to(matrix, TensorStream.concat([Ops::Indexing.shape_vector(Ops::Arguments.new(:eye), batch_shape), _op(:shape, matrix)], 0), name: options[:name])
       end
 
       def range(start = 0, limit = nil, delta = 1, name: "range", dtype: nil, output_type: :int32)
