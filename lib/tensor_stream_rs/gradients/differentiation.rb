@@ -34,7 +34,7 @@ module TensorStreamRs
         end
 
         def seed(builder, result, weight)
-          given = builder.cast(Literals.beside(result, weight).op, result.data_type)
+          given = builder.cast(Literals.operand_for(result, weight).op, result.data_type)
           (result.shape.known? && given.shape.shape == result.shape.shape) ? given : builder.op(:broadcast_to, given, builder.shape(result))
         end
 

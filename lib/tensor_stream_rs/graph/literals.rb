@@ -29,9 +29,9 @@ module TensorStreamRs
     # `value` as the other operand of `tensor`: of the same type, unless that would lose a fraction or high bits.
     # A float keeps the type even beyond its range, but is marked, so that its op is computed in float64.
     # @param exact [Boolean] whether even a whole Float stays a float, as it must in a division
-    def self.beside(tensor, value, exact: false)
+    def self.operand_for(tensor, value, exact: false)
       return value if value.is_a?(TensorStream::Tensor)
-      return beside(tensor, value.to_int) if value.is_a?(Dimension)
+      return operand_for(tensor, value.to_int) if value.is_a?(Dimension)
       return native(value, tensor.data_type) if NativeConstant.source?(value)
 
       wanted, own = tensor.data_type, type(value)
@@ -48,8 +48,8 @@ module TensorStreamRs
 
     # `value` as the other operand of a sum, difference, product or power. A whole Float would take an integer
     # tensor's type, so `pixels - 128.0` could wrap; beside a type of 8 or 16 bits it is an int32 instead.
-    def self.term(tensor, value)
-      return beside(tensor, value) unless outgrows?(tensor, value)
+    def self.arithmetic_operand_for(tensor, value)
+      return operand_for(tensor, value) unless outgrows?(tensor, value)
 
       whole(value, leaves(value).minmax, :int32, tensor.graph.numerics)
     end

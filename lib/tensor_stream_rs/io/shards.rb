@@ -20,7 +20,7 @@ module TensorStreamRs
       private
 
       def read_shard(index, shard, names)
-        held = Files.reading(Files.beside(index, shard)) { |file| NamedTensors.read(file, names) }
+        held = Files.reading(Files.referenced_by(index, shard)) { |file| NamedTensors.read(file, names) }
         names.to_h do |name|
           tensor = held.fetch(name) { raise FormatError, "#{shard} lacks #{name}" }
           [name, tensor]

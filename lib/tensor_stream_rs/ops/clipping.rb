@@ -13,7 +13,7 @@ module TensorStreamRs
           end
           input = check.numeric(x)
           bounds = Clipping.within_type(input, clip_value_min, clip_value_max)
-          low, high = bounds.map { |bound| check.numeric(Literals.beside(input, bound), "a bound") }
+          low, high = bounds.map { |bound| check.numeric(Literals.operand_for(input, bound), "a bound") }
           _op(:max, _op(:min, input, high), low)
         end
       end

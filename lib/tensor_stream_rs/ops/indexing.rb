@@ -15,7 +15,7 @@ module TensorStreamRs
         positions = check.integer(indices, "indices")
         given = [on_value, off_value].compact
         partner = given.grep(TensorStream::Tensor).first
-        shared = partner && given.map { |value| Literals.type(value) ? Literals.beside(partner, value) : partner }.map(&:data_type)
+        shared = partner && given.map { |value| Literals.type(value) ? Literals.operand_for(partner, value) : partner }.map(&:data_type)
         type = (dtype && check.dtype(dtype)) || shared&.reduce { |one, other| Inference::Types.promote(one, other) } || Literals.type(given) ||
           TensorStream::Tensor.detect_type(given.first)
         values = [[on_value, true], [off_value, false]].map do |value, default|

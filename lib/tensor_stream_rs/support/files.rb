@@ -14,7 +14,7 @@ module TensorStreamRs
 
     # The file that the one at `path` names, which must lie in its folder or below. In a model cache both are links, so
     # the folder that `path` leads to counts too.
-    def self.beside(path, name)
+    def self.referenced_by(path, name)
       folders = [File.realpath(File.dirname(path)), File.dirname(File.realpath(path))].map { |folder| File.join(folder, "").b }
       unless name.include?("\0") || File.absolute_path?(name) || name.b.split("/").include?("..")
         file = File.join(File.dirname(path).b, name.b)

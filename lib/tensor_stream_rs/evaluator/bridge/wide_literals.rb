@@ -3,7 +3,7 @@
 module TensorStreamRs
   class Bridge
     # An op with a literal that its type cannot hold, such as -1e9 beside float16, is computed in float64 and
-    # rounded once. {Literals.beside} marks such literals.
+    # rounded once. {Literals.operand_for} marks such literals.
     # @api private
     module WideLiterals
       def self.among?(node, inputs) = inputs.any? { |input| widens?(node, input) }

@@ -47,7 +47,7 @@ module TensorStreamRs
             raise FormatError, "the tensor #{message[:name].inspect} of #{bytesize} bytes cannot be at #{place}"
           end
 
-          Files.reading(Files.beside(path, place["location"])) { |file| Native.read_span(file, offset.to_i, bytesize) }
+          Files.reading(Files.referenced_by(path, place["location"])) { |file| Native.read_span(file, offset.to_i, bytesize) }
         end
 
         def decimal(text) = Integer(text.to_s, 10, exception: false)

@@ -117,7 +117,7 @@ module TensorStreamRs
 
       def relu
         x = inputs.first
-        Op.new(:max, [x, Literals.beside(x, 0)], options.merge(relu: true))
+        Op.new(:max, [x, Literals.operand_for(x, 0)], options.merge(relu: true))
       end
 
       def relu_grad

@@ -61,7 +61,7 @@ module TensorStreamRs
       def tensordot(a, b, axes, name:)
         Composite.build(:tensordot, name) do |check|
           left = check.numeric(a, "a")
-          right = check.numeric(Literals.beside(left, b), "b")
+          right = check.numeric(Literals.operand_for(left, b), "b")
           lists = Algebra.contracted(check, axes, left, right)
           (rows, outer), (columns, inner) = Algebra.as_matrix(check, left, lists[0], true), Algebra.as_matrix(check, right, lists[1], false)
           lengths = (outer + inner).empty? ? TF.constant([], dtype: :int32) : outer + inner

@@ -44,7 +44,7 @@ module TensorStreamRs
       # @api private
       def self.rows(check, ref, indices, updates)
         dims = check.ranked(check.variable(ref), 1.., "the variable").shape.shape
-        positions, rows = check.integer(indices, "indices"), check.tensor(Literals.beside(ref, updates), "updates")
+        positions, rows = check.integer(indices, "indices"), check.tensor(Literals.operand_for(ref, updates), "updates")
         TF.check_data_types(ref, rows)
         wanted = dims && positions.shape.shape&.+(dims.drop(1))
         if rows.shape.ndims.eql?(0) || Inference::Dims.agree?(wanted, rows.shape.shape)

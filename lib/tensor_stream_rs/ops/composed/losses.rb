@@ -86,7 +86,7 @@ module TensorStreamRs
         end
         noise = TF.matmul(inputs, weights, transpose_b: true) + biases - sampled_log
         if sampling[:remove_accidental_hits]
-          noise = TF._op(:where, TF.reduce_any(TF._op(:equal, TF.expand_dims(truths, 2), sampled), 1), Literals.beside(noise, LOWEST_FLOAT), noise)
+          noise = TF._op(:where, TF.reduce_any(TF._op(:equal, TF.expand_dims(truths, 2), sampled), 1), Literals.operand_for(noise, LOWEST_FLOAT), noise)
         end
         [TF.reduce_sum(TF.expand_dims(inputs, 1) * true_weights, 2) + true_biases - true_log, noise]
       end

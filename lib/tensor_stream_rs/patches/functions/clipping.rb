@@ -11,7 +11,7 @@ module TensorStreamRs
         tf = TensorStream
         tf.name_scope(name, "clip_by_norm") do
           HalfPrecision.compute(tf.convert_to_tensor(tensor, dtype: Literals.type(tensor) && :float32)) do |input|
-            limit = Literals.beside(input, HalfPrecision.widen(clip_norm), exact: true)
+            limit = Literals.operand_for(input, HalfPrecision.widen(clip_norm), exact: true)
             norm = Ops::Clipping.safe_sqrt(tf.reduce_sum(tf.square(input), axes, keepdims: true))
             input * (limit / _op(:max, norm, limit))
           end

@@ -9,7 +9,7 @@ module TensorStreamRs
         return super if labels.nil? || logits.nil?
 
         HalfPrecision.compute(TensorStream.convert_to_tensor(logits), labels) do |scores, given|
-          targets = Literals.beside(scores, given, exact: true)
+          targets = Literals.operand_for(scores, given, exact: true)
           unless targets.shape.ndims.eql?(0) || Ops::LabelShapes.settled?(targets, scores.shape.shape)
             targets = Ops::LabelShapes.checked(targets, _op(:shape, scores))
           end
@@ -22,7 +22,7 @@ module TensorStreamRs
         return super if labels.nil? || logits.nil?
 
         scores = TensorStream.convert_to_tensor(logits)
-        targets = Literals.beside(scores, labels, exact: true)
+        targets = Literals.operand_for(scores, labels, exact: true)
         Ops::LabelShapes.settled?(targets, scores.shape.shape)
         super(labels: targets, logits: scores, name: name)
       end

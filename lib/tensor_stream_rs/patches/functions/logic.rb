@@ -20,7 +20,7 @@ module TensorStreamRs
       def self.build(operator, left, right, logical, bitwise)
         check = Ops::Arguments.new(operator)
         if Inference::Types.integer?(left.data_type)
-          return TensorStream._op(bitwise, left, check.integer(Literals.beside(left, right), "each operand"))
+          return TensorStream._op(bitwise, left, check.integer(Literals.operand_for(left, right), "each operand"))
         end
 
         TensorStream._op(logical, check.boolean(left, "each operand"), check.boolean(right, "each operand"))

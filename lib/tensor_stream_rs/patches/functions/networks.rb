@@ -14,7 +14,7 @@ module TensorStreamRs
     # A literal bias takes the value's type, and a provisional shape is no reason to refuse the value.
     module BiasAdd
       def bias_add(value, bias, **options)
-        bias = Literals.beside(value, bias) if value.is_a?(TensorStream::Tensor)
+        bias = Literals.operand_for(value, bias) if value.is_a?(TensorStream::Tensor)
         Inference::ProvisionalShape.hidden { super(value, bias, **options) }
       end
     end

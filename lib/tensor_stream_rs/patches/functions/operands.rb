@@ -5,29 +5,29 @@ module TensorStreamRs
     # A literal is forced into its partner's type, so `ints * 0.5` gives zeros and `bytes < 256` is false; or it is left
     # as float32 beside a float64 tensor, so `x == 0.1` is false.
     module OperandLiterals
-      def +(other) = super(Literals.term(self, other))
+      def +(other) = super(Literals.arithmetic_operand_for(self, other))
 
-      def -(other) = super(Literals.term(self, other))
+      def -(other) = super(Literals.arithmetic_operand_for(self, other))
 
-      def *(other) = super(Literals.term(self, other))
+      def *(other) = super(Literals.arithmetic_operand_for(self, other))
 
-      def **(other) = super(Literals.term(self, other))
+      def **(other) = super(Literals.arithmetic_operand_for(self, other))
 
-      def <(other) = super(Literals.beside(self, other))
+      def <(other) = super(Literals.operand_for(self, other))
 
-      def <=(other) = super(Literals.beside(self, other))
+      def <=(other) = super(Literals.operand_for(self, other))
 
-      def >(other) = super(Literals.beside(self, other))
+      def >(other) = super(Literals.operand_for(self, other))
 
-      def >=(other) = super(Literals.beside(self, other))
+      def >=(other) = super(Literals.operand_for(self, other))
 
-      def !=(other) = super(Literals.beside(self, other))
+      def !=(other) = super(Literals.operand_for(self, other))
 
-      def matmul(other) = super(Literals.beside(self, other))
+      def matmul(other) = super(Literals.operand_for(self, other))
 
-      def dot(other) = super(Literals.beside(self, other))
+      def dot(other) = super(Literals.operand_for(self, other))
 
-      def /(other) = super(Literals.beside(self, other, exact: true))
+      def /(other) = super(Literals.operand_for(self, other, exact: true))
 
       def ==(other) = super(OperandLiterals.widen([self, other]).last)
 
@@ -36,7 +36,7 @@ module TensorStreamRs
         return operands unless operands.is_a?(Array)
 
         partner = operands.find { |operand| operand.is_a?(TensorStream::Tensor) && %i[float16 float64 uint64].include?(operand.data_type) }
-        operands.map { |operand| (partner && Literals.type(operand)) ? Literals.beside(partner, operand, exact: true) : operand }
+        operands.map { |operand| (partner && Literals.type(operand)) ? Literals.operand_for(partner, operand, exact: true) : operand }
       end
 
       # The functions that convert their operands.
@@ -46,7 +46,7 @@ module TensorStreamRs
           return super unless partner
 
           check_data_types(*operands)
-          operands.map { |operand| Literals.beside(partner, operand) }
+          operands.map { |operand| Literals.operand_for(partner, operand) }
         end
       end
 
@@ -66,7 +66,7 @@ module TensorStreamRs
           [term(right, left), term(left, right)]
         end
 
-        def self.term(partner, operand) = Literals.outgrows?(partner, operand) ? Literals.term(partner, operand) : operand
+        def self.term(partner, operand) = Literals.outgrows?(partner, operand) ? Literals.arithmetic_operand_for(partner, operand) : operand
       end
 
       # The functions that do not convert.
@@ -91,7 +91,7 @@ module TensorStreamRs
           partner, *others = [left, right].grep(TensorStream::Tensor)
           return super unless partner && others.empty?
 
-          _op(:div, *[left, right].map { |operand| Literals.beside(partner, operand, exact: true) }, name: name)
+          _op(:div, *[left, right].map { |operand| Literals.operand_for(partner, operand, exact: true) }, name: name)
         end
 
         def where(condition, true_t = nil, false_t = nil, name: nil)
@@ -104,30 +104,30 @@ module TensorStreamRs
     # a number raises for want of `coerce`.
     module ReflectedOperators
       # @return [Array(TensorStream::Tensor, TensorStream::Tensor)] `number` as a tensor, and this one
-      def coerce(number) = [Literals.beside(self, number, exact: true), self]
+      def coerce(number) = [Literals.operand_for(self, number, exact: true), self]
 
       # TensorStream always defines this one.
       module Arrays
         def /(other)
           meets_floats = other.is_a?(TensorStream::Tensor) && Inference::Types.float?(other.data_type)
-          (meets_floats ? Literals.beside(other, self) : TensorStream.convert_to_tensor(self)) / other
+          (meets_floats ? Literals.operand_for(other, self) : TensorStream.convert_to_tensor(self)) / other
         end
       end
 
       # For `op_patch`, whether it is loaded yet or not. Every sum in the process then passes through here,
       # so these call Ruby's own methods directly.
       module Patched
-        def +(other) = other.is_a?(TensorStream::Tensor) ? Literals.term(other, self) + other : _tensor_stream_add_orig(other)
+        def +(other) = other.is_a?(TensorStream::Tensor) ? Literals.arithmetic_operand_for(other, self) + other : _tensor_stream_add_orig(other)
 
-        def -(other) = other.is_a?(TensorStream::Tensor) ? Literals.term(other, self) - other : _tensor_stream_sub_orig(other)
+        def -(other) = other.is_a?(TensorStream::Tensor) ? Literals.arithmetic_operand_for(other, self) - other : _tensor_stream_sub_orig(other)
 
-        def *(other) = other.is_a?(TensorStream::Tensor) ? Literals.term(other, self) * other : _tensor_stream_mul_orig(other)
+        def *(other) = other.is_a?(TensorStream::Tensor) ? Literals.arithmetic_operand_for(other, self) * other : _tensor_stream_mul_orig(other)
 
-        def %(other) = other.is_a?(TensorStream::Tensor) ? Literals.beside(other, self) % other : _tensor_stream_mod_orig(other)
+        def %(other) = other.is_a?(TensorStream::Tensor) ? Literals.operand_for(other, self) % other : _tensor_stream_mod_orig(other)
 
-        def **(other) = other.is_a?(TensorStream::Tensor) ? Literals.term(other, self)**other : _tensor_stream_pow_orig(other)
+        def **(other) = other.is_a?(TensorStream::Tensor) ? Literals.arithmetic_operand_for(other, self)**other : _tensor_stream_pow_orig(other)
 
-        def /(other) = other.is_a?(TensorStream::Tensor) ? Literals.beside(other, self, exact: true) / other : _tensor_stream_div_orig(other)
+        def /(other) = other.is_a?(TensorStream::Tensor) ? Literals.operand_for(other, self, exact: true) / other : _tensor_stream_div_orig(other)
       end
     end
   end

@@ -9,7 +9,7 @@ module TensorStreamRs
 
         Ops::Composite.build(:pad, name) do |check|
           input = check.tensor(tensor)
-          filler = check.ranked(check.tensor(Literals.beside(input, constant_values), "constant_values"), 0..0, "constant_values")
+          filler = check.ranked(check.tensor(Literals.operand_for(input, constant_values), "constant_values"), 0..0, "constant_values")
           inside = _op(:pad, TensorStream.ones(_op(:shape, input), dtype: :int32), paddings) > 0
           _op(:where, inside, _op(:pad, input, paddings), filler)
         end

@@ -71,11 +71,11 @@ module TensorStreamRs
       def assignable(value)
         is_native = NativeConstant.source?(value)
         if Inference::Types.integer?(data_type)
-          (is_native || Inference::Types.integer?(Literals.type(value))) ? Literals.beside(self, value) : value
+          (is_native || Inference::Types.integer?(Literals.type(value))) ? Literals.operand_for(self, value) : value
         elsif is_native
           TensorStream.convert_to_tensor(value, dtype: data_type)
         elsif Inference::Types.float?(data_type) && Literals.type(value) && !IntegerArrays.variable?(self)
-          Literals.beside(self, value)
+          Literals.operand_for(self, value)
         else
           value
         end
