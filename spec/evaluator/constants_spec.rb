@@ -64,6 +64,38 @@ RSpec.describe "large constants" do
     end
   end
 
+  context "of float16", numerics: :tensorflow do
+    let(:halves) { c(TensorStreamRs::Tensor.new(elements, dtype: :float16).freeze) }
+
+    it "are read as float16 by a product of their widened values" do
+      y = tf.matmul(x, tf.cast(halves, :float32))
+      steps = TensorStreamRs.explain(y, feed_dict: {x => inputs(1, rows)}).steps
+
+      expect(steps.map(&:inputs)).to eq(["float32[1, 400], float16[400, 70]"])
+    end
+
+    [1, 2, 60].each do |batch|
+      it "give the product for a batch of #{batch}" do
+        feed = inputs(batch, rows)
+
+        expect(value(tf.matmul(x, tf.cast(halves, :float32)), feed)).to eq(product(feed, elements))
+      end
+    end
+
+    it "serve as a table, and transposed as the weights that score its rows" do
+      picked = tf.cast(tf.gather(halves, tf.cast(x, :int32)), :float32)
+      scores = tf.matmul(picked, tf.cast(tf.transpose(halves), :float32))
+
+      expect(value(scores, [399, 0])).to eq(product(elements.values_at(399, 0), elements.transpose))
+    end
+  end
+
+  it "refuse a row outside a table that is packed" do
+    scores = tf.matmul(tf.gather(weights, tf.cast(x, :int32)), weights, transpose_b: true)
+
+    expect { value(scores, [rows]) }.to raise_execution_error(/index 400/)
+  end
+
   it "leave the user's own tensor as it was" do
     own = TensorStreamRs::Tensor.new(elements)
 
@@ -97,7 +129,7 @@ RSpec.describe "large constants" do
     y = tf.cond(x > 0, x, tf.reduce_sum(outside))
 
     expect(value(y, 2.0)).to eq(2.0)
-    expect { value(y, -2.0) }.to raise_error(/index 400/)
+    expect { value(y, -2.0) }.to raise_execution_error(/index 400/)
   end
 
   it "are folded along a chain of any length" do

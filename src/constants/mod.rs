@@ -104,6 +104,16 @@ impl Constant {
         applies.then(|| it.in_form(Form { permutation: Some(region.clone()), layout: None }))
     }
 
+    /// The float16 weight that this one only widens, in the same form.
+    pub fn before_widening(&self) -> Option<Self> {
+        let Self::Weight(it) = self else { return None };
+        let narrow = it.weight.recipe()?.widened_input()?;
+        match &it.form.permutation {
+            Some(region) => narrow.permuted(region),
+            None => Some(narrow.clone()),
+        }
+    }
+
     /// The same weight, packed. Plain constants are too small to gain by it.
     pub fn packed(&self, layout: PackedLayout) -> Option<Self> {
         let Self::Weight(it) = self else { return None };

@@ -6,8 +6,8 @@ use super::{Constant, Weight};
 use crate::context::{Context, Numerics};
 use crate::cpu;
 use crate::error::Result;
-use crate::ir::Primitive;
-use crate::tensor::{Buffer, TensorType};
+use crate::ir::{Function, Primitive};
+use crate::tensor::{Buffer, DType, TensorType};
 
 /// Evaluation recurses, and keeps no intermediate result, so the tree of recipes behind a weight is bounded.
 const MOST_STEPS: usize = 64;
@@ -28,6 +28,12 @@ impl Recipe {
     pub fn into_constant(self) -> Option<Constant> {
         let source = self.weights().next()?.clone();
         (self.steps() <= MOST_STEPS).then(|| source.derive(self).into())
+    }
+
+    /// Its input, if all that it does is to cast that from float16 to float32.
+    pub(super) fn widened_input(&self) -> Option<&Constant> {
+        let widens = self.primitive == Primitive::Map(Function::cast(DType::F16, DType::F32));
+        widens.then(|| &self.inputs[0])
     }
 
     pub(super) fn steps(&self) -> usize {

@@ -52,6 +52,10 @@ impl Weight {
         self.count
     }
 
+    pub(super) fn recipe(&self) -> Option<&Recipe> {
+        self.recipe.as_ref()
+    }
+
     /// How many primitives it takes to compute it from given weights.
     pub(super) fn steps(&self) -> usize {
         self.steps

@@ -3,7 +3,7 @@
 use super::elementwise::Program;
 use super::linear::epilogue::Epilogue;
 use super::linear::matmul::{matmul, matmul_integers};
-use super::linear::packed;
+use super::linear::packed::{self, gather as gather_packed};
 use super::movement::strided::Strided;
 use super::movement::{concat, gather, scatter};
 use super::reduce::combine::Reduction;
@@ -18,7 +18,7 @@ use crate::ir::geometry::{Region, Window};
 use crate::ir::{Convolution, Expression, Pooling, Primitive, Requirement};
 use crate::tensor::axes::Matrices;
 use crate::tensor::{Buffer, Number, TensorType, shape};
-use crate::{dispatch, ensure, with_arithmetic, with_element, with_float, with_number};
+use crate::{dispatch, ensure, with_arithmetic, with_element, with_float, with_format, with_number};
 
 /// Fills the outputs that it is handed. It knows its shapes already, and depends on its inputs alone.
 pub type KernelFn = Box<dyn Fn(&[&Buffer], &mut [Buffer], &Context) -> Result<()> + Send + Sync>;
@@ -51,11 +51,15 @@ pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]
         ),
         Primitive::PackedMatMul { product, layout, epilogue } => {
             kernel(product_cycles(count.saturating_mul(product.k)), move |x, out, workers| {
-                with_float!(out.dtype(), T => {
-                    packed::multiply::<T>(&product, &layout, x[0].slice(), x[1].slice(), Epilogue::bind(epilogue, x), out.slice_mut(), workers)
+                with_format!(layout.format, W => {
+                    packed::multiply::<_, W>(&product, &layout, x[0].slice(), x[1].slice(), Epilogue::bind(epilogue, x), out.slice_mut(), workers)
                 })
             })
         }
+        Primitive::PackedGather(layout) => kernel(
+            count.saturating_mul(gather_packed::CYCLES_PER_ELEMENT),
+            move |x, out, workers| with_format!(layout.format, W => gather_packed::gather::<W>(&layout, x[0].slice(), x[1].slice(), out.slice_mut(), workers)),
+        ),
         Primitive::Attention { geometry, dropout } => attention::attention(geometry, dropout),
         Primitive::AttentionGradient { geometry, dropout } => attention::attention_gradient(geometry, dropout),
         Primitive::AttentionDropout => attention::dropout_factors(output),

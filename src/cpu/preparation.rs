@@ -19,7 +19,8 @@ pub enum WeightPreparation {
     Transform(Primitive, TensorType),
 }
 
-/// `None` if the primitive has no weights, or gains nothing.
+/// `None` if the primitive has no weights, or gains nothing. `dtype` is the type that they are stored in, which may be
+/// narrower than the primitive computes in.
 pub fn prepare_weights(primitive: &Primitive, dtype: DType) -> Option<Prepared> {
     match *primitive {
         Primitive::MatMul { product, batch: 1, epilogue } => prepare_product(product, epilogue, dtype),

@@ -5,6 +5,8 @@ use crate::tensor::DType;
 /// How the elements of a packed matrix are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ElementFormat {
+    /// Widened to float32 as it is read.
+    F16,
     F32,
     F64,
 }
@@ -12,6 +14,7 @@ pub enum ElementFormat {
 impl ElementFormat {
     pub fn of(dtype: DType) -> Option<Self> {
         match dtype {
+            DType::F16 => Some(Self::F16),
             DType::F32 => Some(Self::F32),
             DType::F64 => Some(Self::F64),
             _ => None,

@@ -29,6 +29,8 @@ pub enum Primitive {
         layout: PackedLayout,
         epilogue: Epilogue,
     },
+    /// Inputs: a packed matrix, and int64 indices. Output: those of its columns, each as a row.
+    PackedGather(PackedLayout),
     /// Inputs: queries, keys, values, an optional mask, and with `dropout` a float64 rate and an int64 seed. Outputs:
     /// the result, and two statistics for each query.
     Attention {

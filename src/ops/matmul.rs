@@ -6,22 +6,41 @@ use crate::context::Context;
 use crate::cpu::gram_schmidt;
 use crate::error::Result;
 use crate::ir::geometry::Product;
-use crate::ir::{CheckedTotals, Epilogue, Primitive, StaticTensor, Value};
+use crate::ir::{CheckedTotals, Epilogue, Function, Primitive, StaticTensor, Value};
 use crate::tensor::shape::spliced;
 use crate::tensor::{Buffer, DType, TensorType, shape};
 use crate::{bail, ensure};
 
 pub const OPS: Family = (Role::Pure, &[("mat_mul", mat_mul), ("orthonormalize", orthonormalize)]);
 
-/// Looks through a transpose of the last two axes, which a product can do for nothing.
-fn operand(call: &Call, x: StaticTensor, option: &str) -> (StaticTensor, bool) {
+/// An operand, and whether the product reads it transposed. It looks through a transpose of the last two axes, which
+/// a product does for nothing.
+fn operand(call: &mut Call, x: StaticTensor, option: &str) -> Result<(StaticTensor, bool)> {
     let transposed = call.options.flag(option);
-    if let Some((Primitive::Copy(region), source, _)) = call.computed_by(&x).filter(|_| call.passes.simplify)
-        && let Some(shape) = region.transpose_of(source[0].count()).filter(|_| region.shape == x.shape)
-    {
-        return (StaticTensor { shape, ..*source[0] }, !transposed);
+    if !call.passes.simplify {
+        return Ok((x, transposed));
     }
-    (x, transposed)
+    if let Some(source) = before_transpose(call, &x) {
+        return Ok((source, !transposed));
+    }
+    // A float16 model transposes its weights first, and then widens them.
+    match before_cast(call, &x).and_then(|narrow| before_transpose(call, &narrow)) {
+        Some(source) if call.values[source.id as usize].constant.is_some() => {
+            Ok((call.cast(&source, x.dtype)?, !transposed))
+        }
+        _ => Ok((x, transposed)),
+    }
+}
+
+fn before_transpose(call: &Call, x: &StaticTensor) -> Option<StaticTensor> {
+    let (Primitive::Copy(region), sources, _) = call.computed_by(x)? else { return None };
+    let shape = region.transpose_of(sources[0].count()).filter(|_| region.shape == x.shape)?;
+    Some(StaticTensor { shape, ..*sources[0] })
+}
+
+fn before_cast(call: &Call, x: &StaticTensor) -> Option<StaticTensor> {
+    let (Primitive::Map(function), sources, _) = call.computed_by(x)? else { return None };
+    (*function == Function::cast(DType::F16, DType::F32)).then(|| sources[0].reshaped(&x.shape).ok())?
 }
 
 /// The batch axes, then the rows and columns as the product sees them.
@@ -34,7 +53,8 @@ fn mat_mul(call: &mut Call) -> Result<Value> {
     let (a, b) = (call.input(0)?, call.input(1)?);
     ensure!(a.rank() >= 2 && b.rank() >= 2, Execution, "both operands must have rank 2 or more");
     let (dtype, [a, b]) = call.numbers([&a, &b])?;
-    let ((a, transpose_a), (b, transpose_b)) = (operand(call, a, "transpose_a"), operand(call, b, "transpose_b"));
+    let (a, transpose_a) = operand(call, a, "transpose_a")?;
+    let (b, transpose_b) = operand(call, b, "transpose_b")?;
     let ((batch_a, m, k), (batch_b, depth, n)) = (dimensions(&a, transpose_a), dimensions(&b, transpose_b));
     ensure!(k == depth, Value, "incompatible shape sizes for matrix multiplication ({k} != {depth})");
     let batch_shape = shape::broadcast(batch_a, batch_b)?;

@@ -20,11 +20,12 @@ impl Listing {
         self.values[value.id()? as usize].constant.as_ref()
     }
 
-    /// Adds a value that has the type and the shape of `like`.
-    pub fn add_value(&mut self, info: ValueInfo, like: &StaticTensor) -> Value {
+    /// Adds a static value.
+    pub fn add_value(&mut self, info: ValueInfo, shape: &[usize]) -> Value {
+        let (dtype, _) = info.storage.expect("a static value has a type");
         let id = self.values.len() as ValueId;
         self.values.push(info);
-        StaticTensor { id, ..like.clone() }.into()
+        StaticTensor { id, dtype, shape: shape.into() }.into()
     }
 
     /// Removes the instructions at the positions that are marked.

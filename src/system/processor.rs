@@ -1,4 +1,4 @@
-//! Instructions that safe Rust cannot name: those for the caches, and for the floating-point mode.
+//! Instructions that safe Rust cannot name: those for the caches, for float16, and for the floating-point mode.
 //!
 //! Rust's documentation calls it undefined behaviour to run Rust code in any but the default floating-point mode, as the
 //! compiler assumes that mode when it folds and moves arithmetic. We do so knowingly. All that can differ is whether a
@@ -22,6 +22,28 @@ pub fn prefetch_far<T>(_address: *const T) {
     unsafe {
         std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_address.cast())
     };
+}
+
+/// Widens eight float16 numbers, subnormal ones too. It is assembly because the intrinsic needs the feature `f16c`,
+/// which pulp's kernels are not compiled with, and so would not be inlined into them.
+///
+/// # Safety
+/// The processor must have AVX and F16C.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx")]
+#[inline]
+pub unsafe fn widen_eight_halves(halves: std::arch::x86_64::__m128i) -> std::arch::x86_64::__m256 {
+    let floats;
+    // SAFETY: the caller vouches for the instruction, which touches only these registers.
+    unsafe {
+        std::arch::asm!(
+            "vcvtph2ps {floats}, {halves}",
+            floats = lateout(ymm_reg) floats,
+            halves = in(xmm_reg) halves,
+            options(pure, nomem, nostack, preserves_flags),
+        );
+    }
+    floats
 }
 
 #[cfg(target_arch = "x86_64")]

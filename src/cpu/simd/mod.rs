@@ -2,6 +2,8 @@
 
 mod bits;
 pub mod fold;
+#[allow(unsafe_code)]
+pub mod halves;
 pub mod lanes;
 pub mod math;
 pub mod number;
@@ -13,6 +15,9 @@ pub use pulp::Simd;
 
 static ARCH: LazyLock<pulp::Arch> = LazyLock::new(|| match std::env::var("TENSOR_STREAM_SIMD").as_deref() {
     Ok("portable") => pulp::Arch::Scalar,
+    // Every processor with AVX2 has it, but a virtual machine may hide it. `halves.rs` relies on this check.
+    #[cfg(target_arch = "x86_64")]
+    _ if !is_x86_feature_detected!("f16c") => pulp::Arch::Scalar,
     #[cfg(target_arch = "x86_64")]
     Ok("avx2") => pulp::x86::V3::try_new().map_or(pulp::Arch::Scalar, pulp::Arch::V3),
     _ => pulp::Arch::new(),

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::smallvec;
 
 use crate::builder::ValueInfo;
@@ -16,103 +16,135 @@ use crate::plan::Listing;
 /// A loop of products with fewer rows reads its weights as quickly where they lie.
 const FEWEST_ROWS_IN_A_LOOP: usize = 4;
 
+/// Identifies a weight, whatever its form.
+type Address = *const Weight;
+
+/// The constant that an instruction's weights would be made from, and what would be done with it.
+struct Candidate {
+    constant: Constant,
+    prepared: Prepared,
+}
+
+/// The transposed matrices that are packed, and so can serve as tables too.
+type Tables = FxHashMap<Address, (Constant, PackedLayout)>;
+
 pub fn pack_weights(listing: &mut Listing, numerics: Numerics) {
-    let needed_unpacked = weights_needed_unpacked(listing);
+    let mut candidates = Vec::from_iter(listing.instructions.iter().map(|it| candidate(listing, it)));
+    let mut tables = tables(&candidates);
+    // Packing a weight that is also read unpacked would hold it twice.
+    let needed = weights_needed_unpacked(listing, &candidates, &tables);
+    tables.retain(|address, _| !needed.contains(address));
+    for (candidate, instruction) in candidates.iter_mut().zip(&listing.instructions) {
+        let own = instruction.inputs.get(1).and_then(|weights| address(listing.constant(weights)?));
+        candidate.take_if(|_| own.is_some_and(|own| needed.contains(&own)));
+    }
+
     let mut rewritten = Vec::with_capacity(listing.instructions.len());
-    for mut instruction in std::mem::take(&mut listing.instructions) {
-        if let Some((weights, prepared)) = preparation(&instruction) {
-            match listing.values[weights.id as usize].constant.clone() {
-                // Packing would hold it twice, as for an embedding table that also scores the output.
-                Some(constant) if address(&constant).is_some_and(|it| needed_unpacked.contains(&it)) => {}
-                Some(constant) => prepare_constant(listing, &mut instruction, &weights, constant, prepared, numerics),
-                None => rewritten.extend(pack_outside_loop(listing, &mut instruction, &weights, prepared)),
-            }
+    for (mut instruction, candidate) in std::mem::take(&mut listing.instructions).into_iter().zip(candidates) {
+        if let Some(candidate) = candidate {
+            prepare_constant(listing, &mut instruction, candidate, numerics);
+        } else if let Some((packed, layout)) = packed_table(listing, &instruction, &tables) {
+            replace_input(listing, &mut instruction, 0, packed);
+            instruction.action = Action::Compute(Primitive::PackedGather(layout));
+        } else {
+            rewritten.extend(pack_outside_loop(listing, &mut instruction));
         }
         rewritten.push(instruction);
     }
     listing.instructions = rewritten;
 }
 
-/// An instruction's weights, and what the back end would do with them.
-fn preparation(instruction: &Instruction) -> Option<(StaticTensor, Prepared)> {
-    let weights = instruction.inputs.get(1)?.as_static()?;
-    let prepared = cpu::prepare_weights(instruction.primitive()?, weights.dtype)?;
-    Some((weights.clone(), prepared))
-}
-
-fn address(constant: &Constant) -> Option<*const Weight> {
+fn address(constant: &Constant) -> Option<Address> {
     constant.weight().map(Arc::as_ptr)
 }
 
-fn weights_needed_unpacked(listing: &Listing) -> FxHashSet<*const Weight> {
+/// Weights that were only widened stay narrow, if the back end can read them so.
+fn candidate(listing: &Listing, instruction: &Instruction) -> Option<Candidate> {
+    let primitive = instruction.primitive()?;
+    let weights = listing.constant(instruction.inputs.get(1)?).filter(|constant| constant.weight().is_some())?;
+    let mut choices = weights.before_widening().into_iter().chain([weights.clone()]);
+    choices
+        .find_map(|constant| Some(Candidate { prepared: cpu::prepare_weights(primitive, constant.dtype())?, constant }))
+}
+
+fn tables(candidates: &[Option<Candidate>]) -> Tables {
+    let table = |Candidate { constant, prepared }: &Candidate| match prepared.weights {
+        WeightPreparation::Pack(layout) if layout.transposed => Some((address(constant)?, (constant.clone(), layout))),
+        _ => None,
+    };
+    candidates.iter().flatten().filter_map(table).collect()
+}
+
+/// If the instruction looks up rows of one of the tables: that table, packed.
+fn packed_table(listing: &Listing, instruction: &Instruction, tables: &Tables) -> Option<(Constant, PackedLayout)> {
+    let Primitive::Gather { axis: 0 } = instruction.primitive()? else { return None };
+    let source = listing.constant(&instruction.inputs[0])?;
+    let (table, layout) = tables.get(&address(source)?)?;
+    let has_its_rows = source == table && instruction.inputs[0].as_static()?.shape[0] == layout.columns;
+    Some((table.packed(*layout).filter(|_| has_its_rows)?, *layout))
+}
+
+fn weights_needed_unpacked(listing: &Listing, candidates: &[Option<Candidate>], tables: &Tables) -> FxHashSet<Address> {
     let mut needed = FxHashSet::default();
-    for instruction in &listing.instructions {
-        let prepared = preparation(instruction).map(|(weights, _)| weights.id);
+    for (instruction, candidate) in listing.instructions.iter().zip(candidates) {
+        let read_packed = match candidate {
+            Some(_) => instruction.inputs[1].id(),
+            None => packed_table(listing, instruction, tables).and_then(|_| instruction.inputs[0].id()),
+        };
         instruction.for_each_use(&mut |id| {
             let constant = listing.values[id as usize].constant.as_ref();
-            needed.extend(constant.filter(|_| Some(id) != prepared).and_then(address));
+            needed.extend(constant.filter(|_| Some(id) != read_packed).and_then(address));
         });
     }
     needed
 }
 
-fn prepare_constant(
-    listing: &mut Listing,
-    instruction: &mut Instruction,
-    weights: &StaticTensor,
-    constant: Constant,
-    prepared: Prepared,
-    numerics: Numerics,
-) {
+fn replace_input(listing: &mut Listing, instruction: &mut Instruction, position: usize, constant: Constant) {
+    let shape = instruction.inputs[position].as_static().expect("a constant is static").shape.clone();
+    instruction.inputs[position] = listing.add_value(constant.into(), &shape);
+}
+
+fn prepare_constant(listing: &mut Listing, instruction: &mut Instruction, candidate: Candidate, numerics: Numerics) {
+    let Candidate { constant, prepared } = candidate;
     match prepared.weights {
         WeightPreparation::Pack(layout) => {
             let Some(packed) = constant.packed(layout) else { return };
-            instruction.inputs[1] = listing.add_value(packed.into(), weights);
+            replace_input(listing, instruction, 1, packed);
         }
         WeightPreparation::Transform(primitive, output) => {
-            let like = StaticTensor { shape: output.shape.clone(), ..weights.clone() };
-            let input_types = vec![weights.tensor_type()];
+            let shape = output.shape.clone();
+            let input_types = Vec::from_iter(instruction.inputs[1].as_static().map(StaticTensor::tensor_type));
             let recipe = Recipe { primitive, inputs: vec![constant], input_types, output, numerics };
             let Some(transformed) = recipe.into_constant() else { return };
-            instruction.inputs.push(listing.add_value(transformed.into(), &like));
+            instruction.inputs.push(listing.add_value(transformed.into(), &shape));
         }
     }
     instruction.action = Action::Compute(prepared.primitive);
 }
 
 /// If the weights of a product are loop-invariant, gives the instruction that packs them, hoisted out of the loop.
-fn pack_outside_loop(
-    listing: &mut Listing,
-    instruction: &mut Instruction,
-    weights: &StaticTensor,
-    prepared: Prepared,
-) -> Option<Instruction> {
-    let Primitive::PackedMatMul { product, layout, .. } = prepared.primitive else { return None };
+fn pack_outside_loop(listing: &mut Listing, instruction: &mut Instruction) -> Option<Instruction> {
+    let weights = instruction.inputs.get(1)?.as_static()?.clone();
     let ValueInfo { storage, level, .. } = listing.values[weights.id as usize];
-    if level >= instruction.place.level || product.m < FEWEST_ROWS_IN_A_LOOP {
+    if level >= instruction.place.level {
         return None;
     }
-    let packed = listing.add_value(ValueInfo { storage, constant: None, producer: None, level }, weights);
+    let primitive = cpu::prepare_weights(instruction.primitive()?, weights.dtype)?.primitive;
+    let Primitive::PackedMatMul { product, layout, .. } = primitive else { return None };
+    if product.m < FEWEST_ROWS_IN_A_LOOP {
+        return None;
+    }
+    let packed = listing.add_value(ValueInfo { storage, constant: None, producer: None, level }, &weights.shape);
     instruction.inputs[1] = packed.clone();
-    instruction.action = Action::Compute(prepared.primitive);
-    Some(packing(instruction, layout, weights, packed, Place { level, phase: Phase::Lazy }))
-}
-
-fn packing(
-    product: &Instruction,
-    layout: PackedLayout,
-    weights: &StaticTensor,
-    packed: Value,
-    place: Place,
-) -> Instruction {
-    Instruction {
+    instruction.action = Action::Compute(primitive);
+    Some(Instruction {
         name: "pack",
         action: Action::Compute(Primitive::Pack(layout)),
-        inputs: smallvec![weights.clone().into()],
+        inputs: smallvec![Value::from(weights)],
         outputs: smallvec![packed],
         purity: Purity::Pure,
-        place,
-        origin: product.origin.clone(),
+        place: Place { level, phase: Phase::Lazy },
+        origin: instruction.origin.clone(),
         fused: Vec::new(),
-    }
+    })
 }

@@ -1,20 +1,26 @@
 //! Weights that are packed once and used many times: constants, and those that a loop does not change.
 
 mod blocks;
+pub mod gather;
 mod multiply;
 mod packing;
+mod single_row;
+mod stored;
 #[cfg(test)]
 mod tests;
 
 pub use multiply::multiply;
 pub use packing::{pack, pack_in_place, unpack_in_place};
 
+use self::single_row::STREAMS;
+use self::stored::StoredWeight;
 use super::matmul::{DEEPEST, DEPTH};
-use super::tile::{STREAMS, block_bytes, panel_width};
+use super::tile::{block_bytes, panel_width};
 use crate::cpu::simd::lanes::lane_count;
 use crate::ir::geometry::Product;
 use crate::ir::{ElementFormat, PackedLayout};
 use crate::tensor::DType;
+use crate::with_format;
 
 /// A narrower or smaller matrix is read as quickly where it lies.
 const FEWEST_COLUMNS: usize = 32;
@@ -32,7 +38,7 @@ pub fn layout_for_product(&Product { k, n, transpose_b, .. }: &Product, dtype: D
     }
     let block_rows = k.div_ceil(k.div_ceil(DEPTH)).next_multiple_of(ROW_ALIGNMENT);
     // A block must lie where its unpacked elements did, for packing to work in place.
-    let block_columns = if transpose_b { columns_in_cache(format, block_rows) } else { n };
+    let block_columns = if transpose_b { with_format!(format, W => columns_in_cache::<W>(block_rows)) } else { n };
     Some(PackedLayout { format, rows: k, columns: n, block_rows, block_columns, transposed: transpose_b })
 }
 
@@ -40,6 +46,8 @@ pub fn layout_for_product(&Product { k, n, transpose_b, .. }: &Product, dtype: D
 pub fn layout_for_filter(rows: usize, columns: usize, dtype: DType) -> Option<PackedLayout> {
     let format = ElementFormat::of(dtype)?;
     let lanes = match format {
+        // Its kernels read floats only.
+        ElementFormat::F16 => return None,
         ElementFormat::F32 => lane_count::<f32>(),
         ElementFormat::F64 => lane_count::<f64>(),
     };
@@ -48,11 +56,7 @@ pub fn layout_for_filter(rows: usize, columns: usize, dtype: DType) -> Option<Pa
 }
 
 /// The columns of as many panels as stay in a core's cache, in whole sets of those that are streamed together.
-fn columns_in_cache(format: ElementFormat, rows: usize) -> usize {
-    let (panel, width) = match format {
-        ElementFormat::F32 => (panel_width::<f32>(), size_of::<f32>()),
-        ElementFormat::F64 => (panel_width::<f64>(), size_of::<f64>()),
-    };
-    let set = STREAMS * panel;
-    (block_bytes() / (rows * set * width)).max(1) * set
+fn columns_in_cache<W: StoredWeight>(rows: usize) -> usize {
+    let set = STREAMS * panel_width::<W::Float>();
+    (block_bytes() / (rows * set * size_of::<W::Float>())).max(1) * set
 }

@@ -4,10 +4,12 @@ use std::ops::Range;
 
 use super::blocks::{Block, column_blocks, row_blocks};
 use super::columns_in_cache;
+use super::single_row::{STREAMS, multiply_row};
+use super::stored::StoredWeight;
 use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::matmul::{ROWS, rows};
-use crate::cpu::linear::tile::{self, Left, Matrix, Panels, STREAMS, panel_count, panel_width, share};
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, panel_count, panel_width, share};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::lane_count;
 use crate::cpu::simd::number::Float;
@@ -21,11 +23,11 @@ const FEW_ROWS: usize = 12;
 /// A task of this many rows repays fetching all of the weights, so taller products get spare tasks.
 const MANY_ROWS: usize = 512;
 
-pub fn multiply<T: Float>(
+pub fn multiply<T: Float, W: StoredWeight<Float = T>>(
     product: &Product,
     layout: &PackedLayout,
     a: &[T],
-    packed: &[T],
+    packed: &[W],
     epilogue: Epilogue<T>,
     out: &mut [T],
     workers: &Workers,
@@ -62,22 +64,41 @@ fn split<T: Float>(&Product { m, k, n, .. }: &Product, workers: &Workers) -> (us
 }
 
 /// Some rows of the left operand times some panels.
-struct Task<'a, T> {
+struct Task<'a, T, W> {
     layout: &'a PackedLayout,
     a: Matrix<'a, T>,
-    packed: &'a [T],
+    packed: &'a [W],
     epilogue: Epilogue<'a, T>,
     panels: Range<usize>,
 }
 
-impl<T: Float> Task<'_, T> {
+/// Neighbouring panels of one block.
+struct Group<'a, W> {
+    weights: &'a [W],
+    /// The rows and the columns of the whole matrix that they hold.
+    rows: Range<usize>,
+    columns: Range<usize>,
+}
+
+impl<T: Float, W: StoredWeight<Float = T>> Task<'_, T, W> {
+    /// A group of panels stays in the cache while the left operand passes over it.
     fn run(&self, mut out: Target<T>, workers: &Workers) -> Result<()> {
-        let panels_in_cache = columns_in_cache(self.layout.format, self.layout.block_rows) / panel_width::<T>();
+        let (height, first_column) = (out.size().0, self.panels.start * panel_width::<T>());
+        let panels_in_cache = columns_in_cache::<W>(self.layout.block_rows) / panel_width::<T>();
         for columns in column_blocks::<T>(self.layout) {
             let own = self.panels_within(&columns);
             let groups = own.len().div_ceil(panels_in_cache);
-            for group in (0..groups).map(|group| share(own.len(), STREAMS, groups, group)) {
-                self.multiply_group(&columns, own.start + group.start..own.start + group.end, &mut out, workers)?;
+            for panels in (0..groups).map(|group| share(own.len(), STREAMS, groups, group)) {
+                for rows in row_blocks(self.layout) {
+                    let block = Block { rows, columns: columns.clone() };
+                    let group = self.group(block, own.start + panels.start..own.start + panels.end);
+                    let out = out.part(0..height, group.columns.start - first_column..group.columns.end - first_column);
+                    if height == 1 && !self.a.transposed {
+                        self.stream(group, out, workers)?;
+                    } else {
+                        self.multiply_in_tiles(group, out, workers)?;
+                    }
+                }
             }
         }
         Ok(())
@@ -90,40 +111,54 @@ impl<T: Float> Task<'_, T> {
         within(self.panels.start)..within(self.panels.end)
     }
 
-    /// A group of panels stays in the cache, one block of rows at a time, while the left operand passes over it.
-    fn multiply_group(
-        &self,
-        columns: &Range<usize>,
-        group: Range<usize>,
-        out: &mut Target<T>,
-        workers: &Workers,
-    ) -> Result<()> {
-        let height = out.size().0;
-        let first_own_column = self.panels.start * panel_width::<T>();
+    fn group(&self, block: Block, panels: Range<usize>) -> Group<'_, W> {
+        let (depth, width) = (block.rows.len(), block.columns.len());
+        let start = panels.start * panel_width::<T>();
+        let end = if panels.end == panel_count::<T>(width) { width } else { panels.end * panel_width::<T>() };
+        let weights = &self.packed[block.span(self.layout)][start * depth..end * depth];
+        Group { weights, rows: block.rows, columns: block.columns.start + start..block.columns.start + end }
+    }
+
+    /// It applies once the sums are whole.
+    fn epilogue_of(&self, rows: &Range<usize>, columns: Range<usize>) -> Epilogue<'_, T> {
+        if rows.end == self.layout.rows { self.epilogue.of_columns(columns) } else { Epilogue::NONE }
+    }
+
+    /// For a single row. A last panel of another width is left to the tiles.
+    fn stream(&self, Group { weights, rows, columns }: Group<W>, mut out: Target<T>, workers: &Workers) -> Result<()> {
+        workers.check()?;
+        let has_odd_panel = !columns.len().is_multiple_of(panel_width::<T>());
+        let width = (panel_count::<T>(columns.len()) - usize::from(has_odd_panel)) * panel_width::<T>();
+        let (full_panels, odd_panel) = weights.split_at(width * rows.len());
+        if width > 0 {
+            let results = &mut out.row(0)[..width];
+            multiply_row(&self.a.values[rows.clone()], full_panels, rows.start > 0, results);
+            self.epilogue_of(&rows, columns.start..columns.start + width).apply(results);
+        }
+        if !has_odd_panel {
+            return Ok(());
+        }
+        let out = out.part(0..1, width..columns.len());
+        self.multiply_in_tiles(
+            Group { weights: odd_panel, rows, columns: columns.start + width..columns.end },
+            out,
+            workers,
+        )
+    }
+
+    fn multiply_in_tiles(&self, group: Group<W>, mut out: Target<T>, workers: &Workers) -> Result<()> {
+        let (height, width) = out.size();
+        let (depth, mut widened) = (group.rows.len(), None);
+        let panels = Panels::dense(depth, width, W::as_floats(group.weights, &mut widened)?);
+        let epilogue = self.epilogue_of(&group.rows, group.columns);
         let (row_step, step) = self.a.strides();
         let row_offsets = rows(height.min(ROWS), row_step);
-        for depths in row_blocks(self.layout) {
-            let block = Block { rows: depths.clone(), columns: columns.clone() };
-            let all_panels = Panels::dense(depths.len(), columns.len(), &self.packed[block.span(self.layout)]);
-            let (panels, in_block) = all_panels.part(group.clone());
-            let in_matrix = columns.start + in_block.start..columns.start + in_block.end;
-            let in_task = in_matrix.start - first_own_column..in_matrix.end - first_own_column;
-            let accumulate = depths.start > 0;
-            let is_last = depths.end == self.layout.rows;
-            let epilogue = if is_last { self.epilogue.of_columns(in_matrix) } else { Epilogue::NONE };
-            for first in (0..height).step_by(ROWS) {
-                workers.check()?;
-                let values = self.a.from(first, depths.start).values;
-                let mut out = out.part(first..height, in_task.clone());
-                if height == 1 && step == 1 {
-                    tile::multiply_row(&values[..depths.len()], &panels, accumulate, out.row(0));
-                    epilogue.apply(out.row(0));
-                } else {
-                    let rows = &row_offsets[..ROWS.min(height - first)];
-                    let left = Left { values, rows, runs: &[0], run_len: depths.len(), step };
-                    tile::multiply(&left, &panels, accumulate, epilogue, out);
-                }
-            }
+        for first in (0..height).step_by(ROWS) {
+            workers.check()?;
+            let values = self.a.from(first, group.rows.start).values;
+            let left =
+                Left { values, rows: &row_offsets[..ROWS.min(height - first)], runs: &[0], run_len: depth, step };
+            tile::multiply(&left, &panels, group.rows.start > 0, epilogue, out.part(first..height, 0..width));
         }
         Ok(())
     }

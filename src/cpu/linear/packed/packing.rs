@@ -3,14 +3,15 @@
 use std::ops::Range;
 
 use super::blocks::{Block, column_blocks, row_blocks};
+use super::stored::StoredWeight;
 use crate::context::Workers;
 use crate::cpu::linear::tile::panel_columns;
 use crate::cpu::movement::target::Target;
 use crate::cpu::movement::transpose::transpose;
-use crate::cpu::simd::number::Float;
 use crate::error::Result;
-use crate::ir::{ElementFormat, PackedLayout};
+use crate::ir::PackedLayout;
 use crate::tensor::{Buffer, Scratch};
+use crate::with_format;
 
 /// Whole columns of a transposed matrix, or else whole rows.
 struct Slab<'a> {
@@ -28,10 +29,10 @@ struct Panel {
     unpacked_start: usize,
 }
 
-type Rearrange<T> = fn(&Slab, &[T], &mut [T]);
+type Rearrange<W> = fn(&Slab, &[W], &mut [W]);
 
-pub fn pack<T: Float>(layout: &PackedLayout, matrix: &[T], mut out: &mut [T], workers: &Workers) -> Result<()> {
-    let parts = slabs::<T>(layout).into_iter().map(|slab| {
+pub fn pack<W: StoredWeight>(layout: &PackedLayout, matrix: &[W], mut out: &mut [W], workers: &Workers) -> Result<()> {
+    let parts = slabs::<W::Float>(layout).into_iter().map(|slab| {
         let to = out.split_off_mut(..slab.span().len()).expect("the slabs cover the matrix");
         (slab, to)
     });
@@ -43,22 +44,16 @@ pub fn pack<T: Float>(layout: &PackedLayout, matrix: &[T], mut out: &mut [T], wo
 
 /// If it fails, nothing has changed.
 pub fn pack_in_place(layout: &PackedLayout, matrix: &mut Buffer) -> Result<()> {
-    match layout.format {
-        ElementFormat::F32 => in_place::<f32>(layout, matrix.slice_mut(), pack_slab),
-        ElementFormat::F64 => in_place::<f64>(layout, matrix.slice_mut(), pack_slab),
-    }
+    with_format!(layout.format, W => in_place::<W>(layout, matrix.slice_mut(), pack_slab))
 }
 
 /// If it fails, nothing has changed.
 pub fn unpack_in_place(layout: &PackedLayout, packed: &mut Buffer) -> Result<()> {
-    match layout.format {
-        ElementFormat::F32 => in_place::<f32>(layout, packed.slice_mut(), unpack_slab),
-        ElementFormat::F64 => in_place::<f64>(layout, packed.slice_mut(), unpack_slab),
-    }
+    with_format!(layout.format, W => in_place::<W>(layout, packed.slice_mut(), unpack_slab))
 }
 
-fn in_place<T: Float>(layout: &PackedLayout, values: &mut [T], rearrange: Rearrange<T>) -> Result<()> {
-    let slabs = slabs::<T>(layout);
+fn in_place<W: StoredWeight>(layout: &PackedLayout, values: &mut [W], rearrange: Rearrange<W>) -> Result<()> {
+    let slabs = slabs::<W::Float>(layout);
     let largest = slabs.iter().map(|slab| slab.span().len()).max().unwrap_or(0);
     let mut scratch = Scratch::new(largest)?;
     for slab in &slabs {
@@ -108,8 +103,8 @@ impl Slab<'_> {
     }
 }
 
-fn pack_slab<T: Float>(slab: &Slab, unpacked: &[T], packed: &mut [T]) {
-    slab.for_panels::<T>(|Panel { depth, width, packed_start, unpacked_start }| {
+fn pack_slab<W: StoredWeight>(slab: &Slab, unpacked: &[W], packed: &mut [W]) {
+    slab.for_panels::<W::Float>(|Panel { depth, width, packed_start, unpacked_start }| {
         let from = &unpacked[unpacked_start..];
         let to = &mut packed[packed_start..][..depth * width];
         if slab.layout.transposed {
@@ -122,9 +117,9 @@ fn pack_slab<T: Float>(slab: &Slab, unpacked: &[T], packed: &mut [T]) {
     });
 }
 
-fn unpack_slab<T: Float>(slab: &Slab, packed: &[T], unpacked: &mut [T]) {
+fn unpack_slab<W: StoredWeight>(slab: &Slab, packed: &[W], unpacked: &mut [W]) {
     let step = slab.step();
-    slab.for_panels::<T>(|Panel { depth, width, packed_start, unpacked_start }| {
+    slab.for_panels::<W::Float>(|Panel { depth, width, packed_start, unpacked_start }| {
         let from = &packed[packed_start..][..depth * width];
         if slab.layout.transposed {
             let (column, row) = (unpacked_start / step, unpacked_start % step);

@@ -5,27 +5,36 @@ use crate::context::Workers;
 use crate::cpu::linear::matmul::matmul;
 use crate::cpu::simd::number::Float;
 use crate::cpu::testing::dense::*;
-use crate::tensor::Buffer;
+use crate::tensor::{Buffer, f16};
 
-/// Packs in place and by copying, multiplies, and unpacks again. The unpacked product has tests of its own.
-fn check<T: Float>(product: &Product, threads: usize, seed: u32) {
+/// Packs in place and by copying, multiplies, gathers, and unpacks again. The unpacked product has tests of its own.
+fn check<T: Float, W: StoredWeight<Float = T>>(product: &Product, threads: usize, seed: u32) {
     let Product { m, k, n, .. } = *product;
-    let Some(layout) = layout_for_product(product, T::DTYPE) else { return };
+    let Some(layout) = layout_for_product(product, W::DTYPE) else { return };
     let workers = Workers::new(threads);
     let a = spoiled(values::<T>(m * k, seed), seed);
     let b = values::<T>(k * n, !seed);
+    let stored = Vec::from_iter(b.iter().map(|weight| weight.convert::<W>()));
     let vector = values(n, seed ^ 1);
     let epilogue = some_epilogue(&vector, seed);
     let mut expected = vec![T::ZERO; m * n];
     matmul(product, 1, &a, &b, epilogue, &mut expected, &workers).unwrap();
 
-    let mut buffer = Buffer::from_slice(&b).unwrap();
+    let mut buffer = Buffer::from_slice(&stored).unwrap();
+    let mut copy = stored.clone();
     pack_in_place(&layout, &mut buffer).unwrap();
-    assert_writes(buffer.slice::<T>(), |out| pack(&layout, &b, out, &workers));
-    assert_writes(&expected, |out| multiply(product, &layout, &a, buffer.slice(), epilogue, out, &workers));
+    pack(&layout, &stored, &mut copy, &workers).unwrap();
+    assert!(buffer.slice::<W>() == copy);
+    assert_writes(&expected, |out| multiply(product, &layout, &a, &copy, epilogue, out, &workers));
+
+    if layout.transposed {
+        let mut table = vec![W::default(); k * n];
+        gather::gather(&layout, &copy, &Vec::from_iter(0..n as i64), &mut table, &workers).unwrap();
+        assert!(table == stored);
+    }
 
     unpack_in_place(&layout, &mut buffer).unwrap();
-    assert!(buffer.slice::<T>() == b);
+    assert!(buffer.slice::<W>() == stored);
 }
 
 fn products() -> impl Strategy<Value = Product> {
@@ -49,20 +58,21 @@ proptest! {
 
     #[test]
     fn packed_products_equal_plain_ones(product in products(), threads in 1..4usize, seed: u32) {
-        check::<f32>(&product, threads, seed);
-        check::<f64>(&product, threads, seed);
+        check::<f32, f32>(&product, threads, seed);
+        check::<f32, f16>(&product, threads, seed);
+        check::<f64, f64>(&product, threads, seed);
     }
 }
 
 #[test]
 fn every_remainder_after_a_block_of_columns() {
-    let block = columns_in_cache(ElementFormat::F32, DEPTH);
+    let block = columns_in_cache::<f32>(DEPTH);
     for n in block..block + 20 {
-        check::<f32>(&Product { m: 1 + n % 2, k: DEPTH, n, transpose_a: false, transpose_b: true }, 2, n as u32);
+        check::<f32, f32>(&Product { m: 1 + n % 2, k: DEPTH, n, transpose_a: false, transpose_b: true }, 2, n as u32);
     }
 }
 
 #[test]
 fn a_tall_product_has_spare_tasks() {
-    check::<f32>(&Product { m: 2100, k: 64, n: 40, transpose_a: false, transpose_b: false }, 2, 1);
+    check::<f32, f32>(&Product { m: 2100, k: 64, n: 40, transpose_a: false, transpose_b: false }, 2, 1);
 }

@@ -4,12 +4,10 @@
 //! in either layout or the patches of an image. The right operand is read as vectors, from [`Panels`].
 
 mod panels;
-mod single_row;
 #[allow(unsafe_code)]
 mod sweep;
 
-pub use panels::{Matrix, Panels, panel_columns, panel_count, panel_width};
-pub use single_row::{STREAMS, multiply_row};
+pub use panels::{Matrix, Panels, panel_columns, panel_count, panel_vectors, panel_width};
 pub use sweep::{Left, Row, multiply};
 
 use crate::cpu::simd::lanes::has_many_registers;

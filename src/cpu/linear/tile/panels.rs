@@ -74,7 +74,7 @@ pub fn panel_width<T>() -> usize {
 }
 
 /// [`panel_width`] in vectors, for code that knows its instruction set.
-pub(super) const fn panel_vectors<S: Simd>() -> usize {
+pub const fn panel_vectors<S: Simd>() -> usize {
     if S::REGISTER_COUNT >= 32 { 4 } else { 2 }
 }
 

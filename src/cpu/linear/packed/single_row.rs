@@ -1,0 +1,63 @@
+//! One row times full panels. Each weight is used once, so the work is to keep memory streaming.
+
+use pulp::Simd;
+
+use super::stored::StoredWeight;
+use crate::cpu::linear::tile::panel_vectors;
+use crate::cpu::simd::lanes::Lanes;
+use crate::system::CACHE_LINE;
+use crate::system::processor::prefetch;
+use crate::vectorized;
+
+/// So many panels, far apart, are read side by side. Memory gives several streams faster than one, and their separate
+/// sums hide the latency of a multiply-add.
+pub const STREAMS: usize = 4;
+const PREFETCH_BYTES: usize = 512;
+
+/// Writes `factors` times `panels` to `out`, or adds it to what is there.
+pub fn multiply_row<W: StoredWeight>(factors: &[W::Float], panels: &[W], accumulate: bool, out: &mut [W::Float]) {
+    vectorized!(simd => stream_panels(Lanes::new(simd), factors, panels, accumulate, out));
+}
+
+#[inline(always)]
+fn stream_panels<S: Simd, W: StoredWeight>(
+    lanes: Lanes<S, W::Float>,
+    factors: &[W::Float],
+    panels: &[W],
+    accumulate: bool,
+    out: &mut [W::Float],
+) {
+    let vector = Lanes::<S, W::Float>::COUNT;
+    let width = panel_vectors::<S>() * vector;
+    let (count, panel_len) = (out.len() / width, factors.len() * width);
+    let rounds = count.div_ceil(STREAMS);
+    for round in 0..rounds {
+        let panel_of = |stream: usize| round + stream * rounds;
+        // A stream that has run out of panels reads the last one again, and its sums are dropped.
+        let rows_of = |stream| panels[panel_of(stream).min(count - 1) * panel_len..][..panel_len].chunks_exact(width);
+        let rows = rows_of(0).zip(rows_of(1)).zip(rows_of(2).zip(rows_of(3)));
+        let mut sums = [[lanes.zero(); 4]; STREAMS];
+        for (&factor, ((first, second), (third, fourth))) in factors.iter().zip(rows) {
+            let factor = lanes.splat(factor);
+            for (sums, row) in sums.iter_mut().zip([first, second, third, fourth]) {
+                add_row(lanes, factor, row, sums);
+            }
+        }
+        for (stream, sums) in sums.into_iter().enumerate().filter(|&(stream, _)| panel_of(stream) < count) {
+            for (sum, out) in sums.into_iter().zip(out[panel_of(stream) * width..][..width].chunks_exact_mut(vector)) {
+                let total = if accumulate { lanes.add(sum, lanes.load(out)) } else { sum };
+                lanes.store(out, total);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn add_row<S: Simd, W: StoredWeight>(lanes: Lanes<S, W::Float>, factor: S::f32s, row: &[W], sums: &mut [S::f32s; 4]) {
+    for line in (0..size_of_val(row)).step_by(CACHE_LINE) {
+        prefetch(row.as_ptr().wrapping_byte_add(PREFETCH_BYTES + line));
+    }
+    for (sum, weights) in sums.iter_mut().zip(row.chunks_exact(Lanes::<S, W::Float>::COUNT)) {
+        *sum = lanes.mul_add(factor, W::load(lanes, weights), *sum);
+    }
+}
