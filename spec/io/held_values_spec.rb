@@ -17,14 +17,14 @@ RSpec.describe "values that a variable's declared type cannot hold" do
 
   def tensor(values, dtype) = TensorStreamRs::Tensor.new(values, dtype:)
 
-  def start_again = TensorStream::Graph.create_default
+  def new_graph = TensorStream::Graph.create_default
 
   # Unlike `==`, this tells -0.0 from 0.0, and finds a NaN equal to itself.
   def bits(tensor) = {dtype: tensor.dtype, shape: tensor.shape, bytes: tensor.to_binary}
 
   def frozen_graph
     TensorStream::Freezer.new.convert(session, folder, scratch("frozen.yaml"))
-    TensorStream::YamlLoader.new(start_again).load_from_file(scratch("frozen.yaml"))
+    TensorStream::YamlLoader.new(new_graph).load_from_file(scratch("frozen.yaml"))
   end
 
   %i[yaml safetensors].each do |format|
@@ -43,7 +43,7 @@ RSpec.describe "values that a variable's declared type cannot hold" do
           row.declare
           store.replace({row.name => row.tensor})
           saver.save(session, folder, format:)
-          start_again
+          new_graph
           row.declare
 
           saver.restore(session, folder)
@@ -61,7 +61,7 @@ RSpec.describe "values that a variable's declared type cannot hold" do
       it "keeps the Integers of a variable that began as an Array of them" do
         tf.variable([1, 2**24 + 1], name: "counts")
         saver.save(started, folder, format:)
-        start_again
+        new_graph
         counts = tf.variable([0, 0], name: "counts")
 
         saver.restore(session, folder)
@@ -71,7 +71,7 @@ RSpec.describe "values that a variable's declared type cannot hold" do
       it "makes floats of them for a variable that began as floats" do
         tf.variable([1, 3], name: "w")
         saver.save(started, folder, format:)
-        start_again
+        new_graph
         w = tf.variable([0.0, 0.0], name: "w")
 
         saver.restore(session, folder)
@@ -79,7 +79,9 @@ RSpec.describe "values that a variable's declared type cannot hold" do
       end
 
       it "keeps every string and its encoding" do
-        texts = ["0x_", "1e3", ":a", "", "a\n\n", "é", "\xff", "abc".b, "é".encode("ISO-8859-1"), "é".encode("UTF-16LE")]
+        like_yaml = ["0x_", "1e3", ":a", "", "a\n\n"]
+        encodings = ["é", "\xff", "abc".b, "é".encode("ISO-8859-1"), "é".encode("UTF-16LE")]
+        texts = like_yaml + encodings
         variables = texts.map { |text| tf.variable(tensor(text, :string)) }
         saver.save(started, folder, format:, write_meta_graph: false)
         store.clear
@@ -109,17 +111,19 @@ RSpec.describe "values that a variable's declared type cannot hold" do
         expect(session.run(frozen_graph["halves"])).to eql([0, 1])
       end
 
-      HeldValuesFixture::ROWS.select { |row| %w[fraction not_finite large pixels unsigned negative].include?(row.name) }.each do |row|
+      unfitting = %w[fraction not_finite large pixels unsigned negative]
+      HeldValuesFixture::ROWS.select { |row| unfitting.include?(row.name) }.each do |row|
         it "refuses #{row.values} for #{row.declared} under :tensorflow numerics", numerics: :tensorflow do
           row.declare
           expect { saver.restore(session, fixture("checkpoints/held_values_#{format}")) }
-            .to raise_error(TensorStream::ValueError, /variable #{row.name} from .*its type is #{row.declared}, which cannot hold/)
+            .to raise_value_error(/variable #{row.name} from .*its type is #{row.declared}, which cannot hold/)
         end
       end
 
       it "refuses a double that float32 would make infinite under :tensorflow numerics", numerics: :tensorflow do
         tf.get_variable("doubles", shape: [5])
-        expect { saver.restore(session, fixture("checkpoints/held_values_#{format}")) }.to raise_error(TensorStream::ValueError, /cannot hold/)
+        expect { saver.restore(session, fixture("checkpoints/held_values_#{format}")) }
+          .to raise_value_error(/cannot hold/)
       end
 
       it "converts what fits under :tensorflow numerics", numerics: :tensorflow do
@@ -144,15 +148,21 @@ RSpec.describe "values that a variable's declared type cannot hold" do
       saver.save(started, folder)
 
       output, errors, status = Open3.capture3(RbConfig.ruby, fixture("checkpoints/restore_without_gem.rb"), folder)
+
       expect(status).to be_success, errors
-      expect(JSON.parse(output)).to eq("doubles" => [0.10000000149011612, 1_700_000_000.0], "short_doubles" => [0.5], "count" => 7)
+      expect(JSON.parse(output)).to eq(
+        "doubles" => [0.10000000149011612, 1_700_000_000.0],
+        "short_doubles" => [0.5],
+        "count" => 7
+      )
     end
 
     it "holds a second copy only of values that the declared type would change" do
       HeldValuesFixture.fill
       saver.save(session, folder)
 
-      expect(records.reject { |_, record| record.key?("held_data") }.keys).to eq(%w[short_doubles whole_floats small unsigned negative])
+      held_once = records.reject { |_, record| record.key?("held_data") }
+      expect(held_once.keys).to eq(%w[short_doubles whole_floats small unsigned negative])
     end
 
     it "never falls back on the rounded values when a bit is flipped" do
@@ -160,18 +170,18 @@ RSpec.describe "values that a variable's declared type cannot hold" do
       restorer = saver
       restorer.save(started, folder, write_meta_graph: false)
       whole = File.binread(data_file)
+      damaged = Array.new(whole.size * 8) { |bit| with_flipped_bit(whole, bit) }
 
-      restored = (0...whole.size * 8).filter_map do |bit|
-        damaged = whole.dup
-        damaged.setbyte(bit / 8, whole.getbyte(bit / 8) ^ (1 << bit % 8))
-        File.binwrite(data_file, damaged)
+      restored = [whole, *damaged].filter_map do |bytes|
+        File.binwrite(data_file, bytes)
         variable.load([0.0, 0.0])
         restorer.restore(session, folder)
         variable.read_value
       rescue TensorStreamRs::FormatError, TensorStream::ValueError
         nil
       end
-      expect(restored.uniq - [[0.1, 0.2]]).to be_empty
+
+      expect(restored.uniq).to eq([[0.1, 0.2]])
     end
 
     it "is refused if it is cut anywhere" do
@@ -208,7 +218,11 @@ RSpec.describe "values that a variable's declared type cannot hold" do
 
   describe "a checkpoint of version 0.2.0" do
     let!(:variables) do
-      [tf.variable([0.0, 0.0], name: "doubles"), tf.variable([0, 0], name: "integers"), tf.variable(0, name: "count")]
+      [
+        tf.variable([0.0, 0.0], name: "doubles"),
+        tf.variable([0, 0], name: "integers"),
+        tf.variable(0, name: "count")
+      ]
     end
 
     it "gives the rounded values that its YAML holds" do
@@ -254,12 +268,14 @@ RSpec.describe "values that a variable's declared type cannot hold" do
       end
 
       it "refuses #{number} for an int32 under :tensorflow numerics", numerics: :tensorflow do
-        expect { tf.variable(0, name: "count").load(number) }.to raise_error(TensorStream::ValueError, /cannot load variable count.*cannot hold/)
+        count = tf.variable(0, name: "count")
+
+        expect { count.load(number) }.to raise_value_error(/cannot load variable count.*cannot hold/)
       end
     end
 
     it "refuses the first float beyond int64 under :tensorflow numerics", numerics: :tensorflow do
-      expect { tf.variable(0, dtype: :int64).load(2.0**63) }.to raise_error(TensorStream::ValueError, /cannot hold/)
+      expect { tf.variable(0, dtype: :int64).load(2.0**63) }.to raise_value_error(/cannot hold/)
     end
 
     it "lets NaN and infinities into a float32 under :tensorflow numerics", numerics: :tensorflow do
@@ -279,18 +295,21 @@ RSpec.describe "values that a variable's declared type cannot hold" do
     end
 
     it "refuses an integer beyond 64 bits" do
-      expect { tf.variable(0).load(2**64 + 1) }.to raise_error(TensorStream::ValueError, /more than 64 bits/)
+      expect { tf.variable(0).load(2**64 + 1) }.to raise_value_error(/more than 64 bits/)
     end
 
-    it "refuses text for a number, and a number for text" do
-      expect { tf.variable(0.0).load("1") }.to raise_error(TensorStream::ValueError, /cannot hold/)
-      expect { tf.variable("a").load(1) }.to raise_error(TensorStream::ValueError, /cannot hold/)
+    it "refuses text for a number" do
+      expect { tf.variable(0.0).load("1") }.to raise_value_error(/cannot hold/)
+    end
+
+    it "refuses a number for text" do
+      expect { tf.variable("a").load(1) }.to raise_value_error(/cannot hold/)
     end
 
     it "refuses another shape than the one that the variable holds" do
       unshaped = tf.get_variable("unshaped")
       unshaped.load([1.0, 2.0])
-      expect { unshaped.load([1.0]) }.to raise_error(TensorStream::ValueError, /shape \[2\], not \[1\]/)
+      expect { unshaped.load([1.0]) }.to raise_value_error(/shape \[2\], not \[1\]/)
     end
   end
 end

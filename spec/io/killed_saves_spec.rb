@@ -6,38 +6,80 @@ RSpec.describe "A save that does not finish" do
 
   def save(name) = TensorStreamRs::Tensor.new([1]).save(scratch(name))
 
-  it "has its temporary file removed by a later save, but only once its process is gone" do
-    scratch(".0123456789abcdef.tmp", "another program's")
-    child = fork { TensorStreamRs::AtomicFile.replace(scratch("killed.npy")) { |temporary| File.write(temporary, "half").then { sleep } } }
-    begin
-      wait_until { Dir.glob(".tensor_stream_rs-*", base: folder).any? { |name| File.size?(scratch(name)) } }
-      save("a.npy")
-      expect(Dir.children(folder).size).to eq(3)
-    ensure
-      Process.kill(:KILL, child)
-      Process.wait(child)
+  def files = Dir.children(folder)
+
+  def temporary_files = Dir.glob(".tensor_stream_rs-*", base: folder)
+
+  # Runs the block while another process is stuck in the middle of a save, and then kills that process.
+  def with_stuck_save
+    path = scratch("killed.npy")
+    child = fork do
+      TensorStreamRs::AtomicFile.replace(path) do |temporary|
+        File.write(temporary, "half")
+        sleep
+      end
     end
-    wait_until { save("a.npy") && Dir.children(folder).size == 2 }
-    expect(Dir.children(folder)).to contain_exactly("a.npy", ".0123456789abcdef.tmp")
+    wait_until { temporary_files.any? { |name| File.size?(scratch(name)) } }
+    yield
+  ensure
+    Process.kill(:KILL, child)
+    Process.wait(child)
+  end
+
+  it "keeps its temporary file through another save, while its process lives" do
+    with_stuck_save do
+      save("a.npy")
+
+      expect(temporary_files.size).to eq(1)
+    end
+  end
+
+  it "has its temporary file, and no other, removed by a later save once its process is gone" do
+    scratch(".0123456789abcdef.tmp", "another program's")
+    with_stuck_save { save("a.npy") }
+
+    wait_until do
+      save("a.npy")
+      temporary_files.empty?
+    end
+
+    expect(files).to contain_exactly("a.npy", ".0123456789abcdef.tmp")
   end
 
   it "is not mistaken for one under way in another thread" do
-    in_threads(4) { |thread| 50.times { save("#{thread}.npy") } }
-    expect(Dir.children(folder)).to match_array(%w[0.npy 1.npy 2.npy 3.npy])
+    in_threads(4) do |thread|
+      50.times { save("#{thread}.npy") }
+    end
+
+    expect(files).to match_array(%w[0.npy 1.npy 2.npy 3.npy])
   end
 
   %w[npz safetensors].each do |ending|
-    it "raises when the disk refuses a .#{ending} file, and prints nothing" do
-      log = scratch("stderr", "")
-      outcome = in_child do
-        $stderr.reopen(log, "w")
-        trap("XFSZ", "IGNORE")
-        Process.setrlimit(:FSIZE, 10_000)
-        TensorStreamRs.save_tensors(scratch("big.#{ending}"), {a: TensorStreamRs::Tensor.new(shape: [100_000]), b: [1]})
-      rescue SystemCallError => error
-        error.class
+    context "when the disk refuses a .#{ending} file" do
+      let!(:log) { scratch("stderr", "") }
+      let!(:error_class) do
+        in_child do
+          $stderr.reopen(log, "w")
+          trap("XFSZ", "IGNORE")
+          Process.setrlimit(:FSIZE, 10_000)
+          tensors = {a: TensorStreamRs::Tensor.new(shape: [100_000]), b: [1]}
+          TensorStreamRs.save_tensors(scratch("big.#{ending}"), tensors)
+        rescue SystemCallError => error
+          error.class
+        end
       end
-      expect([outcome, Dir.children(folder), File.read(log)]).to eq([Errno::EFBIG, ["stderr"], ""])
+
+      it "raises the system's error" do
+        expect(error_class).to eq(Errno::EFBIG)
+      end
+
+      it "leaves no file" do
+        expect(files).to eq(["stderr"])
+      end
+
+      it "prints nothing" do
+        expect(File.read(log)).to be_empty
+      end
     end
   end
 end

@@ -45,7 +45,8 @@ RSpec.describe "the corners of imported ops" do
   end
 
   it "refuses a model whose output does not have its declared type" do
-    expect { load("corners/mistyped_output") }.to raise_error(TensorStreamRs::FormatError, /declared as int32, but computed as float32/)
+    expect { load("corners/mistyped_output") }
+      .to raise_error(TensorStreamRs::FormatError, /declared as int32, but computed as float32/)
   end
 
   describe "an integer input" do

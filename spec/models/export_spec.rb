@@ -8,102 +8,246 @@ RSpec.describe "export_onnx" do
   let(:path) { scratch("model.onnx") }
   let(:x) { tf.placeholder(:float32, shape: [nil, 2]) }
 
-  def exported(**options) = TensorStreamRs.export_onnx(path, **options).then { TensorStreamRs::Model.load(path) }
+  def export(**options) = TensorStreamRs.export_onnx(path, **options)
 
-  def refusal(cause) = raise_error(TensorStream::ValueError, cause)
-
-  it "takes the variables' present values, and only what the outputs need" do
-    used, _unused = tf.variable([1.0, 2.0]), tf.variable(tf.ones([1000]))
-    y = x * used
-    started.run(used.assign([3.0, 4.0]))
-    model = exported(inputs: {x:}, outputs: {y:, same: y, given: x}, metadata: {labels: "é"})
-    expect(model.predict({x: [[1, 1]]})).to eq("y" => [[3.0, 4.0]], "same" => [[3.0, 4.0]], "given" => [[1.0, 1.0]])
-    expect([model.inputs, model.metadata]).to eq([[{name: "x", type: :float32, shape: ["x_0", 2]}], {"labels" => "é"}])
-    expect(File.size(path)).to be < 1000
+  def exported(**options)
+    export(**options)
+    TensorStreamRs::Model.load(path)
   end
 
-  it "cuts the graph at any tensor" do
-    hidden = tf.exp(x)
-    expect(exported(inputs: {hidden:}, outputs: {y: hidden + 1}).predict({hidden: [[1, 2]]})).to eq("y" => [[2.0, 3.0]])
+  describe "the file" do
+    it "has the variables' present values" do
+      scale = tf.variable([1.0, 2.0])
+      started.run(scale.assign([3.0, 4.0]))
+
+      model = exported(inputs: {x:}, outputs: {y: x * scale})
+
+      expect(model.predict({x: [[1, 1]]})).to eq("y" => [[3.0, 4.0]])
+    end
+
+    it "has only what the outputs need" do
+      scale = tf.variable([1.0, 2.0])
+      tf.variable(tf.ones([1000]), name: "unused")
+      started
+
+      export(inputs: {x:}, outputs: {y: x * scale})
+
+      expect(File.size(path)).to be < 1000
+    end
+
+    it "may give one value twice, and an input as an output" do
+      y = x * 3.0
+
+      results = exported(inputs: {x:}, outputs: {y:, same: y, given: x}).predict({x: [[1, 2]]})
+
+      expect(results).to eq("y" => [[3.0, 6.0]], "same" => [[3.0, 6.0]], "given" => [[1.0, 2.0]])
+    end
+
+    it "gives an unknown length a name" do
+      model = exported(inputs: {x:}, outputs: {y: x + 1})
+
+      expect(model.inputs).to eq([{name: "x", type: :float32, shape: ["x_0", 2]}])
+    end
+
+    it "has the metadata" do
+      model = exported(inputs: {x:}, outputs: {y: x + 1}, metadata: {labels: "é"})
+
+      expect(model.metadata).to eq("labels" => "é")
+    end
+
+    it "may start at any tensor" do
+      hidden = tf.exp(x)
+
+      model = exported(inputs: {hidden:}, outputs: {y: hidden + 1})
+
+      expect(model.predict({hidden: [[1, 2]]})).to eq("y" => [[2.0, 3.0]])
+    end
   end
 
-  it "keeps a branch lazy, and gives a loop's results their ranks" do
-    at = tf.placeholder(:int32, shape: [])
-    row = tf.cond(at < tf.shape(x)[0], tf.gather(x, at), tf.zeros([2]))
-    _, grown = tf.while_loop(->(i, _) { i < at }, ->(i, list) { [i + 1, tf.concat([list, [i / -2]], 0)] }, [0, tf.zeros([0], dtype: :int32)])
-    model = exported(inputs: {x:, at:}, outputs: {row:, grown:})
-    expect([0, 3].map { |position| model.predict({x: [[1, 2]], at: position}).values }).to eq([[[1.0, 2.0], []], [[0.0, 0.0], [0, -1, -1]]])
-    expect(model.outputs.last[:shape].size).to eq(1)
+  describe "branches and loops" do
+    let(:count) { tf.placeholder(:int32, shape: []) }
+
+    it "does not run a branch that is not taken" do
+      row = tf.cond(count < tf.shape(x)[0], tf.gather(x, count), tf.zeros([2]))
+
+      model = exported(inputs: {x:, count:}, outputs: {row:})
+
+      expect(model.predict({x: [[1, 2]], count: 0})).to eq("row" => [1.0, 2.0])
+      expect(model.predict({x: [[1, 2]], count: 3})).to eq("row" => [0.0, 0.0])
+    end
+
+    it "lets a loop's state grow" do
+      append = ->(i, list) { [i + 1, tf.concat([list, [i / -2]], 0)] }
+      _, grown = tf.while_loop(->(i, _) { i < count }, append, [0, tf.zeros([0], dtype: :int32)])
+
+      model = exported(inputs: {count:}, outputs: {grown:})
+
+      expect(model.predict({count: 0})).to eq("grown" => [])
+      expect(model.predict({count: 3})).to eq("grown" => [0, -1, -1])
+    end
   end
 
-  it "gives a range of floats the length that TensorFlow does" do
-    limit = tf.placeholder(:float32, shape: [])
-    model = exported(inputs: {limit:}, outputs: {y: tf.range(0.0, limit, 0.1)})
+  # ONNX's checker refuses an output that has none.
+  describe "an output's rank" do
+    def declared_rank(y)
+      export(inputs: {x:}, outputs: {y:})
+      port = TensorStreamRs::Exchange::Onnx::SCHEMA.read(path).dig(:graph, :output, 0)
+      port.dig(:type, :tensor_type, :shape)&.fetch(:dim, [])&.size
+    end
 
-    expect(model.predict({limit: 0.3})["y"]).to be_values([0.0, 0.1, 0.2], absolute: 1e-7)
+    def thrice(start)
+      tf.while_loop(->(i, _) { i < 3 }, ->(i, state) { [i + 1, yield(state)] }, [0, start]).last
+    end
+
+    it "is declared after a loop whose state grows" do
+      grown = thrice(x) { |rows| tf.concat([rows, rows], 0) }
+
+      expect(declared_rank(grown)).to eq(2)
+    end
+
+    it "is declared for what is computed from a loop's result" do
+      squared = thrice(x) { |rows| rows * rows }
+
+      expect(declared_rank(tf.reduce_sum(squared, 1))).to eq(1)
+    end
+
+    it "is declared where the axes are computed from constants" do
+      axis = tf.negate(tf.constant(1))
+
+      expect(declared_rank(tf.reduce_sum(x, axis))).to eq(1)
+    end
+
+    it "is left out, and not guessed, where a loop changes it" do
+      deepened = thrice(x) { |state| tf.expand_dims(state, 0) }
+
+      expect(declared_rank(deepened)).to be_nil
+    end
   end
 
-  it "leaves a backward slice empty if it starts before the first element" do
-    start = tf.placeholder(:int32, shape: [1])
-    model = exported(inputs: {x:, start:}, outputs: {y: tf.strided_slice(x, start, [-99], [-1])})
+  describe "an op that ONNX defines differently" do
+    it "gives a range of floats the length that TensorFlow does" do
+      limit = tf.placeholder(:float32, shape: [])
 
-    expect(model.predict({x: [[1, 2], [3, 4]], start: [-3]})["y"]).to eq([])
-    expect(model.predict({x: [[1, 2], [3, 4]], start: [-2]})["y"]).to eq([[1.0, 2.0]])
+      model = exported(inputs: {limit:}, outputs: {y: tf.range(0.0, limit, 0.1)})
+
+      expect(model.predict({limit: 0.3})["y"]).to be_values([0.0, 0.1, 0.2], absolute: 1e-7)
+    end
+
+    it "leaves a backward slice empty if it starts before the first element" do
+      start = tf.placeholder(:int32, shape: [1])
+
+      model = exported(inputs: {x:, start:}, outputs: {y: tf.strided_slice(x, start, [-99], [-1])})
+
+      expect(model.predict({x: [[1, 2], [3, 4]], start: [-3]})["y"]).to eq([])
+      expect(model.predict({x: [[1, 2], [3, 4]], start: [-2]})["y"]).to eq([[1.0, 2.0]])
+    end
+
+    [7, -7].each do |divisor|
+      it "floors a quotient by #{divisor}, even near the integers' minimum" do
+        a = tf.placeholder(:int32, shape: [nil])
+        numbers = [-2**31, -2**31 + 1, -14, -1, 0, 13, 2**31 - 1]
+
+        results = exported(inputs: {a:}, outputs: {y: a / divisor}).predict({a: numbers})
+
+        expect(results["y"]).to eq(numbers.map { |number| number / divisor })
+      end
+    end
   end
 
-  it "floors a quotient of integers near their minimum" do
-    a = tf.placeholder(:int32, shape: [nil])
-    numbers = [-2**31, -2**31 + 1, -14, -1, 0, 13, 2**31 - 1]
-    results = exported(inputs: {a:}, outputs: {positive: a / 7, negative: a / -7}).predict({a: numbers})
+  describe "a number that its type cannot hold" do
+    let(:half) { tf.placeholder(:float16, shape: [nil]) }
+    let(:infinity) { Float::INFINITY }
 
-    expect(results["positive"]).to eq(numbers.map { |number| number / 7 })
-    expect(results["negative"]).to eq(numbers.map { |number| number / -7 })
+    def on_halves(y)
+      model = exported(inputs: {half:}, outputs: {y:})
+      model.predict({half: [0, 2.0**-20, 2.0**15, infinity]}, as: :tensor)["y"]
+    end
+
+    def float16(values) = TensorStreamRs::Tensor.new(values, dtype: :float16)
+
+    it "is kept as a literal that is too large" do
+      expect(on_halves(half * 2.0**30)).to eq(float16([0, 1024, infinity, infinity]))
+    end
+
+    it "is kept as a literal that is too small" do
+      expect(on_halves(half * 2.0**-30)).to eq(float16([0, 0, 2.0**-15, infinity]))
+    end
+
+    it "is kept in a comparison" do
+      expect(on_halves(half > 1e9).to_a).to eq([false, false, false, true])
+    end
+
+    it "is refused in a weight, which it would make infinite", numerics: :ruby do
+      y = x * tf.constant([1e39, Float::NAN])
+
+      expect { export(inputs: {x:}, outputs: {y:}) }.to raise_value_error(/too large for float32/)
+    end
+
+    it "is told from a weight that is infinite or NaN already", numerics: :ruby do
+      y = x * tf.constant([infinity, Float::NAN])
+
+      expect(exported(inputs: {x:}, outputs: {y:}).predict({x: [[1, 1]]})["y"]).to match([[infinity, be_nan]])
+    end
   end
 
-  it "keeps a literal that the type beside it cannot hold" do
-    half = tf.placeholder(:float16, shape: [nil])
-    model = exported(inputs: {half:}, outputs: {large: half * 2.0**30, small: half * 2.0**-30, above: half > 1e9})
-    results = model.predict({half: [0, 2.0**-20, 2.0**15, Float::INFINITY]}, as: :tensor)
+  describe "a graph that cannot be exported" do
+    it "gets an error that names the node and the line that built it" do
+      line = __LINE__ + 1
+      y = tf.cumprod(x, name: "products")
 
-    expect(results["large"]).to eq(TensorStreamRs::Tensor.new([0, 1024, Float::INFINITY, Float::INFINITY], dtype: :float16))
-    expect(results["small"]).to eq(TensorStreamRs::Tensor.new([0, 0, 2.0**-15, Float::INFINITY], dtype: :float16))
-    expect(results["above"].to_a).to eq([false, false, false, true])
+      expect { export(inputs: {x:}, outputs: {y:}) }
+        .to raise_value_error(/"products".*cannot export.*export_spec.rb:#{line}/)
+    end
+
+    it "leaves the old file as it was" do
+      File.write(path, "old")
+
+      expect { export(inputs: {x:}, outputs: {y: tf.cumprod(x)}) }.to raise_value_error(/cannot export/)
+      expect(File.read(path)).to eq("old")
+    end
+
+    it "reads a variable that is not initialized" do
+      y = x + tf.variable(0.0, name: "count")
+
+      expect { export(inputs: {x:}, outputs: {y:}) }.to be_refused(/count.*initializ/)
+    end
+
+    it "changes a variable" do
+      count = tf.variable(0.0)
+      started
+      y = tf.control_dependencies([count.assign_add(1.0)]) { x + count }
+
+      expect { export(inputs: {x:}, outputs: {y:}) }.to raise_value_error(/changes a variable/)
+    end
+
+    it "needs a placeholder that is not among the inputs" do
+      expect { export(inputs: {}, outputs: {y: x + 1}) }.to raise_value_error(/not among the inputs/)
+    end
+
+    it "shares a random value between branches" do
+      noise = tf.random_uniform([])
+      flag = tf.placeholder(:boolean, shape: [])
+      outputs = {a: tf.cond(flag, noise, 0.0), b: tf.cond(flag, noise, 1.0)}
+
+      expect { export(inputs: {flag:}, outputs:) }.to raise_value_error(/several branches/)
+    end
   end
 
-  it "refuses a weight that its declared type would make infinite", numerics: :ruby do
-    y = x * tf.constant([1e39, Float::NAN])
+  describe "its arguments" do
+    it "must have an output" do
+      expect { export(inputs: {x:}, outputs: {}) }.to raise_value_error(/at least one output/)
+    end
 
-    expect { exported(inputs: {x:}, outputs: {y:}) }.to refusal(/too large for float32/)
-  end
+    it "must name the inputs" do
+      expect { export(inputs: [x], outputs: {y: x}) }.to raise_value_error(/Hash of names and tensors/)
+    end
 
-  it "keeps weights that are infinite or NaN", numerics: :ruby do
-    y = x * tf.constant([Float::INFINITY, Float::NAN])
+    it "must not give an input and an output one name" do
+      expect { export(inputs: {x:}, outputs: {x: x + 1}) }.to raise_value_error(/both named x/)
+    end
 
-    expect(exported(inputs: {x:}, outputs: {y:}).predict({x: [[1, 1]]})["y"]).to match([[Float::INFINITY, be_nan]])
-  end
-
-  it "names the node and the line that it cannot export, and keeps the old file" do
-    File.write(path, "old")
-    y, line = tf.cumprod(x, name: "products"), __LINE__
-    expect { exported(inputs: {x:}, outputs: {y:}) }.to refusal(/"products".*cannot export.*export_spec.rb:#{line}/)
-    expect(File.read(path)).to eq("old")
-  end
-
-  it "refuses what would change the model's meaning" do
-    count = tf.variable(0.0, name: "count")
-    expect { exported(inputs: {x:}, outputs: {y: x + count}) }.to raise_error(/count.*initializ/)
-    started
-    counted = tf.control_dependencies([count.assign_add(1.0)]) { x + count }
-    expect { exported(inputs: {x:}, outputs: {counted:}) }.to refusal(/changes a variable/)
-    expect { exported(inputs: {}, outputs: {y: x + 1}) }.to refusal(/not among the inputs/)
-    noise, flag = tf.random_uniform([]), tf.placeholder(:boolean, shape: [])
-    expect { exported(inputs: {flag:}, outputs: {a: tf.cond(flag, noise, 0.0), b: tf.cond(flag, noise, 1.0)}) }.to refusal(/several branches/)
-  end
-
-  it "refuses bad arguments" do
-    expect { exported(inputs: {x:}, outputs: {}) }.to refusal(/at least one output/)
-    expect { exported(inputs: [x], outputs: {y: x}) }.to refusal(/Hash of names and tensors/)
-    expect { exported(inputs: {x:}, outputs: {x: x + 1}) }.to refusal(/both named x/)
-    expect { exported(inputs: {x:}, outputs: {y: x}, metadata: {a: 1}) }.to refusal(/Strings/)
+    it "must have Strings as metadata" do
+      expect { export(inputs: {x:}, outputs: {y: x}, metadata: {a: 1}) }.to raise_value_error(/Strings/)
+    end
   end
 end

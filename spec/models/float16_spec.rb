@@ -51,7 +51,9 @@ RSpec.describe "a float16 model" do
   end
 
   it "gives an inner value in its declared type" do
-    results = load("float16/rms_norm").predict({x: [[300, 1, 2, 3]]}, output_names: %w[squares root], as: :tensor)
+    model = load("float16/rms_norm")
+
+    results = model.predict({x: [[300, 1, 2, 3]]}, output_names: %w[squares root], as: :tensor)
 
     expect(results["squares"]).to eq(TensorStreamRs::Tensor.new([[Float::INFINITY, 1, 4, 9]], dtype: :float16))
     expect(results["root"]).to eq(TensorStreamRs::Tensor.new([[150]], dtype: :float16))

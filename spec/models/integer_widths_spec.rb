@@ -106,7 +106,7 @@ RSpec.describe "the widths of a model's integers", numerics: :ruby do
     it "refuses an input that has outgrown its type" do
       half = TensorStreamRs.import_onnx(path, inputs: {x: x + x})["half"]
 
-      expect { value(half) }.to raise_error(/400.*uint8|uint8.*400/)
+      expect { value(half) }.to be_refused(/400.*uint8|uint8.*400/)
     end
 
     it "still wraps once it is exported again" do

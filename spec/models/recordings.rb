@@ -10,9 +10,13 @@ RSpec.shared_context "with recorded models" do
 
   def load(name) = TensorStreamRs::Model.load(model_path(name))
 
+  # The inputs and the outputs of one run, by name.
   def recording(name) = TensorStreamRs.load_tensors(fixture("models/#{name}.npz"))
 
-  def feeds(name) = recording(name).slice(*load(name).inputs.map { |input| input[:name] })
+  def feeds(name)
+    input_names = load(name).inputs.map { |input| input[:name] }
+    recording(name).slice(*input_names)
+  end
 
   def answers(name) = recording(name).except(*feeds(name).keys)
 
@@ -28,18 +32,23 @@ RSpec.shared_context "with recorded models" do
   def exported_again(name)
     outputs = TensorStreamRs.import_onnx(model_path(name))
     inputs = feeds(name).to_h { |input, _| [input, outputs[input]] }
-    TensorStreamRs.export_onnx(scratch("again.onnx"), inputs:, outputs:)
-    TensorStreamRs::Model.load(scratch("again.onnx")).predict(feeds(name), as: :tensor)
+    path = scratch("again.onnx")
+    TensorStreamRs.export_onnx(path, inputs:, outputs:)
+    TensorStreamRs::Model.load(path).predict(feeds(name), as: :tensor)
   end
 
-  # `:ruby` numerics give every float as a float64, so their types are not compared.
+  # @param types [Boolean] false under `:ruby` numerics, which give every float as a float64
   def expect_answers(results, name, tolerance:, types: true)
-    expected = answers(name)
+    expect_tensors(results, answers(name), rtol: tolerance, atol: tolerance / 10, types:)
+  end
+
+  def expect_tensors(results, expected, rtol:, atol:, types: true)
     expect(results.keys).to match_array(expected.keys)
     expect(results.transform_values(&:dtype)).to eq(expected.transform_values(&:dtype)) if types
     expected.each do |output, answer|
-      close = answer.allclose?(results[output], rtol: tolerance, atol: tolerance / 10)
-      expect(close).to be(true), "#{output} is #{results[output].inspect}, not #{answer.inspect}"
+      result = results.fetch(output)
+      close = answer.allclose?(result, rtol:, atol:) && result.allclose?(answer, rtol:, atol:)
+      expect(close).to be(true), "#{output} is #{result.inspect}, not #{answer.inspect}"
     end
   end
 end

@@ -17,4 +17,11 @@ RSpec.shared_context "with files" do
     File.binwrite(path, bytes) if bytes
     path
   end
+
+  def with_flipped_bit(bytes, bit)
+    position, place = bit.divmod(8)
+    flipped = bytes.dup
+    flipped.setbyte(position, bytes.getbyte(position) ^ (1 << place))
+    flipped
+  end
 end
