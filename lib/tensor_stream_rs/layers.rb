@@ -1,13 +1,16 @@
 # frozen_string_literal: true
 
 module TensorStreamRs
-  # Layers that own their variables, for a {Trainer} or for any graph. Also `TensorStream.layers`.
+  # Layers that own their weights, for a {Trainer} or for any graph. Also `TensorStream.layers`.
   module Layers
     TF = TensorStream
     private_constant :TF
   end
 end
 
-%w[weight tree calling loading summary layer core windows convolutions pooling normalization attention recurrent].each do |file|
+%w[
+  weight tree calling snapshot loading summary operations masks layer
+  core windows convolutions pooling normalization attention recurrent
+].each do |file|
   require_relative "layers/#{file}"
 end

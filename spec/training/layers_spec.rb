@@ -63,18 +63,6 @@ RSpec.describe TensorStreamRs::Layers, numerics: :tensorflow do
     TEXT
   end
 
-  it "takes its weights to another graph, where an initializer keeps them, and forgets them at a reset" do
-    dense = layers::Dense.new(1)
-    tf.graph.as_default { dense.call([[1.0]]) && tf.global_variables_initializer.run }
-    before = dense.weights
-    dense.call([[1.0]])
-    tf.global_variables_initializer.run
-    expect(dense.weights).to eq(before)
-    tf.reset_default_graph
-    dense.call([[1.0]])
-    expect { dense.weights }.to refusal("has no value for kernel")
-  end
-
   it "loads all weights or none, and names each mismatch" do
     dense = layers::Dense.new(1).build([nil, 2]).load_weights({kernel: [[1], [2]], bias: [3]})
     expect { dense.load_weights({kernel: [[5, 6]], extra: 1}) }.to refusal("no value for bias; no weight for extra; another shape for kernel ([1, 2], not [2, 1])")

@@ -2,10 +2,12 @@
 
 module TensorStreamRs
   module Layers
-    # The calls of layers that are under way in this fiber.
+    # One call of an outermost layer, with the calls inside it that are under way. Each fiber has its own.
     # @api private
-    module Calling
+    class Calling
       Frame = Struct.new(:layer, :training)
+      # Where a layer is kept: its path from the outermost layer, and the layer that holds it.
+      Place = Struct.new(:path, :owner)
 
       class << self
         # The module that stands in front of a subclass's `call`, and gives it `training:` only if it takes that.
@@ -20,13 +22,20 @@ module TensorStreamRs
           end
         end
 
-        def enter(layer, training)
-          frames.push(Frame.new(layer, training))
-          result = yield
-          layer.called(result) unless frames[-2]&.layer.equal?(layer)
-          result
-        ensure
-          frames.pop
+        def current = Thread.current[:tensor_stream_rs_layers]
+
+        def training = current&.training || false
+
+        def enter(layer, training, &)
+          outer = current
+          return outer.enter(layer, training, &) if outer
+
+          begin
+            calling = Thread.current[:tensor_stream_rs_layers] = new(layer)
+            calling.all_or_nothing { calling.enter(layer, training, &) }
+          ensure
+            Thread.current[:tensor_stream_rs_layers] = nil
+          end
         end
 
         # The `call` that a class defines or inherits, behind the wrappers.
@@ -36,26 +45,96 @@ module TensorStreamRs
           method
         end
 
-        def takes_training?(subclass) = own_call(subclass).parameters.any? { |kind, name| name == :training && kind.start_with?("key") }
-
-        def training = frames.last&.training || false
-
-        # Its path in the outermost layer that is being called, if it is inside that.
-        def place(layer) = frames.first&.then { |root| Tree.paths(root.layer)[layer] }&.then { |path| path unless path.empty? }
-
-        def path(layer)
-          root = frames.first&.layer || layer
-          stem = root.name || root.class.name&.split("::")&.last&.gsub(/(?<=[a-z])(?=[A-Z])/, "_")&.downcase || "layer"
-          return stem if root.equal?(layer)
-
-          inside = place(layer) or raise TensorStream::ValueError,
-            "#{root.class} calls a #{layer.class} that it does not keep, so those weights would be lost; keep it in an instance variable"
-          "#{stem}/#{inside}"
+        def takes_training?(subclass)
+          own_call(subclass).parameters.any? { |kind, name| name == :training && (kind in :key | :keyreq) }
         end
+      end
 
-        private
+      def initialize(root)
+        @root = root
+        @frames = []
+        @places = {}.compare_by_identity
+        @places[root] = Place.new("", nil)
+        @first_called = []
+      end
 
-        def frames = Thread.current[:tensor_stream_rs_layers] ||= []
+      def training = @frames.last&.training
+
+      def enter(layer, training)
+        through_super = @frames.last&.layer.equal?(layer)
+        @frames.push(Frame.new(layer, training))
+        unless layer.called?
+          @first_called << layer
+          inherit_freezing(layer)
+        end
+        result = yield
+        layer.called(result) unless through_super
+        result
+      ensure
+        @frames.pop
+      end
+
+      # A call that fails forgets the sizes that it learnt, since its input may be what was wrong.
+      def all_or_nothing
+        earlier = Tree.weights(@root)
+        finished = false
+        result = yield
+        check_still_kept(earlier)
+        finished = true
+        result
+      ensure
+        @first_called.each(&:unbuild) unless finished
+      end
+
+      # @return [String, nil] a layer's path in the outermost one, if it is kept inside that
+      def path(layer) = place(layer)&.path
+
+      # The name for the variables of a new weight.
+      def variable_name(layer, name)
+        inside = path(layer) or raise TensorStream::ValueError,
+          "#{@root.class} calls a #{layer.class} that it does not keep, so those weights would be lost; keep it in an instance variable"
+        [stem, inside, name].reject(&:empty?).join("/")
+      end
+
+      # A part that is made after its owner was frozen is frozen too.
+      def inherit_freezing(layer)
+        return unless layer.trainable_setting.nil?
+
+        owner = place(layer)&.owner
+        owner = @places.fetch(owner).owner while owner && owner.trainable_setting.nil?
+        layer.train_own(false) if owner && !owner.trainable?
+      end
+
+      private
+
+      def stem = @root.name || @root.class.name&.split("::")&.last&.gsub(/(?<=[a-z])(?=[A-Z])/, "_")&.downcase || "layer"
+
+      # A layer may make its parts during its call, so a new one is looked for in its nearest caller first.
+      def place(layer)
+        return @places[layer] if @places.key?(layer)
+
+        @frames.reverse_each do |frame|
+          index(frame.layer) if @places.key?(frame.layer)
+          break if @places.key?(layer)
+        end
+        @places[layer]
+      end
+
+      def index(top)
+        Tree.walk(top, @places.fetch(top).path) do |layer, path, owner|
+          @places[layer] ||= Place.new(path, owner)
+        end
+      end
+
+      def check_still_kept(earlier)
+        return if earlier.empty?
+
+        kept = Tree.weights(@root).values.to_set
+        path, = earlier.find { |_, weight| !kept.include?(weight) }
+        return unless path
+
+        raise TensorStream::ValueError,
+          "#{@root.class} replaces the layer of #{path} on every call, so its training would be lost; make it in initialize, or with ||="
       end
     end
   end

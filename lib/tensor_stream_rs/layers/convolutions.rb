@@ -93,7 +93,10 @@ module TensorStreamRs
       end
 
       # @return [TensorStream::Tensor]
-      def call(input) = as_image(input) { |images| super(images) }
+      def call(input)
+        extent = (@size[1] - 1) * @dilation[1] + 1
+        as_image(input, extent:, stride: @strides[1], padding: @padding) { |images| super(images) }
+      end
 
       # @api private
       def from_pytorch(tensors) = tensors.to_h { |name, tensor| (name == "weight") ? ["kernel", tensor.transpose] : [name, tensor] }

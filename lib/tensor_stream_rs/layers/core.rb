@@ -73,15 +73,26 @@ module TensorStreamRs
 
     # Looks up a learned vector for each id.
     class Embedding < Layer
+      # @param mask_zero [Boolean] whether the id 0 is padding, which the layers that follow and the loss then skip
       # @param initializer [TensorStream::Initializer, nil] by default uniform within 0.05
-      def initialize(ids, width, initializer: nil, dtype: :float32, name: nil)
+      def initialize(ids, width, mask_zero: false, initializer: nil, dtype: :float32, name: nil)
         super(name:)
-        @shape, @dtype = [count(ids, "the number of ids"), count(width, "width")], dtype
+        @shape = [count(ids, "the number of ids"), count(width, "width")]
+        @mask_zero = mask_zero
         @initializer = initializer || TF.random_uniform_initializer(-0.05, 0.05)
+        @dtype = dtype
       end
 
+      # @return [Boolean] whether the id 0 is padding
+      def mask_zero? = @mask_zero
+
       # @return [TensorStream::Tensor] with a new last axis
-      def call(ids) = TF.gather(table, ids, name: "embedding")
+      def call(ids)
+        vectors = TF.gather(table, ids, name: "embedding")
+        return vectors unless mask_zero? && vectors.shape.ndims != 2
+
+        with_mask(vectors, TF.not_equal(ids, 0))
+      end
 
       # @return [TensorStream::Variable] the vectors, as for tying them to an output layer
       def table = weight(:embeddings, @shape, initializer: @initializer, dtype: @dtype)

@@ -2,16 +2,22 @@
 
 module TensorStreamRs
   module Layers
-    # A part of a model that owns variables. A subclass defines `call`, and keeps its own layers in instance variables,
+    # A part of a model that owns weights. A subclass defines `call`, and keeps its own layers in instance variables,
     # alone or in Arrays and Hashes.
     #
     # Every `call` takes `training:`, a boolean or a boolean tensor, which the layers inside it inherit.
+    #
+    # The weights live in the layer, so they are the same in every graph that calls it. `dup` takes a snapshot of them.
     class Layer
       # @return [String, nil] the start of its variables' names, or its key in a {Sequential}
       attr_reader :name
 
       # @return [Array<Integer, nil>, nil] the shape of its latest result
       attr_reader :output_shape
+
+      # What `trainable=` last said; nil if it has not reached this layer.
+      # @api private
+      attr_reader :trainable_setting
 
       # @api private
       def self.inherited(subclass)
@@ -31,7 +37,7 @@ module TensorStreamRs
       # @param shape [Array<Integer, nil>] of the input, with the batch
       # @return [self]
       def build(shape, dtype: :float32)
-        TF.graph.as_default { call(TF.placeholder(dtype, shape)) } unless @called
+        TF.graph.as_default { call(TF.placeholder(dtype, shape)) } unless called?
         self
       end
 
@@ -42,34 +48,42 @@ module TensorStreamRs
         end
       end
 
-      # @return [Array<TensorStream::Variable>] its variables and those of its layers, in the graph that called them last
-      def variables = Tree.weights(self).values.filter_map(&:latest)
+      # @return [Array<TensorStream::Variable>] its variables and those of its layers: in the default graph if that
+      #   has called it, and otherwise in the graph that called it last
+      def variables = Tree.weights(self).values.filter_map(&:nearest_variable)
 
       # @return [Array<TensorStream::Variable>] those that are learned, and not frozen
-      def trainable_variables = Tree.weights(self).values.select(&:trainable?).filter_map(&:latest)
+      def trainable_variables = Tree.weights(self).values.select(&:trainable?).filter_map(&:nearest_variable)
 
       # @return [Hash{String => Tensor}] the present values, by path
       def weights
-        Tree.weights(self).to_h do |path, weight|
-          [path, weight.value || refuse("has no value for #{path} yet; initialize its variables first")]
+        loaded = waiting_tensors
+        present = Tree.weights(self).to_h do |path, weight|
+          [path, loaded[path] || weight.value || refuse("has no value for #{path} yet; initialize its variables first")]
         end
+        present.merge(loaded)
       end
 
-      # Sets every weight, or none. Before the first call it keeps them, and any mismatch is raised by that call.
+      # Sets every weight, or none. Before the first call it keeps them, and calls raise until they or others fit.
       # @param tensors [Hash{String, Symbol => Tensor, Array, Numo::NArray}] by path, as {#weights} gives them
       # @param layout [Symbol, nil] `:pytorch` for a state dict, with its names and its order of axes
       # @param except [Array<String>] paths of layers or weights to leave alone
       # @return [self]
       def load_weights(tensors, layout: nil, except: [])
-        loading = Loading.new(self, tensors, layout, except)
-        @called ? loading.apply : (@loadings ||= []) << loading
+        loading = Loading.new(tensors, layout, except)
+        if called?
+          loading.apply(self)
+        else
+          @loadings = [*waiting_loadings.reject(&:failed?), loading]
+        end
         self
       end
 
       # @return [Boolean] false if it is frozen
-      def trainable? = !@frozen
+      def trainable? = @trainable_setting != false
 
-      # Freezes or thaws it and all its layers. A frozen {BatchNorm} uses its averages, and keeps them.
+      # Freezes or thaws it and all its layers, those that it has yet to make too. A frozen {BatchNorm} uses its
+      # averages, and keeps them.
       def trainable=(flag)
         Tree.layers(self).each_value { |layer| layer.train_own(flag ? true : false) }
       end
@@ -78,17 +92,24 @@ module TensorStreamRs
       # @param shape [Array<Integer, nil>, nil] as for {#build}, if it has not been called
       def summary(shape = nil, dtype: :float32)
         build(shape, dtype:) if shape
-        @called ? puts(Summary.of(self)) : refuse("has not been called, so summary needs the input's shape, such as [nil, 784]")
+        refuse("has not been called, so summary needs the input's shape, such as [nil, 784]") unless called?
+
+        puts Summary.of(self)
       end
 
       # @return [String] its class and size
-      def inspect = "#<#{self.class} #{@called ? "#{Summary.count(Tree.weights(self).values)} parameters" : "not yet called"}>"
+      def inspect
+        size = called? ? "#{Summary.count(Tree.weights(self).values)} parameters" : "not yet called"
+        "#<#{self.class} #{size}>"
+      end
 
       # If its `call` takes only keywords: each of them, and whether it is required.
       # @api private
       def keywords
         parameters = Calling.own_call(self.class).parameters.reject { |_, name| name == :training }
-        parameters.to_h { |kind, name| [name, kind == :keyreq] } if parameters.any? && parameters.all? { |kind, _| kind in :key | :keyreq }
+        return unless parameters.any? && parameters.all? { |kind, _| kind in :key | :keyreq }
+
+        parameters.to_h { |kind, name| [name, kind == :keyreq] }
       end
 
       # @api private
@@ -96,18 +117,32 @@ module TensorStreamRs
 
       # @api private
       def train_own(flag)
-        @frozen = !flag
+        @trainable_setting = flag
         own_weights.each_value { |weight| weight.trainable = flag }
       end
+
+      # @api private
+      def called? = @called || false
 
       # Notes a finished call.
       # @api private
       def called(result)
+        waiting_loadings.each { |loading| loading.apply(self) }
+        @loadings = nil
         @called = true
         @output_shape = [result].flatten.grep(TensorStream::Tensor).first&.shape&.shape
-        waiting, @loadings = @loadings, nil
-        waiting&.each(&:apply)
       end
+
+      # Undoes its part in a first call that failed. Weights that have values stay.
+      # @api private
+      def unbuild
+        own_weights.select! { |_, weight| weight.value? }
+        @called = false
+      end
+
+      # The calls of {#load_weights} that wait for its first call.
+      # @api private
+      def waiting_loadings = @loadings || []
 
       # The part of a state dict that is under this layer, with our names and layouts.
       # @api private
@@ -115,13 +150,60 @@ module TensorStreamRs
 
       private
 
+      def initialize_copy(original)
+        super
+        Snapshot.fill(self, original)
+      end
+
       # The variable of that name, which the first call makes.
       # @param initializer [TensorStream::Initializer, nil] Glorot's by default
       def weight(name, shape, initializer: nil, trainable: true, dtype: :float32)
         lengths = shape.map { |length| Integer(length) }
-        own = own_weights[name.to_s] ||= Weight.new("#{Calling.path(self)}/#{name}", lengths, initializer, trainable).tap { |made| made.trainable = trainable? }
+        own = own_weights[name.to_s] ||= new_weight(name.to_s, lengths, initializer:, learned: trainable, dtype:)
         refuse("has a #{name} of shape #{own.shape}, but this input needs #{lengths}") unless own.shape == lengths
+
         own.variable(dtype)
+      end
+
+      def new_weight(name, shape, initializer:, learned:, dtype:)
+        calling = Calling.current || Calling.new(self)
+        calling.inherit_freezing(self)
+        made = Weight.new(calling.variable_name(self, name), shape, initializer:, learned:, dtype:)
+        made.trainable = trainable?
+        made
+      end
+
+      # An outer layer's loadings are applied after those of the layers inside it, so they win.
+      def waiting_tensors
+        Tree.layers(self).reverse_each.with_object({}) do |(path, layer), tensors|
+          layer.waiting_loadings.each do |loading|
+            tensors.merge!(loading.waiting.transform_keys { |name| Tree.join(path, name) })
+          end
+        end
+      end
+
+      # Which steps of `sequences` are real, and not padding.
+      # @return [TensorStream::Tensor, nil] booleans, without the last axis; nil if no mask has reached it
+      def mask_of(sequences)
+        mask = Masks.of(sequences)
+        return mask unless mask.is_a?(Masks::Lost)
+
+        refuse("cannot tell which steps are padding, as their mask does not pass through #{mask.operation}; " \
+          "give that result a mask, or nil, with with_mask")
+      end
+
+      # Tells the layers that follow which steps of `sequences` are real.
+      # @param mask [TensorStream::Tensor, nil] as {#mask_of} gives it
+      # @return [TensorStream::Tensor] the same values
+      def with_mask(sequences, mask)
+        return sequences unless mask || Masks.of(sequences)
+
+        Masks.attach(TF.identity(sequences), mask)
+      end
+
+      # It selects, where multiplying by the mask would let a NaN through.
+      def zero_padding(sequences, mask)
+        mask ? TF.where(TF.expand_dims(mask, -1), sequences, TF.zeros_like(sequences)) : sequences
       end
 
       def training = Calling.training
@@ -152,8 +234,9 @@ module TensorStreamRs
       end
 
       def refuse(problem)
-        kind, place = self.class.name&.delete_prefix("#{Layers}::") || "the layer", Calling.place(self)
-        raise TensorStream::ValueError, "#{kind}#{" at #{place}" if place} #{problem}"
+        kind = self.class.name&.delete_prefix("#{Layers}::") || "the layer"
+        path = Calling.current&.path(self).to_s
+        raise TensorStream::ValueError, path.empty? ? "#{kind} #{problem}" : "#{kind} at #{path} #{problem}"
       end
     end
   end

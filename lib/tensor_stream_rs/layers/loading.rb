@@ -5,40 +5,71 @@ module TensorStreamRs
     # One call of `load_weights`.
     # @api private
     class Loading
-      def initialize(root, tensors, layout, except)
+      MOST_NAMED = 8
+
+      def initialize(tensors, layout, except)
         raise TensorStream::ValueError, "load_weights takes a Hash of names and tensors, not #{tensors.class}" unless tensors.is_a?(Hash)
         raise TensorStream::ValueError, "layout must be :pytorch or nil, not #{layout.inspect}" unless [nil, :pytorch].include?(layout)
 
-        @root, @pytorch = root, !layout.nil?
-        @except = Array(except).map { |path| path(path) }
-        @tensors = tensors.to_h { |name, value| [path(name), Tensor.new(value)] }.select { |name, _| wanted?(name) }
+        @pytorch = !layout.nil?
+        @except = Array(except).map { |name| path(name) }
+        @tensors = wanted(tensors.to_h { |name, value| [path(name), Tensor.new(value)] })
+        @failed = false
       end
 
-      def apply
-        given = (@pytorch ? translate(@root, @tensors) : @tensors).select { |name, _| wanted?(name) }
-        weights = Tree.weights(@root).select { |name, _| wanted?(name) }
-        misshapen = weights.filter_map do |name, weight|
-          "#{name} (#{given[name].shape}, not #{weight.shape})" if given.key?(name) && given[name].shape != weight.shape
-        end
-        problems = {
-          "no value for" => weights.keys - given.keys, "no weight for" => given.keys - weights.keys,
-          "another shape for" => misshapen
-        }.filter_map { |kind, names| "#{kind} #{names.first(8).join(", ")}#{" and #{names.size - 8} more" if names.size > 8}" if names.any? }
-        raise TensorStream::ValueError, "cannot load the weights: there is #{problems.join("; ")}" if problems.any?
+      def failed? = @failed
 
-        weights.each { |name, weight| weight.store(given.fetch(name)) }
+      # The tensors by path, while they wait for the layer's first call.
+      def waiting
+        return @tensors.transform_values(&:dup) unless @pytorch
+
+        raise TensorStream::ValueError, "PyTorch's weights are rearranged by the layer's first call, so call or build it first"
+      end
+
+      def apply(root)
+        @failed = true
+        given = @pytorch ? wanted(translate(root, @tensors)) : @tensors
+        weights = wanted(Tree.weights(root))
+        check(weights, given)
+        @failed = false
+        Thread.handle_interrupt(Object => :never) do
+          weights.each { |name, weight| weight.load(given.fetch(name)) }
+        end
       end
 
       private
 
       def path(name) = @pytorch ? name.to_s.tr(".", "/") : name.to_s
 
-      def wanted?(name) = @except.none? { |path| name == path || name.start_with?("#{path}/") }
+      def wanted(by_path)
+        by_path.reject { |name, _| @except.any? { |path| name == path || name.start_with?("#{path}/") } }
+      end
+
+      def check(weights, given)
+        misshapen = weights.filter_map do |name, weight|
+          "#{name} (#{given[name].shape}, not #{weight.shape})" if given.key?(name) && given[name].shape != weight.shape
+        end
+        problems = {
+          "no value for" => weights.keys - given.keys,
+          "no weight for" => given.keys - weights.keys,
+          "another shape for" => misshapen,
+          "text for" => given.select { |_, tensor| tensor.dtype == :string }.keys
+        }
+        found = problems.filter_map { |kind, names| "#{kind} #{listed(names)}" if names.any? }
+        raise TensorStream::ValueError, "cannot load the weights: there is #{found.join("; ")}" if found.any?
+      end
+
+      def listed(names)
+        shown = names.first(MOST_NAMED).join(", ")
+        (names.size > MOST_NAMED) ? "#{shown} and #{names.size - MOST_NAMED} more" : shown
+      end
 
       def translate(layer, tensors)
         layer.layers.reduce(layer.from_pytorch(tensors)) do |all, (key, inner)|
-          own = all.select { |name, _| name.start_with?("#{key}/") }
-          all.except(*own.keys).merge(translate(inner, own.transform_keys { |name| name.delete_prefix("#{key}/") }).transform_keys { |name| "#{key}/#{name}" })
+          prefix = "#{key}/"
+          inside = all.select { |name, _| name.start_with?(prefix) }
+          translated = translate(inner, inside.transform_keys { |name| name.delete_prefix(prefix) })
+          all.except(*inside.keys).merge(translated.transform_keys { |name| prefix + name })
         end
       end
     end

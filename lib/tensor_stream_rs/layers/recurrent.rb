@@ -9,17 +9,22 @@ module TensorStreamRs
       # @param reverse [Boolean] read each sequence from its end; outputs stay beside their steps
       def initialize(units, return_sequences: false, return_state: false, reverse: false, name: nil)
         super(name:)
-        @units, @return_sequences, @return_state, @reverse = count(units, "units"), return_sequences, return_state, reverse
+        @units = count(units, "units")
+        @return_sequences = return_sequences
+        @return_state = return_state
+        @reverse = reverse
       end
 
-      # @param lengths [TensorStream::Tensor, nil] beyond its length, a sequence keeps its state and gives zeros
+      # At a step of padding, a sequence keeps its state and gives zeros.
+      # @param lengths [TensorStream::Tensor, nil] the steps beyond these are padding; by default the input's mask tells
       # @param state [Array<TensorStream::Tensor>, nil] the first state, `[hidden]` or `[hidden, cell]`; zeros by default
       def call(input, lengths: nil, state: nil)
-        x = TF.transpose(floats(input, rank: 3), [1, 0, 2])
-        live = TF.expand_dims(TF.transpose(TF.sequence_mask(lengths, TF.shape(x)[0])), 2) if lengths
-        states = unroll(x, live, state ? [state].flatten : Array.new(state_size) { TF.zeros([TF.shape(x)[1], @units], x.dtype) })
+        x = floats(input, rank: 3)
+        real = lengths ? TF.sequence_mask(lengths, TF.shape(x)[1]) : mask_of(x)
+        first = state ? [state].flatten : Array.new(state_size) { TF.zeros([TF.shape(x)[0], @units], x.dtype) }
+        states = unroll(zero_padding(x, real), real, first)
         final = states.map { |part| TF.reshape(part[@reverse ? 0 : -1], [-1, @units]) }
-        output = @return_sequences ? sequences(states[0], live, x) : final[0]
+        output = @return_sequences ? with_mask(sequences(states[0], real, x), (real if Masks.of(x))) : final[0]
         @return_state ? [output, final] : output
       end
 
@@ -33,23 +38,30 @@ module TensorStreamRs
 
       private
 
-      # The inputs of all steps are projected at once, outside the loop.
-      def unroll(x, live, first)
-        width = gates * @units
-        projected = TF.matmul(x, weight(:kernel, [features(x), width], dtype: x.dtype)) + weight(:bias, [width], initializer: bias_initializer, dtype: x.dtype)
-        kernel = weight(:recurrent_kernel, [@units, width], initializer: TF.orthogonal_initializer, dtype: x.dtype)
-        bias = weight(:recurrent_bias, [width], initializer: TF.zeros_initializer, dtype: x.dtype)
-        advance = lambda do |state, rows|
-          following = step(rows[0], TF.matmul(state[0], kernel) + bias, state)
-          live ? following.zip(state).map { |new, old| TF.where(rows[1], new, old) } : following
+      # Each part of the state after every step, as `[steps, batch, units]`.
+      def unroll(x, real, first)
+        projected = project(TF.transpose(x, [1, 0, 2]))
+        kernel = weight(:recurrent_kernel, [@units, gates * @units], initializer: TF.orthogonal_initializer, dtype: x.dtype)
+        bias = weight(:recurrent_bias, [gates * @units], initializer: TF.zeros_initializer, dtype: x.dtype)
+        live = TF.expand_dims(TF.transpose(real), 2) if real
+        advance = lambda do |state, slices|
+          from_input, is_live = slices
+          following = step(from_input, TF.matmul(state[0], kernel) + bias, state)
+          is_live ? following.zip(state).map { |new, old| TF.where(is_live, new, old) } : following
         end
         TF.scan(advance, [projected, live].compact, initializer: first, reverse: @reverse)
       end
 
-      def sequences(hidden, live, x)
-        TF.transpose(live ? hidden * TF.cast(live, x.dtype) : hidden, [1, 0, 2]).tap do |all|
-          all.set_shape([nil, x.shape[0].value, @units])
-        end
+      # The inputs of all steps are projected at once, outside the loop.
+      def project(x)
+        kernel = weight(:kernel, [features(x), gates * @units], dtype: x.dtype)
+        TF.matmul(x, kernel) + weight(:bias, [gates * @units], initializer: bias_initializer, dtype: x.dtype)
+      end
+
+      def sequences(hidden, real, x)
+        all = zero_padding(TF.transpose(hidden, [1, 0, 2]), real)
+        all.set_shape([nil, x.shape[1].value, @units])
+        all
       end
 
       def bias_initializer = TF.zeros_initializer

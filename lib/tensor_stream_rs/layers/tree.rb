@@ -5,30 +5,42 @@ module TensorStreamRs
     # Finds the layers inside a layer.
     # @api private
     module Tree
+      # Adds the layers in an instance variable's value to `found`, by their keys.
       def self.collect(value, key, found)
         case value
         when Layer then found[key] = value
-        when Array then value.each_with_index { |item, at| collect(item, "#{key}/#{at}", found) } unless value.first in Numeric | String
         when Hash then value.each { |name, item| collect(item, "#{key}/#{name}", found) }
+        when Array then value.each_with_index { |item, index| collect(item, "#{key}/#{index}", found) } unless plain_data?(value)
         end
       end
 
-      # Each layer once, by its first path. That of `root` is empty.
-      def self.layers(root) = paths(root).to_h { |layer, path| [path, layer] }
+      # Yields each layer once, with its first path and the layer that holds it there.
+      def self.walk(layer, path = "", owner = nil, seen = Set.new.compare_by_identity, &block)
+        return unless seen.add?(layer)
 
-      def self.paths(layer, path = "", found = {}.compare_by_identity)
-        return found if found.key?(layer)
+        yield layer, path, owner
+        layer.layers.each { |key, inner| walk(inner, join(path, key), layer, seen, &block) }
+      end
 
-        found[layer] = path
-        layer.layers.each { |key, inner| paths(inner, join(path, key), found) }
+      # Each layer by its path. That of `root` is empty.
+      def self.layers(root)
+        found = {}
+        walk(root) { |layer, path, _owner| found[path] = layer }
         found
       end
 
       def self.weights(root)
-        layers(root).flat_map { |path, layer| layer.own_weights.map { |name, weight| [join(path, name), weight] } }.to_h
+        found = {}
+        walk(root) do |layer, path, _owner|
+          layer.own_weights.each { |name, weight| found[join(path, name)] = weight }
+        end
+        found
       end
 
       def self.join(path, name) = path.empty? ? name : "#{path}/#{name}"
+
+      # A vocabulary or a table is not worth searching.
+      def self.plain_data?(array) = (array.first in Numeric | String)
     end
   end
 end

@@ -1,62 +1,142 @@
 # frozen_string_literal: true
 
+require "zlib"
+
 module TensorStreamRs
   module Layers
-    # One of a layer's tensors. It has a variable in each graph that calls the layer, and its value moves to the latest of them.
+    # One of a layer's tensors. It holds the value, and each graph that calls the layer has a variable that refers to it.
+    #
+    # A graph's initializer draws the value only while that graph is its sole user. After it has been loaded, or has
+    # served another graph, initializers leave it as it is.
     # @api private
     class Weight
-      attr_reader :shape, :latest
+      # What {#origin} is for a value that was drawn at random, or is yet to be.
+      DRAWN = "drawn"
 
-      def initialize(name, shape, initializer, learned)
-        @name, @shape, @initializer, @learned = name, shape, initializer, learned
+      attr_reader :name, :shape
+
+      # @param learned [Boolean] false for state that no optimizer changes, such as a moving average
+      def initialize(name, shape, initializer:, learned:, dtype:)
+        @name = name
+        @shape = shape
+        @initializer = initializer
+        @learned = learned
         @trainable = learned
-        @variables = ObjectSpace::WeakMap.new
+        @dtype = dtype
+        start_storage
       end
+
+      def learned? = @learned
 
       def trainable? = @trainable
 
-      # Its variable in the default graph.
-      def variable(dtype = @latest&.dtype || :float32)
-        graph = TF.get_default_graph
-        own = @variables[graph]
-        own = @variables[graph] = declare(dtype) unless own && alive?(own)
-        carried = value unless own.equal?(@latest)
-        @latest = own
-        store(carried) if carried
-        own
-      end
-
-      # @return [Tensor, nil] nil until it is initialized
-      def value
-        @latest&.then { |held| TensorStream::Session.new(:rust_evaluator).run(held, as: :tensor) if alive?(held) && held.initialized? }
-      end
-
-      # Initializers that are built from now on give this value too.
-      def store(tensor)
-        held = @latest or raise TensorStream::ValueError, "#{@name} has no variable yet"
-        held.load(tensor)
-        held.graph.as_default { held.initial_value = TF.constant_initializer(tensor) }
-      end
-
       def trainable=(flag)
-        @trainable = flag && @learned
-        @variables.values.select { |held| alive?(held) }.each do |held|
-          held.trainable = @trainable
-          listed = held.graph.get_collection(TensorStream::GraphKeys::TRAINABLE_VARIABLES)
-          listed.reject! { |other| other.equal?(held) }
-          listed << held if @trainable
+        return if @trainable == (flag && @learned)
+
+        @trainable = !@trainable
+        live_variables.each do |variable|
+          variable.trainable = @trainable
+          listed = variable.graph.get_collection(TensorStream::GraphKeys::TRAINABLE_VARIABLES)
+          listed.reject! { |other| other.equal?(variable) }
+          listed << variable if @trainable
         end
+      end
+
+      # Its variable in the default graph, which is declared if need be.
+      def variable(dtype = @dtype)
+        @latest = existing_variable || declare(dtype)
+      end
+
+      # Its variable in the default graph if it has one there, and otherwise in the graph that used it last.
+      def nearest_variable = existing_variable || [@latest].compact.find { |variable| alive?(variable) }
+
+      def value? = @storage.initialized?
+
+      # @return [Tensor, nil] a snapshot; nil until it is initialized
+      def value = @storage.tensor&.cast(@dtype)
+
+      # Gives it a value from outside, such as a file's.
+      def load(tensor)
+        replace(tensor)
+        settle(nil)
+      end
+
+      # Puts a value that it has had back in place.
+      def replace(tensor) = @storage.store(tensor.cast(@dtype))
+
+      # Notes where the present value came from, and keeps initializers from drawing another.
+      # @param origin [String, nil] nil identifies the value by its contents
+      def settle(origin)
+        @origin = origin
+        @settled_at = @storage.version
+        keep
+      end
+
+      # Identifies how it came by its value, in a way that is the same when a program is run again.
+      def origin
+        tensor = value
+        return DRAWN unless tensor
+        return "assigned" unless @settled_at == @storage.version
+
+        @origin ||= "loaded #{Zlib.crc32(tensor.to_binary)}"
+      end
+
+      # Called with each op that initializes one of its variables.
+      def initializer_built(variable, assignment)
+        @initializers[assignment] = variable
+        keep if value? && live_variables.size > 1
+        assignment.inputs = [variable.op] if @kept
+        assignment
       end
 
       private
 
-      def declare(dtype)
-        initializer = @initializer || TF.glorot_uniform_initializer
-        TF.control_dependencies(nil) { TF.variable(initializer.call(shape, dtype), name: @name, dtype:, trainable: @trainable) }
+      def initialize_copy(original)
+        start_storage
+        tensor = original.value or return
+        replace(tensor)
+        settle(original.origin)
       end
 
+      def start_storage
+        @storage = TensorStream::Variable.new_storage(@name)
+        # Both are weak, so that a layer keeps no graph alive but the latest.
+        @variables = ObjectSpace::WeakMap.new
+        @initializers = ObjectSpace::WeakMap.new
+        @latest = @origin = @settled_at = nil
+        @kept = false
+      end
+
+      def declare(dtype)
+        keep if value?
+        @dtype = dtype
+        variable = TF.control_dependencies(nil) do
+          drawn = (@initializer || TF.glorot_uniform_initializer).call(shape, dtype)
+          TF.variable(drawn, name: @name, dtype:, trainable: @trainable)
+        end
+        variable.storage = @storage
+        weight = self
+        variable.define_singleton_method(:initializer) { weight.initializer_built(variable, super()) } # steep:ignore
+        @variables[variable.graph] = variable
+      end
+
+      # Turns its initializers, those that are built already too, into assignments of its own value.
+      def keep
+        return if @kept
+
+        @kept = true
+        @initializers.each_pair { |assignment, variable| assignment.inputs = [variable.op] }
+      end
+
+      def existing_variable
+        variable = @variables[TF.get_default_graph]
+        variable if variable && alive?(variable)
+      end
+
+      def live_variables = @variables.values.select { |variable| alive?(variable) }
+
       # A reset empties a graph, and keeps the object.
-      def alive?(held) = held.graph[held.op.name].equal?(held.op)
+      def alive?(variable) = variable.graph[variable.op.name].equal?(variable.op)
     end
   end
 end

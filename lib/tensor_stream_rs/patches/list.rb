@@ -96,7 +96,8 @@ module TensorStreamRs
     TensorStream::Session.instance_variable_set(:@session, nil)
 
     TensorStream::RubyStorageManager.prepend(VariableStorage)
-    TensorStream::Variable.include(VariableValues)
+    TensorStream::Variable.include(VariableValues, VariableSharing)
+    TensorStream::Variable.extend(VariableSharing::Storages)
 
     ruby_evaluator = TensorStream::Evaluator::RubyEvaluator
     ruby_evaluator.prepend(ShapeAssertion)

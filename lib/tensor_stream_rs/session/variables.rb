@@ -17,6 +17,7 @@ module TensorStreamRs
 
     def initialize
       @handles = {}
+      @shared = Set.new
       @unconvertible = {}
     end
 
@@ -26,6 +27,12 @@ module TensorStreamRs
         fresh = Native::Variable.new(name.to_s)
         @handles[name.to_s] ||= fresh
       end
+    end
+
+    # Gives a variable storage that has another owner, so that a reset lets go of the value and does not erase it.
+    def share(name, handle)
+      @handles[name.to_s] = handle
+      @shared << name.to_s
     end
 
     def tensor(name) = @handles[name.to_s]&.tensor
@@ -51,6 +58,7 @@ module TensorStreamRs
     end
 
     def clear
+      @shared.each { |name| @handles.delete(name) }.clear
       @handles.each_value { |handle| handle.store(nil) }
       @unconvertible.clear
     end

@@ -23,7 +23,7 @@ module TensorStreamRs
         results.fetch(0)
       end
 
-      # Copies the net's weights into this graph, if another graph has used the net since.
+      # Declares the net's weights in this graph.
       def adopt_weights
         within { Layers::Tree.weights(net).each_value(&:variable) }
         initialize_variables
@@ -132,7 +132,9 @@ module TensorStreamRs
         return if fresh.empty?
 
         session.reseed(seed * SEED_STRIDE - net.variables.count(&:initialized?) - 1)
+        undrawn = Layers::Tree.weights(net).values.reject(&:value?)
         within { session.run(TF.variables_initializer(fresh)) }
+        undrawn.each { |weight| weight.settle(Layers::Weight::DRAWN) }
       end
     end
   end

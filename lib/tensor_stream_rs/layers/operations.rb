@@ -1,0 +1,47 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Layers
+    # Kinds of graph operations, for code that follows a value through a user's own ops.
+    # @api private
+    module Operations
+      # Each element of the result comes from the elements at the same position, after broadcasting.
+      ELEMENTWISE = %i[
+        abs acos add add_n asin atan atan2 bias_add cast ceil cos div elu equal erf exp expm1 floor floor_div floor_mod
+        gelu greater greater_equal hard_swish is_finite is_nan less less_equal log log1p logical_and logical_not
+        logical_or max maximum min minimum mod mul negate not_equal pow real_div reciprocal relu6 round rsqrt sigmoid
+        sign sin softplus sqrt square squared_difference sub tan tanh where
+      ].to_set.freeze
+
+      # The result is the first input.
+      IDENTITIES = %i[check_numerics composite ensure_shape identity print stop_gradient].to_set.freeze
+
+      # The result has the first input's elements, in their order.
+      RESHAPES = %i[expand_dims reshape squeeze].to_set.freeze
+
+      # The result has some of the first input's elements.
+      SELECTIONS = %i[gather index slice strided_slice].to_set.freeze
+
+      # The result does not depend on the input's elements.
+      SHAPE_READERS = %i[ones_like rank shape size zeros_like].to_set.freeze
+
+      # The nodes that `node` reads.
+      def self.inputs(node) = node.inputs.flatten.compact.map(&:op)
+
+      # `roots` and all that they are computed from, each after its inputs. It does not recurse, as a graph may be deep.
+      def self.upstream(roots)
+        entered = Set.new.compare_by_identity
+        order = Set.new.compare_by_identity
+        stack = roots.map(&:op)
+        while (node = stack.last)
+          if entered.add?(node)
+            stack.concat(inputs(node).reject { |input| entered.include?(input) })
+          else
+            order << stack.pop
+          end
+        end
+        order.to_a
+      end
+    end
+  end
+end
