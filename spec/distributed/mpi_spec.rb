@@ -80,6 +80,17 @@ RSpec.describe "a job under mpirun" do
     end
   end
 
+  it "gives a lambda the whole batch, counts labels over all ranks, and lets every rank load what export wrote" do
+    alone, = reports(nil, "whole_batch", {}, "alone")
+    found = reports(2, "whole_batch")
+
+    expect(found.size).to eq(2)
+    found.each do |report|
+      expect_close(report[:scores], alone[:scores], tolerance: 1e-5)
+      expect_close(report[:outputs], alone[:outputs], tolerance: 1e-5)
+    end
+  end
+
   describe "with a fault" do
     def expect_end(fault, message, env = {})
       output, status, found = launch(2, "fit", {"FAULT" => fault, **env})

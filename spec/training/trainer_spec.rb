@@ -41,14 +41,6 @@ RSpec.describe TensorStreamRs::Trainer do
     expect(trainer(seed: 2).tap { |one| fit(one, epochs: 2, shuffle: false) }.net.weights).not_to eq(weights.first)
   end
 
-  it "reads batches in another thread, raises that thread's error, and leaves none behind" do
-    threads = []
-    source = Enumerator.new { |out| (out << batches[0]) && (threads << Thread.current) && raise(IOError, "no more") }
-    expect { fit(trainer, source) }.to raise_error(IOError, "no more")
-    fit(trainer, batches.cycle.lazy.map { |batch| batch.tap { threads << Thread.current } }, steps_per_epoch: 3)
-    expect(threads.map { |thread| [thread == Thread.current, thread.alive?] }).to eq([[false, false]] * 4)
-  end
-
   it "takes floats after integers, and sequences of any length" do
     one = trainer(layers::Sequential.new(layers::GRU.new(3), layers::Dense.new(2)))
     fit(one, (1..4).map { |steps| [[[[1]] * steps], [0]] })
@@ -128,7 +120,7 @@ RSpec.describe TensorStreamRs::Trainer do
     "fit(validation: [x, [1]])" => "validation: x has 60 rows, but y has 1",
     "fit(validation: [x.map { [1.0] }, y])" => "this input needs [1, 8]",
     "fit(trainer, x.map { [_1[0], nil] }, y)" => "cannot use x: row 0 has a nil",
-    "fit(trainer, x, y.map(&:to_s))" => "cannot use y: it holds strings",
+    "fit(trainer, x.map { %w[a b] }, y)" => "cannot use x: it holds strings",
     "fit(trainer, x)" => "y is missing",
     "fit(trainer, [], [])" => "x has no rows",
     "fit(trainer, [].each)" => "gave no batches",

@@ -52,10 +52,16 @@ RSpec.describe "a layer's weights" do
     end
 
     it "are left alone by a second graph's initializer" do
-      graphs = Array.new(2) { tf.graph.as_default { net.call(tf.zeros([1, 2])) } }
-      graphs.first.as_default { initialize_variables }
+      initializers = []
+      2.times do
+        tf.graph.as_default do
+          net.call(tf.zeros([1, 2]))
+          initializers << tf.global_variables_initializer
+        end
+      end
+      initializers.first.run
 
-      expect { graphs.last.as_default { initialize_variables } }.not_to change { values_of(net) }
+      expect { initializers.last.run }.not_to change { values_of(net) }
     end
 
     it "go into a Saver's checkpoint and come back" do

@@ -32,8 +32,8 @@ module TensorStreamRs
       def build
         waiting = []
         @pairs.each_index.reverse_each do |at|
-          terms = scatters(@pairs[at][0].op)
-          next add_rows(at, terms) if terms
+          rows = RowGradient.of(@pairs[at][0], @pairs[at][1])
+          next add_rows(at, rows) if rows
 
           waiting = flush(waiting) if waiting.any? && !joins?(waiting, at)
           waiting << at
@@ -48,18 +48,10 @@ module TensorStreamRs
       def elements(at) = @pairs[at][1].shape.num_elements
 
       def limit
-        @limit ||= (@pairs.each_index.sum { |at| scatters(@pairs[at][0].op) ? 0 : elements(at).to_i } / BUCKETS).clamp(BUCKET_ELEMENTS)
+        @limit ||= (@pairs.each_index.sum { |at| RowGradient.scatters(@pairs[at][0].op) ? 0 : elements(at).to_i } / BUCKETS).clamp(BUCKET_ELEMENTS)
       end
 
       def joins?(waiting, at) = (elements(at) || limit) < limit && @pairs[waiting.fetch(0)][0].data_type == @pairs[at][0].data_type
-
-      # The terms of a gradient that is a sum of gathered rows.
-      def scatters(node)
-        return [node] if node.operation == :gather_grad && node.options[:axis].eql?(0)
-        return scatters(node.inputs[0]) if node.operation == :identity && node.inputs.size == 1
-
-        node.inputs.map { |term| scatters(term) || (return nil) }.flatten if node.operation == :add_n
-      end
 
       def transfer(input, kind, members)
         shapes = members.map { |at| @pairs[at][1].then { |variable| "#{variable.name} #{variable.shape.shape}" } }
@@ -80,14 +72,10 @@ module TensorStreamRs
         []
       end
 
-      def add_rows(at, terms)
-        shape = TensorStream.shape(@pairs[at][1])
-        rows = terms.map do |term|
-          TensorStream.reshape(term.inputs[0], TensorStream.concat([[TensorStream.size(term.inputs[1])], shape[1..]], 0))
-        end
-        indices = terms.map { |term| TensorStream.cast(TensorStream.reshape(term.inputs[1], [-1]), :int64) }
-        numbers = [rows, indices].map { |parts| transfer(TensorStream.concat(parts, 0), "gather", [at]) }
-        @results[at] = ->(drained, received) { TensorStream._op(:gather_grad, received[numbers[0]], drained[numbers[1]], shape, axis: 0, listed: true) }
+      def add_rows(at, gradient)
+        rows = transfer(gradient.rows, "gather", [at])
+        indices = transfer(gradient.indices, "gather", [at])
+        @results[at] = ->(drained, received) { RowGradient.new(received[rows], drained[indices]).scattered(@pairs[at][1]) }
       end
 
       # Every transfer starts before any is waited for.

@@ -67,6 +67,7 @@ module TensorStreamRs
           @first_called << layer
           inherit_freezing(layer)
         end
+        layer.rebind_variables
         result = yield
         layer.called(result) unless through_super
         result

@@ -124,6 +124,18 @@ module TensorStreamRs
       # @api private
       def called? = @called || false
 
+      # A layer may remember what `weight` gave it. That variable is one graph's, so each call puts this graph's in its place.
+      # @api private
+      def rebind_variables
+        instance_variables.each do |name|
+          held = instance_variable_get(name)
+          next unless held.is_a?(Weight::Variable)
+
+          weight = Tree.weights(self).each_value.find { |own| own.source_of?(held) }
+          instance_variable_set(name, weight.variable) if weight
+        end
+      end
+
       # Notes a finished call.
       # @api private
       def called(result)

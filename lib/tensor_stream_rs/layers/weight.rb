@@ -13,7 +13,20 @@ module TensorStreamRs
       # What {#origin} is for a value that was drawn at random, or is yet to be.
       DRAWN = "drawn"
 
+      # What its variables gain.
+      module Variable
+        attr_accessor :layer_weight
+
+        def initializer
+          assignment = layer_weight.shared? ? assign(initialized_value) : super
+          layer_weight.initializer_built(self, assignment)
+        end
+      end
+
       attr_reader :name, :shape
+
+      # The same for a weight and for all its copies.
+      attr_reader :family
 
       # @param learned [Boolean] false for state that no optimizer changes, such as a moving average
       def initialize(name, shape, initializer:, learned:, dtype:)
@@ -23,6 +36,7 @@ module TensorStreamRs
         @learned = learned
         @trainable = learned
         @dtype = dtype
+        @family = Object.new
         start_storage
       end
 
@@ -50,6 +64,11 @@ module TensorStreamRs
       # Its variable in the default graph if it has one there, and otherwise in the graph that used it last.
       def nearest_variable = existing_variable || [@latest].compact.find { |variable| alive?(variable) }
 
+      def source_of?(variable) = variable.layer_weight.family.equal?(family)
+
+      # Whether several graphs have declared it.
+      def shared? = @graphs > 1
+
       def value? = @storage.initialized?
 
       # @return [Tensor, nil] a snapshot; nil until it is initialized
@@ -72,19 +91,21 @@ module TensorStreamRs
         keep
       end
 
+      # Whether nothing has assigned it since {#settle}.
+      def settled? = @settled_at == @storage.version
+
       # Identifies how it came by its value, in a way that is the same when a program is run again.
       def origin
-        tensor = value
-        return DRAWN unless tensor
-        return "assigned" unless @settled_at == @storage.version
+        return DRAWN unless value?
+        return "assigned" unless settled?
 
-        @origin ||= "loaded #{Zlib.crc32(tensor.to_binary)}"
+        @origin ||= "loaded #{Zlib.crc32(value&.to_binary || "")}"
       end
 
       # Called with each op that initializes one of its variables.
       def initializer_built(variable, assignment)
         @initializers[assignment] = variable
-        keep if value? && live_variables.size > 1
+        keep if value? && shared?
         assignment.inputs = [variable.op] if @kept
         assignment
       end
@@ -100,24 +121,26 @@ module TensorStreamRs
 
       def start_storage
         @storage = TensorStream::Variable.new_storage(@name)
-        # Both are weak, so that a layer keeps no graph alive but the latest.
+        # Both are weak, so that a layer keeps no graph alive but the latest. A graph is no key, since before Ruby 3.3
+        # that costs time in step with the number of maps that it is in.
         @variables = ObjectSpace::WeakMap.new
         @initializers = ObjectSpace::WeakMap.new
         @latest = @origin = @settled_at = nil
+        @graphs = 0
         @kept = false
       end
 
       def declare(dtype)
         keep if value?
+        @graphs += 1
         @dtype = dtype
         variable = TF.control_dependencies(nil) do
           drawn = (@initializer || TF.glorot_uniform_initializer).call(shape, dtype)
           TF.variable(drawn, name: @name, dtype:, trainable: @trainable)
         end
         variable.storage = @storage
-        weight = self
-        variable.define_singleton_method(:initializer) { weight.initializer_built(variable, super()) } # steep:ignore
-        @variables[variable.graph] = variable
+        variable.extend(Variable).layer_weight = self
+        @variables[variable] = variable
       end
 
       # Turns its initializers, those that are built already too, into assignments of its own value.
@@ -128,10 +151,7 @@ module TensorStreamRs
         @initializers.each_pair { |assignment, variable| assignment.inputs = [variable.op] }
       end
 
-      def existing_variable
-        variable = @variables[TF.get_default_graph]
-        variable if variable && alive?(variable)
-      end
+      def existing_variable = live_variables.find { |variable| variable.graph.equal?(TF.get_default_graph) }
 
       def live_variables = @variables.values.select { |variable| alive?(variable) }
 

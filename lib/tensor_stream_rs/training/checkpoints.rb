@@ -2,77 +2,140 @@
 
 module TensorStreamRs
   module Training
-    # A fit's folder of checkpoints, if it has one. They are a Saver's, in the safetensors format.
+    # Saves a fit, and resumes it if the folder holds the same run. Only the leader has the folder.
     class Checkpoints
-      PROGRESS = "trainer/progress"
-
       def initialize(folder, network, every:, keep:)
-        Training.refuse("checkpoint_every needs checkpoints:") if every && folder.nil?
-        @folder, @network = folder && File.path(folder), network
-        @every, @keep = every && Training.count(every, "checkpoint_every"), Training.count(keep, "keep")
+        @folder = Folder.new(folder)
+        @network = network
+        @every = every && Training.count(every, "checkpoint_every")
+        @keep = Training.count(keep, "keep")
+        # For each checkpoint of this run, oldest first: its file, and then those of the journal that it needs.
+        @files = []
       end
 
-      def due?(step) = @every&.then { |every| (step % every).zero? } || false
-
-      # @return [Progress, nil] that of the latest checkpoint
-      def progress
-        folder = @folder or return
-        text = @network.team.gather((read_progress(folder) if @network.team.leader?)).first
-        text && Progress.parse(text)
+      def due?(step)
+        every = @every or return false
+        (step % every).zero?
       end
 
-      # Call it once the graph has all its variables.
-      def open(resuming)
-        folder = @folder
-        return unless folder && @network.team.leader?
-
-        @network.within { @saver = TensorStream::Train::Saver.new(saved_variables, max_to_keep: @keep) }
-        earlier = Dir.glob("model-*-.safetensors", base: folder).sort_by { |name| name[/\d+/].to_i }
-        @saver.recover_last_checkpoints(earlier.map { |name| File.join(folder, name) })
-        @saver.restore(@network.session, @folder, strict: true) if resuming
-      rescue TensorStream::ValueError => error
-        problem = "the checkpoint in #{@folder} is of another net, optimizer or early_stopping, so use another folder"
-        raise error.exception("#{problem}: #{error.message}"), cause: nil
+      # Takes the folder.
+      # @return [Progress, nil] that of its latest checkpoint
+      def open
+        text = team.from_leader do
+          @folder.lock
+          latest = @latest = @folder.latest
+          latest && JSON.generate(latest.progress(@network.optimization.accumulate).dump, allow_nan: true)
+        end
+        text && Progress.parse(JSON.parse(text, symbolize_names: true, allow_nan: true))
       end
 
-      def save(progress)
-        return unless @saver
+      def close = @folder.unlock
 
-        holder.load(progress.dump)
-        Training.refuse("the weights are not finite after step #{progress.step}; #{advice}") unless @network.session.run(finite)
-        @saver.save(@network.session, @folder, progress.step, format: :safetensors, write_meta_graph: false)
+      # Begins a run, or checks that the folder's is this one. It changes nothing in the net.
+      # @return [String] what names the run
+      def identify(run, data, lineage, seed)
+        @run = run
+        @lineage = lineage
+        team.from_leader do
+          description = run.description.merge("seed" => seed)
+          latest = @latest
+          latest ? recognize(latest, description, data) : begin_run(description)
+          @id
+        end
       end
 
-      def advice
-        (@folder && File.exist?("#{@folder}/model.meta")) ? "the last good checkpoint stays in #{@folder}" : "no checkpoint was saved"
+      # Puts back all that the checkpoint holds.
+      def restore(tally, stopping)
+        checkpoint = @latest
+        changes = team.from_leader { checkpoint ? restore_tensors(checkpoint, tally, stopping) : {} }
+        @latest = nil
+        Freezing.new(changes["layers"], changes["weights"]).apply(@network.net) if changes["layers"]
+        @network.optimization.rate = changes["rate"] if changes["rate"]
       end
+
+      def save(progress, tally, stopping)
+        tally.collect(team)
+        return unless team.leader?
+
+        marks = @folder.journal.append(tally, progress.epoch_step)
+        name = @folder.file_name(progress.step)
+        @files = [*@files.reject { |own| own.first == name }, [name, *marks.map { |mark| mark[:file] }]]
+        Checkpoint.write(
+          @folder.path, record(progress, tally, marks),
+          names: @network.workspace.weight_variables.transform_values(&:name), weights: @network.weight_values,
+          best_weights: stopping&.best_weights || {}, optimizer_state: @network.workspace.optimizer_state
+        )
+        prune
+      end
+
+      def refuse_differences(found) = refuse("is of another net, data or settings: it differs in #{found.join(", ")}")
+
+      def advice = @files.any? ? "the last good checkpoint stays in #{@folder.path}" : "no checkpoint was saved"
 
       private
 
-      def saved_variables
-        skipped = @network.update.sums.map(&:name)
-        @network.variables.reject { |variable| skipped.include?(variable.name) }
+      def team = @network.team
+
+      def begin_run(description)
+        @first_description = description
+        @start = @lineage.digest
+        @id = "run #{Training.digest([description, @start])}"
       end
 
-      def holder
-        @network.variables.find { |variable| variable.name == PROGRESS } ||
-          @network.within { TF.variable("", name: PROGRESS, trainable: false) }
+      def recognize(checkpoint, description, data)
+        record = checkpoint.record
+        @id = record[:id] || "run #{Training.digest(record.values_at(:seed, :first_step))}"
+        @start = record[:start]
+        @first_description = record[:descriptions]&.first&.to_h || description
+        found = checkpoint.differences(@network, description, data)
+        refuse_differences(found) if found.any?
+        return if same_start?(checkpoint)
+
+        refuse("began from other weights than the net has now, so resuming it would throw away what the net has been given or has learnt")
       end
 
-      def finite
-        @finite ||= @network.within { TF.reduce_all(@network.net.variables.map { |variable| TF.reduce_all(TF.is_finite(variable)) }) }
+      # Resuming loses nothing if the net is as it was when the run began, or has only been trained by this run.
+      def same_start?(checkpoint)
+        return true if @lineage.all_from?(@id)
+        return true if @start ? @start == @lineage.digest : @network.step <= checkpoint.progress.first_step
+
+        [checkpoint.weights(@network), checkpoint.best_weights(@network)].include?(@network.weight_values)
       end
 
-      # The folder is made now, so that a path that cannot be written fails before the first step.
-      def read_progress(folder)
-        FileUtils.mkdir_p(folder)
-        holder.load("")
-        return unless File.exist?(File.join(folder, "model.meta"))
+      def refuse(problem)
+        Training.refuse("the checkpoint in #{@folder.path} #{problem}. To start afresh, give checkpoints: another folder. " \
+          "To go on from its weights on purpose, call restore(#{@folder.path.inspect}) first, and then fit into another folder.")
+      end
 
-        @network.within { TensorStream::Train::Saver.new([holder]).restore(@network.session, @folder, strict: true) }
-        @network.session.run(holder)
-      rescue TensorStream::ValueError => error
-        raise error.exception("#{@folder} holds a checkpoint that no Trainer saved, so use another folder: #{error.message}"), cause: nil
+      # @return [Hash] what the fit's block had changed, which every rank must put back
+      def restore_tensors(checkpoint, tally, stopping)
+        record = checkpoint.record
+        saved = checkpoint.weights(@network)
+        @network.weights.each { |path, weight| weight.replace(saved.fetch(path)) }
+        @network.workspace.optimizer_state = checkpoint.optimizer_state(@network)
+        stopping&.best_weights = checkpoint.best_weights(@network)
+
+        marks = record.fetch(:journal, [])
+        rows = @folder.journal.read(marks)
+        tally.add(checkpoint.totals(tally).each_with_index.map { |sums, index| rows.fetch(index, sums) })
+        @folder.journal.resume(marks)
+        @files = record.fetch(:files) { [[File.basename(checkpoint.path)]] }
+        {"layers" => record.dig(:frozen, :layers), "weights" => record.dig(:frozen, :weights), "rate" => record[:rate]}
+      end
+
+      def record(progress, tally, marks)
+        descriptions = [@first_description, @run.description.merge("seed" => progress.seed)].uniq
+        progress.dump.merge(
+          id: @id, start: @start, descriptions: descriptions.map(&:to_a), schema: @network.schema.dump,
+          frozen: Freezing.of(@network.net).to_h, rate: @network.optimization.rate&.to_f,
+          totals: tally.totals.each_with_index.map { |sums, index| tally.ranked?(index) ? [] : sums }, journal: marks, files: @files
+        )
+      end
+
+      def prune
+        kept = @files.last(@keep)
+        @folder.delete(@files.flatten - kept.flatten)
+        @files = kept
       end
     end
   end

@@ -2,139 +2,150 @@
 
 module TensorStreamRs
   module Training
-    # A trainer's graph and session, with a {Trace} for each use and each kind of input.
+    # A net with all that a trainer keeps for it: its settings, its {Workspace}, and a {Program} for each use and kind of input.
     class Network
-      attr_reader :net, :objective, :update, :team, :session
+      # A trace, and what its use adds. `classes` are the predicted ones.
+      Program = Struct.new(:trace, :scoring, :update, :classes)
+      # What a program is for: `:train`, `:test`, `:predict` or `:classify`. Training also depends on the other two.
+      Use = Struct.new(:kind, :class_weights, :freezing)
+
+      attr_reader :net, :objective, :optimization, :schema, :team, :workspace
+
+      # `step` counts the steps of all its fits.
       attr_accessor :seed, :step
 
-      def initialize(net, objective, update, seed)
-        @net, @objective, @update, @team = net, objective, update, Team.new(Distributed.rank, Distributed.size)
-        @seed, @step = team.gather(seed || Random.rand(1 << 31)).first, 0
-        @graph = TF.graph.tap { |own| own.numerics = :tensorflow }
-        @session = TensorStream::Session.new(:rust_evaluator)
-        @traces, @shapes, @ops = Hash.new { |all, use| all[use] = [] }, {}, {}.compare_by_identity
-        within { update.start }
+      def initialize(net, objective:, optimization:, schema:, seed:)
+        @net = net
+        @objective = objective
+        @optimization = optimization
+        @schema = schema
+        @team = Team.new(Distributed.rank, Distributed.size)
+        @seed_given = !seed.nil?
+        @seed = team.gather(seed || Random.rand(1 << 31)).first
+        @step = 0
+        start_workspace({})
       end
 
-      # Builds in its graph.
-      def within
-        results = []
-        @graph.as_default { results << yield }
-        results.fetch(0)
+      def seed_given? = @seed_given
+
+      def session = workspace.session
+
+      def descent = workspace.descent
+
+      def accumulator = workspace.accumulator
+
+      # @return [Hash{String => Layers::Weight}] by path
+      def weights = Layers::Tree.weights(net)
+
+      # Snapshots, which cost nothing until a weight changes.
+      def weight_values = weights.transform_values(&:value).compact
+
+      # Declares the net's weights in its graph, and draws those that have no value.
+      def adopt_weights = building { nil }
+
+      # Takes a checkpoint's weights, inputs and classes: all of them, or if they do not fit, none.
+      def restore(checkpoint, best:)
+        schema.tentatively do
+          if (saved_schema = checkpoint.record[:schema])
+            example = schema.adopt(saved_schema).example
+            Training.in_new_graph { Trace.new(net, example.columns, example.shapes, training: false) }
+          end
+          best_weights = best ? checkpoint.best_weights(self) : {}
+          net.load_weights(best_weights.empty? ? checkpoint.weights(self) : best_weights)
+          schema.confirm
+        end
       end
 
-      # Declares the net's weights in this graph.
-      def adopt_weights
-        within { Layers::Tree.weights(net).each_value(&:variable) }
-        initialize_variables
+      # What a step would be now. A learning rate that is built into the graph can only change with the graph.
+      def training_use(class_weights)
+        start_workspace(workspace.optimizer_state) unless descent.rate_builder.equal?(optimization.rate_builder)
+        Use.new(:train, class_weights, Freezing.of(net))
       end
 
-      # A key for {#trace}, as freezing a layer changes what a step does.
-      def training_use(class_weights) = [Layers::Tree.layers(net).values.map(&:trainable?), class_weights]
-
-      # @param use [:test, :predict, Array]
-      def trace(use, table)
-        @traces[use].find { |known| known.takes?(table) } || build(use, table).tap { |built| @traces[use] << built }
+      # @param purpose [Use, Symbol]
+      def program(purpose, table)
+        use = purpose.is_a?(Symbol) ? Use.new(purpose) : purpose
+        @programs[use].find { |known| known.trace.takes?(table) } || building { add_program(use, table) }
       end
 
-      def ops(trace) = @ops.fetch(trace)
+      # As {#program}, after a check of the table's labels.
+      def checked_program(use, table, place)
+        program(use, table).tap { |own| own.scoring.check_labels(session, table, schema.classes, place) }
+      end
+
+      # @return [Accumulator::Finish]
+      def finish(gatherings) = accumulator.finish(gatherings) { |builder| building(&builder) }
 
       # Makes the next run's random draws depend only on the seed, these numbers and the rank.
       def reseed(step, part) = session.reseed(((seed * SEED_STRIDE + step) * 1009 + part) * 65_537 + team.rank)
 
-      def variables = @graph.get_collection(TensorStream::GraphKeys::GLOBAL_VARIABLES)
-
-      def evaluate(data, place = "y")
-        adopt_weights
-        data.whole&.then { |table| check(table, :test, place) }
-        tally = Tally.new
-        data.each(seed) do |batch|
-          test = data.whole ? trace(:test, batch.table) : check(batch.table, :test, "a batch of #{place}")
-          figures = session.run(test.figures, feed_dict: test.feeds(batch.table))
-          tally.add(figures) if batch.rows.positive?
-        end
-        objective.scores(tally.over(team))
+      # Gives every rank the leader's variables.
+      def synchronize(variables = workspace.variables)
+        workspace.broadcast(variables) if team.size > 1
       end
 
-      def check(table, use, place) = trace(use, table).tap { |own| own.check_labels(session, table, place) }
-
-      def predict(data)
-        adopt_weights
-        parts = data.each(seed).map do |batch|
-          own = trace(:predict, batch.table)
-          session.run([own.outputs], feed_dict: own.feeds(batch.table), as: :tensor).first
-        end
-        first = parts.fetch(0)
-        return join(parts) if first.is_a?(Tensor)
-
-        first.is_a?(Hash) ? first.keys.to_h { |key| [key, join(parts.map { |part| part[key] })] } : parts.transpose.map { |list| join(list) }
+      # Each rank moves its own averages, and the leader's count.
+      def synchronize_statistics
+        synchronize(workspace.weight_variables.values.reject(&:trainable?)) if team.size > 1
       end
 
-      # The inputs and outputs of a model file, by name.
-      def ports(example)
-        adopt_weights
-        own = trace(:predict, example || @example || Training.refuse("the trainer has seen no data, so export needs example:"))
-        [named("input", own.side(:x)), named("output", own.outputs)]
+      # Only the leader may have saved values for the optimizer's new variables.
+      def synchronize_if_grown
+        return if team.size == 1 || @synchronized == workspace.variables.size
+
+        synchronize
+        @synchronized = workspace.variables.size
       end
 
       private
 
-      def named(name, value)
-        return value.each_with_index.to_h { |part, at| ["#{name}_#{at}", part] } if value.is_a?(Array)
-
-        value.is_a?(Hash) ? value.transform_keys(&:to_s) : {name => value}
+      def start_workspace(optimizer_state)
+        @workspace = Workspace.new(net, optimization, optimizer_state)
+        @programs = Hash.new { |all, use| all[use] = [] }
+        @shapes = {}
+        @synchronized = nil
       end
 
-      def join(parts)
-        row = parts.fetch(0).shape.drop(1)
-        unless parts.all? { |part| part.shape.drop(1) == row }
-          Training.refuse("the batches' outputs have different shapes, so predict each batch alone")
-        end
-        Tensor.from_binary(parts.map(&:to_binary).join, shape: [parts.sum { |part| part.shape.fetch(0) }, *row], dtype: parts.fetch(0).dtype)
+      # A graph whose building was interrupted may have half of an optimizer, so it is replaced.
+      def building(&)
+        finished = false
+        result = workspace.within(&)
+        workspace.initialize_variables(seed)
+        finished = true
+        result
+      ensure
+        start_workspace(workspace.optimizer_state) unless finished
       end
 
-      def build(use, table)
-        built = within { call_net(table, use.is_a?(Array)) }
-        within do
-          built.score(objective, (use[1] if use.is_a?(Array))) unless use == :predict
-          @ops[built] = update.build(built.loss, net.trainable_variables) if use.is_a?(Array)
+      def add_program(use, table)
+        program = Program.new(trace(use, table))
+        case use.kind
+        when :classify then program.classes = Prediction.classes(objective, program.trace.outputs)
+        when :test then program.scoring = Scoring.new(objective, program.trace, team)
+        when :train
+          program.scoring = Scoring.new(objective, program.trace, team, class_weights: use.class_weights)
+          program.update = Update.new(self, workspace, program.scoring)
         end
-        @example = table.inputs[0...1]
-        initialize_variables
-        built
+        @programs[use] << program
+        program
       end
 
       # A length that has varied is left open if the net allows it, so that each new one needs no new trace.
-      def call_net(table, training)
-        exact = table.tensors.map { |tensor| tensor.shape.drop(1) }
-        open = table.columns.each_with_index.map { |column, at| widened(column, exact[at]) }
-        built = begin
-          guarded { Trace.new(net, table, open, training) }
-        rescue TensorStream::ValueError
-          (open == exact) ? raise : (return guarded { Trace.new(net, table, exact, training) })
-        end
-        table.columns.each_with_index { |column, at| @shapes[[column, open[at].size]] = open[at] }
-        built
-      end
+      def trace(use, table)
+        training = use.kind == :train
+        key = [use.kind, table.columns, table.shapes.map(&:size)]
+        open = table.shapes.zip(@shapes.fetch(key, [])).map { |shape, earlier| without_varied(shape, earlier) }
+        begin
+          Trace.new(net, table.columns, open, training:).tap { @shapes[key] = open }
+        rescue
+          raise if open == table.shapes
 
-      def widened(column, shape) = @shapes.fetch([column, shape.size], shape).zip(shape).map { |seen, now| now if seen == now }
-
-      def guarded
-        before = variables.size
-        yield.tap do
-          stray = variables.drop(before).map(&:name) - net.variables.map(&:name)
-          Training.refuse("the net makes the variable #{stray.first} on every call; make it with weight") if stray.any?
+          Trace.new(net, table.columns, table.shapes, training:)
         end
       end
 
-      def initialize_variables
-        fresh = variables.reject(&:initialized?)
-        return if fresh.empty?
-
-        session.reseed(seed * SEED_STRIDE - net.variables.count(&:initialized?) - 1)
-        undrawn = Layers::Tree.weights(net).values.reject(&:value?)
-        within { session.run(TF.variables_initializer(fresh)) }
-        undrawn.each { |weight| weight.settle(Layers::Weight::DRAWN) }
+      def without_varied(shape, earlier)
+        earlier ? shape.zip(earlier).map { |length, before| length if length == before } : shape
       end
     end
   end

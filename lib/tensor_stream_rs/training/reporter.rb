@@ -21,13 +21,14 @@ module TensorStreamRs
         @started_at = now
       end
 
-      def step(progress, loss)
-        @board&.scalar("batch_loss", loss, step: progress.step) if (progress.step % STEPS_BETWEEN_POINTS).zero?
+      # @yieldreturn [Float] the step's loss, which is asked for only if it is shown
+      def step(progress)
+        @board&.scalar("batch_loss", yield, step: progress.step) if (progress.step % STEPS_BETWEEN_POINTS).zero?
         return unless @bar && now - @drawn_at > SECONDS_BETWEEN_BARS
 
         @drawn_at, done = now, progress.step - progress.epoch_step
         place = @steps ? "[#{("=" * (BAR * done / @steps.to_i)).ljust(BAR)}] #{done}/#{@steps}" : "step #{done}"
-        $stdout.print format("\repoch %d/%d %s  loss %.4f\e[K", progress.history.size + 1, @epochs, place, loss)
+        $stdout.print format("\repoch %d/%d %s  loss %.4f\e[K", progress.history.size + 1, @epochs, place, yield)
         $stdout.flush
       end
 

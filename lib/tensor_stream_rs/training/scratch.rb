@@ -7,13 +7,10 @@ module TensorStreamRs
       # @yieldreturn [Array<TensorStream::Tensor>] what to compute from the tensor's placeholder
       # @return [Array<Tensor>]
       def self.run(tensor)
-        results = []
-        TF.graph.as_default do |graph|
-          graph.numerics = :tensorflow
+        Training.in_new_graph do
           input = TF.placeholder(tensor.dtype, tensor.shape)
-          results = TensorStream::Session.new(:rust_evaluator).run(yield(input), feed_dict: {input => tensor}, as: :tensor)
+          Training.new_session.run(yield(input), feed_dict: {input => tensor}, as: :tensor)
         end
-        results
       end
     end
   end

@@ -2,71 +2,94 @@
 
 module TensorStreamRs
   module Training
-    # The net's graph for inputs of some types and shapes, like a trace of a `tf.function`.
+    # The net's nodes in the default graph, for inputs of some types and shapes, like a trace of a `tf.function`.
     class Trace
-      attr_reader :outputs, :loss, :figures
+      attr_reader :placeholders, :outputs
 
-      # @param shapes [Array<Array<Integer, nil>>] of the rows of each of the table's tensors
-      def initialize(net, table, shapes, training)
-        @columns, @shapes, @types = table.columns, shapes, table.tensors.map(&:dtype)
-        @placeholders = @columns.each_index.map do |at|
-          TF.placeholder(@types[at], [nil, *shapes[at]], @columns[at].to_s.scrub.gsub(/\W+/, "_").chomp("_"))
+      # One of several outputs, by its key or its position.
+      def self.output(outputs, key)
+        found = Training.lookup(outputs, key) if outputs.is_a?(Hash)
+        found = outputs[key] if outputs.is_a?(Array) && key.is_a?(Integer)
+        return found if found
+
+        given = outputs.is_a?(Hash) ? outputs.keys.map(&:inspect).join(", ") : "no Hash of outputs"
+        Training.refuse("there is a loss for #{key.inspect}, but the net gives #{given}")
+      end
+
+      # @param shapes [Array<Array<Integer, nil>>] of the rows of each column
+      def initialize(net, columns, shapes, training:)
+        @columns = columns
+        @shapes = shapes
+        @placeholders = columns.each_with_index.map do |column, index|
+          TF.placeholder(column.dtype, [nil, *shapes[index]], column.to_s.scrub.gsub(/\W+/, "_").chomp("_"))
         end
-        @outputs = apply(net, side(:x), training)
-        parts = outputs.is_a?(Hash) ? outputs.values : [outputs].flatten
+        @outputs = without_stray_variables(net) { apply(net, side(:x), training) }
+        parts = Training.parts_of(outputs)
         Training.refuse("the net must give tensors, not #{outputs.inspect[0, 60]}") unless parts.any? && parts.all?(TensorStream::Tensor)
       end
 
-      def score(objective, class_weights)
-        scored = objective.scored(side(:y), outputs)
-        @loss = objective.loss(scored, class_weights)
-        @figures = objective.figures(scored, @loss)
-        @misfits, @wanted = objective.misfits(scored)
-        @any_misfit = @misfits && TF.reduce_any(@misfits)
-      end
-
       def takes?(table)
-        table.columns == @columns && table.tensors.each_with_index.all? do |tensor, at|
-          shape, own = tensor.shape, @shapes[at]
-          tensor.dtype == @types[at] && shape.size == own.size + 1 && own.each_with_index.all? { |length, axis| length.nil? || length == shape[axis + 1] }
+        table.columns == @columns && table.shapes.zip(@shapes).all? do |given, own|
+          own && given.size == own.size && own.zip(given).all? { |length, actual| length.nil? || length == actual }
         end
       end
 
-      def feeds(table) = @placeholders.zip(table.tensors).each_with_object({}.compare_by_identity) { |pair, all| all[pair[0]] = pair[1] }
+      # @param side [Symbol, nil] feeds only the columns of that side
+      def feeds(table, side: nil)
+        feeds = {}.compare_by_identity
+        tensors = table.tensors
+        @columns.each_index do |index|
+          column = @columns[index]
+          next if side && column.side != side
 
-      def check_labels(session, table, place)
-        feed_dict = {@placeholders.last => table.tensors.last}
-        return unless @any_misfit && session.run(@any_misfit, feed_dict:)
-
-        at = session.run(@misfits, feed_dict:, as: :tensor).reshape(-1).to_a.index(true)
-        labels = table.tensors.fetch(-1)
-        Training.refuse("#{place} has the label #{labels.reshape(-1)[at]} in row #{at / (labels.size / table.rows)}, but #{@wanted}")
+          tensor = tensors[index]
+          feeds[@placeholders[index]] = (tensor.dtype == column.dtype) ? tensor : tensor.cast(column.dtype)
+        end
+        feeds
       end
 
+      # @return [TensorStream::Tensor, Hash, nil] the placeholders of one argument; a Hash takes Strings and Symbols alike
       def side(name)
-        own = @columns.each_index.select { |at| @columns[at].side == name }
-        return @placeholders[own.fetch(0)] if @columns[own.fetch(0)].key.nil?
+        named = @columns.zip(placeholders).select { |column, _| column.side == name }.to_h { |column, input| [column.key, input] }
+        return named[nil] if named.empty? || named.key?(nil)
 
-        named = own.to_h { |at| [@columns[at].key, @placeholders[at]] }
-        named.default_proc = ->(all, key) { all.fetch(all.keys.find { |other| other.to_s == key.to_s }) { missing(name, key, all) } }
+        named.default_proc = ->(all, key) { Training.lookup(all, key) || missing(name, key, all) }
         named
       end
 
       private
 
       def missing(name, key, given)
-        Training.refuse("#{name} has no #{key.inspect}, which the net reads; it has #{given.keys.map(&:inspect).join(", ")}")
+        reader = (name == :x) ? "the net" : "a loss or a metric"
+        Training.refuse("#{name} has no #{key.inspect}, which #{reader} reads; it has #{given.keys.map(&:inspect).join(", ")}")
       end
 
       def apply(net, inputs, training)
         keywords = net.keywords
         return net.call(inputs, training:) unless keywords
 
-        Training.refuse("the net takes #{keywords.keys.join(", ")}, so x must be a Hash") unless inputs.is_a?(Hash)
-        given = keywords.select { |key, required| required || inputs.keys.map(&:to_s).include?(key.name) }
-        net.call(**given.keys.to_h { |key| [key, inputs[key]] }, training:)
+        net.call(**keyword_arguments(keywords, inputs), training:)
       rescue ::KeyError => error
         error.receiver.equal?(inputs) ? missing(:x, error.key, inputs) : raise
+      end
+
+      def keyword_arguments(keywords, inputs)
+        Training.refuse("the net takes #{keywords.keys.join(", ")}, so x must be a Hash") unless inputs.is_a?(Hash)
+        stranger = inputs.keys.find { |key| !keywords.key?(key.to_s.to_sym) }
+        Training.refuse("x has #{stranger.inspect}, but the net takes #{keywords.keys.join(", ")}") if stranger
+
+        given = keywords.select { |key, required| required || Training.lookup(inputs, key) }
+        given.keys.to_h { |key| [key, inputs[key]] }
+      end
+
+      def without_stray_variables(net)
+        before = TF.global_variables.size
+        result = yield
+        stray = TF.global_variables.drop(before).map(&:name) - net.variables.map(&:name)
+        return result if stray.empty?
+
+        Training.refuse("the net uses the variable #{stray.first}, which is not among its weights; " \
+          "make it with weight, or keep its layer in an instance variable")
       end
     end
   end

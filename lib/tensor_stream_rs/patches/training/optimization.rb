@@ -67,7 +67,7 @@ module TensorStreamRs
 
             table = node.inputs[0]
             table = table.inputs[0] while %i[identity cast].include?(table.operation)
-            Gradients::Edges.source_key(table) == Gradients::Edges.source_key(variable.op)
+            Gradients::Edges.source_key(table).eql?(Gradients::Edges.source_key(variable.op))
           end
         end
 

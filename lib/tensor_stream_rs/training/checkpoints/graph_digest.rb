@@ -1,0 +1,46 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Training
+    # Identifies what a block builds in the default graph: its ops, their options and constants, and how they connect.
+    # That tells one lambda from another, as nothing in Ruby can.
+    class GraphDigest
+      NAMES = %i[name internal_name var_name __graph].freeze
+
+      def self.of
+        graph = TF.get_default_graph
+        first = graph.node_keys.size
+        yield
+        new(graph.node_keys.drop(first).map { |key| graph.get_node(key) }).to_s
+      end
+
+      def initialize(nodes)
+        @nodes = nodes
+        @numbers = {}.compare_by_identity
+        nodes.each_with_index { |node, number| @numbers[node] = number }
+      end
+
+      def to_s
+        crc = @nodes.reduce(0) do |so_far, node|
+          Zlib.crc32("#{node.operation} #{describe(node.inputs)} #{describe(node.options.except(*NAMES))};", so_far)
+        end
+        format("%08x", crc)
+      end
+
+      private
+
+      def describe(value)
+        case value
+        when TensorStream::Tensor then "%#{@numbers[value.op]}"
+        when Tensor then Training.checksum(value).to_s
+        when TensorStream::TensorShape then describe(value.shape)
+        when Array then "[#{value.map { |item| describe(item) }.join(",")}]"
+        when Hash then describe(value.to_a)
+        when String then value.unpack1("H*").to_s
+        when Numeric, Symbol, true, false, nil then value.to_s
+        else value.class.to_s
+        end
+      end
+    end
+  end
+end

@@ -1,0 +1,84 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Training
+    # Describes a run: everything that decides its result, but for how long it goes on. A description is a Hash of what
+    # an error calls each thing, and its value or a digest of that.
+    class Run
+      DIGEST = "digest "
+      # Another version of the gem may build other nodes for the same net, so these digests hold only within one.
+      GRAPH_DIGEST = "graph "
+
+      class << self
+        def digest(value) = DIGEST + Training.digest(value)
+
+        # @return [Array<String>] how a saved description differs from the present one
+        def differences(saved, present)
+          changed = present.select { |name, value| saved.key?(name) && differs?(saved[name], value) }
+          # Other data or settings build other nodes too, and are the better thing to name.
+          plain = changed.reject { |_, value| value.to_s.start_with?(GRAPH_DIGEST) }
+          (plain.empty? ? changed : plain).map do |name, value|
+            value.to_s.start_with?(DIGEST, GRAPH_DIGEST) ? "the #{name}" : "the #{name} (#{saved[name].inspect} then, #{value.inspect} now)"
+          end
+        end
+
+        private
+
+        def differs?(saved, present)
+          return saved != present unless [saved, present].all? { |value| value.to_s.start_with?(GRAPH_DIGEST) }
+
+          saved.to_s.split[1] == present.to_s.split[1] && saved != present
+        end
+      end
+
+      # @param settings [Hash{String => Object}] the description of the data and of the fit's options
+      # @param sample [Table] shows the data's columns and shapes
+      def initialize(network, settings, sample, class_weights)
+        @network = network
+        @settings = settings
+        @columns = sample.columns
+        @shapes = sample.shapes
+        @class_weights = class_weights
+        @graph_digests = {}
+      end
+
+      # As it is now: a fit's block may freeze layers, or set the learning rate.
+      def description
+        objective = @network.objective
+        freezing = Freezing.of(@network.net)
+        rate_builder = @network.optimization.rate_builder
+        described = {
+          "net's layers" => Run.digest(@network.weights.map { |path, weight| [path, weight.shape] }.sort),
+          "frozen layers" => Run.digest(freezing.weights),
+          "loss" => objective.heads_with_losses.map { |head| describe_loss(head) }.join(", "),
+          "scores" => objective.names.join(", "),
+          "classes" => Run.digest(@network.schema.classes),
+          "class_weights" => Run.digest(@class_weights.transform_values(&:sort)),
+          **@network.optimization.identity,
+          **@settings,
+          **(@graph_digests[[freezing, rate_builder]] ||= graph_digests(rate_builder))
+        }
+        JSON.parse(JSON.generate(described, allow_nan: true), allow_nan: true)
+      end
+
+      private
+
+      def describe_loss(head)
+        name = head.loss.is_a?(Symbol) ? head.loss : "a lambda"
+        [head.key, name, ("times #{head.weight}" if head.weight != 1), ("ignoring #{head.ignore_label}" if head.ignore_label)].compact.join(" ")
+      end
+
+      def graph_digests(rate_builder)
+        Training.in_new_graph do
+          traces = []
+          net = GraphDigest.of { [true, false].each { |training| traces << Trace.new(@network.net, @columns, @shapes, training:) } }
+          loss = GraphDigest.of { Scoring.new(@network.objective, traces.fetch(0), Team::SOLO, class_weights: @class_weights) }
+          TF.train.get_or_create_global_step
+          rate = GraphDigest.of { TF.convert_to_tensor(rate_builder&.call || 0.0) }
+          digests = {"net's operations or their settings" => net, "lambda of a loss or a metric" => loss, "learning rate's lambda" => rate}
+          digests.transform_values { |digest| "#{GRAPH_DIGEST}#{VERSION} #{digest}" }
+        end
+      end
+    end
+  end
+end

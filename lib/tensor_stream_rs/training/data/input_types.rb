@@ -1,0 +1,89 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Training
+    # Chooses the type in which a net takes each input, from what the net does with it.
+    #
+    # Integers that it only turns into floats are float32, so that it takes fractions later too. Other narrow integers
+    # are widened, so that `pixels - 128` does not wrap.
+    class InputTypes
+      WIDER = {int8: :int32, uint8: :int32, int16: :int32, uint16: :int32, uint32: :int64}.freeze
+      KINDS = Layers::Operations
+      MOVES = (KINDS::IDENTITIES + KINDS::RESHAPES + KINDS::SELECTIONS + %i[transpose reverse]).freeze
+      # On integers that were narrow, these are exact in float32 too.
+      EXACT = %i[add sub negate].freeze
+      # With a float operand, these give the same for an integer as for its float.
+      PROMOTING = %i[cast add sub mul div real_div].freeze
+
+      def self.widened(dtype) = WIDER.fetch(dtype, dtype)
+
+      def initialize(net, table)
+        @net = net
+        @table = table
+      end
+
+      # @return [Array<Column>] the table's columns, with those types
+      def choose
+        Training.in_new_graph do
+          columns = @table.columns.map { |column| column.as(InputTypes.widened(column.dtype)) }
+          modes = (columns.any? { |column| Training.integer?(column.dtype) }) ? [false, true] : [false]
+          traces = modes.map { |training| Trace.new(@net, columns, @table.shapes, training:) }
+          index_readers(TF.get_default_graph)
+          @table.columns.each_with_index.map do |column, index|
+            column.as(type_of(column.dtype, traces.map { |trace| trace.placeholders.fetch(index).op }))
+          end
+        end
+      end
+
+      private
+
+      def index_readers(graph)
+        @readers = Hash.new { |all, node| all[node] = [] }
+        @readers.compare_by_identity
+        graph.nodes.each_value do |node|
+          KINDS.inputs(node).each { |input| @readers[input] << node }
+        end
+      end
+
+      def type_of(given, placeholders)
+        return given unless Training.integer?(given)
+        return given if scaled_by_type?(placeholders)
+
+        only_made_floats?(placeholders, narrow: WIDER[given] == :int32) ? :float32 : InputTypes.widened(given)
+      end
+
+      # `convert_image_dtype` divides by the largest value of its input's type, so that type must stay.
+      def scaled_by_type?(placeholders)
+        reached = integer_descendants(placeholders)
+        reached.any? { |node| @readers[node].any? { |reader| reader.name.include?("convert_image_dtype") } }
+      end
+
+      def only_made_floats?(placeholders, narrow:)
+        reached = integer_descendants(placeholders)
+        uses = reached.flat_map { |node| @readers[node].map { |reader| use_of(node, reader, narrow) } }
+        uses.include?(:float) && !uses.include?(:integer)
+      end
+
+      def use_of(node, reader, narrow)
+        operation = reader.operation
+        return :neutral if %i[shape size rank].include?(operation)
+        return :neutral if MOVES.include?(operation) && KINDS.inputs(reader).drop(1).none? { |input| input.equal?(node) }
+        return :float if PROMOTING.include?(operation) && reader.data_type == :float32
+
+        (narrow && EXACT.include?(operation)) ? :neutral : :integer
+      end
+
+      def integer_descendants(placeholders)
+        reached = Set.new.compare_by_identity
+        pending = placeholders.dup
+        while (node = pending.pop)
+          next unless reached.add?(node)
+
+          followers = @readers[node].reject { |reader| KINDS::SHAPE_READERS.include?(reader.operation) }
+          pending.concat(followers.select { |reader| Training.integer?(reader.data_type) })
+        end
+        reached
+      end
+    end
+  end
+end

@@ -1,0 +1,90 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Training
+    # The inputs that a net takes: their keys, types and ranks. Their lengths are the net's to refuse.
+    class Signature
+      # `shape` is that of a row of the data that it was made from.
+      Input = Struct.new(:column, :shape)
+
+      attr_reader :inputs
+
+      # @param table [Table] of inputs that the graph takes in the types of their columns
+      def self.of(table) = new(table.to_h.map { |column, tensor| Input.new(column, tensor.shape.drop(1)) })
+
+      def self.infer(net, table) = of(Table.new(InputTypes.new(net, table).choose, table.tensors))
+
+      def self.parse(records)
+        inputs = records.map do |record|
+          key = record[:symbol] ? record[:key].to_sym : record[:key]
+          Input.new(Column.new(:x, key, record[:dtype].to_sym), record[:shape])
+        end
+        new(inputs)
+      end
+
+      def initialize(inputs)
+        @inputs = inputs
+      end
+
+      def dump
+        inputs.map do |input|
+          key = input.column.key
+          {key:, symbol: key.is_a?(Symbol), dtype: input.column.dtype, shape: input.shape}
+        end
+      end
+
+      # One made-up row. Ones and zeros suit ids, masks and lengths alike.
+      def example(shapes = inputs.map(&:shape))
+        columns = inputs.map(&:column)
+        tensors = columns.each_with_index.map do |column, input|
+          values = Tensor.new(shape: [1] + shapes.fetch(input)) do |index|
+            Training.float?(column.dtype) ? (index % 7 + 1) / 8.0 : (index + 1) % 2
+          end
+          values.cast(column.dtype)
+        end
+        Table.new(columns, tensors)
+      end
+
+      # @param given [Hash{Column => Tensor}]
+      # @param optional [Array<String>] keys that may come and go
+      # @return [Hash{Column => Tensor}] the same tensors, in its order and under its columns
+      def conform(given, optional)
+        check_keys(given.keys, optional)
+        unmatched = given.dup
+        matched = inputs.each_with_object({}) do |input, tensors|
+          column = given.keys.find { |own| own.key.to_s == input.column.key.to_s } or next
+          tensors[input.column] = checked(input, given.fetch(column))
+          unmatched.delete(column)
+        end
+        matched.merge(unmatched.transform_keys { |column| column.as(InputTypes.widened(column.dtype)) })
+      end
+
+      private
+
+      def check_keys(columns, optional)
+        ours = inputs.map { |input| input.column.key }
+        theirs = columns.map(&:key)
+        missing = ours.find { |key| !optional.include?(key.to_s) && theirs.none? { |given| given.to_s == key.to_s } }
+        if missing && theirs.first
+          Training.refuse("x has no #{missing.inspect}, which the net reads; it has #{theirs.map(&:inspect).join(", ")}")
+        end
+        return if ours.first.nil? == theirs.first.nil? && (theirs.map(&:to_s) - ours.map(&:to_s) - optional).empty?
+
+        Training.refuse("x has #{describe(theirs)}, but the net was fitted on #{describe(ours)}")
+      end
+
+      def describe(keys) = keys.first.nil? ? "one tensor" : "the keys #{keys.map(&:inspect).join(", ")}"
+
+      def checked(input, tensor)
+        column = input.column
+        unless tensor.rank == input.shape.size + 1
+          Training.refuse("#{column} has rows of shape #{tensor.shape.drop(1)}, but the net was fitted on rows of shape #{input.shape}")
+        end
+        return tensor if tensor.dtype == column.dtype || Training.float?(column.dtype)
+        return tensor if tensor.cast(column.dtype).cast(:float64) == tensor.cast(:float64)
+
+        Training.refuse("#{column} has values that are not #{column.dtype}, which is what the net was fitted on")
+      end
+    end
+  end
+end

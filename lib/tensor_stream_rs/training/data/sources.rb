@@ -1,0 +1,82 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Training
+    # Makes {Rows} or a {Stream} of the arguments of `fit`, `evaluate` and `predict`.
+    class Sources
+      TRAINING_BATCH = 32
+      SCORING_BATCH = 256
+
+      def initialize(intake, schema, team)
+        @intake = intake
+        @schema = schema
+        @team = team
+      end
+
+      def training(x, y, sample_weights, batch_size:, shuffle:, endless:)
+        if y.nil?
+          return labelled_stream(x, sample_weights, batch_size, endless:) { |table| @schema.learn(table, complete: false) }
+        end
+
+        table = @intake.table(x, y, sample_weights)
+        @schema.learn(table, complete: true)
+        Rows.new(@schema.conform(table), @team, batch_size: batch_size || TRAINING_BATCH, shuffle:)
+      end
+
+      # @return [Array] what is left to train on, and the data to validate on
+      def with_validation(data, given, batch_size)
+        return [data, given && validation(given, batch_size)] unless given.is_a?(Numeric)
+
+        share = Float(given) #: Float
+        Training.refuse("validation: must be a share between 0 and 1, not #{given}") unless share > 0 && share < 1
+        data.is_a?(Rows) ? data.split(share) : Training.refuse("validation: #{given} needs x and y whole, not in batches")
+      end
+
+      def scoring(x, y, sample_weights, batch_size:)
+        return labelled_stream(x, sample_weights, batch_size) if y.nil?
+
+        Rows.new(@schema.conform(@intake.table(x, y, sample_weights)), @team, batch_size: batch_size || SCORING_BATCH)
+      end
+
+      # Predicting is local to a rank.
+      def unlabelled(x, batch_size:)
+        return Rows.new(inputs(x), Team::SOLO, batch_size: batch_size || SCORING_BATCH) unless Stream.source?(x)
+
+        check_unbatched(batch_size)
+        Stream.new(x, Team::SOLO) { |batch| inputs(batch) }
+      end
+
+      def inputs(x) = @schema.conform(@intake.table(x))
+
+      private
+
+      def validation(given, batch_size)
+        return scoring(given, nil, nil, batch_size: nil) unless given.is_a?(Array)
+
+        Training.refuse("it must be [x, y] or [x, y, sample_weights]") unless labelled?(given)
+        scoring(given[0], given[1], given[2], batch_size: batch_size || TRAINING_BATCH)
+      rescue TensorStream::ValueError => error
+        hint = "; for an Array of batches, give its each" if given.is_a?(Array) && given.all? { |item| labelled?(item) }
+        raise error.exception("validation: #{error.message}#{hint}"), cause: nil
+      end
+
+      def labelled_stream(x, sample_weights, batch_size, endless: false, &learn)
+        Training.refuse("y is missing; without it, x must be an Enumerable of [x, y] batches") unless x.is_a?(Array) || Stream.source?(x)
+        Training.refuse("batches carry their own weights, as [x, y, sample_weights]") if sample_weights
+        check_unbatched(batch_size)
+        Stream.new(x, @team, endless:) do |batch|
+          Training.refuse("y is missing, so each item of x must be a batch, [x, y]") unless labelled?(batch)
+          table = @intake.table(batch[0], batch[1], batch[2])
+          learn&.call(table)
+          @schema.conform(table)
+        end
+      end
+
+      def labelled?(batch) = batch.is_a?(Array) && batch.size.between?(2, 3) && batch.none?(Numeric) && !batch[1].nil?
+
+      def check_unbatched(batch_size)
+        Training.refuse("batch_size cannot change batches that are already made") if batch_size
+      end
+    end
+  end
+end

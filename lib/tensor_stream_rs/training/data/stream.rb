@@ -1,0 +1,64 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Training
+    # Batches that the user makes: an Enumerable, or a lambda that makes one from a Random.
+    class Stream
+      def self.source?(given) = given.respond_to?(:call) || (given.is_a?(Enumerable) && !(given in Array | Hash))
+
+      # @yieldparam item [Object] one of the user's batches
+      # @yieldreturn [Table]
+      def initialize(source, team, endless: false, &convert)
+        @source = source
+        @team = team
+        @endless = endless
+        @convert = convert
+        check_end(source)
+      end
+
+      def stream? = true
+
+      def table = nil
+
+      def batch_size = nil
+
+      # The batches in one pass, if that is known.
+      def size
+        count = @source.size if @source.respond_to?(:size)
+        count if count.is_a?(Integer)
+      end
+
+      def items(seed)
+        return @source unless @source.respond_to?(:call)
+
+        made = @source.call(Random.new(seed))
+        Training.refuse("the lambda must give an Enumerable of batches, not #{made.class}") unless made.is_a?(Enumerable)
+        check_end(made)
+        made
+      end
+
+      def batch(item)
+        whole = sample(item)
+        Batch.new(whole, 0...whole.rows, @team)
+      end
+
+      def sample(item) = @convert.call(item)
+
+      # What tells this data from other data. Only an Array can be read whole before the fit; a {Cursor} checks the rest of any other.
+      # @param item [Object] the first
+      def identity(item)
+        known = @source.is_a?(Array) ? @source : [item]
+        checksums = known.map { |each_item| sample(each_item).checksums(:x, :y, :present, :sample_weights) }
+        {"batches" => Run.digest(checksums), "number of batches" => size}
+      end
+
+      private
+
+      def check_end(items)
+        return if @endless || !items.respond_to?(:size) || items.size != Float::INFINITY
+
+        Training.refuse("the batches have no end; give fit steps_per_epoch: for training, or take some with lazy.take(n)")
+      end
+    end
+  end
+end

@@ -1,0 +1,41 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Training
+    # The exact area under the ROC curve. It needs a row for every label: a score, and its weights as a positive and as a negative.
+    module Ranking
+      WIDTH = 3
+
+      def self.rows(scored)
+        scores = scored.outputs.positive_scores(:auc)
+        truth = TF.cast(scored.true_classes, :float32)
+        weights = [truth, -truth + 1].map { |part| scored.share.of_own_rows(scored.weighting.apply(part)) }
+        [TF.stack([TF.cast(scores, :float32), *weights].map { |part| TF.reshape(part, [-1]) }, axis: 1)]
+      end
+
+      # The chance that a positive outranks a negative, with ties as halves; NaN unless there are both.
+      # @param flat [Array<Float>] the rows, one after another
+      def self.auc(flat)
+        positives = Hash.new(0.0)
+        negatives = Hash.new(0.0)
+        0.step(flat.size - 1, WIDTH) do |first|
+          score = flat.fetch(first)
+          positive = flat.fetch(first + 1)
+          negative = flat.fetch(first + 2)
+          next if (positive + negative).zero?
+          return Float::NAN if score.nan?
+
+          # Adding zero makes one key of 0.0 and -0.0.
+          positives[score + 0.0] += positive
+          negatives[score + 0.0] += negative
+        end
+        below = 0.0
+        wins = positives.keys.sort.sum(0.0) do |score|
+          below += negatives[score]
+          positives[score] * (below - negatives[score] / 2)
+        end
+        wins / (positives.values.sum(0.0) * below)
+      end
+    end
+  end
+end

@@ -1,0 +1,99 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Training
+    # A trainer's graph and session, and the optimizer's state in them.
+    class Workspace
+      # A slot is named for the op of its variable, whose number depends on what else the graph has.
+      SLOT_NAME = %r{\A(?<op>.*variable_v2(?:_\d+)?)/(?<slot>.+)\z}
+
+      attr_reader :session, :descent, :accumulator
+
+      # @param optimizer_state [Hash{String => Tensor}] as {#optimizer_state} gives it
+      def initialize(net, optimization, optimizer_state)
+        @net = net
+        @graph = TF.graph
+        @graph.numerics = :tensorflow
+        @session = Training.new_session
+        @descent = within { Descent.new(optimization) }
+        @accumulator = Accumulator.new(descent)
+        @dormant = optimizer_state
+        @broadcasts = {}
+        @nan_checks = {}
+      end
+
+      # Builds in its graph.
+      def within = @graph.as_default { return yield }
+
+      def variables = @graph.get_collection(TensorStream::GraphKeys::GLOBAL_VARIABLES)
+
+      # @return [Hash{String => TensorStream::Variable}] by path; those that are not in this graph yet are declared
+      def weight_variables = within { Layers::Tree.weights(@net).transform_values(&:variable) }
+
+      # The optimizer's variables, under names that are the same in every graph.
+      def optimizer_variables
+        weights = weight_variables
+        paths = weights.to_h { |path, variable| [variable.op.name, path] }
+        others = [*weights.values, *accumulator.variables].to_set(&:name)
+        variables.reject { |variable| others.include?(variable.name) }.to_h do |variable|
+          parts = SLOT_NAME.match(variable.name)
+          path = parts && paths[parts[:op]]
+          [(parts && path) ? "optimizer/#{path}/#{parts[:slot]}" : variable.name, variable]
+        end
+      end
+
+      # It includes state that waits for its variables, such as that of a layer which is frozen for now.
+      def optimizer_state
+        live = optimizer_variables.select { |_, variable| variable.initialized? }
+        live.empty? ? @dormant : @dormant.merge(session.run(live, as: :tensor))
+      end
+
+      # Variables that `state` lacks start afresh.
+      def optimizer_state=(state)
+        @dormant = state
+        start(optimizer_variables.values)
+      end
+
+      # Gives every new variable its first value.
+      # @param seed [Integer] decides the weights that are drawn
+      def initialize_variables(seed)
+        weights = Layers::Tree.weights(@net).values
+        weight_variables
+        fresh = variables.reject(&:initialized?)
+        return if fresh.empty?
+
+        undrawn = weights.reject(&:value?)
+        session.reseed(seed * SEED_STRIDE - (weights.size - undrawn.size) - 1)
+        start(fresh)
+        undrawn.each { |weight| weight.settle(Layers::Weight::DRAWN) }
+      end
+
+      # @return [String, nil] the path of a trainable weight that holds a NaN
+      def first_nan_weight
+        checks = weight_variables.select { |_, variable| variable.trainable? }.transform_values do |variable|
+          @nan_checks[variable.name] ||= within { TF.is_nan(TF.reduce_sum(variable)) }
+        end
+        session.run(checks).key(true) unless checks.empty?
+      end
+
+      # Gives the variables the leader's values.
+      def broadcast(chosen)
+        return if chosen.empty?
+
+        session.run(@broadcasts[chosen.map(&:name)] ||= within { Distributed.broadcast_variables(chosen) })
+      end
+
+      private
+
+      def start(chosen)
+        names = chosen.to_set(&:name)
+        known = optimizer_variables.select { |key, variable| @dormant.key?(key) && names.include?(variable.name) }
+        known.each { |key, variable| variable.load(@dormant.fetch(key)) }
+        @dormant = @dormant.except(*known.keys)
+        loaded = known.values.to_set(&:name)
+        rest = chosen.reject { |variable| loaded.include?(variable.name) }
+        within { session.run(TF.variables_initializer(rest)) } if rest.any?
+      end
+    end
+  end
+end
