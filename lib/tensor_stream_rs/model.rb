@@ -20,6 +20,12 @@ module TensorStreamRs
     # @raise [FormatError] if the file is damaged, or needs ops, attributes or types that we lack, all of which it names
     def self.load(source) = Exchange::Source.open(source) { |definition| new(definition) }
 
+    # A model that {Layers::Imported} can build again and again.
+    # @api private
+    def self.blueprint(source, outputs:, trainable:)
+      Exchange::Source.open(source) { |definition| Exchange::Blueprint.new(definition, outputs:, trainable:) }
+    end
+
     private_class_method :new
 
     # @api private
@@ -72,15 +78,18 @@ module TensorStreamRs
     #
     # @param source [String, Pathname, IO] as for {Model.load}
     # @param inputs [Hash{String, Symbol => TensorStream::Tensor}] any input that is not given gets a placeholder
-    # @param trainable [Boolean] whether the float weights become variables, which then need initializing
+    # @param trainable [Boolean, Array<String>] whether the weights become variables, which then need initializing; or the
+    #   names of the initializers that do. Statistics, masks and settings are no weights.
     # @return [Hash{String => TensorStream::Tensor}] the outputs. Indexing it also finds the inputs and any inner value.
     # @raise [FormatError] as {Model.load} does
     def import_onnx(source, inputs: {}, trainable: false)
       Exchange::Source.open(source) do |definition|
-        given = Exchange::Inputs.check(definition.body, inputs)
-        # A trial first, so that a refusal leaves no variables behind.
-        Exchange::Import.new(definition).build_apart if trainable
-        Exchange::Import.new(definition, trainable:).build(given).first.to_h
+        next Exchange::Import.new(definition).build(Exchange::Inputs.check(definition.body, inputs)).first.to_h unless trainable
+
+        blueprint = Exchange::Blueprint.new(definition, trainable:)
+        blueprint.build(inputs) do
+          blueprint.weights.to_h { |name, tensor| [name, TensorStream.variable(tensor, dtype: tensor.dtype, name:)] }
+        end
       end
     end
 

@@ -18,6 +18,14 @@ module TensorStreamRs
     # `op` starts with its domain and a dot, unless that is ONNX's own. A nil among the inputs or outputs is one left out.
     Node = Struct.new(:name, :op, :opset, :inputs, :outputs, :attributes, keyword_init: true)
 
+    class Node
+      # Its inputs, and every name that its subgraphs read.
+      def names_read
+        inside = attributes.values.grep(Body).flat_map { |body| body.outputs.map(&:name) + body.nodes.flat_map(&:names_read) }
+        inputs + inside
+      end
+    end
+
     # An attribute that takes the value of one of the enclosing function's.
     Reference = Struct.new(:name)
   end

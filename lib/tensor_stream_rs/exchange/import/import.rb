@@ -6,21 +6,16 @@ module TensorStreamRs
     class Import
       # Functions that call functions could otherwise expand a small file without end.
       MOST_NODES = 1_000_000
-      # The positions of inputs that are statistics or settings, not weights, though they are floats.
-      SETTINGS = {
-        "BatchNormalization" => 3.., "Clip" => 1.., "Resize" => 1.., "Upsample" => 1.., "Pad" => 1.., "Dropout" => 1.., "OneHot" => 1..,
-        "QuantizeLinear" => 1.., "DequantizeLinear" => 1.., "RotaryEmbedding" => 1.., "Pow" => 1.., "Attention" => 3..
-      }.freeze
 
       attr_reader :survey
 
-      def initialize(definition, trainable: false)
+      # @param variables [Hash{Tensor => TensorStream::Variable}] what stands for some of the initializers, by identity
+      def initialize(definition, variables: {}.compare_by_identity)
         @definition = definition
-        @trainable = trainable
+        @variables = variables
         @survey = Survey.new(definition)
         @count = 0
         @folding = Folding.new
-        @settings = {}.compare_by_identity
       end
 
       # @param given [Hash{String => TensorStream::Tensor}] for some of the inputs; the others get placeholders
@@ -60,29 +55,18 @@ module TensorStreamRs
         TensorStream.get_default_graph.name_scope((node.name.empty? ? node.op : node.name).scrub.delete_prefix("/"), &)
       end
 
-      # A scalar is an exporter's literal, such as a divisor, and stays constant.
-      def weight(name, tensor, body)
-        learnt = @trainable && Inference::Types.float?(tensor.dtype) && tensor.rank.positive? && !settings(body).include?(name)
-        learnt ? variable(name, tensor) : Value.constant(tensor)
+      def weight(tensor)
+        variable = @variables[tensor] or return Value.constant(tensor)
+
+        (tensor.dtype == :float16) ? Unrounded.new(Value.of(variable)) : Value.of(variable)
       end
 
       private
-
-      # A float16 weight is trained in float32, where a small update is not rounded away.
-      def variable(name, tensor)
-        return Unrounded.new(variable(name, tensor.cast(:float32))) if tensor.dtype == :float16
-
-        Value.of(LoopFrame.enter(nil) { TensorStream.variable(tensor, dtype: tensor.dtype, name: name.scrub) })
-      end
 
       def check_type(port, value)
         return if port.type.nil? || port.type == value.dtype
 
         raise FormatError, "the output #{port.name.inspect} is declared as #{port.type}, but computed as #{value.dtype}"
-      end
-
-      def settings(body)
-        @settings[body] ||= body.nodes.flat_map { |node| SETTINGS[node.op]&.then { |positions| node.inputs[positions] }.to_a }.to_set
       end
 
       def placeholder(port)

@@ -24,7 +24,7 @@ module TensorStreamRs
       # @param inputs [Hash{String => Value}]
       # @return [Array] the outputs
       def build(body, inputs)
-        body.weights.each { |name, tensor| @values[name] = tensor.is_a?(Tensor) ? @import.weight(name, tensor, body) : tensor }
+        body.weights.each { |name, tensor| @values[name] = tensor.is_a?(Tensor) ? @import.weight(tensor) : tensor }
         @values.merge!(inputs)
         in_order(body).each do |node|
           results = results_of(node)
@@ -51,11 +51,7 @@ module TensorStreamRs
       # Not every tool leaves the nodes sorted.
       def in_order(body)
         makers = body.nodes.flat_map { |node| node.outputs.compact.product([node]) }.to_h
-        Traversal.postorder(body.nodes.reverse) { |node| names_read(node).filter_map { |name| makers[name] } }.keys
-      end
-
-      def names_read(node)
-        node.inputs + node.attributes.values.grep(Body).flat_map { |body| body.outputs.map(&:name) + body.nodes.flat_map { |inner| names_read(inner) } }
+        Traversal.postorder(body.nodes.reverse) { |node| node.names_read.filter_map { |name| makers[name] } }.keys
       end
 
       def results_of(node)

@@ -1,0 +1,100 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Exchange
+    # A model that is read once, and built any number of times with variables in place of its weights.
+    class Blueprint
+      # @param outputs [Array<String>, nil] any of its values, at which it is cut; by default its own outputs
+      # @param trainable [true, Array<String>] the names of its weights, if they are not to be inferred
+      def initialize(definition, outputs: nil, trainable: true)
+        body = outputs ? cut(definition.body, outputs) : definition.body
+        body = untied(body) unless trainable.is_a?(Array)
+        @definition = Definition.new(body:, functions: definition.functions, metadata: definition.metadata)
+        # A trial, so that a refusal comes before any variable is made.
+        Import.new(@definition).build_apart
+        found = Parameters.new(@definition)
+        @parameters = trainable.is_a?(Array) ? found.named(trainable.map(&:to_s)) : found.learned
+      end
+
+      # @return [Array<Port>] those that must be given
+      def inputs = body.inputs.reject { |port| body.weights.key?(port.name) }
+
+      # A float16 weight is trained in float32, where a small update is not rounded away.
+      # @return [Hash{String => Tensor}]
+      def weights
+        @parameters.to_h do |parameter|
+          tensor = parameter.tensor
+          [parameter.name, (tensor.dtype == :float16) ? tensor.cast(:float32) : tensor]
+        end
+      end
+
+      # @return [Hash{String => Array<String>}] for each weight, the names of the nodes that read it
+      def modules = @parameters.to_h { |parameter| [parameter.name, parameter.modules] }
+
+      # Builds it in the default graph.
+      # @param given [Hash{String, Symbol => TensorStream::Tensor}] as for {Inputs.check}
+      # @yieldreturn [Hash{String => TensorStream::Variable}] one for each of {#weights}
+      # @return [Hash{String => TensorStream::Tensor}] as {Results#to_h}
+      def build(given, &make_variables)
+        checked = Inputs.check(body, given)
+        by_name = LoopFrame.enter(nil, &make_variables)
+        variables = {}.compare_by_identity
+        @parameters.each { |parameter| variables[parameter.tensor] = by_name.fetch(parameter.name) }
+        Import.new(@definition, variables:).build(checked).first.to_h
+      end
+
+      def inspect = "#<#{self.class}>"
+
+      private
+
+      def body = @definition.body
+
+      # Only what those values need.
+      def cut(whole, names)
+        makers = whole.nodes.flat_map { |node| node.outputs.compact.product([node]) }.to_h
+        unknown = names.find { |name| !makers.key?(name) }
+        if unknown
+          raise TensorStream::ValueError, "the model computes no value named #{unknown.inspect}; its outputs are #{whole.outputs.map(&:name).join(", ")}"
+        end
+
+        needed = needed_names(names, makers)
+        changes = {
+          inputs: whole.inputs.select { |port| needed.include?(port.name) },
+          outputs: names.map { |name| whole.outputs.find { |port| port.name == name } || Port.new(name:) },
+          nodes: whole.nodes.select { |node| node.outputs.any? { |name| name && needed.include?(name) } },
+          weights: whole.weights.slice(*(whole.weights.keys & needed.to_a))
+        }
+        Body.new(**whole.to_h.merge(changes))
+      end
+
+      def needed_names(names, makers)
+        needed = Set.new
+        pending = names.dup
+        while (name = pending.pop)
+          next unless needed.add?(name) && makers.key?(name)
+
+          pending.concat(makers.fetch(name).names_read.compact)
+        end
+        needed
+      end
+
+      # PyTorch stores equal tensors once, such as a new norm's ones and its variances, and gives the others their names
+      # with an Identity. They are separate weights.
+      def untied(whole)
+        reads = whole.nodes.flat_map(&:names_read).tally
+        copies, nodes = whole.nodes.partition do |node|
+          node.op == "Identity" && reads.fetch(node.inputs.first, 0) > 1 && uniform_weight?(whole, node.inputs.first)
+        end
+        separate = copies.to_h { |node| [node.outputs.first, whole.weights.fetch(node.inputs.first.to_s).dup] }
+        Body.new(**whole.to_h.merge(nodes:, weights: whole.weights.merge(separate)))
+      end
+
+      def uniform_weight?(whole, name)
+        tensor = name && whole.weights[name]
+        return false unless tensor.is_a?(Tensor) && Inference::Types.float?(tensor.dtype) && tensor.size.positive?
+
+        whole.inputs.none? { |port| port.name == name } && Spread.of(tensor).uniform?
+      end
+    end
+  end
+end
