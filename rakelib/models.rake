@@ -10,6 +10,13 @@ namespace :models do
     end
   end
 
+  desc "Fine-tune MiniLM beside PyTorch: losses, export and speed (downloads 181 MB; PYTHON needs torch, transformers and onnxruntime)"
+  task fine_tuning: :compile do
+    ruby "-Ilib", File.join(__dir__, "models", "fine_tuning.rb"), verbose: false do |passed, _|
+      abort "The check of fine-tuning failed" unless passed
+    end
+  end
+
   python = ->(script, *arguments) { sh ENV.fetch("PYTHON", "python3"), File.join(__dir__, "onnx", script), *arguments, verbose: false }
   script = ->(path, *arguments) { ruby "-Ilib", File.expand_path(path, __dir__), *arguments, verbose: false }
 
