@@ -2,6 +2,7 @@
 
 # Learns word vectors from the text files given, with skip-grams and noise-contrastive estimation, in TensorFlow 1's style.
 # By default it reads the licences that Debian and Ubuntu ship. It prints some neighbours, and the loss on held-out pairs.
+# STEPS sets how long it trains.
 require "tensor_stream_rs"
 
 TensorStreamRs.numerics = :tensorflow
@@ -31,7 +32,7 @@ nearest = tf.nn.top_k(tf.tensordot(directions[100...105], directions, axes: [1, 
 
 tf.Session do |sess|
   sess.run(tf.global_variables_initializer)
-  20_000.times { sess.run(train, {batch => pairs.sample(128)}) }
+  Integer(ENV.fetch("STEPS", 20_000)).times { sess.run(train, {batch => pairs.sample(128)}) }
   nearest.eval.each { |row| puts "#{words[row[0]]}: #{words.values_at(*row[1..]).join(" ")}" }
   puts "loss #{surprise.eval({batch => held_out})}"
 end
