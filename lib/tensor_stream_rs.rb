@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
-# The gem's parts, one to a line. Each uses only itself and those above it, which spec/layout_spec.rb checks.
+# Loads the gem. These are its parts, one to a line. Each uses only itself and those above it, which
+# spec/layout_spec.rb checks.
 #
 # Start reading at evaluator/rust_evaluator.rb, the glue between TensorStream and the engine.
 # patches/list.rb has every change that this gem makes to TensorStream's classes.

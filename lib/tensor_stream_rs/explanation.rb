@@ -6,14 +6,15 @@ module TensorStreamRs
   # @param feed_dict [Hash] as for `Session#run`; its types and shapes decide the plan
   # @return [Explanation]
   def self.explain(fetches, feed_dict: nil)
-    flat = Fetches.flatten(fetches)
-    return Explanation.new([], 0, 0) if flat.empty?
+    tensors = Fetches.flatten(fetches)
+    return Explanation.new([], 0, 0) if tensors.empty?
 
-    evaluators = [TensorStream::Evaluator::RustEvaluator, TensorStream::Evaluator::RubyEvaluator]
-    NativeRunner.new(nil, Placement.for(evaluators), false).explain(flat, feed_dict)
+    # As a default session would run them.
+    placement = Placement.for([TensorStream::Evaluator::RustEvaluator, TensorStream::Evaluator::RubyEvaluator])
+    NativeRunner.new(nil, placement, false).explain(tensors, feed_dict)
   end
 
-  # A plan: its kernels in order, and its memory.
+  # What {TensorStreamRs.explain} gives: a plan's kernels in order, and the memory that it needs.
   class Explanation
     # @return [Array<Step>]
     attr_reader :steps
@@ -33,11 +34,16 @@ module TensorStreamRs
 
     # @return [String] a table of the steps, and the totals
     def to_s
+      headings = ["#", "memory", "kernel", "inputs", "outputs", "when", "built at"]
       rows = steps.map.with_index(1) do |step, number|
         [number, Table.bytes(step.bytes), step.kernel, step.inputs, step.outputs, step.note, step.source]
       end
-      totals = "#{steps.size} kernels, #{Table.bytes(peak_bytes)} of results at the peak, #{Table.bytes(variable_bytes)} of variables"
-      "#{Table.format([["#", "memory", "kernel", "inputs", "outputs", "when", "built at"], *rows], right: 2)}\n#{totals}"
+      totals = [
+        "#{steps.size} kernels",
+        "#{Table.bytes(peak_bytes)} of results at the peak",
+        "#{Table.bytes(variable_bytes)} of variables"
+      ]
+      "#{Table.format([headings, *rows], right: 2)}\n#{totals.join(", ")}"
     end
     alias_method :inspect, :to_s
   end

@@ -9,20 +9,23 @@ module TensorStreamRs
   def self.profile(trace: nil)
     raise TensorStream::ValueError, "profile needs a block" unless block_given?
 
-    Profile.new.tap do |profile|
-      profile.recording { yield }
-      profile.write_trace(trace) if trace
-    end
+    profile = Profile.new
+    profile.recording { yield }
+    profile.write_trace(trace) if trace
+    profile
   end
 
-  # The time that each kernel took.
+  # What {TensorStreamRs.profile} gives: the time that each kernel took.
   class Profile
     # A kernel's totals: its {Step}, how often it ran, and for how many seconds in all.
     Row = Struct.new(:step, :calls, :seconds)
 
+    # One call of a kernel. Its times are in nanoseconds, and it starts so long after the profile did.
+    Event = Struct.new(:step, :start, :duration)
     MOST_EVENTS = 1_000_000
-    private_constant :MOST_EVENTS
+    private_constant :Event, :MOST_EVENTS
 
+    # The profile that this thread is recording, if any.
     # @api private
     def self.current = Thread.current.thread_variable_get(:tensor_stream_rs_profile)
 
@@ -30,7 +33,7 @@ module TensorStreamRs
     def initialize
       @rows = {}
       @events = []
-      @start = now
+      @started_at = now
     end
 
     # @return [Array<Row>] the slowest first
@@ -38,13 +41,10 @@ module TensorStreamRs
 
     # @return [String] a table of the rows
     def to_s
-      total = rows.sum(&:seconds)
-      lines = rows.map do |row|
-        share = format("%.1f%%", 100 * row.seconds / [total, 1e-9].max)
-        times = [share, format("%.3f", row.seconds * 1e3), row.calls, format("%.2f", row.seconds * 1e6 / row.calls)]
-        [*times, row.step.kernel, row.step.inputs, row.step.source]
-      end
-      Table.format([["share", "total ms", "calls", "us each", "kernel", "inputs", "built at"], *lines], right: 4)
+      headings = ["share", "total ms", "calls", "us each", "kernel", "inputs", "built at"]
+      total_seconds = [rows.sum(&:seconds), 1e-9].max
+      lines = rows.map { |row| cells(row, total_seconds) }
+      Table.format([headings, *lines], right: 4)
     end
     alias_method :inspect, :to_s
 
@@ -52,13 +52,14 @@ module TensorStreamRs
     # @param path [String, Pathname]
     # @return [void]
     def write_trace(path)
-      details = rows.map(&:step).to_h { |step| [step, {node: step.node.name, inputs: step.inputs, source: step.source}] }
-      events = @events.map do |step, start, lasted|
-        {name: step.kernel, ph: "X", pid: Process.pid, tid: 1, ts: start / 1e3, dur: lasted / 1e3, args: details[step]}
+      details = rows.map(&:step).to_h do |step|
+        [step, {node: step.node.name, inputs: step.inputs, source: step.source}]
       end
+      events = @events.map { |event| trace_event(event, details[event.step]) }
       AtomicFile.write(path, JSON.generate({traceEvents: events, displayTimeUnit: "ns"}))
     end
 
+    # Makes this the thread's current profile while the block runs.
     # @api private
     def recording
       outer = Profile.current
@@ -68,19 +69,51 @@ module TensorStreamRs
       Thread.current.thread_variable_set(:tensor_stream_rs_profile, outer)
     end
 
+    # Takes the timings of a run that has just ended. The engine names each step by its position in the plan.
     # @api private
     def add_timings(bridge, totals, events)
-      began = now - @start - events.map { |_, start, lasted| start + lasted }.max.to_i
-      steps = totals.to_h do |position, description, calls, nanoseconds|
-        row = @rows[[bridge.object_id, position, description]] ||= Row.new(Step.from_native(bridge, description), 0, 0.0)
+      run_duration = events.map { |_position, start, duration| start + duration }.max.to_i
+      run_start = now - @started_at - run_duration
+
+      steps = {}
+      totals.each do |position, description, calls, nanoseconds|
+        row = row_for(bridge, position, description)
         row.calls += calls
         row.seconds += nanoseconds / 1e9
-        [position, row.step]
+        steps[position] = row.step
       end
-      events.first(MOST_EVENTS - @events.size).each { |position, start, lasted| @events << [steps.fetch(position), began + start, lasted] }
+
+      events.first(MOST_EVENTS - @events.size).each do |position, start, duration|
+        @events << Event.new(steps.fetch(position), run_start + start, duration)
+      end
     end
 
     private
+
+    def row_for(bridge, position, description)
+      key = [bridge.object_id, position, description]
+      @rows[key] ||= Row.new(Step.from_native(bridge, description), 0, 0.0)
+    end
+
+    def cells(row, total_seconds)
+      share = format("%.1f%%", 100 * row.seconds / total_seconds)
+      total_milliseconds = format("%.3f", row.seconds * 1e3)
+      microseconds_each = format("%.2f", row.seconds * 1e6 / row.calls)
+      [share, total_milliseconds, row.calls, microseconds_each, row.step.kernel, row.step.inputs, row.step.source]
+    end
+
+    # A "complete event" of Chrome's format, whose times are in microseconds.
+    def trace_event(event, details)
+      {
+        name: event.step.kernel,
+        ph: "X",
+        pid: Process.pid,
+        tid: 1,
+        ts: event.start / 1e3,
+        dur: event.duration / 1e3,
+        args: details
+      }
+    end
 
     def now = Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)
   end

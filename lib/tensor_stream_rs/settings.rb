@@ -4,8 +4,8 @@
 module TensorStreamRs
   NUMERICS = %i[ruby tensorflow].freeze
   MOST_THREADS = 1024
-  LOOP_LIMIT = 10_000_000
-  private_constant :NUMERICS, :MOST_THREADS, :LOOP_LIMIT
+  DEFAULT_LOOP_LIMIT = 10_000_000
+  private_constant :NUMERICS, :MOST_THREADS, :DEFAULT_LOOP_LIMIT
 
   class << self
     # @return [Symbol] the precision: under `:ruby` (the default) floats are doubles and integers never wrap;
@@ -22,7 +22,7 @@ module TensorStreamRs
     attr_reader :disabled_passes
 
     # @api private
-    # @return [Hash] by a graph's own numerics, which is nil if it has none
+    # @return [Hash] the engine's settings for a graph, by the graph's own numerics, which is nil if it has none
     attr_reader :native_settings
 
     # @param names [Array<Symbol>] any of `:prune`, `:merge`, `:fold`, `:simplify`, `:fuse`, `:reuse` and `:winograd`
@@ -37,13 +37,15 @@ module TensorStreamRs
 
     # @param count [Integer, nil] nil restores the default
     def threads=(count)
-      configure(threads: positive(:threads, count.nil? ? [Native.cores / (@ranks_on_cores || 1), 1].max : count, MOST_THREADS))
+      threads = count.nil? ? default_threads : count
+      configure(threads: checked_count(:threads, threads, MOST_THREADS))
       @threads_chosen = !count.nil?
     end
 
     # @param iterations [Integer, nil] nil restores the default of 10,000,000
     def loop_limit=(iterations)
-      configure(loop_limit: positive(:loop_limit, iterations.nil? ? LOOP_LIMIT : iterations))
+      iterations = DEFAULT_LOOP_LIMIT if iterations.nil?
+      configure(loop_limit: checked_count(:loop_limit, iterations))
     end
 
     # @return [Integer] the largest allocation in bytes; by default, what the machine or its cgroup has
@@ -51,42 +53,65 @@ module TensorStreamRs
 
     # @param bytes [Integer, nil] nil restores the default
     def memory_limit=(bytes)
-      Native.memory_limit = bytes.nil? ? nil : positive(:memory_limit, bytes)
+      Native.memory_limit = bytes.nil? ? nil : checked_count(:memory_limit, bytes)
     end
 
-    # Lowers the default of `threads`, as so many ranks run on this process's cores.
+    # Lowers the default of `threads`, because so many ranks of a distributed job share this process's cores.
     # @api private
     def share_cores(ranks)
       @ranks_on_cores = ranks
       self.threads = nil unless @threads_chosen
     end
 
+    # @param setting [Symbol, String] what to call it in an error
     # @api private
     def numerics_named(setting, name)
-      NUMERICS.find { |known| known.name == name.to_s } ||
-        raise(TensorStream::ValueError, "#{setting} must be ruby or tensorflow, not #{name.inspect}")
+      numerics = NUMERICS.find { |known| known.name == name.to_s }
+      raise TensorStream::ValueError, "#{setting} must be ruby or tensorflow, not #{name.inspect}" unless numerics
+
+      numerics
     end
 
     private
 
+    # The engine's settings are built first, so that nothing changes if it refuses the name of a pass.
     def configure(numerics: @numerics, threads: @threads, loop_limit: @loop_limit, disabled_passes: @disabled_passes)
-      @native_settings = [nil, *NUMERICS].to_h do |own|
-        [own, Native::Settings.new((own || numerics) == :tensorflow, threads, loop_limit, disabled_passes.map(&:name))]
+      pass_names = disabled_passes.map(&:name)
+      @native_settings = [nil, *NUMERICS].to_h do |graph_numerics|
+        declared_widths = (graph_numerics || numerics) == :tensorflow
+        [graph_numerics, Native::Settings.new(declared_widths, threads, loop_limit, pass_names)]
       end
-      @numerics, @threads, @loop_limit, @disabled_passes = numerics, threads, loop_limit, disabled_passes
+      @numerics = numerics
+      @threads = threads
+      @loop_limit = loop_limit
+      @disabled_passes = disabled_passes
     end
 
-    def positive(setting, value, most = 2**62)
+    def default_threads
+      cores_per_rank = Native.cores / (@ranks_on_cores || 1)
+      [cores_per_rank, 1].max
+    end
+
+    def checked_count(setting, value, most = 2**62)
       return value if value.is_a?(Integer) && value.between?(1, most)
 
       raise TensorStream::ValueError, "#{setting} must be an Integer from 1 to #{most}, not #{value.inspect}"
     end
 
     def configure_from_environment
-      numerics, threads = ENV.values_at("TENSOR_STREAM_NUMERICS", "TENSOR_STREAM_THREADS").map { |text| text unless text && text.empty? }
-      configure(numerics: :ruby, threads: 1, loop_limit: LOOP_LIMIT, disabled_passes: [].freeze)
-      self.numerics = numerics_named("TENSOR_STREAM_NUMERICS", numerics || :ruby)
-      self.threads = threads && positive("TENSOR_STREAM_THREADS", Integer(threads, 10, exception: false) || threads, MOST_THREADS)
+      configure(numerics: :ruby, threads: 1, loop_limit: DEFAULT_LOOP_LIMIT, disabled_passes: [].freeze)
+
+      numerics = ENV.fetch("TENSOR_STREAM_NUMERICS", "")
+      self.numerics = numerics_named("TENSOR_STREAM_NUMERICS", numerics) unless numerics.empty?
+      self.threads = threads_from_environment
+    end
+
+    def threads_from_environment
+      text = ENV.fetch("TENSOR_STREAM_THREADS", "")
+      return if text.empty?
+
+      count = Integer(text, 10, exception: false)
+      checked_count("TENSOR_STREAM_THREADS", count || text, MOST_THREADS)
     end
   end
 

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module TensorStreamRs
-  # One kernel of a plan.
+  # One kernel of a plan, as {Explanation} and {Profile} list it.
   class Step
     # @return [String] the kernel; fused ops are joined by `+`
     attr_reader :kernel
@@ -37,7 +37,10 @@ module TensorStreamRs
       @note = note
     end
 
-    # @return [String] "file:line" of the code that built its node
-    def source = node.user_line.to_s.delete_prefix(File.join(Dir.pwd, ""))
+    # @return [String] "file:line" of the code that built its node, relative to the working folder
+    def source
+      working_folder = File.join(Dir.pwd, "")
+      node.user_line.to_s.delete_prefix(working_folder)
+    end
   end
 end

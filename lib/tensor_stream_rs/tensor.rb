@@ -22,14 +22,16 @@ module TensorStreamRs
       # @param dtype [Symbol]
       # @return [Tensor]
       def from_binary(bytes, shape:, dtype:)
-        Native.tensor_from_binary(Arguments.kind(bytes, String), Arguments.shape(shape), Arguments.dtype(dtype))
+        Native.tensor_from_binary(Arguments.instance_of(String, bytes), Arguments.shape(shape), Arguments.dtype(dtype))
       end
 
       # Reads a .npy or IDX file, gzipped or not.
       # @param path [String, Pathname]
       # @return [Tensor]
       # @raise [FormatError] if the file is cut short, inconsistent or not supported
-      def load(path) = Files.reading(path) { |file| Native.read_tensor(file) }
+      def load(path)
+        Files.reading(path) { |file| Native.read_tensor(file) }
+      end
     end
 
     # @param values [Array, Numo::NArray, Tensor, Object] nested Arrays, a scalar, or a tensor to copy
@@ -42,12 +44,12 @@ module TensorStreamRs
         raise TensorStream::ValueError, "a Tensor needs values or a shape:" unless shape
 
         native_adopt(Native.tensor_of_zeros(Arguments.shape(shape), dtype || :float32))
-        native_set_all(Native.tensor_from_value(Array.new(size) { |index| yield index }, self.dtype)) if element
+        fill_by_index(&element) if element
       else
         raise TensorStream::ValueError, "a Tensor takes values or a block, not both" if element
 
-        made = Native.tensor_from_value(values, dtype)
-        native_adopt(shape ? made.reshape(shape) : made)
+        converted = Native.tensor_from_value(values, dtype)
+        native_adopt(shape ? converted.reshape(shape) : converted)
       end
     end
 
@@ -58,7 +60,11 @@ module TensorStreamRs
     def size = shape.reduce(1, :*)
 
     # @return [Integer] the bytes that the elements take; for strings, their total length
-    def bytesize = (dtype == :string) ? reshape(-1).to_a.sum(&:bytesize) : size * native_element_bytes
+    def bytesize
+      return reshape(-1).to_a.sum(&:bytesize) if dtype == :string
+
+      size * native_element_bytes
+    end
 
     # @param index [Array<Integer>] a position along each axis; negative ones count from the end
     # @return [Integer] which stored element that position reads
@@ -73,10 +79,15 @@ module TensorStreamRs
     def [](*index)
       rows = index.first if index.size == 1
       case rows
-      when Range then Arguments.bounds(rows, shape).then { |first, after| native_row_range(first, after) }
-      when Enumerator then native_row_list(Arguments.steps(rows, shape))
-      when nil, Integer then native_part(Arguments.integers(index))
-      else native_row_list(rows)
+      when nil, Integer
+        native_part(Arguments.integers(index))
+      when Range
+        range = Arguments.row_range(rows, shape)
+        native_row_range(range.begin, range.end)
+      when Enumerator
+        native_row_list(Arguments.row_list(rows, shape))
+      else
+        native_row_list(rows)
       end
     end
 
@@ -93,7 +104,7 @@ module TensorStreamRs
     # @return [self]
     def copy_from(other)
       check_frozen
-      native_set_all(Arguments.kind(other, Tensor))
+      native_set_all(Arguments.instance_of(Tensor, other))
       self
     end
 
@@ -102,11 +113,16 @@ module TensorStreamRs
 
     # @param sizes [Array<Integer>] as arguments or in one Array; one of them may be -1
     # @return [Tensor]
-    def reshape(*sizes) = native_reshape(Arguments.integers((sizes in [Array]) ? sizes.first : sizes))
+    def reshape(*sizes)
+      native_reshape(Arguments.integers(unwrap_list(sizes)))
+    end
 
-    # @param axes [Array<Integer>] the present axis that each new one is, as arguments or in one Array; reversed by default
+    # @param axes [Array<Integer>] for each new axis, the present one that it is; as arguments or in one Array.
+    #   By default they are reversed.
     # @return [Tensor] a copy
-    def transpose(*axes) = native_transpose(Arguments.permutation((axes in [Array]) ? axes.first : axes, rank))
+    def transpose(*axes)
+      native_transpose(Arguments.permutation(unwrap_list(axes), rank))
+    end
 
     # Floats are truncated to integers, and integers wrap to their new width.
     # @param dtype [Symbol]
@@ -128,7 +144,9 @@ module TensorStreamRs
     # @param rtol [Numeric] the tolerance, as a share of the larger magnitude
     # @param atol [Numeric] what is added to that
     # @return [Boolean] whether the shapes are equal and the values close; a tensor of integers must match exactly
-    def allclose?(other, rtol: 1e-6, atol: 0) = native_close?(other, Arguments.tolerance(rtol), Arguments.tolerance(atol))
+    def allclose?(other, rtol: 1e-6, atol: 0)
+      native_close?(other, Arguments.tolerance(rtol), Arguments.tolerance(atol))
+    end
 
     # Writes a .npy file, atomically.
     # @param path [String, Pathname]
@@ -142,27 +160,54 @@ module TensorStreamRs
     def to_s = Printer.new(self).to_s
 
     # @return [String] the type, the shape and the rows
-    def inspect = "#<#{self.class} #{dtype} #{shape}#{(rank < 2 || size.zero?) ? " " : "\n"}#{self}>"
-
-    # @api private
-    def encode_with(coder)
-      coder["dtype"], coder["shape"], coder["data"] = marshal_dump
+    def inspect
+      fits_one_line = rank < 2 || size.zero?
+      separator = fits_one_line ? " " : "\n"
+      "#<#{self.class} #{dtype} #{shape}#{separator}#{self}>"
     end
 
+    # For YAML.
     # @api private
-    def init_with(coder) = marshal_load([coder["dtype"], coder["shape"], coder["data"]])
+    def encode_with(coder)
+      type_name, sizes, data = marshal_dump
+      coder["dtype"] = type_name
+      coder["shape"] = sizes
+      coder["data"] = data
+    end
+
+    # For YAML.
+    # @api private
+    def init_with(coder)
+      marshal_load([coder["dtype"], coder["shape"], coder["data"]])
+    end
 
     private
 
+    # The `native_` methods are the extension's. `native_adopt` gives this object the contents of another Tensor.
     def initialize_copy(original)
       native_adopt(original.cast(original.dtype))
     end
 
-    def marshal_dump = [dtype.to_s, shape, (dtype == :string) ? reshape(-1).to_a : to_binary]
+    def fill_by_index
+      elements = Array.new(size) { |index| yield index }
+      native_set_all(Native.tensor_from_value(elements, dtype))
+    end
+
+    # Lets `reshape(2, 3)` be written `reshape([2, 3])`.
+    def unwrap_list(arguments)
+      (arguments in [Array]) ? arguments.first : arguments
+    end
+
+    # Stored data has this layout, so it must not change.
+    def marshal_dump
+      data = (dtype == :string) ? reshape(-1).to_a : to_binary
+      [dtype.to_s, shape, data]
+    end
 
     def marshal_load(parts)
       dtype, shape, data = parts
-      native_adopt((dtype == "string") ? Tensor.new(data, dtype:, shape:) : Tensor.from_binary(data, dtype:, shape:))
+      tensor = (dtype == "string") ? Tensor.new(data, dtype:, shape:) : Tensor.from_binary(data, dtype:, shape:)
+      native_adopt(tensor)
     end
 
     def check_frozen

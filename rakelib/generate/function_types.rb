@@ -76,7 +76,7 @@ module FunctionTypes
       list = passed.map do |parameter|
         next rest(parameter) if parameter.mark == "*"
 
-        type = type_of(parameter, nilable: parameter.text == "nil")
+        type = type_of(parameter, nilable: parameter.default_text == "nil")
         parameter.by_position ? "#{type} #{parameter.names.first}" : "#{parameter.names.first}: #{type}"
       end
       "def #{name}: (#{list.join(", ")}) -> #{result}"

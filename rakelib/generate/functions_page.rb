@@ -29,5 +29,5 @@ module FunctionsPage
     INTRODUCTION + sections.join
   end
 
-  def self.lines(entries) = entries.map { |entry| entry.is_a?(Array) ? entry.join(" = ") : entry.to_s }
+  def self.lines(entries) = entries.map(&:to_s)
 end

@@ -8,7 +8,7 @@ RSpec.describe "the declared signatures" do
   entries = signatures.sections.values.flatten(1)
   declared = entries.grep(signatures::Signature).to_h { |signature| [signature.label, signature] }
   # The label of each alias, and the label that it stands for.
-  aliases = entries.grep(Array).to_h
+  aliases = entries.grep(signatures::Alias).to_h { |entry| [entry.label, entry.target] }
 
   include Graphs
 

@@ -79,10 +79,7 @@ def list_layers
 end
 
 def list_functions
-  TensorStreamRs::Signatures.sections.values.flatten(1).each do |entry|
-    # An Array is an alias, and what it stands for.
-    puts "TensorStream #{entry.is_a?(Array) ? entry.join(" = ") : entry}"
-  end
+  TensorStreamRs::Signatures.entries.each { |entry| puts "TensorStream #{entry}" }
   puts "TensorStream constants #{TensorStreamRs::Patches::Names.instance_methods.sort.join(" ")}"
 end
 

@@ -3,10 +3,14 @@
 require "weakref"
 
 module TensorStreamRs
-  # The engine's copy of a graph. A node is exported to it when a run first needs the node.
+  # Links a Ruby graph to its copy in the engine. It exports each node when a run first needs it, and maps between
+  # nodes and the ids that the engine knows them by.
+  #
+  # The engine's copy is never edited. Changing an exported node raises its graph's revision, and the next run then
+  # starts a new bridge.
   # @api private
   class Bridge
-    # The bridge of `graph` for sessions with this placement. A change to an exported node makes a new one.
+    # The up-to-date bridge of `graph`, which all sessions with this placement share.
     def self.of(graph, placement)
       bridge = graph.bridges[placement]
       return bridge if bridge&.current?
@@ -16,10 +20,10 @@ module TensorStreamRs
 
     def self.clock = Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)
 
-    # @return [Native::Graph]
+    # @return [Native::Graph] the engine's copy, which also caches the plans
     attr_reader :native
 
-    # @return [Hash] the engine's number for each exported tensor
+    # @return [Hash] the engine's id for each exported tensor
     attr_reader :ids
 
     # @return [Integer] when it was made, by {Bridge.clock}
@@ -27,71 +31,91 @@ module TensorStreamRs
 
     def initialize(placement)
       @made_at = Bridge.clock
-      # Pairs of a graph and its revision. A node may read one of another graph, so there can be several.
-      @revisions = []
       @native = Native::Graph.new
       @translation = Translation.new(placement)
       @ids = {}.compare_by_identity
-      @nodes = []
+      @nodes_by_id = []
+      # Pairs of a graph and its revision at export. A node may read one of another graph, so there can be several.
+      @revisions = []
     end
 
-    # Whether no graph that it has nodes of has changed since.
-    def current? = @revisions.all? { |graph, revision| graph.revision == revision }
+    # Whether every exported node is still as it was.
+    def current?
+      @revisions.all? { |graph, revision| graph.revision == revision }
+    end
 
-    # One for all sessions: before Ruby 3.3, each weak reference stays among its object's finalizers.
-    def weak_reference = @weak_reference ||= WeakRef.new(self)
+    # Makes this bridge, and any other of the same graphs, out of date.
+    def invalidate
+      @revisions.each { |graph, _revision| graph.revise }
+    end
 
-    def invalidate = @revisions.each { |graph, _| graph.revise }
+    # All sessions share one, because before Ruby 3.3 each WeakRef stays among its target's finalizers.
+    def weak_reference
+      @weak_reference ||= WeakRef.new(self)
+    end
 
-    # The engine's number for `tensor`, which is exported first if it has none.
-    def id(tensor) = @ids[tensor] || (@ids[tensor] = add(tensor.op))
+    # The engine's id for `tensor`, which is exported first if it has none.
+    def id(tensor)
+      @ids[tensor] ||= export_with_inputs(tensor.op)
+    end
 
-    def node(id) = @nodes.fetch(id)
+    def node(id) = @nodes_by_id.fetch(id)
 
-    # The nodes whose values a node gets when Ruby runs it.
-    def inputs(id) = @translation.foreign_inputs(node(id))
+    # For a node that Ruby runs: the nodes whose values the engine passes to it.
+    def inputs(id) = @translation.ruby_op_inputs(node(id))
 
     private
 
-    # Post-order, and with no recursion: a graph may be far deeper than the stack.
-    def add(root)
-      pending = [root]
-      open = {}.compare_by_identity
-      while (node = pending.last)
-        next pending.pop if @ids.key?(node)
+    # Exports `root` and everything upstream, inputs first. It does not recurse, as a graph may be far deeper than
+    # Ruby's stack. A node stays on `stack` until its inputs are done, and so comes to the top at most twice.
+    def export_with_inputs(root)
+      stack = [root]
+      waiting_records = {}.compare_by_identity
+      while (node = stack.last)
+        next stack.pop if @ids.key?(node)
 
-        watch(node.graph)
-        met_before = open.key?(node)
-        record = open[node] ||= @translation.record(node)
-        missing = record.nodes.reject { |input| @ids.key?(input) }
-        next emit(node, open.delete(node)) if missing.empty?
-        raise NodeErrors.about(node, :Value, "it depends on itself") if met_before
+        track_revision(node.graph)
+        second_visit = waiting_records.key?(node)
+        record = waiting_records.delete(node) || @translation.record(node)
+        missing_inputs = record.nodes.reject { |input| @ids.key?(input) }
+        if missing_inputs.empty?
+          export(node, record)
+        else
+          raise NodeErrors.about(node, :Value, "it depends on itself") if second_visit
 
-        pending.concat(missing)
+          waiting_records[node] = record
+          stack.concat(missing_inputs)
+        end
       end
       @ids.fetch(root)
     end
 
-    def watch(graph)
-      @revisions << [graph, graph.revision] if @revisions.none? { |known, _| known.equal?(graph) }
+    def track_revision(graph)
+      return if @revisions.any? { |known, _revision| known.equal?(graph) }
+
+      @revisions << [graph, graph.revision]
     end
 
-    def emit(node, record)
+    def export(node, record)
       node.exported = true
-      id = define(node, record)
-      # If two threads export a node at once, both go on with the first one's.
+      id = send_record(record, node)
+      # If two threads export a node at once, both go on with the first one's id.
       @ids[node] ||= id
     rescue TensorStream::ValueError => error
       raise NodeErrors.about(node, :Value, error.message), cause: nil
     end
 
-    # Sends a record after its helper records. Errors in any of them are reported as the node's.
-    def define(node, record)
+    # Sends a record, after its helper records. All their ids lead back to `node`, so errors in any of them name it.
+    def send_record(record, node)
       input_ids = record.inputs.map do |input|
-        input.is_a?(Record) ? define(node, input) : input && @ids.fetch(input)
+        case input
+        when nil then nil
+        when Record then send_record(input, node)
+        else @ids.fetch(input)
+        end
       end
       id = @native.add(record.op, input_ids, record.options.flatten)
-      @nodes[id] = node
+      @nodes_by_id[id] = node
       id
     end
   end

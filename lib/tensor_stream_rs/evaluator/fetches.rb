@@ -1,20 +1,23 @@
 # frozen_string_literal: true
 
 module TensorStreamRs
-  # Fetches in any nesting of Arrays and Hashes.
+  # Reads the arguments of `Session#run`. Users nest fetches in Arrays and Hashes, and may give tensors by name; the
+  # engine takes flat lists of tensors.
   # @api private
   module Fetches
-    DEEPEST = 64
+    MAX_DEPTH = 64
 
     class << self
       # The tensors in `fetch`, in order.
       # @param graph [TensorStream::Graph, nil] where names are looked up; by default the default graph
       def flatten(fetch, graph = nil, flat = [], depth = 0)
-        raise TensorStream::ValueError, "the fetches contain themselves, or are nested too deeply" if depth > DEEPEST
+        if depth > MAX_DEPTH
+          raise TensorStream::ValueError, "the fetches contain themselves, or are nested too deeply"
+        end
 
         case fetch
         when TensorStream::Tensor then flat << fetch
-        when String then flat << named(fetch, graph || TensorStream.get_default_graph, "a fetch")
+        when String then flat << look_up(fetch, graph || TensorStream.get_default_graph, "a fetch")
         when Array then fetch.each { |item| flatten(item, graph, flat, depth + 1) }
         when Hash then fetch.each_value { |item| flatten(item, graph, flat, depth + 1) }
         else
@@ -24,7 +27,7 @@ module TensorStreamRs
         flat
       end
 
-      # Nests the values as `fetch` is nested, taking them from the front of `values`.
+      # The inverse of {flatten}: nests `values` as `fetch` is nested. It empties `values` from the front.
       def rebuild(fetch, values)
         case fetch
         when Array then fetch.map { |item| rebuild(item, values) }
@@ -33,7 +36,7 @@ module TensorStreamRs
         end
       end
 
-      # The keys and values of a `feed_dict`, in turn.
+      # A `feed_dict` as the engine takes it: `[key, value, key, value, ...]`.
       def feeds(feed_dict)
         return feed_dict&.flatten if feed_dict in Hash | nil
 
@@ -42,27 +45,20 @@ module TensorStreamRs
 
       # The tensor that a key of `feed_dict` stands for.
       def fed(key, graph)
-        return key if key.is_a?(TensorStream::Tensor)
-        return named(key, graph, "feed_dict") if key in String | Symbol
-
-        raise TensorStream::ValueError, "a key of feed_dict must be a tensor or its name, not #{key.class}"
+        case key
+        when TensorStream::Tensor then key
+        when String, Symbol then look_up(key, graph, "feed_dict")
+        else raise TensorStream::ValueError, "a key of feed_dict must be a tensor or its name, not #{key.class}"
+        end
       end
 
-      def named(name, graph, role)
-        graph.tensor_named(name) || raise(TensorStream::ValueError, "#{role} names #{name}, which is not in the graph")
+      # Whether a Hash that was passed by position holds feeds, and not fetches. A Hash of fetches has labels as its
+      # keys, and only tensors as its values.
+      def feeds?(hash)
+        hash.any? { |key, value| key.is_a?(TensorStream::Tensor) || !only_tensors?(value) }
       end
 
-      # Whether a Hash holds feeds, and not fetches. Only feeds have tensors as keys, or other things as values.
-      def feeds?(hash) = hash.any? { |key, value| key.is_a?(TensorStream::Tensor) || !tensors?(value) }
-
-      def tensors?(value, depth = 0)
-        items = value.is_a?(Hash) ? value.values : value
-        return value.is_a?(TensorStream::Tensor) unless items.is_a?(Array)
-
-        depth > DEEPEST || items.all? { |item| tensors?(item, depth + 1) }
-      end
-
-      # A tensor may be fed only to one of its own type.
+      # A feed's value may be another tensor of the graph, if that has the same type.
       def check_substitute(key, value)
         return if Inference::Types.same?(key.data_type, value.data_type) || IntegerArrays.variable?(value)
 
@@ -70,15 +66,33 @@ module TensorStreamRs
         raise NodeErrors.about(key.op, :Value, problem)
       end
 
-      # Applies the block to each native tensor in a result.
-      def map_tensors(value, &block)
-        case value
-        when Tensor then yield value
-        when Array then value.map { |item| map_tensors(item, &block) }
+      # Applies the block to each {Tensor} in a result. The result of an op with several outputs is an Array.
+      def map_tensors(result, &block)
+        case result
+        when Tensor then yield result
+        when Array then result.map { |item| map_tensors(item, &block) }
         end
       end
 
-      def plain(value) = map_tensors(value, &:to_a)
+      # A result with nested Arrays in place of each {Tensor}.
+      def plain(result) = map_tensors(result, &:to_a)
+
+      private
+
+      def look_up(name, graph, role)
+        tensor = graph.tensor_named(name)
+        raise TensorStream::ValueError, "#{role} names #{name}, which is not in the graph" unless tensor
+
+        tensor
+      end
+
+      def only_tensors?(value, depth = 0)
+        items = value.is_a?(Hash) ? value.values : value
+        return value.is_a?(TensorStream::Tensor) unless items.is_a?(Array)
+        return true if depth > MAX_DEPTH # `flatten` will report it.
+
+        items.all? { |item| only_tensors?(item, depth + 1) }
+      end
     end
   end
 end

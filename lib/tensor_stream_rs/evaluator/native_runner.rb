@@ -1,55 +1,61 @@
 # frozen_string_literal: true
 
 module TensorStreamRs
-  # Runs a session's fetches on the engine. Concurrent runs share no state through it.
+  # Runs one session's fetches on the engine. Several threads may call {#run} at once.
   # @api private
   class NativeRunner
     def initialize(session, placement, profile_enabled)
       @session = session
       @placement = placement
       @profile_enabled = profile_enabled
-      @streams = Native::Streams.new
-      @plain_options = {}
-      @bridges = Set.new.compare_by_identity
-      @prune_above = 16
+      @random_streams = Native::Streams.new
+      @used_bridges = UsedBridges.new
+
+      # Caches, so that a repeated run builds neither again.
       @callbacks = nil
+      @options_by_result_format = {}
+
       @last_run = nil
       @last_context = nil
       @invalidated_at = nil
     end
 
+    # A whole small run takes about 3 microseconds, so even one more method call or object shows here.
     # @param fetches [Array<TensorStream::Tensor>] at least one
     # @param options [Hash] those of `Session#run`
     # @return [Array] a value for each fetch
     def run(fetches, options)
       graph = fetches[0].graph
       callbacks = callbacks_for(graph)
-      Lockstep.check(fetches) if graph.lockstep_verdicts
+      Lockstep.check(fetches) if graph.lockstep_verdicts # Only a distributed graph has any.
 
-      form = options[:as]
+      # A run that is logged or profiled needs callbacks and options of its own.
+      result_format = options[:as]
       logging = options[:log_intermediates]
       observer = Observer.new(logging, @profile_enabled) if logging || @profile_enabled
       profiler = Profile.current
       if observer || profiler
         callbacks = RunCallbacks.new(@session, @placement, graph, callbacks.bridge, observer, profiler)
-        run_options = native_options(form, observer, profiler)
+        run_options = native_options(result_format, observer, profiler)
       else
-        run_options = @plain_options[form] ||= native_options(form, nil, nil)
+        run_options = @options_by_result_format[result_format] ||= native_options(result_format, nil, nil)
       end
 
-      clock = Native::Variable.clock
+      variable_clock = Native::Variable.clock
       feeds = Fetches.feeds(options[:feed_dict])
       results = callbacks.bridge.native.run(fetches, feeds, graph.native_settings, run_options, callbacks)
-      results = Fetches.map_tensors(results, &:to_numo) if form == :numo
+      results = Fetches.map_tensors(results, &:to_numo) if result_format == :numo
 
-      # A tensor that the session held during a collection would be promoted to the old generation and freed late.
-      kept_results = results.dup unless form
-      # The arguments of a {RunRecord}. Making one in every run would slow the smallest runs.
-      @last_run = [fetches, kept_results, options, clock, observer]
+      # Keep the arguments of a {RunRecord}, which is built only if someone asks for the last context. Native results
+      # are left out: one that survived a garbage collection here would join the old generation, and be freed late.
+      kept_results = results.dup unless result_format
+      @last_run = [fetches, kept_results, options, variable_clock, observer]
       @last_context = nil
       results
     end
 
+    # Plans a run without running it.
+    # @return [Explanation]
     def explain(fetches, feed_dict)
       graph = fetches[0].graph
       callbacks = callbacks_for(graph)
@@ -60,67 +66,59 @@ module TensorStreamRs
       Explanation.new(steps, peak_bytes, variable_bytes)
     end
 
-    def reseed(seed) = @streams.reseed(seed)
+    def reseed(seed) = @random_streams.reseed(seed)
 
+    # @return [Hash, nil] what `Session#last_session_context` gives
     def last_context
       last_run = @last_run
       return unless last_run
 
-      @last_context ||= RunRecord.new(@placement, *last_run).to_h
+      fetches, results, options, variable_clock, observer = last_run
+      @last_context ||= RunRecord.new(@placement, fetches, results, options, variable_clock, observer).to_h
     end
 
-    # Drops the plans of the graphs that it has run. Any other graph loses its older plans when it is first run here.
+    # Makes later runs export and plan their graphs afresh. Graphs that this runner has not met yet are caught by
+    # the time, in {#callbacks_for}.
     def invalidate_plans
-      live_bridges.each(&:invalidate)
+      @used_bridges.alive.each(&:invalidate)
       @invalidated_at = Bridge.clock
     end
 
-    # Releases the last run's results, and the plans of every graph that it has run.
+    # Frees the last run's results, and the plans of every graph that it has run.
     def release
       @callbacks = nil
       @last_run = nil
       @last_context = nil
-      live_bridges.each { |bridge| bridge.native.forget_plans }
+      @used_bridges.alive.each { |bridge| bridge.native.forget_plans }
       Native.release_idle_memory
     end
 
     private
 
-    # Those of the last run serve again, unless the graph is another one or has changed.
+    # The last run's callbacks are reused, unless the graph is another one or has changed.
     def callbacks_for(graph)
       bridge = Bridge.of(graph, @placement)
-      known = @callbacks
-      return known if known && known.bridge == bridge
+      cached = @callbacks
+      return cached if cached && cached.bridge == bridge
 
       invalidated_at = @invalidated_at
       if invalidated_at && invalidated_at > bridge.made_at
         bridge.invalidate
         bridge = Bridge.of(graph, @placement)
       end
-      remember(bridge)
+      @used_bridges.add(bridge)
       @callbacks = RunCallbacks.new(@session, @placement, graph, bridge)
     end
 
-    # Weakly, so that a session keeps no graph alive. Dead references are pruned each time the set doubles.
-    def remember(bridge)
-      return unless @bridges.add?(bridge.weak_reference) && @bridges.size > @prune_above
-
-      @bridges = Set.new.compare_by_identity.merge(@bridges.to_a.select(&:weakref_alive?))
-      @prune_above = 2 * @bridges.size
-    end
-
-    def live_bridges
-      @bridges.to_a.filter_map do |reference|
-        reference.__getobj__
-      rescue WeakRef::RefError
-        nil
-      end
-    end
-
-    # TensorStream's profile is by node, so no node may be fused or folded away.
-    def native_options(form, observer, profiler)
-      timed = profiler || @profile_enabled
-      Native::RunOptions.new(@streams, as_tensors: form, observed: observer, timed:, optimized: !@profile_enabled)
+    def native_options(result_format, observer, profiler)
+      Native::RunOptions.new(
+        @random_streams,
+        as_tensors: result_format,
+        observed: observer,
+        timed: profiler || @profile_enabled,
+        # TensorStream's profile has a row for each node, so no node may be fused or folded away.
+        optimized: !@profile_enabled
+      )
     end
   end
 end

@@ -1,12 +1,18 @@
 # frozen_string_literal: true
 
 module TensorStreamRs
-  # Which of a list of evaluators runs a node. Sessions with the same list share one, and so share their plans.
+  # Decides which of a session's evaluators runs each node: the first that has both its op and its device.
   # @api private
   class Placement
-    @shared = {}
+    # Finds "rust" in a device such as "/job:localhost/ts:rust:cpu".
+    EVALUATOR_IN_DEVICE = %r{(?:\A|/)ts:([^:/]*)}
 
-    def self.for(evaluators) = @shared[evaluators] ||= new(evaluators)
+    @by_evaluators = {}
+
+    # Sessions with the same list of evaluators share a placement, and so share their bridges and plans.
+    def self.for(evaluators)
+      @by_evaluators[evaluators] ||= new(evaluators)
+    end
 
     def initialize(evaluators)
       @evaluators = evaluators
@@ -14,42 +20,57 @@ module TensorStreamRs
 
     def uses_engine? = @evaluators.include?(rust)
 
+    # Whether the engine runs `node`.
     def native?(node)
       op = node.operation.to_sym
       return true if Traits[op].routing
+      # The usual case, which needs no search for a device.
       return true if node.device == :default && @evaluators.first == rust && rust.ops.key?(op)
 
       device(node).evaluator == rust
     end
 
+    # @return [TensorStream::Device] where `node` runs
+    # @raise [TensorStream::ValueError] if no evaluator of the list can run it
     def device(node)
-      able = @evaluators.select { |evaluator| evaluator.ops.key?(node.operation.to_sym) }
+      candidates = @evaluators.select { |evaluator| evaluator.ops.key?(node.operation.to_sym) }
+      # Each evaluator has its own random streams, so seeded draws on two of them would repeat each other.
       wanted = seeded?(node) ? :default : node.device
-      device = able.lazy.map { |evaluator| query(evaluator, wanted) }.grep(TensorStream::Device).first
-      device || raise(NodeErrors.about(node, :Value, refusal(node, able)))
+      candidates.each do |evaluator|
+        device = query_device(evaluator, wanted)
+        return device if device.is_a?(TensorStream::Device)
+      end
+
+      raise NodeErrors.about(node, :Value, why_unplaced(node, candidates))
     end
 
     private
 
     def rust = TensorStream::Evaluator::RustEvaluator
 
-    # Each evaluator has its own streams, so draws on two of them would repeat each other.
-    def seeded?(node) = Traits[node.operation].random && !(node.graph.random_seed || node.options[:seed]).nil?
-
-    # TensorStream's own query fails on a nil when the name is that of no evaluator.
-    def query(evaluator, wanted)
-      name = wanted.to_s[%r{(?:\A|/)ts:([^:/]*)}, 1]
-      evaluator.query_device(wanted) if name.nil? || TensorStream::Evaluator.evaluators.key?(name)
+    def seeded?(node)
+      Traits[node.operation].random && (node.graph.random_seed || node.options[:seed])
     end
 
-    def refusal(node, able)
-      return "no evaluator of this session has device #{node.device}" if able.any?
+    # TensorStream's `query_device` raises NoMethodError if the device names an evaluator that does not exist.
+    def query_device(evaluator, wanted)
+      evaluator_name = wanted.to_s[EVALUATOR_IN_DEVICE, 1]
+      return if evaluator_name && !TensorStream::Evaluator.evaluators.key?(evaluator_name)
 
+      evaluator.query_device(wanted)
+    end
+
+    def why_unplaced(node, candidates)
       op = node.operation.to_sym
-      return "#{node.options[:function] || op} needs the Rust evaluator" if rust.ops.key?(op)
-      return "no evaluator has this op" unless TensorStream::Evaluator::RubyEvaluator.ops.key?(op)
-
-      "it needs the Ruby evaluator, which this session does not list"
+      if candidates.any?
+        "no evaluator of this session has device #{node.device}"
+      elsif rust.ops.key?(op)
+        "#{node.options[:function] || op} needs the Rust evaluator"
+      elsif TensorStream::Evaluator::RubyEvaluator.ops.key?(op)
+        "it needs the Ruby evaluator, which this session does not list"
+      else
+        "no evaluator has this op"
+      end
     end
   end
 end

@@ -1,10 +1,14 @@
 # frozen_string_literal: true
 
 module TensorStreamRs
-  # What the engine asks of Ruby during a run. Nodes are named by their ids in the bridge.
+  # The methods that the engine calls during a run (see ext/tensor_stream_rs/src/callbacks.rs). An `id` is the number
+  # that the {Bridge} gave a node.
   # @api private
   class RunCallbacks
-    attr_reader :bridge, :ids
+    attr_reader :bridge
+
+    # The bridge's ids. The engine reads this Hash directly, and calls {#find} only for what it lacks.
+    attr_reader :ids
 
     def initialize(session, placement, graph, bridge, observer = nil, profiler = nil)
       @session = session
@@ -16,10 +20,14 @@ module TensorStreamRs
       @profiler = profiler
     end
 
-    # The id of a fetch or of a key of `feed_dict` that is not in `ids` yet.
-    def find(tensor) = @bridge.id(Fetches.fed(tensor, @graph))
+    # The id of a fetch or of a key of `feed_dict`, which is exported if need be.
+    def find(tensor_or_name)
+      tensor = Fetches.fed(tensor_or_name, @graph)
+      @bridge.id(tensor)
+    end
 
-    # The id of a feed's value, if that is a tensor of the graph.
+    # A feed's value may itself be a tensor of the graph, which then stands in for the node `id`.
+    # @return [Integer, nil] the id of that tensor; nil if the value is data
     def substitute(id, value)
       return unless value.is_a?(TensorStream::Tensor)
 
@@ -27,15 +35,22 @@ module TensorStreamRs
       @bridge.id(value)
     end
 
-    # Runs a node that belongs to Ruby.
-    def run(id, inputs) = RubyOps.run(@session, @placement, @bridge.node(id), @bridge.inputs(id), inputs)
+    # Runs a node whose op is written in Ruby.
+    def run(id, input_values)
+      RubyOps.run(@session, @placement, @bridge.node(id), @bridge.inputs(id), input_values)
+    end
 
-    # Takes a node's result, for a breakpoint or `log_intermediates`.
-    def observe(id, values) = Observer.notify(@bridge.node(id), values, @observer)
+    # Receives a node's result, for a breakpoint or `log_intermediates`.
+    def observe(id, values)
+      Observer.notify(@bridge.node(id), values, @observer)
+    end
 
-    # The exception for a node's failure.
-    def error_for(id, kind, message) = NodeErrors.about(@bridge.node(id), kind, message)
+    # The exception to raise for a node's failure.
+    def error_for(id, kind, message)
+      NodeErrors.about(@bridge.node(id), kind, message)
+    end
 
+    # Receives the kernels' times, at the end of a profiled run.
     def add_timings(totals, events)
       @observer&.add_timings(@bridge, totals, events)
       @profiler&.add_timings(@bridge, totals, events)

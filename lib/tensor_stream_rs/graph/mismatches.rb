@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module TensorStreamRs
-  # Reports the nodes whose shape rules refused their operands.
+  # Describes a shape mismatch that was found while a node was built, such as a [2, 3] matrix times a [4, 5].
   # @api private
   module Mismatches
     # @return [String, nil] what is wrong with the operands of `node`, if that is certain

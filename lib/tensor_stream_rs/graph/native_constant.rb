@@ -1,46 +1,65 @@
 # frozen_string_literal: true
 
 module TensorStreamRs
-  # A constant whose op holds a {Tensor}. It builds nested Arrays only for those who ask for them.
+  # A constant whose op holds a {Tensor}, where TensorStream's holds nested Arrays. It builds those only when asked.
   # @api private
   class NativeConstant < TensorStream::Constant
-    # Whether `value` is a Tensor or a Numo array, or nested Arrays of them.
-    def self.source?(value)
-      items = [value]
-      32.times { items.first.is_a?(Array) ? items = items.first : break }
-      return false unless items.first.is_a?(Tensor) || NumoArrays.array?(items.first)
+    # Ends the search in an Array that contains itself.
+    MAX_NESTING = 32
+    # float32 holds every value of these types.
+    EXACT_IN_FLOAT32 = %i[boolean int8 uint8 int16 uint16].freeze
 
-      items.none?(TensorStream::Tensor)
+    # Whether `value` can make one: a Tensor or a Numo array, or nested Arrays of them.
+    def self.source?(value)
+      innermost = [value]
+      MAX_NESTING.times do
+        break unless innermost.first.is_a?(Array)
+
+        innermost = innermost.first
+      end
+      return false unless innermost.first.is_a?(Tensor) || NumoArrays.array?(innermost.first)
+
+      innermost.none?(TensorStream::Tensor)
     end
 
-    # Stacked tensors keep the type of the first.
+    # A Tensor that later changes to `source` do not affect. An Array is stacked, and keeps its rows' type if they
+    # agree.
     def self.tensor_from(source)
       return source if source.is_a?(Tensor) && source.frozen?
       return Tensor.new(source) unless source.is_a?(Array)
 
       rows = source.map { |row| tensor_from(row) }
-      Tensor.new(rows, dtype: (rows.first.dtype if rows.map(&:dtype).uniq.one?))
+      types = rows.map(&:dtype).uniq
+      common_type = types.first if types.one?
+      Tensor.new(rows, dtype: common_type)
     end
 
-    # A copy of a node, with nested Arrays in place of the Tensor that it holds; nil if it holds none.
-    def self.spelled_out(node)
+    # The node as YAML must see it: itself, or if it holds a Tensor, a copy that holds nested Arrays.
+    def self.with_nested_arrays(node)
       value = node.options[:value]
-      node.dup.tap { |copy| copy.instance_variable_set(:@options, node.options.merge(value: value.to_a)) } if value.is_a?(Tensor)
+      return node unless value.is_a?(Tensor)
+
+      copy = node.dup
+      copy.instance_variable_set(:@options, node.options.merge(value: value.to_a))
+      copy
     end
 
-    # TensorStream's own constructor walks the value, so this one does not call it.
+    # Sets what TensorStream's constructor sets. It does not call that, which would walk every element.
     # @param fill [Boolean] whether the last element fills what is left of `shape`; a single element always does
     def initialize(source, dtype: nil, shape: nil, name: nil, internal: false, fill: false)
       tensor = NativeConstant.tensor_from(source)
       @data_type = dtype || tensor.dtype
-      tensor = shaped(typed(tensor), shape, fill).freeze
+      tensor = convert_elements(tensor)
+      tensor = fit_shape(tensor, shape, fill) if shape
+      tensor.freeze
+
       setup_initial_state({})
       @options = {}
       @is_const = true
       @internal = internal
       @rank = tensor.rank
       @shape = TensorStream::TensorShape.new(tensor.shape)
-      @given_name = [@graph.get_name_scope, name || build_name].compact.reject(&:empty?).join("/")
+      @given_name = Naming.join(@graph.get_name_scope, name || build_name)
       @op = @graph.add_op!(:const, value: tensor, data_type: @data_type, internal_name: @given_name, shape: @shape)
       @name = @op.name
     end
@@ -52,32 +71,39 @@ module TensorStreamRs
 
     def collect(&) = value.collect(&)
 
-    def inspect = "Constant(#{@op.options[:value]}, name: #{@name}, shape: #{@shape}, data_type: #{@data_type})"
+    def inspect
+      "Constant(#{@op.options[:value]}, name: #{@name}, shape: #{@shape}, data_type: #{@data_type})"
+    end
 
     private
 
-    # Floats keep their precision, as in an Array: the numerics of each run decide how they are rounded.
-    def typed(tensor)
+    # Gives the elements the declared kind (float, integer or other), but not always the declared width. Whether they
+    # are rounded or wrapped to that depends on the numerics of each run.
+    def convert_elements(tensor)
       return tensor if tensor.dtype == @data_type
-      return whole(tensor) if Inference::Types.integer?(@data_type)
-      return tensor.cast(@data_type) unless Inference::Types.float?(@data_type)
+      return to_integers(tensor) if Inference::Types.integer?(@data_type)
+      return to_floats(tensor) if Inference::Types.float?(@data_type)
+
+      tensor.cast(@data_type)
+    end
+
+    def to_floats(tensor)
       return tensor if Inference::Types.float?(tensor.dtype)
 
-      tensor.cast(%i[boolean int8 uint8 int16 uint16].include?(tensor.dtype) ? :float32 : :float64)
+      tensor.cast(EXACT_IN_FLOAT32.include?(tensor.dtype) ? :float32 : :float64)
     end
 
-    # So do integers that the type cannot hold: the numerics decide whether they wrap.
-    def whole(tensor)
-      holder = [@data_type, :int64, :uint64].find { |type| tensor.fits?(type) }
-      raise TensorStream::ValueError, "a constant of #{@data_type} has NaN, infinity or a value beyond 64 bits" unless holder
+    def to_integers(tensor)
+      storage_type = [@data_type, :int64, :uint64].find { |type| tensor.fits?(type) }
+      return tensor.cast(storage_type) if storage_type
 
-      tensor.cast(holder)
+      raise TensorStream::ValueError, "a constant of #{@data_type} has NaN, infinity or a value beyond 64 bits"
     end
 
-    def shaped(tensor, shape, fill)
-      return tensor unless shape
+    def fit_shape(tensor, shape, fill)
+      return Repeats.tensor(tensor, shape) if fill || tensor.size == 1
 
-      (fill || tensor.size == 1) ? Repeats.tensor(tensor, shape) : tensor.reshape(shape)
+      tensor.reshape(shape)
     end
   end
 end

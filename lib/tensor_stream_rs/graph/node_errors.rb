@@ -1,14 +1,19 @@
 # frozen_string_literal: true
 
 module TensorStreamRs
-  # Exceptions that name a node and the line that built it.
+  # Builds exceptions that name a node and the line that built it.
   # @api private
   module NodeErrors
-    def self.about(node, kind, message) = Errors.build(kind, locate(node, message), node)
+    # @param kind [Symbol] as for {Errors.build}
+    def self.about(node, kind, message)
+      Errors.build(kind, locate(node, message), node)
+    end
 
+    # @return [String] such as `add "add_1": the message, built at model.rb:7`
     def self.locate(node, message)
+      text = "#{node.operation} \"#{node.name}\": #{message}"
       line = node.user_line
-      "#{node.operation} \"#{node.name}\": #{message}#{", built at #{line}" if line}"
+      line ? "#{text}, built at #{line}" : text
     end
   end
 end

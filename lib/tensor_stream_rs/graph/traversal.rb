@@ -4,22 +4,25 @@ module TensorStreamRs
   # Walks a graph without recursion, as it may be far deeper than the stack.
   # @api private
   module Traversal
-    # Lists `roots` and all nodes reachable from them, each after the nodes that the block gives for it.
-    # @return [Hash] each node's edges, in that order
+    # Visits `roots` and all that is reachable from them, depth first.
+    # @yieldparam node [Object] each node, once
+    # @yieldreturn [Array] the nodes that it leads to, usually its inputs; nils are skipped
+    # @return [Hash] from each node to what the block gave for it. A node comes after those that it leads to.
     def self.postorder(roots)
-      order = {}.compare_by_identity
-      entered = {}.compare_by_identity
+      finished = {}.compare_by_identity
+      edges_of = {}.compare_by_identity
       stack = roots.compact
       while (node = stack.last)
-        if entered.key?(node)
-          order[node] ||= entered[node]
+        if edges_of.key?(node)
+          finished[node] ||= edges_of[node]
           stack.pop
         else
-          edges = entered[node] = yield(node)
-          edges.each { |edge| stack << edge if edge && !entered.key?(edge) }
+          edges = yield(node)
+          edges_of[node] = edges
+          edges.each { |edge| stack << edge if edge && !edges_of.key?(edge) }
         end
       end
-      order
+      finished
     end
   end
 end

@@ -47,7 +47,9 @@ module TensorStreamRs
       # @return [String, nil] the name of the variable that `tensor` reads, if that is all it does
       def variable_name(tensor)
         read = Bridge::Translation.variable_behind(tensor)
-        read && (read.options[:var_name] || read.name)
+        return unless read
+
+        read.options[:var_name] || read.name
       end
 
       def declared_types(variables)

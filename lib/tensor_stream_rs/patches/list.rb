@@ -9,17 +9,17 @@ module TensorStreamRs
   module Patches
     # graph/: the state that graphs and nodes gain, and their types and static shapes.
 
-    TensorStream::Graph.prepend(GraphState)
-    TensorStream::Tensor.prepend(TensorState, Debugging)
-    TensorStream::Operation.prepend(OperationState, Debugging::Eager)
-    TensorStream::Variable.prepend(VariableState)
+    TensorStream::Graph.prepend(GraphState, GraphNames, GraphScopes, NoBacktraces)
+    TensorStream::Tensor.prepend(Breakpoints, NoBacktraces, ShapeAccessors, SourceLines)
+    TensorStream::Operation.prepend(OperationBuilding, OperationChanges, EagerValues)
+    TensorStream::Variable.prepend(InitialValues, VariableAssignments)
     TensorStream::VariableScope.prepend(ScopeState)
     TensorStream::Constant.prepend(ConstantValues)
     TensorStream::DynamicStitch.prepend(StitchTypes)
     TensorStream::Initializer.include(InitializerCalls)
-    TensorStream::Debugging.prepend(Debugging::Checks)
+    TensorStream::Debugging.prepend(NumericChecks)
     TensorStream.const_set(:AUTO_REUSE, Naming::AUTO_REUSE)
-    GraphState::STANDARD_COLLECTIONS.each { |key| TensorStream::GraphKeys.const_set(key.upcase, key) }
+    GraphScopes::STANDARD_COLLECTIONS.each { |key| TensorStream::GraphKeys.const_set(key.upcase, key) }
 
     TensorStream::TensorShape.prepend(ShapeReading)
     TensorStream::TensorShape.singleton_class.prepend(Broadcasts)
@@ -27,8 +27,9 @@ module TensorStreamRs
     TensorStream::OpHelper.prepend(FullShapes, ShapeChecks)
 
     TensorStream::Types.extend(TypeNames)
-    TensorStream::Tensor.singleton_class.prepend(MissingTypes)
+    TensorStream::Tensor.singleton_class.prepend(LiteralCasts)
     TensorStream::Utils.prepend(TypeChecks)
+    # Its lists of types lack int8.
     %i[INTEGER_TYPES NUMERIC_TYPES].each do |list|
       types = TensorStream::Ops.send(:remove_const, list)
       TensorStream::Ops.const_set(list, [*types, :int8].freeze)
@@ -51,11 +52,10 @@ module TensorStreamRs
 
     TensorStream.extend(Names, LayersName)
     TensorStream::OpHelper.prepend(KeywordOptions)
-    TensorStream::Utils.prepend(Conversions, Groups, OperandLiterals::Coercion, ScopedTrainables, VariableDeclarations)
+    TensorStream::Utils.prepend(CoercedOperands, Conversions, Groups, ScopedTrainables, VariableDeclarations)
     TensorStream::Ops.prepend(
-      BatchedGather, Cases, Casts, ClipByNorm, Differentiation, HostInitializers, OperandLiterals::Arithmetic,
-      OperandLiterals::Functions, Padding, RangeArguments, ScalarReductions, ShapeFolding, SliceMasks, Splitting,
-      Unstacking
+      ArithmeticOperands, BatchedEye, BatchedGather, Cases, Casts, ClipByNorm, Differentiation, HostInitializers,
+      Padding, RangeArguments, ScalarReductions, ShapeFolding, SliceMasks, Splitting, UncoercedOperands, Unstacking
     )
     TensorStream::NN.singleton_class.prepend(BiasAdd, Conv2d, CrossEntropies, Dropout, Relu)
     TensorStream::EmbeddingLookup.prepend(PartitionedLookup)
@@ -64,16 +64,18 @@ module TensorStreamRs
     TensorStream::MathGradients.singleton_class.prepend(Derivative)
     TensorStream::OpMaker.singleton_class.prepend(UserGradients)
 
-    TensorStream::TensorMixins.prepend(OperandLiterals, RangeIndex)
+    TensorStream::TensorMixins.prepend(Operators, RangeIndex)
     TensorStream::Tensor.include(LogicOperators)
     TensorStream::Tensor.prepend(ReflectedOperators)
     Array.remove_method(:/)
     Array.include(ReflectedOperators::Arrays)
+    # `op_patch` is optional. If it is loaded later, it reopens this module.
     TensorStream.const_set(:OpPatch, Module.new) unless TensorStream.const_defined?(:OpPatch, false)
-    TensorStream::OpPatch.prepend(ReflectedOperators::Patched)
+    TensorStream::OpPatch.prepend(ReflectedOperators::OpPatch)
     TensorStream::OpPatch.prepend(PinnedErrors::FloatDivision) if ENV["TENSOR_STREAM_PINNED_ERRORS"] == "1"
 
     TensorStream::Tensor.prepend(Formulas)
+    # The subclasses' own versions would hide the patch.
     [TensorStream::Operation, TensorStream::Variable].each { |owner| owner.remove_method(:to_math) }
     [
       TensorStream::Graph, TensorStream::Initializer, TensorStream::Session, TensorStream::Train::Optimizer,
@@ -83,15 +85,16 @@ module TensorStreamRs
     # session/: running, the choice of evaluators, and variables' values.
 
     TensorStream::Session.prepend(Running)
-    TensorStream::Utils.prepend(Running::Opening)
-    TensorStream::Tensor.prepend(Running::Evaluation)
+    TensorStream::Utils.prepend(SessionOpening)
+    TensorStream::Tensor.prepend(TensorEvaluation)
+    # An op's `run` becomes another name for the patched `eval`.
     [TensorStream::Operation, TensorStream::ControlFlow, TensorStream::DynamicStitch].each do |owner|
       owner.remove_method(:run)
     end
-    TensorStream::Operation.define_method(:run, Running::Evaluation.instance_method(:eval))
+    TensorStream::Operation.define_method(:run, TensorEvaluation.instance_method(:eval))
 
     TensorStream::EvaluatorUtils.singleton_class.prepend(EvaluatorChoice)
-    TensorStream::Evaluator.singleton_class.prepend(EvaluatorChoice::Priorities)
+    TensorStream::Evaluator.singleton_class.prepend(EvaluatorPriorities)
     # A default session from before this gem was loaded would stay on the Ruby evaluator.
     TensorStream::Session.instance_variable_set(:@session, nil)
 

@@ -43,7 +43,7 @@ module TensorStreamRs
       def evaluator_with(session, device, inputs)
         evaluator = device.evaluator.new(session, device)
         everything_here = Hash.new([device, evaluator].freeze)
-        context = {_cache: {placement: everything_here}, _options: {}}
+        context = {_cache: {placement: everything_here}, _options: {}} #: RubyRunner::context
         inputs.each { |input, value| context[input.name] = value }
         evaluator.instance_variable_set(:@context, context)
         evaluator

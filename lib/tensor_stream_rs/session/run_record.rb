@@ -16,9 +16,9 @@ module TensorStreamRs
     end
 
     def to_h
-      context = {_options: @options, profile: {step: 0, operations: {}}}
+      context = {_options: @options, profile: {step: 0, operations: {}}} #: context
       feeds.each { |node, value| context[node.name.to_sym] = value }
-      @results&.zip(@fetches) { |result, fetch| context[fetch.op.name] = result }
+      @results&.each_with_index { |result, position| context[@fetches.fetch(position).op.name] = result }
       context.merge!(@observer.to_h) if @observer
       context.default_proc = ->(known, name) { fill_in(known, name) }
       context

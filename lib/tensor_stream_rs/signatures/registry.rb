@@ -1,28 +1,38 @@
 # frozen_string_literal: true
 
 module TensorStreamRs
-  # The declarations, by the manual's headings. {Patches::Bindings} puts each one in front of its function.
+  # Every public function's parameters and defaults, declared in one line each in declarations/. {Patches::Bindings}
+  # wraps each function with its {Signature}, and `rake generate` makes the manual and the RBS from the same lines.
+  # @api private
   module Signatures
-    # Under each heading, a {Signature} for each function, or a pair of a second name and the first.
+    # A second name for the function `target`, declared as `label = target`.
+    Alias = Struct.new(:label, :target) do
+      def to_s = "#{label} = #{target}" # steep:ignore
+    end
+
     @sections = {}
 
     class << self
+      # @return [Hash{String => Array<Signature, Alias>}] the declarations under each of the manual's headings
       attr_reader :sections
 
-      # @param lines [String] one {Signature} to a line, or `second_name = first_name`. A name may start with `nn.` and
-      #   the like, or with a class, as in `Train::Saver.new` and `Train::Saver#save`.
-      def declare(heading, lines)
-        @sections[heading] = lines.lines(chomp: true).map { |line| entry(line) }
+      # @param text [String] one {Signature} or {Alias} to a line; an indented line continues the one above. A name
+      #   may start with `nn.` and the like, or with a class, as in `Train::Saver.new` and `Train::Saver#save`.
+      def declare(heading, text)
+        lines = text.gsub(/\n +/, " ").lines(chomp: true)
+        @sections[heading] = lines.map { |line| parse(line) }
       end
 
       def entries = @sections.values.flatten(1)
 
-      # @return [Array(Module, Symbol)] where the function is an instance method, and its name
+      # @param label [String] such as "nn.relu", "Train::Saver.new" or "Train::Saver#save"
+      # @return [Array(Module, Symbol)] the module of which the function is an instance method, and its name there
       def locate(label)
         path, separator, name = label.rpartition(/[.#]/)
         return [receiver(path).singleton_class, name.to_sym] unless class_name?(path)
 
-        [TensorStream.const_get(path), (separator == "#") ? name.to_sym : :initialize]
+        method_name = (separator == "#") ? name.to_sym : :initialize
+        [TensorStream.const_get(path), method_name]
       end
 
       # @param path [String] what comes before a function's name: nothing, a group such as "nn", or a class
@@ -35,12 +45,12 @@ module TensorStreamRs
 
       private
 
-      def entry(line)
+      def parse(line)
         label, parenthesis, parameters = line.partition("(")
         return Signature.new(label, parameters.delete_suffix(")")) unless parenthesis.empty?
 
-        second_name, _, first_name = line.partition(" = ")
-        [second_name, first_name]
+        label, _equals, target = line.partition(" = ")
+        Alias.new(label, target)
       end
 
       def class_name?(path) = path.match?(/\A[A-Z]/)

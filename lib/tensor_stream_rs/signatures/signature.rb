@@ -1,27 +1,20 @@
 # frozen_string_literal: true
 
 module TensorStreamRs
-  # Gives each public function TensorFlow's arguments, by position or by keyword. The manual is made from the same lines.
-  # @api private
   module Signatures
-    # One function's parameters, from a line such as `reduce_sum(input_tensor, axis|reduction_indices = nil; name = nil)`.
+    # One function's parameters, from a line such as `reduce_sum(input, axis|reduction_indices = nil; name = nil)`.
+    # {Parameter} has the syntax of each.
     #
-    # Those before the `;` reach the implementation by position, and the rest by keyword, with their defaults filled in.
-    # - `a|b`: two names for one parameter.
-    # - `a: nil`: only by keyword. With the default `...`, the implementation has its own.
-    # - `*a`: any number of arguments.
-    # - `~a`: a hint that changes no result, and is dropped.
-    # - `!a = nil`: supported only at that default.
+    # Callers may give them by position or by keyword, as in Python. The implementation always gets those before the
+    # `;` by position and the rest by keyword, with the defaults filled in.
     class Signature
-      Parameter = Struct.new(:mark, :names, :keyword_only, :text, :default, :by_position) do
-        def required? = mark.empty? && !text # steep:ignore
-      end
-      SYNTAX = /\A(?<mark>[~!*]?)(?<names>[\w|]+)(?:(?<sign> =|:) (?<default>.+))?\z/
-      WORDS = {"nil" => nil, "true" => true, "false" => false}.freeze
+      # Whether an argument may stand for a default, hold keywords or hold a static shape. If none does, a call can
+      # skip most of {#bind}.
+      NEEDS_BINDING = ->(value) { value in nil | Array | Hash | TensorStream::TensorShape | Dimension }
       # Shapes are short, so a longer Array is not searched for dimensions.
       LONGEST_SHAPE = 32
-      NEEDS_CARE = ->(value) { value in nil | Array | Hash | TensorStream::TensorShape | Dimension }
 
+      # @return [String] the function's name, such as "nn.relu"
       attr_reader :label
 
       def initialize(label, text)
@@ -29,112 +22,173 @@ module TensorStreamRs
         @text = text
       end
 
-      def to_s = "#{label}(#{@text.tr(";", ",").delete_prefix(", ")})"
+      # The declaration as the manual shows it, without the `;`.
+      def to_s
+        list = @text.tr(";", ",").delete_prefix(", ")
+        "#{label}(#{list})"
+      end
 
       # Parsed on first use, as a program calls few of the functions.
       def parameters
-        @parameters ||= @text.split(";", -1).each_with_index.flat_map do |list, part|
-          list.split(",").map { |item| parameter(item.strip, part.zero?) }
+        @parameters ||= begin
+          positional, _semicolon, keywords = @text.partition(";")
+          parse(positional, by_position: true) + parse(keywords, by_position: false)
         end
       end
 
-      # @return [Array(Array, Hash)] the implementation's arguments and keywords
+      # @return [Array(Array, Hash)] the implementation's arguments and keywords, for those of a call
       def bind(arguments, keywords)
-        named = usual_keywords(keywords) if arguments.size == usual_count && arguments.none?(NEEDS_CARE)
-        named ? [arguments, named] : fill(regroup(arguments, keywords).then { |listed, rest| assign(listed, rest) })
+        # Most calls already have the implementation's form, and building a graph makes several for each node.
+        if arguments.size == implementation_arity && arguments.none?(NEEDS_BINDING)
+          complete_keywords = merge_defaults(keywords)
+          return [arguments, complete_keywords] if complete_keywords
+        end
+
+        arguments, keywords = separate_keywords(arguments, keywords)
+        for_implementation(values_by_index(arguments, keywords))
       end
 
       private
 
-      # Most calls have just the implementation's arguments, and building a large graph makes several for each node.
-      def usual_count
-        @usual_count ||= (parameters.any? { |parameter| !parameter.by_position && parameter.required? }) ? -1 : parameters.count(&:by_position)
+      def parse(list, by_position:)
+        list.split(",").map { |declaration| Parameter.new(declaration.strip, by_position:) }
       end
 
-      def usual_keywords(keywords)
-        defaults = (@defaults ||= fill(parameters.each_index.first(usual_count).to_h { |at| [at, []] }).last)
+      # How many arguments the implementation takes by position. It is -1, which no call matches, if it also
+      # requires a keyword.
+      def implementation_arity
+        @implementation_arity ||= begin
+          requires_keyword = parameters.any? { |parameter| !parameter.by_position && parameter.required? }
+          requires_keyword ? -1 : parameters.count(&:by_position)
+        end
+      end
+
+      # @return [Hash, nil] the implementation's keywords; nil if any of `keywords` needs more than a merge
+      def merge_defaults(keywords)
+        defaults = default_keywords
         return defaults if keywords.empty?
 
-        if keywords.all? { |key, value| defaults.key?(key) && (value.nil? ? defaults[key].nil? : !NEEDS_CARE.call(value)) }
-          defaults.merge(keywords)
+        all_plain = keywords.all? do |key, value|
+          next false unless defaults.key?(key)
+
+          value.nil? ? defaults[key].nil? : !NEEDS_BINDING.call(value)
+        end
+        defaults.merge(keywords) if all_plain
+      end
+
+      # The keywords that result from a call with no keywords, whatever its arguments.
+      def default_keywords
+        @default_keywords ||= begin
+          dummy_arguments = (0...implementation_arity).to_h { |index| [index, []] }
+          for_implementation(dummy_arguments).last
         end
       end
 
-      def fill(given)
-        listed, named = [], {}
-        parameters.each_with_index do |parameter, at|
-          value = given[at]
-          refuse("needs #{parameter.names.first}") if parameter.required? && !given.key?(at)
-          # As None in Python, nil asks for the default; but it is false where that is true.
-          value = parameter.default if value.nil? && !(parameter.default.equal?(true) && given.key?(at))
-          case parameter.mark
-          when "" then parameter.by_position ? listed << value : (named[parameter.names[0]] = value unless value.nil? && parameter.text == "...")
-          when "*" then listed.concat(value || [])
-          when "!" then refuse("does not support #{parameter.names.first}: #{value.inspect[0, 80]}") unless value.eql?(parameter.default)
-          end
-        end
-        [listed, named]
-      end
-
-      def parameter(item, by_position)
-        parts = SYNTAX.match(item) or raise InternalError, "#{label} declares #{item}"
-        names = parts[:names].to_s.split("|").map(&:to_sym)
-        Parameter.new(parts[:mark].to_s, names, parts[:sign] == ":", parts[:default], literal(parts[:default]), by_position)
-      end
-
-      def literal(text)
-        case text
-        when nil, "..." then nil
-        when /\A"/ then text.delete('"').freeze
-        when /\A:/ then text.delete(":").to_sym
-        else WORDS.fetch(text) { Integer(text, exception: false) || Float(text) }
-        end
-      end
-
-      def slots = @slots ||= parameters.each_with_index.flat_map { |parameter, at| parameter.names.map { |name| [name, at] } }.to_h
-
-      def positions = @positions ||= parameters.index(&:keyword_only) || parameters.size
-
-      def required = @required ||= parameters.count(&:required?)
-
-      # Pairs whose keys are not Symbols are a Hash without its braces. A last Hash of Symbols is keywords, as in Ruby 2.
-      def regroup(arguments, keywords)
+      # As in Ruby 2, a last Hash of Symbols is keywords. Pairs whose keys are not Symbols are a Hash argument that
+      # was written without its braces.
+      def separate_keywords(arguments, keywords)
         last = arguments.last
-        if last.is_a?(Hash) && keywords.empty? && arguments.size > required && last.keys.all?(Symbol)
-          [arguments[...-1].to_a, last]
-        elsif keywords.any? { |key, _| !key.is_a?(Symbol) }
-          [[*arguments, keywords.reject { |key, _| key.is_a?(Symbol) }], keywords.select { |key, _| key.is_a?(Symbol) }]
-        else
-          [arguments, keywords]
+        if last.is_a?(Hash) && keywords.empty? && arguments.size > required_count && last.keys.all?(Symbol)
+          return [arguments.take(arguments.size - 1), last]
         end
+        return [arguments, keywords] if keywords.all? { |key, _value| key.is_a?(Symbol) }
+
+        true_keywords, pairs = keywords.partition { |key, _value| key.is_a?(Symbol) }
+        [[*arguments, pairs.to_h], true_keywords.to_h]
       end
 
-      # The values that were given, by their parameters' places.
-      def assign(arguments, keywords)
-        rest = parameters[positions - 1]&.mark == "*"
-        arguments = [*arguments.first(positions - 1), arguments.drop(positions - 1)] if rest && arguments.size >= positions - 1
-        refuse("takes at most #{positions} arguments by position, not #{arguments.size}") if arguments.size > positions
-        given = {}
-        arguments.each_with_index { |value, at| given[at] = plain(value) }
-        keywords.each do |key, value|
-          at = slots[key] || refuse("has no keyword #{key}; it takes #{slots.keys.join(", ")}")
-          next if value.nil? && given.key?(at)
-
-          value = plain(value)
-          refuse("got two values for #{parameters.fetch(at).names.join(" or ")}") unless given[at].nil? || given[at].eql?(value)
-          given[at] = value
+      # @return [Hash{Integer => Object}] each value that was given, by its parameter's index
+      def values_by_index(arguments, keywords)
+        arguments = gather_rest(arguments)
+        if arguments.size > most_positional
+          refuse("takes at most #{most_positional} arguments by position, not #{arguments.size}")
         end
+
+        given = {}
+        arguments.each_with_index { |value, index| given[index] = plain_shapes(value) }
+        keywords.each { |key, value| add_keyword(given, key, value) }
         given
       end
 
-      # Turns static shapes and their dimensions into Arrays and Integers.
-      def plain(value, depth = 2)
-        return Dimension.plain(value) unless value.is_a?(Array)
-        unless depth.positive? && value.size <= LONGEST_SHAPE && value.any? { |item| item in TensorStream::TensorShape | Dimension | Array }
-          return value
-        end
+      # Puts the arguments for a `*` parameter into one Array.
+      def gather_rest(arguments)
+        last_index = most_positional - 1
+        return arguments unless parameters[last_index]&.mark == "*" && arguments.size >= last_index
 
-        value.map { |item| plain(item, depth - 1) }
+        [*arguments.first(last_index), arguments.drop(last_index)]
+      end
+
+      def add_keyword(given, key, value)
+        index = indices_by_name[key]
+        refuse("has no keyword #{key}; it takes #{indices_by_name.keys.join(", ")}") unless index
+        return if value.nil? && given.key?(index)
+
+        value = plain_shapes(value)
+        earlier = given[index]
+        unless earlier.nil? || earlier.eql?(value)
+          refuse("got two values for #{parameters.fetch(index).names.join(" or ")}")
+        end
+        given[index] = value
+      end
+
+      # @param given [Hash] from {#values_by_index}
+      def for_implementation(given)
+        arguments = []
+        keywords = {}
+        parameters.each_with_index do |parameter, index|
+          value = given.key?(index) ? given_value(parameter, given[index]) : omitted_value(parameter)
+          case parameter.mark
+          when ""
+            if parameter.by_position
+              arguments << value
+            elsif !value.nil? || !parameter.default_in_implementation?
+              keywords[parameter.name] = value
+            end
+          when "*" then arguments.concat(value || [])
+          when "!" then check_supported(parameter, value)
+          end
+        end
+        [arguments, keywords]
+      end
+
+      # As None does in Python, nil asks for the default. But where that is true, nil means false.
+      def given_value(parameter, value)
+        (value.nil? && !parameter.default.equal?(true)) ? parameter.default : value
+      end
+
+      def omitted_value(parameter)
+        refuse("needs #{parameter.name}") if parameter.required?
+        parameter.default
+      end
+
+      def check_supported(parameter, value)
+        return if value.eql?(parameter.default)
+
+        refuse("does not support #{parameter.name}: #{value.inspect[0, 80]}")
+      end
+
+      # Turns TensorShapes into Arrays and Dimensions into Integers, up to two Arrays deep.
+      def plain_shapes(value, depth_left = 2)
+        return Dimension.plain(value) unless value.is_a?(Array)
+        return value if depth_left.zero? || value.size > LONGEST_SHAPE
+        return value if value.none? { |item| item in TensorStream::TensorShape | Dimension | Array }
+
+        value.map { |item| plain_shapes(item, depth_left - 1) }
+      end
+
+      def indices_by_name
+        @indices_by_name ||= parameters.each_with_index.with_object({}) do |(parameter, index), indices|
+          parameter.names.each { |name| indices[name] = index }
+        end
+      end
+
+      # How many arguments a caller may give by position.
+      def most_positional
+        @most_positional ||= parameters.index(&:keyword_only) || parameters.size
+      end
+
+      def required_count
+        @required_count ||= parameters.count(&:required?)
       end
 
       def refuse(problem) = raise(TensorStream::ValueError, "#{label} #{problem}")

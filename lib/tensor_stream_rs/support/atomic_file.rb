@@ -7,39 +7,48 @@ module TensorStreamRs
   # @api private
   module AtomicFile
     TEMPORARY = /\A\.tensor_stream_rs-\h{16}\.tmp\z/
-    # A folder that takes longer than this to list is swept only so often that a hundredth of the time goes on it.
-    SLOW_SWEEP = 0.001
+    OWNER_MAY_WRITE = 0o200
+    # If listing a folder takes longer than this, its next sweep waits 100 times as long as the listing took.
+    SLOW_SWEEP_SECONDS = 0.001
 
+    # For each such folder, the time before which it is not swept again.
     @next_sweeps = {}
 
     class << self
+      # Has the block write a temporary file, and then renames that to `path`.
       # @yieldparam temporary [String] the path to write, in the same folder; it is removed if the block fails
       def replace(path)
         target = File.realdirpath(Files.path(path))
         # Renaming over a device or a pipe would destroy it.
         raise TensorStream::ValueError, "#{path} is not a regular file" if File.exist?(target) && !File.file?(target)
 
-        sweep(File.dirname(target))
-        with_temporary(File.dirname(target)) do |file, temporary|
-          file.chmod(File.stat(target).mode | 0o200) if File.exist?(target)
+        folder = File.dirname(target)
+        sweep(folder)
+        with_temporary(folder) do |file, temporary|
+          file.chmod(File.stat(target).mode | OWNER_MAY_WRITE) if File.exist?(target)
           yield temporary
           file.fsync
-          file.close if Gem.win_platform? # It cannot rename an open file.
+          file.close if Gem.win_platform? # Windows cannot rename an open file.
           File.rename(temporary, target)
         end
       end
 
-      def write(path, text) = replace(path) { |temporary| File.binwrite(temporary, text) }
+      def write(path, text)
+        replace(path) { |temporary| File.binwrite(temporary, text) }
+      end
 
       private
 
-      # A temporary file is locked while it is in use. The system drops the lock if the process is killed.
+      # A temporary file is locked while it is in use, which tells {sweep} to leave it. The system drops the lock if the
+      # process is killed.
       def with_temporary(folder, &block)
         temporary = File.join(folder, ".tensor_stream_rs-#{SecureRandom.hex(8)}.tmp")
         File.open(temporary, "wbx") do |file|
           lock(file, File::LOCK_EX)
-          # Another process may have swept it before it was locked.
-          File.exist?(temporary) ? yield(file, temporary) : with_temporary(folder, &block)
+          # Another process may have swept it before it was locked. If so, start again.
+          next with_temporary(folder, &block) unless File.exist?(temporary)
+
+          yield file, temporary
         end
       ensure
         FileUtils.rm_f(temporary) if temporary
@@ -58,18 +67,26 @@ module TensorStreamRs
         return if started < @next_sweeps.fetch(folder, started)
 
         temporaries = Dir.children(folder).select { |name| name.start_with?(".") && name.b.match?(TEMPORARY) }
-        spent = clock - started
+        seconds = clock - started
         temporaries.each { |name| remove_if_abandoned(File.join(folder, name)) }
-        @next_sweeps = @next_sweeps.select { |_, due| due > started }.merge(folder => started + 100 * spent) if spent > SLOW_SWEEP
+        postpone_sweep(folder, started, seconds) if seconds > SLOW_SWEEP_SECONDS
       rescue Errno::EACCES
         # A folder may be writable and not readable.
       end
 
+      # The Hash is replaced and not changed, as other threads may be reading it.
+      def postpone_sweep(folder, now, seconds_taken)
+        still_pending = @next_sweeps.select { |_folder, due| due > now }
+        @next_sweeps = still_pending.merge(folder => now + 100 * seconds_taken)
+      end
+
       def remove_if_abandoned(path)
-        # Windows refuses to delete a file that is open.
+        # Windows refuses to delete a file that is open, so it needs no lock.
         return File.delete(path) if Gem.win_platform?
 
-        File.open(path, File::WRONLY | File::NONBLOCK) { |file| File.delete(path) if lock(file, File::LOCK_EX | File::LOCK_NB) }
+        File.open(path, File::WRONLY | File::NONBLOCK) do |file|
+          File.delete(path) if lock(file, File::LOCK_EX | File::LOCK_NB)
+        end
       rescue SystemCallError
         # It is another user's, or has just been renamed.
       end

@@ -54,6 +54,7 @@ module TensorStreamRs
     end
 
     DEFAULT = new.freeze
+    # From each setting to the name of its writer, so that {with} builds no Symbols.
     WRITERS = public_instance_methods(false).grep_v(/=/).to_h { |setting| [setting, :"#{setting}="] }.freeze
   end
 end

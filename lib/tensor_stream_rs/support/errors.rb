@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module TensorStreamRs
-  # Turns the engine's kinds of failure into exceptions.
+  # Builds exceptions from the engine's kinds of failure, such as `:Limit`. The extension calls {build} too.
   # @api private
   module Errors
     CLASSES = {
@@ -12,18 +12,25 @@ module TensorStreamRs
       Internal: InternalError
     }.freeze
 
-    # Only a failure of a graph's node is an execution exception; elsewhere the caller's value was at fault.
+    # @param node [TensorStream::Operation, nil] the node that failed, if any
     def self.build(kind, message, node = nil)
-      return CLASSES.fetch(kind, TensorStream::ValueError).new(message) unless kind == :Execution && node
+      # TensorStream's execution exception needs a node. Without one, the caller's value was at fault.
+      return execution_error(message, node) if kind == :Execution && node
 
-      cause = TensorStream::ValueError.new(message)
-      TensorStream::Evaluator::EvaluatorExcecutionException.new(cause, node).exception(message)
+      CLASSES.fetch(kind, TensorStream::ValueError).new(message)
     end
 
+    def self.execution_error(message, node)
+      wrapped = TensorStream::ValueError.new(message)
+      TensorStream::Evaluator::EvaluatorExcecutionException.new(wrapped, node).exception(message)
+    end
+    private_class_method :execution_error
+
+    # Checks the `name:` of an op.
     def self.check_name(name)
-      if name && !name.is_a?(String) && !name.is_a?(Symbol)
-        raise TensorStream::ValueError, "a name must be a String or a Symbol, not #{name.class}"
-      end
+      return if !name || name.is_a?(String) || name.is_a?(Symbol)
+
+      raise TensorStream::ValueError, "a name must be a String or a Symbol, not #{name.class}"
     end
   end
 end

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module TensorStreamRs
-  # Settings that hold for one fiber, while a block runs.
+  # Sets a fiber-local variable while a block runs. Despite its name, `Thread.current[key]` belongs to the fiber.
   # @api private
   module FiberLocal
     def self.with(key, value)

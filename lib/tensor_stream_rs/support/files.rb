@@ -1,39 +1,59 @@
 # frozen_string_literal: true
 
 module TensorStreamRs
-  # What all readers and writers of files share.
+  # Checks of paths, and the wording of errors, for all that reads or writes files.
   # @api private
   module Files
-    def self.path(path)
-      File.path(path)
-    rescue TypeError, ArgumentError
-      raise TensorStream::ValueError, "expected a path, not #{path.inspect[0, 80]}"
-    end
-
-    def self.printable(path) = self.path(path).dup.force_encoding(Encoding::UTF_8).scrub
-
-    # The file that the one at `path` names, which must lie in its folder or below. In a model cache both are links, so
-    # the folder that `path` leads to counts too.
-    def self.referenced_by(path, name)
-      folders = [File.realpath(File.dirname(path)), File.dirname(File.realpath(path))].map { |folder| File.join(folder, "").b }
-      unless name.include?("\0") || File.absolute_path?(name) || name.b.split("/").include?("..")
-        file = File.join(File.dirname(path).b, name.b)
+    class << self
+      # @param path [String, Pathname]
+      # @return [String]
+      def path(path)
+        File.path(path)
+      rescue TypeError, ArgumentError
+        raise TensorStream::ValueError, "expected a path, not #{path.inspect[0, 80]}"
       end
-      return file.force_encoding(path.encoding) if file && File.realpath(file).b.start_with?(*folders)
 
-      raise FormatError, "it names the file #{name.inspect[0, 80]}, which is outside its folder"
-    end
+      # The path as valid UTF-8, for a message.
+      def printable(path)
+        self.path(path).dup.force_encoding(Encoding::UTF_8).scrub
+      end
 
-    # Yields the path as a String, and names the file in any error about its contents.
-    def self.reading(path)
-      path = self.path(path)
-      begin
-        # Opening a pipe could wait for ever.
-        raise FormatError, "it is not a regular file" unless File.stat(path).file?
+      # Finds a file that another one names, such as a model's external weights.
+      # @param path [String] the file that names it
+      # @raise [FormatError] unless it lies in that file's folder or below
+      def referenced_by(path, name)
+        if relative_and_downward?(name)
+          file = File.join(File.dirname(path).b, name.b)
+          return file.force_encoding(path.encoding) if File.realpath(file).b.start_with?(*allowed_folders(path))
+        end
 
-        yield path
-      rescue FormatError, LimitError => error
-        raise error.exception("cannot read #{printable(path)}: #{error.message}"), cause: nil
+        raise FormatError, "it names the file #{name.inspect[0, 80]}, which is outside its folder"
+      end
+
+      # Yields the path as a String, and names the file in any error about its contents.
+      def reading(path)
+        path = self.path(path)
+        begin
+          # Opening a pipe could wait for ever.
+          raise FormatError, "it is not a regular file" unless File.stat(path).file?
+
+          yield path
+        rescue FormatError, LimitError => error
+          raise error.exception("cannot read #{printable(path)}: #{error.message}"), cause: nil
+        end
+      end
+
+      private
+
+      def relative_and_downward?(name)
+        !name.include?("\0") && !File.absolute_path?(name) && !name.b.split("/").include?("..")
+      end
+
+      # In a model cache both files are symbolic links, so the folder of the link's target counts too.
+      def allowed_folders(path)
+        own_folder = File.realpath(File.dirname(path))
+        target_folder = File.dirname(File.realpath(path))
+        [own_folder, target_folder].map { |folder| File.join(folder, "").b }
       end
     end
   end

@@ -10,39 +10,53 @@ module TensorStreamRs
       float32: "SFloat", float64: "DFloat", boolean: "Bit", string: "RObject"
     }.freeze
 
-    def self.array?(value) = defined?(Numo::NArray) ? value.is_a?(Numo::NArray) : false
+    def self.array?(value)
+      return false unless defined?(Numo::NArray)
 
-    # The extension calls this for any foreign object.
+      value.is_a?(Numo::NArray)
+    end
+
+    # The extension calls this for any object that it cannot convert itself.
     # @return [Tensor, nil] nil if `value` is not a Numo array
     def self.to_tensor(value)
       return unless array?(value)
 
-      dtype, = CLASSES.find { |_, name| value.is_a?(Numo.const_get(name)) }
+      dtype = CLASSES.keys.find { |type| value.is_a?(numo_class(type)) }
       raise TensorStream::ValueError, "a #{value.class} cannot be a tensor" unless dtype
-      return Tensor.new(shape: value.shape.empty? ? [0] : value.shape, dtype:) if value.empty?
-      return Tensor.new(value.flatten.to_a, shape: value.shape) if dtype == :string
 
-      Tensor.from_binary(bytes(value), shape: value.shape, dtype:)
+      shape = value.shape
+      if value.empty?
+        # Numo gives some empty arrays the shape [], which would be a scalar's.
+        Tensor.new(shape: shape.empty? ? [0] : shape, dtype:)
+      elsif dtype == :string
+        Tensor.new(value.flatten.to_a, shape:)
+      else
+        Tensor.from_binary(bytes(value), shape:, dtype:)
+      end
     end
 
     def self.from_tensor(tensor)
       load_numo
-      tensor = tensor.cast(:float32) if tensor.dtype == :float16
-      type = Numo.const_get(CLASSES.fetch(tensor.dtype))
-      return type.new(*tensor.shape) if tensor.size.zero?
+      tensor = tensor.cast(:float32) if tensor.dtype == :float16 # Numo has no float16.
+      array_class = numo_class(tensor.dtype)
+      return array_class.new(*tensor.shape) if tensor.size.zero?
 
       case tensor.dtype
-      when :string then type.cast(tensor.to_a)
+      when :string then array_class.cast(tensor.to_a)
       when :boolean then Numo::UInt8.from_binary(tensor.to_binary, tensor.shape).ne(0)
-      else type.from_binary(tensor.to_binary, tensor.shape)
+      else array_class.from_binary(tensor.to_binary, tensor.shape)
       end
     end
 
+    def self.numo_class(dtype) = Numo.const_get(CLASSES.fetch(dtype))
+
     def self.bytes(array)
+      # Numo packs eight booleans into a byte, and a Tensor has one in each.
       array = Numo::UInt8.cast(array) if array.is_a?(Numo::Bit)
       # Numo aborts the process on the bytes of a view of rank 0.
       array = array.dup if array.ndim.zero?
-      (array.byte_swapped? ? array.swap_byte : array).to_binary
+      array = array.swap_byte if array.byte_swapped?
+      array.to_binary
     rescue RuntimeError => error
       raise TensorStream::ValueError, "cannot read a #{array.class}: #{error.message}"
     end
@@ -52,6 +66,6 @@ module TensorStreamRs
     rescue LoadError
       raise TensorStream::ValueError, "Numo arrays need the numo-narray or numo-narray-alt gem"
     end
-    private_class_method :bytes, :load_numo
+    private_class_method :numo_class, :bytes, :load_numo
   end
 end

@@ -23,8 +23,12 @@ module TensorStreamRs
 
     @rows = {}
 
+    # Adds to what the ops have declared already.
     def self.define(*operations, **traits)
-      operations.each { |operation| @rows[operation] = Row.new(**self[operation].to_h, **traits).freeze }
+      operations.each do |operation|
+        declared = self[operation].to_h
+        @rows[operation] = Row.new(**declared, **traits).freeze
+      end
     end
 
     def self.[](operation) = @rows[operation] || NONE

@@ -2,7 +2,8 @@
 
 module TensorStreamRs
   class Bridge
-    # The options that the engine gets with a node.
+    # Chooses the options that the engine gets with a node. A node's own record has those {for_result} and those
+    # {for_op}; a helper record has only those {for_helper}.
     # @api private
     module NodeOptions
       # The engine has no use for these, or gets them in another form. It would refuse an option that it did not read.
@@ -12,12 +13,15 @@ module TensorStreamRs
       ].to_set.freeze
       # These may be tensors, which the engine gets as further inputs.
       MAY_BE_TENSORS = %i[axis dimension keepdims reverse minval maxval mean stddev].freeze
+      ANY_LENGTH = -1
 
       class << self
-        # For a helper record: the type of the node that it serves, and the loop that this is in.
-        def for_helper(node) = {declared: node.data_type, frame: node.options[:frame]}
+        # The node's declared type, and the loop that it is in.
+        def for_helper(node)
+          {declared: node.data_type, frame: node.options[:frame]}
+        end
 
-        # For the record that gives the node's value: also whether a breakpoint watches it, and the shape of a feed.
+        # Those {for_helper}, whether a breakpoint watches the node, and the shape that a feed for it must have.
         def for_result(node)
           options = for_helper(node)
           options[:observed] = true if node.breakpoint
@@ -26,52 +30,59 @@ module TensorStreamRs
           options
         end
 
-        # What the op itself reads.
-        # @param tensors [Hash] the options that are {tensor_valued}
-        def for_op(node, tensors)
-          options = plain(node, tensors)
-          options[:tensor_options] = tensors.keys if tensors.any?
-          options[:shape] = generated_shape(node) if node.inputs.first.nil?
+        # The settings that the op itself reads, such as an axis.
+        # @param tensor_options [Hash] the options that are {tensor_valued}
+        def for_op(node, tensor_options)
+          options = plain_valued(node, tensor_options)
+          options[:tensor_options] = tensor_options.keys if tensor_options.any?
+          options[:shape] = initializer_shape(node) if node.inputs.first.nil?
           options[:sample_type] = node.inputs.first&.data_type if node.operation == :encode_png
           options.merge!(Seeds.options(node)) if Traits[node.operation.to_sym].random
           options
         end
 
+        # The options whose values are computed by other nodes.
         def tensor_valued(node)
           node.options.select { |key, value| MAY_BE_TENSORS.include?(key) && holds_tensor?(value) }
         end
 
         def holds_tensor?(value)
-          value.is_a?(Array) ? value.flatten.any?(TensorStream::Tensor) : value.is_a?(TensorStream::Tensor)
+          return value.flatten.any?(TensorStream::Tensor) if value.is_a?(Array)
+
+          value.is_a?(TensorStream::Tensor)
         end
 
         private
 
-        def plain(node, tensors)
+        def plain_valued(node, tensor_options)
           is_loop = node.operation == :while_loop
           options = {}
           node.options.each do |key, value|
-            next if value.nil? || tensors.key?(key) || !key.is_a?(Symbol)
-            next if is_loop ? key == :name : NOT_SENT.include?(key)
+            next if value.nil? || tensor_options.key?(key) || !key.is_a?(Symbol)
 
-            value = value.op.const_value if value.is_a?(TensorStream::Tensor) && value.op.operation == :const
+            left_out = is_loop ? key == :name : NOT_SENT.include?(key)
+            next if left_out
+
             # A loop's `variables` are its loop variables. To the engine, that word means stored ones.
-            options[(key == :variables) ? :carried : key] = value
+            key = :carried if key == :variables
+            value = value.op.const_value if value.is_a?(TensorStream::Tensor) && value.op.operation == :const
+            options[key] = value
           end
           options
         end
 
-        # -1 stands for any length.
         def feed_shape(node)
           traits = Traits[node.operation.to_sym]
           return if traits.variable == :read || traits.group
 
           dims = node.shape&.shape
-          dims.map { |length| length.is_a?(Integer) ? length : -1 } if dims.is_a?(Array)
+          return unless dims.is_a?(Array)
+
+          dims.map { |length| length.is_a?(Integer) ? length : ANY_LENGTH }
         end
 
-        # An initializer has no shape input.
-        def generated_shape(node)
+        # An initializer has no shape input. Its variable writes the shape into it later.
+        def initializer_shape(node)
           shape = node.options[:shape] || node.shape
           shape.is_a?(TensorStream::TensorShape) ? shape.shape : shape
         end

@@ -2,7 +2,10 @@
 
 module TensorStreamRs
   class Bridge
-    # A node in the engine's form.
+    # A node in the engine's form: an op, its inputs and its options.
+    #
+    # The engine takes only nodes as inputs, where TensorStream also allows Ruby values and Arrays of tensors. Each of
+    # those becomes a *helper record*, which is nested among the inputs and has no node in the Ruby graph.
     # @api private
     class Record
       # @return [Symbol, nil] nil for a node that Ruby runs
@@ -14,16 +17,19 @@ module TensorStreamRs
       # @return [Hash{Symbol => Object}]
       attr_reader :options
 
-      # One input of a record. A plain value becomes a constant, and an Array that holds tensors a helper record.
-      # @param op [Symbol] the op that joins an Array's items
-      def self.operand(value, op, options)
+      # Turns one of a node's inputs into an input of its record.
+      # @param joining_op [Symbol] what combines the items of an Array: `:stack`, or `:no_op` to just run them
+      # @param options [Hash] those of that op
+      def self.input_for(value, joining_op, options)
         return value&.op if value.nil? || value.is_a?(TensorStream::Tensor)
 
-        if value.is_a?(Array) && (op == :no_op || value.flatten.any?(TensorStream::Tensor))
-          new(op, value.map { |item| operand(item, op, options) }, options)
-        else
-          new(:const, [], {value: value.is_a?(TensorStream::TensorShape) ? value.shape : value})
+        if value.is_a?(Array) && (joining_op == :no_op || value.flatten.any?(TensorStream::Tensor))
+          items = value.map { |item| input_for(item, joining_op, options) }
+          return new(joining_op, items, options)
         end
+
+        value = value.shape if value.is_a?(TensorStream::TensorShape)
+        new(:const, [], {value:})
       end
 
       def initialize(op, inputs, options)
@@ -32,8 +38,10 @@ module TensorStreamRs
         @options = options
       end
 
-      # The graph's nodes that it and its helper records read.
-      def nodes = inputs.flat_map { |input| input.is_a?(Record) ? input.nodes : [input] }.compact
+      # The Ruby nodes that it and its helper records read.
+      def nodes
+        inputs.flat_map { |input| input.is_a?(Record) ? input.nodes : [input] }.compact
+      end
     end
   end
 end

@@ -2,7 +2,8 @@
 
 module TensorStreamRs
   class Bridge
-    # Which stream a random op draws from: its own if it has a seed, and otherwise its graph's if that has one.
+    # Chooses the random stream that an op draws from: its own if it has a seed, or else its graph's if that has one.
+    # The engine seeds its generator as Ruby's `Random` does, so that both evaluators draw the same numbers.
     # @api private
     module Seeds
       class << self
@@ -22,13 +23,16 @@ module TensorStreamRs
 
         private
 
-        def stream(name, seed) = {stream: name, seed_words: words(seed.abs)}
+        # Within a session, ops that name the same stream share it.
+        def stream(name, seed)
+          {stream: name, seed_words: words(seed.abs)}
+        end
 
-        # Some Rubies take a seed from 2**32 to 2**33 for its low word alone.
+        # The seed's 32-bit words, lowest first. Some versions of Ruby ignore a high word of 1, so ask this one.
         def words(seed)
-          low = seed & 0xffff_ffff
-          only_low_counts = seed >> 32 == 1 && Random.new(seed).bytes(8) == Random.new(low).bytes(8)
-          only_low_counts ? [low] : seed.digits(1 << 32)
+          low_word = seed & 0xffff_ffff
+          ignores_high_word = seed >> 32 == 1 && Random.new(seed).bytes(8) == Random.new(low_word).bytes(8)
+          ignores_high_word ? [low_word] : seed.digits(1 << 32)
         end
       end
     end

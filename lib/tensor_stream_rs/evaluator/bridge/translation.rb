@@ -2,19 +2,23 @@
 
 module TensorStreamRs
   class Bridge
-    # Turns a node into a {Record}, gathering what TensorStream keeps in other places.
+    # Turns a node into a {Record}. TensorStream keeps some of an op's arguments in odd places, such as tensors among
+    # the options; this puts them where the engine's op expects them.
     # @api private
     class Translation
-      # The variable's node behind any control dependencies and checks.
-      def self.variable_behind(node)
-        node = node&.op
-        node = node.inputs.first&.op while node && %i[identity check_numerics].include?(node.operation)
+      # Control dependencies and `add_check_numerics_ops` wrap a node in these.
+      WRAPPERS = %i[identity check_numerics].freeze
+
+      # @return [TensorStream::Operation, nil] the read of a variable that `tensor` is, or wraps
+      def self.variable_behind(tensor)
+        node = tensor&.op
+        node = node.inputs.first&.op while node && WRAPPERS.include?(node.operation)
         node if node && Traits[node.operation].variable == :read
       end
 
       def initialize(placement)
         @placement = placement
-        @variables = VariableOptions.new
+        @variable_options = VariableOptions.new
       end
 
       def record(node)
@@ -25,19 +29,23 @@ module TensorStreamRs
         native_op(node)
       end
 
-      # The nodes whose values a node gets when Ruby runs it.
-      def foreign_inputs(node) = [node.inputs, node.options.values].flatten.grep(TensorStream::Tensor).map(&:op)
+      # An op that Ruby runs gets the value of every tensor among its inputs and options.
+      def ruby_op_inputs(node)
+        arguments = [node.inputs, node.options.values].flatten
+        arguments.grep(TensorStream::Tensor).map(&:op)
+      end
 
       private
 
       # The engine is told which variables the node writes, so that it keeps other threads' runs away from those.
       def ruby_op(node)
         options = NodeOptions.for_result(node)
-        written = @variables.written_by(node)
+        written = @variable_options.written_by(node)
         options[:variables] = written if written
-        Record.new(nil, foreign_inputs(node), options)
+        Record.new(nil, ruby_op_inputs(node), options)
       end
 
+      # The engine reads it as a variable, so that a new learning rate needs no new plan.
       def adjustable_constant(node)
         options = NodeOptions.for_result(node)
         options[:variables] = [[node.adjustable_value, node.data_type.to_s]]
@@ -48,7 +56,9 @@ module TensorStreamRs
         options = NodeOptions.for_result(node)
         value = node.options[:value]
         if NodeOptions.holds_tensor?(value)
-          return Record.new(:stop_gradient, [Record.operand(value, :stack, NodeOptions.for_helper(node))], options)
+          # A "constant" such as `constant([x, y])` is really a stack.
+          stacked = Record.input_for(value, :stack, NodeOptions.for_helper(node))
+          return Record.new(:stop_gradient, [stacked], options)
         end
 
         options[:value] = value unless value.nil?
@@ -59,26 +69,32 @@ module TensorStreamRs
         op = node.operation.to_sym
         tensor_options = NodeOptions.tensor_valued(node)
         options = NodeOptions.for_op(node, tensor_options)
-        variables = @variables.of(node)
-        options.merge!(variables) if variables
+        variable_options = @variable_options.of(node)
+        options.merge!(variable_options) if variable_options
 
-        values = input_values(node, op)
-        if (gradient = listed_gradient(node))
-          values = as_rows_and_indices(values, gradient)
+        arguments = positional_arguments(node, op)
+        if (gradient = sparse_gradient(node))
+          arguments = with_rows_and_indices(arguments, gradient)
           options[:listed_rows] = true
         end
 
-        helper_options = NodeOptions.for_helper(node)
-        joiner = Traits[op].group ? :no_op : :stack
-        inputs = values.map { |value| Record.operand(value, joiner, helper_options) }
-        tensor_options.each_value { |value| inputs << Record.operand(value, :stack, helper_options) }
+        inputs = record_inputs(node, arguments, tensor_options)
         return WideLiterals.record(node, inputs, options) if WideLiterals.among?(node, inputs)
 
         Record.new(op, inputs, NodeOptions.for_result(node).merge!(options))
       end
 
-      # The node's inputs, as the engine's op takes them.
-      def input_values(node, op)
+      # Options that are tensors follow the op's own arguments.
+      def record_inputs(node, arguments, tensor_options)
+        helper_options = NodeOptions.for_helper(node)
+        joining_op = Traits[node.operation.to_sym].group ? :no_op : :stack
+        inputs = arguments.map { |value| Record.input_for(value, joining_op, helper_options) }
+        tensor_options.each_value { |value| inputs << Record.input_for(value, :stack, helper_options) }
+        inputs
+      end
+
+      # The node's inputs, in the order that the engine's op takes them.
+      def positional_arguments(node, op)
         inputs = node.inputs
         variable_use = Traits[op].variable
         if op == :slice && inputs.size < 3
@@ -96,18 +112,19 @@ module TensorStreamRs
         end
       end
 
-      # An optimizer's gradient that is marked as a list of rows. Their number may not be known while planning, so the
-      # engine cannot see for itself that it is sparse.
-      def listed_gradient(node)
+      # The gradient of an optimizer's update, if it is marked as a list of rows. Their number may not be known while
+      # planning, so the engine cannot see for itself that the gradient is sparse.
+      def sparse_gradient(node)
         return unless Traits[node.operation].updates
 
         node.inputs.find { |input| input&.operation == :gather_grad && input.options[:listed] }
       end
 
       # The rows take the gradient's place, and their indices come last.
-      def as_rows_and_indices(values, gradient)
+      def with_rows_and_indices(arguments, gradient)
         rows, indices = gradient.inputs
-        [*values.map { |value| value.equal?(gradient) ? rows : value }, indices]
+        replaced = arguments.map { |value| value.equal?(gradient) ? rows : value }
+        [*replaced, indices]
       end
     end
   end

@@ -38,7 +38,7 @@ module TensorStreamRs
 
         narrowed = held.cast(declared)
         # A literal may overflow, since the op that reads it takes it as a float64.
-        if !node.options[:misfit] && overflowed?(held, narrowed)
+        if !LiteralLoss.of(node) && overflowed?(held, narrowed)
           raise Unsupported, "it holds a number that is too large for #{declared}"
         end
 

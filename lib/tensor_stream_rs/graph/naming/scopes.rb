@@ -2,15 +2,21 @@
 
 module TensorStreamRs
   module Naming
-    # Opens one graph's variable scopes. A scope lies inside the blocks around it. One that was opened with no block
-    # stays current, as nothing closes it, but later scopes do not lie inside it.
+    # Implements `variable_scope` for one graph. A scope nests inside the `variable_scope` blocks around it. One that
+    # was opened with no block stays current, as nothing closes it, but later scopes do not nest inside it.
     class Scopes
-      # The String that a scope's block gets also answers as TensorFlow's scope does.
+      # TensorStream yields a scope's name where TensorFlow yields the scope. This lets that String serve as both.
       module Handle
         def name = itself
 
-        def reuse_variables = TensorStream.get_default_graph.variable_scopes.resolve(self).first&.reuse_variables
+        def reuse_variables
+          scope = TensorStream.get_default_graph.variable_scopes.resolve(self).scope
+          scope&.reuse_variables
+        end
       end
+
+      # What `variable_scope` was given: the existing `scope` that it enters again, if any, and its innermost `name`.
+      Target = Struct.new(:scope, :name)
 
       # The scopes on which `reuse_variables` was called.
       attr_reader :reusing
@@ -19,50 +25,71 @@ module TensorStreamRs
         @graph = graph
         @reusing = Set.new.compare_by_identity
         @suffixes = {}.compare_by_identity
-        @handed_out = {}.compare_by_identity
+        # By identity: the very String that a scope gave out enters it again, and an equal one opens a new scope.
+        @targets_by_string = {}.compare_by_identity
       end
 
       # The names of the scopes that were opened in `scope`, each with the last suffix tried for it.
-      def suffixes(scope) = (@suffixes[scope] ||= {})
-
-      # @param given [String, Symbol, TensorStream::VariableScope, nil] a scope, its `name`, or the String that its
-      #   block was given enters that scope again, from anywhere
-      def open(given, default_name, reuse:, initializer:)
-        current = TensorStream.get_variable_scope
-        entered, name = resolve(given)
-        series = ([current, default_name] if name.nil? && default_name) #: series?
-        name ||= default_name && unused_name(current, default_name)
-        current.register_name(name || "")
-
-        outer = BuildContext.current.variable_scope || stack.first
-        path = entered ? Naming.join(entered.name) : Naming.join(outer.name, name)
-        scope = TensorStream::VariableScope.new(name: (path unless path.empty?), reuse:, initializer:)
-        scope.nest([entered, outer].compact, name, series)
-        @handed_out[path] = [scope, name]
-        stack << scope
-        block_given? ? inside(scope) { yield handle(scope) } : scope
+      def suffixes(scope)
+        @suffixes[scope] ||= {}
       end
 
-      # The scope that is entered again, if any, and the innermost name.
-      def resolve(given)
-        return [given, given.innermost_name] if given.is_a?(TensorStream::VariableScope)
+      # @param given [String, Symbol, TensorStream::VariableScope, nil] a new name. A scope, its `name`, or the String
+      #   that its block was given enters that scope again, from anywhere.
+      # @param default_name [String, nil] used if `given` is nil, with a suffix if it is taken
+      def open(given, default_name, reuse:, initializer:)
+        current = TensorStream.get_variable_scope
+        target = resolve(given)
+        if target.name.nil? && default_name
+          series = Series.new(current, default_name)
+          target = Target.new(target.scope, unused_name(current, default_name))
+        end
+        current.register_name(target.name || "")
 
-        @handed_out[given] || [nil, given]
+        scope = new_scope(target, series, reuse:, initializer:)
+        stack << scope
+        return scope unless block_given?
+
+        inside(scope) { yield handle_for(scope) }
+      end
+
+      # @return [Target]
+      def resolve(given)
+        return Target.new(given, given.innermost_name) if given.is_a?(TensorStream::VariableScope)
+
+        @targets_by_string[given] || Target.new(nil, given)
       end
 
       def inspect = "#<#{self.class}>"
 
       private
 
+      # TensorStream's own stack of scopes, whose first is the root.
       def stack = Thread.current[:tensor_stream_variable_scope]
 
+      def new_scope(target, series, reuse:, initializer:)
+        outer = BuildContext.current.variable_scope || stack.first
+        reentered = target.scope
+        path = reentered ? Naming.join(reentered.name) : Naming.join(outer.name, target.name)
+        scope = TensorStream::VariableScope.new(name: path.empty? ? nil : path, reuse:, initializer:)
+        scope.nest([reentered, outer].compact, target.name, series)
+        @targets_by_string[path] = Target.new(scope, target.name)
+        scope
+      end
+
       def inside(scope, &block)
-        BuildContext.with(variable_scope: scope) { @graph.name_scope(scope.innermost_name) { block.call } }
+        BuildContext.with(variable_scope: scope) do
+          @graph.name_scope(scope.innermost_name) { block.call }
+        end
       ensure
         stack.pop
       end
 
-      def handle(scope) = scope.name.to_s.dup.extend(Handle).tap { |path| @handed_out[path] = [scope, path] }
+      def handle_for(scope)
+        handle = scope.name.to_s.dup.extend(Handle)
+        @targets_by_string[handle] = Target.new(scope, handle)
+        handle
+      end
 
       def unused_name(scope, name)
         used = suffixes(scope)

@@ -1,14 +1,9 @@
 # frozen_string_literal: true
 
 module TensorStreamRs
-  # How variables get their names, and which names version 0.1.0 and TensorStream gave them.
-  # @api private
   module Naming
-    def self.join(*parts) = parts.map(&:to_s).reject(&:empty?).join("/")
-
-    def self.numbered(name, number) = number.zero? ? name : "#{name}_#{number}"
-
-    # The names of one graph's variables.
+    # The registry of one graph's variables. It keeps their names unique, finds them by name or by scope, and knows
+    # what each was called in 0.1.0, for old checkpoints.
     class VariableNames
       attr_reader :former_slots
 
@@ -18,61 +13,67 @@ module TensorStreamRs
       def initialize(graph)
         @graph = graph
         @by_name = {}
-        @by_request = {}
-        @former = {}
-        @paths = {}
+        @by_requested_name = {}
+        @former_names = {}
+        @name_scope_paths = {}
         @copies = {}
-        @suffixes = Hash.new(0)
-        @indexed = 0
+        @last_suffixes = Hash.new(0)
+        @indexed_count = 0
         @integer_arrays = Set.new
         @former_slots = FormerSlots.new(self)
       end
 
       # The variable that has `name`.
       def [](name)
-        catch_up
+        index_loaded_variables
         @by_name[name]
       end
 
       # The first variable that asked for `name`. It may have been given a suffix.
       def requested(name)
-        catch_up
-        @by_request[name]
+        index_loaded_variables
+        @by_requested_name[name]
       end
 
       # Registers a new variable, adding a suffix to its name if that is taken.
-      # @param path [String, nil] its name under the name scope, by which collections also find it
+      # @param former [String] its name in 0.1.0
+      # @param path [String, nil] its name under the name scope, by which {#within} also finds it
       def claim(variable, former:, path: nil)
-        name = request = variable.name
-        name = Naming.numbered(request, @suffixes[request] += 1) while self[name] || @graph.node_added?(name)
+        requested_name = variable.name
+        name = unused_name(requested_name)
         variable.name = name
         @by_name[name] = variable
-        @by_request[request] ||= variable
-        @former[name] = former
-        @paths[name] = path
+        @by_requested_name[requested_name] ||= variable
+        @former_names[name] = former
+        @name_scope_paths[name] = path
       end
 
-      # The further objects that `get_variable` gave for a variable.
-      def copies(name) = (@copies[name] ||= [])
+      # The further Variable objects that `get_variable` gave when it shared this one.
+      def copies(name)
+        @copies[name] ||= []
+      end
 
       # The name that 0.1.0 gave the variable: only its innermost scope, and no suffix.
-      def former(name) = @former.fetch(name, name)
+      def former(name) = @former_names.fetch(name, name)
 
-      def from_file?(name) = !@former.key?(name)
+      # Whether the variable was loaded from a graph file, and not declared.
+      def from_file?(name) = !@former_names.key?(name)
 
       def former_names
-        catch_up
+        index_loaded_variables
         @by_name.keys.to_set { |name| former(name) }
       end
 
-      # The items whose names `scope` matches from the start, as in TensorFlow.
+      # The items of a collection whose names `scope` matches from the start, as in TensorFlow.
       # @param scope [String, Symbol, Regexp, TensorStream::VariableScope]
       def within(scope, items)
         scope = scope.name && "#{scope.name}/" if scope.is_a?(TensorStream::VariableScope)
         return items.dup if scope.to_s.empty?
 
-        pattern = start_pattern(scope)
-        found = items.select { |item| paths(item).any? { |path| pattern.match?(path) } }
+        pattern = prefix_pattern(scope)
+        found = items.select do |item|
+          names_of(item).any? { |name| pattern.match?(name) }
+        end
         variables = found.grep(TensorStream::Variable) #: Array[untyped]
         former_slots.note_filtered(variables)
         found
@@ -82,32 +83,44 @@ module TensorStreamRs
 
       private
 
-      def start_pattern(scope)
-        raise TensorStream::ValueError, "the scope #{scope.inspect} is not valid text" unless scope.to_s.valid_encoding?
+      def unused_name(requested_name)
+        name = requested_name
+        while self[name] || @graph.node_added?(name)
+          @last_suffixes[requested_name] += 1
+          name = Naming.numbered(requested_name, @last_suffixes[requested_name])
+        end
+        name
+      end
 
-        /\A(?:#{Regexp.escape(scope.to_s)}|#{scope})/
+      # Matches the scope as plain text or, if it is a valid one, as a regular expression.
+      def prefix_pattern(scope)
+        text = scope.to_s
+        raise TensorStream::ValueError, "the scope #{scope.inspect} is not valid text" unless text.valid_encoding?
+
+        /\A(?:#{Regexp.escape(text)}|#{text})/
       rescue RegexpError
         /\A#{Regexp.escape(scope.to_s)}/
       end
 
-      def paths(item)
+      def names_of(item)
         return [] unless item.respond_to?(:name)
 
-        [item.name.to_s, *(@paths[item.name] if item.is_a?(TensorStream::Variable))]
+        path = @name_scope_paths[item.name] if item.is_a?(TensorStream::Variable)
+        [item.name.to_s, *path]
       end
 
-      # Variables from graph files arrive with their names.
-      def catch_up
+      # Variables from graph files are added to the collection directly, without {#claim}.
+      def index_loaded_variables
         variables = @graph.get_collection(TensorStream::GraphKeys::GLOBAL_VARIABLES)
-        while (variable = variables[@indexed])
+        while (variable = variables[@indexed_count])
           adopt(variable) unless @by_name.key?(variable.name)
-          @indexed += 1
+          @indexed_count += 1
         end
       end
 
       def adopt(variable)
         @by_name[variable.name] = variable
-        @by_request[variable.name] ||= variable
+        @by_requested_name[variable.name] ||= variable
       end
     end
   end

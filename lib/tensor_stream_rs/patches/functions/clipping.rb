@@ -8,11 +8,13 @@ module TensorStreamRs
       # @param axes [Array<Integer>, TensorStream::Tensor, nil] the axes of each norm; nil for one norm of everything
       # @return [TensorStream::Tensor]
       def clip_by_norm(tensor, clip_norm, axes: nil, name: nil)
-        tf = TensorStream
-        tf.name_scope(name, "clip_by_norm") do
-          HalfPrecision.compute(tf.convert_to_tensor(tensor, dtype: Literals.type(tensor) && :float32)) do |input|
+        TensorStream.name_scope(name, "clip_by_norm") do
+          literal_type = :float32 if Literals.type(tensor)
+          converted = TensorStream.convert_to_tensor(tensor, dtype: literal_type)
+          HalfPrecision.compute(converted) do |input|
             limit = Literals.operand_for(input, HalfPrecision.widen(clip_norm), exact: true)
-            norm = Ops::Clipping.safe_sqrt(tf.reduce_sum(tf.square(input), axes, keepdims: true))
+            sum_of_squares = TensorStream.reduce_sum(TensorStream.square(input), axes, keepdims: true)
+            norm = Ops::Clipping.safe_sqrt(sum_of_squares)
             input * (limit / _op(:max, norm, limit))
           end
         end

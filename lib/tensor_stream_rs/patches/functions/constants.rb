@@ -3,33 +3,32 @@
 module TensorStreamRs
   module Patches
     # TensorStream types an Array by its first or last item, so `[1, 2.5]` loses its fraction. Every Integer is int32,
-    # a Rational gives nil, and tensors are noticed only at the top of an Array. It also lacks native values.
+    # a Rational gives nil, and tensors are noticed only at the top of an Array. It also takes no {Tensor} or Numo
+    # array.
     module Conversions
       def constant(value, dtype: nil, shape: nil, **options)
         Inference::Types.check(dtype)
         return NativeConstant.new(value, dtype:, shape:, **options) if NativeConstant.source?(value)
-        if Conversions.empty_inside?(value, shape)
-          return TensorStream.zeros(shape, dtype: dtype || Literals.type(value) || :float32, name: options.fetch(:name, "Const"))
-        end
-        raise TensorStream::ValueError, "a constant must be real, not #{value}" if value.is_a?(Complex) && !value.imaginary.zero?
 
-        value = Float(value) if value.is_a?(Numeric) && !value.integer?
-        items, items_type = Conversions.few_items(value, dtype, shape)
-        return NativeConstant.new(items, dtype: items_type, shape:, fill: true, **options) if items
+        if Conversions.empty_beyond_arrays?(value, shape)
+          type = dtype || Literals.type(value) || :float32
+          return TensorStream.zeros(shape, dtype: type, name: options.fetch(:name, "Const"))
+        end
+
+        value = Conversions.integer_or_float(value) if value.is_a?(Numeric)
+        return Conversions.filled(value, dtype, shape, options) if Conversions.mostly_repeats?(value, shape)
 
         super(value, dtype: dtype || Literals.type(value), shape:, **options)
       end
 
-      # Every input of every node comes through here, so it binds its own arguments.
+      # Every input of every node comes through here, so for speed it takes each argument by position or by keyword
+      # itself, without {Bindings}.
       def convert_to_tensor(given = nil, type = nil, label = nil, value: given, dtype: type, name: label)
         Inference::Types.check(dtype)
         return value if value.nil? || value.is_a?(TensorStream::Tensor)
         return convert_to_tensor(value.to_int, dtype:, name:) if value.is_a?(Dimension)
         return NativeConstant.new(value, dtype:, name:, internal: true) if NativeConstant.source?(value)
-
-        if value.is_a?(Array) && value.none?(TensorStream::Tensor) && Literals.leaves(value).any?(TensorStream::Tensor)
-          return TensorStream.stack(value)
-        end
+        return TensorStream.stack(value) if value.is_a?(Array) && Conversions.tensors_only_deep_inside?(value)
 
         super(value, dtype: dtype || Literals.type(value), name:)
       end
@@ -39,30 +38,55 @@ module TensorStreamRs
         super
       end
 
-      # Nested Arrays cannot hold the lengths that follow a 0, and would be too many after large ones. An op makes such a constant.
-      def self.empty_inside?(value, shape)
-        return false unless shape.is_a?(Array) && shape.all?(Integer) && shape.include?(0) && (value in Numeric | [])
+      class << self
+        def tensors_only_deep_inside?(array)
+          array.none?(TensorStream::Tensor) && Literals.leaves(array).any?(TensorStream::Tensor)
+        end
 
-        shape[...-1].to_a.then { |outer| outer.include?(0) || Repeats.many?(1, outer) }
-      end
+        def integer_or_float(number)
+          if number.is_a?(Complex) && !number.imaginary.zero?
+            raise TensorStream::ValueError, "a constant must be real, not #{number}"
+          end
 
-      # If `value` has only a few items for a large shape: those as a Tensor, and the constant's type.
-      def self.few_items(value, dtype, shape)
-        return unless shape.is_a?(Array) && shape.all?(Integer) && shape.all?(1..) && Repeats.many?(1, shape)
+          number.integer? ? number : Float(number)
+        end
 
-        items = Literals.leaves(value)
-        return unless Repeats.many?(items.size, shape) && items.all? { |item| item in Numeric | String | true | false }
+        # Whether the constant has no elements, and a shape that nested Arrays cannot express. They would lose the 3 of
+        # [0, 3], and [1_000_000, 0] would take a million of them.
+        def empty_beyond_arrays?(value, shape)
+          return false unless shape.is_a?(Array) && shape.all?(Integer) && shape.include?(0)
+          return false unless value in Numeric | []
 
-        type = dtype || Literals.type(items) || TensorStream::Tensor.detect_type(items.last)
-        [Tensor.new((type == :string) ? items.map(&:to_s) : items, dtype: holder(items, type)), type]
-      end
+          outer_lengths = shape.take(shape.size - 1)
+          outer_lengths.include?(0) || Repeats.many?(1, outer_lengths)
+        end
 
-      # A type that loses nothing of `items`. Each run's numerics decide how they are rounded or wrapped.
-      def self.holder(items, type)
-        return :float64 if Inference::Types.float?(type)
-        return type unless Inference::Types.integer?(type)
+        # Whether `value` lists only a few items for a large shape (see {Repeats}).
+        def mostly_repeats?(value, shape)
+          return false unless ConstantValues.positive_lengths?(shape) && Repeats.many?(1, shape)
 
-        (items.grep(Numeric).any? { |item| item >= 2**63 }) ? :uint64 : :int64
+          items = Literals.leaves(value)
+          Repeats.many?(items.size, shape) && items.all? { |item| item in Numeric | String | true | false }
+        end
+
+        def filled(value, dtype, shape, options)
+          items = Literals.leaves(value)
+          type = dtype || Literals.type(items) || TensorStream::Tensor.detect_type(items.last)
+          items = items.map(&:to_s) if type == :string
+          tensor = Tensor.new(items, dtype: lossless_type(items, type))
+          NativeConstant.new(tensor, dtype: type, shape:, fill: true, **options)
+        end
+
+        private
+
+        # The widest type of that kind. Each run's numerics decide how the items are rounded or wrapped.
+        def lossless_type(items, type)
+          return :float64 if Inference::Types.float?(type)
+          return type unless Inference::Types.integer?(type)
+
+          beyond_int64 = items.grep(Numeric).any? { |item| item >= 2**63 }
+          beyond_int64 ? :uint64 : :int64
+        end
       end
     end
   end

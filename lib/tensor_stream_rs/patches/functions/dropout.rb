@@ -2,50 +2,69 @@
 
 module TensorStreamRs
   module Patches
-    # TensorStream's mask is the floor of `keep_prob` plus a draw, which can round up to 2, and only a Float's range is checked.
+    # TensorStream's dropout mask is the floor of `keep_prob` plus a random draw, which can round up to 2. It checks the
+    # range of `keep_prob` only if that is a Float, and has no `rate:`.
     module Dropout
       def dropout(x, keep_prob, noise_shape: nil, seed: nil, name: nil, rate: nil)
-        keep_prob = Dropout.complement(rate, keep_prob) if rate
-        tf = TensorStream
-        tf.name_scope(name, "dropout", values: [x]) do
-          input = tf.convert_to_tensor(x, name: "x")
+        raise TensorStream::ValueError, "dropout: give keep_prob or rate, not both" if keep_prob && rate
+
+        keep_prob = Dropout.keep_prob_for(rate) if rate
+        TensorStream.name_scope(name, "dropout", values: [x]) do
+          input = TensorStream.convert_to_tensor(x, name: "x")
           unless fp_type?(input.data_type)
             raise TensorStream::ValueError, "dropout: the input must be floating-point, not #{input.data_type}"
           end
 
-          known = Dropout.known_probability(keep_prob)
-          next input if known == 1
+          static_keep_prob = Dropout.static_probability(keep_prob)
+          next input if static_keep_prob == 1
 
-          HalfPrecision.compute(input) do |wide|
-            keep = tf.cast(tf.convert_to_tensor(keep_prob, dtype: wide.data_type, name: "keep_prob"), wide.data_type)
-            keep = Dropout.checked(keep) unless known
-            draws = tf.random_uniform(noise_shape || tf.shape(wide), seed: seed, dtype: wide.data_type)
-            wide / keep * tf.cast(keep + draws >= 1, wide.data_type)
+          HalfPrecision.compute(input) do |values|
+            keep = TensorStream.convert_to_tensor(keep_prob, dtype: values.data_type, name: "keep_prob")
+            keep = TensorStream.cast(keep, values.data_type)
+            keep = Dropout.with_range_check(keep) unless static_keep_prob
+            Dropout.apply_mask(values, keep, noise_shape, seed)
           end
         end
       end
 
-      def self.complement(rate, keep_prob)
-        raise TensorStream::ValueError, "dropout: give keep_prob or rate, not both" if keep_prob
-        return TensorStream.subtract(1, rate) if rate.is_a?(TensorStream::Tensor)
-        return 1.0 - rate if rate.is_a?(Numeric) && rate.real? && rate >= 0 && rate < 1
+      class << self
+        # Zeroes each element with probability `1 - keep`, and scales the rest so that the mean stays the same.
+        def apply_mask(values, keep, noise_shape, seed)
+          type = values.data_type
+          draws = TensorStream.random_uniform(noise_shape || TensorStream.shape(values), seed:, dtype: type)
+          scaled = values / keep
+          mask = TensorStream.cast(keep + draws >= 1, type)
+          scaled * mask
+        end
 
-        raise TensorStream::ValueError, "dropout: rate must be in [0, 1), not #{rate.inspect}"
-      end
+        def keep_prob_for(rate)
+          return TensorStream.subtract(1, rate) if rate.is_a?(TensorStream::Tensor)
+          return 1.0 - rate if rate.is_a?(Numeric) && rate.real? && rate >= 0 && rate < 1
 
-      # The probability, if it is one number that is known before a run.
-      def self.known_probability(keep_prob)
-        value = keep_prob.is_a?(TensorStream::Tensor) ? (keep_prob.op.const_value if keep_prob.op.operation == :const) : keep_prob
-        return if value.is_a?(Array) || (keep_prob.is_a?(TensorStream::Tensor) && !value.is_a?(Numeric))
-        return value if value.is_a?(Numeric) && value.real? && value > 0 && value <= 1
+          raise TensorStream::ValueError, "dropout: rate must be in [0, 1), not #{rate.inspect}"
+        end
 
-        raise TensorStream::ValueError, "dropout: keep_prob must be in (0, 1], not #{value.inspect}"
-      end
+        # @return [Numeric, nil] the probability, checked, if it is one number that is known before a run
+        def static_probability(keep_prob)
+          value = keep_prob
+          if keep_prob.is_a?(TensorStream::Tensor)
+            return unless keep_prob.op.operation == :const
 
-      def self.checked(keep)
-        tf = TensorStream
-        in_range = tf.assert_equal(tf.logical_and(keep > 0, keep <= 1), true, message: "dropout: keep_prob must be in (0, 1]")
-        tf.control_dependencies([in_range]) { tf.identity(keep) }
+            value = keep_prob.op.const_value
+            return unless value.is_a?(Numeric)
+          end
+          return if value.is_a?(Array)
+          return value if value.is_a?(Numeric) && value.real? && value > 0 && value <= 1
+
+          raise TensorStream::ValueError, "dropout: keep_prob must be in (0, 1], not #{value.inspect}"
+        end
+
+        # `keep`, behind an assertion that runs with the graph.
+        def with_range_check(keep)
+          in_range = TensorStream.logical_and(keep > 0, keep <= 1)
+          assertion = TensorStream.assert_equal(in_range, true, message: "dropout: keep_prob must be in (0, 1]")
+          TensorStream.control_dependencies([assertion]) { TensorStream.identity(keep) }
+        end
       end
     end
   end

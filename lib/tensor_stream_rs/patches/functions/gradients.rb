@@ -2,28 +2,40 @@
 
 module TensorStreamRs
   module Patches
-    # TensorStream walks every path again for every variable, with rules that are missing or wrong. Replace that.
+    # TensorStream's `gradients` walks every path again for every variable, with rules that are missing or wrong.
+    # This replaces it with one reverse pass (see gradients/).
     module Differentiation
-      def gradients(tensor_ys, wrt_xs, grad_ys: nil, name: "gradients", stop_gradients: nil, unconnected_gradients: "zero")
-        zeros = {"zero" => true, "none" => false}.fetch(unconnected_gradients.to_s.downcase) do
-          raise TensorStream::ValueError, "unconnected_gradients must be zero or none, not #{unconnected_gradients.inspect}"
+      def gradients(ys, xs, grad_ys: nil, name: "gradients", stop_gradients: nil, unconnected_gradients: "zero")
+        zeros = Differentiation.zeros_for_unconnected?(unconnected_gradients)
+        # A single y may come with its weight bare, or in an Array of one.
+        is_list = ys.is_a?(Array) || (grad_ys in [_])
+        weights = is_list ? grad_ys : [grad_ys]
+        Gradients::Differentiation.gradients(ys, xs, name:, stops: stop_gradients, weights:, zeros:)
+      end
+
+      def self.zeros_for_unconnected?(setting)
+        case setting.to_s.downcase
+        when "zero" then true
+        when "none" then false
+        else raise TensorStream::ValueError, "unconnected_gradients must be zero or none, not #{setting.inspect}"
         end
-        weights = (tensor_ys.is_a?(Array) || (grad_ys in [_])) ? grad_ys : [grad_ys]
-        Gradients::Differentiation.gradients(tensor_ys, wrt_xs, name:, stops: stop_gradients, weights:, zeros:)
       end
     end
 
-    # The older entry point, for one source.
+    # `MathGradients.derivative` is a second way into TensorStream's own walk, for one source.
     module Derivative
-      def derivative(tensor, wrt_dx, options = {})
-        TensorStream.gradients(tensor, [wrt_dx], stop_gradients: options[:stop_gradients]).first
+      def derivative(tensor, source, options = {})
+        TensorStream.gradients(tensor, [source], stop_gradients: options[:stop_gradients]).first
       end
     end
 
-    # TensorStream's own ops were defined before this loads, so only a user's rules arrive here.
+    # Passes the gradient rule of a user's own op on to the reverse pass. TensorStream's ops were defined before this
+    # gem loaded, so their rules do not come through here.
     module UserGradients
       def define_operation(op_code, &block)
-        super.tap { |maker| Gradients.adopt(op_code, maker.gradient) if maker.gradient }
+        maker = super
+        Gradients.adopt(op_code, maker.gradient) if maker.gradient
+        maker
       end
     end
   end

@@ -4,8 +4,10 @@ module TensorStreamRs
   module Patches
     # `cons` and `i_cons` pass a Hash where keywords are expected, which Ruby 3 refuses.
     module KeywordOptions
-      # `constant` without the binding of its arguments, which each literal in a graph would otherwise pay for.
-      def self.plain_constant = @plain_constant ||= TensorStream.method(:constant).super_method
+      # `TensorStream.constant` without its {Bindings} wrapper, which each literal in a graph would otherwise pay for.
+      def self.plain_constant
+        @plain_constant ||= TensorStream.method(:constant).super_method
+      end
 
       def cons(value, options = {})
         TensorStream.constant(value, **options)

@@ -2,11 +2,19 @@
 
 module TensorStreamRs
   module Patches
-    # TensorFlow's names for element types, indices and groups of functions.
+    # TensorStream lacks most of TensorFlow's names for element types (`tf.int64`), for indices (`tf.newaxis`) and for
+    # groups of functions (`tf.linalg`).
     module Names
-      Inference::Types::KNOWN.to_h { |type| [type, type] }.merge(bool: :boolean, half: :float16, double: :float64).each do |name, type|
-        define_method(name) { type } unless name == :float32
+      # TensorStream has float32 already.
+      Inference::Types::KNOWN.each do |type|
+        define_method(type) { type } unless type == :float32
       end
+
+      def bool = :boolean
+
+      def half = :float16
+
+      def double = :float64
 
       def newaxis = nil
 
@@ -16,7 +24,7 @@ module TensorStreamRs
 
       def random = RandomFunctions
 
-      # {Bindings} fills these two.
+      # {Bindings} fills these two with the aliases that are declared for them.
       module Linalg
       end
 
@@ -24,14 +32,16 @@ module TensorStreamRs
       end
     end
 
-    # `TensorStream.layers` is this gem's {Layers}.
+    # TensorStream's `layers` names a module that it does not have. This makes it this gem's {Layers}.
     module LayersName
       def layers = Layers
     end
 
     # `trainable_variables` takes no scope.
     module ScopedTrainables
-      def trainable_variables(scope = nil) = get_collection(TensorStream::GraphKeys::TRAINABLE_VARIABLES, scope)
+      def trainable_variables(scope = nil)
+        get_collection(TensorStream::GraphKeys::TRAINABLE_VARIABLES, scope)
+      end
     end
   end
 end

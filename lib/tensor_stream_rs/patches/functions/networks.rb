@@ -2,16 +2,18 @@
 
 module TensorStreamRs
   module Patches
-    # TensorStream's `relu` cannot be told from any other maximum.
+    # TensorStream's `relu` is a plain maximum, whose slope at 0 is 1. This marks the node, so that its slope there
+    # is 0, as in TensorFlow.
     module Relu
-      # A maximum that is marked, as its slope at 0 is 0.
       def relu(features, name: nil)
         TensorStream.check_allowed_types(features, TensorStream::Ops::NUMERIC_TYPES)
-        _op(:max, *TensorStream.apply_data_type_coercion(features, 0), relu: true, name: "relu_#{name}")
+        input, zero = TensorStream.apply_data_type_coercion(features, 0)
+        _op(:max, input, zero, relu: true, name: "relu_#{name}")
       end
     end
 
-    # A literal bias takes the value's type, and a provisional shape is no reason to refuse the value.
+    # `bias_add` leaves a literal bias as float32 whatever the value's type, and refuses a value for a static shape
+    # that is only provisional.
     module BiasAdd
       def bias_add(value, bias, **options)
         bias = Literals.operand_for(value, bias) if value.is_a?(TensorStream::Tensor)
@@ -22,7 +24,9 @@ module TensorStreamRs
     # TensorStream's `l2_normalize` computes in float16 throughout, where squares overflow.
     module L2Normalize
       def l2_normalize(x, epsilon: 1e-12, **options)
-        HalfPrecision.compute(x, epsilon) { |input, least| super(input, epsilon: least, **options) }
+        HalfPrecision.compute(x, epsilon) do |wide_x, wide_epsilon|
+          super(wide_x, epsilon: wide_epsilon, **options)
+        end
       end
     end
 

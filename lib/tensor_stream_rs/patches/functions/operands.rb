@@ -2,132 +2,84 @@
 
 module TensorStreamRs
   module Patches
-    # A literal is forced into its partner's type, so `ints * 0.5` gives zeros and `bytes < 256` is false; or it is left
-    # as float32 beside a float64 tensor, so `x == 0.1` is false.
-    module OperandLiterals
-      def +(other) = super(Literals.arithmetic_operand_for(self, other))
+    # Most of TensorStream's functions of two operands force a literal into its partner's type through this method, so
+    # `greater(ints, 0.5)` loses the fraction. Here {Literals} chooses the type.
+    module CoercedOperands
+      def apply_data_type_coercion(*operands)
+        partner = operands.find { |operand| operand.is_a?(TensorStream::Tensor) }
+        return super unless partner
 
-      def -(other) = super(Literals.arithmetic_operand_for(self, other))
-
-      def *(other) = super(Literals.arithmetic_operand_for(self, other))
-
-      def **(other) = super(Literals.arithmetic_operand_for(self, other))
-
-      def <(other) = super(Literals.operand_for(self, other))
-
-      def <=(other) = super(Literals.operand_for(self, other))
-
-      def >(other) = super(Literals.operand_for(self, other))
-
-      def >=(other) = super(Literals.operand_for(self, other))
-
-      def !=(other) = super(Literals.operand_for(self, other))
-
-      def matmul(other) = super(Literals.operand_for(self, other))
-
-      def dot(other) = super(Literals.operand_for(self, other))
-
-      def /(other) = super(Literals.operand_for(self, other, exact: true))
-
-      def ==(other) = super(OperandLiterals.widen([self, other]).last)
-
-      # Gives literals the type of a partner that a default type would round or widen.
-      def self.widen(operands)
-        return operands unless operands.is_a?(Array)
-
-        partner = operands.find { |operand| operand.is_a?(TensorStream::Tensor) && %i[float16 float64 uint64].include?(operand.data_type) }
-        operands.map { |operand| (partner && Literals.type(operand)) ? Literals.operand_for(partner, operand, exact: true) : operand }
-      end
-
-      # The functions that convert their operands.
-      module Coercion
-        def apply_data_type_coercion(*operands)
-          partner = operands.find { |operand| operand.is_a?(TensorStream::Tensor) }
-          return super unless partner
-
-          check_data_types(*operands)
-          operands.map { |operand| Literals.operand_for(partner, operand) }
-        end
-      end
-
-      # Those of them whose results can outgrow their operands.
-      module Arithmetic
-        def add(left, right, name: nil) = super(*Arithmetic.terms(left, right), name:)
-
-        def sub(left, right, name: nil) = super(*Arithmetic.terms(left, right), name:)
-
-        def subtract(left, right, name: nil) = super(*Arithmetic.terms(left, right), name:)
-
-        def mul(left, right, name: nil) = super(*Arithmetic.terms(left, right), name:)
-
-        def pow(left, right, name: nil) = super(*Arithmetic.terms(left, right), name:)
-
-        def self.terms(left, right)
-          [term(right, left), term(left, right)]
-        end
-
-        def self.term(partner, operand) = Literals.outgrows?(partner, operand) ? Literals.arithmetic_operand_for(partner, operand) : operand
-      end
-
-      # The functions that do not convert.
-      module Functions
-        def multiply(*operands, **options) = super(*OperandLiterals.widen(operands), **options)
-
-        def floor_div(*operands, **options) = super(*OperandLiterals.widen(operands), **options)
-
-        def not_equal(*operands, **options) = super(*OperandLiterals.widen(operands), **options)
-
-        def squared_difference(*operands, **options) = super(*OperandLiterals.widen(operands), **options)
-
-        def assert_equal(*operands, **options) = super(*OperandLiterals.widen(operands), **options)
-
-        def concat(values, axis, **options) = super(OperandLiterals.widen(values), axis, **options)
-
-        def stack(values, **options) = super(OperandLiterals.widen(values), **options)
-
-        def add_n(values, **options) = super(OperandLiterals.widen(values), **options)
-
-        def div(left, right, name: nil)
-          partner, *others = [left, right].grep(TensorStream::Tensor)
-          return super unless partner && others.empty?
-
-          _op(:div, *[left, right].map { |operand| Literals.operand_for(partner, operand, exact: true) }, name: name)
-        end
-
-        def where(condition, true_t = nil, false_t = nil, name: nil)
-          super(condition, *OperandLiterals.widen([true_t, false_t]), name: name)
-        end
+        check_data_types(*operands)
+        operands.map { |operand| Literals.operand_for(partner, operand) }
       end
     end
 
-    # With a literal on the left, `/` multiplies, a fraction is lost against integers, and without `op_patch`
-    # a number raises for want of `coerce`.
-    module ReflectedOperators
-      # @return [Array(TensorStream::Tensor, TensorStream::Tensor)] `number` as a tensor, and this one
-      def coerce(number) = [Literals.operand_for(self, number, exact: true), self]
+    # Among those functions, these can give a result that outgrows a narrow integer type, so `subtract(pixels, 128.0)`
+    # would wrap. See {Literals.arithmetic_operand_for}.
+    module ArithmeticOperands
+      def add(left, right, name: nil) = super(*ArithmeticOperands.widen(left, right), name:)
 
-      # TensorStream always defines this one.
-      module Arrays
-        def /(other)
-          meets_floats = other.is_a?(TensorStream::Tensor) && Inference::Types.float?(other.data_type)
-          (meets_floats ? Literals.operand_for(other, self) : TensorStream.convert_to_tensor(self)) / other
-        end
+      def sub(left, right, name: nil) = super(*ArithmeticOperands.widen(left, right), name:)
+
+      def subtract(left, right, name: nil) = super(*ArithmeticOperands.widen(left, right), name:)
+
+      def mul(left, right, name: nil) = super(*ArithmeticOperands.widen(left, right), name:)
+
+      def pow(left, right, name: nil) = super(*ArithmeticOperands.widen(left, right), name:)
+
+      def self.widen(left, right)
+        return [left, Literals.arithmetic_operand_for(left, right)] if Literals.needs_int32?(left, right)
+        return [Literals.arithmetic_operand_for(right, left), right] if Literals.needs_int32?(right, left)
+
+        [left, right]
+      end
+    end
+
+    # These functions leave a literal as float32 or int32 whatever its partner, so `multiply(float64_tensor, 0.1)`
+    # rounds the 0.1.
+    module UncoercedOperands
+      # A literal of the default type would be rounded beside these, or would widen the result.
+      UNUSUAL_TYPES = %i[float16 float64 uint64].freeze
+
+      def multiply(*operands, **options) = super(*UncoercedOperands.match_types(operands), **options)
+
+      def floor_div(*operands, **options) = super(*UncoercedOperands.match_types(operands), **options)
+
+      def not_equal(*operands, **options) = super(*UncoercedOperands.match_types(operands), **options)
+
+      def squared_difference(*operands, **options) = super(*UncoercedOperands.match_types(operands), **options)
+
+      def assert_equal(*operands, **options) = super(*UncoercedOperands.match_types(operands), **options)
+
+      def concat(values, axis, **options) = super(UncoercedOperands.match_types(values), axis, **options)
+
+      def stack(values, **options) = super(UncoercedOperands.match_types(values), **options)
+
+      def add_n(values, **options) = super(UncoercedOperands.match_types(values), **options)
+
+      def where(condition, if_true = nil, if_false = nil, name: nil)
+        super(condition, *UncoercedOperands.match_types([if_true, if_false]), name:)
       end
 
-      # For `op_patch`, whether it is loaded yet or not. Every sum in the process then passes through here,
-      # so these call Ruby's own methods directly.
-      module Patched
-        def +(other) = other.is_a?(TensorStream::Tensor) ? Literals.arithmetic_operand_for(other, self) + other : _tensor_stream_add_orig(other)
+      # TensorStream's `div` does coerce, but in a division even a whole Float must stay a float.
+      def div(left, right, name: nil)
+        tensors = [left, right].grep(TensorStream::Tensor)
+        return super unless tensors.size == 1
 
-        def -(other) = other.is_a?(TensorStream::Tensor) ? Literals.arithmetic_operand_for(other, self) - other : _tensor_stream_sub_orig(other)
+        operands = [left, right].map { |operand| Literals.operand_for(tensors.first, operand, exact: true) }
+        _op(:div, *operands, name:)
+      end
 
-        def *(other) = other.is_a?(TensorStream::Tensor) ? Literals.arithmetic_operand_for(other, self) * other : _tensor_stream_mul_orig(other)
+      # If one of `operands` is a tensor of an unusual type, gives that type to the literals among them.
+      def self.match_types(operands)
+        return operands unless operands.is_a?(Array)
 
-        def %(other) = other.is_a?(TensorStream::Tensor) ? Literals.operand_for(other, self) % other : _tensor_stream_mod_orig(other)
-
-        def **(other) = other.is_a?(TensorStream::Tensor) ? Literals.arithmetic_operand_for(other, self)**other : _tensor_stream_pow_orig(other)
-
-        def /(other) = other.is_a?(TensorStream::Tensor) ? Literals.operand_for(other, self, exact: true) / other : _tensor_stream_div_orig(other)
+        partner = operands.find do |operand|
+          operand.is_a?(TensorStream::Tensor) && UNUSUAL_TYPES.include?(operand.data_type)
+        end
+        operands.map do |operand|
+          (partner && Literals.type(operand)) ? Literals.operand_for(partner, operand, exact: true) : operand
+        end
       end
     end
   end

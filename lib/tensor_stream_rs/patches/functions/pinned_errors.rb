@@ -7,7 +7,11 @@ module TensorStreamRs
     module PinnedErrors
       # With `op_patch` loaded, `Float / tensor` multiplies.
       module FloatDivision
-        def /(other) = (is_a?(Float) && other.is_a?(TensorStream::Tensor)) ? self * other : super
+        def /(other)
+          return self * other if is_a?(Float) && other.is_a?(TensorStream::Tensor)
+
+          super
+        end
       end
     end
   end

@@ -7,16 +7,30 @@ module TensorStreamRs
     module ConstantValues
       def initialize(data_type, rank, shape, options = {})
         value = options[:value]
-        if value.is_a?(Array) && shape.is_a?(Array) && shape.all?(Integer) && shape.all?(1..) && shape != shape_eval(value)
-          options = options.merge(value: Repeats.nested(value.flatten, shape) || value)
+        if value.is_a?(Array) && ConstantValues.positive_lengths?(shape) && shape != shape_eval(value)
+          nested = Repeats.nested(value.flatten, shape)
+          options = options.merge(value: nested || value)
         elsif false.equal?(value)
-          filled = shape.reverse.reduce(TensorStream::Tensor.cast_dtype(false, data_type)) { |item, length| Array.new(length) { item } }
-          options = options.merge(value: filled)
+          options = options.merge(value: ConstantValues.all_false(data_type, shape))
         end
+
         super
-        @value = op.options[:value] = false if false.equal?(options[:value])
+
+        if false.equal?(options[:value])
+          @value = false
+          op.options[:value] = false
+        end
         @shape = TensorStream::TensorShape.new(op.shape.shape)
         @rank = @shape.rank
+      end
+
+      def self.positive_lengths?(shape)
+        shape.is_a?(Array) && shape.all?(Integer) && shape.all?(1..)
+      end
+
+      def self.all_false(data_type, shape)
+        element = TensorStream::Tensor.cast_dtype(false, data_type)
+        shape.reverse.reduce(element) { |inner, length| Array.new(length) { inner } }
       end
     end
   end

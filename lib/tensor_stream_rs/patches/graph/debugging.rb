@@ -2,46 +2,59 @@
 
 module TensorStreamRs
   module Patches
-    # `breakpoint!` and eager execution do nothing, and `add_check_numerics_ops` knows nothing of loops.
-    module Debugging
+    # TensorStream's `breakpoint!` does nothing.
+    module Breakpoints
       # Calls the block with the node, its first two inputs and its result, whenever the node runs.
       def breakpoint!(&block)
         op.breakpoint = block
         self
       end
+    end
 
-      # An op gives its value when it is asked for it.
-      module Eager
-        def value = eager? ? run : super
+    # TensorStream's `enable_eager_execution` does nothing. With this, an op runs when it is asked for its value.
+    module EagerValues
+      def value = eager? ? run : super
 
-        def to_a = eager? ? run.then { |result| result if result.is_a?(Array) } : super
+      def to_f = eager? ? run.to_f : super
 
-        def to_f = eager? ? run.to_f : super
+      def to_i = eager? ? run.to_i : super
 
-        def to_i = eager? ? run.to_i : super
+      # Ruby calls this to splat a tensor, and allows only an Array or nil.
+      def to_a
+        return super unless eager?
 
-        private
-
-        def eager? = graph.executing_eagerly? && !options[:frame]
+        result = run
+        result if result.is_a?(Array)
       end
 
-      # A check runs where its reader does, and a loop's own inputs keep their places.
-      module Checks
-        def add_check_numerics_ops
-          graph = TensorStream.get_default_graph
-          graph.nodes.values.uniq(&:object_id).each do |node|
-            next if !node.is_a?(TensorStream::Operation) || %i[while_loop flow_group no_op].include?(node.operation)
+      private
 
-            node.inputs = node.inputs.map do |input|
-              unless input.is_a?(TensorStream::Operation) && Inference::Types.float?(input.data_type) && input.operation != :while_loop
-                next input
-              end
+      # A node in a loop's body has no single value.
+      def eager? = graph.executing_eagerly? && !options[:frame]
+    end
 
-              label = "#{node.name}/#{input.name}"
-              graph.add_op!(:check_numerics, input, {message: label, name: "check/#{label}", **node.options.slice(:frame)})
-            end
-          end
+    # TensorStream's `add_check_numerics_ops` knows nothing of loops. A check must be in the same loop as the node that
+    # reads it, and a loop's own inputs must stay as they are.
+    module NumericChecks
+      UNCHECKED_READERS = %i[while_loop flow_group no_op].freeze
+
+      def add_check_numerics_ops
+        graph = TensorStream.get_default_graph
+        graph.nodes.values.uniq(&:object_id).each do |node|
+          next if !node.is_a?(TensorStream::Operation) || UNCHECKED_READERS.include?(node.operation)
+
+          node.inputs = node.inputs.map { |input| NumericChecks.checked(graph, input, node) }
         end
+      end
+
+      # `input` behind a `check_numerics` node, if it holds floats.
+      def self.checked(graph, input, reader)
+        return input unless input.is_a?(TensorStream::Operation)
+        return input if !Inference::Types.float?(input.data_type) || input.operation == :while_loop
+
+        label = "#{reader.name}/#{input.name}"
+        options = {message: label, name: "check/#{label}", **reader.options.slice(:frame)}
+        graph.add_op!(:check_numerics, input, options)
       end
     end
   end

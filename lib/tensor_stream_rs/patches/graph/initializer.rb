@@ -2,7 +2,7 @@
 
 module TensorStreamRs
   module Patches
-    # TensorFlow's initializers can be called, for a value outside any variable.
+    # TensorStream's initializers work only for variables. TensorFlow's can also be called, for a value of any shape.
     module InitializerCalls
       def call(shape, dtype = nil)
         value = op

@@ -2,17 +2,15 @@
 
 module TensorStreamRs
   module Patches
-    # What this gem keeps with a node, and the methods of `TensorStream::Operation` that maintain it.
-    module OperationState
+    # TensorStream's nodes accept a misspelt type, declare wrong types, and are slow to build, as each walks everything
+    # upstream to register itself as a consumer.
+    module OperationBuilding
       TYPE_OPTIONS = %i[data_type dtype out_type output_type index_dtype].freeze
       # Builders look at every constant, but can use only such small ones as shapes and axes.
-      LARGEST_READ = 1024
+      LARGEST_AS_ARRAY = 1024
 
-      # @return [Native::Variable, nil] where the engine reads this node's value, if it is an {AdjustableConstant}
-      attr_accessor :adjustable_value
-
+      # @return [Array] see {CallSite.capture}
       attr_reader :call_site
-      attr_writer :exported, :inferred_shape
 
       # Unchecked, a misspelt type would become float32, and a name that is not text would fail far from its call.
       def initialize(graph, inputs: [], options: {})
@@ -20,7 +18,8 @@ module TensorStreamRs
         Errors.check_name(options[:name])
         super
         @call_site = CallSite.capture
-        @consumers = @outputs = nil
+        @consumers = nil
+        @outputs = nil
       end
 
       # @return [Set<String>] the names of all nodes downstream of this one, oldest first
@@ -29,16 +28,21 @@ module TensorStreamRs
       # @return [Array<String>] the names of the nodes that read this one, oldest first
       def outputs = graph.readers.of(self).map(&:name)
 
-      # Whether its type is not the one that TensorStream alone gives it, and writes to its files.
-      def type_corrected? = @type_corrected || false
-
+      # TensorStream's builders expect nested Arrays, so a small {Tensor} is converted for them.
       def const_value
         value = super
-        (value.is_a?(Tensor) && value.shape.reduce(1) { |count, size| count * [size, 1].max } <= LARGEST_READ) ? value.to_a : value
+        return value unless value.is_a?(Tensor)
+
+        # An axis of length 0 counts as 1, since the Arrays around it are still made.
+        array_size = value.shape.reduce(1) { |count, length| count * [length, 1].max }
+        (array_size <= LARGEST_AS_ARRAY) ? value.to_a : value
       end
 
       # TensorStream takes any op that it does not know for a constant, if its inputs are.
-      def infer_const = !Traits[operation].random && !Traits[operation].varying && super
+      def infer_const
+        traits = Traits[operation]
+        !traits.random && !traits.varying && super
+      end
 
       # Many ops declare their first input's type whatever they give, or ignore `dtype:`. Take types from {Inference}.
       def set_data_type(passed)
@@ -50,35 +54,10 @@ module TensorStreamRs
         @type_corrected ? Inference::Types.canonical(inferred) : declared
       end
 
-      # Keeps the inferred shape when TensorStream wraps its lengths in a new one.
-      def shape=(shape)
-        inferred = @inferred_shape
-        @inferred_shape = nil
-        super((inferred && inferred.shape.equal?(shape&.shape)) ? inferred : shape)
-        invalidate_plans
-      end
-
-      def set_input(index, value)
-        super
-        Inference.refresh(self)
-        invalidate_plans
-        data_type
-      end
-
-      def set_option(key, value) = super.tap { invalidate_plans }
-
-      %i[name= inputs= breakpoint= device= operation= data_type=].each do |setter|
-        # Not `define_method`, which would slow the building of every node.
-        module_eval <<~RUBY, __FILE__, __LINE__ + 1
-          def #{setter}(value)
-            super.tap { invalidate_plans }
-          end
-        RUBY
-      end
+      # Whether its type differs from the one that TensorStream alone would give it, and write to its files.
+      def type_corrected? = @type_corrected || false
 
       private
-
-      def invalidate_plans = (graph.revise if @exported)
 
       # Groups and stitches call this in place of `initialize`.
       def setup_initial_state(options)
@@ -86,7 +65,7 @@ module TensorStreamRs
         @call_site = CallSite.capture
       end
 
-      # TensorStream walks everything upstream of each new node. {Readers} finds consumers on demand instead.
+      # These two are the walk upstream. {Readers} finds consumers on demand instead.
       def propagate_consumer(_consumer) = nil
 
       def propagate_outputs = nil

@@ -9,9 +9,9 @@ module TensorStreamRs
         # Under control dependencies, the result is an identity of the new node.
         node = result.graph.get_dependency_scope ? result.inputs.first : result
         problem = Mismatches.of(node)
-        raise TensorStream::ValueError, NodeErrors.locate(node, problem) if problem && BuildContext.current.check_shapes
+        return result unless problem && BuildContext.current.check_shapes
 
-        result
+        raise TensorStream::ValueError, NodeErrors.locate(node, problem)
       end
     end
   end

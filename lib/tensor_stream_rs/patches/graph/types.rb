@@ -2,7 +2,7 @@
 
 module TensorStreamRs
   module Patches
-    # `Types` has no names for these.
+    # `TensorStream::Types` has no names for these three.
     module TypeNames
       def int8 = :int8
 
@@ -11,22 +11,28 @@ module TensorStreamRs
       def uint64 = :uint64
     end
 
-    # `cast_dtype` lacks int8.
-    module MissingTypes
-      # A row that has the right class already is copied, not converted one element at a time.
+    # `Tensor.cast_dtype` lacks int8, and is slow on large Arrays, as it recurses into every element.
+    module LiteralCasts
       def cast_dtype(value, dtype)
-        row = value.is_a?(Array) && dtype.is_a?(Symbol)
-        if row && (Inference::Types.float?(dtype) ? value.all?(Float) : Inference::Types.integer?(dtype) && value.all?(Integer))
-          return value.dup
-        end
+        return value.dup if LiteralCasts.row_of_type?(value, dtype)
 
-        name = dtype.is_a?(Hash) ? dtype[:dtype] : dtype
-        super(value, (name == :int8) ? :int16 : dtype)
+        type = dtype.is_a?(Hash) ? dtype[:dtype] : dtype
+        # It only turns elements into Integers, so any width will do.
+        dtype = :int16 if type == :int8
+        super
+      end
+
+      # Whether `value` is a flat Array whose elements have the right class already.
+      def self.row_of_type?(value, dtype)
+        return false unless value.is_a?(Array) && dtype.is_a?(Symbol)
+        return value.all?(Float) if Inference::Types.float?(dtype)
+
+        Inference::Types.integer?(dtype) && value.all?(Integer)
       end
     end
 
-    # The type checks raise a bare RuntimeError. They also refuse integers of two widths, such as an `argmax` and int64
-    # labels, though the engine widens those without loss.
+    # The type checks raise a bare RuntimeError. They also refuse integers of two widths, such as an `argmax` and
+    # int64 labels, though the engine widens those without loss.
     module TypeChecks
       def check_allowed_types(input, types)
         return input if !input.is_a?(TensorStream::Tensor) || input.data_type.nil? || IntegerArrays.variable?(input)
@@ -36,15 +42,21 @@ module TensorStreamRs
           "#{input.user_line}: Parameter data type #{input.data_type} passed not in #{types.join(",")}"
       end
 
+      # Passes on to TensorStream only the operands whose types must be equal.
       def check_data_types(*operands)
         tensors = operands.grep(TensorStream::Tensor)
-        typed = tensors.reject { |tensor| TypeChecks.adaptable?(tensor) }
-        all_integers = typed.all? { |tensor| Inference::Types.integer?(tensor.data_type) }
-        all_integers ? super(typed.first || tensors.first) : super(*typed)
+        strictly_typed = tensors.reject { |tensor| TypeChecks.adaptable?(tensor) }
+        all_integers = strictly_typed.all? { |tensor| Inference::Types.integer?(tensor.data_type) }
+        return super(strictly_typed.first || tensors.first) if all_integers
+
+        super(*strictly_typed)
       end
 
-      # A native value that was given as an operand keeps its own type, and is promoted with its partner.
-      def self.adaptable?(tensor) = (tensor.is_a?(NativeConstant) && tensor.internal?) || IntegerArrays.variable?(tensor)
+      # Whether the tensor may meet one of any type. A {Tensor} that was given as an operand is promoted with its
+      # partner, and {IntegerArrays} serve as integers or floats.
+      def self.adaptable?(tensor)
+        (tensor.is_a?(NativeConstant) && tensor.internal?) || IntegerArrays.variable?(tensor)
+      end
     end
 
     # A stitch skips type inference, and takes the type of its first part alone.

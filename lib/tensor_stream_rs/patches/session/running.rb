@@ -2,8 +2,9 @@
 
 module TensorStreamRs
   module Patches
-    # `Session#run` calls an evaluator once for each fetch, places every node of the graph, mishandles nested fetches,
-    # and feeds only placeholders. Give all the fetches to one runner instead.
+    # TensorStream's `Session#run` calls an evaluator once for each fetch, places every node of the graph, mishandles
+    # nested fetches, and feeds only placeholders. This gives all the fetches to one runner instead: a {NativeRunner},
+    # or a {RubyRunner} if the session does not list the Rust evaluator.
     module Running
       OPTIONS = %i[feed_dict log_intermediates as].freeze
 
@@ -16,12 +17,15 @@ module TensorStreamRs
       # @option options [Symbol] :as `:tensor` or `:numo`, in place of nested Arrays
       # @option options [Boolean] :log_intermediates keep every node's value in `last_session_context`
       def run(*fetches, **options)
-        plain = fetches[0] && fetches.all?(TensorStream::Tensor) && options.size <= (options.key?(:feed_dict) ? 1 : 0)
-        values = plain ? run_flat(fetches, options) : run_nested(fetches, options)
+        # The usual call, of bare tensors with at most a `feed_dict:`, skips the parsing of arguments.
+        only_tensors = fetches[0] && fetches.all?(TensorStream::Tensor)
+        is_usual = only_tensors && options.size <= (options.key?(:feed_dict) ? 1 : 0)
+        values = is_usual ? run_flat(fetches, options) : run_nested(fetches, options)
         (values.size == 1) ? values[0] : values
       end
 
-      # From now on, this session's random draws depend only on `seed` and on the runs that follow, whatever seeds the ops have.
+      # From now on, this session's random draws depend only on `seed` and on the runs that follow, whatever seeds the
+      # ops have.
       # @param seed [Integer]
       # @return [void]
       def reseed(seed)
@@ -33,10 +37,13 @@ module TensorStreamRs
       def graph = @graph || TensorStream.get_default_graph
 
       # @api private
-      def evaluator_names = @evaluator_classes.map { |evaluator| evaluator.name.split("::").last }
+      def evaluator_names
+        @evaluator_classes.map { |evaluator| evaluator.name.to_s.split("::").last }
+      end
 
       def last_session_context = runner.last_context
 
+      # TensorStream reads the instance variable, and not {#last_session_context}.
       def dump_ops(tensor, selector)
         @last_session_context = last_session_context || {}
         super
@@ -45,7 +52,7 @@ module TensorStreamRs
       end
 
       def assign_evaluator(tensor)
-        placement.device(tensor.op) # For its clearer refusal.
+        placement.device(tensor.op) # If no evaluator can run it, this says why.
         super
       end
 
@@ -67,21 +74,21 @@ module TensorStreamRs
         when nil, :tensor, :numo then log_placement(fetches) if @log_device_placement
         else raise TensorStream::ValueError, "as: must be :tensor or :numo, not #{options[:as].inspect}"
         end
-        fetches.empty? ? [] : (@runner || runner).run(fetches, options)
+        return [] if fetches.empty?
+
+        (@runner || runner).run(fetches, options) # Reading the variable first saves a call.
       end
 
       def run_nested(fetches, keywords)
         keywords = fetches.pop if keywords.empty? && fetches.size > 1 && options_hash?(fetches.last)
         options = keywords.slice(*OPTIONS)
-        others = keywords.except(*OPTIONS)
-        fetches << others.delete(:fetches) if fetches.empty? && others.key?(:fetches)
+        other_keywords = keywords.except(*OPTIONS)
+        fetches << other_keywords.delete(:fetches) if fetches.empty? && other_keywords.key?(:fetches)
 
         # Any other keywords are a Hash of fetches or of feeds, without its braces.
-        if others.any?
-          unknown = others.each_key.grep(Symbol).first if fetches.any?
-          raise TensorStream::ValueError, "run has no keyword #{unknown}; it takes #{OPTIONS.join(", ")}" if unknown
-
-          fetches << others
+        if other_keywords.any?
+          refuse_symbol_keys(other_keywords) if fetches.any?
+          fetches << other_keywords
         end
         options[:feed_dict] = fetches.pop if !options[:feed_dict] && ends_with_feeds?(fetches)
 
@@ -89,51 +96,54 @@ module TensorStreamRs
         Fetches.rebuild(fetches, values)
       end
 
-      def ends_with_feeds?(fetches) = fetches.size > 1 && fetches.last.is_a?(Hash) && Fetches.feeds?(fetches.last)
-
-      def placement = @placement ||= Placement.for(@evaluator_classes)
-
-      def runner
-        @runner || begin
-          fresh = if placement.uses_engine?
-            NativeRunner.new(self, placement, @evaluator_options[:profile_enabled])
-          else
-            RubyRunner.new(self, @evaluator_options.merge(thread_pool: @thread_pool))
-          end
-          @runner ||= fresh
-        end
+      # As in Ruby 2, the options may come as a last Hash.
+      def options_hash?(value)
+        value.is_a?(Hash) && (value.empty? || OPTIONS.any? { |option| value.key?(option) })
       end
 
-      def options_hash?(value) = value.is_a?(Hash) && (value.empty? || OPTIONS.any? { |option| value.key?(option) })
+      # After other fetches, a Symbol key is taken for a misspelt option.
+      def refuse_symbol_keys(keywords)
+        unknown = keywords.each_key.grep(Symbol).first
+        raise TensorStream::ValueError, "run has no keyword #{unknown}; it takes #{OPTIONS.join(", ")}" if unknown
+      end
+
+      def ends_with_feeds?(fetches)
+        fetches.size > 1 && fetches.last.is_a?(Hash) && Fetches.feeds?(fetches.last)
+      end
+
+      def placement
+        @placement ||= Placement.for(@evaluator_classes)
+      end
+
+      def runner
+        existing = @runner
+        return existing if existing
+
+        # If two threads get here at once, both go on with the first one's.
+        fresh = new_runner
+        @runner ||= fresh
+      end
+
+      def new_runner
+        if placement.uses_engine?
+          NativeRunner.new(self, placement, @evaluator_options[:profile_enabled])
+        else
+          RubyRunner.new(self, @evaluator_options.merge(thread_pool: @thread_pool))
+        end
+      end
 
       def log_placement(fetches)
         fetches.first&.graph&.nodes&.each_value do |node|
-          device = placement.device(node)
-          name = TensorStream::Evaluator.evaluators.find { |_, entry| entry[:class] == device.evaluator }&.first
-          $stdout.puts "#{node.name} : #{device.name} (#{name})"
-        rescue TensorStream::ValueError
-          $stdout.puts "#{node.name} : none"
+          $stdout.puts "#{node.name} : #{describe_placement(node)}"
         end
       end
 
-      # `session` takes no graph.
-      module Opening
-        def session(evaluator = nil, graph: nil, **options)
-          # TensorFlow names its own process "".
-          super((evaluator unless evaluator.eql?("")), **options) do |session|
-            session.graph = graph
-            yield session if block_given?
-          end
-        end
-      end
-
-      # `eval` ignores `session:`, and `run` takes no feeds.
-      module Evaluation
-        def eval(feed_dict: nil, session: nil, **options)
-          # TensorFlow's variables take the session first.
-          feed_dict, session = nil, feed_dict if feed_dict.is_a?(TensorStream::Session)
-          (session || TensorStream::Session.default_session).run(self, feed_dict:, **options)
-        end
+      def describe_placement(node)
+        device = placement.device(node)
+        name, _entry = TensorStream::Evaluator.evaluators.find { |_name, entry| entry[:class] == device.evaluator }
+        "#{device.name} (#{name})"
+      rescue TensorStream::ValueError
+        "none"
       end
     end
   end

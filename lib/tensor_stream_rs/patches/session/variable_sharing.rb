@@ -2,7 +2,8 @@
 
 module TensorStreamRs
   module Patches
-    # Lets variables of several graphs hold one value, which outlives them all. Layers keep their weights this way.
+    # In TensorStream a variable's value belongs to one graph. This lets variables of several graphs hold one value,
+    # which outlives them all. Layers keep their weights this way.
     # @api private
     module VariableSharing
       # What `TensorStream::Variable` itself gains.

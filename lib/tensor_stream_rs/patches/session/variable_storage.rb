@@ -2,7 +2,8 @@
 
 module TensorStreamRs
   module Patches
-    # Each evaluator has a store of its own, which never frees a graph's values. Give them one that the graph owns.
+    # TensorStream keeps variables' values in a store for each evaluator, which never frees those of a graph that is
+    # gone. This sends the Ruby evaluator to the {Variables} that the graph owns, and that the engine uses too.
     module VariableStorage
       def exists?(graph, name) = Variables.of(graph).key?(name)
 
@@ -13,8 +14,10 @@ module TensorStreamRs
 
       def clear_variables(graph) = Variables.of(graph).clear
 
-      # The values that were assigned before this gem was loaded.
-      def release_earlier_values(graph) = @variables.delete(graph.object_id).to_h # standard:disable Lint/HashCompareByIdentity
+      # Removes and gives the values that were assigned before this gem was loaded.
+      def release_earlier_values(graph)
+        @variables.delete(graph.object_id).to_h # standard:disable Lint/HashCompareByIdentity
+      end
     end
   end
 end

@@ -2,7 +2,7 @@
 
 module TensorStreamRs
   module Patches
-    # Reads and writes a variable's value with no op.
+    # TensorStream can neither test nor set a variable's value without building an op and running it.
     module VariableValues
       # @return [Boolean] whether it has a value
       def initialized? = Variables.of(graph).key?(name)
@@ -17,11 +17,14 @@ module TensorStreamRs
       end
 
       class << self
+        # `value` as a {Tensor} that `variable` can hold.
         def fitted(value, variable)
-          has_type = value.is_a?(Tensor) || NumoArrays.array?(value)
-          tensor = has_type ? Tensor.new(value) : literal(value, variable)
+          has_own_type = value.is_a?(Tensor) || NumoArrays.array?(value)
+          tensor = has_own_type ? Tensor.new(value) : from_literal(value, variable)
           wanted = HeldValues.shape(variable)
-          raise TensorStream::ValueError, "it has shape #{wanted}, not #{tensor.shape}" unless Inference::Dims.agree?(wanted, tensor.shape)
+          unless Inference::Dims.agree?(wanted, tensor.shape)
+            raise TensorStream::ValueError, "it has shape #{wanted}, not #{tensor.shape}"
+          end
 
           HeldValues.convert(tensor, variable)
         rescue TensorStream::ValueError => error
@@ -31,19 +34,24 @@ module TensorStreamRs
         private
 
         # Ruby's numbers take the type that the variable has now, if that loses nothing.
-        def literal(value, variable)
+        def from_literal(value, variable)
           type = HeldValues.current(variable)&.dtype || Inference::Types.canonical(variable.data_type)
-          tensor = Tensor.new(value)
-          if Inference::Types.float?(tensor.dtype)
-            if Inference::Types.integer?(type) && Inference::Types.integer?(Literals.type(value))
-              raise TensorStream::ValueError, "these integers need more than 64 bits"
-            end
-
-            tensor = Tensor.new(value, dtype: :float64)
-          end
+          tensor = in_full_precision(value, type)
           return tensor unless Inference::Types::KNOWN.include?(type)
 
           HeldValues.exact_cast(tensor, type) || tensor
+        end
+
+        def in_full_precision(value, variable_type)
+          tensor = Tensor.new(value)
+          return tensor unless Inference::Types.float?(tensor.dtype)
+
+          # `Tensor.new` makes floats of Integers only when no integer type holds them.
+          if Inference::Types.integer?(variable_type) && Inference::Types.integer?(Literals.type(value))
+            raise TensorStream::ValueError, "these integers need more than 64 bits"
+          end
+
+          Tensor.new(value, dtype: :float64)
         end
       end
     end

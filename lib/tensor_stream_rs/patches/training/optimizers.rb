@@ -6,7 +6,10 @@ module TensorStreamRs
     # They keep their settings in float32, whatever the model's type.
     module OptimizerSteps
       def compute_gradients(loss, var_list: nil, grad_loss: nil)
-        return Optimization.gradients(loss, Optimization.checked(var_list), grad_loss) if var_list
+        if var_list
+          Optimization.check_var_list(var_list)
+          return Optimization.gradients(loss, var_list, grad_loss)
+        end
 
         variables = loss.graph.get_collection(TensorStream::GraphKeys::TRAINABLE_VARIABLES)
         loss.graph.variable_names.former_slots.note_default_list(self, variables)
@@ -20,35 +23,41 @@ module TensorStreamRs
         end
 
         pairs = Optimization.without_integers(pairs)
-        wide = pairs.any? { |_gradient, variable| variable.data_type == :float64 }
-        BuildContext.with(float_type: wide ? :float64 : :float32) { super(pairs, global_step:, name:) }
+        has_float64 = pairs.any? { |_gradient, variable| variable.data_type == :float64 }
+        float_type = has_float64 ? :float64 : :float32
+        BuildContext.with(float_type:) { super(pairs, global_step:, name:) }
       end
     end
 
-    # Two optimizers share any slots that get one name, and one optimizer gives a reused variable slots for each use.
-    # Slots are also always float32.
+    # A slot is a variable in which an optimizer keeps state, such as a momentum, for a `primary` variable. In
+    # TensorStream two optimizers share any slots that get one name, one optimizer gives a reused variable slots for
+    # each use, and slots are always float32.
     module OptimizerSlots
-      def create_slot_var(primary, initializer, scope, shape)
-        type = HalfPrecision.half?(primary) ? :float32 : primary.data_type
-        declare_slot(primary, scope, dtype: type, initializer:, shape:)
+      def create_slot_var(primary, initializer, name, shape)
+        dtype = HalfPrecision.half?(primary) ? :float32 : primary.data_type
+        scope = get_variable_scope
+        # The innermost scope is named for the primary's op, which has the outer scopes in its name already.
+        flat_scope = TensorStream::VariableScope.new(name: scope.innermost_name, initializer: scope.initializer)
+        options = {trainable: false, name_scope: scope.name}
+        slot = VariableDeclarations.declare(flat_scope, name, dtype:, initializer:, shape:, **options)
+
+        series = scope.series
+        note_former_slot(slot, primary, series) if series && name.to_s.empty?
+        slot
       end
 
       protected
 
+      # TensorStream's key is the op, and each `get_variable` makes a new one.
       def var_key(variable) = [variable.graph, variable.name]
 
       private
 
-      # A slot's own scope is named for its variable's op, which has the outer scopes in its name already.
-      def declare_slot(primary, name, dtype:, initializer:, shape:)
-        scope = get_variable_scope
-        own_scope = TensorStream::VariableScope.new(name: scope.innermost_name, initializer: scope.initializer)
-        VariableDeclarations.declare(own_scope, name, dtype:, initializer:, shape:, trainable: false, name_scope: scope.name).tap do |slot|
-          numbered_in, stem = scope.series
-          next unless stem && name.to_s.empty?
-
-          slot.graph.variable_names.former_slots.add(slot.name, primary, self, [numbered_in, stem.delete_prefix("#{primary.op.name}/")])
-        end
+      # For restoring the checkpoints of 0.1.0.
+      def note_former_slot(slot, primary, series)
+        optimizer_name = series.name.delete_prefix("#{primary.op.name}/")
+        optimizer_series = Naming::Series.new(series.scope, optimizer_name)
+        slot.graph.variable_names.former_slots.add(slot.name, primary, self, optimizer_series)
       end
     end
 
@@ -56,10 +65,13 @@ module TensorStreamRs
     module HalfSettings
       protected
 
-      def apply_dense(grad, var) = BuildContext.with(half_cast_type: :float32) { super(grad, var) }
+      def apply_dense(grad, var)
+        BuildContext.with(half_cast_type: :float32) { super(grad, var) }
+      end
     end
 
-    # Adam takes `lazy: true`, and like the others keeps its settings out of float16.
+    # TensorStream's Adam updates every row of an embedding table in every step, and has no `lazy:`. It also has the
+    # fault of {HalfSettings}, which is mended here because a method may have only one patch.
     module LazyAdam
       # @param lazy [Boolean] in a table that is gathered from, rows with no gradient keep their values and moments
       def initialize(*settings, lazy: false, **options)

@@ -1,14 +1,16 @@
 # frozen_string_literal: true
 
 module TensorStreamRs
-  # Graphs, variables and sources of values.
+  # Declares the parameters of the functions for graphs, variables and sources of values.
+  # ../signature.rb and ../parameter.rb explain the syntax.
   module Signatures
     declare "Graphs and sessions", <<~TEXT
       graph()
       Graph = graph
       get_default_graph()
       reset_default_graph()
-      session(evaluator|target = nil; graph = nil, ~config, log_device_placement: false, profile_enabled: false, thread_pool_class: ...)
+      session(evaluator|target = nil; graph = nil, ~config, log_device_placement: false, profile_enabled: false,
+        thread_pool_class: ...)
       Session = session
       Tensor#eval(; feed_dict = nil, session = nil, as: nil, log_intermediates: false)
       Operation#run(; feed_dict = nil, session = nil, as: nil, log_intermediates: false)
@@ -21,16 +23,20 @@ module TensorStreamRs
       enable_eager_execution()
       disable_eager_execution()
       add_check_numerics_ops()
-      gradients(ys, xs; grad_ys = nil, name = "gradients", ~colocate_gradients_with_ops, ~gate_gradients, ~aggregation_method, stop_gradients = nil, unconnected_gradients = "zero")
+      gradients(ys, xs; grad_ys = nil, name = "gradients", ~colocate_gradients_with_ops, ~gate_gradients,
+        ~aggregation_method, stop_gradients = nil, unconnected_gradients = "zero")
       stop_gradient(input; name = nil)
     TEXT
 
     declare "Control", <<~TEXT
       cond(pred, true_fn|fn1, false_fn|fn2; ~strict, name = nil)
       case(pred_fn_pairs = nil; default = nil, exclusive = nil, strict = nil, name = nil)
-      while_loop(cond, body, loop_vars; ~shape_invariants, ~parallel_iterations, back_prop = true, ~swap_memory, name = nil, maximum_iterations = nil, ~return_same_structure)
-      scan(fn, elems; initializer = nil, ~parallel_iterations, back_prop = true, ~swap_memory, ~infer_shape, reverse = false, name = nil)
-      map_fn(fn, elems; dtype|fn_output_signature = nil, ~parallel_iterations, back_prop = true, ~swap_memory, ~infer_shape, name = nil)
+      while_loop(cond, body, loop_vars; ~shape_invariants, ~parallel_iterations, back_prop = true, ~swap_memory,
+        name = nil, maximum_iterations = nil, ~return_same_structure)
+      scan(fn, elems; initializer = nil, ~parallel_iterations, back_prop = true, ~swap_memory, ~infer_shape,
+        reverse = false, name = nil)
+      map_fn(fn, elems; dtype|fn_output_signature = nil, ~parallel_iterations, back_prop = true, ~swap_memory,
+        ~infer_shape, name = nil)
       control_dependencies(control_inputs)
       group(*inputs; name: nil)
       no_op(; name = nil)
@@ -42,10 +48,13 @@ module TensorStreamRs
     TEXT
 
     declare "Variables", <<~TEXT
-      variable(initial_value|value; trainable = true, collections = nil, ~validate_shape, ~caching_device, name = nil, !variable_def = nil, dtype = nil, initializer: nil, graph: nil)
+      variable(initial_value|value; trainable = true, collections = nil, ~validate_shape, ~caching_device, name = nil,
+        !variable_def = nil, dtype = nil, initializer: nil, graph: nil)
       Variable = variable
-      get_variable(name; shape = nil, dtype = nil, initializer = nil, !regularizer = nil, trainable = true, collections = nil, ~caching_device, !partitioner = nil, ~validate_shape, ~use_resource)
-      variable_scope(name_or_scope = nil, default_name = nil; ~values, initializer = nil, !regularizer = nil, ~caching_device, !partitioner = nil, !custom_getter = nil, reuse = nil)
+      get_variable(name; shape = nil, dtype = nil, initializer = nil, !regularizer = nil, trainable = true,
+        collections = nil, ~caching_device, !partitioner = nil, ~validate_shape, ~use_resource)
+      variable_scope(name_or_scope = nil, default_name = nil; ~values, initializer = nil, !regularizer = nil,
+        ~caching_device, !partitioner = nil, !custom_getter = nil, reuse = nil)
       get_variable_scope()
       global_variables(scope = nil)
       trainable_variables(scope = nil)
@@ -72,7 +81,8 @@ module TensorStreamRs
       truncated_normal_initializer(; mean = 0.0, stddev = 1.0, seed = nil, dtype = nil)
       glorot_uniform_initializer(; seed = nil, dtype = nil)
       glorot_normal_initializer(; seed = nil, dtype = nil)
-      variance_scaling_initializer(; scale = 1.0, mode = "fan_in", distribution = "truncated_normal", seed = nil, dtype = nil)
+      variance_scaling_initializer(; scale = 1.0, mode = "fan_in", distribution = "truncated_normal", seed = nil,
+        dtype = nil)
       orthogonal_initializer(; gain = 1.0, seed = nil, dtype = nil)
     TEXT
 
@@ -98,7 +108,8 @@ module TensorStreamRs
       set_random_seed(seed)
       random_uniform(shape; minval = 0, maxval = 1, dtype = :float32, seed = nil, name = nil)
       random_normal(shape; mean = 0.0, stddev = 1.0, dtype = :float32, seed = nil, name = nil)
-      truncated_normal(shape; mean = 0.0, stddev = 1.0, dtype = :float32, seed = nil, name = nil, pre_gen_table_size: nil)
+      truncated_normal(shape; mean = 0.0, stddev = 1.0, dtype = :float32, seed = nil, name = nil,
+        pre_gen_table_size: nil)
       multinomial(logits, num_samples; seed = nil, name = nil, output_dtype = :int64)
       random_shuffle(value; seed = nil, name = nil)
       random_crop(value, size; seed = nil, name = nil)

@@ -1,7 +1,8 @@
 # frozen_string_literal: true
 
 module TensorStreamRs
-  # Arithmetic, reductions and rearrangements.
+  # Declares the parameters of the functions for arithmetic, reductions and rearrangements.
+  # ../signature.rb and ../parameter.rb explain the syntax.
   module Signatures
     declare "Functions of elements", <<~TEXT
       abs(x; name = nil)
@@ -101,7 +102,8 @@ module TensorStreamRs
     TEXT
 
     declare "Matrices", <<~TEXT
-      matmul(a, b; transpose_a = false, transpose_b = false, !adjoint_a = false, !adjoint_b = false, ~a_is_sparse, ~b_is_sparse, name = nil)
+      matmul(a, b; transpose_a = false, transpose_b = false, !adjoint_a = false, !adjoint_b = false, ~a_is_sparse,
+        ~b_is_sparse, name = nil)
       mat_mul(a, b; transpose_a = false, transpose_b = false, name = nil)
       einsum(equation, *inputs; name: nil)
       tensordot(a, b, axes; name = nil)
@@ -144,7 +146,8 @@ module TensorStreamRs
       unpack(value; num = nil, axis = 0, name = "unpack")
       index(tensor, position; name = nil)
       slice(input_|input, begin, size; name = nil)
-      strided_slice(input_|input, begin, end, strides = nil; begin_mask = 0, end_mask = 0, ellipsis_mask = 0, new_axis_mask = 0, shrink_axis_mask = 0, ~var, name = nil)
+      strided_slice(input_|input, begin, end, strides = nil;
+        begin_mask = 0, end_mask = 0, ellipsis_mask = 0, new_axis_mask = 0, shrink_axis_mask = 0, ~var, name = nil)
       gather(params, indices; validate_indices = nil, name = nil, axis = nil, batch_dims = 0)
       gather_nd(params, indices; name = nil, batch_dims = 0)
       scatter_nd(indices, updates, shape; name = nil)
@@ -153,12 +156,14 @@ module TensorStreamRs
       dynamic_stitch(indices, data; name = nil)
     TEXT
 
-    declare "Also under math", %w[
-      abs acos asin atan ceil cos erf exp expm1 floor is_finite is_inf is_nan log log1p logical_not negative reciprocal round rsqrt
-      sigmoid sign sin sqrt square tan tanh add divide equal greater greater_equal less less_equal logical_and logical_or maximum
-      minimum mod multiply not_equal pow squared_difference subtract reduce_all reduce_any reduce_logsumexp reduce_max reduce_mean
-      reduce_min reduce_prod reduce_sum truediv floordiv floormod atan2 add_n argmax argmin cumsum cumprod top_k segment_sum
-      unsorted_segment_sum invert_permutation bincount confusion_matrix
-    ].map { |name| "math.#{name} = #{name}\n" }.join
+    also_under_math = %w[
+      abs acos asin atan ceil cos erf exp expm1 floor is_finite is_inf is_nan log log1p logical_not negative
+      reciprocal round rsqrt sigmoid sign sin sqrt square tan tanh add divide equal greater greater_equal less
+      less_equal logical_and logical_or maximum minimum mod multiply not_equal pow squared_difference subtract
+      reduce_all reduce_any reduce_logsumexp reduce_max reduce_mean reduce_min reduce_prod reduce_sum truediv floordiv
+      floormod atan2 add_n argmax argmin cumsum cumprod top_k segment_sum unsorted_segment_sum invert_permutation
+      bincount confusion_matrix
+    ]
+    declare "Also under math", also_under_math.map { |name| "math.#{name} = #{name}\n" }.join
   end
 end
