@@ -22,7 +22,8 @@ module TensorStreamRs
         register(ops, rule)
       end
 
-      # As {define}, for a rule of more than one step of arithmetic, which float16 would round at each.
+      # Like {define}, but a float16 node's gradient is computed in float32. Use it for a rule with several steps of
+      # arithmetic, since float16 would round after each one.
       # @api private
       def define_widened(*ops, &rule)
         Traits.define(*ops, widened_gradient: true)
@@ -40,20 +41,23 @@ module TensorStreamRs
       # @param op [Symbol]
       # @return [Symbol, nil] `:differentiable`, `:non_differentiable` or `:unsupported`; nil if nothing was declared
       def status(op)
-        found = lookup(op)
-        found.is_a?(Proc) ? :differentiable : found
+        entry = lookup(op)
+        entry.is_a?(Proc) ? :differentiable : entry
       end
 
+      # The block that differentiates `node`. Raises if there is none.
       # @api private
       def rule_for(node)
-        found = lookup(node.operation)
-        return HalfRules.applies?(node) ? HalfRules.widened(found) : found if found.is_a?(Proc)
+        rule = lookup(node.operation)
+        unless rule.is_a?(Proc)
+          raise TensorStream::NotImplementedError, "#{node.operation} has no gradient (at #{node.name}); " \
+            "wrap its result in stop_gradient to treat it as a constant"
+        end
 
-        raise TensorStream::NotImplementedError,
-          "#{node.operation} has no gradient (at #{node.name}); wrap its result in stop_gradient to treat it as a constant"
+        HalfRules.applies?(node) ? HalfRules.widened(rule) : rule
       end
 
-      # Takes over a rule written for `OpMaker.define_operation`, which TensorStream runs in `MathGradients`.
+      # Registers a rule written for `OpMaker.define_operation`, which TensorStream runs in `MathGradients`.
       # @api private
       def adopt(op, host_rule)
         define(op) do |node, grad|
@@ -66,8 +70,8 @@ module TensorStreamRs
 
       def lookup(op) = @rules[op.to_sym]
 
-      def register(ops, rule)
-        ops.each { |op| @rules[op.to_sym] = rule }
+      def register(ops, entry)
+        ops.each { |op| @rules[op.to_sym] = entry }
         nil
       end
     end

@@ -2,28 +2,38 @@
 
 module TensorStreamRs
   module Gradients
-    # Which nodes a gradient can flow back to. Mostly these are a node's inputs.
+    # The edges of the graph as backpropagation sees it: the nodes that a node's gradient can flow back to.
+    # For most ops these are its inputs.
     # @api private
     module Edges
       NONE = [].freeze
 
+      # A tensor inside a constant's nested Array, as in `[[1, x]]`, and the indices that lead to it.
+      Embedded = Struct.new(:node, :path)
+
       @finders = {}
 
       class << self
-        # Replaces the inputs of an op, as backpropagation and its rule's `needed` see them.
-        def define(op, &finder) = @finders[op] = finder
+        # Gives an op other edges than its inputs. Its rule's `needed` and its result then follow these edges.
+        def define(op, &finder)
+          @finders[op] = finder
+        end
 
         def of(node)
           finder = @finders[node.operation]
           return finder.call(node) if finder
+          return NONE if Gradients.status(node.operation) == :non_differentiable
 
-          (Gradients.status(node.operation) == :non_differentiable) ? NONE : node.inputs
+          node.inputs
         end
 
-        # The key of `node` as a source. All reads of one variable share it.
-        def source_key(node) = (node.options[:var_name] if node.inputs.empty?) || node
+        # What identifies `node` as a source. All reads of one variable are the same source, so they share its name.
+        def source_key(node)
+          variable_name = node.options[:var_name] if node.inputs.empty?
+          variable_name || node
+        end
 
-        # The op with several outputs, one of which `node` reads; nil if it is any other node.
+        # If `node` reads one output of an op that has several, that op; otherwise nil.
         def producer(node)
           return unless node.operation == :index
 
@@ -32,10 +42,10 @@ module TensorStreamRs
           source if Inference.outputs?(source.operation)
         end
 
-        # The tensors inside a constant's nested Array, each with its position.
+        # @return [Array<Embedded>] the tensors inside a constant's value
         def embedded(value, path = [])
-          return [[value.op, path]] if value.is_a?(TensorStream::Tensor)
-          return [] unless value.is_a?(Array) && !value.all?(Numeric)
+          return [Embedded.new(value.op, path)] if value.is_a?(TensorStream::Tensor)
+          return [] if !value.is_a?(Array) || value.all?(Numeric)
 
           value.each_with_index.flat_map { |item, index| embedded(item, [*path, index]) }
         end

@@ -6,9 +6,13 @@ module TensorStreamRs
     # @return [Integer, nil] nil if it is not known
     attr_reader :value
 
-    # The length of a dimension, the lengths of a shape, and anything else as it is.
+    # Unwraps a Dimension to its length, and a TensorShape to its Array of lengths. Anything else stays as it is.
     # @api private
-    def self.plain(item) = (item in Dimension | TensorStream::TensorShape) ? item.value : item
+    def self.plain(item)
+      return item.value if item in Dimension | TensorStream::TensorShape
+
+      item
+    end
 
     # @api private
     def initialize(value)
@@ -18,7 +22,11 @@ module TensorStreamRs
     # @return [Integer]
     # @raise [TensorStream::ValueError] if the length is not known
     def to_int
-      value || raise(TensorStream::ValueError, "this dimension is not known until the graph runs; use TensorStream.shape(x)[axis]")
+      length = value
+      return length if length
+
+      raise TensorStream::ValueError,
+        "this dimension is not known until the graph runs; use TensorStream.shape(x)[axis]"
     end
 
     # @api private
@@ -33,7 +41,7 @@ module TensorStreamRs
     # @api private
     def ==(other) = value == Dimension.plain(other)
 
-    # Integer's methods, which go to the length.
+    # Forwards Integer's methods to the length. It is a module so that the methods above take precedence.
     module Delegation
       Integer.public_instance_methods(false).each do |name|
         define_method(name) do |*arguments, &block|

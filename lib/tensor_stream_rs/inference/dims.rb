@@ -2,109 +2,127 @@
 
 module TensorStreamRs
   module Inference
-    # Arithmetic on shapes, which are Arrays with nil for an unknown length. A contradiction throws `:unknown`,
-    # so it is an error only if the op runs, unless the rule uses {Operands#insist}.
+    # Arithmetic on static shapes, or "dims": Arrays of lengths, with nil for a length that is unknown.
+    #
+    # A contradiction, such as two lengths that must be equal and are not, throws `:unknown`. That ends the shape rule,
+    # and the op fails only if it runs. A rule that wants the error at once uses {Operands#insist}.
     module Dims
-      # Accepts what users write for a shape, where -1 also means unknown.
+      # The dims for what users write as a shape, where -1 also means unknown. nil if the rank is unknown.
       def self.from(shape)
-        shape = Dimension.plain(shape)
-        shape = [shape] if shape.is_a?(Integer)
-        return unless shape.is_a?(Array)
+        lengths = Dimension.plain(shape)
+        lengths = [lengths] if lengths.is_a?(Integer)
+        return unless lengths.is_a?(Array)
 
-        shape.map do |item|
-          length = Dimension.plain(item)
-          length if length.is_a?(Integer) && length >= 0
-        end
+        lengths.map { |length| valid_length(Dimension.plain(length)) }
       end
 
+      # `value` if it can be a length, and otherwise nil.
+      def self.valid_length(value)
+        value if value.is_a?(Integer) && value >= 0
+      end
+
+      # NumPy's broadcasting: shapes line up at their last axes, and a length of 1 stretches.
       def self.broadcast(left, right)
         return left if right.empty? || left == right
         return broadcast(right, left) if left.size < right.size
 
-        extra = left.size - right.size
+        extra_axes = left.size - right.size
         left.each_with_index.map do |length, axis|
-          other = (axis < extra) ? 1 : right[axis - extra]
+          other = (axis < extra_axes) ? 1 : right[axis - extra_axes]
           next length if other == 1
+          next other if length == 1
 
-          (length == 1) ? other : same(length, other)
+          merge_lengths(length, other)
         end
       end
 
-      # What is known of shapes that must be equal.
+      # All that is known about shapes that must be equal.
       def self.merge(shapes)
+        throw :unknown if shapes.empty?
+
         shapes.reduce do |left, right|
           throw :unknown unless left.size == right.size
-          left.zip(right).map { |length, other| same(length, other) }
-        end || throw(:unknown)
+
+          left.zip(right).map { |length, other| merge_lengths(length, other) }
+        end
       end
 
       # Whether two shapes can be equal. nil is a shape of unknown rank.
       def self.agree?(left, right)
-        left.nil? || right.nil? ||
-          (left.size == right.size && left.zip(right).all? { |length, other| length.nil? || other.nil? || length == other })
+        return true if left.nil? || right.nil?
+        return false unless left.size == right.size
+
+        left.zip(right).all? { |length, other| length.nil? || other.nil? || length == other }
       end
 
-      # What is known of a shape that is one of these.
-      def self.either(shapes)
+      # What is known about a shape that may be any one of these: the lengths that they have in common.
+      def self.common(shapes)
         throw :unknown unless shapes.uniq(&:size).one?
+
         shapes.transpose.map { |lengths| lengths.first if lengths.uniq.size == 1 }
       end
 
-      def self.same(length, other)
+      # An axis counted from the start.
+      def self.axis(axis, rank)
+        throw :unknown unless axis.is_a?(Integer) && axis >= -rank && axis < rank
+
+        axis % rank
+      end
+
+      # A copy of `dims` with another length at `axis`.
+      def self.with(dims, axis, length)
+        copy = dims.dup
+        copy[axis(axis, dims.size)] = length
+        copy
+      end
+
+      # A copy of `dims` with a new axis, which is at `axis` in the result.
+      def self.insert(dims, axis, length)
+        dims.dup.insert(axis(axis, dims.size + 1), length)
+      end
+
+      # The shape after reducing over `axes`.
+      def self.reduce(dims, axes, keepdims: false)
+        reduced = axes.map { |axis| axis(axis, dims.size) }
+        if keepdims
+          dims.each_with_index.map { |length, axis| reduced.include?(axis) ? 1 : length }
+        else
+          dims.reject.with_index { |_, axis| reduced.include?(axis) }
+        end
+      end
+
+      # nil if any length is unknown.
+      def self.sum(lengths)
+        lengths.compact.sum if lengths.all?
+      end
+
+      # nil if any length is unknown.
+      def self.product(lengths)
+        lengths.compact.reduce(1, :*) if lengths.all?
+      end
+
+      # How many numbers there are from `start` up to `limit`.
+      def self.range_size(start, limit, step)
+        (start...limit).step(step).size.to_i
+      end
+
+      # The positions that the slice `start:limit:step` takes from an axis, by Python's rules.
+      def self.stride(length, start, limit, step)
+        throw :unknown if step.zero?
+
+        lowest = step.positive? ? 0 : -1
+        highest = lowest + length
+        start += length if start.negative?
+        limit += length if limit.negative?
+        (start.clamp(lowest, highest)...limit.clamp(lowest, highest)).step(step)
+      end
+
+      def self.merge_lengths(length, other)
         throw :unknown if length && other && length != other
+
         length || other
       end
-
-      def self.axis(axis, rank)
-        (axis.is_a?(Integer) && axis >= -rank && axis < rank) ? axis % rank : throw(:unknown)
-      end
-
-      def self.with(dims, axis, length) = dims.dup.tap { |copy| copy[axis(axis, dims.size)] = length }
-
-      def self.reduce(dims, axes, keep)
-        reduced = axes.map { |axis| axis(axis, dims.size) }
-        return dims.each_with_index.map { |length, axis| reduced.include?(axis) ? 1 : length } if keep
-
-        dims.reject.with_index { |_, axis| reduced.include?(axis) }
-      end
-
-      def self.sum(lengths) = (lengths.compact.sum if lengths.all?)
-
-      def self.product(lengths) = (lengths.compact.reduce(1, :*) if lengths.all?)
-
-      # The positions that a strided slice takes from an axis.
-      def self.stride(length, first, last, step)
-        throw :unknown if step.zero?
-        low, high = step.positive? ? [0, length] : [-1, length - 1]
-        from, to = [first, last].map { |bound| (bound.negative? ? bound + length : bound).clamp(low, high) }
-        (from...to).step(step)
-      end
-
-      # The shape after sliding a window over the height and width of NHWC images.
-      def self.slide(images, window, channels, options)
-        throw :unknown unless images.size == 4
-        return [images[0], nil, nil, channels] if options[:ceil_mode]
-
-        strides, dilations, padding = options.values_at(:strides, :dilations, :padding)
-        places = [1, 2].map do |axis|
-          stride, dilation = [strides, dilations || [1] * 4].map { |list| list[axis] if list.is_a?(Array) }
-          throw :unknown unless [stride, dilation].all? { |step| step.is_a?(Integer) && step.positive? }
-          taps = window[axis - 1]
-          places(images[axis], taps && (taps - 1) * dilation.to_i + 1, stride, padding.is_a?(Array) ? padding[axis] : padding)
-        end
-        [images[0], *places, channels]
-      end
-
-      def self.places(length, span, stride, padding)
-        return unless length
-        return (length + stride - 1) / stride if %w[SAME SAME_LOWER].include?(padding)
-        return unless span
-        return unless padding == "VALID" || padding.is_a?(Array)
-
-        room = length - span + (padding.is_a?(Array) ? padding.sum : 0)
-        room / stride + 1 if room >= 0
-      end
-      private_class_method :places
+      private_class_method :merge_lengths
     end
   end
 end

@@ -2,11 +2,13 @@
 
 module TensorStreamRs
   module Inference
-    # What a shape rule raises for operands that no run could accept.
+    # What a shape rule raises, through {Operands#refuse}, for operands that no run could accept.
     class Mismatch < StandardError; end
 
-    # The shape of a node whose rule raised {Mismatch}. To later nodes it is unknown. A graph function raises at once
-    # for such a node, but a file may hold one in a branch that never runs.
+    # The shape of a node whose rule raised {Mismatch}. To later nodes it is an unknown shape.
+    #
+    # A graph function that gets such a node raises at once. Loading a graph from a file does not, since the node may be
+    # in a branch that never runs.
     class ImpossibleShape < TensorStream::TensorShape
       # @return [String] the rule's message
       attr_reader :problem

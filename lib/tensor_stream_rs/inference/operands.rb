@@ -2,9 +2,16 @@
 
 module TensorStreamRs
   module Inference
-    # What a rule may ask about a node. A question that has no answer yet throws `:unknown`, which ends the rule;
-    # those that end in `?` give nil instead.
+    # The `op` that a shape rule or a type rule gets: what it may ask about a node's inputs and options.
+    #
+    # A question that has no answer before the run throws `:unknown`. That ends the rule, and leaves the result unknown.
+    # Methods whose names end in `?`, such as {#dims?}, return nil instead.
+    #
+    # A `position` is the number of an input. A `source` is such a number, or the name of an option.
     class Operands
+      # @return [TensorStream::Operation]
+      attr_reader :node
+
       # @return [Integer, nil] which output of a multi-output op is wanted
       attr_reader :output
 
@@ -25,77 +32,111 @@ module TensorStreamRs
       # Whether any answer so far depends on the declared shape of a placeholder or a variable.
       def provisional? = @provisional
 
-      # Marks `dims` as something that the user declared.
-      def declared(dims)
+      # The shape that the user declared in the `shape` option. It is provisional.
+      def declared_shape
         @provisional = true
-        Dims.from(dims)
+        Dims.from(options[:shape])
       end
 
+      # The static shape of any tensor, or nil if its rank is unknown.
       def dims_of(tensor)
         shape = tensor&.shape
         @provisional = true if shape.is_a?(ProvisionalShape)
         shape&.shape
       end
 
+      # The static shape of an input, or nil if its rank is unknown.
       def dims?(position) = dims_of(inputs[position])
 
+      # The static shape of an input.
       def dims(position) = dims?(position) || throw(:unknown)
 
-      # Ends the rule, because no run could accept these operands.
+      # Ends the rule with an error, because no run could accept these operands.
       def refuse(problem) = raise(Mismatch, problem)
 
-      # Gives what the block's arithmetic on {Dims} does, and refuses the operands if that meets a contradiction.
-      def insist(problem, &) = catch(:unknown, &) || refuse(problem)
+      # Runs the block's arithmetic on {Dims}. A contradiction in it refuses the operands with `problem`.
+      def insist(problem, &)
+        catch(:unknown, &) || refuse(problem)
+      end
 
       # The shape that some inputs broadcast to. If they cannot, it refuses them with `problem`.
       def broadcast(positions, problem)
         shapes = positions.map { |position| dims(position) }
-        insist(problem) { shapes.reduce([]) { |all, shape| Dims.broadcast(all, shape) } }
+        insist(problem) do
+          shapes.reduce([]) { |result, shape| Dims.broadcast(result, shape) }
+        end
       end
 
-      # The integers in an input or an option, as far as they are known.
-      def value?(source) = Integers.new(self).of(source.is_a?(Symbol) ? options[source] : inputs[source])
+      # The value of an integer input or option, with nil for each part that is unknown.
+      def value?(source)
+        given = source.is_a?(Symbol) ? options[source] : inputs[source]
+        Integers.new(self).of(given)
+      end
 
-      def integer(source) = value?(source).then { |value| value.is_a?(Integer) ? value : throw(:unknown) }
+      # The value of a scalar input or option.
+      def integer(source)
+        value = value?(source)
+        throw :unknown unless value.is_a?(Integer)
 
-      def list(source)
-        value = value?(source) || throw(:unknown)
+        value
+      end
+
+      # The value of a vector input or option, with nil for each unknown element. A scalar counts as a list of one.
+      def integers(source)
+        value = value?(source)
         return [value] if value.is_a?(Integer)
 
-        value.any?(Array) ? throw(:unknown) : value
+        throw :unknown if value.nil? || value.any?(Array)
+        value
       end
 
-      # An input that holds a shape.
-      def shape(source) = list(source).map { |length| length unless length&.negative? }
-
-      # The shape that a generator is asked for. An initializer has no shape input, and gets its variable's in an option.
-      def generated = inputs[0] ? shape(0) : Dims.from(options[:shape])
-
-      # The first input's shape after reducing the axes that the second names, or all of them.
-      def reduced
-        keep = options[:keepdims]
-        throw :unknown if keep.is_a?(TensorStream::Tensor)
-        return keep ? dims(0).map { 1 } : [] unless inputs[1]
-
-        axes = value?(1)
-        return dims(0).map { |length| 1 if length == 1 } if keep && ![axes].flatten.all?
-
-        Dims.reduce(dims(0), list(1), keep)
+      # The value of an input that holds a shape, such as the first of `fill`.
+      def value_as_shape(source)
+        integers(source).map { |length| Dims.valid_length(length) }
       end
 
-      def type(position) = (inputs[position] || throw(:unknown)).data_type
+      # The shape that an op such as `zeros` is asked for. An initializer has no input, and gets it in an option.
+      def requested_shape
+        inputs[0] ? value_as_shape(0) : Dims.from(options[:shape])
+      end
 
-      # The widest type among some inputs. An empty literal has no type of its own.
-      def promoted(positions = 0..)
+      # The shape of a reduction, whose inputs are a tensor and the axes to reduce, or nil for all.
+      def reduced_shape
+        keepdims = options[:keepdims]
+        throw :unknown if keepdims.is_a?(TensorStream::Tensor)
+        return keepdims ? dims(0).map { 1 } : [] unless inputs[1]
+
+        axes_known = [value?(1)].flatten.all?
+        # Whichever axes are reduced, a length of 1 stays 1.
+        return dims(0).map { |length| 1 if length == 1 } if keepdims && !axes_known
+
+        Dims.reduce(dims(0), integers(1), keepdims:)
+      end
+
+      # The element type of an input.
+      def type(position)
+        input = inputs[position] || throw(:unknown)
+        input.data_type
+      end
+
+      # The widest type among some inputs, unless the options name a type.
+      def promoted_type(positions = 0..)
         return options[:data_type] if options[:data_type]
 
-        widest = nil
+        widest = nil #: Symbol?
         inputs[positions]&.each do |input|
-          next if input.nil? || (input.operation == :const && input.const_value.eql?([]))
+          next if input.nil? || empty_literal?(input)
 
           widest = widest ? Types.promote(widest, input.data_type) : input.data_type
         end
         widest
+      end
+
+      private
+
+      # `[]` has no type of its own.
+      def empty_literal?(input)
+        input.operation == :const && input.const_value.eql?([])
       end
     end
   end

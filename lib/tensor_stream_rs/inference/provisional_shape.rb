@@ -2,13 +2,18 @@
 
 module TensorStreamRs
   module Inference
-    # A shape that is derived from what was declared for a placeholder or a variable. A checkpoint may yet contradict it,
-    # so it is never folded to a constant.
+    # A static shape that follows from what the user declared for a placeholder or a variable.
+    #
+    # A checkpoint may yet contradict the declaration, so such a shape must never be folded to a constant.
     class ProvisionalShape < TensorStream::TensorShape
-      # Within the block, such shapes are not `known?`.
-      def self.hidden(&) = BuildContext.with(trust_provisional_shapes: false, &)
+      # Within the block these shapes are not `known?`, which stops TensorStream's functions from folding them.
+      def self.hidden(&)
+        BuildContext.with(trust_provisional_shapes: false, &)
+      end
 
-      def known? = BuildContext.current.trust_provisional_shapes && super
+      def known?
+        BuildContext.current.trust_provisional_shapes && super
+      end
     end
   end
 end

@@ -1,10 +1,11 @@
 # frozen_string_literal: true
 
 module TensorStreamRs
-  # What is known about each op's result while the graph is being built: its shape, right or unknown, and its type.
+  # Static inference: the shape and the element type of each op's result, as far as they are known while the graph
+  # is being built. A static shape may be unknown, but never wrong. The files in ops/ define the rules.
   # @api private
   module Inference
-    Rule = Struct.new(:shape, :type, :outputs)
+    Rule = Struct.new(:shape, :type, :several_outputs)
 
     @rules = {}
 
@@ -30,14 +31,16 @@ module TensorStreamRs
 
     def self.defines?(operation) = @rules.key?(operation)
 
-    def self.outputs?(operation) = @rules[operation]&.outputs || false
+    # Whether the op has several outputs.
+    def self.outputs?(operation) = @rules[operation]&.several_outputs || false
 
     # @return [TensorStream::TensorShape]
     def self.shape(node)
       op = operands(node)
-      rule = @rules[op.operation]
-      dims = catch(:unknown) { rule.shape&.call(op) } if rule && rule.outputs == !op.output.nil?
-      ((dims && op.provisional?) ? ProvisionalShape : TensorStream::TensorShape).new(dims)
+      dims = infer_dims(op)
+      return ProvisionalShape.new(dims) if dims && op.provisional?
+
+      TensorStream::TensorShape.new(dims)
     rescue Mismatch => mismatch
       ImpossibleShape.new(mismatch.message)
     end
@@ -45,13 +48,20 @@ module TensorStreamRs
     # @return [Symbol, nil] nil leaves the choice to TensorStream
     def self.type(node)
       op = operands(node)
-      type = @rules[op.operation]&.type
-      type.is_a?(Proc) ? catch(:unknown) { type.call(op) } : type
+      type_rule = @rules[op.operation]&.type
+      return unless type_rule
+      return type_rule if type_rule.is_a?(Symbol)
+
+      catch(:unknown) { type_rule.call(op) }
     end
 
-    # Infers the shape of `node` again.
+    # Infers the shape of `node` again. An op that has no rule here is left to TensorStream.
     def self.refresh(node)
-      node.shape = defines?(node.operation) ? shape(node) : TensorStream::TensorShape.new(TensorStream::InferShape.infer_shape(node))
+      node.shape = if defines?(node.operation)
+        shape(node)
+      else
+        TensorStream::TensorShape.new(TensorStream::InferShape.infer_shape(node))
+      end
       node.rank = node.shape.rank
     end
 
@@ -61,15 +71,26 @@ module TensorStreamRs
       node.rank = node.shape.rank
     end
 
-    # An `index` that reads one output of several is described by the op that made them.
+    def self.infer_dims(op)
+      rule = @rules[op.operation]
+      return unless rule
+      # An op with several outputs has no shape of its own. Only each output has one.
+      return if rule.several_outputs && op.output.nil?
+
+      catch(:unknown) { rule.shape&.call(op) }
+    end
+
+    # An `index` node that reads one output of several uses the rule of the op that produces them.
     def self.operands(node)
       return Operands.new(node) unless node.operation == :index
 
-      maker = node.inputs[0]
-      maker = maker.inputs[0] while maker&.operation == :identity
+      producer = node.inputs[0]
+      producer = producer.inputs[0] while producer&.operation == :identity
       output = node.inputs[1]&.const_value
-      (maker && outputs?(maker.operation) && output.is_a?(Integer)) ? Operands.new(maker, output) : Operands.new(node)
+      return Operands.new(producer, output) if producer && outputs?(producer.operation) && output.is_a?(Integer)
+
+      Operands.new(node)
     end
-    private_class_method :operands
+    private_class_method :infer_dims, :operands
   end
 end

@@ -2,23 +2,29 @@
 
 module TensorStreamRs
   module Inference
-    # Element types, and what happens when two of them meet.
+    # Element types, and type promotion: the type of the result when two types meet.
     module Types
       FLOATS = %i[float16 float32 float64].freeze
       INTEGERS = %i[int8 uint8 int16 uint16 int32 uint32 int64 uint64].freeze
-      WIDTH_ORDER = (INTEGERS + FLOATS).each_with_index.to_h.freeze
       SIGNED = %i[int8 int16 int32 int64].freeze
-      SIGNED_FOR = {uint8: :int16, uint16: :int32, uint32: :int64, uint64: :int64}.freeze
-      ALIASES = {float: :float32, int: :int32, bool: :boolean}.freeze
       KNOWN = [*INTEGERS, *FLOATS, :boolean, :string].freeze
-      # TensorStream declares some nodes :unknown.
+      ALIASES = {float: :float32, int: :int32, bool: :boolean}.freeze
+      # Every name that a node may have as its type, as a Symbol or a String. TensorStream declares some nodes :unknown.
       ACCEPTED = [*KNOWN, *ALIASES.keys, :unknown].flat_map { |name| [name, name.to_s] }.to_set.freeze
 
-      # The rule for an op whose result has the widest type among its inputs.
-      PROMOTED = ->(op) { op.promoted }
-      # The rule for an op that makes the type that its options ask for.
+      # Each numeric type's place, from the narrowest to the widest.
+      WIDTH_ORDER = (INTEGERS + FLOATS).each_with_index.to_h.freeze
+      # What an unsigned type becomes when it meets a signed one.
+      SIGNED_FOR = {uint8: :int16, uint16: :int32, uint32: :int64, uint64: :int64}.freeze
+
+      # The type rule for an op whose result has the widest type among its inputs.
+      PROMOTED = ->(op) { op.promoted_type }
+      # The same, where the first input is an axis, a mask or a shape, and so does not count.
+      PROMOTED_AFTER_FIRST = ->(op) { op.promoted_type(1..) }
+      # The type rule for an op that makes the type that its options ask for.
       REQUESTED = ->(op) { op.options[:dtype] || op.options[:data_type] }
 
+      # The type as a Symbol, with an alias such as :float resolved.
       def self.canonical(type)
         name = type&.to_sym
         ALIASES.fetch(name, name)
@@ -37,15 +43,19 @@ module TensorStreamRs
 
       def self.same?(type, other) = canonical(type) == canonical(other)
 
-      # The wider of two numeric types; otherwise the first.
+      # The wider of two numeric types. If either is not numeric, the first.
       def self.promote(type, other)
         return type if type == other
 
-        mine, theirs = WIDTH_ORDER.values_at(canonical(type), canonical(other))
-        return type unless mine && theirs
+        width = WIDTH_ORDER[canonical(type)]
+        other_width = WIDTH_ORDER[canonical(other)]
+        return type unless width && other_width
 
-        narrow, wide = (theirs > mine) ? [type, other] : [other, type]
-        (SIGNED_FOR[wide] if SIGNED.include?(canonical(narrow))) || wide
+        wider = (other_width > width) ? other : type
+        narrower = (other_width > width) ? type : other
+        return wider unless SIGNED.include?(canonical(narrower))
+
+        SIGNED_FOR.fetch(wider, wider)
       end
     end
   end

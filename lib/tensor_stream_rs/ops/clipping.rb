@@ -11,8 +11,9 @@ module TensorStreamRs
           if clip_value_min.is_a?(Numeric) && clip_value_max.is_a?(Numeric) && clip_value_min > clip_value_max
             check.refuse("the lower bound #{clip_value_min} is above the upper bound #{clip_value_max}")
           end
+
           input = check.numeric(x)
-          bounds = Clipping.within_type(input, clip_value_min, clip_value_max)
+          bounds = Clipping.bounds_within_type(input, clip_value_min, clip_value_max)
           low, high = bounds.map { |bound| check.numeric(Literals.operand_for(input, bound), "a bound") }
           _op(:max, _op(:min, input, high), low)
         end
@@ -23,48 +24,60 @@ module TensorStreamRs
       #
       # @param tensors [Array<TensorStream::Tensor, nil>] a nil stays nil
       # @param use_norm [TensorStream::Tensor, nil] the norm, if it is known already
-      # @return [Array(Array<TensorStream::Tensor, nil>, TensorStream::Tensor)] the scaled tensors, and their norm before
+      # @return [Array(Array<TensorStream::Tensor, nil>, TensorStream::Tensor)] the scaled tensors, and their
+      #   norm before
       def clip_by_global_norm(tensors, clip_norm, use_norm:, name:)
         Composite.build(:clip_by_global_norm, name) do |check|
           check.refuse("needs an Array of at least one tensor") unless tensors.is_a?(Array) && tensors.any?
           check.refuse("clip_norm must be positive, not #{clip_norm}") if clip_norm.is_a?(Numeric) && clip_norm <= 0
+
           inputs = tensors.map { |tensor| tensor && check.float(tensor, "each tensor") }
           norm = use_norm ? check.float(use_norm, "use_norm") : Clipping.global_norm(inputs.compact)
-          scale = Clipping.scale(HalfPrecision.widen(norm), clip_norm, check)
-          [inputs.map { |input| input && HalfPrecision.compute(input) { |wide| wide * TensorStream.cast(scale, wide.data_type) } }, norm]
+          factor = Clipping.scale_factor(check, HalfPrecision.widen(norm), clip_norm)
+          clipped = inputs.map do |input|
+            input && HalfPrecision.compute(input) { |wide| wide * TF.cast(factor, wide.data_type) }
+          end
+          [clipped, norm]
         end
       end
 
-      # Drops the part of each bound that an integer type cannot reach, so that the result keeps the type.
+      # Narrows Integer bounds to what an integer input's type can hold. A wider bound would widen the result's type.
       # @api private
-      def self.within_type(input, low, high)
-        range = Literals::RANGES[Inference::Types.canonical(input.data_type)]
-        return [low, high] unless range
+      def self.bounds_within_type(input, low, high)
+        range = Literals::RANGES[Types.canonical(input.data_type)]
+        return [low, high] unless range && high.is_a?(Integer)
 
-        floor = (low.is_a?(Integer) && high.is_a?(Integer) && high >= range.min) ? [low, range.min].max : low
-        [floor, high.is_a?(Integer) ? [high, range.max].min : high]
+        low = [low, range.min].max if low.is_a?(Integer) && high >= range.min
+        [low, [high, range.max].min]
       end
 
       # @api private
       def self.global_norm(tensors)
-        safe_sqrt(TensorStream.add_n(tensors.map { |tensor| TensorStream._op(:sum, TensorStream.square(HalfPrecision.widen(tensor)), nil) }))
+        sums_of_squares = tensors.map do |tensor|
+          squares = TF.square(HalfPrecision.widen(tensor))
+          TF._op(:sum, squares, nil)
+        end
+        safe_sqrt(TF.add_n(sums_of_squares))
       end
 
-      # The square root has no gradient at 0, so a 0 never reaches it.
+      # A square root whose gradient is finite at 0, because a 0 never reaches the `sqrt` op.
       # @api private
       def self.safe_sqrt(squares)
-        tf = TensorStream
         positive = squares > 0
-        tf.where(positive, tf.sqrt(tf.where(positive, squares, tf.ones_like(squares))), squares)
+        nonzero = TF.where(positive, squares, TF.ones_like(squares))
+        TF.where(positive, TF.sqrt(nonzero), squares)
       end
 
+      # `clip_norm / norm` if the norm is larger, and otherwise 1.
       # @api private
-      def self.scale(norm, clip_norm, check)
-        tf = TensorStream
+      def self.scale_factor(check, norm, clip_norm)
         limit = check.float(clip_norm, "clip_norm", like: norm)
-        over, one = norm > limit, tf.ones_like(norm)
-        # Multiplying by 0 spreads an infinite norm as NaN.
-        tf.where(over, limit / tf.where(over, norm, one), one) + norm * 0
+        too_large = norm > limit
+        one = TF.ones_like(norm)
+        divisor = TF.where(too_large, norm, one)
+        factor = TF.where(too_large, limit / divisor, one)
+        # This adds 0 if the norm is finite, and NaN if it is not.
+        factor + norm * 0
       end
     end
   end

@@ -2,7 +2,7 @@
 
 module TensorStreamRs
   module Ops
-    # Einstein summation, on `TensorStream`.
+    # Einstein summation, on `TensorStream`. {Equation} parses the labels, and {Term} builds the ops.
     module Einsum
       # A sum of products, contracted from left to right with batched matrix products.
       #
@@ -11,15 +11,25 @@ module TensorStreamRs
       # @return [TensorStream::Tensor]
       def einsum(equation, *inputs, name:)
         Composite.build(:einsum, name) do |check|
-          HalfPrecision.compute(*inputs.map { |input| check.numeric(input, "each input") }) do |*tensors|
-            parsed = Equation.new(equation, tensors.map { |tensor| tensor.shape.shape }, check)
-            terms = tensors.zip(parsed.inputs).map { |tensor, labels| Term.new(tensor, labels).diagonals }
-            product = (1...terms.size).reduce(terms.fetch(0)) do |left, position|
-              left.contract(terms.fetch(position), parsed.output + terms.drop(position + 1).flat_map(&:labels))
-            end
-            product.sum_to(parsed.output).arrange(parsed.output).tensor
+          operands = inputs.map { |input| check.numeric(input, "each input") }
+          HalfPrecision.compute(*operands) do |*tensors|
+            shapes = tensors.map { |tensor| tensor.shape.shape }
+            Einsum.evaluate(Equation.new(equation, shapes, check), tensors)
           end
         end
+      end
+
+      # @api private
+      def self.evaluate(equation, tensors)
+        terms = tensors.each_with_index.map do |tensor, position|
+          Term.new(tensor, equation.inputs[position]).take_diagonals
+        end
+        product = terms.shift
+        while (term = terms.shift)
+          labels_still_needed = equation.output + terms.flat_map(&:labels)
+          product = product.contract(term, labels_still_needed)
+        end
+        product.sum_to(equation.output).transpose_to(equation.output).tensor
       end
     end
   end

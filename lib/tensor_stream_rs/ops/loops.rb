@@ -3,6 +3,9 @@
 module TensorStreamRs
   module Ops
     # Loops that run inside the graph, as functions of `TensorStream`. They need the Rust evaluator.
+    #
+    # All three make one `while_loop` node. In loops/, {Nest} flattens nested state, {Assembly} builds the node,
+    # {Sections} reads it, and {Backward} builds its gradient.
     module Loops
       # Repeats `body` while `cond` holds. Each is called once, with the loop variables, to build its subgraph.
       #
@@ -15,7 +18,7 @@ module TensorStreamRs
       # @param name [String, nil]
       # @return [Array<TensorStream::Tensor>] the final loop variables, nested as `loop_vars` are
       def while_loop(cond, body, loop_vars, maximum_iterations:, back_prop:, name:)
-        assembly = Assembly.new(name || "while", cond: cond, body: body)
+        assembly = Assembly.new(name || "while", cond:, body:)
         initial = loop_vars.is_a?(Array) ? loop_vars : [loop_vars].compact
         raise TensorStream::ValueError, "while_loop needs at least one loop variable" if initial.empty?
 
@@ -33,21 +36,21 @@ module TensorStreamRs
       # @param fn [#call] gets the accumulator and a row, and gives the next accumulator
       # @param elems [TensorStream::Tensor, Array] one sequence, or an Array of equally long tensors, whose rows `fn`
       #   then gets as an Array; it may be nested
-      # @param initializer [TensorStream::Tensor, Array, nil] the first accumulator, or an Array of tensors, which may be nested;
-      #   by default the first row, which is then also the first result
-      # @param reverse [Boolean] whether to go from the last row to the first; results stay beside their rows
+      # @param initializer [TensorStream::Tensor, Array, nil] the first accumulator, or an Array of tensors, which may
+      #   be nested; by default the first row, which is then also the first result
+      # @param reverse [Boolean] whether to go from the last row to the first; each result stays at its row's position
       # @param back_prop [Boolean] false stops gradients
       # @param name [String, nil]
       # @return [TensorStream::Tensor, Array<TensorStream::Tensor>] nested as the accumulator is
       def scan(fn, elems, initializer:, reverse:, back_prop:, name:)
-        assembly = Assembly.new(name || "scan", fn: fn)
+        assembly = Assembly.new(name || "scan", fn:)
         inputs = Nest.of(elems)
         sequences = assembly.sequences(inputs.leaves)
-        sequences = sequences.map { |rows| _op(:reverse, rows, [0]) } if reverse
+        sequences = Loops.reverse_rows(sequences) if reverse
 
         if initializer.nil?
-          first_rows = sequences.map { |rows| rows[0] }
-          sequences = sequences.map { |rows| _op(:strided_slice, rows, [1], [TensorStream.shape(rows)[0]], [1]) }
+          first_rows = sequences.map { |sequence| sequence[0] }
+          sequences = sequences.map { |sequence| Loops.drop_first_row(sequence) }
         end
         state = first_rows ? inputs : Nest.of(initializer)
         _finals, stacks = assembly.build(initial: first_rows || state.leaves, sequences:) do |variables, rows|
@@ -55,10 +58,8 @@ module TensorStreamRs
           {results: assembly.leaves(state, accumulator), stacked: :results}
         end
 
-        if first_rows
-          stacks = stacks.zip(first_rows, sequences).map { |stack, row, rows| Assembly.prepend_row(stack, row, rows) }
-        end
-        stacks = stacks.map { |stack| _op(:reverse, stack, [0]) } if reverse
+        stacks = Loops.prepend_rows(first_rows, stacks, sequences) if first_rows
+        stacks = Loops.reverse_rows(stacks) if reverse
         state.pack(Loops.outputs(stacks, back_prop))
       end
 
@@ -72,20 +73,46 @@ module TensorStreamRs
       # @param name [String, nil]
       # @return [TensorStream::Tensor, Array<TensorStream::Tensor>] nested as `fn` gives them
       def map_fn(fn, elems, dtype:, back_prop:, name:)
-        assembly = Assembly.new(name || "map", fn: fn)
+        assembly = Assembly.new(name || "map", fn:)
         inputs = Nest.of(elems)
+        sequences = assembly.sequences(inputs.leaves)
         types = dtype && [dtype].flatten
-        outputs = inputs
-        _, stacks = assembly.build(sequences: assembly.sequences(inputs.leaves)) do |_, rows|
-          outputs = Nest.of(fn.call(inputs.pack(rows)))
-          {stacked: assembly.typed(outputs.leaves, types)}
+
+        results = inputs # The block replaces this, once `fn` has shown how its results are nested.
+        _finals, stacks = assembly.build(sequences:) do |_variables, rows|
+          results = Nest.of(fn.call(inputs.pack(rows)))
+          {stacked: assembly.typed(results.leaves, types)}
         end
-        outputs.pack(Loops.outputs(stacks, back_prop))
+        results.pack(Loops.outputs(stacks, back_prop))
       end
 
       # @api private
       def self.outputs(tensors, back_prop)
-        back_prop ? tensors : tensors.map { |tensor| TensorStream.stop_gradient(tensor) }
+        return tensors if back_prop
+
+        tensors.map { |tensor| TF.stop_gradient(tensor) }
+      end
+
+      # @api private
+      def self.reverse_rows(sequences)
+        sequences.map { |sequence| TF._op(:reverse, sequence, [0]) }
+      end
+
+      # @api private
+      def self.drop_first_row(sequence)
+        row_count = TF.shape(sequence)[0]
+        TF._op(:strided_slice, sequence, [1], [row_count], [1])
+      end
+
+      # Puts a row in front of each stack.
+      # @api private
+      def self.prepend_rows(rows, stacks, sequences)
+        stacks.zip(rows, sequences).map do |stack, row, sequence|
+          first = TF.expand_dims(row, 0)
+          # A stack of no rows has lost its rows' shape, so it takes that of its sequence.
+          rest = TF.reshape(stack, TF.shape(sequence))
+          TF.concat([first, rest], 0)
+        end
       end
     end
   end

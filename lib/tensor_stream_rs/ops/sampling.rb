@@ -2,7 +2,7 @@
 
 module TensorStreamRs
   module Ops
-    # Random ops and dropout, on `TensorStream`.
+    # Random ops, on `TensorStream`.
     module Sampling
       # Draws classes, with replacement.
       # @param logits [TensorStream::Tensor] unnormalised log probabilities, of shape [batch, classes]
@@ -10,12 +10,17 @@ module TensorStreamRs
       # @return [TensorStream::Tensor] of shape [batch, num_samples]
       def multinomial(logits, num_samples, seed:, output_dtype:, name:)
         check = Arguments.new(:multinomial)
-        inputs = [check.ranked(check.float(logits, "logits"), 2..2, "logits"), check.count(num_samples, "num_samples")]
-        _op(:multinomial, *inputs, seed: check.seed(seed), output_type: check.choice(output_dtype, "output_dtype", %i[int32 int64]), name: name)
+        scores = check.ranked(check.float(logits, "logits"), 2..2, "logits")
+        count = check.count(num_samples, "num_samples")
+        check.seed(seed)
+        output_type = check.choice(output_dtype, "output_dtype", %i[int32 int64])
+        _op(:multinomial, scores, count, seed:, output_type:, name:)
       end
 
       Inference.define :multinomial, type: ->(op) { op.options[:output_type] || :int64 }, random: true do |op|
-        Inference::Dims.from([op.dims?(0)&.first, op.value?(1)])
+        batch = op.dims?(0)&.first
+        sample_count = op.value?(1)
+        Dims.from([batch, sample_count])
       end
       Gradients.non_differentiable :multinomial
 
@@ -26,7 +31,9 @@ module TensorStreamRs
           rows = check.tensor(value)
           next rows if rows.shape.ndims.eql?(0)
 
-          TF.gather(rows, TF.argsort(TF.random_uniform(_op(:shape, rows)[...1], dtype: :float64, seed: check.seed(seed))))
+          row_count = _op(:shape, rows)[...1]
+          sort_keys = TF.random_uniform(row_count, dtype: :float64, seed: check.seed(seed))
+          TF.gather(rows, TF.argsort(sort_keys))
         end
       end
 
@@ -34,19 +41,32 @@ module TensorStreamRs
       # @return [TensorStream::Tensor]
       def random_crop(value, size, seed:, name:)
         Composite.build(:random_crop, name) do |check|
-          input, lengths = check.tensor(value), TF.cast(Indexing.shape_vector(check, size), :int32)
+          input = check.tensor(value)
+          crop_shape = TF.cast(Indexing.shape_vector(check, size), :int32)
           dims = input.shape.shape
-          fits = dims.nil? || !size.is_a?(Array) || (dims.size == size.size && dims.zip(size).all? { |own, part| !own || !part.is_a?(Integer) || part <= own })
-          check.refuse("cannot crop #{size} from shape #{dims}") unless fits
-          places = TF.cast(TF.maximum(_op(:shape, input) - lengths, 0) + 1, :float64)
-          TF.slice(input, TF.cast(TF.random_uniform(_op(:shape, lengths), dtype: :float64, seed: check.seed(seed)) * places, :int32), lengths)
+          check.refuse("cannot crop #{size} from shape #{dims}") unless Sampling.crop_fits?(size, dims)
+
+          slack = TF.maximum(_op(:shape, input) - crop_shape, 0)
+          offset_counts = TF.cast(slack + 1, :float64)
+          draws = TF.random_uniform(_op(:shape, crop_shape), dtype: :float64, seed: check.seed(seed))
+          offsets = TF.cast(draws * offset_counts, :int32)
+          TF.slice(input, offsets, crop_shape)
         end
       end
 
-      Inference.define(:random_uniform, :random_standard_normal, :truncated_normal,
-        type: Inference::Types::REQUESTED, random: true) { |op| op.generated }
-      Inference.define(:glorot_uniform, type: Inference::Types::REQUESTED, random: true) { |op| op.generated }
-      Gradients.non_differentiable :random_uniform, :random_standard_normal, :truncated_normal, :glorot_uniform
+      # False only if the static shapes show that the crop does not fit.
+      # @api private
+      def self.crop_fits?(size, dims)
+        return true unless dims && size.is_a?(Array)
+        return false unless dims.size == size.size
+
+        dims.zip(size).none? { |length, wanted| length && wanted.is_a?(Integer) && wanted > length }
+      end
+
+      # TensorStream's own random ops.
+      generators = %i[random_uniform random_standard_normal truncated_normal glorot_uniform]
+      Inference.define(*generators, type: Types::REQUESTED, random: true) { |op| op.requested_shape }
+      Gradients.non_differentiable(*generators)
     end
   end
 end

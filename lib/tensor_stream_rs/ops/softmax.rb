@@ -2,60 +2,87 @@
 
 module TensorStreamRs
   module Ops
-    # TensorStream's softmax and cross-entropies.
+    # The rules of TensorStream's softmax and its cross-entropies.
     # @api private
     module Softmax
-      # What the rules of the softmax family share.
+      # Helpers that these gradient rules share. They are mixed into {Gradients::Builder}.
       module Jacobians
-        def class_sum(tensor, node) = sum(tensor, node.options[:axis] || -1, keepdims: true)
+        # Sums over the axis of classes that `node` works along.
+        def class_sum(tensor, node)
+          sum(tensor, node.options[:axis] || -1, keepdims: true)
+        end
 
-        # Multiplies by the Jacobian of the softmax whose result is `probabilities`.
+        # The gradient of a softmax's logits, given that of its result p: (grad - sum(grad * p)) * p.
         def through_softmax(grad, probabilities, node)
-          mul(sub(grad, class_sum(mul(grad, probabilities), node)), probabilities)
+          mean_grad = class_sum(mul(grad, probabilities), node)
+          mul(sub(grad, mean_grad), probabilities)
         end
 
         Gradients::Builder.include(self)
       end
 
       Inference.define(:softmax, :log_softmax, :softmax_grad) { |op| op.dims(0) }
-      Gradients.define_widened(:softmax) { |node, grad| [through_softmax(grad, node, node)] }
-      Gradients.define_widened(:log_softmax) { |node, grad| [sub(grad, mul(op(:exp, node), class_sum(grad, node)))] }
 
+      Gradients.define_widened :softmax do |node, grad|
+        [through_softmax(grad, node, node)]
+      end
+
+      # grad - softmax(x) * sum(grad)
+      Gradients.define_widened :log_softmax do |node, grad|
+        probabilities = op(:exp, node)
+        [sub(grad, mul(probabilities, class_sum(grad, node)))]
+      end
+
+      # softmax_grad(x, upstream) is `through_softmax(upstream, softmax(x))` as one op.
       Gradients.define_widened :softmax_grad do |node, grad, needed|
         x, upstream = node.inputs
         probabilities = op(:softmax, x, **settings(node))
-        each_needed(needed) do |position|
-          next through_softmax(grad, probabilities, node) if position == 1
-
-          mean_upstream, mean_grad = [upstream, grad].map { |part| class_sum(mul(part, probabilities), node) }
-          through_softmax(sub(mul(grad, sub(upstream, mean_upstream)), mul(upstream, mean_grad)), probabilities, node)
+        if needed[0]
+          mean_upstream = class_sum(mul(upstream, probabilities), node)
+          mean_grad = class_sum(mul(grad, probabilities), node)
+          probabilities_grad = sub(mul(grad, sub(upstream, mean_upstream)), mul(upstream, mean_grad))
+          x_grad = through_softmax(probabilities_grad, probabilities, node)
         end
+        upstream_grad = through_softmax(grad, probabilities, node) if needed[1]
+        [x_grad, upstream_grad]
       end
 
-      Inference.define(
-        :softmax_cross_entropy_with_logits, :softmax_cross_entropy_with_logits_v2,
-        :sparse_softmax_cross_entropy_with_logits, outputs: true
-      ) { |op| (op.output == 1) ? op.dims(0) : op.dims(0)[...-1] }
+      # A cross-entropy has two outputs: each row's loss, and `softmax(logits) - labels`, which TensorFlow calls the
+      # backprop. The backprop has a gradient only in a second derivative.
+      dense_ops = %i[softmax_cross_entropy_with_logits softmax_cross_entropy_with_logits_v2]
+      Inference.define(*dense_ops, :sparse_softmax_cross_entropy_with_logits, outputs: true) do |op|
+        logits = op.dims(0)
+        (op.output == 1) ? logits : logits[...-1]
+      end
 
-      # The op's second output is softmax - labels, which is the slope only where a row of labels sums to one.
-      Gradients.define_widened :softmax_cross_entropy_with_logits, :softmax_cross_entropy_with_logits_v2 do |node, (of_loss, of_backprop), needed|
+      # dloss/dlogits = softmax(logits) * sum(labels) - labels, which is the backprop only if the labels sum to 1.
+      # dloss/dlabels = -log_softmax(logits)
+      Gradients.define_widened(*dense_ops) do |node, (loss_grad, backprop_grad), needed|
         logits, labels = node.inputs
         backprop = output(node, 1)
         probabilities = add(backprop, labels)
-        weights = of_loss && op(:expand_dims, of_loss, -1)
-        each_needed(needed) do |position|
-          if position.zero?
-            slope = add(backprop, mul(probabilities, sub(class_sum(labels, node), 1)))
-            add_n([weights && mul(weights, slope), of_backprop && through_softmax(of_backprop, probabilities, node)])
-          else
-            negate(add_n([weights && mul(weights, op(:log_softmax, logits, axis: -1)), of_backprop]))
-          end
+        row_grad = op(:expand_dims, loss_grad, -1) if loss_grad
+
+        if needed[0]
+          label_excess = sub(class_sum(labels, node), 1)
+          slope = add(backprop, mul(probabilities, label_excess))
+          via_loss = mul(row_grad, slope) if row_grad
+          via_backprop = through_softmax(backprop_grad, probabilities, node) if backprop_grad
+          logits_grad = add_n([via_loss, via_backprop])
         end
+        if needed[1]
+          weighted_logs = mul(row_grad, op(:log_softmax, logits, axis: -1)) if row_grad
+          labels_grad = negate(add_all([weighted_logs, backprop_grad].compact))
+        end
+        [logits_grad, labels_grad]
       end
 
-      Gradients.define_widened :sparse_softmax_cross_entropy_with_logits do |node, (of_loss, of_backprop)|
-        [add_n([of_loss && mul(op(:expand_dims, of_loss, -1), output(node, 1)),
-          of_backprop && through_softmax(of_backprop, op(:softmax, node.inputs[0]), node)])]
+      # Here the labels are class numbers, so the backprop is the slope.
+      Gradients.define_widened :sparse_softmax_cross_entropy_with_logits do |node, (loss_grad, backprop_grad)|
+        logits = node.inputs[0]
+        via_loss = mul(op(:expand_dims, loss_grad, -1), output(node, 1)) if loss_grad
+        via_backprop = through_softmax(backprop_grad, op(:softmax, logits), node) if backprop_grad
+        [add_n([via_loss, via_backprop])]
       end
     end
   end

@@ -10,7 +10,8 @@ module TensorStreamRs
       def argsort(x, axis:, direction:, name:)
         check = Arguments.new(:argsort)
         input = check.numeric(x)
-        _op(:argsort, input, **Sorting.order(check, input, axis, direction), name: name)
+        options = Sorting.op_options(check, input, axis, direction)
+        _op(:argsort, input, **options, name:)
       end
 
       Inference.define(:argsort, type: :int32) { |op| op.dims(0) }
@@ -22,37 +23,57 @@ module TensorStreamRs
       def sort(x, axis:, direction:, name:)
         Composite.build(:sort, name) do |check|
           input = check.numeric(x)
-          order = Sorting.order(check, input, axis, direction)
-          _op(:gather_along, input, _op(:argsort, input, **order), axis: order[:axis])
+          options = Sorting.op_options(check, input, axis, direction)
+          order = _op(:argsort, input, **options)
+          _op(:gather_along, input, order, axis: options[:axis])
         end
       end
 
-      Inference.define(:gather_along) { |op| op.dims(1) if op.dims(0).zip(op.dims(1)).all? { |own, picked| own == picked } }
-      Gradients.define :gather_along do |node, grad|
-        [op(:scatter_along, grad, node.inputs[1], shape(node.inputs[0]), **settings(node))]
-      end
-
-      Inference.define(:scatter_along) { |op| op.shape(2) }
-      Gradients.define(:scatter_along) { |node, grad| [op(:gather_along, grad, node.inputs[1], **settings(node))] }
-
+      # The options of an `argsort` node.
       # @api private
-      def self.order(check, input, axis, direction)
+      def self.op_options(check, input, axis, direction)
         {
           axis: check.axis(axis, input.shape.ndims),
           descending: check.choice(direction, "direction", %w[ASCENDING DESCENDING]) == "DESCENDING"
         }
       end
 
-      Inference.define :top_k, outputs: true, type: ->(op) { (op.output == 1) ? :int32 : op.type(0) } do |op|
-        Inference::Dims.with(op.dims(0), -1, Inference::Dims.from([op.value?(1)])&.first)
+      # gather_along(x, indices) is NumPy's `take_along_axis`.
+      Inference.define :gather_along do |op|
+        x = op.dims(0)
+        indices = op.dims(1)
+        indices if x.zip(indices).all? { |length, other| length == other }
       end
-      Gradients.define :top_k do |node, (grad)|
-        next [] unless grad
+
+      Gradients.define :gather_along do |node, grad|
+        x, indices = node.inputs
+        [op(:scatter_along, grad, indices, shape(x), **settings(node))]
+      end
+
+      # scatter_along(values, indices, shape) adds the values to zeros of that shape, where `gather_along` would read.
+      Inference.define(:scatter_along) { |op| op.value_as_shape(2) }
+      Gradients.define :scatter_along do |node, grad|
+        indices = node.inputs[1]
+        [op(:gather_along, grad, indices, **settings(node))]
+      end
+
+      # Outputs: the k largest values along the last axis, and their indices.
+      Inference.define :top_k, outputs: true, type: ->(op) { (op.output == 1) ? :int32 : op.type(0) } do |op|
+        k = Dims.valid_length(op.value?(1))
+        Dims.with(op.dims(0), -1, k)
+      end
+
+      # Each value's gradient goes to its row-major position in x: its row's start plus its index.
+      Gradients.define :top_k do |node, (values_grad)|
+        next [] unless values_grad
 
         x = node.inputs[0]
-        row_starts = reshape(range(size(x), max(length(x, -1), 1)), [-1, 1])
-        columns = reshape(output(node, 1), [size(row_starts), length(grad, -1)])
-        [scatter_elements(reshape_like(grad, columns), add(columns, row_starts), x)]
+        element_count = size(x)
+        row_length = max(length(x, -1), 1)
+        row_starts = reshape(range(element_count, row_length), [-1, 1])
+        indices = reshape(output(node, 1), [size(row_starts), length(values_grad, -1)])
+        row_grads = reshape_like(values_grad, indices)
+        [scatter_elements(row_grads, add(indices, row_starts), x)]
       end
     end
   end

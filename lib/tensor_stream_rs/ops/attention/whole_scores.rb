@@ -3,72 +3,111 @@
 module TensorStreamRs
   module Ops
     module Attention
-      # Attention's gradients in plain ops, which hold all the scores. They serve what the tiled kernel does not give:
-      # the gradient of a mask, and second derivatives.
+      # Attention's gradients in plain ops, which hold the whole matrix of scores in memory. They serve what the tiled
+      # kernel does not give: the gradient of a mask, and second derivatives.
+      #
+      #     scores = mask(scale(queries keys'))
+      #     weights = softmax(scores)
+      #     result = dropout(weights) values
       # @api private
       class WholeScores
         # @param inputs [Array] those of the `attention` op
         def initialize(builder, node, inputs)
-          @b = builder
+          @builder = builder
           @options = node.options
           @queries, @keys, @values, @mask, @rate, @seed = inputs
         end
 
+        # The gradient of the scores, given that of the result.
         def scores_gradient(grad)
-          slopes = dropped(@b.op(:mat_mul, grad, repeated(@values), transpose_b: true))
-          @b.mul(weights, @b.sub(slopes, @b.sum(@b.mul(slopes, weights), -1, keepdims: true)))
+          weights_grad = dropout(@builder.op(:mat_mul, grad, repeat_heads(@values), transpose_b: true))
+          weighted_mean = @builder.sum(@builder.mul(weights_grad, weights), -1, keepdims: true)
+          @builder.mul(weights, @builder.sub(weights_grad, weighted_mean))
         end
 
-        # Of the queries, the keys and the values.
+        # The gradients of the queries, the keys and the values.
         def gradients(grad)
-          scores = scaled(scores_gradient(grad))
-          [
-            @b.op(:mat_mul, scores, repeated(@keys)),
-            gathered(@b.op(:mat_mul, scores, @queries, transpose_a: true), @keys),
-            gathered(@b.op(:mat_mul, dropped(weights), grad, transpose_a: true), @values)
-          ]
+          product_grad = scale(scores_gradient(grad))
+          queries_grad = @builder.op(:mat_mul, product_grad, repeat_heads(@keys))
+          keys_grad = sum_heads(@builder.op(:mat_mul, product_grad, @queries, transpose_a: true), @keys)
+          values_grad = sum_heads(@builder.op(:mat_mul, dropout(weights), grad, transpose_a: true), @values)
+          [queries_grad, keys_grad, values_grad]
         end
 
         private
 
         def weights
           @weights ||= begin
-            scores = masked(scaled(@b.op(:mat_mul, @queries, repeated(@keys), transpose_b: true)))
-            blind = @b.equal(@b.op(:reduce_max, scores, -1, keepdims: true), -Float::INFINITY)
-            blind = @b.op(:broadcast_to, blind, @b.shape(scores))
-            @b.where(blind, 0, @b.op(:softmax, @b.where(blind, 0, scores)))
+            product = @builder.op(:mat_mul, @queries, repeat_heads(@keys), transpose_b: true)
+            softmax_or_zeros(apply_masks(scale(product)))
           end
         end
 
-        def masked(scores)
-          hide = ->(seen) { @b.where(@b.op(:broadcast_to, seen, @b.shape(scores)), scores, -Float::INFINITY) }
-          scores = @b.float?(@mask) ? @b.add(scores, @mask) : hide.call(@mask) if @mask
-          return scores unless @options[:causal]
-
-          hide.call(@b.less_equal(@b.range(@b.length(scores, -1)), @b.reshape(@b.range(@b.length(scores, -2)), [-1, 1])))
+        # A row that is masked throughout gets zeros. Its softmax would be NaN.
+        def softmax_or_zeros(scores)
+          row_maximum = @builder.op(:reduce_max, scores, -1, keepdims: true)
+          masked_row = @builder.equal(row_maximum, -Float::INFINITY)
+          in_masked_row = @builder.op(:broadcast_to, masked_row, @builder.shape(scores))
+          safe_scores = @builder.where(in_masked_row, 0, scores)
+          @builder.where(in_masked_row, 0, @builder.op(:softmax, safe_scores))
         end
 
-        def scaled(tensor)
-          return @b.mul(tensor, @options[:scale]) if @options[:scale]
-
-          @b.div(tensor, @b.op(:sqrt, @b.cast(@b.length(@queries, -1), tensor.data_type)))
+        def apply_masks(scores)
+          mask = @mask
+          if mask
+            scores = @builder.float?(mask) ? @builder.add(scores, mask) : hide_unless(mask, scores)
+          end
+          @options[:causal] ? hide_unless(causal_mask(scores), scores) : scores
         end
 
-        def dropped(tensor) = @rate ? @b.mul(tensor, @b.op(:attention_dropout, tensor, @rate, @seed)) : tensor
-
-        # Keys or values, with a head for each head of queries.
-        def repeated(shared)
-          copies = @b.op(:tile, @b.reshape(shared, [heads(shared), 1, -1]), @b.op(:stack, 1, group, 1))
-          dims = @b.op(:concat, 0, @b.op(:strided_slice, @b.shape(@queries), [0], [-2], [1]), @b.op(:stack, @b.length(shared, -2), @b.length(shared, -1)))
-          @b.reshape(copies, dims)
+        def causal_mask(scores)
+          key_positions = @builder.range(@builder.length(scores, -1))
+          query_positions = @builder.range(@builder.length(scores, -2))
+          @builder.less_equal(key_positions, @builder.reshape(query_positions, [-1, 1]))
         end
 
-        # The adjoint of {#repeated}.
-        def gathered(grad, shared) = @b.reshape_like(@b.sum(@b.reshape(grad, [heads(shared), group, -1]), [1]), shared)
+        def hide_unless(visible, scores)
+          full_mask = @builder.op(:broadcast_to, visible, @builder.shape(scores))
+          @builder.where(full_mask, scores, -Float::INFINITY)
+        end
 
-        def heads(tensor) = @b.floor_div(@b.size(tensor), @b.mul(@b.length(tensor, -2), @b.length(tensor, -1)))
+        def scale(tensor)
+          return @builder.mul(tensor, @options[:scale]) if @options[:scale]
 
-        def group = @b.floor_div(heads(@queries), heads(@keys))
+          features = @builder.cast(@builder.length(@queries, -1), tensor.data_type)
+          @builder.div(tensor, @builder.op(:sqrt, features))
+        end
+
+        def dropout(tensor)
+          return tensor unless @rate
+
+          @builder.mul(tensor, @builder.op(:attention_dropout, tensor, @rate, @seed))
+        end
+
+        # Repeats each head of the keys or the values for every query head that shares it.
+        def repeat_heads(tensor)
+          flat_heads = @builder.reshape(tensor, [head_count(tensor), 1, -1])
+          copies = @builder.op(:tile, flat_heads, @builder.op(:stack, 1, group_size, 1))
+          batch_and_heads = @builder.op(:strided_slice, @builder.shape(@queries), [0], [-2], [1])
+          head_shape = @builder.op(:stack, @builder.length(tensor, -2), @builder.length(tensor, -1))
+          @builder.reshape(copies, @builder.op(:concat, 0, batch_and_heads, head_shape))
+        end
+
+        # The gradient of {#repeat_heads}: sums over the copies of each head of `tensor`.
+        def sum_heads(grad, tensor)
+          grouped = @builder.reshape(grad, [head_count(tensor), group_size, -1])
+          @builder.reshape_like(@builder.sum(grouped, [1]), tensor)
+        end
+
+        # The number of heads in the whole batch.
+        def head_count(tensor)
+          elements = @builder.size(tensor)
+          head_size = @builder.mul(@builder.length(tensor, -2), @builder.length(tensor, -1))
+          @builder.floor_div(elements, head_size)
+        end
+
+        # How many query heads share one key head.
+        def group_size = @builder.floor_div(head_count(@queries), head_count(@keys))
       end
     end
   end

@@ -2,21 +2,29 @@
 
 module TensorStreamRs
   module Ops
-    # Gathers whose first axes are shared by the values and the indices.
+    # Gathers with `batch_dims`, where the values and the indices share their first axes.
     # @api private
     module Batches
-      def self.gather_nd(check, params, indices, batch)
-        source, positions = check.tensor(params, "params"), TF.cast(check.integer(indices, "indices"), :int64)
-        rank, shape = check.rank(positions, "indices"), TF._op(:shape, source)
-        unless batch.is_a?(Integer) && batch.between?(0, rank - 1)
-          check.refuse("batch_dims #{batch.inspect} does not suit indices of shape #{positions.shape.shape}")
+      # Puts each index's own position in the batch in front of its coordinates, and then gathers with no batch.
+      def self.gather_nd(check, params, indices, batch_dims)
+        source = check.tensor(params, "params")
+        coordinates = TF.cast(check.integer(indices, "indices"), :int64)
+        rank = check.rank(coordinates, "indices")
+        source_shape = TF._op(:shape, source)
+        unless batch_dims.is_a?(Integer) && batch_dims.between?(0, rank - 1)
+          check.refuse("batch_dims #{batch_dims.inspect} does not suit indices of shape #{coordinates.shape.shape}")
         end
-        positions = TF._op(:ensure_shape, positions, Array.new(rank) { |axis| (axis < batch) ? shape[axis] : -1 })
-        column = Array.new(rank - 1) { |axis| TF._op(:shape, positions)[axis] } << 1
-        outer = Array.new(batch) do |axis|
-          TF.broadcast_to(TF.reshape(TF.cast(TF.range(shape[axis]), :int64), [-1, *[1] * (rank - axis - 1)]), column)
+
+        required_shape = Array.new(rank) { |axis| (axis < batch_dims) ? source_shape[axis] : -1 }
+        coordinates = TF._op(:ensure_shape, coordinates, required_shape)
+
+        leading_lengths = Array.new(rank - 1) { |axis| TF._op(:shape, coordinates)[axis] }
+        batch_coordinates = Array.new(batch_dims) do |axis|
+          positions = TF.cast(TF.range(source_shape[axis]), :int64)
+          later_axes = Array.new(rank - axis - 1, 1)
+          TF.broadcast_to(TF.reshape(positions, [-1, *later_axes]), [*leading_lengths, 1])
         end
-        TF.gather_nd(source, TF.concat([*outer, positions], -1))
+        TF.gather_nd(source, TF.concat([*batch_coordinates, coordinates], -1))
       end
     end
   end

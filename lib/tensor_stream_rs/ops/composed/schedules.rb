@@ -8,6 +8,7 @@ module TensorStreamRs
       def get_or_create_global_step(graph)
         graph = Arguments.new(:get_or_create_global_step).graph(graph)
         step = TF.train.get_global_step(graph) || graph.variable_names[TensorStream::GraphKeys::GLOBAL_STEP]
+        # `as_default` returns the graph, not the block's value.
         graph.as_default { step ||= TF.train.create_global_step(graph) }
         step
       end
@@ -15,17 +16,26 @@ module TensorStreamRs
       # Falls along half a cosine to `alpha` times the rate, and stays there.
       def cosine_decay(learning_rate, global_step, decay_steps, alpha:, name:)
         Schedules.build(:cosine_decay, name, learning_rate, global_step, decay_steps) do |rate, step, span, check|
-          floor = check.float(alpha, "alpha", like: rate)
-          rate * ((TF.cos(TF.minimum(step, span) / span * Math::PI) + 1) * 0.5 * (-floor + 1) + floor)
+          final_fraction = check.float(alpha, "alpha", like: rate)
+          progress = TF.minimum(step, span) / span
+          cosine = (TF.cos(progress * Math::PI) + 1) * 0.5
+          rate * (cosine * (-final_fraction + 1) + final_fraction)
         end
       end
 
       # Falls to `end_learning_rate` as a power of the steps left. With `cycle`, the span grows whenever it is passed.
       def polynomial_decay(learning_rate, global_step, decay_steps, end_learning_rate:, power:, cycle:, name:)
         Schedules.build(:polynomial_decay, name, learning_rate, global_step, decay_steps) do |rate, step, span, check|
-          last = check.float(end_learning_rate, "end_learning_rate", like: rate)
-          done = cycle ? step / (span * TF.maximum(TF.ceil(step / span), 1)) : TF.minimum(step, span) / span
-          (rate - last) * (-done + 1)**check.float(power, "power", like: rate) + last
+          final_rate = check.float(end_learning_rate, "end_learning_rate", like: rate)
+          progress = if cycle
+            cycles_begun = TF.maximum(TF.ceil(step / span), 1)
+            step / (span * cycles_begun)
+          else
+            TF.minimum(step, span) / span
+          end
+          total_fall = rate - final_rate
+          remaining = -progress + 1
+          total_fall * remaining**check.float(power, "power", like: rate) + final_rate
         end
       end
 
@@ -35,25 +45,34 @@ module TensorStreamRs
           unless boundaries.is_a?(Array) && values.is_a?(Array) && values.size == boundaries.size + 1
             check.refuse("values must be an Array with one more item than boundaries")
           end
-          if boundaries.all? { |boundary| boundary in Integer | Float } && boundaries.each_cons(2).any? { |pair| Float(pair[0]) > Float(pair[1]) }
-            check.refuse("the boundaries must rise, but are #{boundaries}")
-          end
+          check.refuse("the boundaries must rise, but are #{boundaries}") if Schedules.out_of_order?(boundaries)
+
           step = check.numeric(x, "x")
-          TF.gather(check.numeric(values, "values"), boundaries.map { |boundary| TF.cast(step > boundary, :int32) }.reduce(:+) || 0)
+          choices = check.numeric(values, "values")
+          passed = boundaries.map { |boundary| TF.cast(step > boundary, :int32) }
+          TF.gather(choices, passed.reduce(:+) || 0)
         end
       end
 
+      # Gives the block the rate, the step and `decay_steps` as tensors of one float type, and the {Arguments}.
       # @api private
       def self.build(function, name, learning_rate, global_step, decay_steps)
         Composite.build(function, name) do |check|
           check.positive(decay_steps, "decay_steps") if decay_steps.is_a?(Numeric)
           HalfPrecision.compute(check.float(learning_rate, "learning_rate")) do |rate|
-            step, span = {"global_step" => global_step, "decay_steps" => decay_steps}.map do |role, count|
-              TF.cast(check.numeric(count, role), rate.data_type)
-            end
+            step = TF.cast(check.numeric(global_step, "global_step"), rate.data_type)
+            span = TF.cast(check.numeric(decay_steps, "decay_steps"), rate.data_type)
             yield rate, step, span, check
           end
         end
+      end
+
+      # Only Ruby numbers can be compared before a run.
+      # @api private
+      def self.out_of_order?(boundaries)
+        return false unless boundaries.all? { |boundary| boundary in Integer | Float }
+
+        boundaries.each_cons(2).any? { |earlier, later| Float(earlier) > Float(later) }
       end
     end
   end

@@ -3,9 +3,12 @@
 module TensorStreamRs
   module Ops
     module Einsum
-      # A tensor with a label on each axis.
+      # One operand of an einsum: a tensor with a label on each axis. Each method gives a new Term.
       # @api private
       class Term
+        # A term reshaped to a batch of matrices. If `transposed`, the product must transpose them.
+        Matrices = Struct.new(:tensor, :transposed)
+
         attr_reader :tensor, :labels
 
         def initialize(tensor, labels)
@@ -13,66 +16,104 @@ module TensorStreamRs
           @labels = labels
         end
 
-        # Takes the diagonal wherever a label occurs twice.
-        def diagonals
-          first = labels.index { |label| labels.count(label) > 1 } or return self
-          pair = [first, labels.rindex(labels[first]) || first]
-          others = labels.each_index.to_a - pair
-          square = matched(TensorStream.transpose(tensor, pair + others), [length(pair[0])], [length(pair[1])])
-          steps = TensorStream.range(0, length(first))
-          Term.new(TensorStream.gather_nd(square, TensorStream.stack([steps, steps], axis: 1)), labels.values_at(first, *others)).diagonals
+        # Takes the diagonal wherever a label occurs twice, as in "ii->i".
+        def take_diagonals
+          label = labels.find { |candidate| labels.count(candidate) > 1 }
+          return self unless label
+
+          first_axis = axis_of(label)
+          last_axis = labels.rindex(label) || first_axis
+          other_axes = labels.each_index.to_a - [first_axis, last_axis]
+          pair_first = TF.transpose(tensor, [first_axis, last_axis, *other_axes])
+          square = with_equal_lengths(pair_first, [length(first_axis)], [length(last_axis)])
+
+          positions = TF.range(0, length(first_axis))
+          diagonal = TF.gather_nd(square, TF.stack([positions, positions], axis: 1))
+          Term.new(diagonal, [label, *other_axes.map { |axis| labels[axis] }]).take_diagonals
         end
 
         # Sums over the labels that are not `wanted`.
         def sum_to(wanted)
-          axes = positions(labels - wanted)
-          axes.empty? ? self : Term.new(TensorStream._op(:sum, tensor, axes, keepdims: false), labels & wanted)
+          axes = axes_of(labels - wanted)
+          return self if axes.empty?
+
+          Term.new(TF._op(:sum, tensor, axes, keepdims: false), labels & wanted)
         end
 
-        def arrange(order) = (order == labels) ? self : Term.new(TensorStream.transpose(tensor, positions(order)), order)
+        def transpose_to(order)
+          return self if order == labels
+
+          Term.new(TF.transpose(tensor, axes_of(order)), order)
+        end
 
         # Multiplies by `other`, summing over the labels that are not `wanted` afterwards.
-        def contract(other, wanted) = sum_to(wanted + other.labels).multiply(other.sum_to(wanted + labels), wanted)
+        def contract(other, wanted)
+          # A label that only one side has is summed first, which makes the product smaller.
+          left = sum_to(wanted + other.labels)
+          right = other.sum_to(wanted + labels)
+          left.multiply(right, wanted)
+        end
 
         protected
 
+        # One batched matrix product: [batch, rows, inner] times [batch, inner, columns].
         def multiply(other, wanted)
-          batch, inner = (labels & other.labels).partition { |label| wanted.include?(label) }
-          rows, columns = labels - other.labels, other.labels - labels
-          left, flip_left = matrices(batch, rows, inner)
-          right, flip_right = other.matrices(batch, inner, columns)
-          # Merged axes could hide lengths that differ.
-          left = matched(left, lengths(inner), other.lengths(inner)) if inner.size > 1
-          product = TensorStream._op(inner.empty? ? :mul : :mat_mul, left, right, transpose_a: flip_left, transpose_b: flip_right)
+          shared = labels & other.labels
+          batch, inner = shared.partition { |label| wanted.include?(label) }
+          rows = labels - shared
+          columns = other.labels - shared
+
+          left = as_matrices(batch, rows, inner)
+          right = other.as_matrices(batch, inner, columns)
+          # Merging several inner axes into one could hide that their lengths differ, as with 2 x 3 and 3 x 2.
+          left.tensor = with_equal_lengths(left.tensor, lengths(inner), other.lengths(inner)) if inner.size > 1
+
+          operation = inner.empty? ? :mul : :mat_mul
+          transposes = {transpose_a: left.transposed, transpose_b: right.transposed}
+          product = TF._op(operation, left.tensor, right.tensor, **transposes)
           unless rows.one? && columns.one?
-            product = reshape(product, Term.new(product, batch).lengths(batch) + lengths(rows) + other.lengths(columns))
+            batch_lengths = Term.new(product, batch).lengths(batch)
+            product = reshape(product, batch_lengths + lengths(rows) + other.lengths(columns))
           end
           Term.new(product, batch + rows + columns)
         end
 
-        # A batch of matrices, and whether they are transposed, which saves a copy.
-        def matrices(batch, rows, columns)
-          flipped = rows.any? && columns.any? && labels == batch + columns + rows
-          groups = flipped ? [columns, rows] : [rows, columns]
-          arranged = arrange(batch + groups.flatten).tensor
-          return [arranged, flipped] if groups.all?(&:one?)
+        # Merges the axes of `rows` into one, and those of `columns`. If the columns already come first, they stay
+        # there, since a product transposes without a copy.
+        def as_matrices(batch, rows, columns)
+          transposed = rows.any? && columns.any? && labels == batch + columns + rows
+          groups = transposed ? [columns, rows] : [rows, columns]
+          ordered = transpose_to(batch + groups.flatten).tensor
+          return Matrices.new(ordered, transposed) if groups.all?(&:one?)
 
-          [reshape(arranged, lengths(batch) + groups.map { |group| lengths(group).reduce(:*) || 1 }), flipped]
+          batch_lengths = lengths(batch)
+          merged_lengths = groups.map { |group| lengths(group).reduce(:*) || 1 }
+          Matrices.new(reshape(ordered, batch_lengths + merged_lengths), transposed)
         end
 
-        def lengths(group) = positions(group).map { |axis| length(axis) }
+        # A scalar tensor with the length of each of these labels' axes.
+        def lengths(group) = axes_of(group).map { |axis| length(axis) }
 
         private
 
-        def positions(group) = group.map { |label| labels.index(label) }
+        def axis_of(label) = labels.index(label) || raise(IndexError, "no axis has the label #{label}")
 
-        def length(axis) = (@shape ||= TensorStream._op(:shape, tensor))[axis]
+        def axes_of(group) = group.map { |label| axis_of(label) }
 
-        def reshape(value, dims) = TensorStream.reshape(value, dims.empty? ? TensorStream.constant([], dtype: :int32) : dims)
+        def length(axis)
+          shape = (@shape ||= TF._op(:shape, tensor))
+          shape[axis]
+        end
 
-        def matched(value, these, those)
-          check = TensorStream.assert_equal(these, those, message: "einsum: a letter has two lengths:")
-          TensorStream.control_dependencies([check]) { TensorStream.identity(value) }
+        def reshape(value, lengths)
+          shape = lengths.empty? ? TF.constant([], dtype: :int32) : lengths
+          TF.reshape(value, shape)
+        end
+
+        # `value`, behind a run-time assertion that two lists of lengths are equal.
+        def with_equal_lengths(value, lengths, other_lengths)
+          assertion = TF.assert_equal(lengths, other_lengths, message: "einsum: a letter has two lengths:")
+          TF.control_dependencies([assertion]) { TF.identity(value) }
         end
       end
     end

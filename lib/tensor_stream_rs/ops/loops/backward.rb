@@ -3,191 +3,112 @@
 module TensorStreamRs
   module Ops
     module Loops
-      # The gradient of a loop: a second loop, which mirrors its iterations from last to first.
+      # The gradient of a loop: a second loop, which goes through the forward loop's iterations from last to first.
       #
-      # Its variables are the gradients of the forward variables, then running totals for the captured nodes. Its
-      # sequences are the gradients of the stacked outputs, and it stacks the gradients of the rows. Its body uses the
-      # forward body's nodes, whose values the evaluator records on each iteration.
+      # Its body is the backpropagation of the forward body. That uses the forward body's nodes, whose values the
+      # evaluator records on each iteration. The two loops mirror each other:
       #
-      # A captured node is computed only if an iteration reads it. So its gradient is conditional on a flag, which tells
-      # whether any iteration contributed; otherwise the rules of that node and of those before it must not run.
+      #     forward loop                    backward loop
+      #     a loop variable                 a loop variable, which carries its gradient to the iteration before
+      #     a stacked output                a sequence, whose rows are that output's gradients
+      #     a sequence                      a stacked output, which collects the gradients of its rows
+      #     an outer node that it captures  a running total: see {CapturedGradients}
+      #
+      # An output of the backward loop can be read only once its node is built. So while the body is being built, each
+      # gradient is represented by a reader: a lambda that gives it afterwards.
       # @api private
       class Backward
+        # @param grads [Array] the gradient of each output of the loop `node`, or nil
+        # @param needed [Array<Boolean>] for each of its edges: its start values, sequences and captured nodes
         def initialize(builder, node, grads, needed)
           @outer = builder
           @node = node
           @grads = grads
           @forward = Sections.new(node)
-          @dependencies = Dependencies.new(@forward)
-          @origins = Gradients::ShapeOrigins.new
-          @parts = Sections::NAMES.to_h { |part| [part, []] }
-          @flags = {}
           @variable_count = @forward.variables.size
-          # A row or captured node for each edge after the start values, or nil where no gradient is wanted.
-          @inputs = (@forward.rows + @dependencies.captured).zip(needed.drop(@variable_count)).map { |input, wanted| input if wanted }
-          starts = (0...@variable_count).select { |position| needed[position] }
-          @carried = @dependencies.carried(starts, @inputs.compact, grads.each_index.select { |output| grads[output] })
+          dependencies = Dependencies.new(@forward)
+
+          # What the body reads besides its variables: rows, then captured nodes. nil where no gradient is wanted.
+          @body_inputs = (@forward.rows + dependencies.captured).each_with_index.map do |input, position|
+            input if needed[@variable_count + position]
+          end
+
+          # The positions of the variables whose gradients the backward loop must carry.
+          needed_starts = (0...@variable_count).select { |position| needed[position] }
+          outputs_with_grads = grads.each_index.select { |output| grads[output] }
+          @carried = dependencies.carried(needed_starts, @body_inputs.compact, outputs_with_grads)
         end
 
         # @return [Array] the gradient for each of the loop's edges
         def gradients
-          initial = @carried.map { |position| start_of(position) }
-          @frame = LoopFrame.new(@outer.graph, "backward", forward: @forward.frame)
-          @inner = @outer.nested
-          readers = @frame.build { body(initial) }
-          return [] if @parts[:results].empty? && @parts[:stacked].empty?
+          final_grads = @carried.map { |position| final_grad(position) }
+          @loop = BackwardLoop.new(@outer, @node, @forward)
+          readers = @loop.frame.build { build_body(final_grads) }
+          return [] if @loop.empty?
 
-          inputs, options = Sections.arguments(@frame.name, "forward", **@parts, control: [@node])
-          @loop = @outer.op(:while_loop, *inputs, **options, name: "backward")
-          starts = Array.new(@variable_count) { |position| @carried.index(position)&.then { |output| @outer.output(@loop, output) } }
-          starts + readers.map { |reader| reader&.call }
+          @loop.finish
+          start_grads = Array.new(@variable_count) do |position|
+            output = @carried.index(position)
+            @loop.output(output) if output
+          end
+          start_grads + readers.map { |reader| reader&.call }
         end
 
         private
 
-        def start_of(position)
+        # The gradient of a variable's final value, which the backward loop starts from.
+        def final_grad(position)
           grad = @grads[position] || @outer.zeros_like(@outer.output(@node, position))
           @outer.cast(grad, @forward.variables[position].data_type)
         end
 
-        # @return [Array<Proc, nil>] for each of the inputs, a lambda that reads its gradient from the finished loop
-        def body(initial)
-          variables = @forward.variables.values_at(*@carried)
-          seeds = @carried.zip(initial).map { |position, start| [@forward.results[position], add_variable(start)] }
-          @forward.stacked.zip(@grads.drop(@variable_count)) { |node, grad| seeds << [node, add_sequence(grad)] if grad }
-          backpropagation = Gradients::Backpropagation.new(@inner, variables + @inputs.compact, frame: @forward.frame)
-          grads = backpropagation.run(seeds)
-          variables.each { |variable| @parts[:results] << @inner.cast(grads.shift || @inner.zeros_like(variable), variable.data_type) }
-          @inputs.each_with_index.map do |input, position|
+        # @return [Array<Proc, nil>] a reader of the gradient of each of the body's inputs
+        def build_body(final_grads)
+          variables = @carried.map { |position| @forward.variables[position] }
+          inputs = @body_inputs.compact
+          backpropagation = Gradients::Backpropagation.new(@loop.inner, variables + inputs, frame: @forward.frame)
+          grads = backpropagation.run(variable_seeds(final_grads) + stacked_seeds)
+
+          variables.each { |variable| carry_back(variable, grads.shift) }
+
+          captured = CapturedGradients.new(@loop, @forward)
+          @body_inputs.each_with_index.map do |input, position|
             next unless input
 
-            grad, sequence = grads.shift, @forward.sequences[position]
-            sequence ? grad && of_sequence(sequence, grad) : of_captured(input, backpropagation.captured(input))
+            grad = grads.shift
+            sequence = @forward.sequences[position]
+            if sequence
+              sequence_reader(sequence, grad) if grad
+            else
+              captured.reader(input, backpropagation.captured(input))
+            end
           end
         end
 
-        def of_sequence(sequence, grad)
-          stack = add_stacked(grad)
+        # The gradient of a variable's next value arrives in a variable of the backward loop.
+        def variable_seeds(final_grads)
+          @carried.each_with_index.map do |position, index|
+            Gradients::Backpropagation::Seed.new(@forward.results[position], @loop.add_variable(final_grads[index]))
+          end
+        end
+
+        # The gradient of a stacked value arrives as a row of the stack's gradient.
+        def stacked_seeds
+          @forward.stacked.zip(@grads.drop(@variable_count)).filter_map do |value, stack_grad|
+            Gradients::Backpropagation::Seed.new(value, @loop.add_sequence(stack_grad)) if stack_grad
+          end
+        end
+
+        # Passes a variable's gradient on to the iteration before.
+        def carry_back(variable, grad)
+          grad ||= @loop.inner.zeros_like(variable)
+          @loop.add_result(@loop.inner.cast(grad, variable.data_type))
+        end
+
+        def sequence_reader(sequence, row_grad)
+          stack = @loop.add_stacked(row_grad)
           -> { @outer.reshape_like(stack.call, sequence) }
         end
-
-        # @param shares [Hash] a partial gradient for each guard
-        def of_captured(node, shares)
-          return if shares.empty?
-
-          # A leaf node needs no flag: it has no gradient rule to guard, and costs nothing to evaluate.
-          flag = flag_for(shares.keys) if Gradients::Edges.of(node).any?
-          readers = of_shares(node, shares, conditional: !flag.nil?)
-          lambda do
-            grad = @outer.add_n(readers.map(&:call))
-            flag ? Gradients::Guards::Conditional.new(grad, flag.call) : grad
-          end
-        end
-
-        # Rows gathered from a table are collected and scattered once, so that an iteration does not cost the whole table.
-        def of_shares(node, shares, conditional:)
-          readers = [] #: Array[reader]
-          dense = shares.filter_map do |guard, grad|
-            terms = Gradients::ScatteredRows.terms(grad) || [grad]
-            gathered, others = terms.partition { |term| stackable?(term) }
-            readers.concat(gathered.map { |term| of_gathered(node, term, guard) })
-            next if others.empty?
-
-            [guard, @inner.add_n(others)] #: [guard, node]
-          end
-          dense.any? ? [*readers, of_total(node, dense, conditional, readers.any?)] : readers
-        end
-
-        # An iteration whose guard fails stacks nil, which the evaluator leaves out.
-        def of_gathered(table, term, guard)
-          rows, indices = term.inputs.first(2).map do |part|
-            add_stacked(guard ? @inner.op(:case, guard.holds, nil, part) : @inner.op(:identity, part))
-          end
-          lambda do
-            places = indices.call
-            row_shape = @outer.op(:slice, @outer.shape(table), [1], size: [-1])
-            # An empty stack may not know its type.
-            typed = @outer.op(:cast, rows.call, data_type: term.data_type)
-            @outer.scatter(@outer.reshape(typed, @outer.op(:concat, 0, @outer.shape(places), row_shape)), places, table)
-          end
-        end
-
-        # A conditional total may start as a scalar zero, and stay one if only the gathered rows contribute.
-        def of_total(node, shares, conditional, beside_rows)
-          type = shares.map { |_, grad| grad.data_type }.reduce { |all, own| Inference::Types.promote(all, own) }
-          type = :float32 if type == :float16 # A float16 total stops growing at 2,048 times its terms.
-          zeros = LoopFrame.enter(@frame.outer) { @outer.op(:zeros_like, node, data_type: type, unevaluated: conditional) }
-          total = carry(zeros) do |start|
-            shares.reduce(start) do |sum, (guard, grad)|
-              guard ? @inner.op(:case, guard.holds, sum, @inner.add(sum, grad)) : @inner.add(sum, grad)
-            end
-          end
-          (conditional && beside_rows) ? -> { @outer.add(total.call, @outer.zeros_like(node)) } : total
-        end
-
-        # A lambda that reads whether any of `guards` held in any iteration. If one of them always holds, the loop itself tells.
-        def flag_for(guards)
-          @flags[guards.all? ? guards.to_set : nil] ||= begin
-            flag = guards.all? ? latch(guards) : -> { @outer.output(@loop, @parts[:results].size + @parts[:stacked].size) }
-            holds = nil
-            -> { holds ||= @outer.reshape(flag.call, [1]) }
-          end
-        end
-
-        def latch(guards)
-          unset = LoopFrame.enter(@frame.outer) { @outer.op(:identity, [false]) }
-          carry(unset) { |start| guards.reduce(start) { |flag, guard| @inner.op(:case, guard.holds, flag, [true]) } }
-        end
-
-        # Adds a loop variable, whose next value the block gives.
-        def carry(start)
-          output = @parts[:results].push(yield(add_variable(start))).size - 1
-          -> { @outer.output(@loop, output) }
-        end
-
-        # Whether `term` scatters the same number of rows on every iteration.
-        def stackable?(term) = Gradients::ScatteredRows.scatter?(term) && steady?(term.inputs[1])
-
-        # Whether a node has a loop-invariant shape.
-        def steady?(node)
-          @origins.of(node).all? do |origin|
-            next true if origin.shape.known? || ![@forward.frame, @frame.name].include?(origin.options[:frame])
-
-            case origin.operation
-            when :loop_variable
-              position = @forward.variables.index { |variable| variable.equal?(origin) }
-              position ? @origins.of(@forward.results[position]) == Set[origin] : @forward.inside?(origin)
-            when :index, :gather then origin.inputs.all? { |input| steady?(input) }
-            else false
-            end
-          end
-        end
-
-        def add_variable(start)
-          @parts[:initial] << start
-          @frame.variable(start).tap { |variable| @parts[:variables] << variable }
-        end
-
-        def add_sequence(sequence)
-          @parts[:sequences] << sequence
-          @frame.row(sequence).tap { |row| @parts[:rows] << row }
-        end
-
-        def add_stacked(node)
-          position = @parts[:stacked].push(node).size - 1
-          -> { @outer.output(@loop, @parts[:results].size + position) }
-        end
-      end
-
-      Gradients::Edges.define(:while_loop) { |node| Dependencies.new(Sections.new(node)).edges }
-
-      Gradients.non_differentiable :loop_variable
-
-      Gradients.define :while_loop do |node, grads, needed|
-        forward = Sections.new(node).forward
-        raise TensorStream::NotImplementedError, "there is no second derivative through the loop #{forward.name}; unroll it" if forward
-
-        Backward.new(self, node, grads, needed).gradients
       end
     end
   end

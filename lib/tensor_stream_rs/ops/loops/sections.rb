@@ -3,56 +3,55 @@
 module TensorStreamRs
   module Ops
     module Loops
-      # The parts of a `while_loop` node, whose inputs are these lists one after another. Its outputs are the final
-      # loop variables, then each of `stacked` over all iterations, then for a backward loop whether it ran any iteration.
+      # Reads a `while_loop` node, whose inputs are these lists, one after another:
       #
-      # `limit` holds the most iterations, if there is a limit. `control` holds the condition, or the loop that a backward
-      # loop mirrors, or nothing if the sequences alone end the loop. `variables` and `rows` are `loop_variable` nodes.
+      #     initial    the start value of each loop variable
+      #     sequences  the tensors whose rows the iterations take in turn
+      #     limit      the most iterations, if there is a limit
+      #     control    the condition; or for a backward loop, its forward loop; or nothing if the sequences end the loop
+      #     results    the next value of each loop variable
+      #     stacked    the values to collect from every iteration
+      #     variables  the `loop_variable` nodes that stand for the loop variables in the body
+      #     rows       the `loop_variable` nodes that stand for the current row of each sequence
+      #
+      # Its outputs are the final loop variables, then the stacked values, then for a backward loop whether it ran at
+      # all.
       # @api private
       class Sections
-        NAMES = %i[initial sequences limit control results stacked variables rows].freeze
+        # @return [String] the loop's name, which each node of its body has as `options[:frame]`
+        attr_reader :frame
 
-        attr_reader :frame, :initial, :sequences, :limit, :control, :results, :stacked, :variables, :rows
-
-        # @return [Array] the inputs of a node with these parts, then its options
-        def self.arguments(frame, kind, **parts)
-          lists = NAMES.to_h { |part| [part, parts.fetch(part, [])] }
-          counts = {variables: lists[:initial].size, sequences: lists[:sequences].size, stacked: lists[:stacked].size}
-          [lists.values.flatten(1), {loop: frame, **counts, limit: lists[:limit].any?, control: kind}]
-        end
+        attr_reader :initial, :sequences, :limit, :control, :results, :stacked, :variables, :rows
 
         def initialize(node)
           options = node.options
-          @frame, @kind, variables, sequences = options.values_at(:loop, :control, :variables, :sequences)
-          rest = node.inputs.dup
-          sizes = [variables, sequences, options[:limit] ? 1 : 0, (@kind == "none") ? 0 : 1, variables, options[:stacked], variables, sequences]
-          @initial, @sequences, @limit, @control, @results, @stacked, @variables, @rows = sizes.map { |size| rest.shift(size) }
+          @frame = options[:loop]
+          @control_kind = options[:control]
+
+          inputs = node.inputs.dup
+          @initial = inputs.shift(options[:variables])
+          @sequences = inputs.shift(options[:sequences])
+          @limit = inputs.shift(options[:limit] ? 1 : 0)
+          @control = inputs.shift((@control_kind == "none") ? 0 : 1)
+          @results = inputs.shift(options[:variables])
+          @stacked = inputs.shift(options[:stacked])
+          @variables = inputs.shift(options[:variables])
+          @rows = inputs.shift(options[:sequences])
         end
 
-        # The loop that this one mirrors, if it is a backward loop.
-        def forward = (control.first if @kind == "forward")
+        # If this is a backward loop, the loop whose gradient it computes.
+        def forward
+          control.first if @control_kind == "forward"
+        end
 
         # Whether it runs exactly one iteration for each row of its sequences.
-        def exhaustive? = @kind == "none" && limit.empty?
+        def exhaustive? = @control_kind == "none" && limit.empty?
 
+        # Whether `node` is part of the body.
         def inside?(node) = node.options[:frame] == frame
 
-        # What the loop gives on each iteration for one of its outputs.
+        # The node of the body that each iteration computes for one of the loop's outputs.
         def source(output) = (results + stacked)[output]
-      end
-
-      Inference.define(:loop_variable, type: ->(op) { op.options[:data_type] }, varying: true) { |op| op.declared(op.options[:shape]) }
-
-      output_type = ->(op) { op.output && (Sections.new(op).source(op.output)&.data_type || :boolean) }
-
-      Inference.define :while_loop, outputs: true, type: output_type do |op|
-        sections = Sections.new(op)
-        each_iteration = op.dims_of(sections.source(op.output)) or next
-        if op.output < sections.initial.size
-          Inference::Dims.either([op.dims(op.output), each_iteration])
-        else
-          [(op.dims_of(sections.sequences.first)&.first if sections.exhaustive?), *each_iteration]
-        end
       end
     end
   end

@@ -2,7 +2,11 @@
 
 module TensorStreamRs
   module Ops
-    # The two nodes of a collective. `Distributed` has the functions that build them.
+    # The ops that combine a tensor across the ranks (processes) of a distributed job. `Distributed` has their
+    # functions.
+    #
+    # A collective is two nodes, so that other work can overlap it. `collective_start` begins the exchange and gives a
+    # ticket, and `collective_wait` trades the ticket for the result. The option `kind` says how the values combine.
     # @api private
     module Collectives
       # @return [TensorStream::Tensor] the ticket
@@ -10,33 +14,48 @@ module TensorStreamRs
 
       def self.wait(input, ticket, **options) = TF._op(:collective_wait, input, ticket, **options)
 
-      def self.build(input, name: nil, **options) = wait(input, start(input, **options), name:, **options)
+      # Starts a collective and waits for it.
+      def self.build(input, name: nil, **options)
+        ticket = start(input, **options)
+        wait(input, ticket, name:, **options)
+      end
 
       Inference.define(:collective_start, type: :int64, varying: true) { [] }
       Gradients.non_differentiable :collective_start
 
-      Inference.define(:collective_wait, varying: true) do |op|
-        (op.options[:kind] == "gather") ? Inference::Dims.with(op.dims(0), 0, nil) : op.dims(0)
+      # A gather joins the ranks' rows, whose number is unknown.
+      Inference.define :collective_wait, varying: true do |op|
+        dims = op.dims(0)
+        (op.options[:kind] == "gather") ? Dims.with(dims, 0, nil) : dims
       end
 
-      # The job's loss is the sum of the ranks' losses, so every rank's gradient reaches every input that it depends on.
+      # The job's loss is the sum of the ranks' losses, so the result's gradient is summed over the ranks first.
+      # Each rank then takes the part of it that its own input caused.
       Gradients.define :collective_wait do |node, grad|
         x = node.inputs[0]
-        across = ->(value, kind) { op(:collective_wait, value, op(:collective_start, value, kind:), kind:) }
-        total = across.call(grad, "sum")
+        across_ranks = ->(value, kind) { op(:collective_wait, value, op(:collective_start, value, kind:), kind:) }
+        total_grad = across_ranks.call(grad, "sum")
+
         case node.options[:kind]
-        when "sum" then [total]
-        when "broadcast" then [mul(total, cast(equal(op(:collective_rank), node.options[:root]), total.data_type))]
+        when "sum"
+          [total_grad]
+        when "broadcast"
+          is_root = equal(op(:collective_rank), node.options[:root])
+          [mul(total_grad, cast(is_root, total_grad.data_type))]
         when "gather"
-          counts = across.call(reshape(length(x, 0), [1]), "gather")
-          first = op(:gather, op(:cumsum, counts, axis: 0, exclusive: true), op(:collective_rank), axis: 0)
-          [reshape_like(op(:gather, total, add(range(length(x, 0)), first), axis: 0), x)]
-        else
-          chosen = cast(equal(x, node), total.data_type)
-          [mul(total, div(chosen, across.call(chosen, "sum")))]
+          row_counts = across_ranks.call(reshape(length(x, 0), [1]), "gather")
+          first_rows = op(:cumsum, row_counts, axis: 0, exclusive: true)
+          own_first_row = op(:gather, first_rows, op(:collective_rank), axis: 0)
+          own_rows = add(range(length(x, 0)), own_first_row)
+          [reshape_like(op(:gather, total_grad, own_rows, axis: 0), x)]
+        else # A maximum or a minimum, whose gradient is shared among the ranks that tie.
+          is_extreme = cast(equal(x, node), total_grad.data_type)
+          tie_count = across_ranks.call(is_extreme, "sum")
+          [mul(total_grad, div(is_extreme, tie_count))]
         end
       end
 
+      # The number of this process.
       Inference.define(:collective_rank, type: :int32, varying: true) { [] }
       Gradients.non_differentiable :collective_rank
     end

@@ -9,21 +9,26 @@ module TensorStreamRs
       def self.settled?(labels, wanted)
         dims = labels.shape.shape
         return false unless dims && wanted
-        return dims.all? && wanted.all? if Inference::Dims.agree?(dims, wanted)
+        return dims.all? && wanted.all? if Dims.agree?(dims, wanted)
 
         raise TensorStream::ValueError, "the logits need labels of shape #{wanted}, not #{dims}"
       end
 
-      # The labels, behind an assertion on their shape.
+      # The labels, behind a run-time assertion that their shape equals the tensor `wanted`.
       def self.checked(labels, wanted)
         given = TF._op(:shape, labels)
-        # Each side lists both shapes, so that the two have one length whatever the ranks.
-        sides = [[given, wanted], [wanted, given]].map do |first, second|
-          TF.concat([TF._op(:shape, first), first, second], 0)
-        end
-        assertion = TF.assert_equal(*sides, message: "the labels' shape does not suit the logits")
+        # `assert_equal` would broadcast shapes of different ranks. With both shapes on each side, the lengths match.
+        left = rank_and_shapes(given, wanted)
+        right = rank_and_shapes(wanted, given)
+        assertion = TF.assert_equal(left, right, message: "the labels' shape does not suit the logits")
         TF.control_dependencies([assertion]) { TF.identity(labels) }
       end
+
+      def self.rank_and_shapes(first, second)
+        first_rank = TF._op(:shape, first)
+        TF.concat([first_rank, first, second], 0)
+      end
+      private_class_method :rank_and_shapes
     end
   end
 end
