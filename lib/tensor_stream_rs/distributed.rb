@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-%w[job row_gradient gradients optimizer].each { |file| require_relative "distributed/#{file}" }
+%w[job row_gradient gradient_sum optimizer].each { |file| require_relative "distributed/#{file}" }
 
 module TensorStreamRs
   # Training on several processes, under Open MPI's `mpirun`. Every rank must run the same collectives in the same order.

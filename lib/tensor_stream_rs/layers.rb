@@ -10,7 +10,7 @@ end
 
 %w[
   weight tree calling snapshot loading summary operations masks layer
-  core windows convolutions pooling normalization attention recurrent imported
+  core window convolutions pooling normalization attention recurrent imported
 ].each do |file|
   require_relative "layers/#{file}"
 end
