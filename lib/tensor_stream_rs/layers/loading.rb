@@ -2,36 +2,44 @@
 
 module TensorStreamRs
   module Layers
-    # One call of `load_weights`.
+    # One call of `load_weights`: it checks all the tensors against a layer's weights, and only then stores them.
     # @api private
     class Loading
+      # How many weights an error names for each kind of mismatch.
       MOST_NAMED = 8
 
       def initialize(tensors, layout, except)
-        raise TensorStream::ValueError, "load_weights takes a Hash of names and tensors, not #{tensors.class}" unless tensors.is_a?(Hash)
-        raise TensorStream::ValueError, "layout must be :pytorch or nil, not #{layout.inspect}" unless [nil, :pytorch].include?(layout)
+        unless tensors.is_a?(Hash)
+          raise TensorStream::ValueError, "load_weights takes a Hash of names and tensors, not #{tensors.class}"
+        end
+        unless [nil, :pytorch].include?(layout)
+          raise TensorStream::ValueError, "layout must be :pytorch or nil, not #{layout.inspect}"
+        end
 
-        @pytorch = !layout.nil?
+        @pytorch = layout == :pytorch
         @except = Array(except).map { |name| path(name) }
-        @tensors = wanted(tensors.to_h { |name, value| [path(name), Tensor.new(value)] })
+        @tensors = without_excepted(tensors.to_h { |name, value| [path(name), Tensor.new(value)] })
         @failed = false
       end
 
+      # Whether the latest {#apply} raised.
       def failed? = @failed
 
       # The tensors by path, while they wait for the layer's first call.
       def waiting
         return @tensors.transform_values(&:dup) unless @pytorch
 
-        raise TensorStream::ValueError, "PyTorch's weights are rearranged by the layer's first call, so call or build it first"
+        raise TensorStream::ValueError,
+          "PyTorch's weights are rearranged by the layer's first call, so call or build it first"
       end
 
       def apply(root)
         @failed = true
-        given = @pytorch ? wanted(translate(root, @tensors)) : @tensors
-        weights = wanted(Tree.weights(root))
+        given = @pytorch ? without_excepted(translate(root, @tensors)) : @tensors
+        weights = without_excepted(Tree.weights(root))
         check(weights, given)
         @failed = false
+        # An interrupt must not leave half of the weights loaded.
         Thread.handle_interrupt(Object => :never) do
           weights.each { |name, weight| weight.load(given.fetch(name)) }
         end
@@ -41,22 +49,30 @@ module TensorStreamRs
 
       def path(name) = @pytorch ? name.to_s.tr(".", "/") : name.to_s
 
-      def wanted(by_path)
-        by_path.reject { |name, _| @except.any? { |path| name == path || name.start_with?("#{path}/") } }
+      def without_excepted(by_path)
+        by_path.reject do |name, _value|
+          @except.any? { |excepted| name == excepted || name.start_with?("#{excepted}/") }
+        end
       end
 
       def check(weights, given)
-        misshapen = weights.filter_map do |name, weight|
-          "#{name} (#{given[name].shape}, not #{weight.shape})" if given.key?(name) && given[name].shape != weight.shape
-        end
-        problems = {
+        mismatches = {
           "no value for" => weights.keys - given.keys,
           "no weight for" => given.keys - weights.keys,
-          "another shape for" => misshapen,
-          "text for" => given.select { |_, tensor| tensor.dtype == :string }.keys
+          "another shape for" => shape_mismatches(weights, given),
+          "text for" => given.select { |_name, tensor| tensor.dtype == :string }.keys
         }
-        found = problems.filter_map { |kind, names| "#{kind} #{listed(names)}" if names.any? }
-        raise TensorStream::ValueError, "cannot load the weights: there is #{found.join("; ")}" if found.any?
+        problems = mismatches.filter_map { |kind, names| "#{kind} #{listed(names)}" if names.any? }
+        return if problems.empty?
+
+        raise TensorStream::ValueError, "cannot load the weights: there is #{problems.join("; ")}"
+      end
+
+      def shape_mismatches(weights, given)
+        weights.filter_map do |name, weight|
+          tensor = given[name]
+          "#{name} (#{tensor.shape}, not #{weight.shape})" if tensor && tensor.shape != weight.shape
+        end
       end
 
       def listed(names)
@@ -64,13 +80,19 @@ module TensorStreamRs
         (names.size > MOST_NAMED) ? "#{shown} and #{names.size - MOST_NAMED} more" : shown
       end
 
+      # Gives PyTorch's tensors our names and layouts. Each layer converts its own, and then those inside it do.
       def translate(layer, tensors)
         layer.layers.reduce(layer.from_pytorch(tensors)) do |all, (key, inner)|
-          prefix = "#{key}/"
-          inside = all.select { |name, _| name.start_with?(prefix) }
-          translated = translate(inner, inside.transform_keys { |name| name.delete_prefix(prefix) })
-          all.except(*inside.keys).merge(translated.transform_keys { |name| prefix + name })
+          translate_under("#{key}/", inner, all)
         end
+      end
+
+      # Translates the tensors whose names start with `prefix`, and keeps the rest.
+      def translate_under(prefix, layer, tensors)
+        inside = tensors.select { |name, _tensor| name.start_with?(prefix) }
+        outside = tensors.except(*inside.keys)
+        translated = translate(layer, inside.transform_keys { |name| name.delete_prefix(prefix) })
+        outside.merge(translated.transform_keys { |name| prefix + name })
       end
     end
   end

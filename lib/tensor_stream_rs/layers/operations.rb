@@ -28,12 +28,14 @@ module TensorStreamRs
       # The nodes that `node` reads.
       def self.inputs(node) = node.inputs.flatten.compact.map(&:op)
 
-      # `roots` and all that they are computed from, each after its inputs. It does not recurse, as a graph may be deep.
+      # `roots` and all that they are computed from, each after its inputs.
+      # It does not recurse, as a graph may be deep.
       def self.upstream(roots)
         entered = Set.new.compare_by_identity
         order = Set.new.compare_by_identity
         stack = roots.map(&:op)
         while (node = stack.last)
+          # A node is on top of the stack twice: before its inputs are listed, and after.
           if entered.add?(node)
             stack.concat(inputs(node).reject { |input| entered.include?(input) })
           else

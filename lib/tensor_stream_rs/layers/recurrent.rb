@@ -2,11 +2,20 @@
 
 module TensorStreamRs
   module Layers
-    # What LSTM and GRU share: a loop over sequences of shape `[batch, steps, features]`, with PyTorch's formulas.
+    # The base of LSTM and GRU: a loop over sequences of shape `[batch, steps, features]`, with PyTorch's formulas.
+    # A subclass defines `gates`, `state_size` and `step`.
     class Recurrent < Layer
+      PYTORCH_NAMES = {
+        "weight_ih" => "kernel",
+        "weight_hh" => "recurrent_kernel",
+        "bias_ih" => "bias",
+        "bias_hh" => "recurrent_bias"
+      }.freeze
+      private_constant :PYTORCH_NAMES
+
       # @param return_sequences [Boolean] give every step's output, and not only the last
       # @param return_state [Boolean] give `[output, state]`
-      # @param reverse [Boolean] read each sequence from its end; outputs stay beside their steps
+      # @param reverse [Boolean] read each sequence from its end; outputs keep the order of the input's steps
       def initialize(units, return_sequences: false, return_state: false, reverse: false, name: nil)
         super(name:)
         @units = count(units, "units")
@@ -16,53 +25,75 @@ module TensorStreamRs
       end
 
       # At a step of padding, a sequence keeps its state and gives zeros.
-      # @param lengths [TensorStream::Tensor, nil] the steps beyond these are padding; by default the input's mask tells
-      # @param state [Array<TensorStream::Tensor>, nil] the first state, `[hidden]` or `[hidden, cell]`; zeros by default
+      # @param lengths [TensorStream::Tensor, nil] the steps beyond these are padding;
+      #   by default the input's mask tells
+      # @param state [Array<TensorStream::Tensor>, nil] the first state, `[hidden]` or `[hidden, cell]`;
+      #   zeros by default
       def call(input, lengths: nil, state: nil)
         x = floats(input, rank: 3)
-        real = lengths ? TF.sequence_mask(lengths, TF.shape(x)[1]) : mask_of(x)
-        first = state ? [state].flatten : Array.new(state_size) { TF.zeros([TF.shape(x)[0], @units], x.dtype) }
-        states = unroll(zero_padding(x, real), real, first)
-        final = states.map { |part| TF.reshape(part[@reverse ? 0 : -1], [-1, @units]) }
-        output = @return_sequences ? with_mask(sequences(states[0], real, x), (real if Masks.of(x))) : final[0]
-        @return_state ? [output, final] : output
+        mask = lengths ? TF.sequence_mask(lengths, TF.shape(x)[1]) : mask_of(x)
+        first_state = state ? [state].flatten : zero_state(x)
+        states = unroll(zero_padding(x, mask), mask, first_state)
+        last_state = states.map { |part| last_step(part) }
+        output = @return_sequences ? every_output(states.fetch(0), mask, x) : last_state.fetch(0)
+        @return_state ? [output, last_state] : output
       end
 
       # @api private
       def from_pytorch(tensors)
-        names = {"weight_ih" => "kernel", "weight_hh" => "recurrent_kernel", "bias_ih" => "bias", "bias_hh" => "recurrent_bias"}
         tensors.to_h do |name, tensor|
-          [names.fetch(name.delete_suffix(@reverse ? "_l0_reverse" : "_l0").delete_suffix("_l0"), name), tensor.transpose]
+          stem = @reverse ? name.delete_suffix("_l0_reverse") : name
+          [PYTORCH_NAMES.fetch(stem.delete_suffix("_l0"), name), tensor.transpose]
         end
       end
 
       private
 
+      def zero_state(x)
+        Array.new(state_size) { TF.zeros([TF.shape(x)[0], @units], x.dtype) }
+      end
+
       # Each part of the state after every step, as `[steps, batch, units]`.
-      def unroll(x, real, first)
-        projected = project(TF.transpose(x, [1, 0, 2]))
-        kernel = weight(:recurrent_kernel, [@units, gates * @units], initializer: TF.orthogonal_initializer, dtype: x.dtype)
-        bias = weight(:recurrent_bias, [gates * @units], initializer: TF.zeros_initializer, dtype: x.dtype)
-        live = TF.expand_dims(TF.transpose(real), 2) if real
+      def unroll(x, mask, first_state)
+        projected = project(swap_batch_and_steps(x))
+        width = gates * @units
+        kernel = weight(:recurrent_kernel, [@units, width], initializer: TF.orthogonal_initializer, dtype: x.dtype)
+        bias = weight(:recurrent_bias, [width], initializer: TF.zeros_initializer, dtype: x.dtype)
+        step_masks = TF.expand_dims(TF.transpose(mask), 2) if mask
+
         advance = lambda do |state, slices|
-          from_input, is_live = slices
-          following = step(from_input, TF.matmul(state[0], kernel) + bias, state)
-          is_live ? following.zip(state).map { |new, old| TF.where(is_live, new, old) } : following
+          from_input, is_real = slices
+          from_state = TF.matmul(state.first, kernel) + bias
+          next_state = step(from_input, from_state, state)
+          next next_state unless is_real
+
+          next_state.zip(state).map { |updated, previous| TF.where(is_real, updated, previous) }
         end
-        TF.scan(advance, [projected, live].compact, initializer: first, reverse: @reverse)
+        TF.scan(advance, [projected, step_masks].compact, initializer: first_state, reverse: @reverse)
       end
 
       # The inputs of all steps are projected at once, outside the loop.
       def project(x)
         kernel = weight(:kernel, [features(x), gates * @units], dtype: x.dtype)
-        TF.matmul(x, kernel) + weight(:bias, [gates * @units], initializer: bias_initializer, dtype: x.dtype)
+        product = TF.matmul(x, kernel)
+        product + weight(:bias, [gates * @units], initializer: bias_initializer, dtype: x.dtype)
       end
 
-      def sequences(hidden, real, x)
-        all = zero_padding(TF.transpose(hidden, [1, 0, 2]), real)
-        all.set_shape([nil, x.shape[1].value, @units])
-        all
+      # The value at the step that was read last.
+      def last_step(values)
+        position = @reverse ? 0 : -1
+        TF.reshape(values[position], [-1, @units])
       end
+
+      def every_output(hidden, mask, x)
+        outputs = zero_padding(swap_batch_and_steps(hidden), mask)
+        outputs.set_shape([nil, x.shape[1].value, @units])
+        # `lengths:` holds for this call alone, so only an input that had a mask hands one on.
+        output_mask = mask if Masks.of(x)
+        with_mask(outputs, output_mask)
+      end
+
+      def swap_batch_and_steps(values) = TF.transpose(values, [1, 0, 2])
 
       def bias_initializer = TF.zeros_initializer
     end
@@ -76,12 +107,19 @@ module TensorStreamRs
       def state_size = 2
 
       # The forget gate's bias starts at 1, as in Keras.
-      def bias_initializer = TF.constant_initializer([0.0, 1.0, 0.0, 0.0].flat_map { |start| [start] * @units })
+      def bias_initializer
+        by_gate = [0.0, 1.0, 0.0, 0.0]
+        TF.constant_initializer(by_gate.flat_map { |start| [start] * @units })
+      end
 
       def step(from_input, from_state, state)
-        write, keep, candidate, show = TF.split(from_input + from_state, 4, 1)
-        cell = TF.sigmoid(keep) * state[1] + TF.sigmoid(write) * TF.tanh(candidate)
-        [TF.sigmoid(show) * TF.tanh(cell), cell]
+        input_gate, forget_gate, candidate, output_gate = TF.split(from_input + from_state, 4, 1)
+        _hidden, previous_cell = state
+        kept = TF.sigmoid(forget_gate) * previous_cell
+        written = TF.sigmoid(input_gate) * TF.tanh(candidate)
+        cell = kept + written
+        hidden = TF.sigmoid(output_gate) * TF.tanh(cell)
+        [hidden, cell]
       end
     end
 
@@ -94,10 +132,13 @@ module TensorStreamRs
       def state_size = 1
 
       def step(from_input, from_state, state)
-        inputs, recalled = TF.split(from_input, 3, 1), TF.split(from_state, 3, 1)
-        reset, keep = [0, 1].map { |gate| TF.sigmoid(inputs[gate] + recalled[gate]) }
-        candidate = TF.tanh(inputs[2] + reset * recalled[2])
-        [candidate + keep * (state[0] - candidate)]
+        input_reset, input_update, input_candidate = TF.split(from_input, 3, 1)
+        state_reset, state_update, state_candidate = TF.split(from_state, 3, 1)
+        reset_gate = TF.sigmoid(input_reset + state_reset)
+        update_gate = TF.sigmoid(input_update + state_update)
+        candidate = TF.tanh(input_candidate + reset_gate * state_candidate)
+        hidden = candidate + update_gate * (state.fetch(0) - candidate)
+        [hidden]
       end
     end
   end

@@ -6,9 +6,11 @@ module TensorStreamRs
     # @api private
     class Snapshot
       # Replaces the layers in the instance variables of `copy`, which are still those of `original`.
+      # Copying an inner layer comes back here through its `dup`, and joins the snapshot that is under way.
       def self.fill(copy, original)
         outer = Thread.current[:tensor_stream_rs_snapshot]
-        snapshot = Thread.current[:tensor_stream_rs_snapshot] = outer || new
+        snapshot = outer || new
+        Thread.current[:tensor_stream_rs_snapshot] = snapshot
         snapshot.fill(copy, original)
       ensure
         Thread.current[:tensor_stream_rs_snapshot] = outer
@@ -31,10 +33,23 @@ module TensorStreamRs
         case value
         when Layer, Weight then @copies[value] ||= value.dup
         when Hash then value.dup.transform_values! { |item| copied(item) }
-        when Array then Tree.plain_data?(value) ? value : value.map { |item| copied(item) }
-        when Method then value.receiver.is_a?(Layer) ? copied(value.receiver).method(value.name) : value
+        when Array then copied_array(value)
+        when Method then copied_method(value)
         else value
         end
+      end
+
+      def copied_array(array)
+        return array if Tree.plain_data?(array)
+
+        array.map { |item| copied(item) }
+      end
+
+      # A layer's method is bound to that layer's copy.
+      def copied_method(method)
+        return method unless method.receiver.is_a?(Layer)
+
+        copied(method.receiver).method(method.name)
       end
     end
   end

@@ -5,18 +5,43 @@ module TensorStreamRs
     # The table that `summary` prints.
     # @api private
     module Summary
-      def self.of(root)
-        rows = Tree.layers(root).reject { |path, layer| path.empty? && layer.own_weights.empty? && layer.layers.any? }.map do |path, layer|
-          [path, layer.class.name.to_s.split("::").last.to_s, layer.output_shape&.inspect || "?", count(layer.own_weights.values)]
-        end
-        rows.unshift(["Layer", "Kind", "Output", "Parameters"])
-        widths = rows.transpose.map { |column| column.map(&:size).max }
-        weights = Tree.weights(root).values
-        total = "#{count(weights)} parameters, #{count(weights.select(&:trainable?))} trainable"
-        [*rows.map { |row| format("%-*s  %-*s  %-*s  %*s", *widths.zip(row).flatten) }, total]
-      end
+      HEADINGS = %w[Layer Kind Output Parameters].freeze
 
-      def self.count(weights) = weights.sum { |weight| weight.shape.reduce(1, :*) }.to_s.gsub(/\B(?=(\d{3})+\z)/, ",")
+      class << self
+        # @return [Array<String>] its lines
+        def of(root)
+          layers = Tree.layers(root)
+          # A root that only holds other layers needs no row.
+          layers.delete("") if root.own_weights.empty? && root.layers.any?
+          rows = layers.map { |path, layer| row(path, layer) }
+          [*aligned([HEADINGS, *rows]), totals(root)]
+        end
+
+        # @return [String] the number of their elements, with commas between thousands
+        def count(weights)
+          elements = weights.sum { |weight| weight.shape.reduce(1, :*) }
+          elements.to_s.gsub(/\B(?=(\d{3})+\z)/, ",")
+        end
+
+        private
+
+        def row(path, layer)
+          kind = layer.class.name.to_s.split("::").last.to_s
+          output = layer.output_shape&.inspect || "?"
+          [path, kind, output, count(layer.own_weights.values)]
+        end
+
+        # The last column, of numbers, is aligned to the right.
+        def aligned(rows)
+          widths = rows.transpose.map { |column| column.map(&:size).max }
+          rows.map { |cells| format("%-*s  %-*s  %-*s  %*s", *widths.zip(cells).flatten) }
+        end
+
+        def totals(root)
+          weights = Tree.weights(root).values
+          "#{count(weights)} parameters, #{count(weights.select(&:trainable?))} trainable"
+        end
+      end
     end
   end
 end

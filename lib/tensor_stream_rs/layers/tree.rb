@@ -8,9 +8,14 @@ module TensorStreamRs
       # Adds the layers in an instance variable's value to `found`, by their keys.
       def self.collect(value, key, found)
         case value
-        when Layer then found[key] = value
-        when Hash then value.each { |name, item| collect(item, "#{key}/#{name}", found) }
-        when Array then value.each_with_index { |item, index| collect(item, "#{key}/#{index}", found) } unless plain_data?(value)
+        when Layer
+          found[key] = value
+        when Hash
+          value.each { |name, item| collect(item, "#{key}/#{name}", found) }
+        when Array
+          return if plain_data?(value)
+
+          value.each_with_index { |item, index| collect(item, "#{key}/#{index}", found) }
         end
       end
 
@@ -29,6 +34,7 @@ module TensorStreamRs
         found
       end
 
+      # Each weight by its path, such as "encoder/0/kernel".
       def self.weights(root)
         found = {}
         walk(root) do |layer, path, _owner|
@@ -39,7 +45,7 @@ module TensorStreamRs
 
       def self.join(path, name) = path.empty? ? name : "#{path}/#{name}"
 
-      # A vocabulary or a table is not worth searching.
+      # An Array that starts with a number or a String, such as a vocabulary, is taken to hold no layers.
       def self.plain_data?(array) = (array.first in Numeric | String)
     end
   end

@@ -4,7 +4,7 @@ require "zlib"
 
 module TensorStreamRs
   module Layers
-    # One of a layer's tensors. It holds the value, and each graph that calls the layer has a variable that refers to it.
+    # One of a layer's tensors. It holds the value, and each graph that calls the layer has a variable for it.
     #
     # A graph's initializer draws the value only while that graph is its sole user. After it has been loaded, or has
     # served another graph, initializers leave it as it is.
@@ -13,7 +13,7 @@ module TensorStreamRs
       # What {#origin} is for a value that was drawn at random, or is yet to be.
       DRAWN = "drawn"
 
-      # What its variables gain.
+      # Extends a weight's variables, so that the weight can stop their initializers from drawing a new value.
       module Variable
         attr_accessor :layer_weight
 
@@ -25,7 +25,7 @@ module TensorStreamRs
 
       attr_reader :name, :shape
 
-      # The same for a weight and for all its copies.
+      # An object that a weight shares with all its copies, by which a copy knows the original's variables.
       attr_reader :family
 
       # @param learned [Boolean] false for state that no optimizer changes, such as a moving average
@@ -44,16 +44,13 @@ module TensorStreamRs
 
       def trainable? = @trainable
 
+      # Also updates its variables, and their graphs' lists of trainable variables.
       def trainable=(flag)
-        return if @trainable == (flag && @learned)
+        trainable = flag && @learned
+        return if trainable == @trainable
 
-        @trainable = !@trainable
-        live_variables.each do |variable|
-          variable.trainable = @trainable
-          listed = variable.graph.get_collection(TensorStream::GraphKeys::TRAINABLE_VARIABLES)
-          listed.reject! { |other| other.equal?(variable) }
-          listed << variable if @trainable
-        end
+        @trainable = trainable
+        live_variables.each { |variable| update_trainable(variable) }
       end
 
       # Its variable in the default graph, which is declared if need be.
@@ -62,12 +59,19 @@ module TensorStreamRs
       end
 
       # Its variable in the default graph if it has one there, and otherwise in the graph that used it last.
-      def nearest_variable = existing_variable || [@latest].compact.find { |variable| alive?(variable) }
+      def nearest_variable
+        existing = existing_variable
+        return existing if existing
 
+        latest = @latest
+        latest if latest && alive?(latest)
+      end
+
+      # Whether `variable` is one of this weight's, or of another in its {#family}.
       def source_of?(variable) = variable.layer_weight.family.equal?(family)
 
       # Whether several graphs have declared it.
-      def shared? = @graphs > 1
+      def shared? = @graph_count > 1
 
       def value? = @storage.initialized?
 
@@ -80,7 +84,7 @@ module TensorStreamRs
         settle(nil)
       end
 
-      # Puts a value that it has had back in place.
+      # Stores a value and leaves its origin alone, as when an earlier value is put back.
       def replace(tensor) = @storage.store(tensor.cast(@dtype))
 
       # Notes where the present value came from, and keeps initializers from drawing another.
@@ -88,7 +92,7 @@ module TensorStreamRs
       def settle(origin)
         @origin = origin
         @settled_at = @storage.version
-        keep
+        keep_value
       end
 
       # Whether nothing has assigned it since {#settle}.
@@ -105,8 +109,8 @@ module TensorStreamRs
       # Called with each op that initializes one of its variables.
       def initializer_built(variable, assignment)
         @initializers[assignment] = variable
-        keep if value? && shared?
-        assignment.inputs = [variable.op] if @kept
+        keep_value if value? && shared?
+        assignment.inputs = [variable.op] if @value_kept
         assignment
       end
 
@@ -114,48 +118,63 @@ module TensorStreamRs
 
       def initialize_copy(original)
         start_storage
-        tensor = original.value or return
+        tensor = original.value
+        return unless tensor
+
         replace(tensor)
         settle(original.origin)
       end
 
       def start_storage
         @storage = TensorStream::Variable.new_storage(@name)
-        # Both are weak, so that a layer keeps no graph alive but the latest. A graph is no key, since before Ruby 3.3
-        # that costs time in step with the number of maps that it is in.
+        # Both maps are weak, so that a layer keeps no graph alive but the latest. They are not keyed by graph, since
+        # before Ruby 3.3 a key costs time in step with the number of WeakMaps that it is in.
         @variables = ObjectSpace::WeakMap.new
         @initializers = ObjectSpace::WeakMap.new
-        @latest = @origin = @settled_at = nil
-        @graphs = 0
-        @kept = false
+        @latest = nil
+        @origin = nil
+        @settled_at = nil
+        @graph_count = 0
+        @value_kept = false
       end
 
       def declare(dtype)
-        keep if value?
-        @graphs += 1
+        keep_value if value?
+        @graph_count += 1
         @dtype = dtype
+        # The variable must not depend on ops that the caller happens to be waiting for.
         variable = TF.control_dependencies(nil) do
           drawn = (@initializer || TF.glorot_uniform_initializer).call(shape, dtype)
           TF.variable(drawn, name: @name, dtype:, trainable: @trainable)
         end
         variable.storage = @storage
-        variable.extend(Variable).layer_weight = self
+        variable.extend(Variable)
+        variable.layer_weight = self
         @variables[variable] = variable
       end
 
       # Turns its initializers, those that are built already too, into assignments of its own value.
-      def keep
-        return if @kept
+      def keep_value
+        return if @value_kept
 
-        @kept = true
+        @value_kept = true
         @initializers.each_pair { |assignment, variable| assignment.inputs = [variable.op] }
       end
 
-      def existing_variable = live_variables.find { |variable| variable.graph.equal?(TF.get_default_graph) }
+      def update_trainable(variable)
+        variable.trainable = @trainable
+        listed = variable.graph.get_collection(TensorStream::GraphKeys::TRAINABLE_VARIABLES)
+        listed.reject! { |other| other.equal?(variable) }
+        listed << variable if @trainable
+      end
+
+      def existing_variable
+        live_variables.find { |variable| variable.graph.equal?(TF.get_default_graph) }
+      end
 
       def live_variables = @variables.values.select { |variable| alive?(variable) }
 
-      # A reset empties a graph, and keeps the object.
+      # `reset_default_graph` empties a graph but keeps the Graph, so check that it still has the variable's node.
       def alive?(variable) = variable.graph[variable.op.name].equal?(variable.op)
     end
   end

@@ -2,49 +2,64 @@
 
 module TensorStreamRs
   module Layers
-    # What convolutions and pools share: images are `[batch, height, width, channels]`, and sequences are images of height 1.
+    # The base of convolutions and pools, which slide a window over images of shape `[batch, height, width, channels]`.
+    # A sequence is treated as an image of height 1.
     # @api private
     class Window < Layer
       private
 
+      # `[height, width]`, from that or from one Integer for both.
       def pair(value, role)
-        lengths = (value in [_, _]) ? value : [value, value]
-        lengths.map { |length| count(length, role) }
+        both_axes(value).map { |length| count(length, role) }
       end
 
-      # "SAME", "VALID", or the margins of each axis.
+      def both_axes(value)
+        (value in [_, _]) ? value : [value, value]
+      end
+
+      # The padding as the ops take it: "SAME", "VALID", or `[before, after]` for each of the four axes.
       def margins(padding)
         if [padding].flatten.all? { |margin| margin.is_a?(Integer) && margin >= 0 }
-          return [[0, 0], *((padding in [_, _]) ? padding : [padding] * 2).map { |margin| [margin, margin] }, [0, 0]]
+          vertical, horizontal = both_axes(padding)
+          return [[0, 0], [vertical, vertical], [horizontal, horizontal], [0, 0]]
         end
 
-        %w[SAME VALID].find { |word| word.casecmp?(padding.to_s) } ||
-          refuse("needs :same, :valid or a margin for padding, not #{padding.inspect}")
+        word = %w[SAME VALID].find { |known| known.casecmp?(padding.to_s) }
+        word || refuse("needs :same, :valid or a margin for padding, not #{padding.inspect}")
       end
 
-      def along_width(value, height) = value.is_a?(Integer) ? [height, value] : value
+      # A sequence's padding, as that of an image of height 1.
+      def along_width(padding)
+        padding.is_a?(Integer) ? [0, padding] : padding
+      end
 
       # Applies the block, which takes images, to sequences. Their mask follows the windows.
       # @param extent [Integer] how many steps a window spans
       def as_image(input, extent:, stride:, padding:)
         x = floats(input, rank: 3)
         mask = mask_of(x)
-        result = TF.squeeze(yield(TF.expand_dims(zero_padding(x, mask), 1)), [1])
-        with_mask(result, mask && window_mask(mask, extent, stride, padding))
+        images = TF.expand_dims(zero_padding(x, mask), 1)
+        result = TF.squeeze(yield(images), [1])
+        result_mask = window_mask(mask, extent, stride, padding) if mask
+        with_mask(result, result_mask)
       end
 
-      # The windows that each sequence would have without its padding.
+      # The mask of the result: true for the windows that a sequence would also have without its padding steps.
       def window_mask(mask, extent, stride, padding)
         if padding == "SAME"
           return mask if stride == 1
 
-          refuse("cannot take padded sequences with :same and strides, as its windows would depend on the padding; give a margin")
+          refuse("cannot take padded sequences with :same and strides, as its windows would depend on the padding; " \
+            "give a margin")
         end
         margin = padding.is_a?(Array) ? padding.fetch(2).sum : 0
-        return mask if stride == 1 && margin == extent - 1
+        keeps_length = stride == 1 && margin == extent - 1
+        return mask if keeps_length
 
+        # With both margins moved to the front, a window is real exactly if it covers no padding step.
         is_padding = TF.pad(TF.cast(~mask, :float32), [[0, 0], [margin, 0]])
-        TF.equal(TF.nn.max_pool(is_padding[0.., nil, 0.., nil], [1, extent], [1, stride], "VALID")[0.., 0, 0.., 0], 0)
+        covers_padding = TF.nn.max_pool(is_padding[0.., nil, 0.., nil], [1, extent], [1, stride], "VALID")
+        TF.equal(covers_padding[0.., 0, 0.., 0], 0)
       end
     end
   end
