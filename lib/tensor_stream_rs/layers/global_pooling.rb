@@ -20,10 +20,11 @@ module TensorStreamRs
       def pool(x, axes) = TF.reduce_mean(x, axes)
 
       def pool_real_steps(x, mask, axes)
-        is_real = TF.expand_dims(TF.cast(mask, x.dtype), -1)
+        wide = Precision.widen(x)
+        is_real = TF.expand_dims(TF.cast(mask, wide.dtype), -1)
         steps = TF.reduce_sum(is_real, axes)
-        total = TF.reduce_sum(zero_padding(x, mask), axes)
-        total / TF.maximum(steps, 1)
+        total = TF.reduce_sum(zero_padding(wide, mask), axes)
+        Precision.narrow(total / TF.maximum(steps, 1), like: x)
       end
     end
 

@@ -68,7 +68,7 @@ module TensorStreamRs
         given = by_name(inputs || named)
         typed = @blueprint.inputs.to_h { |port| [port.name, cast_input(given.fetch(port.name), port.type)] }
         results = @blueprint.build(typed) { own_weights.transform_values(&:variable) }
-        outputs = results.transform_values { |tensor| widen_float16(tensor) }
+        outputs = results.transform_values { |tensor| Precision.widen(tensor) }
         return outputs if @gives_hash || outputs.size > 1
 
         outputs.values.fetch(0)
@@ -120,10 +120,6 @@ module TensorStreamRs
         return input if input.dtype.start_with?("float") && !type.start_with?("float")
 
         TF.cast(input, type)
-      end
-
-      def widen_float16(tensor)
-        (tensor.dtype == :float16) ? TF.cast(tensor, :float32) : tensor
       end
 
       def keys_matching(pattern)

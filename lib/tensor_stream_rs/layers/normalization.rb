@@ -64,10 +64,14 @@ module TensorStreamRs
         return by_averages.call unless trainable?
 
         by_batch = lambda do
-          batch = statistics(x)
+          wide = Precision.widen(x)
+          batch = statistics(wide)
           updates = update_averages(batch, moving_mean, moving_variance)
           mean = TF.control_dependencies(updates) { TF.identity(batch.mean) }
-          TF.nn.batch_normalization(x, mean, batch.variance, offset, scale, @epsilon)
+          wide_offset = Precision.widen(offset)
+          wide_scale = Precision.widen(scale)
+          normalized = TF.nn.batch_normalization(wide, mean, batch.variance, wide_offset, wide_scale, @epsilon)
+          Precision.narrow(normalized, like: x)
         end
         in_training(by_batch, by_averages)
       end
@@ -104,7 +108,7 @@ module TensorStreamRs
       end
 
       def update_average(average, latest, only_if:)
-        target = TF.stop_gradient(latest)
+        target = TF.stop_gradient(Precision.narrow(latest, like: average))
         # A run reads a variable once. Adding zero reads it afresh, so that several calls in one run update it in turn.
         present = average.assign_add(TF.zeros_like(target))
         change = (present - target) * (1 - @momentum)
