@@ -2,90 +2,104 @@
 
 module TensorStreamRs
   module Distributed
-    # Sums gradients over the ranks. Dense ones go in a few buckets, last layers first, each as soon as the backward pass has it.
+    # Sums gradients over the ranks. Dense gradients are joined into a few buckets, last layers first, so that each
+    # bucket is sent as soon as the backward pass has filled it. Of an embedding table, only the used rows are sent.
     # @api private
     class GradientSum
+      # A bucket's capacity is the dense elements divided by BUCKETS, within BUCKET_ELEMENTS.
       BUCKETS = 4
       BUCKET_ELEMENTS = (1 << 14)..(6 << 20)
-      LABEL = "(the gradients of "
 
-      # What one collective sends, and its options.
-      Transfer = Struct.new(:input, :options)
+      # One rank's gradient for one variable.
+      Term = Struct.new(:gradient, :variable)
 
-      # The gradients among `pairs` that are computed from such sums.
-      def self.summed(pairs)
-        found = Set.new.compare_by_identity
-        Traversal.postorder(pairs.filter_map { |gradient, _| gradient&.op }) { |node| Readers.sources(node) }.each do |node, inputs|
-          found << node if node.options[:label]&.start_with?(LABEL) || inputs.any? { |input| found.include?(input) }
+      # The nodes that lead to these gradients and that depend on such a sum, so that none is summed twice.
+      def self.summed_nodes(gradients)
+        summed = Set.new.compare_by_identity
+        inputs_by_node = Traversal.postorder(gradients.map(&:op)) { |node| Readers.sources(node) }
+        inputs_by_node.each do |node, inputs|
+          summed << node if Transfer.built?(node) || inputs.any? { |input| summed.include?(input) }
         end
-        found
+        summed
       end
 
-      # @param pairs [Array] of a gradient and its variable
-      def initialize(pairs)
-        @pairs = pairs
+      # @param terms [Array<Term>] in the order of the forward pass
+      def initialize(terms)
+        @terms = terms
+        @capacity = bucket_capacity
+        @bucket = []
         @transfers = []
-        @results = {}
+        # For each term, a lambda that builds its sum once the transfers have results.
+        @sum_builders = {}.compare_by_identity
       end
 
       # @return [Array<TensorStream::Tensor>] each gradient's sum
       def build
-        waiting = []
-        @pairs.each_index.reverse_each do |at|
-          rows = RowGradient.of(@pairs[at][0], @pairs[at][1])
-          next add_rows(at, rows) if rows
-
-          waiting = flush(waiting) if waiting.any? && !joins?(waiting, at)
-          waiting << at
-          waiting = flush(waiting) if waiting.sum { |member| elements(member) || limit } >= limit
+        @terms.reverse_each do |term|
+          rows = RowGradient.of(term.gradient, term.variable)
+          rows ? send_rows(term, rows) : add_to_bucket(term)
         end
-        flush(waiting) if waiting.any?
-        finish
+        send_bucket
+        Transfer.build_all(@transfers)
+        @terms.map { |term| @sum_builders.fetch(term).call }
       end
 
       private
 
-      def elements(at) = @pairs[at][1].shape.num_elements
-
-      def limit
-        @limit ||= (@pairs.each_index.sum { |at| RowGradient.scatters(@pairs[at][0].op) ? 0 : elements(at).to_i } / BUCKETS).clamp(BUCKET_ELEMENTS)
+      def bucket_capacity
+        dense_terms = @terms.reject { |term| RowGradient.scatters(term.gradient.op) }
+        dense_elements = dense_terms.sum { |term| term.variable.shape.num_elements || 0 }
+        (dense_elements / BUCKETS).clamp(BUCKET_ELEMENTS)
       end
 
-      def joins?(waiting, at) = (elements(at) || limit) < limit && @pairs[waiting.fetch(0)][0].data_type == @pairs[at][0].data_type
+      # A variable of unknown size counts as a full bucket, so that it travels alone.
+      def elements(term) = term.variable.shape.num_elements || @capacity
 
-      def transfer(input, kind, members)
-        shapes = members.map { |at| @pairs[at][1].then { |variable| "#{variable.name} #{variable.shape.shape}" } }
-        @transfers << Transfer.new(input, {kind:, label: "#{LABEL}#{shapes.join(", ")})"})
-        @transfers.size - 1
+      def add_to_bucket(term)
+        send_bucket unless joins_bucket?(term)
+        @bucket << term
+        send_bucket if @bucket.sum { |member| elements(member) } >= @capacity
       end
 
-      def flush(members)
-        gradients = members.map { |at| @pairs[at][0] }
-        bucket = members.one? ? gradients.fetch(0) : TensorStream.concat(gradients.map { |gradient| TensorStream.reshape(gradient, [-1]) }, 0)
-        number = transfer(bucket, "sum", members)
-        first = 0
-        members.each do |at|
-          start, count = first, elements(at).to_i
-          @results[at] = ->(drained, _) { members.one? ? drained[number] : TensorStream.reshape(drained[number][start...start + count], @pairs[at][1].shape) }
-          first += count
+      def joins_bucket?(term)
+        same_type = @bucket.all? { |member| member.gradient.data_type == term.gradient.data_type }
+        same_type && elements(term) < @capacity
+      end
+
+      def send_bucket
+        return if @bucket.empty?
+
+        @bucket.one? ? send_alone(@bucket.fetch(0)) : send_joined(@bucket)
+        @bucket = []
+      end
+
+      def send_alone(term)
+        transfer = add_transfer(term.gradient, "sum", [term])
+        @sum_builders[term] = -> { transfer.drained }
+      end
+
+      def send_joined(terms)
+        flattened = terms.map { |term| TensorStream.reshape(term.gradient, [-1]) }
+        transfer = add_transfer(TensorStream.concat(flattened, 0), "sum", terms)
+        offset = 0
+        terms.each do |term|
+          span = offset...(offset + elements(term))
+          @sum_builders[term] = -> { TensorStream.reshape(transfer.drained[span], term.variable.shape) }
+          offset += elements(term)
         end
-        []
       end
 
-      def add_rows(at, gradient)
-        rows = transfer(gradient.rows, "gather", [at])
-        indices = transfer(gradient.indices, "gather", [at])
-        @results[at] = ->(drained, received) { RowGradient.new(received[rows], drained[indices]).scattered(@pairs[at][1]) }
+      # All the ranks' rows together are the sum, since rows of one index add up when they are scattered.
+      def send_rows(term, gradient)
+        rows = add_transfer(gradient.rows, "gather", [term])
+        indices = add_transfer(gradient.indices, "gather", [term])
+        @sum_builders[term] = -> { RowGradient.new(rows.received, indices.drained).scattered(term.variable) }
       end
 
-      # Every transfer starts before any is waited for.
-      def finish
-        tickets = @transfers.map { |own| Ops::Collectives.start(own.input, **own.options) }
-        started = TensorStream.control_dependencies(tickets) { tickets.map { |ticket| TensorStream.identity(ticket) } }
-        received = @transfers.each_with_index.map { |own, number| Ops::Collectives.wait(own.input, started[number], **own.options) }
-        # A result that no run waited for would be kept for ever.
-        drained = TensorStream.control_dependencies(received) { received.map { |tensor| TensorStream.identity(tensor) } }
-        @pairs.each_index.map { |at| @results.fetch(at).call(drained, received) }
+      def add_transfer(input, kind, terms)
+        transfer = Transfer.new(input, kind, terms.map(&:variable))
+        @transfers << transfer
+        transfer
       end
     end
   end

@@ -8,16 +8,22 @@ module TensorStreamRs
       # @param reduction [Symbol] `:mean` or `:sum`
       def initialize(optimizer, reduction: :mean)
         check = Ops::Arguments.new(:"Distributed::Optimizer")
-        check.refuse("needs an optimizer, not #{optimizer.class}") unless optimizer.is_a?(TensorStream::Train::Optimizer)
+        unless optimizer.is_a?(TensorStream::Train::Optimizer)
+          check.refuse("needs an optimizer, not #{optimizer.class}")
+        end
+
         super(name: optimizer.name, use_locking: false)
-        @optimizer, @mean = optimizer, check.choice(reduction, "reduction", %i[mean sum]) == :mean
+        @optimizer = optimizer
+        @mean = check.choice(reduction, "reduction", %i[mean sum]) == :mean
       end
 
       # @return [Array] pairs of a gradient that is the same on every rank, and its variable
       def compute_gradients(loss, variables = nil, var_list: variables, **options)
-        # Scaling the loss spares a sweep over the gradients.
+        # Dividing the loss by the number of ranks is cheaper than dividing every gradient.
         scaled = @mean && Distributed.size > 1 && loss.is_a?(TensorStream::Tensor) && !options[:grad_loss]
-        combine(@optimizer.compute_gradients(scaled ? loss / Distributed.size : loss, var_list:, **options), scaled:)
+        own_loss = scaled ? loss / Distributed.size : loss
+        own_pairs = @optimizer.compute_gradients(own_loss, var_list:, **options)
+        combine(own_pairs, scaled:)
       end
 
       # Gradients that do not come from {#compute_gradients} are combined first.
@@ -28,15 +34,14 @@ module TensorStreamRs
 
       # Combines the ranks' gradients, but for those that are combined already.
       # @param grads_and_vars [Array] pairs of a gradient or nil, and its variable
+      # @param scaled [Boolean] whether the gradients are already divided by the number of ranks
       # @return [Array] such pairs
       def combine(grads_and_vars, scaled: false)
-        pairs = grads_and_vars.map { |gradient, variable| [TensorStream.convert_to_tensor(gradient), variable] }
-        return pairs if Distributed.size == 1
-
-        done = GradientSum.summed(pairs)
-        open = pairs.select { |gradient, _| gradient && !done.include?(gradient.op) }
-        GradientSum.new(open).build.each_with_index { |sum, at| open[at][0] = (@mean && !scaled) ? sum / Distributed.size : sum }
-        pairs
+        terms = grads_and_vars.map do |gradient, variable|
+          GradientSum::Term.new(TensorStream.convert_to_tensor(gradient), variable)
+        end
+        combine_in_place(terms.select(&:gradient), divide: @mean && !scaled) if Distributed.size > 1
+        terms.map { |term| [term.gradient, term.variable] }
       end
 
       # @return [Object] that of the optimizer inside
@@ -54,6 +59,16 @@ module TensorStreamRs
       def get_slot_names = @optimizer.get_slot_names
 
       private
+
+      def combine_in_place(terms, divide:)
+        summed = GradientSum.summed_nodes(terms.map(&:gradient))
+        local_terms = terms.reject { |term| summed.include?(term.gradient.op) }
+        sums = GradientSum.new(local_terms).build
+        local_terms.each_with_index do |term, index|
+          sum = sums.fetch(index)
+          term.gradient = divide ? sum / Distributed.size : sum
+        end
+      end
 
       def initialize_copy(_original)
         @optimizer = @optimizer.dup

@@ -3,7 +3,7 @@
 module TensorStreamRs
   module Distributed
     # The gradient of a table that is only gathered from: some rows, and their indices, which may repeat.
-    # Working on those costs nothing for the rest of the table.
+    # It is TensorFlow's IndexedSlices: working on it costs nothing for the rest of the table.
     # @api private
     class RowGradient
       attr_reader :rows, :indices
@@ -11,21 +11,40 @@ module TensorStreamRs
       class << self
         # @return [RowGradient, nil] nil unless the gradient is a sum of scattered rows
         def of(gradient, variable)
-          terms = scatters(gradient.op) or return
+          terms = scatters(gradient.op)
+          return unless terms
+
           row_shape = TensorStream.shape(variable)[1..]
-          rows = terms.map do |term|
-            TensorStream.reshape(term.inputs[0], TensorStream.concat([[TensorStream.size(term.inputs[1])], row_shape], 0))
-          end
-          indices = terms.map { |term| TensorStream.cast(TensorStream.reshape(term.inputs[1], [-1]), :int64) }
+          rows = terms.map { |term| listed_rows(term, row_shape) }
+          indices = terms.map { |term| listed_indices(term) }
           new(TensorStream.concat(rows, 0), TensorStream.concat(indices, 0))
         end
 
         # @return [Array<TensorStream::Operation>, nil] the terms of a gradient that is a sum of scattered rows
         def scatters(node)
-          return [node] if node.operation == :gather_grad && node.options[:axis].eql?(0)
-          return scatters(node.inputs[0]) if node.operation == :identity && node.inputs.size == 1
+          case node.operation
+          when :gather_grad
+            [node] if node.options[:axis].eql?(0)
+          when :identity
+            scatters(node.inputs[0]) if node.inputs.size == 1
+          when :add_n
+            terms = node.inputs.map { |input| scatters(input) }
+            terms.compact.flatten if terms.all?
+          end
+        end
 
-          node.inputs.map { |term| scatters(term) || (return nil) }.flatten if node.operation == :add_n
+        private
+
+        # A gather's indices may have any rank. These two flatten them, and the rows that go with them.
+        def listed_rows(scatter, row_shape)
+          rows, indices = scatter.inputs
+          shape = TensorStream.concat([[TensorStream.size(indices)], row_shape], 0)
+          TensorStream.reshape(rows, shape)
+        end
+
+        def listed_indices(scatter)
+          _rows, indices = scatter.inputs
+          TensorStream.cast(TensorStream.reshape(indices, [-1]), :int64)
         end
       end
 
@@ -38,18 +57,27 @@ module TensorStreamRs
 
       # Sums the rows of each index. The shapes stay static, so the places that are left hold zeros for index 0.
       def coalesced
-        tf = TensorStream
-        order = tf.argsort(indices)
-        sorted = tf.gather(indices, order)
-        previous = tf.concat([tf.constant([-1], dtype: :int64), sorted], 0)[...-1]
-        is_first = tf.cast(tf.not_equal(sorted, previous), :int64)
-        places = tf.cumsum(is_first) - 1
-        sums = tf._op(:gather_grad, tf.gather(rows, order), places, tf.shape(rows), axis: 0)
-        RowGradient.new(sums, tf._op(:gather_grad, sorted * is_first, places, tf.shape(indices), axis: 0))
+        order = TensorStream.argsort(indices)
+        sorted = TensorStream.gather(indices, order)
+        previous = TensorStream.concat([TensorStream.constant([-1], dtype: :int64), sorted], 0)[...-1]
+        is_first = TensorStream.cast(TensorStream.not_equal(sorted, previous), :int64)
+        places = TensorStream.cumsum(is_first) - 1
+        summed_rows = sum_at(places, TensorStream.gather(rows, order), like: rows)
+        distinct_indices = sum_at(places, sorted * is_first, like: indices)
+        RowGradient.new(summed_rows, distinct_indices)
       end
 
       # The whole gradient, which an optimizer takes as these rows even if their number is not known while planning.
-      def scattered(variable) = TensorStream._op(:gather_grad, rows, indices, TensorStream.shape(variable), axis: 0, listed: true)
+      def scattered(variable)
+        TensorStream._op(:gather_grad, rows, indices, TensorStream.shape(variable), axis: 0, listed: true)
+      end
+
+      private
+
+      # Adds each row of `values` into zeros of the shape of `like`, at its place.
+      def sum_at(places, values, like:)
+        TensorStream._op(:gather_grad, values, places, TensorStream.shape(like), axis: 0)
+      end
     end
   end
 end

@@ -5,15 +5,21 @@ module TensorStreamRs
   # @api private
   class Variables
     def self.of(graph)
-      graph.native_variables || begin
-        fresh = new
-        TensorStream::RubyStorageManager.current_storage_manager.release_earlier_values(graph).each { |name, value| fresh.write(name, value) }
-        graph.native_variables ||= fresh
-      end
+      existing = graph.native_variables
+      return existing if existing
+
+      # The graph may have been given values before this gem was loaded.
+      earlier_values = TensorStream::RubyStorageManager.current_storage_manager.release_earlier_values(graph)
+      fresh = new
+      earlier_values.each { |name, value| fresh.write(name, value) }
+      graph.native_variables ||= fresh
     end
 
     # The variables that were built in a graph, by name.
-    def self.declared(graph) = graph.get_collection(TensorStream::GraphKeys::GLOBAL_VARIABLES).to_h { |variable| [variable.name, variable] }
+    def self.declared(graph)
+      variables = graph.get_collection(TensorStream::GraphKeys::GLOBAL_VARIABLES)
+      variables.to_h { |variable| [variable.name, variable] }
+    end
 
     def initialize
       @handles = {}
@@ -21,15 +27,17 @@ module TensorStreamRs
       @unconvertible = {}
     end
 
+    # The native storage of a variable, which is made at its first use.
     def handle(name)
-      @handles[name.to_s] || begin
-        # Made first, so that no other thread can run between the test and the store.
-        fresh = Native::Variable.new(name.to_s)
-        @handles[name.to_s] ||= fresh
-      end
+      existing = @handles[name.to_s]
+      return existing if existing
+
+      # Made first, so that no other thread can run between the test and the store of `||=`.
+      fresh = Native::Variable.new(name.to_s)
+      @handles[name.to_s] ||= fresh
     end
 
-    # Gives a variable storage that has another owner, so that a reset lets go of the value and does not erase it.
+    # Gives a variable storage that has another owner, such as a layer. {#clear} will not erase its value.
     def share(name, handle)
       @handles[name.to_s] = handle
       @shared << name.to_s
@@ -38,8 +46,11 @@ module TensorStreamRs
     def tensor(name) = @handles[name.to_s]&.tensor
 
     # Stores all the tensors as one step, once no other thread's run is writing any of these variables.
-    def replace(tensors) = Native::Variable.replace(tensors.map { |name, tensor| [handle(name), tensor] })
+    def replace(tensors)
+      Native::Variable.replace(tensors.map { |name, tensor| [handle(name), tensor] })
+    end
 
+    # Whether the variable has a value.
     def key?(name) = @handles[name.to_s]&.initialized? || @unconvertible.key?(name.to_s)
 
     # @return [Object] the caller's own copy, or nil
@@ -48,7 +59,8 @@ module TensorStreamRs
       value.nil? ? @unconvertible[name.to_s] : value
     end
 
-    # The Ruby evaluator can make values that no tensor holds, such as Complex numbers. Only it gets them back.
+    # The Ruby evaluator can make values that no tensor holds, such as Complex numbers. Those stay in Ruby,
+    # and only that evaluator can read them.
     def write(name, value)
       handle(name).store(value)
       @unconvertible.delete(name.to_s)
@@ -57,8 +69,10 @@ module TensorStreamRs
       @unconvertible[name.to_s] = value
     end
 
+    # Erases the graph's own values, and lets go of the shared ones.
     def clear
-      @shared.each { |name| @handles.delete(name) }.clear
+      @shared.each { |name| @handles.delete(name) }
+      @shared.clear
       @handles.each_value { |handle| handle.store(nil) }
       @unconvertible.clear
     end
