@@ -18,7 +18,9 @@ module TensorStreamRs
     # @param source [String, Pathname, IO] an ONNX model, or a frozen graph of TensorFlow's in binary or text
     # @return [Model]
     # @raise [FormatError] if the file is damaged, or needs ops, attributes or types that we lack, all of which it names
-    def self.load(source) = Exchange::Source.open(source) { |definition| new(definition) }
+    def self.load(source)
+      Exchange::Source.open(source) { |definition| new(definition) }
+    end
 
     # A model that {Layers::Imported} can build again and again.
     # @api private
@@ -30,13 +32,14 @@ module TensorStreamRs
 
     # @api private
     def initialize(definition)
-      body = definition.body
-      @results, @placeholders = Exchange::Import.new(definition).build_apart
-      @inputs, @outputs = [body.inputs.select { |port| @placeholders.key?(port.name) }, body.outputs].map do |ports|
-        ports.map { |port| describe(port) }.freeze
-      end
-      @metadata = definition.metadata.freeze
+      @results = Exchange::Import.new(definition).build_apart
+      @placeholders = @results.inputs
       @session = TensorStream::Session.new(:rust_evaluator)
+
+      body = definition.body
+      @inputs = describe(body.inputs.select { |port| @placeholders.key?(port.name) })
+      @outputs = describe(body.outputs)
+      @metadata = definition.metadata.freeze
     end
 
     # @param feeds [Hash{String, Symbol => Tensor, Array, Numo::NArray, Object}] a value for each input
@@ -44,32 +47,50 @@ module TensorStreamRs
     # @param as [Symbol, nil] `:tensor` or `:numo`, in place of nested Arrays
     # @return [Hash{String => Object}]
     def predict(feeds, output_names: nil, as: nil)
-      raise TensorStream::ValueError, "expected a Hash of inputs by name, not a #{feeds.class}" unless feeds.is_a?(Hash)
-
-      feed_dict = feeds.to_h do |name, value|
-        input = placeholder(name)
-        [input, Exchange::Inputs.feed(name, value, input.data_type)]
-      end
+      feed_dict = feed_dict(feeds)
       names = output_names ? Array(output_names).map(&:to_s) : outputs.map { |output| output[:name] }
-      names.zip(@session.run(names.map { |name| @results[name] }, feed_dict:, as:)).to_h
+      fetches = names.map { |name| @results[name] }
+      names.zip(@session.run(fetches, feed_dict:, as:)).to_h
     end
 
     # @return [String] its inputs and outputs
     def inspect
-      from, to = [inputs, outputs].map { |ports| ports.map { |port| "#{port[:name]}: #{port[:type]}#{port[:shape]}" }.join(", ") }
-      "#<#{self.class} (#{from}) -> (#{to})>"
+      "#<#{self.class} (#{summary(inputs)}) -> (#{summary(outputs)})>"
     end
 
     private
 
-    def describe(port)
-      node = @results[port.name]
-      {name: port.name, type: port.type || node.data_type, shape: (port.shape || node.shape.shape).dup.freeze}.freeze
+    # What the file does not declare is inferred.
+    def describe(ports)
+      descriptions = ports.map do |port|
+        node = @results[port.name]
+        shape = port.shape || node.shape.shape
+        {name: port.name, type: port.type || node.data_type, shape: shape.dup.freeze}.freeze
+      end
+      descriptions.freeze
     end
 
+    def summary(ports)
+      ports.map { |port| "#{port[:name]}: #{port[:type]}#{port[:shape]}" }.join(", ")
+    end
+
+    def feed_dict(feeds)
+      unless feeds.is_a?(Hash)
+        raise TensorStream::ValueError, "expected a Hash of inputs by name, not a #{feeds.class}"
+      end
+
+      feeds.to_h do |name, value|
+        input = placeholder(name.to_s)
+        [input, Exchange::Inputs.feed(name, value, input.data_type)]
+      end
+    end
+
+    # The name may end in TensorFlow's ":0".
     def placeholder(name)
-      @placeholders[name.to_s] || @placeholders[name.to_s.delete_suffix(":0")] ||
-        raise(TensorStream::ValueError, "the model has no input named #{name}; it takes #{@placeholders.keys.join(", ")}")
+      found = @placeholders[name] || @placeholders[name.delete_suffix(":0")]
+      return found if found
+
+      raise TensorStream::ValueError, "the model has no input named #{name}; it takes #{@placeholders.keys.join(", ")}"
     end
   end
 
@@ -78,17 +99,17 @@ module TensorStreamRs
     #
     # @param source [String, Pathname, IO] as for {Model.load}
     # @param inputs [Hash{String, Symbol => TensorStream::Tensor}] any input that is not given gets a placeholder
-    # @param trainable [Boolean, Array<String>] whether the weights become variables, which then need initializing; or the
-    #   names of the initializers that do. Statistics, masks and settings are no weights.
+    # @param trainable [Boolean, Array<String>] whether the weights become variables, which then need initializing; or
+    #   the names of the initializers that do. Statistics, masks and settings do not count as weights.
     # @return [Hash{String => TensorStream::Tensor}] the outputs. Indexing it also finds the inputs and any inner value.
     # @raise [FormatError] as {Model.load} does
     def import_onnx(source, inputs: {}, trainable: false)
       Exchange::Source.open(source) do |definition|
-        next Exchange::Import.new(definition).build(Exchange::Inputs.check(definition.body, inputs)).first.to_h unless trainable
-
-        blueprint = Exchange::Blueprint.new(definition, trainable:)
-        blueprint.build(inputs) do
-          blueprint.weights.to_h { |name, tensor| [name, TensorStream.variable(tensor, dtype: tensor.dtype, name:)] }
+        if trainable
+          Exchange::Blueprint.new(definition, trainable:).build_with_new_variables(inputs)
+        else
+          given = Exchange::Inputs.check(definition.body, inputs)
+          Exchange::Import.new(definition).build(given).to_h
         end
       end
     end
@@ -96,7 +117,8 @@ module TensorStreamRs
     # Writes what `outputs` need as an ONNX model, atomically, with the variables' present values as its weights.
     #
     # @param path [String, Pathname]
-    # @param inputs [Hash{String, Symbol => TensorStream::Tensor}] placeholders, or any tensors at which to cut the graph
+    # @param inputs [Hash{String, Symbol => TensorStream::Tensor}] placeholders, or any tensors at which to cut the
+    #   graph
     # @param outputs [Hash{String, Symbol => TensorStream::Tensor}]
     # @param metadata [Hash{String, Symbol => String}]
     # @return [void]

@@ -34,7 +34,8 @@ RSpec.describe "import_onnx with trainable:", numerics: :tensorflow do
   %w[infinite_mask scales_through_concat].each do |name|
     it "keeps the outputs of #{name} whole and finite under weight decay" do
       recorded = recording("fine_tuning/#{name}")
-      y = TensorStreamRs.import_onnx(model_path("fine_tuning/#{name}"), inputs: {x: recorded["x"]}, trainable: true)["y"]
+      path = model_path("fine_tuning/#{name}")
+      y = TensorStreamRs.import_onnx(path, inputs: {x: recorded["x"]}, trainable: true)["y"]
       step = TensorStream::Train::AdamWOptimizer.new(0.1, 0.5).minimize(tf.reduce_sum(tf.square(y)))
       session = started
       20.times { session.run(step) }
@@ -68,6 +69,7 @@ RSpec.describe "import_onnx with trainable:", numerics: :tensorflow do
   end
 
   it "refuses a name that is no initializer's" do
-    expect { imported("fine_tuning/binary_mask", trainable: ["scores"]) }.to raise_error(TensorStream::ValueError, /no float initializer named "scores"/)
+    expect { imported("fine_tuning/binary_mask", trainable: ["scores"]) }
+      .to raise_value_error(/no float initializer named "scores"/)
   end
 end

@@ -2,31 +2,63 @@
 
 module TensorStreamRs
   module Exchange
-    # Something that a model needs and that we lack. Its message is a noun phrase.
+    # Something that a model needs and that we lack. Its message is a noun phrase, such as "the type bfloat16".
     class Unsupported < StandardError; end
 
-    # What a file holds, whatever its format. `functions` are {Body}s by the `op` that calls them.
+    # What a model file holds, whatever its format.
+    # - `body`: the main graph
+    # - `functions`: a {Body} for each op that the file itself defines, by the op's name
+    # - `metadata`: Strings by name
     Definition = Struct.new(:body, :functions, :metadata, keyword_init: true)
 
-    # A graph, a branch, a loop's body or a function. `weights` are {Tensor}s by name, or {Unsupported}s.
-    # `declared` holds the {Port}s of inner values, and `defaults` a function's attributes.
+    # A graph, a branch, a loop's body or a function.
+    # - `inputs`, `outputs`: {Port}s
+    # - `weights`: a {Tensor} or an {Unsupported} for each name
+    # - `declared`: the {Port}s of inner values, by name
+    # - `defaults`: the values of a function's attributes, where a call gives none
     Body = Struct.new(:inputs, :outputs, :nodes, :weights, :declared, :defaults, keyword_init: true)
 
-    # An input or output. `shape` is nil for any rank, and holds Integers, names and nils. `type` may be an {Unsupported}.
+    # An input or an output.
+    # - `type`: a Symbol, an {Unsupported}, or nil if it is not declared
+    # - `shape`: an Integer, a symbolic name or nil for each axis; nil for any rank
     Port = Struct.new(:name, :type, :shape, keyword_init: true)
 
-    # `op` starts with its domain and a dot, unless that is ONNX's own. A nil among the inputs or outputs is one left out.
+    # One use of an op.
+    # - `op`: starts with its domain and a dot, unless that is ONNX's own
+    # - `inputs`, `outputs`: names of values, with nil for an optional one that is left out
     Node = Struct.new(:name, :op, :opset, :inputs, :outputs, :attributes, keyword_init: true)
-
-    class Node
-      # Its inputs, and every name that its subgraphs read.
-      def names_read
-        inside = attributes.values.grep(Body).flat_map { |body| body.outputs.map(&:name) + body.nodes.flat_map(&:names_read) }
-        inputs + inside
-      end
-    end
 
     # An attribute that takes the value of one of the enclosing function's.
     Reference = Struct.new(:name)
+
+    class Body
+      # @return [Hash{String => Node}] the node that computes each value
+      def producers
+        nodes.each_with_object({}) do |node, by_name|
+          node.outputs.each { |name| by_name[name] = node if name }
+        end
+      end
+
+      # Each node after those that it reads. Not every tool leaves them so.
+      def sorted_nodes
+        by_name = producers
+        Traversal.postorder(nodes.reverse) { |node| node.names_read.filter_map { |name| by_name[name] } }.keys
+      end
+
+      # Its outputs, and every name that its nodes read.
+      def names_read
+        outputs.map(&:name) + nodes.flat_map(&:names_read)
+      end
+    end
+
+    class Node
+      # @return [Array<Body>] its branches, or its loop's body
+      def subgraphs = attributes.values.grep(Body)
+
+      # Its inputs, and every name that its subgraphs read.
+      def names_read
+        inputs + subgraphs.flat_map(&:names_read)
+      end
+    end
   end
 end

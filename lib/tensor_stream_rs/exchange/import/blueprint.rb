@@ -40,7 +40,14 @@ module TensorStreamRs
         by_name = LoopFrame.enter(nil, &make_variables)
         variables = {}.compare_by_identity
         @parameters.each { |parameter| variables[parameter.tensor] = by_name.fetch(parameter.name) }
-        Import.new(@definition, variables:).build(checked).first.to_h
+        Import.new(@definition, variables:).build(checked).to_h
+      end
+
+      # As {#build}, with a new variable for each weight.
+      def build_with_new_variables(given)
+        build(given) do
+          weights.to_h { |name, tensor| [name, TensorStream.variable(tensor, dtype: tensor.dtype, name:)] }
+        end
       end
 
       def inspect = "#<#{self.class}>"
@@ -51,13 +58,15 @@ module TensorStreamRs
 
       # Only what those values need.
       def cut(whole, names)
-        makers = whole.nodes.flat_map { |node| node.outputs.compact.product([node]) }.to_h
-        unknown = names.find { |name| !makers.key?(name) }
+        producers = whole.producers
+        unknown = names.find { |name| !producers.key?(name) }
         if unknown
-          raise TensorStream::ValueError, "the model computes no value named #{unknown.inspect}; its outputs are #{whole.outputs.map(&:name).join(", ")}"
+          outputs = whole.outputs.map(&:name).join(", ")
+          raise TensorStream::ValueError,
+            "the model computes no value named #{unknown.inspect}; its outputs are #{outputs}"
         end
 
-        needed = needed_names(names, makers)
+        needed = needed_names(names, producers)
         changes = {
           inputs: whole.inputs.select { |port| needed.include?(port.name) },
           outputs: names.map { |name| whole.outputs.find { |port| port.name == name } || Port.new(name:) },
@@ -67,13 +76,13 @@ module TensorStreamRs
         Body.new(**whole.to_h.merge(changes))
       end
 
-      def needed_names(names, makers)
+      def needed_names(names, producers)
         needed = Set.new
         pending = names.dup
         while (name = pending.pop)
-          next unless needed.add?(name) && makers.key?(name)
+          next unless needed.add?(name) && producers.key?(name)
 
-          pending.concat(makers.fetch(name).names_read.compact)
+          pending.concat(producers.fetch(name).names_read.compact)
         end
         needed
       end

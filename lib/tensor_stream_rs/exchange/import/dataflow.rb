@@ -4,7 +4,8 @@ module TensorStreamRs
   module Exchange
     # Which of a {Definition}'s values are computed from which, through its branches, loops and function calls.
     class Dataflow
-      # One value. An input and an initializer have no `op`. A value that is handed into or out of a subgraph is an Identity.
+      # One value. An input and an initializer have no `op`.
+      # A value that is handed into or out of a subgraph is an Identity.
       class Vertex
         attr_accessor :node, :op
         attr_reader :inputs, :readers
@@ -59,7 +60,7 @@ module TensorStreamRs
       private
 
       def new_vertex
-        raise LimitError, "it has more than #{Import::MOST_NODES} values" if vertices.size >= Import::MOST_NODES
+        raise LimitError, "it has more than #{Import::MAX_NODES} values" if vertices.size >= Import::MAX_NODES
 
         Vertex.new.tap { |vertex| vertices << vertex }
       end
@@ -80,7 +81,7 @@ module TensorStreamRs
       def trace_node(node, names)
         arguments = node.inputs.map { |name| name && names[name] }
         results = node.outputs.map { |name| name && names[name] }
-        subgraphs = node.attributes.values.grep(Body)
+        subgraphs = node.subgraphs
         if @functions.key?(node.op)
           trace_call(node.op, arguments, results)
         elsif subgraphs.any?
@@ -96,7 +97,7 @@ module TensorStreamRs
 
       # A function may call itself in a branch that the import never took.
       def trace_call(op, arguments, results)
-        return if @calls.include?(op) || @calls.size > Scope::DEEPEST
+        return if @calls.include?(op) || @calls.size > Scope::MAX_DEPTH
 
         @calls.push(op)
         parameters, returned = ports(@functions.fetch(op), {})

@@ -2,75 +2,112 @@
 
 module TensorStreamRs
   module Exchange
-    # Builds a {Definition} in the default graph.
+    # Builds a {Definition} in the default graph. Its {Scope}s build the nodes, and this holds what they share.
     class Import
       # Functions that call functions could otherwise expand a small file without end.
-      MOST_NODES = 1_000_000
+      MAX_NODES = 1_000_000
 
+      # @return [Survey]
       attr_reader :survey
 
-      # @param variables [Hash{Tensor => TensorStream::Variable}] what stands for some of the initializers, by identity
+      # @param variables [Hash{Tensor => TensorStream::Variable}] what stands for some of the weights, by identity
       def initialize(definition, variables: {}.compare_by_identity)
         @definition = definition
         @variables = variables
         @survey = Survey.new(definition)
-        @count = 0
-        @folding = Folding.new
+        @node_count = 0
       end
 
       # @param given [Hash{String => TensorStream::Tensor}] for some of the inputs; the others get placeholders
-      # @param apart [Boolean] whether the graph is the model's own, with TensorFlow's numerics
-      # @return [Array] the {Results}, and the node that each input is fed to
-      def build(given = {}, apart: false)
-        body, scope = @definition.body, Scope.new(self)
-        ports = body.inputs.select { |port| given.key?(port.name) || !body.weights.key?(port.name) }
-        nodes = ports.to_h { |port| [port.name, given[port.name] || placeholder(port)] }
-        inputs = ports.to_h { |port| [port.name, nodes[port.name] ? input(port, nodes[port.name]) : port.type] }
-        outputs = BuildContext.with(call_site: CallSite.capture, check_shapes: false) do
-          @folding.during { scope.build(body, inputs) }
+      # @return [Results]
+      def build(given = {})
+        building do
+          inputs = input_nodes(given)
+          widths = DeclaredWidths.new(inputs.values)
+          Results.new(body, inputs, build_values(inputs), widths)
         end
-        @survey.note("inputs and outputs that are not tensors") if outputs.any?(Array)
-        @survey.conclude
-        body.outputs.zip(outputs) { |port, value| check_type(port, value) }
-        values = scope.values.select { |_, value| value.is_a?(Value) }
-        widths = DeclaredWidths.new(nodes.values.grep(TensorStream::Tensor)) unless apart
-        [Results.new(body, values, widths), nodes]
       end
 
-      # As {#build}, in a new graph with TensorFlow's numerics.
+      # As {#build}, in a graph of its own, which has TensorFlow's numerics.
       def build_apart
         graph = TensorStream::Graph.new
         graph.numerics = :tensorflow
-        graph.as_default { return build(apart: true) }
+        graph.as_default do
+          building do
+            inputs = input_nodes({})
+            return Results.new(body, inputs, build_values(inputs), nil)
+          end
+        end
       end
 
+      # @return [Body, nil] the file's own definition of an op
       def function(op) = @definition.functions[op]
 
       def count_node
-        raise LimitError, "it has more than #{MOST_NODES} nodes" if (@count += 1) > MOST_NODES
+        @node_count += 1
+        raise LimitError, "it has more than #{MAX_NODES} nodes" if @node_count > MAX_NODES
       end
 
-      # Nodes that are built in the block are named after the file's.
-      def on_behalf_of(node, &)
-        TensorStream.get_default_graph.name_scope((node.name.empty? ? node.op : node.name).scrub.delete_prefix("/"), &)
-      end
-
+      # @return [Value] one of the file's weights, or the variable that stands for it
       def weight(tensor)
-        variable = @variables[tensor] or return Value.constant(tensor)
+        variable = @variables[tensor]
+        return Value.constant(tensor) unless variable
 
-        (tensor.dtype == :float16) ? Unrounded.new(Value.of(variable)) : Value.of(variable)
+        # A float16 weight's variable is float32.
+        value = Value.of(variable)
+        (tensor.dtype == :float16) ? Unrounded.new(value) : value
       end
 
       private
 
-      def check_type(port, value)
-        return if port.type.nil? || port.type == value.dtype
+      def body = @definition.body
 
-        raise FormatError, "the output #{port.name.inspect} is declared as #{port.type}, but computed as #{value.dtype}"
+      # Every node has the same call site, so the stack is searched once. Shapes are not checked, since a branch that
+      # never runs may hold any.
+      def building(&)
+        folding = Folding.new
+        BuildContext.with(call_site: CallSite.capture, check_shapes: false) { folding.during(&) }
+      end
+
+      # An input that also has a weight is optional, and that weight is its default.
+      def input_ports(given)
+        body.inputs.select { |port| given.key?(port.name) || !body.weights.key?(port.name) }
+      end
+
+      # @return [Hash{String => TensorStream::Tensor}] but for inputs of a type that we lack
+      def input_nodes(given)
+        input_ports(given).each_with_object({}) do |port, nodes|
+          nodes[port.name] = given[port.name] || placeholder(port) if port.type.is_a?(Symbol)
+        end
       end
 
       def placeholder(port)
-        TensorStream.placeholder(port.type, shape: Inference::Dims.from(port.shape), name: port.name.scrub) if port.type.is_a?(Symbol)
+        TensorStream.placeholder(port.type, shape: Inference::Dims.from(port.shape), name: port.name.scrub)
+      end
+
+      # @return [Hash{String => Value}] the main graph's tensors
+      def build_values(nodes)
+        inputs = input_ports(nodes).to_h do |port|
+          node = nodes[port.name]
+          [port.name, node ? input_value(port, node) : port.type]
+        end
+        scope = Scope.new(self)
+        outputs = scope.build(body, inputs)
+
+        survey.note("inputs and outputs that are not tensors") if outputs.any?(Array)
+        survey.conclude
+        body.outputs.zip(outputs) { |port, value| check_type(port, value) }
+        scope.values.select { |_, value| value.is_a?(Value) }
+      end
+
+      # The import relies on the known lengths, so a feed must keep to them even under `:ruby` numerics.
+      def input_value(port, given)
+        node = within_type(given)
+        shapes = [Inference::Dims.from(port.shape), node.shape.shape].compact
+        return Value.of(node) if shapes.empty?
+
+        lengths = Inference::Dims.merge(shapes).map { |length| length || -1 }
+        Value.of(TensorStream._op(:ensure_shape, node, Value.from(lengths).node))
       end
 
       # Under `:ruby` numerics an integer may have outgrown its type, and must not wrap on its way into the model.
@@ -80,13 +117,11 @@ module TensorStreamRs
         TensorStream._op(:cast, node, data_type: node.data_type, checked: true)
       end
 
-      # The import relies on the known lengths, so a feed must keep to them even under `:ruby` numerics.
-      def input(port, given)
-        node = within_type(given)
-        shapes = [Inference::Dims.from(port.shape), node.shape.shape].compact
-        return Value.of(node) if shapes.empty?
+      def check_type(port, value)
+        return if port.type.nil? || port.type == value.dtype
 
-        Value.of(TensorStream._op(:ensure_shape, node, Value.from(Inference::Dims.merge(shapes).map { |length| length || -1 }).node))
+        raise FormatError,
+          "the output #{port.name.inspect} is declared as #{port.type}, but computed as #{value.dtype}"
       end
     end
   end

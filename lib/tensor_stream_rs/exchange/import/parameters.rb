@@ -11,8 +11,8 @@ module TensorStreamRs
       # The positions of inputs that are statistics or settings, though they are floats.
       SETTINGS = {
         **%w[
-          Clip Dropout OneHot Pad Pow Resize RotaryEmbedding Upsample QuantizeLinear DequantizeLinear QLinearConv QLinearMatMul
-          tensorflow.ClipByValue tensorflow.OneHot tensorflow.PadV2 tensorflow.Pow
+          Clip Dropout OneHot Pad Pow Resize RotaryEmbedding Upsample QuantizeLinear DequantizeLinear QLinearConv
+          QLinearMatMul tensorflow.ClipByValue tensorflow.OneHot tensorflow.PadV2 tensorflow.Pow
         ].to_h { |op| [op, 1..] },
         **%w[
           BatchNormalization tensorflow.FusedBatchNorm tensorflow.FusedBatchNormV2 tensorflow.FusedBatchNormV3
@@ -27,10 +27,11 @@ module TensorStreamRs
       SHAPE_READERS = %w[EyeLike OnesLike RandomNormalLike RandomUniformLike Rank Shape Size ZerosLike].freeze
       # Ops through which no gradient passes.
       FLAT = %w[
-        ArgMax ArgMin Bernoulli Ceil Equal Floor Greater GreaterEqual GreaterOrEqual Hardmax IsInf IsNaN Less LessEqual LessOrEqual
-        NonZero NotEqual Round Sign StopGradient
+        ArgMax ArgMin Bernoulli Ceil Equal Floor Greater GreaterEqual GreaterOrEqual Hardmax IsInf IsNaN Less LessEqual
+        LessOrEqual NonZero NotEqual Round Sign StopGradient
       ].freeze
-      # Unless it depends on the input, what a root takes is a variance, and what a wave takes is a position encoding's angle.
+      # Unless it depends on the input, what a root takes is a variance, and what a wave takes is a position encoding's
+      # angle.
       ROOTS = %w[Rsqrt Sqrt].freeze
       WAVES = %w[Cos Sin].freeze
       DIVISIONS = %w[Div RealDiv].freeze
@@ -67,7 +68,9 @@ module TensorStreamRs
       # @return [Array<Parameter>] the initializers of those names, whatever they seem to be
       def named(names)
         missing = names - floats.map(&:name)
-        raise TensorStream::ValueError, "the model has no float initializer named #{missing.first.inspect}" if missing.any?
+        if missing.any?
+          raise TensorStream::ValueError, "the model has no float initializer named #{missing.first.inspect}"
+        end
 
         parameters(floats.select { |initializer| names.include?(initializer.name) })
       end

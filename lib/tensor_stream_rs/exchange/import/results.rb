@@ -4,9 +4,13 @@ module TensorStreamRs
   module Exchange
     # The values of an imported model, by name. An inner value's node may be built only when it is first asked for.
     class Results
+      # @return [Hash{String => TensorStream::Tensor}] the node that each input is fed to
+      attr_reader :inputs
+
       # @param values [Hash{String => Value}]
       # @param widths [DeclaredWidths, nil] nil in a graph whose integers always wrap
-      def initialize(body, values, widths)
+      def initialize(body, inputs, values, widths)
+        @inputs = inputs
         @values = values
         @widths = widths
         @outputs = body.outputs.to_h { |port| [port.name, node_of(values.fetch(port.name))] }

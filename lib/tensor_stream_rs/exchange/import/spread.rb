@@ -16,7 +16,8 @@ module TensorStreamRs
           highest = tf.reduce_max(values)
           finite = tf.reduce_all(tf.is_finite(values))
           two_valued = tf.reduce_all(tf.equal(values, lowest) | tf.equal(values, highest))
-          found = tf::Session.new(:rust_evaluator).run({lowest:, highest:, finite:, two_valued:}, feed_dict: {values => tensor})
+          fetches = {lowest:, highest:, finite:, two_valued:}
+          found = tf::Session.new(:rust_evaluator).run(fetches, feed_dict: {values => tensor})
           return new(found[:lowest], found[:highest], found[:finite], found[:two_valued])
         end
       end

@@ -44,7 +44,7 @@ module TensorStreamRs
       def check_body(body)
         note_unsupported(body.weights.values)
         body.nodes.each do |node|
-          node.attributes.values.grep(Body) { |subgraph| check_body(subgraph) }
+          node.subgraphs.each { |subgraph| check_body(subgraph) }
           problems = problems_of(node)
           problems.each { |problem| note(problem) }
           @refused << node if problems.any?

@@ -47,7 +47,8 @@ module TensorStreamRs
             raise FormatError, "the tensor #{message[:name].inspect} of #{bytesize} bytes cannot be at #{place}"
           end
 
-          Files.reading(Files.referenced_by(path, place["location"])) { |file| Native.read_span(file, offset.to_i, bytesize) }
+          data_file = Files.referenced_by(path, place["location"])
+          Files.reading(data_file) { |file| Native.read_span(file, offset.to_i, bytesize) }
         end
 
         def decimal(text) = Integer(text.to_s, 10, exception: false)
