@@ -27,7 +27,7 @@ module TensorStreamRs
       # The type as a Symbol, with an alias such as :float resolved.
       def self.canonical(type)
         name = type&.to_sym
-        ALIASES.fetch(name, name)
+        ALIASES.fetch(name, name) #: Symbol
       end
 
       # Raises unless `type` is nil or names an element type.

@@ -134,7 +134,8 @@ module TensorStreamRs
 
           # The rank is 3 or 4, so drop the batch's entry in the run if there is no batch.
           with_batch = TF.convert_to_tensor([others, *pair, others])
-          with_batch[(4 - TF.rank(input))..]
+          first_entry = 4 - TF.rank(input) # steep:ignore UnresolvedOverloading
+          with_batch[first_entry..]
         end
       end
     end

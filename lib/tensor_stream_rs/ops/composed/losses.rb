@@ -90,7 +90,9 @@ module TensorStreamRs
       # @api private
       def self.expected_counts(classes, tries:, num_sampled:, range_max:)
         # P(class) = log((class + 2) / (class + 1)) / log(range_max + 1)
-        probability = TF.log1p(1.0 / (TF.cast(classes, :float32) + 1)) / Math.log(range_max + 1)
+        ranks = TF.cast(classes, :float32) + 1
+        reciprocals = 1.0 / ranks # steep:ignore UnresolvedOverloading
+        probability = TF.log1p(reciprocals) / Math.log(range_max + 1)
         had_repeats = tries > num_sampled
         # 1 - (1 - P) ** tries
         at_least_once = -TF.expm1(tries * TF.log1p(-probability))

@@ -50,7 +50,8 @@ module TensorStreamRs
           element_count = TF.cast(TF.reduce_prod(image_shape, 0), input.data_type)
           centred = input - mean
           # The lower bound saves a uniform image from a division by zero.
-          centred / TF.sqrt(TF.maximum(variance, 1.0 / element_count))
+          least_variance = 1.0 / element_count # steep:ignore UnresolvedOverloading
+          centred / TF.sqrt(TF.maximum(variance, least_variance))
         end
       end
 

@@ -99,14 +99,10 @@ module TensorStreamRs
         @half_pixel_centers ? drop_outside(taps, length, table_offset.data_type) : taps
       end
 
-      # Keys' cubic convolution kernel. A near tap is within one pixel, and the others within two.
+      # A near tap is within one pixel, and the others within two.
       def cubic_weight(distance, near:)
-        a = @half_pixel_centers ? -0.5 : -0.75
-        if near
-          (distance * (a + 2) - (a + 3)) * distance * distance + 1
-        else
-          (((distance - 5) * distance + 8) * distance - 4) * a
-        end
+        coefficient = @half_pixel_centers ? -0.5 : -0.75
+        near ? CubicKernel.near(distance, coefficient) : CubicKernel.far(distance, coefficient)
       end
 
       # Gives the taps outside the image no weight, and scales the others to add up to 1.
