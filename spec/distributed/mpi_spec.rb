@@ -3,125 +3,195 @@
 require "json"
 require "open3"
 
-RSpec.describe "a job under mpirun" do
+# Starting a job is slow, so each example checks all that its job shows.
+RSpec.describe "a job under mpirun", :aggregate_failures do
   include CentralDifferences
 
   include_context "with files"
 
-  loopback = %w[--allow-run-as-root --oversubscribe --bind-to none --mca btl self,vader --mca oob_tcp_if_include lo]
+  # `reports` has what each rank wrote, in the ranks' order.
+  let(:job_class) { Struct.new(:output, :status, :reports) }
 
-  # @return [Array] the output, the status, and each rank's report
-  define_method(:launch) do |ranks, program, env = {}, place = "job"|
-    FileUtils.mkdir_p(scratch(place))
-    FileUtils.rm_f(Dir["#{scratch(place)}/*.json"])
-    launcher = ranks ? ["mpirun", *loopback, "--timeout", "60", "-n", ranks.to_s] : []
-    output, status = Open3.capture2e({"TENSOR_STREAM_THREADS" => nil, **env}, *launcher, RbConfig.ruby, "-I#{__dir__}/../../lib", "#{__dir__}/programs/#{program}.rb", scratch(place))
-    [output, status, Dir["#{scratch(place)}/*.json"].map { |file| JSON.parse(File.read(file), symbolize_names: true, allow_nan: true) }]
+  def mpirun(ranks)
+    loopback = %w[--mca btl self,vader --mca oob_tcp_if_include lo]
+    options = %w[--allow-run-as-root --oversubscribe --bind-to none --timeout 60]
+    ["mpirun", *options, *loopback, "-n", ranks.to_s]
   end
 
-  def reports(...)
-    output, status, found = launch(...)
-    expect(status).to be_success, output
-    found
+  # Runs a file of programs/. With `ranks: nil` there is no launcher.
+  def launch(program, ranks:, env: {}, into: "job")
+    report_files = "#{scratch(into)}/*.json"
+    FileUtils.mkdir_p(scratch(into))
+    FileUtils.rm_f(Dir[report_files])
+
+    launcher = ranks ? mpirun(ranks) : []
+    ruby = [RbConfig.ruby, "-I#{__dir__}/../../lib", "#{__dir__}/programs/#{program}.rb", scratch(into)]
+    output, status = Open3.capture2e({"TENSOR_STREAM_THREADS" => nil, **env}, *launcher, *ruby)
+    reports = Dir[report_files].map { |file| JSON.parse(File.read(file), symbolize_names: true, allow_nan: true) }
+    job_class.new(output, status, reports)
   end
+
+  def run_job(...)
+    job = launch(...)
+    expect(job.status).to be_success, job.output
+    job
+  end
+
+  def report_alone(program) = run_job(program, ranks: nil, into: "alone").reports.first
 
   it "sums integers without wrapping" do
-    expect(reports(2, "integers")).to all(include(
-      narrow: [400, 510],
-      wide: [2**62 + 2, -2**62 - 2],
-      overflow: /integer overflow/
-    ))
+    reports = run_job("integers", ranks: 2).reports
+
+    expect(reports).to all(include(narrow: [400, 510]))
+    expect(reports).to all(include(wide: [2**62 + 2, -2**62 - 2]))
+    expect(reports).to all(include(overflow: /integer overflow/))
   end
 
   it "has collectives with gradients, and shares the cores" do
-    found = reports(3, "collectives")
-    gathered = [[2, 2], [3, 3], [3, 3]]
-    expect(found).to all(include(
-      results: {sum: [6, -6, 15], mean: [2, -2, 5], max: [3, -1, 5], broadcast: [3, -3, 5], gather: gathered}, weight: 1,
-      types: [[6]] * 5 + [[false, true, true]], objects: Array.new(3) { |rank| {"é\n": rank} }, threads: [TensorStreamRs::Native.cores / 3, 1].max
+    reports = run_job("collectives", ranks: 3).reports
+
+    expect(reports.map { |report| report[:results] }).to all(eq(
+      sum: [6, -6, 15],
+      mean: [2, -2, 5],
+      max: [3, -1, 5],
+      broadcast: [3, -3, 5],
+      gather: [[2, 2], [3, 3], [3, 3]]
     ))
-    expect(found.map { |report| report[:looped] }).to eq([0, 6, 12])
+    expect(reports).to all(include(weight: 1))
+    expect(reports).to all(include(sums_by_type: [[6]] * 5))
+    expect(reports).to all(include(booleans: [false, true, true]))
+    expect(reports).to all(include(objects: [{"é\n": 0}, {"é\n": 1}, {"é\n": 2}]))
+    expect(reports).to all(include(threads: [TensorStreamRs::Native.cores / 3, 1].max))
+    expect(reports.map { |report| report[:looped] }).to eq([0, 6, 12])
+
     # The ranks' losses add up to 6 times the square of each result.
-    expect(found.map { |report| report[:gradients].transform_values { |pair| pair[0] }.except(:gather) }).to eq [
-      {sum: [72, -72, 180], mean: [8, -8, 20], max: [0, -12, 20], broadcast: [0, 0, 0]},
-      {sum: [72, -72, 180], mean: [8, -8, 20], max: [0, 0, 20], broadcast: [0, 0, 0]},
-      {sum: [72, -72, 180], mean: [8, -8, 20], max: [36, 0, 20], broadcast: [36, -36, 60]}
-    ]
-    expect(found.map { |report| report[:gradients][:gather][1] }).to eq([[], [[24, 24]], [[36, 36]] * 2])
+    gradients = ->(collective, input) { reports.map { |report| report.dig(:gradients, collective, input) } }
+    expect(gradients.call(:sum, :x)).to eq([[72, -72, 180]] * 3)
+    expect(gradients.call(:mean, :x)).to eq([[8, -8, 20]] * 3)
+    expect(gradients.call(:max, :x)).to eq([[0, -12, 20], [0, 0, 20], [36, 0, 20]])
+    expect(gradients.call(:broadcast, :x)).to eq([[0, 0, 0], [0, 0, 0], [36, -36, 60]])
+    expect(gradients.call(:gather, :rows)).to eq([[], [[24, 24]], [[36, 36]] * 2])
   end
 
-  it "averages any optimizer's gradients, in a few buckets sent during the backward pass, and sends a table's rows" do
-    alone, = reports(nil, "by_hand")
-    [2, 3].each do |ranks|
-      found = reports(ranks, "by_hand")
-      expect(found.map { |report| report[:weights] }.uniq.size).to eq(1)
-      expect_close(found[0][:weights], alone[:weights], tolerance: 1e-5)
-      waits = found[0][:waits]
-      expect(waits[:receive] + waits[:collective_wait]).to eq(waits[:send])
-      steps = found[0][:steps]
-      expect(steps.grep(/\Asend/).size).to be_between(4, 7)
-      expect(steps.index { |step| step.start_with?("send") }).to be < steps.rindex { |step| step.start_with?("mat_mul") }
-      expect(steps.rindex { |step| step.start_with?("send") }).to be < steps.index { |step| step.start_with?("receive") }
-      expect(steps.grep(/\A(send|gather_grad|scatter).*5000|\Agather_grad/)).to be_empty
+  describe "with the optimizer wrapper" do
+    def positions(steps, kernel) = steps.each_index.select { |index| steps[index].start_with?(kernel) }
+
+    def expect_few_sends_during_backward_pass(steps)
+      sends = positions(steps, "send")
+
+      expect(sends.size).to be_between(4, 7)
+      expect(sends.first).to be < positions(steps, "mat_mul").last
+      expect(sends.last).to be < positions(steps, "receive").first
+    end
+
+    def expect_no_step_on_whole_table(steps)
+      expect(steps.grep(/\A(send|scatter).*5000/)).to be_empty
+      expect(steps.grep(/\Agather_grad/)).to be_empty
+    end
+
+    def expect_wait_for_every_send(kernels)
+      expect(kernels[:receive] + kernels[:collective_wait]).to eq(kernels[:send])
+    end
+
+    it "averages gradients, in a few buckets sent during the backward pass, and sends a table's rows" do
+      alone = report_alone("by_hand")
+
+      [2, 3].each do |ranks|
+        reports = run_job("by_hand", ranks:).reports
+        first = reports.first
+
+        expect(reports.map { |report| report[:weights] }.uniq.size).to eq(1)
+        expect_close(first[:weights], alone[:weights], tolerance: 1e-5)
+        expect_wait_for_every_send(first[:kernels_for_one_gradient])
+        expect_few_sends_during_backward_pass(first[:steps])
+        expect_no_step_on_whole_table(first[:steps])
+      end
     end
   end
 
   it "fits to the same bits on every rank, and within rounding of one process, while only rank 0 prints and writes" do
-    alone, = reports(nil, "fit", {}, "alone")
+    alone = report_alone("fit")
+
     [2, 3].each do |ranks|
-      output, status, found = launch(ranks, "fit", {}, "on#{ranks}")
-      expect(status).to be_success, output
-      expect([found.size, found.uniq.size, output.scan(/^epoch/).size]).to eq([ranks, 1, 3])
+      job = run_job("fit", ranks:, into: "on#{ranks}")
+      first = job.reports.first
+
+      expect(job.reports).to eq([first] * ranks)
+      expect(job.output.scan(/^epoch/).size).to eq(3)
       expect(Dir.glob("*/", base: scratch("on#{ranks}"))).to eq(%w[log0/ saved0/])
-      expect_close(found[0][:weights], alone[:weights], tolerance: 1e-5)
-      expect_close(found[0][:history].map(&:values), alone[:history].map(&:values), tolerance: 1e-5)
-      # Were the masks the same, each unit would be kept in a multiple of `ranks` rows.
-      expect(found[0][:kept].map { |rows| rows % ranks }.uniq.size).to be > 1
+      expect_close(first[:weights], alone[:weights], tolerance: 1e-5)
+      expect_close(first[:history].map(&:values), alone[:history].map(&:values), tolerance: 1e-5)
+      # If the ranks drew the same dropout masks, each unit would be kept in a multiple of `ranks` rows.
+      expect(first[:kept].map { |rows| rows % ranks }.uniq.size).to be > 1
     end
   end
 
   it "gives a lambda the whole batch, counts labels over all ranks, and lets every rank load what export wrote" do
-    alone, = reports(nil, "whole_batch", {}, "alone")
-    found = reports(2, "whole_batch")
+    alone = report_alone("whole_batch")
+    reports = run_job("whole_batch", ranks: 2).reports
 
-    expect(found.size).to eq(2)
-    found.each do |report|
+    expect(reports.size).to eq(2)
+    reports.each do |report|
       expect_close(report[:scores], alone[:scores], tolerance: 1e-5)
       expect_close(report[:outputs], alone[:outputs], tolerance: 1e-5)
     end
   end
 
   describe "with a fault" do
-    def expect_end(fault, message, env = {})
-      output, status, found = launch(2, "fit", {"FAULT" => fault, **env})
-      expect([status.success?, found]).to eq([false, []])
-      expect(output).to match(message)
-      expect(Time.now.to_f - File.read(scratch("job/fault")).to_f).to be < 10 unless fault == "shape"
+    def expect_failure(fault, message, env: {})
+      job = launch("fit", ranks: 2, env: {"FAULT" => fault, **env})
+
+      expect(job.status).not_to be_success
+      expect(job.reports).to be_empty
+      expect(job.output).to match(message)
+    end
+
+    # The job must end by itself, long before mpirun's own timeout.
+    def expect_prompt_failure(...)
+      expect_failure(...)
+      fault_time = File.read(scratch("job/fault")).to_f
+
+      expect(Time.now.to_f - fault_time).to be < 10
     end
 
     it "ends when a rank is killed, and resumes to the same bits, with dropout and batch norm" do
-      expect_end("KILL", /signal 9/, "DROPOUT" => "1")
-      output, _, found = launch(2, "fit", {"DROPOUT" => "1"})
-      expect(output).to include("resuming after step 7")
-      expect(found).to eq([reports(2, "fit", {"DROPOUT" => "1"}, "whole").first] * 2)
+      env = {"DROPOUT" => "1"}
+      expect_prompt_failure("KILL", /signal 9/, env:)
+      resumed = run_job("fit", ranks: 2, env:)
+      unbroken = run_job("fit", ranks: 2, env:, into: "unbroken")
+
+      expect(resumed.output).to include("resuming after step 7")
+      expect(resumed.reports).to eq([unbroken.reports.first] * 2)
     end
 
     it "ends when a rank raises, and resumes on another number of ranks" do
-      expect_end("raise", /on purpose/)
-      expect_close(reports(3, "fit")[2][:weights], reports(nil, "fit", {}, "alone")[0][:weights], tolerance: 1e-5)
+      expect_prompt_failure("raise", /on purpose/)
+      new_rank = run_job("fit", ranks: 3).reports.fetch(2)
+
+      expect_close(new_rank[:weights], report_alone("fit")[:weights], tolerance: 1e-5)
     end
 
-    it("ends when a rank is interrupted") { expect_end("INT", /Interrupt/) }
+    it "ends when a rank is interrupted" do
+      expect_prompt_failure("INT", /Interrupt/)
+    end
 
-    it("ends when a rank exits early") { expect_end("exit", /rank 1 has reached the end of its program/) }
+    it "ends when a rank exits early" do
+      expect_prompt_failure("exit", /rank 1 has reached the end of its program/)
+    end
 
-    it("ends after the timeout when a rank is cut off") { expect_end("STOP", /rank 0 has waited 2s for the others/, "TENSOR_STREAM_MPI_TIMEOUT" => "2") }
+    it "ends after the timeout when a rank is cut off" do
+      expect_prompt_failure("STOP", /rank 0 has waited 2s for the others/, env: {"TENSOR_STREAM_MPI_TIMEOUT" => "2"})
+    end
 
-    it("says so when the ranks disagree on a shape") { expect_end("shape", /the ranks disagree: rank 0 has reached .*\[12, 8\].* rank 1 has reached .*\[12, 9\]/) }
+    it "says so when the ranks disagree on a shape" do
+      expect_failure("shape", /the ranks disagree: rank 0 has reached .*\[12, 8\].* rank 1 has reached .*\[12, 9\]/)
+    end
 
     it "says what to install when there is no library" do
-      output, status, = launch(2, "collectives", {"TENSOR_STREAM_MPI_LIBRARY" => "libmissing.so"})
-      expect([status.success?, output]).to match([false, /install Open MPI \(Debian's openmpi-bin\)/])
+      job = launch("collectives", ranks: 2, env: {"TENSOR_STREAM_MPI_LIBRARY" => "libmissing.so"})
+
+      expect(job.status).not_to be_success
+      expect(job.output).to include("install Open MPI (Debian's openmpi-bin)")
     end
   end
 end

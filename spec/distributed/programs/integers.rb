@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# Prints, as JSON, the sums of integers under the default numerics.
+# Writes the sums of integers under the default numerics, as JSON to the folder in ARGV.
 require "json"
 require "tensor_stream_rs"
 

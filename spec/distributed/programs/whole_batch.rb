@@ -18,9 +18,26 @@ regressor = TensorStreamRs::Trainer.new(layers::Dense.new(1), loss: root_mean_sq
 history = regressor.fit(x, targets, epochs: 2, batch_size: 5, verbose: false)
 
 net = layers::Sequential.new(layers::Embedding.new(9, 2), layers::Dense.new(2))
-tagger = TensorStreamRs::Trainer.new(net, loss: :sparse_cross_entropy, metrics: %i[auc f1], ignore_label: -1, accumulate: 2, clip_norm: 0.1, **options)
-history += tagger.fit(x, tags, epochs: 3, batch_size: 5, sample_weights: targets, validation: [x, tags], early_stopping: 1, verbose: false)
+tagger = TensorStreamRs::Trainer.new(
+  net,
+  loss: :sparse_cross_entropy,
+  metrics: %i[auc f1],
+  ignore_label: -1,
+  accumulate: 2,
+  clip_norm: 0.1,
+  **options
+)
+history += tagger.fit(
+  x, tags,
+  epochs: 3,
+  batch_size: 5,
+  sample_weights: targets,
+  validation: [x, tags],
+  early_stopping: 1,
+  verbose: false
+)
 
 tagger.export("#{ARGV[0]}/model.onnx")
 outputs = TensorStreamRs::Model.load("#{ARGV[0]}/model.onnx").predict({input: x.first(1)})["output"]
-File.write("#{ARGV[0]}/#{TensorStreamRs::Distributed.rank}.json", JSON.generate({scores: history.flat_map(&:values), outputs:}))
+report = {scores: history.flat_map(&:values), outputs:}
+File.write("#{ARGV[0]}/#{TensorStreamRs::Distributed.rank}.json", JSON.generate(report))
