@@ -24,6 +24,7 @@ RSpec.describe Pretrained::Hub do
     server.close
   end
 
+  # Serves the responses in turn, one for each connection.
   def answer(*responses, on: server)
     listeners << Thread.new(requests) do |received|
       responses.each do |response|
@@ -37,18 +38,20 @@ RSpec.describe Pretrained::Hub do
 
   def empty(status, *headers) = [status, *headers, "Content-Length: 0\r\n\r\n"].join("\r\n")
 
-  def asked = requests.map { |request| request.split[1] }
+  def requested_paths = requests.map { |request| request.split[1] }
 
   def cached_files = Dir.glob("#{folder}/**/*").select { |path| File.file?(path) }
 
   it "follows a redirect, and downloads once" do
-    answer("302 Found\r\nLocation: /moved\r\nContent-Length: 0\r\n\r\n", "200 OK\r\nContent-Length: 7\r\n\r\n{\"a\":1}")
-    expect([hub.config, hub.config]).to all(eq("a" => 1))
-    expect(asked).to eq(%w[/some/model/resolve/main/config.json /moved])
+    answer(empty("302 Found", "Location: /moved"), whole)
+
+    2.times { expect(hub.config).to eq("a" => 1) }
+    expect(requested_paths).to eq(%w[/some/model/resolve/main/config.json /moved])
   end
 
   it "keeps nothing of a download that is cut short or refused" do
-    answer("200 OK\r\nContent-Length: 70\r\n\r\n{}", "404 Not Found\r\nContent-Length: 0\r\n\r\n")
+    answer("200 OK\r\nContent-Length: 70\r\n\r\n{}", empty("404 Not Found"))
+
     expect { hub.config }.to raise_error(Pretrained::Error, /Cannot download/)
     expect { hub.config }.to raise_error(Pretrained::Error, /404/)
     expect(cached_files).to be_empty
@@ -60,17 +63,38 @@ RSpec.describe Pretrained::Hub do
     expect(hub.config).to eq("a" => 1)
   end
 
-  it "checks a large file against the size and the SHA-256 in the hub's redirect" do
-    redirect = ->(size, text) { empty("302 Found", "Location: /blob", "X-Linked-Size: #{size}", "X-Linked-Etag: \"#{Digest::SHA256.hexdigest(text)}\"") }
-    answer(*[[7, "other"], [6, body], [8, body], [7, body]].flat_map { |promise| [redirect.call(*promise), whole] })
-    [/match the hub's hash/, /longer than the 6 bytes/, /after 7 of 8 bytes/].each { |cause| expect { hub.config }.to raise_error(Pretrained::Error, cause) }
-    expect(cached_files).to be_empty
-    expect(hub.config).to eq("a" => 1)
+  describe "with a size and a SHA-256 in the hub's redirect" do
+    def redirect(size:, text:)
+      digest = Digest::SHA256.hexdigest(text)
+      empty("302 Found", "Location: /blob", "X-Linked-Size: #{size}", "X-Linked-Etag: \"#{digest}\"")
+    end
+
+    def expect_refusal_and_recovery(wrong_redirect, message)
+      answer(wrong_redirect, whole, redirect(size: 7, text: body), whole)
+
+      expect { hub.config }.to raise_error(Pretrained::Error, message)
+      expect(cached_files).to be_empty
+      expect(hub.config).to eq("a" => 1)
+    end
+
+    it "keeps no file with another hash" do
+      expect_refusal_and_recovery(redirect(size: 7, text: "other"), /match the hub's hash/)
+    end
+
+    it "keeps no file that is longer" do
+      expect_refusal_and_recovery(redirect(size: 6, text: body), /longer than the 6 bytes/)
+    end
+
+    it "keeps no file that is shorter" do
+      expect_refusal_and_recovery(redirect(size: 8, text: body), /after 7 of 8 bytes/)
+    end
   end
 
   it "checks a small file against its id in Git" do
-    tagged = whole.sub("\r\n", "\r\nETag: W/\"daa5053ecf5f9a37b2de733d0751cc1ab53ac010\"\r\n") # From git hash-object.
-    answer(tagged.sub(":1", ":2"), tagged)
+    git_id = "daa5053ecf5f9a37b2de733d0751cc1ab53ac010" # From git hash-object.
+    tagged = whole.sub("\r\n", "\r\nETag: W/\"#{git_id}\"\r\n")
+    corrupted = tagged.sub(":1", ":2")
+    answer(corrupted, tagged)
     expect { hub.config }.to raise_error(Pretrained::Error, /hash/)
     expect(hub.config).to eq("a" => 1)
   end
@@ -88,9 +112,11 @@ RSpec.describe Pretrained::Hub do
   it "waits and tries again while the hub is busy, but not for ever" do
     waits = []
     allow_any_instance_of(Pretrained::Download).to receive(:sleep) { |_, seconds| waits << seconds }
-    answer(*[empty("503 Service Unavailable")] * 6, empty("429 Too Many Requests", "Retry-After: 7"), whole)
+    unavailable = [empty("503 Service Unavailable")] * 6
+    answer(*unavailable, empty("429 Too Many Requests", "Retry-After: 7"), whole)
     expect { hub.config }.to raise_error(Pretrained::Error, /503/)
-    expect([hub.config, waits]).to eq([{"a" => 1}, [1, 2, 4, 8, 16, 7]])
+    expect(hub.config).to eq("a" => 1)
+    expect(waits).to eq([1, 2, 4, 8, 16, 7])
   end
 
   it "keeps its files in HF_HOME, and asks for nothing under HF_HUB_OFFLINE" do
@@ -100,19 +126,27 @@ RSpec.describe Pretrained::Hub do
     ENV["HF_HUB_OFFLINE"] = "1"
     expect(hub.config).to eq("a" => 1)
     expect { hub.weights }.to raise_error(Pretrained::Error, /HF_HUB_OFFLINE/)
-    expect(asked.size).to eq(1)
+    expect(requested_paths.size).to eq(1)
   end
 
   it "uses what Hugging Face's own clients have cached" do
-    FileUtils.mkdir_p(%w[refs snapshots/abc].map { |name| "#{folder}/huggingface/hub/models--some--model/#{name}" })
-    {"refs/main" => "abc", "snapshots/abc/config.json" => body}.each { |name, text| scratch("huggingface/hub/models--some--model/#{name}", text) }
-    expect([hub.config, asked]).to eq([{"a" => 1}, []])
+    cache = "huggingface/hub/models--some--model"
+    FileUtils.mkdir_p(scratch("#{cache}/refs"))
+    FileUtils.mkdir_p(scratch("#{cache}/snapshots/abc"))
+    scratch("#{cache}/refs/main", "abc")
+    scratch("#{cache}/snapshots/abc/config.json", body)
+
+    expect(hub.config).to eq("a" => 1)
+    expect(requested_paths).to be_empty
   end
 
   it "reads a folder, and says what it lacks" do
     scratch("config.json", "{\"b\":2}")
     expect(described_class.new(folder).config).to eq("b" => 2)
     expect { described_class.new(folder).weights }.to raise_error(Pretrained::Error, /has no model.safetensors/)
+  end
+
+  it "refuses a name that is neither a folder nor a model's" do
     expect { described_class.new("../no/such/folder") }.to raise_error(Pretrained::Error, /neither a folder nor/)
   end
 

@@ -21,6 +21,7 @@ RSpec.describe "The example" do
     output
   end
 
+  # Each number that is printed after `name`.
   def figures(output, name) = output.scan(/\b#{name} (\d+\.\d+)/).flatten.map(&:to_f)
 
   def exported = TensorStreamRs::Model.load(scratch("model.onnx"))
@@ -50,7 +51,10 @@ RSpec.describe "The example" do
     def table(odd_bill)
       lines = Array.new(300) do |row|
         bill = random.rand(20.0..90.0).round(2)
-        [%w[basic plus].sample(random:), (row == 7) ? odd_bill : bill, (bill > 50) ? "yes" : "no"].join(",")
+        plan = %w[basic plus].sample(random:)
+        written_bill = (row == 7) ? odd_bill : bill
+        left = (bill > 50) ? "yes" : "no"
+        [plan, written_bill, left].join(",")
       end
       scratch("table.csv", ["plan,bill,left", *lines].join("\n"))
     end
@@ -76,7 +80,8 @@ RSpec.describe "The example" do
 
   describe "on made-up pictures," do
     def write_idx(name, shape, bytes)
-      scratch("#{name}-ubyte.gz", Zlib.gzip([0, 8, shape.size, *shape].pack("nCCN*") + bytes.pack("C*")))
+      header = [0, 8, shape.size, *shape].pack("nCCN*")
+      scratch("#{name}-ubyte.gz", Zlib.gzip(header + bytes.pack("C*")))
     end
 
     # Each class is a bright band at its own height.
@@ -116,7 +121,8 @@ RSpec.describe "The example" do
 
     def write_encoder(path)
       tf = TensorStream
-      inputs = %w[input_ids attention_mask token_type_ids].to_h { |name| [name, tf.placeholder(:int64, shape: [nil, nil])] }
+      names = %w[input_ids attention_mask token_type_ids]
+      inputs = names.to_h { |name| [name, tf.placeholder(:int64, shape: [nil, nil])] }
       table = tf.constant(Array.new(words.size) { Array.new(64) { random.rand(-3.0..3.0) } })
       states = tf.gather(table, inputs["input_ids"] * inputs["attention_mask"] + inputs["token_type_ids"])
       TensorStreamRs.export_onnx(path, inputs:, outputs: {last_hidden_state: states})
@@ -127,7 +133,8 @@ RSpec.describe "The example" do
       FileUtils.mkdir_p("#{cached}/onnx")
       write_encoder("#{cached}/onnx/model.onnx")
       model = {type: "WordLevel", vocab: words.each_with_index.to_h, unk_token: "[PAD]"}
-      File.write("#{cached}/tokenizer.json", JSON.generate({version: "1.0", pre_tokenizer: {type: "Whitespace"}, model:}))
+      tokenizer = {version: "1.0", pre_tokenizer: {type: "Whitespace"}, model:}
+      File.write("#{cached}/tokenizer.json", JSON.generate(tokenizer))
     end
 
     it "learns, and exports its classes and any length" do
