@@ -10,7 +10,10 @@ RSpec.describe "a Trainer's checkpoints" do
 
   def classifier(*hidden, **options) = trainer(sequential(*hidden, dense(2)), :sparse_cross_entropy, **options)
 
-  def run(own = classifier, labels = sides, epochs: 2, **options, &block) = fit(own, x, labels, epochs:, checkpoints: folder, **options, &block)
+  # A fit that saves to `folder`, or resumes from it.
+  def run(own = classifier, labels = sides, epochs: 2, **options, &block)
+    fit(own, x, labels, epochs:, checkpoints: folder, **options, &block)
+  end
 
   def saved_files = Dir.glob("model-*", base: folder).sort_by { |name| name[/\d+/].to_i }
 
@@ -74,7 +77,8 @@ RSpec.describe "a Trainer's checkpoints" do
 
     it "are refused for another setting of the optimizer" do
       run(classifier(optimizer: tf.train.MomentumOptimizer(0.1, 0.9)))
-      expect { run(classifier(optimizer: tf.train.MomentumOptimizer(0.1, 0.5))) }.to differs_in("the optimizer's momentum")
+      expect { run(classifier(optimizer: tf.train.MomentumOptimizer(0.1, 0.5))) }
+        .to differs_in("the optimizer's momentum")
     end
 
     it "are refused for another seed" do
@@ -104,7 +108,8 @@ RSpec.describe "a Trainer's checkpoints" do
 
     it "are refused for another lambda as the loss" do
       run(trainer(dense(1), ->(y, outputs) { tf.square(outputs - y) }))
-      expect { run(trainer(dense(1), ->(y, outputs) { tf.abs(outputs - y) })) }.to differs_in("the lambda of a loss")
+      expect { run(trainer(dense(1), ->(y, outputs) { tf.abs(outputs - y) })) }
+        .to differs_in("the lambda of a loss")
     end
 
     it "are refused for other pretrained weights" do
@@ -117,11 +122,13 @@ RSpec.describe "a Trainer's checkpoints" do
       own = classifier
       run(own)
       fit(own, x, sides, epochs: 3)
+      learnt = values_of(own.net)
 
-      expect { expect { run(own) }.to refusal("would throw away") }.not_to change { values_of(own.net) }
+      expect { run(own) }.to refusal("would throw away")
+      expect(values_of(own.net)).to eq(learnt)
     end
 
-    it "can be gone on from on purpose" do
+    it "can be the start of a new run, through restore" do
       first = classifier
       run(first)
       second = classifier(optimizer: adam(0.0)).restore(folder)
@@ -134,10 +141,13 @@ RSpec.describe "a Trainer's checkpoints" do
   describe "of the same run" do
     def unbroken(own, **options, &block)
       history = fit(own, x, sides, **options, &block)
-      [history, values_of(own.net)]
+      {history:, weights: values_of(own.net)}
     end
 
-    def resumed(own, **options, &block) = [run(own, **options, &block), values_of(own.net)]
+    def resumed(own, **options, &block)
+      history = run(own, **options, &block)
+      {history:, weights: values_of(own.net)}
+    end
 
     it "resume after a summary has built the net" do
       run(classifier(dense(2)), epochs: 1)
@@ -163,19 +173,26 @@ RSpec.describe "a Trainer's checkpoints" do
       expect(stages.last).to eq(stages.first)
     end
 
-    it "remember what the block froze and thawed, and the rate that it set" do
-      make = lambda do
+    describe "with a block that steers the fit" do
+      # Yields a new trainer, and a block that freezes a layer and lowers the rate after epoch 1, and thaws it later.
+      def with_steering
         optimizer = adam(0.1)
         own = classifier(dense(2), optimizer:)
         steer = lambda do |epoch, _scores|
           own.net[0].trainable = (epoch != 1) if epoch.odd?
           optimizer.learning_rate = 0.01 if epoch == 1
         end
-        [own, steer]
+        yield own, steer
       end
-      [2, 4].each { |epochs| make.call.then { |own, steer| run(own, epochs:, &steer) } }
 
-      expect(make.call.then { |own, steer| resumed(own, epochs: 5, &steer) }).to eq(make.call.then { |own, steer| unbroken(own, epochs: 5, &steer) })
+      it "remember what it froze and thawed, and the rate that it set" do
+        with_steering { |own, steer| run(own, epochs: 2, &steer) }
+        with_steering { |own, steer| run(own, epochs: 4, &steer) }
+        in_three_parts = with_steering { |own, steer| resumed(own, epochs: 5, &steer) }
+        in_one_part = with_steering { |own, steer| unbroken(own, epochs: 5, &steer) }
+
+        expect(in_three_parts).to eq(in_one_part)
+      end
     end
 
     it "stay stopped after the block's :stop" do
@@ -201,7 +218,9 @@ RSpec.describe "a Trainer's checkpoints" do
 
     it "keep the rows for an exact AUC beside them, so that they do not grow within an epoch" do
       small, large = [200, 2000].map do |rows|
-        fit(classifier(metrics: [:auc]), x.cycle.first(rows), sides.cycle.first(rows), batch_size: rows / 4, checkpoints: scratch("of#{rows}"), checkpoint_every: 3)
+        data = [x.cycle.first(rows), sides.cycle.first(rows)]
+        saving = {checkpoints: scratch("of#{rows}"), checkpoint_every: 3}
+        fit(classifier(metrics: [:auc]), *data, batch_size: rows / 4, **saving)
         File.size(scratch("of#{rows}/model-3-.safetensors"))
       end
 
@@ -211,10 +230,14 @@ RSpec.describe "a Trainer's checkpoints" do
 
   describe "folder" do
     it "takes one fit at a time" do
-      intruder = "require 'tensor_stream_rs'; " \
-        "TensorStreamRs::Trainer.new(TensorStream.layers::Dense.new(1), loss: :mse).fit([[0.0]], [0], checkpoints: ARGV[0])"
+      second_fit = <<~RUBY
+        require "tensor_stream_rs"
+        trainer = TensorStreamRs::Trainer.new(TensorStream.layers::Dense.new(1), loss: :mse)
+        trainer.fit([[0.0]], [0], checkpoints: ARGV[0])
+      RUBY
+      command = [RbConfig.ruby, "-I#{__dir__}/../../lib", "-e", second_fit, folder]
       output = nil
-      run(epochs: 1) { output, = Open3.capture2e(RbConfig.ruby, "-I#{__dir__}/../../lib", "-e", intruder, folder) }
+      run(epochs: 1) { output, _status = Open3.capture2e(*command) }
 
       expect(output).to include("another fit is writing to #{folder}")
     end
@@ -262,7 +285,11 @@ RSpec.describe "a Trainer's checkpoints" do
     let(:names) { sides.map { |side| %w[below above][side] } }
     let(:first) { classifier }
 
-    before { run(first, names, epochs: 4, validation: [x, names.map { |name| (name == "below") ? "above" : "below" }], early_stopping: 9) }
+    # The validation's labels are the wrong way round, so the best weights are not the last.
+    before do
+      opposite = sides.map { |side| %w[above below][side] }
+      run(first, names, epochs: 4, validation: [x, opposite], early_stopping: 9)
+    end
 
     it "gives the best weights and the classes, with no data" do
       expect(classifier.restore(folder).classify(x)).to eq(first.classify(x))
@@ -310,8 +337,9 @@ RSpec.describe "a Trainer's checkpoints" do
         own.net.build([nil, 3]) if name == "assembled"
         saved = TensorStreamRs.load_tensors(scratch("model-12-.safetensors"))
         last_kernel = saved.keys.grep(%r{\Asequential/\d/kernel}).last
+        own.restore(folder, best: false)
 
-        expect(own.restore(folder, best: false).net.weights[last_kernel.delete_prefix("sequential/")]).to eq(saved[last_kernel])
+        expect(own.net.weights[last_kernel.delete_prefix("sequential/")]).to eq(saved[last_kernel])
       end
     end
   end

@@ -7,12 +7,16 @@ RSpec.describe "a Trainer's data" do
 
   let(:batches) { x.each_slice(8).zip(line.each_slice(8)) }
 
+  # A trainer whose metric `row` is the mean of the rows that it sees.
+  def row_reporter(**options)
+    net = custom_layer { |rows| rows + 0 * weight(:unused, []) }
+    trainer(net, :mse, metrics: {row: ->(_y, outputs) { outputs }}, **options)
+  end
+
   describe "with steps_per_epoch:" do
-    # Its outputs are the numbers of its rows, which a metric reports.
+    # The number of the row that each epoch trains on, in its one step.
     def first_rows(*data, **options)
-      net = custom_layer { |rows| rows + 0 * weight(:unused, []) }
-      own = trainer(net, :mse, metrics: {row: ->(_y, outputs) { outputs }})
-      fit(own, *data, steps_per_epoch: 1, **options).map { |scores| scores[:row] }
+      fit(row_reporter, *data, steps_per_epoch: 1, **options).map { |scores| scores[:row] }
     end
 
     let(:numbers) { [[0.0], [1.0], [2.0]] }
@@ -58,7 +62,8 @@ RSpec.describe "a Trainer's data" do
         out << batches.first
         raise IOError, "no more"
       end
-      own, twin = Array.new(2) { trainer(dense(1), :mse) }
+      own = trainer(dense(1), :mse)
+      twin = trainer(dense(1), :mse)
       fit(twin, batches.first(1))
 
       expect { fit(own, broken) }.to raise_error(IOError, "no more")
@@ -70,13 +75,15 @@ RSpec.describe "a Trainer's data" do
     end
 
     it "is refused for validation if it has no end" do
-      expect { fit(trainer(dense(1), :mse), x, line, validation: batches.cycle) }.to refusal("validation: the batches have no end")
+      expect { fit(trainer(dense(1), :mse), x, line, validation: batches.cycle) }
+        .to refusal("validation: the batches have no end")
     end
 
     it "is not mistaken for [x, y] as validation" do
       two_batches = [[x[0, 4], x[0, 4]], [x[4, 4], x[4, 4]]]
 
-      expect { fit(trainer(dense(2), :mse), x, x, validation: two_batches) }.to refusal("for an Array of batches, give its each")
+      expect { fit(trainer(dense(2), :mse), x, x, validation: two_batches) }
+        .to refusal("for an Array of batches, give its each")
     end
   end
 
@@ -85,13 +92,12 @@ RSpec.describe "a Trainer's data" do
 
     # Each row is a power of two, so a sum tells which rows it has.
     def split(seed: 1, **options)
-      net = custom_layer { |rows| rows + 0 * weight(:unused, []) }
-      scores = fit(trainer(net, :mse, seed:, metrics: {row: ->(_y, outputs) { outputs }}), numbers, numbers, validation: 0.25, **options).last
-      [scores[:row] * 15, scores[:val_row] * 5].map(&:round)
+      scores = fit(row_reporter(seed:), numbers, numbers, validation: 0.25, **options).last
+      {trained: (scores[:row] * 15).round, held_out: (scores[:val_row] * 5).round}
     end
 
     it "scores rows that it does not train on" do
-      trained, held_out = split
+      split => {trained:, held_out:}
 
       expect(held_out.digits(2).sum).to eq(5)
       expect(trained).to eq(2**20 - 1 - held_out)
@@ -102,12 +108,13 @@ RSpec.describe "a Trainer's data" do
     end
 
     it "holds out the last rows only of data that is not shuffled" do
-      expect(split(shuffle: false).last).to eq(0b11111 << 15)
-      expect(split.last).not_to eq(0b11111 << 15)
+      expect(split(shuffle: false)[:held_out]).to eq(0b11111 << 15)
+      expect(split[:held_out]).not_to eq(0b11111 << 15)
     end
 
     it "is refused if it leaves no rows" do
-      expect { fit(trainer(dense(1), :mse), x.first(3), line.first(3), validation: 0.1) }.to refusal("leaves one part empty")
+      expect { fit(trainer(dense(1), :mse), x.first(3), line.first(3), validation: 0.1) }
+        .to refusal("leaves one part empty")
     end
   end
 
@@ -135,8 +142,10 @@ RSpec.describe "a Trainer's data" do
 
     it "takes class_weights by name" do
       by_number = trainer(dense(2), :sparse_cross_entropy)
+      numbers = sides.map { |side| 1 - side }
 
-      expect(fit(own, x, names, class_weights: {"under" => 3})).to eq(fit(by_number, x, sides.map { |side| 1 - side }, class_weights: {1 => 3}))
+      expect(fit(own, x, names, class_weights: {"under" => 3}))
+        .to eq(fit(by_number, x, numbers, class_weights: {1 => 3}))
     end
 
     it "exports them" do
@@ -180,7 +189,8 @@ RSpec.describe "a Trainer's data" do
     end
 
     it "is refused for any other net, since a row may simply lack a value" do
-      expect { fit(trainer(dense(1), :mse), [[1.0, 2.0], [3.0]], [0.0, 1.0]) }.to refusal("row 0 has 2 values, but row 1 has 1", "pad: true")
+      expect { fit(trainer(dense(1), :mse), [[1.0, 2.0], [3.0]], [0.0, 1.0]) }
+        .to refusal("row 0 has 2 values, but row 1 has 1", "pad: true")
     end
   end
 end

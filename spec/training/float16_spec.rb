@@ -16,7 +16,7 @@ RSpec.describe "layers in float16", numerics: :tensorflow do
   end
 
   def evaluate(tensor)
-    tf.global_variables_initializer.run
+    initialize_variables
     tensor.eval
   end
 

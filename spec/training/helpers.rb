@@ -4,7 +4,11 @@
 RSpec.shared_context "with trainers" do
   include_context "with files"
 
-  let(:x) { Random.new(1).then { |random| Array.new(64) { [random.rand, random.rand] } } }
+  # Points in the unit square, the side of its diagonal that each is on, and a linear function of them.
+  let(:x) do
+    random = Random.new(1)
+    Array.new(64) { [random.rand, random.rand] }
+  end
   let(:sides) { x.map { |a, b| (a > b) ? 1 : 0 } }
   let(:line) { x.map { |a, b| 2 * a - b } }
   let(:nan) { Float::NAN }
@@ -25,8 +29,9 @@ RSpec.shared_context "with trainers" do
 
   # A layer whose `call` is the block, and whose parts are in instance variables.
   def custom_layer(**parts, &body)
-    kind = Class.new(layers::Layer) { define_method(:call, &body) }
-    kind.new.tap { |layer| parts.each { |name, part| layer.instance_variable_set(:"@#{name}", part) } }
+    layer = Class.new(layers::Layer) { define_method(:call, &body) }.new
+    parts.each { |name, part| layer.instance_variable_set(:"@#{name}", part) }
+    layer
   end
 
   def sgd(rate) = TensorStream::Train::GradientDescentOptimizer.new(rate)
@@ -39,6 +44,7 @@ RSpec.shared_context "with trainers" do
 
   def refusal(*texts) = raise_error(TensorStream::ValueError, a_string_including(*texts))
 
+  # Matches a number, or nested Arrays and Hashes of them.
   def be_near(wanted, tolerance = 1e-5)
     return be_within(tolerance).of(wanted) if wanted.is_a?(Numeric)
     return match(wanted.transform_values { |part| be_near(part, tolerance) }) if wanted.is_a?(Hash)
@@ -48,6 +54,9 @@ RSpec.shared_context "with trainers" do
 
   def values_of(net) = net.weights.transform_values(&:to_a)
 
+  def initialize_variables = tf.session.run(tf.global_variables_initializer)
+
+  # The trainer's net, exported and loaded again.
   def exported(trainer, **options)
     trainer.export(scratch("model.onnx"), **options)
     TensorStreamRs::Model.load(scratch("model.onnx"))

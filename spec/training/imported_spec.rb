@@ -16,7 +16,9 @@ RSpec.describe TensorStreamRs::Layers::Imported do
 
   def tuner(net) = trainer(net, :sparse_cross_entropy, optimizer: TensorStream::Train::AdamWOptimizer.new(0.02, 0.1))
 
-  def losses(net, epochs: 10, **options) = fit(tuner(net), *data, epochs:, **options).map { |epoch| epoch[:loss] }
+  def losses(net, epochs: 10, **options)
+    fit(tuner(net), *data, epochs:, **options).map { |epoch| epoch[:loss] }
+  end
 
   %w[vision text text_dynamo recurrent].each do |name|
     it "predicts what ONNX Runtime does for the #{name} model" do
@@ -51,13 +53,16 @@ RSpec.describe TensorStreamRs::Layers::Imported do
 
   it "resumes from a checkpoint" do
     losses(encoder, epochs: 4, checkpoints: scratch("run"))
+    resumed = losses(imported("fine_tuning/encoder"), checkpoints: scratch("run"))
 
-    expect(losses(imported("fine_tuning/encoder"), checkpoints: scratch("run"))).to be_near(recorded["whole"].to_a, 1e-4)
+    expect(resumed).to be_near(recorded["whole"].to_a, 1e-4)
   end
 
   it "keeps two layers of one file apart, in a checkpoint too" do
     twins = lambda do
-      custom_layer(left: imported("fine_tuning/encoder"), right: imported("fine_tuning/encoder")) { |x| @left.call(x) - @right.call(x) * 2 }
+      left = imported("fine_tuning/encoder")
+      right = imported("fine_tuning/encoder")
+      custom_layer(left:, right:) { |x| @left.call(x) - @right.call(x) * 2 }
     end
     net = twins.call
     losses(net, epochs: 2, checkpoints: scratch("run"))
@@ -83,9 +88,12 @@ RSpec.describe TensorStreamRs::Layers::Imported do
 
   it "has its last log-softmax undone by a cross-entropy" do
     ids, log_chances = recording("text").values_at("x", "y").map(&:to_a)
-    wanted = log_chances.flatten(1).then { |steps| -steps.sum(&:first) / steps.size }
+    steps = log_chances.flatten(1)
+    wanted = -steps.sum(&:first) / steps.size
+    all_class_zero = ids.map { |row| row.map { 0 } }
+    scores = trainer(imported("text"), :sparse_cross_entropy).evaluate(ids, all_class_zero)
 
-    expect(trainer(imported("text"), :sparse_cross_entropy).evaluate(ids, ids.map { |row| row.map { 0 } })[:loss]).to be_near(wanted)
+    expect(scores[:loss]).to be_near(wanted)
   end
 
   it "trains a float16 model in float32" do
@@ -115,8 +123,9 @@ RSpec.describe TensorStreamRs::Layers::Imported do
 
     it "gives a Hash for a list" do
       both = imported("fine_tuning/encoder", output: ["y", "/stem/stem.2/Tanh_output_0"])
+      scores = trainer(both, {y: :sparse_cross_entropy}).evaluate(data.first, {y: data.last})
 
-      expect(trainer(both, {y: :sparse_cross_entropy}).evaluate(data.first, {y: data.last})[:loss]).to be_near(recorded["whole"][0])
+      expect(scores[:loss]).to be_near(recorded["whole"][0])
     end
 
     it "refuses a name that the model lacks" do

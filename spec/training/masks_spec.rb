@@ -14,23 +14,49 @@ RSpec.describe "padding in sequences", numerics: :tensorflow do
   end
 
   describe "with mask_zero:" do
-    layers = TensorStreamRs::Layers
-    {
-      "an LSTM" => -> { [layers::LSTM.new(3)] },
-      "stacked GRUs, one in reverse" => -> { [layers::GRU.new(3, return_sequences: true, reverse: true), layers::GRU.new(2)] },
-      "a mean after a dense layer" => -> { [layers::Dense.new(3, activation: :gelu), layers::LayerNorm.new, layers::GlobalAvgPool.new] },
-      "a maximum" => -> { [layers::GlobalMaxPool.new] },
-      "attention" => -> { [layers::MultiHeadAttention.new(2), layers::GlobalAvgPool.new] },
-      "a convolution that keeps the length" => -> { [layers::Conv1D.new(2, 3, padding: :same), layers::GlobalAvgPool.new] },
-      "a convolution with strides" => -> { [layers::Conv1D.new(2, 3, strides: 2, padding: 1), layers::GlobalAvgPool.new] },
-      "a dilated convolution and a pool" => -> { [layers::Conv1D.new(2, 2, dilation: 2), layers::MaxPool1D.new, layers::GlobalAvgPool.new] },
-      "your own arithmetic" => -> { [->(steps) { TensorStream.concat([steps * 2 + 1, steps], 2) }, layers::GlobalAvgPool.new] }
-    }.each do |kind, tail|
-      it "changes nothing for #{kind}" do
-        plain, padded = outputs(sequential(embedding, tail.call), [[3, 1, 4, 1, 5]], [[3, 1, 4, 1, 5, 0, 0, 0]])
+    def mean = layers::GlobalAvgPool.new
 
-        expect(padded).to be_near(plain)
-      end
+    def expect_padding_ignored(*later_layers)
+      net = sequential(embedding, *later_layers)
+      plain, padded = outputs(net, [[3, 1, 4, 1, 5]], [[3, 1, 4, 1, 5, 0, 0, 0]])
+
+      expect(padded).to be_near(plain)
+    end
+
+    it "changes nothing for an LSTM" do
+      expect_padding_ignored(layers::LSTM.new(3))
+    end
+
+    it "changes nothing for stacked GRUs, one in reverse" do
+      expect_padding_ignored(layers::GRU.new(3, return_sequences: true, reverse: true), layers::GRU.new(2))
+    end
+
+    it "changes nothing for a mean after a dense layer" do
+      expect_padding_ignored(dense(3, activation: :gelu), layers::LayerNorm.new, mean)
+    end
+
+    it "changes nothing for a maximum" do
+      expect_padding_ignored(layers::GlobalMaxPool.new)
+    end
+
+    it "changes nothing for attention" do
+      expect_padding_ignored(layers::MultiHeadAttention.new(2), mean)
+    end
+
+    it "changes nothing for a convolution that keeps the length" do
+      expect_padding_ignored(layers::Conv1D.new(2, 3, padding: :same), mean)
+    end
+
+    it "changes nothing for a convolution with strides" do
+      expect_padding_ignored(layers::Conv1D.new(2, 3, strides: 2, padding: 1), mean)
+    end
+
+    it "changes nothing for a dilated convolution and a pool" do
+      expect_padding_ignored(layers::Conv1D.new(2, 2, dilation: 2), layers::MaxPool1D.new, mean)
+    end
+
+    it "changes nothing for your own arithmetic" do
+      expect_padding_ignored(->(steps) { tf.concat([steps * 2 + 1, steps], 2) }, mean)
     end
 
     it "stays out of a batch norm's statistics" do
@@ -62,19 +88,29 @@ RSpec.describe "padding in sequences", numerics: :tensorflow do
   end
 
   describe "that holds NaN beyond lengths:" do
-    {"an LSTM" => -> { TensorStream.layers::LSTM.new(2, return_sequences: true) },
-     "a GRU in reverse" => -> { TensorStream.layers::GRU.new(2, reverse: true) },
-     "attention" => -> { TensorStream.layers::MultiHeadAttention.new(1) }}.each do |kind, make|
-      it "reaches neither the result nor the gradients of #{kind}" do
-        layer = make.call
-        with_zeros, with_nan = [0.0, nan].map do |filler|
-          result = layer.call(tf.constant([[[1.0, 2.0], [3.0, 1.0], [filler, filler]]]), lengths: [2])
-          [result, *tf.gradients(tf.reduce_sum(result), layer.variables)]
-        end
-        tf.global_variables_initializer.run
+    def result_and_gradients(layer, filler:)
+      result = layer.call(tf.constant([[[1.0, 2.0], [3.0, 1.0], [filler, filler]]]), lengths: [2])
+      [result, *tf.gradients(tf.reduce_sum(result), layer.variables)]
+    end
 
-        expect(tf.session.run(with_nan)).to eq(tf.session.run(with_zeros))
-      end
+    def expect_nan_ignored(layer)
+      with_zeros = result_and_gradients(layer, filler: 0.0)
+      with_nan = result_and_gradients(layer, filler: nan)
+      initialize_variables
+
+      expect(tf.session.run(with_nan)).to eq(tf.session.run(with_zeros))
+    end
+
+    it "reaches neither the result nor the gradients of an LSTM" do
+      expect_nan_ignored(layers::LSTM.new(2, return_sequences: true))
+    end
+
+    it "reaches neither the result nor the gradients of a GRU in reverse" do
+      expect_nan_ignored(layers::GRU.new(2, reverse: true))
+    end
+
+    it "reaches neither the result nor the gradients of attention" do
+      expect_nan_ignored(layers::MultiHeadAttention.new(1))
     end
   end
 end

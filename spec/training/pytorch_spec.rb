@@ -2,54 +2,97 @@
 
 require "json"
 
+# spec/fixtures/layers.py records what PyTorch gives for each case, beside the Ruby that must give the same.
 RSpec.describe "layers and fits, beside PyTorch", numerics: :tensorflow do
   include CentralDifferences
 
   include_context "with files"
 
-  fixtures = JSON.parse(File.read(File.expand_path("../fixtures/layers.json", __dir__)))
+  recordings = JSON.parse(File.read(File.expand_path("../fixtures/layers.json", __dir__)))
 
   def tf = TensorStream
 
-  def wide(weights) = weights.transform_values { |value| TensorStreamRs::Tensor.new(value, dtype: :float64) }
+  def sgd(rate) = tf.train.GradientDescentOptimizer(rate)
 
-  def build(entry, weights, type: :float64)
-    layer = TensorStreamRs::Layers.module_eval(entry["source"]).load_weights(wide(weights), layout: :pytorch)
-    x = tf.placeholder(entry["x_gradient"] ? type : :int32, [nil, *shape_of(entry["x"]).drop(1)])
-    [layer, x, binding.then { |scope| scope.eval(entry["call"]) }]
-  end
+  recordings["layers"].each do |recorded|
+    describe "#{recorded["source"]}, as #{recorded["call"]}" do
+      let(:recorded) { recorded }
+      let(:float_type) { :float64 }
+      let(:layer) { layer_with(recorded["weights"]) }
+      let(:x) do
+        # An input that has no gradient is ids.
+        type = recorded["x_gradient"] ? float_type : :int32
+        tf.placeholder(type, [nil, *shape_of(recorded["x"]).drop(1)])
+      end
+      let(:y) { recorded_call(layer, x) }
+      let(:feed_dict) { {x => recorded["x"]} }
 
-  fixtures["layers"].each do |entry|
-    describe "#{entry["source"]}, as #{entry["call"]}" do
-      it "gives its output and gradients" do
-        layer, x, y = build(entry, entry["weights"])
-        expect(y.shape.to_a.drop(1)).to eq(shape_of(entry["y"]).drop(1))
-        loss = tf.reduce_sum(y * tf.reshape(tf.cos(tf.range(tf.size(y)).cast(:float64)), tf.shape(y)))
-        step = layer.variables.any? ? tf.train.GradientDescentOptimizer(1.0).minimize(loss) : tf.no_op
-        output, gradient, = tf.session.run(y, tf.gradients(loss, x)[0], step, feed_dict: {x => entry["x"]})
-        expect_close(output, entry["y"], tolerance: 1e-8)
-        expect_close(gradient, entry["x_gradient"], tolerance: 1e-8) if entry["x_gradient"]
-        layer.weights.values.zip(build(entry, entry["stepped"]).first.weights.values) { |ours, theirs| expect_close(ours.to_a, theirs.to_a, tolerance: 1e-7) }
+      def layer_with(state_dict)
+        tensors = state_dict.transform_values { |value| TensorStreamRs::Tensor.new(value, dtype: :float64) }
+        TensorStreamRs::Layers.module_eval(recorded["source"]).load_weights(tensors, layout: :pytorch)
       end
 
-      next if entry["call"].include?("training")
+      # The recorded call names `layer` and `x`.
+      def recorded_call(layer, x) = instance_eval(recorded["call"], __FILE__, __LINE__)
 
-      it "exports" do
-        _, x, y = build(entry, entry["weights"], type: :float32)
-        TensorStreamRs.export_onnx(scratch("a.onnx"), inputs: {x:}, outputs: {y:})
-        expect_close(TensorStreamRs::Model.load(scratch("a.onnx")).predict({x: entry["x"]})["y"], entry["y"], tolerance: 1e-5)
+      # Weighs each output differently, as the recording did.
+      def loss_of(outputs)
+        positions = tf.range(tf.size(outputs)).cast(:float64)
+        tf.reduce_sum(outputs * tf.reshape(tf.cos(positions), tf.shape(outputs)))
+      end
+
+      def expect_weights(state_dict)
+        wanted = layer_with(state_dict)
+        recorded_call(wanted, x)
+        wanted_weights = wanted.weights
+
+        layer.weights.each do |path, weight|
+          expect_close(weight.to_a, wanted_weights.fetch(path).to_a, path, tolerance: 1e-7)
+        end
+      end
+
+      it "knows its output's shape" do
+        expect(y.shape.to_a.drop(1)).to eq(shape_of(recorded["y"]).drop(1))
+      end
+
+      it "gives its output, its input's gradient, and its weights after a step" do
+        loss = loss_of(y)
+        step = layer.variables.any? ? sgd(1.0).minimize(loss) : tf.no_op
+        output, gradient, _step = tf.session.run(y, tf.gradients(loss, x).first, step, feed_dict:)
+
+        expect_close(output, recorded["y"], tolerance: 1e-8)
+        expect_close(gradient, recorded["x_gradient"], tolerance: 1e-8) if recorded["x_gradient"]
+        expect_weights(recorded["stepped"])
+      end
+
+      next if recorded["call"].include?("training")
+
+      context "in float32" do
+        let(:float_type) { :float32 }
+
+        it "exports" do
+          TensorStreamRs.export_onnx(scratch("a.onnx"), inputs: {x:}, outputs: {y:})
+          outputs = TensorStreamRs::Model.load(scratch("a.onnx")).predict({x: recorded["x"]})
+
+          expect_close(outputs["y"], recorded["y"], tolerance: 1e-5)
+        end
       end
     end
   end
 
-  fixtures["fits"].each do |entry|
-    it "takes its steps with #{entry["options"]} #{entry["fit_options"]}" do
-      options, fit_options = entry.values_at("options", "fit_options").map { |source| instance_eval("{#{source}}", __FILE__, __LINE__) }
-      net = tf.layers::Dense.new(3).load_weights(entry["weights"], layout: :pytorch)
-      trainer = TensorStreamRs::Trainer.new(net, optimizer: tf.train.GradientDescentOptimizer(0.5), **options)
-      history = trainer.fit(entry["x"], entry["y"], epochs: 3, verbose: false, **fit_options)
-      expect_close(history.map { |scores| scores[:loss] }, entry["losses"], tolerance: 1e-5)
-      expect_close(trainer.predict(entry["x"], batch_size: 4), entry["outputs"], tolerance: 1e-5)
+  describe "a fit" do
+    def keywords(source) = instance_eval("{#{source}}", __FILE__, __LINE__)
+
+    recordings["fits"].each do |recorded|
+      it "takes its steps with #{recorded["options"]} #{recorded["fit_options"]}" do
+        net = tf.layers::Dense.new(3).load_weights(recorded["weights"], layout: :pytorch)
+        trainer = TensorStreamRs::Trainer.new(net, optimizer: sgd(0.5), **keywords(recorded["options"]))
+        fit_options = keywords(recorded["fit_options"])
+        history = trainer.fit(recorded["x"], recorded["y"], epochs: 3, verbose: false, **fit_options)
+
+        expect_close(history.map { |scores| scores[:loss] }, recorded["losses"], tolerance: 1e-5)
+        expect_close(trainer.predict(recorded["x"], batch_size: 4), recorded["outputs"], tolerance: 1e-5)
+      end
     end
   end
 end

@@ -10,9 +10,14 @@ RSpec.describe "a Trainer's scores" do
   describe "behind a last activation" do
     let(:logits) { [[-2.0], [0.3], [-0.2], [90.0]] }
     let(:labels) { [0, 1, 1, 0] }
-    let(:by_hand) { {loss: (-Math.log(1 - sigmoid(-2)) - Math.log(sigmoid(0.3)) - Math.log(sigmoid(-0.2)) + 90) / 4, accuracy: 0.5} }
+    let(:by_hand) do
+      losses = [-Math.log(1 - sigmoid(-2)), -Math.log(sigmoid(0.3)), -Math.log(sigmoid(-0.2)), 90]
+      {loss: losses.sum / 4, accuracy: 0.5}
+    end
 
-    def binary_scores(*net, inputs: logits) = trainer(sequential(net), :binary_cross_entropy, metrics: [:accuracy]).evaluate(inputs, labels)
+    def binary_scores(*net, inputs: logits)
+      trainer(sequential(net), :binary_cross_entropy, metrics: [:accuracy]).evaluate(inputs, labels)
+    end
 
     it "undo a sigmoid that is flattened" do
       expect(binary_scores(:sigmoid, layers::Flatten.new)).to be_near(by_hand)
@@ -23,7 +28,8 @@ RSpec.describe "a Trainer's scores" do
     end
 
     it "undo the sigmoid of a Conv1D" do
-      convolution = layers::Conv1D.new(1, 1, activation: :sigmoid).load_weights({"kernel" => [[[1.0]]], "bias" => [0.0]})
+      convolution = layers::Conv1D.new(1, 1, activation: :sigmoid)
+      convolution.load_weights({"kernel" => [[[1.0]]], "bias" => [0.0]})
 
       expect(binary_scores(convolution, inputs: logits.zip)).to be_near(by_hand)
     end
@@ -34,12 +40,13 @@ RSpec.describe "a Trainer's scores" do
       expect(own.evaluate([[[0.0, 0.0], [0.0, 200.0]]], [0])).to eq(loss: 200.0)
     end
 
-    it "take a gate's sigmoid for no last activation" do
+    it "do not mistake a gate's sigmoid for a last activation" do
       expect(binary_scores(->(rows) { rows * tf.sigmoid(rows + 200) })).to be_near(by_hand)
     end
 
     it "are refused for a mean of probabilities" do
-      expect { binary_scores(:sigmoid, layers::GlobalAvgPool.new, inputs: logits.zip) }.to refusal("cannot undo the sigmoid")
+      expect { binary_scores(:sigmoid, layers::GlobalAvgPool.new, inputs: logits.zip) }
+        .to refusal("cannot undo the sigmoid")
     end
 
     it "are refused for dropout after a sigmoid" do
@@ -57,11 +64,13 @@ RSpec.describe "a Trainer's scores" do
     it "are refused for a softmax with :binary_cross_entropy" do
       own = trainer(dense(2, activation: :softmax), :binary_cross_entropy)
 
-      expect { fit(own, x, sides.map { |side| [1 - side, side] }) }.to refusal("the net ends in a softmax, which does not suit")
+      expect { fit(own, x, sides.map { |side| [1 - side, side] }) }
+        .to refusal("the net ends in a softmax, which does not suit")
     end
 
     it "put the edge between two classes at one half for a lambda loss too" do
-      own = trainer(sequential(:sigmoid, layers::Flatten.new), ->(y, outputs) { tf.square(outputs - y) }, metrics: [:accuracy])
+      squared_error = ->(y, outputs) { tf.square(outputs - y) }
+      own = trainer(sequential(:sigmoid, layers::Flatten.new), squared_error, metrics: [:accuracy])
 
       expect(own.evaluate([[-2.0], [0.3]], [0.0, 1.0])).to include(accuracy: 1.0)
     end
@@ -82,7 +91,8 @@ RSpec.describe "a Trainer's scores" do
     end
 
     it "pair labels [n, 1] with outputs [n]" do
-      own = trainer(sequential(exact_line, ->(rows) { rows[0.., 0] }), ->(y, outputs) { tf.abs(tf.log(y + 2) - tf.log(outputs + 2)) })
+      log_error = ->(y, outputs) { tf.abs(tf.log(y + 2) - tf.log(outputs + 2)) }
+      own = trainer(sequential(exact_line, ->(rows) { rows[0.., 0] }), log_error)
 
       expect(own.evaluate(x, line.zip)[:loss]).to be < 1e-6
     end
@@ -96,7 +106,8 @@ RSpec.describe "a Trainer's scores" do
     it "are refused if it broadcasts a label over several outputs" do
       own = trainer(identity, ->(y, outputs) { tf.square(outputs - y) })
 
-      expect { own.evaluate([[1.0, 2.0], [3.0, 4.0]], [1.0, 2.0]) }.to refusal("the loss broadcasts labels against outputs, in shapes [nil, 2] and [nil]")
+      expect { own.evaluate([[1.0, 2.0], [3.0, 4.0]], [1.0, 2.0]) }
+        .to refusal("the loss broadcasts labels against outputs, in shapes [nil, 2] and [nil]")
     end
 
     it "let it add an axis on purpose" do
@@ -109,9 +120,10 @@ RSpec.describe "a Trainer's scores" do
   it "take a sequence of one step, where the outputs' length is not known" do
     own = trainer(layers::Embedding.new(3, 2), :sparse_cross_entropy)
     alone = own.evaluate([[1]], [[0]])
-    open = trainer(sequential(own.net, ->(scores) { tf.reshape(scores, [tf.shape(scores)[0], -1, 2]) }), :sparse_cross_entropy)
+    hide_length = ->(scores) { tf.reshape(scores, [tf.shape(scores)[0], -1, 2]) }
+    any_length = trainer(sequential(own.net, hide_length), :sparse_cross_entropy)
 
-    expect(open.evaluate([[1]], [[0]])).to eq(alone)
+    expect(any_length.evaluate([[1]], [[0]])).to eq(alone)
   end
 
   it "are refused for the mae of class scores" do
@@ -120,18 +132,22 @@ RSpec.describe "a Trainer's scores" do
   end
 
   it "are refused for the accuracy of a regression" do
-    expect { trainer(identity, :mse, metrics: [:accuracy]).evaluate([[2.0]], [3.0]) }.to refusal("accuracy takes labels from 0 to 1")
+    expect { trainer(identity, :mse, metrics: [:accuracy]).evaluate([[2.0]], [3.0]) }
+      .to refusal("accuracy takes labels from 0 to 1")
   end
 
   it "give a collapsed net the top-5 accuracy of guessing" do
-    expect(trainer(identity, :sparse_cross_entropy, metrics: [:top_5_accuracy]).evaluate([[0.0] * 20] * 3, [0, 1, 19])).to include(top_5_accuracy: 0.25)
+    own = trainer(identity, :sparse_cross_entropy, metrics: [:top_5_accuracy])
+
+    expect(own.evaluate([[0.0] * 20] * 3, [0, 1, 19])).to include(top_5_accuracy: 0.25)
   end
 
   describe "of data with a NaN" do
     it "are refused, and the row is named" do
       own = trainer(dense(1), :binary_cross_entropy, metrics: %i[accuracy auc])
 
-      expect { own.evaluate([*x, [nan, 1.0]], [*sides, 0], batch_size: 10) }.to refusal("the loss is NaN: x holds a NaN or an infinity in row 64")
+      expect { own.evaluate([*x, [nan, 1.0]], [*sides, 0], batch_size: 10) }
+        .to refusal("the loss is NaN: x holds a NaN or an infinity in row 64")
     end
 
     it "give a row no class" do
@@ -163,14 +179,16 @@ RSpec.describe "a Trainer's scores" do
     guesses = [0, 0, 1, 1, 2, 0].map { |guess| Array.new(4) { |number| (number == guess) ? 1.0 : 0.0 } }
     own = trainer(identity, :sparse_cross_entropy, metrics: %i[precision recall f1 macro_f1 weighted_f1])
     macro = (2 / 3.0 + 0.5 + 0) / 3
+    weighted_f1 = (3 * 2 / 3.0 + 2 * 0.5) / 6
+    scores = own.evaluate(guesses, [0, 0, 0, 1, 1, 2], batch_size: 4)
 
-    expect(own.evaluate(guesses, [0, 0, 0, 1, 1, 2], batch_size: 4).except(:loss))
-      .to be_near({precision: macro, recall: macro, f1: macro, macro_f1: macro, weighted_f1: (3 * 2 / 3.0 + 2 * 0.5) / 6})
+    expect(scores.except(:loss)).to be_near({precision: macro, recall: macro, f1: macro, macro_f1: macro, weighted_f1:})
   end
 
   describe "with sample_weights:" do
     it "count a row as often as its weight says, in every metric" do
-      own = trainer(identity, :binary_cross_entropy, metrics: [:accuracy, :auc, :f1, :macro_f1, :mae, {output: ->(_y, outputs) { outputs }}])
+      metrics = [:accuracy, :auc, :f1, :macro_f1, :mae, {output: ->(_y, outputs) { outputs }}]
+      own = trainer(identity, :binary_cross_entropy, metrics:)
       weighted = own.evaluate([[-1.0], [0.5], [2.0], [1.0]], [0, 1, 0, 1], sample_weights: [3, 1, 2, 0])
       repeated = own.evaluate([[-1.0], [-1.0], [-1.0], [0.5], [2.0], [2.0]], [0, 0, 0, 1, 0, 0])
 
@@ -179,7 +197,10 @@ RSpec.describe "a Trainer's scores" do
 
     it "scale each row's loss and its gradient, as Keras does" do
       net = dense(1, bias: false).load_weights({"kernel" => [[1.0]]})
-      history = fit(trainer(net, :mse, optimizer: sgd(0.1)), [[[[1.0], [2.0]], [0.0, 0.0], [3.0, 0.5]]])
+      rows = [[1.0], [2.0]]
+      targets = [0.0, 0.0]
+      sample_weights = [3.0, 0.5]
+      history = fit(trainer(net, :mse, optimizer: sgd(0.1)), [[rows, targets, sample_weights]])
 
       expect(history.first[:loss]).to be_near((3 * 1 + 0.5 * 4) / 2)
       expect(net.weights["kernel"].to_a).to be_near([[1 - 0.1 * (3 * 2 + 0.5 * 8) / 2]])
@@ -192,7 +213,8 @@ RSpec.describe "a Trainer's scores" do
     it "are refused for a loss that gives one value for the batch" do
       own = trainer(dense(1), ->(y, outputs) { tf.reduce_mean(tf.square(outputs - y)) })
 
-      expect { fit(own, [[1.0]], [0.0], sample_weights: [1]) }.to refusal("sample_weights needs a loss and metrics with values of shape [nil]")
+      expect { fit(own, [[1.0]], [0.0], sample_weights: [1]) }
+        .to refusal("sample_weights needs a loss and metrics with values of shape [nil]")
     end
   end
 
@@ -201,7 +223,9 @@ RSpec.describe "a Trainer's scores" do
     let(:tags) { [[0, 1, -100], [-100, -100, -100], [1, -100, -100], [0, 0, 1]] }
     let(:kept) { steps.flatten(1).zip(tags.flatten).reject { |_, tag| tag == -100 }.transpose }
 
-    def tagger(**options) = trainer(dense(2), :sparse_cross_entropy, metrics: %i[accuracy f1 auc], optimizer: sgd(0.5), **options)
+    def tagger(**options)
+      trainer(dense(2), :sparse_cross_entropy, metrics: %i[accuracy f1 auc], optimizer: sgd(0.5), **options)
+    end
 
     it "are those of the other labels alone, in batches of any size" do
       expect(tagger(ignore_label: -100).evaluate(steps, tags, batch_size: 1)).to be_near(tagger.evaluate(*kept))
@@ -209,12 +233,16 @@ RSpec.describe "a Trainer's scores" do
 
     [[4, 1], [1, 4]].each do |batch_size, accumulate|
       it "train as the other labels alone do, with #{accumulate} batches in a step" do
-        expect(fit(tagger(ignore_label: -100, accumulate:), steps, tags, epochs: 3, batch_size:)).to be_near(fit(tagger, *kept, epochs: 3))
+        history = fit(tagger(ignore_label: -100, accumulate:), steps, tags, epochs: 3, batch_size:)
+
+        expect(history).to be_near(fit(tagger, *kept, epochs: 3))
       end
     end
 
     it "skip the missing targets of a regression" do
-      expect(trainer(identity, :mse, ignore_label: nan).evaluate([[1.0, 2.0], [3.0, 4.0]], [[0.0, nan], [nan, 1.0]])).to eq(loss: 5.0)
+      own = trainer(identity, :mse, ignore_label: nan)
+
+      expect(own.evaluate([[1.0, 2.0], [3.0, 4.0]], [[0.0, nan], [nan, 1.0]])).to eq(loss: 5.0)
     end
   end
 
@@ -226,7 +254,9 @@ RSpec.describe "a Trainer's scores" do
   end
 
   describe "of several outputs" do
-    let(:net) { custom_layer(side: dense(2), height: dense(1)) { |rows| {side: @side.call(rows), height: @height.call(rows)} } }
+    let(:net) do
+      custom_layer(side: dense(2), height: dense(1)) { |rows| {side: @side.call(rows), height: @height.call(rows)} }
+    end
     let(:losses) { {side: :sparse_cross_entropy, height: :mse} }
     let(:y) { {side: sides.map { |side| %w[under over][side] }, height: line} }
     let(:own) { trainer(net, losses, loss_weights: {height: 0.5}, metrics: {side: [:accuracy], height: :mae}) }
@@ -249,8 +279,12 @@ RSpec.describe "a Trainer's scores" do
     end
 
     it "scale each gradient by its weight" do
-      pair = custom_layer(line: exact_line) { |rows| @line.call(rows).then { |height| {a: height, b: height} } }
-      fit(trainer(pair, {a: :mse, b: :mae}, loss_weights: {a: 0.25, b: 3}, optimizer: sgd(1.0)), [[0.0, 0.0]], {a: [-2.0], b: [1.0]})
+      pair = custom_layer(line: exact_line) do |rows|
+        height = @line.call(rows)
+        {a: height, b: height}
+      end
+      weighted = trainer(pair, {a: :mse, b: :mae}, loss_weights: {a: 0.25, b: 3}, optimizer: sgd(1.0))
+      fit(weighted, [[0.0, 0.0]], {a: [-2.0], b: [1.0]})
 
       expect(pair.weights["line/bias"].to_a).to be_near([-(0.25 * 4 - 3)])
     end
@@ -260,7 +294,8 @@ RSpec.describe "a Trainer's scores" do
     end
 
     it "are refused for a loss with no output" do
-      expect { fit(trainer(net, {sied: :mse}), x, {sied: line}) }.to refusal("there is a loss for :sied, but the net gives :side, :height")
+      expect { fit(trainer(net, {sied: :mse}), x, {sied: line}) }
+        .to refusal("there is a loss for :sied, but the net gives :side, :height")
     end
   end
 end

@@ -10,16 +10,31 @@ RSpec.describe "a trainer that is put through a random sequence of actions" do
 
   def new_trainer
     net = sequential(dense(5), layers::BatchNorm.new, :tanh, layers::Dropout.new(0.2), dense(3))
-    schedule = ->(_step, _steps) { (@steps_left && (@steps_left -= 1).negative?) ? raise(Interrupt) : 1.0 }
+    schedule = lambda do |_step, _steps|
+      count_down_to_interrupt
+      1.0
+    end
     trainer(net, :sparse_cross_entropy, metrics: %i[accuracy macro_f1], schedule:, optimizer: adam(0.02), **@settings)
+  end
+
+  def count_down_to_interrupt
+    return unless @steps_left
+
+    @steps_left -= 1
+    raise Interrupt if @steps_left.negative?
   end
 
   def scores_by_hand(outputs)
     guesses = outputs.map { |row| row.index(row.max) }
     pairs = guesses.zip(labels)
-    f1 = (labels | guesses).map { |name| 2.0 * pairs.count([name, name]) / (guesses.count(name) + labels.count(name)) }
+    f1 = (labels | guesses).map do |label|
+      2.0 * pairs.count([label, label]) / (guesses.count(label) + labels.count(label))
+    end
+    losses = outputs.zip(labels).map do |logits, label|
+      Math.log(logits.sum { |logit| Math.exp(logit) }) - logits[label]
+    end
     {
-      loss: outputs.zip(labels).sum { |row, label| Math.log(row.sum { |logit| Math.exp(logit) }) - row[label] } / labels.size,
+      loss: losses.sum / labels.size,
       accuracy: pairs.count { |guess, label| guess == label }.fdiv(labels.size),
       macro_f1: f1.sum / f1.size
     }
@@ -32,9 +47,14 @@ RSpec.describe "a trainer that is put through a random sequence of actions" do
     history
   end
 
-  # Each action is a step of the program, which a new process would take again before it could resume.
-  def replay(actions) = new_trainer.tap { |own| actions.each { |action| action.call(own) } }
+  # A new trainer that has taken the same actions, as a new process would before it could resume.
+  def replay(actions)
+    own = new_trainer
+    actions.each { |action| action.call(own) }
+    own
+  end
 
+  # Takes an action, and records it for `replay`.
   def remember(action)
     action.call(@own)
     @program << action
@@ -104,7 +124,8 @@ RSpec.describe "a trainer that is put through a random sequence of actions" do
       @program = []
       act_fit(random)
 
-      %i[fit bad_fit predict freeze freeze save interrupt_and_resume interrupt_and_resume].shuffle(random:).each do |action|
+      actions = %i[fit bad_fit predict freeze freeze save interrupt_and_resume interrupt_and_resume]
+      actions.shuffle(random:).each do |action|
         send(:"act_#{action}", random)
         check_scores_and_export
       end

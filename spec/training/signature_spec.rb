@@ -7,7 +7,11 @@ RSpec.describe "a Trainer's inputs" do
 
   let(:fixed_line) { trainer(exact_line, :mse, optimizer: sgd(0.0)) }
 
-  def input_shape(own) = exported(own).inputs.first[:shape].drop(1).map { |length| length if length.is_a?(Integer) }
+  # The shape of a row of the exported input, with nil where any length will do.
+  def input_shape(own)
+    _batch, *lengths = exported(own).inputs.first[:shape]
+    lengths.map { |length| length if length.is_a?(Integer) }
+  end
 
   it "still take fractions in an export after a prediction on whole numbers" do
     fit(fixed_line, x, line)
@@ -31,14 +35,16 @@ RSpec.describe "a Trainer's inputs" do
 
   it "are widened, so that arithmetic on pixels does not wrap" do
     pixels = TensorStreamRs::Tensor.new([[0, 100, 255]], dtype: :uint8)
+    own = trainer(sequential(->(rows) { (rows - 128) * 2 / 256.0 }), :mse)
 
-    expect(trainer(sequential(->(rows) { (rows - 128) * 2 / 256.0 }), :mse).predict(pixels)).to be_near([[-1, -28 / 128.0, 127 / 128.0]])
+    expect(own.predict(pixels)).to be_near([[-1, -28 / 128.0, 127 / 128.0]])
   end
 
   it "keep their type for convert_image_dtype, which scales by it" do
     pixels = TensorStreamRs::Tensor.new([[0, 255]], dtype: :uint8)
+    own = trainer(sequential(->(rows) { tf.image.convert_image_dtype(rows, :float32) }), :mse)
 
-    expect(trainer(sequential(->(rows) { tf.image.convert_image_dtype(rows, :float32) }), :mse).predict(pixels)).to be_near([[0, 1]])
+    expect(own.predict(pixels)).to be_near([[0, 1]])
   end
 
   it "refuse fractions where the net takes ids" do
@@ -51,7 +57,8 @@ RSpec.describe "a Trainer's inputs" do
   it "refuse rows of another rank" do
     fit(fixed_line, x, line)
 
-    expect { fixed_line.predict([x]) }.to refusal("x has rows of shape [64, 2], but the net was fitted on rows of shape [2]")
+    expect { fixed_line.predict([x]) }
+      .to refusal("x has rows of shape [64, 2], but the net was fitted on rows of shape [2]")
   end
 
   describe "in a Hash" do
@@ -64,7 +71,9 @@ RSpec.describe "a Trainer's inputs" do
 
         def call(ids:, lengths: nil) = @lstm.call(@words.call(ids), lengths:)
       end
-      trainer(kind.new, :mse).tap { |own| fit(own, {ids: [[1, 2, 0]], lengths: [2]}, [1.0]) }
+      own = trainer(kind.new, :mse)
+      fit(own, {ids: [[1, 2, 0]], lengths: [2]}, [1.0])
+      own
     end
 
     it "refuse a misspelt optional keyword" do
@@ -84,7 +93,9 @@ RSpec.describe "a Trainer's inputs" do
     end
 
     it "export with lengths that change together" do
-      masked = custom_layer(dense: dense(1)) { |inputs| @dense.call(TensorStream.reduce_sum(inputs[:values] * inputs[:mask], 1, keepdims: true)) }
+      masked = custom_layer(dense: dense(1)) do |inputs|
+        @dense.call(TensorStream.reduce_sum(inputs[:values] * inputs[:mask], 1, keepdims: true))
+      end
       own = trainer(masked, :mse)
       fit(own, {values: [[1.0, 2.0]], mask: [[1.0, 0.0]]}, [0.0])
       longer = {values: [[1.0, 2.0, 3.0]], mask: [[1.0, 0.0, 1.0]]}
@@ -116,7 +127,8 @@ RSpec.describe "a Trainer's inputs" do
     end
 
     it "keep a length that the net reads as a Ruby number" do
-      own = trainer(sequential(->(rows) { tf.reduce_sum(rows, 1, keepdims: true) / (rows.shape[1].value || 1) }, dense(1)), :mse)
+      mean = ->(rows) { tf.reduce_sum(rows, 1, keepdims: true) / (rows.shape[1].value || 1) }
+      own = trainer(sequential(mean, dense(1)), :mse)
       fit(own, x, line)
 
       expect(input_shape(own)).to eq([2])

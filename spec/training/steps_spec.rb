@@ -6,15 +6,19 @@ RSpec.describe "a Trainer's steps" do
   include_context "with trainers"
 
   describe "that are not finite" do
-    let(:net) { sequential(dense(3), layers::BatchNorm.new, dense(1)) }
+    def new_net = sequential(dense(3), layers::BatchNorm.new, dense(1))
 
     [1, 2].each do |accumulate|
       it "leave the weights, the averages and the optimizer as they were, with accumulate: #{accumulate}" do
-        own, twin = [net, sequential(dense(3), layers::BatchNorm.new, dense(1))].map { |each_net| trainer(each_net, :mse, accumulate:) }
-        [own, twin].each { |each_trainer| fit(each_trainer, x, line) }
-        expect { fit(own, [[1.0, 1.0], [0.0, 1.0], [1.0, 0.0], [nan, 1.0]], [0.0] * 4, batch_size: 4 / accumulate) }
+        own = trainer(new_net, :mse, accumulate:)
+        twin = trainer(new_net, :mse, accumulate:)
+        poisoned = [[1.0, 1.0], [0.0, 1.0], [1.0, 0.0], [nan, 1.0]]
+        2.times { fit(twin, x, line) }
+
+        fit(own, x, line)
+        expect { fit(own, poisoned, [0.0] * 4, batch_size: 4 / accumulate) }
           .to refusal("the loss is NaN", "x holds a NaN or an infinity in row 3")
-        [own, twin].each { |each_trainer| fit(each_trainer, x, line) }
+        fit(own, x, line)
 
         expect(values_of(own.net)).to eq(values_of(twin.net))
       end
@@ -47,7 +51,9 @@ RSpec.describe "a Trainer's steps" do
     end
 
     it "do not come of NaN beyond lengths:" do
-      reader = custom_layer(lstm: layers::LSTM.new(1)) { |inputs| @lstm.call(inputs[:steps], lengths: inputs[:lengths]) }
+      reader = custom_layer(lstm: layers::LSTM.new(1)) do |inputs|
+        @lstm.call(inputs[:steps], lengths: inputs[:lengths])
+      end
       inputs = {steps: [[[1.0], [nan]], [[1.0], [2.0]]], lengths: [1, 2]}
       history = fit(trainer(reader, :mse), inputs, [0.0, 1.0], epochs: 2, validation: [inputs, [0.0, 1.0]])
 
@@ -134,17 +140,29 @@ RSpec.describe "a Trainer's steps" do
     expect(net.weights["0/moving_variance"].to_a).to be_near([93.5], 10)
   end
 
-  it "can be taken after the building of the first was interrupted at any point" do
-    whole = trainer(dense(1), :mse)
-    nodes = 0
-    TracePoint.new(:call) { |point| nodes += 1 if point.method_id == :add_node }.enable { fit(whole, x, line) }
-
-    (1..nodes).step(nodes / 15) do |moment|
-      own = trainer(dense(1), :mse)
+  describe "after an interrupt" do
+    # Runs the block, and gives the number of nodes that it built. Raises Interrupt at the node `interrupt_at`.
+    def count_nodes(interrupt_at: nil, &block)
       built = 0
-      interrupt = TracePoint.new(:call) { |point| raise Interrupt if point.method_id == :add_node && (built += 1) == moment }
-      expect { interrupt.enable { fit(own, x, line) } }.to raise_error(Interrupt)
-      expect(fit(own, x, line, epochs: 30).last[:loss]).to be < 0.05
+      trace = TracePoint.new(:call) do |point|
+        next unless point.method_id == :add_node
+
+        built += 1
+        raise Interrupt if built == interrupt_at
+      end
+      trace.enable(&block)
+      built
+    end
+
+    it "can be taken, wherever the building of the first step broke off" do
+      whole = trainer(dense(1), :mse)
+      nodes = count_nodes { fit(whole, x, line) }
+
+      (1..nodes).step(nodes / 15) do |moment|
+        own = trainer(dense(1), :mse)
+        expect { count_nodes(interrupt_at: moment) { fit(own, x, line) } }.to raise_error(Interrupt)
+        expect(fit(own, x, line, epochs: 30).last[:loss]).to be < 0.05
+      end
     end
   end
 
@@ -158,13 +176,15 @@ RSpec.describe "a Trainer's steps" do
         sums = TensorStream.reduce_sum(@words.call(rows), [1, 2])
         dense_gradient ? sums + 0 * TensorStream.reduce_sum(TensorStream.sin(@words.table)) : sums
       end
-      fit(trainer(net, :mse, optimizer: tf.train.MomentumOptimizer(0.1, 0.5), **options), ids, [9.0, 0.0, 1.0, -7.0], epochs: 2, batch_size:)
+      own = trainer(net, :mse, optimizer: tf.train.MomentumOptimizer(0.1, 0.5), **options)
+      fit(own, ids, [9.0, 0.0, 1.0, -7.0], epochs: 2, batch_size:)
       words.weights["embeddings"].to_a
     end
 
     [{clip_norm: 1.0}, {clip_value: 3.0}, {clip_norm: 2.0, clip_value: 3.0}].each do |limits|
       it "clip the sum for each row with #{limits}, as for a dense gradient" do
-        expect(table_after_fit(dense_gradient: false, **limits)).to be_near(table_after_fit(dense_gradient: true, **limits))
+        expect(table_after_fit(dense_gradient: false, **limits))
+          .to be_near(table_after_fit(dense_gradient: true, **limits))
       end
     end
 
@@ -175,7 +195,8 @@ RSpec.describe "a Trainer's steps" do
 
     [{clip_norm: 1.0}, {clip_value: 1.0}, {accumulate: 2, clip_norm: 1.0}].each do |options|
       it "update only its rows with #{options}" do
-        own = trainer(sequential(layers::Embedding.new(50, 4), layers::GlobalAvgPool.new, dense(1)), :mse, optimizer: sgd(0.1), **options)
+        net = sequential(layers::Embedding.new(50, 4), layers::GlobalAvgPool.new, dense(1))
+        own = trainer(net, :mse, optimizer: sgd(0.1), **options)
         profile = TensorStreamRs.profile { fit(own, ids, [0.0] * 4, batch_size: 2) }
 
         expect(profile.rows.map { |row| row.step.kernel }).to include("sparse_gradient_descent")
@@ -186,7 +207,9 @@ RSpec.describe "a Trainer's steps" do
   it "work with lazy Adam in a graph that also gathers from something that is no variable" do
     table = tf.variable([[1.0, 2.0], [3.0, 4.0]])
     kernel = tf.variable([[1.0], [2.0]])
-    step = tf.train.AdamOptimizer(0.1, lazy: true).minimize(tf.reduce_sum(tf.gather(tf.matmul(tf.gather(table, [0, 1]), kernel), [0])))
+    products = tf.matmul(tf.gather(table, [0, 1]), kernel)
+    loss = tf.reduce_sum(tf.gather(products, [0]))
+    step = tf.train.AdamOptimizer(0.1, lazy: true).minimize(loss)
     tf.global_variables_initializer.run
     step.run
 

@@ -7,11 +7,10 @@ RSpec.describe "a layer's weights" do
 
   let(:net) { dense(1) }
 
-  def initialize_variables = tf.session.run(tf.global_variables_initializer)
-
   describe "across graphs" do
     it "survive reset_default_graph" do
-      step = adam(0.1).minimize(tf.reduce_mean(tf.square(net.call(tf.constant(x)) - line.zip)))
+      errors = net.call(tf.constant(x)) - line.zip
+      step = adam(0.1).minimize(tf.reduce_mean(tf.square(errors)))
       initialize_variables
       200.times { step.run }
       tf.reset_default_graph
@@ -104,29 +103,29 @@ RSpec.describe "a layer's weights" do
   end
 
   describe "load_weights before the first call" do
-    let(:misfit) { dense(1).load_weights({"kernel" => [[1.0]], "bias" => [0.0]}) }
+    let(:one_input_layer) { dense(1).load_weights({"kernel" => [[1.0]], "bias" => [0.0]}) }
 
     it "shows in weights" do
-      expect(values_of(sequential(misfit))).to eq("0/kernel" => [[1.0]], "0/bias" => [0.0])
+      expect(values_of(sequential(one_input_layer))).to eq("0/kernel" => [[1.0]], "0/bias" => [0.0])
     end
 
     it "raises at every call that it does not fit, and so leaves no random net" do
-      own = trainer(misfit, :mse)
+      own = trainer(one_input_layer, :mse)
 
       2.times { expect { own.predict([[1.0, 1.0]]) }.to refusal("another shape for kernel") }
     end
 
     it "still serves a later call that it fits" do
-      own = trainer(misfit, :mse)
+      own = trainer(one_input_layer, :mse)
       expect { own.predict([[1.0, 1.0]]) }.to refusal("another shape")
 
       expect(own.predict([[3.0]])).to eq([[3.0]])
     end
 
     it "gives way to other weights after it has failed" do
-      own = trainer(misfit, :mse)
+      own = trainer(one_input_layer, :mse)
       expect { own.predict([[1.0, 1.0]]) }.to refusal("another shape")
-      misfit.load_weights({"kernel" => [[1.0], [2.0]], "bias" => [0.0]})
+      one_input_layer.load_weights({"kernel" => [[1.0], [2.0]], "bias" => [0.0]})
 
       expect(own.predict([[1.0, 1.0]])).to eq([[3.0]])
     end
@@ -172,7 +171,8 @@ RSpec.describe "a layer's weights" do
     let(:norm) { layers::BatchNorm.new(momentum: 0.5) }
 
     it "move in turn when one run calls it several times" do
-      total = [2.0, 4.0, 8.0, 16.0].map { |mean| norm.call([[mean - 1], [mean + 1]], training: true) }.reduce(:+)
+      outputs = [2.0, 4.0, 8.0, 16.0].map { |mean| norm.call([[mean - 1], [mean + 1]], training: true) }
+      total = outputs.reduce(:+)
       initialize_variables
       total.eval
 
