@@ -78,7 +78,8 @@ module TensorStreamRs
 
             table = node.inputs[0]
             table = table.inputs[0] while %i[identity cast].include?(table.operation)
-            Gradients::Edges.source_key(table) == Gradients::Edges.source_key(variable.op)
+            # A key may be a node, whose `==` would build an op.
+            Gradients::Edges.source_key(table).eql?(Gradients::Edges.source_key(variable.op))
           end
         end
 
