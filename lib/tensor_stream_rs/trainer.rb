@@ -4,13 +4,14 @@ require_relative "tensor_board"
 %w[
   team background freezing trace
   data/table data/intake data/input_types data/signature data/schema data/batch data/rows data/stream
-  data/sources data/pass data/fingerprint data/cursor
-  scoring/losses scoring/last_activation scoring/outputs scoring/weighting scoring/share scoring/lambda_call scoring/scored
-  scoring/metric scoring/confusion scoring/ranking scoring/metrics scoring/head scoring/objective scoring/scoring scoring/tally
+  data/sources data/pass data/row_pass data/fingerprint data/cursor
+  scoring/losses scoring/last_activation scoring/outputs scoring/weighting scoring/share scoring/lambda_call
+  scoring/scored scoring/metric scoring/confusion scoring/ranking scoring/metrics scoring/head scoring/objective
+  scoring/scoring scoring/tally
   stepping/schedule stepping/optimization stepping/descent stepping/accumulator stepping/update stepping/stepper
   workspace network evaluation prediction export early_stopping
-  checkpoints/progress checkpoints/graph_digest checkpoints/run checkpoints/lineage checkpoints/checkpoint
-  checkpoints/first_checkpoint checkpoints/journal checkpoints/folder checkpoints
+  checkpoints/schedule_log checkpoints/progress checkpoints/graph_digest checkpoints/run checkpoints/lineage
+  checkpoints/checkpoint checkpoints/first_checkpoint checkpoints/journal checkpoints/folder checkpoints
   reporter fit
 ].each do |file|
   require_relative "training/#{file}"

@@ -70,6 +70,12 @@ RSpec.describe "a Trainer's checkpoints" do
       end
     end
 
+    it "are refused for a schedule that gives another factor at one of the steps taken" do
+      run(classifier(schedule: ->(_step, _steps) { 1.0 }))
+      changed = classifier(schedule: ->(step, _steps) { (step == 2) ? 0.5 : 1.0 })
+      expect { run(changed) }.to differs_in("the schedule")
+    end
+
     it "are refused for another learning rate" do
       run(classifier(optimizer: adam(1e-6)))
       expect { run }.to differs_in("the learning rate (1.0e-06 then, 0.1 now)")
@@ -156,6 +162,13 @@ RSpec.describe "a Trainer's checkpoints" do
       own.net.build([nil, 2])
 
       expect(resumed(own, epochs: 2)).to eq(unbroken(classifier(dense(2)), epochs: 2))
+    end
+
+    it "resume with the same schedule, each time for more epochs" do
+      schedule = ->(step, steps) { 1 - step.fdiv(steps) }
+      run(classifier(schedule:), epochs: 1)
+      run(classifier(schedule:), epochs: 2)
+      expect(run(classifier(schedule:), epochs: 3).size).to eq(3)
     end
 
     it "resume in a trainer that has no seed" do

@@ -4,21 +4,29 @@ module TensorStreamRs
   module Training
     # One call of `fit`.
     class Fit
-      # `validation` is an {Evaluation}. All but `epochs`, `class_weights` and `reporter` may be nil.
-      Options = Struct.new(:epochs, :steps_per_epoch, :class_weights, :validation, :stopping, :checkpoints, :reporter, keyword_init: true)
+      # `validation` is an {Evaluation}. All but `epochs` and `reporter` may be nil.
+      Options = Struct.new(
+        :epochs, :steps_per_epoch, :class_weights, :validation, :stopping, :checkpoints, :reporter,
+        keyword_init: true
+      )
 
       def initialize(network, data, options)
         @network = network
         @data = data
         @options = options
+        @checkpoints = options.checkpoints
+        @reporter = options.reporter
+        @schedule = optimization.schedule
+        @logs_schedule = @schedule.custom? && !@checkpoints.nil?
+        # Both are nil for a stream of unknown length.
         @epoch_steps = options.steps_per_epoch || data.size&.fdiv(optimization.accumulate)&.ceil
-        @steps = @epoch_steps&.*(options.epochs)
+        @total_steps = @epoch_steps&.*(options.epochs)
         @tally = Tally.new(network.objective)
         @lineage = nil
       end
 
       def run(&block)
-        optimization.schedule.check(@steps)
+        @schedule.check(@total_steps)
         prepare
         until finished?
           train_epoch
@@ -35,44 +43,62 @@ module TensorStreamRs
 
       def optimization = @network.optimization
 
-      def checkpoints = @options.checkpoints
+      attr_reader :checkpoints, :reporter
 
       def stopping = @options.stopping
 
-      def reporter = @options.reporter
-
       def finished?
-        epochs = @options.epochs
-        @progress.history.size >= epochs || stopping&.stop?(@progress) || @progress.stopped_within.to_i >= epochs
+        return true if @progress.history.size >= @options.epochs
+        return true if stopping&.stop?(@progress)
+
+        # A run that its block stopped goes on only if it is asked for more epochs than it was then.
+        @progress.stopped_within.to_i >= @options.epochs
       end
 
       # All checks come first, so that a refusal leaves the net as it was.
       def prepare
         saved = checkpoints&.open
         @progress = saved || Progress.start(@network.seed, @network.step)
-        fingerprints = @data.stream? && !checkpoints.nil?
-        @cursor = Cursor.new(@data, @progress.seed, @progress.first_step, optimization.accumulate, fingerprints:)
-        item = @cursor.first_item
-        sample = @data.sample(item)
+        @cursor = open_cursor
+        first_item = @cursor.first_item
+        sample = @data.sample(first_item)
         check(sample)
         lineage = Lineage.new(@network)
-        @run_id = identify_run(item, sample, lineage)
-        checkpoints&.refuse_differences(["the batches"]) unless @cursor.same_batches?(@progress.position)
+        @run_id = identify_run(first_item, sample, lineage)
+        check_steps_taken
 
         @lineage = lineage
+        start(resumed: !saved.nil?)
+      end
+
+      def open_cursor
+        fingerprints = @data.stream? && !checkpoints.nil?
+        Cursor.new(@data, @progress.seed, @progress.first_step, optimization.accumulate, fingerprints:)
+      end
+
+      # Streams and lambdas can be compared with a checkpoint's only by what they give for the steps that it has taken.
+      def check_steps_taken
+        checkpoints&.refuse_differences(["the batches"]) unless @cursor.same_batches?(@progress.position)
+        checkpoints&.refuse_differences(["the schedule"]) unless @progress.schedule_log.matches?(@schedule)
+      end
+
+      def start(resumed:)
         @network.schema.confirm
-        checkpoints&.restore(@tally, stopping) if saved
+        checkpoints&.restore(@tally, stopping) if resumed
         @network.seed = @progress.seed
         @network.step = @progress.step
         @network.synchronize
         @cursor.seek(@progress.position)
-        reporter.start(@progress, @options.epochs, @epoch_steps, !saved.nil?)
+        reporter.start(@progress, @options.epochs, @epoch_steps, resumed)
       end
 
+      # Builds the training step, which raises if the net, the loss and the data do not fit together.
       def check(sample)
         @class_weights = @network.objective.class_weights(@options.class_weights, @network.schema.classes)
-        program = @network.checked_program(@network.training_use(@class_weights), sample, @data.stream? ? "a batch of " : "")
-        program.update.gathering&.then { |gathering| @network.finish([gathering]) }
+        use = @network.training_use(@class_weights)
+        place = @data.stream? ? "a batch of " : ""
+        gathering = @network.checked_program(use, sample, place).update.gathering
+        @network.finish([gathering]) if gathering
         @options.validation&.check
       end
 
@@ -81,59 +107,79 @@ module TensorStreamRs
         return unless checkpoints
 
         settings = @data.identity(item).merge(
-          "steps_per_epoch" => @options.steps_per_epoch, "early_stopping" => stopping&.identity,
+          "steps_per_epoch" => @options.steps_per_epoch,
+          "early_stopping" => stopping&.identity,
           "kind of data" => @data.stream? ? "batches" : "rows",
           "validation data" => @options.validation&.identity(@progress.seed) || Run.digest(nil)
         )
         run = Run.new(@network, settings, sample, @class_weights)
-        checkpoints.identify(run, @data, lineage, @network.seed_given? ? @network.seed : @progress.seed)
+        seed = @network.seed_given? ? @network.seed : @progress.seed
+        checkpoints.identify(run, @data, lineage, seed)
       end
 
-      # The next step's batches are read while this one runs.
+      # An epoch is one pass through the data, unless `steps_per_epoch` says otherwise.
       def train_epoch
         stepper = Stepper.new(@network, @data, @class_weights)
-        limit = @options.steps_per_epoch
-        first = @progress.step - @progress.epoch_step
-        Background.open(@data.stream?) do |worker|
-          first.step do |number|
-            break if limit && number >= limit
-
-            batches = @cursor.next_step(wrap: !limit.nil?)
-            position = @cursor.position
-            worker.wait
-            break if batches.empty?
-
-            save if number > first && checkpoints&.due?(@progress.step)
-            parts = stepper.prepare(batches)
-            factor = optimization.schedule.factor(@progress.step - @progress.first_step, @steps)
-            worker.start { step(stepper, parts, factor, position) }
-          end
-        end
-        @cursor.next_pass unless limit
+        Background.open(@data.stream?) { |worker| take_steps(stepper, worker) }
+        @cursor.next_pass unless @options.steps_per_epoch
         @progress.position = @cursor.position
       end
 
+      # A stream's next batches are read while the worker is still taking the step before.
+      def take_steps(stepper, worker)
+        limit = @options.steps_per_epoch
+        first = @progress.step - @progress.epoch_step # Not zero after resuming within an epoch.
+        first.step do |number|
+          break if limit && number >= limit
+
+          batches = @cursor.next_step(wrap: !limit.nil?)
+          position = @cursor.position if checkpoints
+          worker.wait
+          break if batches.empty?
+
+          save if number > first && checkpoints&.due?(@progress.step)
+          parts = stepper.prepare(batches)
+          factor = @schedule.factor(@progress.step - @progress.first_step, @total_steps)
+          worker.start { step(stepper, parts, factor, position) }
+        end
+      end
+
+      # @param position [Position, nil] where a checkpoint of this step would go on in the data
       def step(stepper, parts, factor, position)
-        figures = stepper.take(parts, @progress.step, factor)
-        figures.each { |own| @tally.add(own) }
-        @progress.position = position
-        @network.step = @progress.step += 1
-        reporter.step(@progress) { figures.sum { |own| @network.objective.loss(own) } / figures.size }
+        number = @progress.step
+        figures = stepper.take(parts, number, factor)
+        figures.each { |of_batch| @tally.add(of_batch) }
+        @progress.schedule_log.add(number - @progress.first_step, @total_steps, factor) if @logs_schedule
+        @progress.position = position if position
+        @progress.step = number + 1
+        @network.step = number + 1
+        reporter.step(@progress) { mean_loss(figures) }
       rescue Stepper::NotFinite => error
+        refuse_step(error)
+      end
+
+      def mean_loss(figures)
+        figures.sum(0.0) { |of_batch| @network.objective.loss(of_batch) } / figures.size
+      end
+
+      def refuse_step(error)
         place = "at step #{@progress.step + 1}, in epoch #{@progress.history.size + 1}"
         kept = ["The weights are as they were before that step", checkpoints&.advice].compact.join(", and ")
         raise TensorStream::ValueError, "#{error.message} #{place}: #{error.reason}. #{kept}.", cause: nil
       end
 
       def finish_epoch
+        epoch = @progress.history.size + 1
         scores = epoch_scores
         @tally = Tally.new(@network.objective)
         @progress.epoch_step = @progress.step
         stopping&.note(@network, @progress, scores)
-        @progress.history << {epoch: @progress.history.size + 1}.merge(scores)
+        @progress.history << {epoch:}.merge(scores)
         reporter.epoch(@progress, scores)
-        asked = block_given? && :stop.equal?(yield(@progress.history.size, scores))
-        @progress.stopped_within = @network.team.gather(asked).any? ? @options.epochs : nil
+
+        answer = yield(epoch, scores) if block_given?
+        any_rank_stops = @network.team.gather(:stop.equal?(answer)).any?
+        @progress.stopped_within = any_rank_stops ? @options.epochs : nil
         save
       end
 
@@ -154,7 +200,9 @@ module TensorStreamRs
       # An optimizer's own arithmetic can still make a NaN of a finite gradient, as Adam's does with no epsilon.
       def check_weights
         path = @network.workspace.first_nan_weight
-        Training.refuse("the optimizer has made #{path} NaN by step #{@progress.step}; check its settings") if path
+        return unless path
+
+        Training.refuse("the optimizer has made #{path} NaN by step #{@progress.step}; check its settings")
       end
 
       def note_lineage(lineage)
@@ -168,7 +216,8 @@ module TensorStreamRs
       end
 
       def close
-        @lineage&.then { |lineage| note_lineage(lineage) }
+        lineage = @lineage
+        note_lineage(lineage) if lineage
         checkpoints&.close
         reporter.close
         @cursor&.close

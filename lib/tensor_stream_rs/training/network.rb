@@ -9,10 +9,14 @@ module TensorStreamRs
       # What a program is for: `:train`, `:test`, `:predict` or `:classify`. Training also depends on the other two.
       Use = Struct.new(:kind, :class_weights, :freezing)
 
-      attr_reader :net, :objective, :optimization, :schema, :team, :workspace
+      # Primes that keep the seeds of steps, batches and ranks apart. Resuming a checkpoint exactly depends on them.
+      STEP_STRIDE = 1009
+      BATCH_STRIDE = 65_537
 
-      # `step` counts the steps of all its fits.
-      attr_accessor :seed, :step
+      attr_reader :net, :objective, :optimization, :schema, :team, :workspace, :seed
+
+      # Counts the steps of all its fits.
+      attr_accessor :step
 
       def initialize(net, objective:, optimization:, schema:, seed:)
         @net = net
@@ -27,6 +31,11 @@ module TensorStreamRs
       end
 
       def seed_given? = @seed_given
+
+      def seed=(seed)
+        @seed = seed
+        @seed_term = nil
+      end
 
       def session = workspace.session
 
@@ -76,8 +85,12 @@ module TensorStreamRs
       # @return [Accumulator::Finish]
       def finish(gatherings) = accumulator.finish(gatherings) { |builder| building(&builder) }
 
-      # Makes the next run's random draws depend only on the seed, these numbers and the rank.
-      def reseed(step, part) = session.reseed(((seed * SEED_STRIDE + step) * 1009 + part) * 65_537 + team.rank)
+      # Makes the next run's random draws depend only on the seed, the step, the batch within the step, and the rank.
+      def reseed(step, part)
+        # The seed's term is a Bignum, which is slow to compute, so it is kept.
+        @seed_term ||= seed * SEED_STRIDE * STEP_STRIDE * BATCH_STRIDE % (1 << 64)
+        session.reseed(@seed_term + ((step * STEP_STRIDE + part) * BATCH_STRIDE + team.rank))
+      end
 
       # Gives every rank the leader's variables.
       def synchronize(variables = workspace.variables)

@@ -13,11 +13,13 @@ module TensorStreamRs
 
       def leader? = rank.zero?
 
-      # The first of a batch's rows that is this rank's, and their number.
-      def part(rows)
-        each = rows / size
+      # Which of a batch's rows are this rank's. If they do not divide evenly, the first ranks get one more.
+      def share_of(rows)
+        least = rows / size
         extra = rows % size
-        [rank * each + [rank, extra].min, (rank < extra) ? each + 1 : each]
+        first = rank * least + [rank, extra].min
+        count = (rank < extra) ? least + 1 : least
+        first...(first + count)
       end
 
       # Every rank's value, in their order.

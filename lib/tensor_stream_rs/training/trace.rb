@@ -37,13 +37,10 @@ module TensorStreamRs
       # @param side [Symbol, nil] feeds only the columns of that side
       def feeds(table, side: nil)
         feeds = {}.compare_by_identity
-        tensors = table.tensors
-        @columns.each_index do |index|
-          column = @columns[index]
-          next if side && column.side != side
+        @placeholders.each_index do |index|
+          next if side && @columns[index].side != side
 
-          tensor = tensors[index]
-          feeds[@placeholders[index]] = (tensor.dtype == column.dtype) ? tensor : tensor.cast(column.dtype)
+          feeds[@placeholders[index]] = table.typed_tensor(index)
         end
         feeds
       end

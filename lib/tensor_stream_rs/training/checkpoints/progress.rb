@@ -8,22 +8,33 @@ module TensorStreamRs
     # - `position` is its place in the data.
     # - `best` and `waited` are early stopping's.
     # - `stopped_within` is the `epochs:` of the fit whose block stopped it.
-    Progress = Struct.new(:seed, :step, :first_step, :epoch_step, :position, :history, :best, :waited, :stopped_within, keyword_init: true)
+    # - `schedule_log` is a {ScheduleLog}.
+    Progress = Struct.new(
+      :seed, :step, :first_step, :epoch_step, :position, :history, :best, :waited, :stopped_within, :schedule_log,
+      keyword_init: true
+    )
 
     class Progress
       def self.start(seed, step)
-        new(seed:, step:, first_step: step, epoch_step: step, position: Position.new(step, 0, Fingerprint::NONE), history: [], waited: 0)
+        position = Position.new(step, 0, Fingerprint::NONE)
+        schedule_log = ScheduleLog.new
+        new(seed:, step:, first_step: step, epoch_step: step, position:, history: [], waited: 0, schedule_log:)
       end
 
       # @param fields [Hash{Symbol => Object}] as JSON gives {#dump} back
       def self.parse(fields)
         place = fields.fetch(:position)
-        read = place[:fingerprint]
-        fingerprint = read ? Fingerprint.new(read.fetch(:batches), read.fetch(:crc)) : Fingerprint::NONE
-        new(**fields.slice(*members), position: Position.new(place.fetch(:pass), place.fetch(:batches), fingerprint))
+        saved = place[:fingerprint]
+        fingerprint = saved ? Fingerprint.new(saved.fetch(:batches), saved.fetch(:crc)) : Fingerprint::NONE
+        position = Position.new(place.fetch(:pass), place.fetch(:batches), fingerprint)
+        schedule_log = ScheduleLog.new(fields.fetch(:schedule_log, []))
+        new(**fields.slice(*members), position:, schedule_log:)
       end
 
-      def dump = to_h.merge(position: position.to_h.merge(fingerprint: position.fingerprint.to_h))
+      def dump
+        place = position.to_h.merge(fingerprint: position.fingerprint.to_h)
+        to_h.merge(position: place, schedule_log: schedule_log.dump)
+      end
     end
   end
 end

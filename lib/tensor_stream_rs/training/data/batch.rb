@@ -2,7 +2,8 @@
 
 module TensorStreamRs
   module Training
-    # One batch, as this rank sees it. A rank that gets no rows takes one that does not count.
+    # One batch, as this rank sees it. A rank whose share is empty must still join in the collective ops, so it takes
+    # a stand-in row that does not count.
     class Batch
       # @return [Table] this rank's rows
       attr_reader :table
@@ -16,10 +17,11 @@ module TensorStreamRs
       # @param numbers [Array<Integer>, Range] the batch's rows in `source`
       def initialize(source, numbers, team)
         @source = source
-        @total = @rows = numbers.size.to_i
+        @total = numbers.size.to_i
+        @rows = @total
         @numbers = (team.size == 1) ? numbers : own_share(numbers, team)
-        whole = @numbers.is_a?(Range) && @rows == source.rows
-        @table = whole ? source : source[@numbers]
+        is_whole_source = @numbers.is_a?(Range) && @rows == source.rows
+        @table = is_whole_source ? source : source[@numbers]
       end
 
       def counts? = @rows.positive?
@@ -33,8 +35,9 @@ module TensorStreamRs
       private
 
       def own_share(numbers, team)
-        first, @rows = team.part(@total)
-        counts? ? numbers.to_a.drop(first).first(@rows) : numbers.first(1)
+        share = team.share_of(@total)
+        @rows = share.size.to_i
+        counts? ? numbers.to_a[share].to_a : numbers.first(1)
       end
     end
   end

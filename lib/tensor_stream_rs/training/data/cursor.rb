@@ -8,23 +8,23 @@ module TensorStreamRs
 
     # Reads the batches of step after step, and goes on where it left off, from one epoch to the next.
     class Cursor
-      # @param fingerprints [Boolean] whether to checksum the first pass
+      # @param fingerprints [Boolean] whether to checksum the first pass, so that a resumed run can compare it
       def initialize(data, seed, first_step, accumulate, fingerprints:)
         @data = data
         @seed = seed
         @accumulate = accumulate
         @fingerprints = fingerprints
         @fingerprint = Fingerprint::NONE
-        @first_number = first_step
-        @number = first_step
-        @skip = 0
+        @first_pass_number = first_step
+        @pass_number = first_step
+        @batches_to_skip = 0
         @pass = nil
       end
 
       # The run's first item, which is not used up. Ask before anything else.
       def first_item = pass.peek
 
-      def position = Position.new(@number, @pass&.taken || @skip, @fingerprint)
+      def position = Position.new(@pass_number, @pass&.taken || @batches_to_skip, @fingerprint)
 
       # Reads again what a run had read of its first pass, and tells whether that is the same. Ask before {#seek}.
       def same_batches?(saved)
@@ -32,14 +32,18 @@ module TensorStreamRs
         return true if count.zero?
 
         take_batch until pass.taken == count || pass.finished?
-        @fingerprint == saved.fingerprint && (saved.pass == @first_number || pass.finished?)
+        return false unless @fingerprint == saved.fingerprint
+
+        # If the saved run had finished its first pass, this pass must end at the same batch.
+        saved.pass == @first_pass_number || pass.finished?
       end
 
-      # The batches before `position` are passed over when the next one is needed.
+      # Goes to a saved position. A pass that is not open yet skips to it when its first batch is needed.
       def seek(position)
-        close unless position.pass == @number
-        @number = position.pass
-        @skip = position.batches
+        close unless position.pass == @pass_number
+        @pass_number = position.pass
+        @batches_to_skip = position.batches
+        skip_batches(@pass) if @pass
       end
 
       # The batches of one step: fewer, or none, at the end of a pass.
@@ -47,17 +51,20 @@ module TensorStreamRs
       def next_step(wrap:)
         batches = []
         while batches.size < @accumulate
-          next_pass if wrap && pass.finished?
-          break if pass.finished?
+          if pass.finished?
+            break unless wrap
 
-          batches << take_batch
+            next_pass
+          else
+            batches << take_batch
+          end
         end
         batches
       end
 
       def next_pass
-        @number += pass.taken.fdiv(@accumulate).ceil
-        @skip = 0
+        @pass_number += pass.taken.fdiv(@accumulate).ceil
+        @batches_to_skip = 0
         close
       end
 
@@ -69,16 +76,23 @@ module TensorStreamRs
       private
 
       def take_batch
-        follows_on = @number == @first_number && pass.taken == @fingerprint.batches
-        batch = @data.batch(pass.take)
-        @fingerprint = @fingerprint.add(batch.source) if @fingerprints && follows_on
+        fingerprinted = @fingerprints && @pass_number == @first_pass_number && pass.taken == @fingerprint.batches
+        batch = @data.batch(pass.take_next)
+        @fingerprint = @fingerprint.add(batch.source) if fingerprinted
         batch
       end
 
-      def pass
-        open = @pass ||= Pass.new(@data.items(@seed * SEED_STRIDE + @number))
-        open.take until open.taken >= @skip || open.finished?
-        open
+      def pass = @pass || open_pass
+
+      def open_pass
+        opened = @data.pass(@seed * SEED_STRIDE + @pass_number)
+        @pass = opened
+        skip_batches(opened)
+        opened
+      end
+
+      def skip_batches(opened)
+        opened.take_next until opened.taken >= @batches_to_skip || opened.finished?
       end
     end
   end

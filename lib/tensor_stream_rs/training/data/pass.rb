@@ -32,7 +32,7 @@ module TensorStreamRs
       def peek = finished? ? nil : @waiting.first
 
       # Call it only if the pass is not finished.
-      def take
+      def take_next
         item = peek
         @waiting = []
         @taken += 1

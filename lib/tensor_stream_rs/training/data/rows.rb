@@ -23,11 +23,14 @@ module TensorStreamRs
       # The batches in one pass.
       def size = (rows - 1) / batch_size + 1
 
+      # @return [RowPass] each batch's row numbers
       def items(seed)
-        return (@numbers || (0...rows).to_a).shuffle(random: Random.new(seed)).each_slice(batch_size) if @shuffle
-
-        @numbers&.each_slice(batch_size) || (0...rows).step(batch_size).map { |first| first...[first + batch_size, rows].min }
+        order = @numbers
+        order = (order || (0...rows).to_a).shuffle(random: Random.new(seed)) if @shuffle
+        RowPass.new(order, rows, batch_size)
       end
+
+      def pass(seed) = items(seed)
 
       def batch(numbers) = Batch.new(table, numbers, @team)
 
@@ -39,11 +42,15 @@ module TensorStreamRs
       # @return [Array(Rows, Rows)] the rest, and those held out
       def split(share)
         held = (rows * share).round
-        Training.refuse("validation: #{share} of #{rows} rows leaves one part empty") unless held.between?(1, rows - 1)
+        unless held.between?(1, rows - 1)
+          Training.refuse("validation: #{share} of #{rows} rows leaves one part empty")
+        end
+
         order = (0...rows).to_a
         order.shuffle!(random: Random.new(0)) if @shuffle
-        rest = Rows.new(table, @team, batch_size:, shuffle: @shuffle, numbers: order.first(rows - held).sort)
-        [rest, Rows.new(table, @team, batch_size:, numbers: order.last(held).sort)]
+        training = Rows.new(table, @team, batch_size:, shuffle: @shuffle, numbers: order.first(rows - held).sort)
+        validation = Rows.new(table, @team, batch_size:, numbers: order.last(held).sort)
+        [training, validation]
       end
 
       # What tells this data from other data.

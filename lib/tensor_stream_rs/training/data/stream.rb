@@ -4,7 +4,11 @@ module TensorStreamRs
   module Training
     # Batches that the user makes: an Enumerable, or a lambda that makes one from a Random.
     class Stream
-      def self.source?(given) = given.respond_to?(:call) || (given.is_a?(Enumerable) && !(given in Array | Hash))
+      def self.source?(given)
+        return true if given.respond_to?(:call)
+
+        given.is_a?(Enumerable) && !(given in Array | Hash)
+      end
 
       # @yieldparam item [Object] one of the user's batches
       # @yieldreturn [Table]
@@ -31,11 +35,16 @@ module TensorStreamRs
       def items(seed)
         return @source unless @source.respond_to?(:call)
 
-        made = @source.call(Random.new(seed))
-        Training.refuse("the lambda must give an Enumerable of batches, not #{made.class}") unless made.is_a?(Enumerable)
-        check_end(made)
-        made
+        batches = @source.call(Random.new(seed))
+        unless batches.is_a?(Enumerable)
+          Training.refuse("the lambda must give an Enumerable of batches, not #{batches.class}")
+        end
+
+        check_end(batches)
+        batches
       end
+
+      def pass(seed) = Pass.new(items(seed))
 
       def batch(item)
         whole = sample(item)
@@ -44,7 +53,8 @@ module TensorStreamRs
 
       def sample(item) = @convert.call(item)
 
-      # What tells this data from other data. Only an Array can be read whole before the fit; a {Cursor} checks the rest of any other.
+      # Its part of the run's description. Only an Array can be read whole before the fit. Of any other source this
+      # covers the first batch, and a {Cursor} checks the rest.
       # @param item [Object] the first
       def identity(item)
         known = @source.is_a?(Array) ? @source : [item]
@@ -57,7 +67,8 @@ module TensorStreamRs
       def check_end(items)
         return if @endless || !items.respond_to?(:size) || items.size != Float::INFINITY
 
-        Training.refuse("the batches have no end; give fit steps_per_epoch: for training, or take some with lazy.take(n)")
+        Training.refuse("the batches have no end; give fit steps_per_epoch: for training, " \
+          "or take some with lazy.take(n)")
       end
     end
   end

@@ -4,7 +4,7 @@ module TensorStreamRs
   module Training
     # What one of a table's tensors is.
     #
-    # - `side` is `:x`, `:y`, `:sample_weights`, or `:present` for the marks that tell ragged labels from their padding.
+    # - `side` is `:x`, `:y`, `:sample_weights`, or `:present` for the mask that tells ragged labels from padding.
     # - `key` is its key, if that argument was a Hash.
     # - `dtype` is the type in which the graph takes it.
     Column = Struct.new(:side, :key, :dtype)
@@ -22,9 +22,11 @@ module TensorStreamRs
       # @param tensors [Hash{Column => Tensor}]
       def self.of(tensors) = new(tensors.keys, tensors.values)
 
-      def initialize(columns, tensors)
+      # @param typed [Boolean, nil] whether each tensor has its column's type, if that is known
+      def initialize(columns, tensors, typed = nil)
         @columns = columns
         @tensors = tensors
+        @typed = typed
       end
 
       def rows = tensors.fetch(0).shape.fetch(0)
@@ -32,7 +34,27 @@ module TensorStreamRs
       # The shape of a row of each tensor.
       def shapes = tensors.map { |tensor| tensor.shape.drop(1) }
 
-      def [](chosen) = Table.new(columns, tensors.map { |tensor| tensor[chosen] })
+      # Some of its rows.
+      def [](chosen)
+        Table.new(@columns, @tensors.map { |tensor| tensor[chosen] }, typed?)
+      end
+
+      # The tensor of a column, in the type that the graph takes. Data stays in its own narrower type until it is fed.
+      def typed_tensor(index)
+        return @tensors[index] if @typed
+
+        tensor = @tensors[index]
+        dtype = @columns[index].dtype
+        (tensor.dtype == dtype) ? tensor : tensor.cast(dtype)
+      end
+
+      # Batches inherit the answer, so that no step has to ask its tensors for their types.
+      def typed?
+        known = @typed
+        return known unless known.nil?
+
+        @typed = @tensors.map(&:dtype) == @columns.map(&:dtype)
+      end
 
       def to_h = columns.each_with_index.to_h { |column, index| [column, tensors.fetch(index)] }
 
@@ -48,8 +70,8 @@ module TensorStreamRs
         to_h.each do |column, tensor|
           next unless Training.float?(tensor.dtype)
 
-          finite = Scratch.run(tensor.reshape(rows, -1)) { |values| [TF.reduce_all(TF.is_finite(values), 1)] }.fetch(0)
-          row = finite.to_a.index(false)
+          finite_rows = Scratch.run(tensor.reshape(rows, -1)) { |values| [TF.reduce_all(TF.is_finite(values), 1)] }
+          row = finite_rows.fetch(0).to_a.index(false)
           return [column, row] if row
         end
         nil

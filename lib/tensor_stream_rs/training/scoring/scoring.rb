@@ -23,7 +23,11 @@ module TensorStreamRs
         @any_broken = @rules.values.map { |rule| TF.reduce_any(rule.broken) }
       end
 
-      def feeds(batch) = @trace.feeds(batch.table).tap { |feeds| @share.feed(feeds, batch) }
+      def feeds(batch)
+        feeds = @trace.feeds(batch.table)
+        @share.feed(feeds, batch)
+        feeds
+      end
 
       # Raises for the first label that its loss or a metric cannot take.
       # @param classes [Hash{String => Array}] as {Schema#classes}

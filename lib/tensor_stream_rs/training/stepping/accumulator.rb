@@ -2,9 +2,10 @@
 
 module TensorStreamRs
   module Training
-    # Adds up the gradients of a step's batches. Dense ones go into variables. A table's rows are fetched, and fed back for the step.
+    # Adds up the gradients of a step's batches. Dense ones are summed in variables. The sparse ones of an embedding
+    # table are fetched as rows and indices, and fed back for the step, so that they stay sparse.
     class Accumulator
-      # What one batch runs: `sums` adds its dense gradients up, and `rows` holds the others, by the name of their variable.
+      # What one batch runs. The op `sums` adds its dense gradients up, and `rows` has the sparse ones by variable name.
       Gathering = Struct.new(:sums, :rows, :variables, :dense_names)
       # The op that takes the step, and the placeholders for each table's rows.
       Finish = Struct.new(:op, :rows)
@@ -18,7 +19,9 @@ module TensorStreamRs
       # They are zero between steps, so no checkpoint holds them.
       def variables = @sums.values
 
-      def clear = variables.each { |sum| sum.load(Tensor.new(shape: sum.shape.to_a, dtype: sum.dtype)) }
+      def clear
+        variables.each { |sum| sum.load(Tensor.new(shape: sum.shape.to_a, dtype: sum.dtype)) }
+      end
 
       # @param pairs [Array] of a gradient and its variable
       # @return [Gathering]
@@ -41,7 +44,10 @@ module TensorStreamRs
       def finish(gatherings)
         dense = gatherings.flat_map(&:dense_names).uniq
         sparse = gatherings.flat_map { |gathering| gathering.rows.keys }.uniq
-        @finishes[[dense, sparse]] ||= yield -> { build_finish(gatherings.flat_map(&:variables).uniq(&:name), dense.to_set, sparse.to_set) }
+        @finishes[[dense, sparse]] ||= begin
+          weights = gatherings.flat_map(&:variables).uniq(&:name)
+          yield -> { build_finish(weights, dense.to_set, sparse.to_set) }
+        end
       end
 
       # @param fetched [Array<Hash{String => Array(Tensor, Tensor)}>] each batch's rows and indices
@@ -58,7 +64,10 @@ module TensorStreamRs
       private
 
       def sum_for(variable)
-        @sums[variable.name] ||= TF.variable(TF.zeros(variable.shape, variable.dtype), name: "#{variable.name}/sum", trainable: false)
+        @sums[variable.name] ||= begin
+          zeros = TF.zeros(variable.shape, variable.dtype)
+          TF.variable(zeros, name: "#{variable.name}/sum", trainable: false)
+        end
       end
 
       def build_finish(weights, dense, sparse)
@@ -66,7 +75,10 @@ module TensorStreamRs
         pairs = weights.map do |variable|
           terms = []
           terms << sum_for(variable) if dense.include?(variable.name)
-          terms << (rows[variable.name] = fed_rows(variable)).scattered(variable) if sparse.include?(variable.name)
+          if sparse.include?(variable.name)
+            rows[variable.name] = fed_rows(variable)
+            terms << rows.fetch(variable.name).scattered(variable)
+          end
           [terms.reduce(:+), variable] #: pair
         end
         step = @descent.build(pairs, [])
@@ -79,7 +91,7 @@ module TensorStreamRs
         Distributed::RowGradient.new(rows, TF.placeholder(:int64, [nil]))
       end
 
-      # Zeros fill it up to a power of two, so that the step needs few plans.
+      # Concatenates the parts, and pads them with zeros to a power of two, as each new length needs a new plan.
       def joined(parts)
         first = parts.fetch(0)
         count = parts.sum { |part| part.shape.fetch(0) }

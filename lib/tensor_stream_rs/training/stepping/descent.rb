@@ -2,7 +2,7 @@
 
 module TensorStreamRs
   module Training
-    # Builds, in one graph, the op that turns gradients into a change of the weights: all of it, or if it is not finite, none.
+    # Builds the op that applies gradients to the weights. It checks first that they are finite, and clips them.
     class Descent
       NOT_FINITE = "the step is not finite"
 
@@ -40,11 +40,13 @@ module TensorStreamRs
 
       private
 
-      def clips? = !(@optimization.clip_norm || @optimization.clip_value).nil?
+      def clips? = !@optimization.clip_norm.nil? || !@optimization.clip_value.nil?
 
       # Limits apply to the sum for each row of a table, and not to each of its terms.
       def sparse_if_possible(gradient, variable)
-        rows = Distributed::RowGradient.of(gradient, variable) or return gradient
+        rows = Distributed::RowGradient.of(gradient, variable)
+        return gradient unless rows
+
         clips? ? rows.coalesced : rows
       end
 
@@ -57,7 +59,7 @@ module TensorStreamRs
         end
       end
 
-      # Squares are checked because optimizers keep them, so a gradient whose square overflows does the harm of an infinite one.
+      # Optimizers keep the squares of gradients, so one whose square overflows does the harm of an infinite one.
       def squared_norm(gradients)
         TF.add_n(gradients.map { |gradient| TF.cast(TF.reduce_sum(TF.square(widened(gradient))), :float32) })
       end
@@ -82,9 +84,10 @@ module TensorStreamRs
         end
       end
 
+      # A sum is finite only if all its terms are, so one test covers them all.
       def check_finite(scalars)
-        finite = TF.reduce_all(TF.is_finite(TF.stack(scalars.map { |scalar| TF.cast(scalar, :float32) })))
-        TF.assert_equal(finite, true, message: NOT_FINITE)
+        total = scalars.map { |scalar| TF.cast(scalar, :float32) }.reduce(:+)
+        TF.assert_equal(TF.is_finite(total), true, message: NOT_FINITE)
       end
 
       def clipped(gradients, squared_norm)
@@ -92,7 +95,8 @@ module TensorStreamRs
           gradients = transformed(gradients) { |values| TF.clip_by_value(values, -limit, limit) }
           squared_norm = squared_norm(gradients) if @optimization.clip_norm
         end
-        largest = @optimization.clip_norm or return gradients
+        largest = @optimization.clip_norm
+        return gradients unless largest
 
         scale = TF.divide(largest.to_f, TF.maximum(TF.sqrt(squared_norm), largest.to_f))
         transformed(gradients) { |values| values * TF.cast(scale, values.dtype) }

@@ -11,7 +11,9 @@ module TensorStreamRs
           Training.refuse("optimizer must be an optimizer of TensorStream's, not #{optimizer.inspect[0, 60]}")
         end
         {clip_norm:, clip_value:}.compact.each do |role, limit|
-          Training.refuse("#{role} must be a positive number, not #{limit.inspect}") unless limit.is_a?(Numeric) && limit > 0
+          next if limit.is_a?(Numeric) && limit > 0
+
+          Training.refuse("#{role} must be a positive number, not #{limit.inspect}")
         end
         @optimizer = optimizer
         @adjustable = optimizer.respond_to?(:learning_rate=)
@@ -41,28 +43,44 @@ module TensorStreamRs
         given if given.respond_to?(:call)
       end
 
-      # What tells it from another.
+      # Its part of the run's description.
       def identity
-        own = {"learning rate" => rate&.to_f, "clip_norm" => clip_norm&.to_f, "clip_value" => clip_value&.to_f, "accumulate" => accumulate}
-        {**settings(optimizer), **own, **schedule.identity}
+        {
+          **settings(optimizer),
+          "learning rate" => rate&.to_f,
+          "clip_norm" => clip_norm&.to_f,
+          "clip_value" => clip_value&.to_f,
+          "accumulate" => accumulate,
+          **schedule.identity
+        }
       end
 
       private
 
       def check_rate
-        given = optimizer.learning_rate if adjustable?
+        given = @optimizer.learning_rate if @adjustable
         return given unless given.is_a?(TensorStream::Tensor)
 
-        Training.refuse("the Trainer has its own graph, so give the learning rate as a number or a lambda, not a tensor")
+        Training.refuse("the Trainer has its own graph, so give the learning rate as a number or a lambda, " \
+          "not a tensor")
       end
 
-      def settings(of)
-        held = of.instance_variables.to_h { |name| [name.name.delete_prefix("@"), of.instance_variable_get(name)] }
-        inner = held.values.grep(TensorStream::Train::Optimizer).first
-        return settings(inner) if inner
+      # An optimizer's class and hyperparameters. TensorStream has no readers for those, so they are taken from its
+      # instance variables. A wrapper is described by the optimizer that it wraps.
+      def settings(described)
+        fields = described.instance_variables.to_h do |name|
+          [name.name.delete_prefix("@"), described.instance_variable_get(name)]
+        end
+        wrapped = fields.values.grep(TensorStream::Train::Optimizer).first
+        return settings(wrapped) if wrapped
 
-        plain = held.except("learning_rate").select { |name, value| (value in Numeric | Regexp | true | false) || name == "exclude" }
-        {"optimizer" => of.class.name}.merge(plain.to_h { |name, value| ["optimizer's #{name}", value.is_a?(Numeric) ? Float(value) : value.inspect] })
+        found = {"optimizer" => described.class.name} #: description
+        fields.except("learning_rate").each do |name, value|
+          next unless (value in Numeric | Regexp | true | false) || name == "exclude"
+
+          found["optimizer's #{name}"] = value.is_a?(Numeric) ? Float(value) : value.inspect
+        end
+        found
       end
     end
   end

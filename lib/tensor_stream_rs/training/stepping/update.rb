@@ -12,26 +12,19 @@ module TensorStreamRs
 
       def initialize(network, workspace, scoring)
         @losses = scoring.losses
-        # A step's loss is a mean over all its batches, on all ranks. Only when that is one batch can the graph count them.
-        @divisors = @losses.map { TF.placeholder(:float32, []) } if network.optimization.accumulate > 1 || network.team.size > 1
+        accumulating = network.optimization.accumulate > 1
+        # A step's loss is a mean over all its batches on all ranks. If there are several, their units must be fed.
+        @divisors = @losses.map { TF.placeholder(:float32, []) } if accumulating || network.team.size > 1
         loss = total_loss(network.objective.heads_with_losses)
-        variables = workspace.weight_variables.values.select(&:trainable?)
-        gradients = variables.empty? ? [] : TF.gradients(loss, variables, unconnected_gradients: "none")
-        pairs = variables.zip(gradients).filter_map do |variable, gradient|
-          next unless gradient
-
-          [gradient, variable] #: pair
-        end
+        pairs = gradient_pairs(loss, workspace.weight_variables.values.select(&:trainable?))
         Training.refuse("the loss depends on no trainable weight, so there is nothing to train") if pairs.empty?
 
-        if network.optimization.accumulate == 1
-          @fetches = [*scoring.figures, workspace.descent.build(pairs, [loss])]
-        else
+        if accumulating
           @gathering = workspace.accumulator.build(pairs)
+        else
+          @fetches = [*scoring.figures, workspace.descent.build(pairs, [loss])]
         end
       end
-
-      def needs_units? = !@divisors.nil?
 
       # Whether a loss's units are labels that must be counted, and not simply rows.
       def masked? = @losses.any?(&:masked)
@@ -48,10 +41,24 @@ module TensorStreamRs
 
       def total_loss(heads)
         terms = @losses.each_with_index.map do |loss, index|
-          divisor = TF.maximum(TF.cast(@divisors&.fetch(index) || loss.units, :float32), 1)
-          TF.cast(loss.sum, :float32) * TF.divide(Float(heads.fetch(index).weight), TF.stop_gradient(divisor))
+          units = @divisors&.fetch(index) || loss.units
+          divisor = TF.maximum(TF.cast(units, :float32), 1) # Every label of a batch may be masked.
+          weight = Float(heads.fetch(index).weight)
+          TF.cast(loss.sum, :float32) * TF.divide(weight, TF.stop_gradient(divisor))
         end
         terms.reduce(:+)
+      end
+
+      # Each gradient with its variable, for the variables that the loss depends on.
+      def gradient_pairs(loss, variables)
+        return [] if variables.empty?
+
+        gradients = TF.gradients(loss, variables, unconnected_gradients: "none")
+        variables.zip(gradients).filter_map do |variable, gradient|
+          next unless gradient
+
+          [gradient, variable] #: pair
+        end
       end
     end
   end
