@@ -10,36 +10,40 @@ module TensorStreamRs
         @every = every && Training.count(every, "checkpoint_every")
         @keep = Training.count(keep, "keep")
         # For each checkpoint of this run, oldest first: its file, and then those of the journal that it needs.
+        # A checkpoint's record stores this list, so that a resumed run prunes only its own files.
         @files = []
       end
 
       def due?(step)
-        every = @every or return false
+        every = @every
+        return false unless every
+
         (step % every).zero?
       end
 
-      # Takes the folder.
-      # @return [Progress, nil] that of its latest checkpoint
+      # Locks the folder, and reads its latest checkpoint.
+      # @return [Progress, nil] where that had got to
       def open
-        text = team.from_leader do
+        json = team.from_leader do
           @folder.lock
-          latest = @latest = @folder.latest
-          latest && JSON.generate(latest.progress(@network.optimization.accumulate).dump, allow_nan: true)
+          @latest = @folder.latest
+          progress = @latest&.progress(@network.optimization.accumulate)
+          JSON.generate(progress.dump, allow_nan: true) if progress
         end
-        text && Progress.parse(JSON.parse(text, symbolize_names: true, allow_nan: true))
+        Progress.parse(JSON.parse(json, symbolize_names: true, allow_nan: true)) if json
       end
 
       def close = @folder.unlock
 
       # Begins a run, or checks that the folder's is this one. It changes nothing in the net.
-      # @return [String] what names the run
+      # @return [String] the run's id
       def identify(run, data, lineage, seed)
         @run = run
         @lineage = lineage
         team.from_leader do
           description = run.description.merge("seed" => seed)
           latest = @latest
-          latest ? recognize(latest, description, data) : begin_run(description)
+          latest ? check_same_run(latest, description, data) : begin_run(description)
           @id
         end
       end
@@ -58,19 +62,25 @@ module TensorStreamRs
         return unless team.leader?
 
         marks = @folder.journal.append(tally, progress.epoch_step)
-        name = @folder.file_name(progress.step)
-        @files = [*@files.reject { |own| own.first == name }, [name, *marks.map { |mark| mark[:file] }]]
+        note_files(@folder.file_name(progress.step), marks)
         Checkpoint.write(
           @folder.path, record(progress, tally, marks),
-          names: @network.workspace.weight_variables.transform_values(&:name), weights: @network.weight_values,
-          best_weights: stopping&.best_weights || {}, optimizer_state: @network.workspace.optimizer_state
+          names: @network.workspace.weight_variables.transform_values(&:name),
+          weights: @network.weight_values,
+          best_weights: stopping&.best_weights || {},
+          optimizer_state: @network.workspace.optimizer_state
         )
         prune
       end
 
-      def refuse_differences(found) = refuse("is of another net, data or settings: it differs in #{found.join(", ")}")
+      def refuse_differences(found)
+        refuse("is of another net, data or settings: it differs in #{found.join(", ")}")
+      end
 
-      def advice = @files.any? ? "the last good checkpoint stays in #{@folder.path}" : "no checkpoint was saved"
+      # What to tell the user after a step has failed.
+      def advice
+        @files.any? ? "the last good checkpoint stays in #{@folder.path}" : "no checkpoint was saved"
+      end
 
       private
 
@@ -82,8 +92,9 @@ module TensorStreamRs
         @id = "run #{Training.digest([description, @start])}"
       end
 
-      def recognize(checkpoint, description, data)
+      def check_same_run(checkpoint, description, data)
         record = checkpoint.record
+        # A checkpoint of version 0.2.0 has no id, start or descriptions.
         @id = record[:id] || "run #{Training.digest(record.values_at(:seed, :first_step))}"
         @start = record[:start]
         @first_description = record[:descriptions]&.first&.to_h || description
@@ -91,45 +102,77 @@ module TensorStreamRs
         refuse_differences(found) if found.any?
         return if same_start?(checkpoint)
 
-        refuse("began from other weights than the net has now, so resuming it would throw away what the net has been given or has learnt")
+        refuse("began from other weights than the net has now, " \
+          "so resuming it would throw away what the net has been given or has learnt")
       end
 
       # Resuming loses nothing if the net is as it was when the run began, or has only been trained by this run.
       def same_start?(checkpoint)
-        return true if @lineage.all_from?(@id)
-        return true if @start ? @start == @lineage.digest : @network.step <= checkpoint.progress.first_step
+        return true if @lineage.all_from?(@id) || same_origins?(checkpoint)
 
-        [checkpoint.weights(@network), checkpoint.best_weights(@network)].include?(@network.weight_values)
+        saved = [checkpoint.weights(@network), checkpoint.best_weights(@network)]
+        saved.include?(@network.weight_values)
+      end
+
+      # Version 0.2.0 saved no origins, so its checkpoints can only be asked whether the trainer has stepped since.
+      def same_origins?(checkpoint)
+        return @start == @lineage.digest if @start
+
+        @network.step <= checkpoint.progress.first_step
       end
 
       def refuse(problem)
-        Training.refuse("the checkpoint in #{@folder.path} #{problem}. To start afresh, give checkpoints: another folder. " \
-          "To go on from its weights on purpose, call restore(#{@folder.path.inspect}) first, and then fit into another folder.")
+        path = @folder.path
+        Training.refuse("the checkpoint in #{path} #{problem}. To start afresh, give checkpoints: another folder. " \
+          "To go on from its weights on purpose, call restore(#{path.inspect}) first, " \
+          "and then fit into another folder.")
       end
 
       # @return [Hash] what the fit's block had changed, which every rank must put back
       def restore_tensors(checkpoint, tally, stopping)
-        record = checkpoint.record
         saved = checkpoint.weights(@network)
         @network.weights.each { |path, weight| weight.replace(saved.fetch(path)) }
         @network.workspace.optimizer_state = checkpoint.optimizer_state(@network)
         stopping&.best_weights = checkpoint.best_weights(@network)
+        restore_tally(checkpoint, tally)
 
-        marks = record.fetch(:journal, [])
-        rows = @folder.journal.read(marks)
-        tally.add(checkpoint.totals(tally).each_with_index.map { |sums, index| rows.fetch(index, sums) })
-        @folder.journal.resume(marks)
+        record = checkpoint.record
         @files = record.fetch(:files) { [[File.basename(checkpoint.path)]] }
-        {"layers" => record.dig(:frozen, :layers), "weights" => record.dig(:frozen, :weights), "rate" => record[:rate]}
+        frozen = record.fetch(:frozen, {})
+        {"layers" => frozen[:layers], "weights" => frozen[:weights], "rate" => record[:rate]}
       end
 
+      # Sums are in the checkpoint itself, and the rows of ranked scores in the journal.
+      def restore_tally(checkpoint, tally)
+        marks = checkpoint.record.fetch(:journal, [])
+        ranked_rows = @folder.journal.read(marks)
+        totals = checkpoint.totals(tally).each_with_index.map { |sums, index| ranked_rows.fetch(index, sums) }
+        tally.add(totals)
+        @folder.journal.resume(marks)
+      end
+
+      # The run is described both as it began and as it is now, since a fit's block may have changed it.
       def record(progress, tally, marks)
         descriptions = [@first_description, @run.description.merge("seed" => progress.seed)].uniq
+        unranked_totals = tally.totals.each_with_index.map { |sums, index| tally.ranked?(index) ? [] : sums }
         progress.dump.merge(
-          id: @id, start: @start, descriptions: descriptions.map(&:to_a), schema: @network.schema.dump,
-          frozen: Freezing.of(@network.net).to_h, rate: @network.optimization.rate&.to_f,
-          totals: tally.totals.each_with_index.map { |sums, index| tally.ranked?(index) ? [] : sums }, journal: marks, files: @files
+          id: @id,
+          start: @start,
+          descriptions: descriptions.map(&:to_a),
+          schema: @network.schema.dump,
+          frozen: Freezing.of(@network.net).to_h,
+          rate: @network.optimization.rate&.to_f,
+          totals: unranked_totals,
+          journal: marks,
+          files: @files
         )
+      end
+
+      # A step is saved twice if an epoch ends on it. The later save replaces the earlier.
+      def note_files(name, marks)
+        others = @files.reject { |files| files.first == name }
+        journal_files = marks.map { |mark| mark[:file] }
+        @files = others + [[name, *journal_files]]
       end
 
       def prune

@@ -17,8 +17,12 @@ module TensorStreamRs
 
     def self.refuse(problem) = raise(TensorStream::ValueError, problem)
 
+    # @param role [String] what an error calls the value
+    # @return [Integer] the value, which must be a positive Integer
     def self.count(value, role)
-      (value.is_a?(Integer) && value.positive?) ? value : refuse("#{role} must be a positive Integer, not #{value.inspect}")
+      return value if value.is_a?(Integer) && value.positive?
+
+      refuse("#{role} must be a positive Integer, not #{value.inspect}")
     end
 
     # Maps one tensor, or those of an Array or a Hash.
@@ -38,7 +42,10 @@ module TensorStreamRs
     end
 
     # A Hash's value for a key that may be spelt as a String or a Symbol.
-    def self.lookup(hash, key) = hash.find { |own, _| own.to_s == key.to_s }&.last
+    def self.lookup(hash, key)
+      _, value = hash.find { |own, _| own.to_s == key.to_s }
+      value
+    end
 
     def self.float?(dtype) = dtype.start_with?("float")
 
@@ -56,18 +63,29 @@ module TensorStreamRs
 
     def self.new_session = TensorStream::Session.new(:rust_evaluator)
 
+    # The nodes that the block adds to the default graph.
+    def self.nodes_built
+      graph = TF.get_default_graph
+      first = graph.node_keys.size
+      yield
+      graph.node_keys.drop(first).map { |key| graph.get_node(key) }
+    end
+
     # A CRC-32 of a tensor's shape and elements.
     def self.checksum(tensor)
       crc = Zlib.crc32(tensor.shape.inspect)
       return Zlib.crc32(tensor.to_a.inspect, crc) if tensor.rank.zero? || tensor.dtype == :string
 
       rows = tensor.shape.fetch(0)
-      stride = [rows * CHECKSUM_BYTES / [tensor.bytesize, 1].max, 1].max
-      (0...rows).step(stride) { |first| crc = Zlib.crc32(tensor[first...first + stride].to_binary, crc) }
+      bytes = [tensor.bytesize, 1].max
+      rows_per_piece = [rows * CHECKSUM_BYTES / bytes, 1].max
+      (0...rows).step(rows_per_piece) do |first|
+        crc = Zlib.crc32(tensor[first...first + rows_per_piece].to_binary, crc)
+      end
       crc
     end
 
-    # A short name for anything that JSON can hold.
+    # A CRC-32, in hexadecimal, of anything that JSON can hold.
     def self.digest(value) = format("%08x", Zlib.crc32(JSON.generate(value, allow_nan: true)))
   end
 end

@@ -2,7 +2,8 @@
 
 module TensorStreamRs
   module Training
-    # One saved state of a fit. On disk it is a Saver's safetensors checkpoint, with a record in JSON in the variable `trainer/progress`.
+    # One saved state of a fit. On disk it is a Saver's safetensors checkpoint, with a record in JSON in the variable
+    # `trainer/progress`.
     class Checkpoint
       RECORD = "trainer/progress"
       FORMAT = 2
@@ -20,7 +21,9 @@ module TensorStreamRs
         # @raise [FormatError] if the file is damaged
         def read(path)
           record = JSON.parse(read_record(path), symbolize_names: true, allow_nan: true)
-          kind = {1 => FirstCheckpoint, FORMAT => Checkpoint}[record[:version]] or raise TooNew, "a later version of this gem wrote #{path}"
+          kind = {1 => FirstCheckpoint, FORMAT => Checkpoint}[record[:version]]
+          raise TooNew, "a later version of this gem wrote #{path}" unless kind
+
           kind.new(path, record, TensorStreamRs.load_tensors(path))
         rescue JSON::ParserError
           raise FormatError, "#{path} is damaged: its record is not JSON"
@@ -28,17 +31,30 @@ module TensorStreamRs
 
         # @param names [Hash{String => String}] the name of each weight's variable, by its path
         def write(folder, record, names:, weights:, best_weights:, optimizer_state:)
+          json = JSON.generate({version: FORMAT, names: names.to_a, **record}, allow_nan: true)
           tensors = {
-            **weights.transform_keys { |path| names.fetch(path) }, **best_weights.transform_keys { |path| BEST + names.fetch(path) }, **optimizer_state,
-            RECORD => Tensor.new(JSON.generate({version: FORMAT, names: names.to_a, **record}, allow_nan: true))
+            **weights.transform_keys { |path| names.fetch(path) },
+            **best_weights.transform_keys { |path| BEST + names.fetch(path) },
+            **optimizer_state,
+            RECORD => Tensor.new(json)
           }
-          Training.in_new_graph do
-            variables = tensors.map { |name, tensor| TF.variable(tensor, name:, dtype: tensor.dtype).tap { |variable| variable.load(tensor) } }
-            TensorStream::Train::Saver.new(variables).save(Training.new_session, folder, record.fetch(:step), format: :safetensors, write_meta_graph: false)
-          end
+          save(tensors, folder, record.fetch(:step))
         end
 
         private
+
+        # A Saver saves only variables, so each tensor is put in one.
+        def save(tensors, folder, step)
+          Training.in_new_graph do
+            variables = tensors.map do |name, tensor|
+              variable = TF.variable(tensor, name:, dtype: tensor.dtype)
+              variable.load(tensor)
+              variable
+            end
+            saver = TensorStream::Train::Saver.new(variables)
+            saver.save(Training.new_session, folder, step, format: :safetensors, write_meta_graph: false)
+          end
+        end
 
         # Restoring also checks the whole file against its checksum.
         def read_record(path)
@@ -68,11 +84,15 @@ module TensorStreamRs
 
       # @return [Hash{String => Tensor}] by path; empty unless the fit had early stopping
       def best_weights(network)
-        progress.best ? names(network).transform_values { |name| @tensors[BEST + name] }.compact : {}
+        return {} unless progress.best
+
+        names(network).transform_values { |name| @tensors[BEST + name] }.compact
       end
 
+      # Every tensor that is not a weight.
       def optimizer_state(network)
-        @tensors.except(*names(network).values.flat_map { |name| [name, BEST + name] })
+        weight_names = names(network).values.flat_map { |name| [name, BEST + name] }
+        @tensors.except(*weight_names)
       end
 
       # What this epoch's batches had added up to, but for the rows of ranked scores that a {Journal} has.
@@ -80,12 +100,15 @@ module TensorStreamRs
 
       # @return [Array<String>] how the run that saved it differs from one with this description
       def differences(_network, description, _data)
-        found = record.fetch(:descriptions).map { |pairs| Run.differences(pairs.to_h, description) }
+        # The run as it began, and as its block had changed it. Either may be resumed.
+        saved_descriptions = record.fetch(:descriptions).map(&:to_h)
+        found = saved_descriptions.map { |saved| Run.differences(saved, description) }
         found.any?(&:empty?) ? [] : found.first
       end
 
       private
 
+      # The name of each weight's tensor in the file, by its path.
       def names(_network) = record.fetch(:names).to_h
     end
   end

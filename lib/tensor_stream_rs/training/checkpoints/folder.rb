@@ -13,7 +13,10 @@ module TensorStreamRs
       attr_reader :path, :journal
 
       def initialize(path)
-        Training.refuse("checkpoints must be the path of a folder, not #{path.inspect[0, 60]}") unless path.is_a?(String) || path.respond_to?(:to_path)
+        unless path.is_a?(String) || path.respond_to?(:to_path)
+          Training.refuse("checkpoints must be the path of a folder, not #{path.inspect[0, 60]}")
+        end
+
         @path = File.path(path)
         @journal = Journal.new(@path)
         @lock = nil
@@ -21,8 +24,8 @@ module TensorStreamRs
 
       def file_name(step) = "model-#{step}-.safetensors"
 
-      # Makes it, so that a path that cannot be written fails before the first step, and shuts other fits out.
-      # The system lets go of the lock if the process is killed.
+      # Creates the folder now, so that a bad path fails before the first step, and locks other fits out of it.
+      # The system releases the lock if the process is killed.
       def lock
         FileUtils.mkdir_p(path)
         @lock = begin
@@ -44,14 +47,19 @@ module TensorStreamRs
       # @return [Checkpoint, nil] nil if nothing was saved here
       def latest
         names = Dir.children(path).select(&:valid_encoding?)
-        files = names.grep(FILE_NAME).sort_by { |name| -name[FILE_NAME, 1].to_i }
-        return newest_whole(files) if files.any?
+        newest_first = names.grep(FILE_NAME).sort_by { |name| -name[FILE_NAME, 1].to_i }
+        return newest_whole(newest_first) if newest_first.any?
         return if names.grep(SAVER_FILES).empty?
 
-        Training.refuse("#{path} holds a checkpoint that no Trainer saved, or has lost its checkpoints, so use another folder")
+        Training.refuse("#{path} holds a checkpoint that no Trainer saved, or has lost its checkpoints, " \
+          "so use another folder")
       end
 
-      def delete(names) = FileUtils.rm_f(names.map { |name| File.join(path, File.basename(name)) })
+      # The names come from a checkpoint's record, so any folder in them is dropped.
+      def delete(names)
+        paths = names.map { |name| File.join(path, File.basename(name)) }
+        FileUtils.rm_f(paths)
+      end
 
       private
 
@@ -68,7 +76,7 @@ module TensorStreamRs
         faults = []
         files.each do |name|
           checkpoint = Checkpoint.read(File.join(path, name))
-          journal.read(checkpoint.record.fetch(:journal, []))
+          journal.read(checkpoint.record.fetch(:journal, [])) # Raises if its journal is damaged.
           warn "tensor_stream_rs: using #{checkpoint.path}, as #{faults.join("; ")}" if faults.any?
           return checkpoint
         rescue Checkpoint::TooNew

@@ -5,13 +5,11 @@ module TensorStreamRs
     # Identifies what a block builds in the default graph: its ops, their options and constants, and how they connect.
     # That tells one lambda from another, as nothing in Ruby can.
     class GraphDigest
+      # Options that only name a node, and so depend on what else its graph holds.
       NAMES = %i[name internal_name var_name __graph].freeze
 
-      def self.of
-        graph = TF.get_default_graph
-        first = graph.node_keys.size
-        yield
-        new(graph.node_keys.drop(first).map { |key| graph.get_node(key) }).to_s
+      def self.of(&)
+        new(Training.nodes_built(&)).to_s
       end
 
       def initialize(nodes)
@@ -22,7 +20,9 @@ module TensorStreamRs
 
       def to_s
         crc = @nodes.reduce(0) do |so_far, node|
-          Zlib.crc32("#{node.operation} #{describe(node.inputs)} #{describe(node.options.except(*NAMES))};", so_far)
+          inputs = describe(node.inputs)
+          options = describe(node.options.except(*NAMES))
+          Zlib.crc32("#{node.operation} #{inputs} #{options};", so_far)
         end
         format("%08x", crc)
       end

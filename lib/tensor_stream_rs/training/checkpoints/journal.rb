@@ -5,7 +5,7 @@ module TensorStreamRs
     # Keeps the rows of an epoch's ranked scores, such as the AUC, in files beside its checkpoints. They grow with the
     # epoch, so each save appends only the new ones, and its checkpoint notes how many there are.
     class Journal
-      # Of a float32.
+      # The size of a value, which is a float32.
       BYTES = 4
 
       def initialize(folder)
@@ -13,6 +13,8 @@ module TensorStreamRs
         @marks = {}
       end
 
+      # A mark is the JSON object `{file:, index:, count:, crc:}`: the first `count` values in `file` are the rows of
+      # the score at `index`.
       # @return [Array<Hash>] the marks that a checkpoint must keep
       def append(tally, epoch_step)
         tally.totals.each_with_index.filter_map do |values, index|
@@ -32,7 +34,8 @@ module TensorStreamRs
         marks.to_h do |mark|
           path = File.join(@folder, File.basename(mark[:file]))
           bytes = File.exist?(path) ? File.binread(path, mark[:count] * BYTES).to_s : ""
-          raise FormatError, "#{path} is missing or damaged" unless bytes.size == mark[:count] * BYTES && Zlib.crc32(bytes) == mark[:crc]
+          is_whole = bytes.size == mark[:count] * BYTES && Zlib.crc32(bytes) == mark[:crc]
+          raise FormatError, "#{path} is missing or damaged" unless is_whole
 
           values = bytes.unpack("e*") #: Array[Float]
           [mark[:index], values]
@@ -40,10 +43,13 @@ module TensorStreamRs
       end
 
       # Goes on from a checkpoint's marks.
-      def resume(marks) = @marks = marks.to_h { |mark| [mark[:file], mark] }
+      def resume(marks)
+        @marks = marks.to_h { |mark| [mark[:file], mark] }
+      end
 
       private
 
+      # Whatever lies past `offset` was left by a save that did not finish.
       def write(file, offset, bytes)
         File.open(File.join(@folder, file), File::WRONLY | File::CREAT | File::BINARY) do |io|
           io.truncate(offset)

@@ -15,7 +15,9 @@ module TensorStreamRs
       def all_from?(run_id) = @origins.values.all?(run_id)
 
       # Notes that a run with checkpoints left the weights as they now are.
-      def note_run(run_id) = @weights.each_value { |weight| weight.settle(run_id) }
+      def note_run(run_id)
+        @weights.each_value { |weight| weight.settle(run_id) }
+      end
 
       # Notes that a fit with no checkpoints changed some of them.
       def note_fit
@@ -23,8 +25,10 @@ module TensorStreamRs
         @weights.each_value { |weight| weight.settle(origin) unless weight.settled? }
       end
 
-      # Notes that the fit took no step, whatever it assigned and then put back.
-      def note_nothing = @weights.each { |path, weight| weight.settle(@origins.fetch(path)) }
+      # Notes that the fit took no step, so each weight keeps the origin that it had.
+      def note_nothing
+        @weights.each { |path, weight| weight.settle(@origins.fetch(path)) }
+      end
     end
   end
 end

@@ -4,7 +4,7 @@ module TensorStreamRs
   module Training
     # Where a fit stands. Every random draw follows from the seed and the step.
     #
-    # - `step` counts all of the trainer's steps. `first_step` is where this run began, and `epoch_step` where this epoch did.
+    # - `step` counts all of the trainer's steps. This run began at `first_step`, and this epoch at `epoch_step`.
     # - `position` is its place in the data.
     # - `best` and `waited` are early stopping's.
     # - `stopped_within` is the `epochs:` of the fit whose block stopped it.

@@ -2,8 +2,8 @@
 
 module TensorStreamRs
   module Training
-    # Describes a run: everything that decides its result, but for how long it goes on. A description is a Hash of what
-    # an error calls each thing, and its value or a digest of that.
+    # Describes a run: everything that decides its result, except how long it goes on. A description is a Hash. Its
+    # keys are the words that an error uses for each setting, and its values are the settings or digests of them.
     class Run
       DIGEST = "digest "
       # Another version of the gem may build other nodes for the same net, so these digests hold only within one.
@@ -16,18 +16,29 @@ module TensorStreamRs
         def differences(saved, present)
           changed = present.select { |name, value| saved.key?(name) && differs?(saved[name], value) }
           # Other data or settings build other nodes too, and are the better thing to name.
-          plain = changed.reject { |_, value| value.to_s.start_with?(GRAPH_DIGEST) }
-          (plain.empty? ? changed : plain).map do |name, value|
-            value.to_s.start_with?(DIGEST, GRAPH_DIGEST) ? "the #{name}" : "the #{name} (#{saved[name].inspect} then, #{value.inspect} now)"
-          end
+          plain = changed.reject { |_, value| graph_digest?(value) }
+          named = plain.empty? ? changed : plain
+          named.map { |name, value| describe_change(name, saved[name], value) }
         end
 
         private
 
         def differs?(saved, present)
-          return saved != present unless [saved, present].all? { |value| value.to_s.start_with?(GRAPH_DIGEST) }
+          return false if saved == present
+          return true unless graph_digest?(saved) && graph_digest?(present)
 
-          saved.to_s.split[1] == present.to_s.split[1] && saved != present
+          version_of(saved) == version_of(present)
+        end
+
+        def graph_digest?(value) = value.to_s.start_with?(GRAPH_DIGEST)
+
+        # A graph digest reads "graph VERSION CHECKSUM".
+        def version_of(graph_digest) = graph_digest.to_s.split[1]
+
+        def describe_change(name, saved, present)
+          return "the #{name}" if present.to_s.start_with?(DIGEST, GRAPH_DIGEST)
+
+          "the #{name} (#{saved.inspect} then, #{present.inspect} now)"
         end
       end
 
@@ -58,24 +69,38 @@ module TensorStreamRs
           **@settings,
           **(@graph_digests[[freezing, rate_builder]] ||= graph_digests(rate_builder))
         }
+        # The round trip makes it comparable with a description that was read from a file.
         JSON.parse(JSON.generate(described, allow_nan: true), allow_nan: true)
       end
 
       private
 
       def describe_loss(head)
-        name = head.loss.is_a?(Symbol) ? head.loss : "a lambda"
-        [head.key, name, ("times #{head.weight}" if head.weight != 1), ("ignoring #{head.ignore_label}" if head.ignore_label)].compact.join(" ")
+        words = [head.key, head.loss.is_a?(Symbol) ? head.loss : "a lambda"] #: Array[key]
+        words << "times #{head.weight}" if head.weight != 1
+        words << "ignoring #{head.ignore_label}" if head.ignore_label
+        words.compact.join(" ")
       end
 
+      # Lambdas and custom layers are identified by the nodes that they build, in a graph made for the purpose.
       def graph_digests(rate_builder)
         Training.in_new_graph do
           traces = []
-          net = GraphDigest.of { [true, false].each { |training| traces << Trace.new(@network.net, @columns, @shapes, training:) } }
-          loss = GraphDigest.of { Scoring.new(@network.objective, traces.fetch(0), Team::SOLO, class_weights: @class_weights) }
-          TF.train.get_or_create_global_step
+          net = GraphDigest.of do
+            traces << Trace.new(@network.net, @columns, @shapes, training: true)
+            traces << Trace.new(@network.net, @columns, @shapes, training: false)
+          end
+          loss = GraphDigest.of do
+            Scoring.new(@network.objective, traces.fetch(0), Team::SOLO, class_weights: @class_weights)
+          end
+          TF.train.get_or_create_global_step # The rate's lambda may read it.
           rate = GraphDigest.of { TF.convert_to_tensor(rate_builder&.call || 0.0) }
-          digests = {"net's operations or their settings" => net, "lambda of a loss or a metric" => loss, "learning rate's lambda" => rate}
+
+          digests = {
+            "net's operations or their settings" => net,
+            "lambda of a loss or a metric" => loss,
+            "learning rate's lambda" => rate
+          }
           digests.transform_values { |digest| "#{GRAPH_DIGEST}#{VERSION} #{digest}" }
         end
       end

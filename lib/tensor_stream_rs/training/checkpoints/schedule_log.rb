@@ -17,11 +17,11 @@ module TensorStreamRs
 
       # @param step [Integer] counted from the start of the run
       def add(step, total_steps, factor)
-        span = @spans.last
-        if span.nil? || span.total_steps != total_steps
-          span = Span.new(first_step: step, steps: 0, total_steps:, crc: 0)
-          @spans << span
+        if @spans.empty? || @spans.fetch(-1).total_steps != total_steps
+          @spans << Span.new(first_step: step, steps: 0, total_steps:, crc: 0)
         end
+
+        span = @spans.fetch(-1)
         span.steps += 1
         span.crc = checksum(factor, span.crc)
       end
