@@ -9,6 +9,7 @@ module TensorStreamRs
     class InputTypes
       WIDER = {int8: :int32, uint8: :int32, int16: :int32, uint16: :int32, uint32: :int64}.freeze
       KINDS = Layers::Operations
+      # These rearrange their first input, and compute nothing.
       MOVES = (KINDS::IDENTITIES + KINDS::RESHAPES + KINDS::SELECTIONS + %i[transpose reverse]).freeze
       # On integers that were narrow, these are exact in float32 too.
       EXACT = %i[add sub negate].freeze
@@ -25,18 +26,26 @@ module TensorStreamRs
       # @return [Array<Column>] the table's columns, with those types
       def choose
         Training.in_new_graph do
-          columns = @table.columns.map { |column| column.as(InputTypes.widened(column.dtype)) }
-          modes = (columns.any? { |column| Training.integer?(column.dtype) }) ? [false, true] : [false]
-          traces = modes.map { |training| Trace.new(@net, columns, @table.shapes, training:) }
+          traces = trace_widened
           index_readers(TF.get_default_graph)
           @table.columns.each_with_index.map do |column, index|
-            column.as(type_of(column.dtype, traces.map { |trace| trace.placeholders.fetch(index).op }))
+            placeholders = traces.map { |trace| trace.placeholders.fetch(index).op }
+            column.as(type_of(column.dtype, placeholders))
           end
         end
       end
 
       private
 
+      # A net may use an integer input only in training, so it is traced in both modes.
+      def trace_widened
+        columns = @table.columns.map { |column| column.as(InputTypes.widened(column.dtype)) }
+        has_integers = columns.any? { |column| Training.integer?(column.dtype) }
+        modes = has_integers ? [false, true] : [false]
+        modes.map { |training| Trace.new(@net, columns, @table.shapes, training:) }
+      end
+
+      # Notes which nodes read each node.
       def index_readers(graph)
         @readers = Hash.new { |all, node| all[node] = [] }
         @readers.compare_by_identity
@@ -49,7 +58,9 @@ module TensorStreamRs
         return given unless Training.integer?(given)
         return given if scaled_by_type?(placeholders)
 
-        only_made_floats?(placeholders, narrow: WIDER[given] == :int32) ? :float32 : InputTypes.widened(given)
+        return :float32 if only_made_floats?(placeholders, narrow: WIDER[given] == :int32)
+
+        InputTypes.widened(given)
       end
 
       # `convert_image_dtype` divides by the largest value of its input's type, so that type must stay.
@@ -64,15 +75,23 @@ module TensorStreamRs
         uses.include?(:float) && !uses.include?(:integer)
       end
 
+      # How a reader uses an integer node: as a `:float`, as an `:integer`, or in a `:neutral` way that suits both.
       def use_of(node, reader, narrow)
         operation = reader.operation
         return :neutral if %i[shape size rank].include?(operation)
-        return :neutral if MOVES.include?(operation) && KINDS.inputs(reader).drop(1).none? { |input| input.equal?(node) }
+        return :neutral if only_moves?(reader, node)
         return :float if PROMOTING.include?(operation) && reader.data_type == :float32
+        return :neutral if narrow && EXACT.include?(operation)
 
-        (narrow && EXACT.include?(operation)) ? :neutral : :integer
+        :integer
       end
 
+      # A move's later inputs are indices or shapes, which must stay integers.
+      def only_moves?(reader, node)
+        MOVES.include?(reader.operation) && KINDS.inputs(reader).drop(1).none? { |input| input.equal?(node) }
+      end
+
+      # The placeholders, and the integer nodes that are computed from their values.
       def integer_descendants(placeholders)
         reached = Set.new.compare_by_identity
         pending = placeholders.dup

@@ -23,28 +23,36 @@ module TensorStreamRs
       private
 
       def add(tensors, side, given)
-        Training.refuse("#{side} is an empty Hash") if given.is_a?(Hash) && given.empty?
         parts = given.is_a?(Hash) ? given : {nil => given}
-        Training.refuse("#{side} has a key twice, as a String and as a Symbol") if parts.keys.uniq(&:to_s).size < parts.size
+        Training.refuse("#{side} is an empty Hash") if parts.empty?
+        repeats = parts.keys.uniq(&:to_s).size < parts.size
+        Training.refuse("#{side} has a key twice, as a String and as a Symbol") if repeats
+
         parts.each do |key, value|
           column = Column.new(side, key, :float32)
-          tensor, lengths = convert(column, value)
+          lengths = ragged_lengths(value)
+          tensor = convert(column, value, lengths)
           tensors[column.as(tensor.dtype)] = tensor
           tensors[Column.new(:present, key, :boolean)] = presence(lengths) if lengths && side == :y
         end
       end
 
-      # @return [Array] the tensor, and the rows' own lengths if it had to pad them
-      def convert(column, value)
+      # @param lengths [Array<Integer>, nil] of the rows, if they are ragged
+      def convert(column, value, lengths)
         Training.refuse("it is missing") if value.nil?
-        lengths = ragged_lengths(value)
-        tensor = Tensor.new(lengths ? padded(value, lengths) : value)
+
+        tensor = to_tensor(lengths ? padded(value, lengths) : value)
         check_paddable(column, tensor, lengths) if lengths
-        [checked(column, tensor), lengths]
+        checked(column, tensor)
       rescue TensorStream::ValueError => error
-        blank = value.index { |row| [row].flatten.include?(nil) } if value.is_a?(Array)
-        Training.refuse("cannot use #{column}: #{blank ? "row #{blank} has a nil" : error.message}")
+        row_with_nil = value.index { |row| [row].flatten.include?(nil) } if value.is_a?(Array)
+        problem = row_with_nil ? "row #{row_with_nil} has a nil" : error.message
+        Training.refuse("cannot use #{column}: #{problem}")
       end
+
+      # Both share a Tensor's memory. But `Tensor.new` reports all of it to the garbage collector as new, which for a
+      # data set costs a full collection.
+      def to_tensor(value) = value.is_a?(Tensor) ? value.dup : Tensor.new(value)
 
       def checked(column, tensor)
         Training.refuse("it is one value, and not rows") if tensor.rank.zero?
@@ -58,7 +66,9 @@ module TensorStreamRs
 
       def checked_weights(weights)
         wrong = weights.reshape(-1).to_a.find { |weight| !(weight.finite? && weight >= 0) }
-        wrong ? Training.refuse("it has the weight #{wrong}, but weights must be finite and not negative") : weights
+        Training.refuse("it has the weight #{wrong}, but weights must be finite and not negative") if wrong
+
+        weights
       end
 
       def ragged_lengths(value)
@@ -68,10 +78,12 @@ module TensorStreamRs
         lengths if lengths.uniq.size > 1
       end
 
-      # The filler for labels is one of them, so that it is valid. The marks of their presence keep it from counting.
+      # Numbers are padded with zeros, and class names with a name that occurs, so that the padding is a valid label.
+      # The `:present` column keeps it from counting.
       def padded(rows, lengths)
         longest = lengths.max.to_i
-        filler = blank_like(rows.fetch(lengths.index(longest).to_i).first)
+        longest_row = rows.fetch(lengths.index(longest).to_i)
+        filler = blank_like(longest_row.first)
         rows.map { |row| row + Array.new(longest - row.size, filler) }
       end
 
@@ -85,15 +97,25 @@ module TensorStreamRs
       end
 
       def check_paddable(column, tensor, lengths)
-        return if @pad || (@pad.nil? && masks_zero? && (column.side != :x || Training.integer?(tensor.dtype)))
+        return if pads?(column, tensor)
 
         other = lengths.index { |length| length != lengths.first }.to_i
         Training.refuse("row 0 has #{lengths.first} values, but row #{other} has #{lengths[other]}; " \
           "to pad sequences with zeros, give the Trainer pad: true, or the Embedding mask_zero: true")
       end
 
-      def masks_zero? = Layers::Tree.layers(@net).each_value.any? { |layer| layer.is_a?(Layers::Embedding) && layer.mask_zero? }
+      def masks_zero?
+        Layers::Tree.layers(@net).each_value.any? { |layer| layer.is_a?(Layers::Embedding) && layer.mask_zero? }
+      end
 
+      # Unless the user has said, padding is safe only if the net masks it, and among inputs it masks only ids.
+      def pads?(column, tensor)
+        return @pad unless @pad.nil?
+
+        masks_zero? && (column.side != :x || Training.integer?(tensor.dtype))
+      end
+
+      # True where a padded row has a value of its own.
       def presence(lengths)
         longest = lengths.max.to_i
         Tensor.new(lengths.map { |length| Array.new(longest) { |step| step < length } })

@@ -3,7 +3,8 @@
 module TensorStreamRs
   module Training
     # One pass through an Enumerable, read item by item. It stays in the caller's thread, since the Enumerable may use
-    # another's `next`, or a database connection. Unlike an Enumerator it can be closed, which runs the source's `ensure`.
+    # an Enumerator's `next`, or a database connection. Unlike an Enumerator it can be closed, which runs the source's
+    # `ensure`.
     class Pass
       NO_BATCHES = "the Enumerable gave no batches; it must give them again for each pass through the data"
 
@@ -12,6 +13,7 @@ module TensorStreamRs
 
       def initialize(items)
         @taken = 0
+        # The item that has been read but not taken. It is kept in an Array, since an item may be nil.
         @waiting = []
         @started = false
         @fiber = Fiber.new(blocking: true) do

@@ -10,9 +10,16 @@ module TensorStreamRs
       attr_reader :inputs
 
       # @param table [Table] of inputs that the graph takes in the types of their columns
-      def self.of(table) = new(table.to_h.map { |column, tensor| Input.new(column, tensor.shape.drop(1)) })
+      def self.of(table)
+        inputs = table.to_h.map { |column, tensor| Input.new(column, tensor.shape.drop(1)) }
+        new(inputs)
+      end
 
-      def self.infer(net, table) = of(Table.new(InputTypes.new(net, table).choose, table.tensors))
+      # The signature of a table's inputs, in the types that suit the net.
+      def self.infer(net, table)
+        columns = InputTypes.new(net, table).choose
+        of(Table.new(columns, table.tensors))
+      end
 
       def self.parse(records)
         inputs = records.map do |record|
@@ -52,7 +59,9 @@ module TensorStreamRs
         check_keys(given.keys, optional)
         unmatched = given.dup
         matched = inputs.each_with_object({}) do |input, tensors|
-          column = given.keys.find { |own| own.key.to_s == input.column.key.to_s } or next
+          column = given.keys.find { |own| own.key.to_s == input.column.key.to_s }
+          next unless column
+
           tensors[input.column] = checked(input, given.fetch(column))
           unmatched.delete(column)
         end
@@ -61,16 +70,25 @@ module TensorStreamRs
 
       private
 
+      # A key is nil if x is one tensor, and not a Hash.
       def check_keys(columns, optional)
         ours = inputs.map { |input| input.column.key }
         theirs = columns.map(&:key)
-        missing = ours.find { |key| !optional.include?(key.to_s) && theirs.none? { |given| given.to_s == key.to_s } }
-        if missing && theirs.first
-          Training.refuse("x has no #{missing.inspect}, which the net reads; it has #{theirs.map(&:inspect).join(", ")}")
-        end
-        return if ours.first.nil? == theirs.first.nil? && (theirs.map(&:to_s) - ours.map(&:to_s) - optional).empty?
+        check_none_missing(ours, theirs, optional) if theirs.first
+
+        same_form = ours.first.nil? == theirs.first.nil?
+        unknown = theirs.map(&:to_s) - ours.map(&:to_s) - optional
+        return if same_form && unknown.empty?
 
         Training.refuse("x has #{describe(theirs)}, but the net was fitted on #{describe(ours)}")
+      end
+
+      def check_none_missing(ours, theirs, optional)
+        excused = theirs.map(&:to_s) + optional
+        missing = ours.find { |key| !excused.include?(key.to_s) }
+        return unless missing
+
+        Training.refuse("x has no #{missing.inspect}, which the net reads; it has #{theirs.map(&:inspect).join(", ")}")
       end
 
       def describe(keys) = keys.first.nil? ? "one tensor" : "the keys #{keys.map(&:inspect).join(", ")}"
@@ -78,10 +96,13 @@ module TensorStreamRs
       def checked(input, tensor)
         column = input.column
         unless tensor.rank == input.shape.size + 1
-          Training.refuse("#{column} has rows of shape #{tensor.shape.drop(1)}, but the net was fitted on rows of shape #{input.shape}")
+          Training.refuse("#{column} has rows of shape #{tensor.shape.drop(1)}, " \
+            "but the net was fitted on rows of shape #{input.shape}")
         end
         return tensor if tensor.dtype == column.dtype || Training.float?(column.dtype)
-        return tensor if tensor.cast(column.dtype).cast(:float64) == tensor.cast(:float64)
+
+        survives_cast = tensor.cast(column.dtype).cast(:float64) == tensor.cast(:float64)
+        return tensor if survives_cast
 
         Training.refuse("#{column} has values that are not #{column.dtype}, which is what the net was fitted on")
       end

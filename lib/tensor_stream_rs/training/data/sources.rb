@@ -15,7 +15,8 @@ module TensorStreamRs
 
       def training(x, y, sample_weights, batch_size:, shuffle:, endless:)
         if y.nil?
-          return labelled_stream(x, sample_weights, batch_size, endless:) { |table| @schema.learn(table, complete: false) }
+          learn = ->(table) { @schema.learn(table, complete: false) }
+          return labelled_stream(x, sample_weights, batch_size, endless:, &learn)
         end
 
         table = @intake.table(x, y, sample_weights)
@@ -29,13 +30,16 @@ module TensorStreamRs
 
         share = Float(given) #: Float
         Training.refuse("validation: must be a share between 0 and 1, not #{given}") unless share > 0 && share < 1
-        data.is_a?(Rows) ? data.split(share) : Training.refuse("validation: #{given} needs x and y whole, not in batches")
+        Training.refuse("validation: #{given} needs x and y whole, not in batches") unless data.is_a?(Rows)
+
+        data.split(share)
       end
 
       def scoring(x, y, sample_weights, batch_size:)
         return labelled_stream(x, sample_weights, batch_size) if y.nil?
 
-        Rows.new(@schema.conform(@intake.table(x, y, sample_weights)), @team, batch_size: batch_size || SCORING_BATCH)
+        table = @schema.conform(@intake.table(x, y, sample_weights))
+        Rows.new(table, @team, batch_size: batch_size || SCORING_BATCH)
       end
 
       # Predicting is local to a rank.
@@ -54,25 +58,41 @@ module TensorStreamRs
         return scoring(given, nil, nil, batch_size: nil) unless given.is_a?(Array)
 
         Training.refuse("it must be [x, y] or [x, y, sample_weights]") unless labelled?(given)
-        scoring(given[0], given[1], given[2], batch_size: batch_size || TRAINING_BATCH)
+        x, y, sample_weights = given
+        scoring(x, y, sample_weights, batch_size: batch_size || TRAINING_BATCH)
       rescue TensorStream::ValueError => error
-        hint = "; for an Array of batches, give its each" if given.is_a?(Array) && given.all? { |item| labelled?(item) }
+        looks_batched = given.is_a?(Array) && given.all? { |item| labelled?(item) }
+        hint = "; for an Array of batches, give its each" if looks_batched
         raise error.exception("validation: #{error.message}#{hint}"), cause: nil
       end
 
       def labelled_stream(x, sample_weights, batch_size, endless: false, &learn)
-        Training.refuse("y is missing; without it, x must be an Enumerable of [x, y] batches") unless x.is_a?(Array) || Stream.source?(x)
+        unless x.is_a?(Array) || Stream.source?(x)
+          Training.refuse("y is missing; without it, x must be an Enumerable of [x, y] batches")
+        end
         Training.refuse("batches carry their own weights, as [x, y, sample_weights]") if sample_weights
         check_unbatched(batch_size)
+
         Stream.new(x, @team, endless:) do |batch|
-          Training.refuse("y is missing, so each item of x must be a batch, [x, y]") unless labelled?(batch)
-          table = @intake.table(batch[0], batch[1], batch[2])
+          table = labelled_table(batch)
           learn&.call(table)
           @schema.conform(table)
         end
       end
 
-      def labelled?(batch) = batch.is_a?(Array) && batch.size.between?(2, 3) && batch.none?(Numeric) && !batch[1].nil?
+      def labelled_table(batch)
+        Training.refuse("y is missing, so each item of x must be a batch, [x, y]") unless labelled?(batch)
+
+        x, y, sample_weights = batch
+        @intake.table(x, y, sample_weights)
+      end
+
+      # Whether it is `[x, y]` or `[x, y, sample_weights]`, and not a row of two or three numbers.
+      def labelled?(batch)
+        return false unless batch.is_a?(Array) && batch.size.between?(2, 3)
+
+        batch.none?(Numeric) && !batch[1].nil?
+      end
 
       def check_unbatched(batch_size)
         Training.refuse("batch_size cannot change batches that are already made") if batch_size
