@@ -6,7 +6,8 @@ module TensorStreamRs
     # `outputs - labels` of shapes [n, 1] and [n] would compare every row with every other.
     class LambdaCall
       KINDS = Layers::Operations
-      # Where a node's values come from. `bare` ones have had no axis added, moved or picked on purpose.
+      # Where a node's values come from: `side` is `:labels`, `:outputs` or `:both`. They are `bare` if no axis has
+      # been added, moved or picked on the way, which would show that a broadcast is meant.
       Source = Struct.new(:side, :bare)
 
       # @param role [String] for errors
@@ -22,22 +23,23 @@ module TensorStreamRs
         return values unless clash
 
         shapes = clash.map { |operand| operand.shape.shape.inspect }.join(" and ")
-        Training.refuse("#{@role} broadcasts labels against outputs, in shapes #{shapes}; give them one shape, with reshape or broadcast_to")
+        Training.refuse("#{@role} broadcasts labels against outputs, in shapes #{shapes}; " \
+          "give them one shape, with reshape or broadcast_to")
       end
 
       private
 
+      # @return [Array] the lambda's values, and the first two operands that it broadcasts against each other, if any
       def attempt(labels, outputs)
-        graph = TF.get_default_graph
-        first = graph.node_keys.size
-        values = TF.convert_to_tensor(@function.call(labels, outputs))
+        values = nil #: untyped
+        built = Training.nodes_built { values = TF.convert_to_tensor(@function.call(labels, outputs)) }
         Training.refuse("#{@role} must give a tensor") unless values.is_a?(TensorStream::Tensor)
 
         @sources = {}.compare_by_identity
         Training.parts_of(labels).each { |part| @sources[part.op] = Source.new(:labels, true) }
         Training.parts_of(outputs).each { |part| @sources[part.op] = Source.new(:outputs, true) }
-        built = graph.node_keys.drop(first).map { |key| graph.get_node(key) }
-        [values, built.lazy.filter_map { |node| follow(node) }.first]
+        clash = built.lazy.filter_map { |node| follow(node) }.first
+        [values, clash]
       end
 
       # Notes where the node's values come from.
@@ -49,7 +51,8 @@ module TensorStreamRs
         sources = operands.map { |input| @sources.fetch(input) }
         elementwise = KINDS::ELEMENTWISE.include?(node.operation)
         side = sources.map(&:side).uniq.one? ? sources.fetch(0).side : :both
-        @sources[node] = Source.new(side, sources.all?(&:bare) && (elementwise || KINDS::IDENTITIES.include?(node.operation)))
+        keeps_axes = elementwise || KINDS::IDENTITIES.include?(node.operation)
+        @sources[node] = Source.new(side, keeps_axes && sources.all?(&:bare))
         operands.combination(2).find { |pair| clash?(pair.fetch(0), pair.fetch(1)) } if elementwise
       end
 
@@ -58,20 +61,28 @@ module TensorStreamRs
 
         short, long = [left.shape.shape, right.shape.shape].sort_by { |shape| shape.to_a.size }
         return false if short.nil? || long.nil? || short.empty?
-        # The batch axis of the one meets another axis of the other.
+        # With unequal ranks, the batch axis of the one would meet another axis of the other.
         return short.first.nil? if short.size < long.size
+        return false unless @sources.fetch(left).bare && @sources.fetch(right).bare
 
-        short != long && [left, right].all? { |operand| @sources.fetch(operand).bare } &&
-          short.zip(long).drop(1).any? { |lengths| lengths.count(1) == 1 }
+        # With equal ranks, an axis of length 1 would be stretched.
+        short.zip(long).drop(1).any? { |lengths| lengths.count(1) == 1 }
       end
 
       def reshaped(labels, outputs)
-        if labels.is_a?(Hash)
-          return labels.merge(labels.to_h { |key, part| [key, reshaped(part, outputs.is_a?(Hash) ? Training.lookup(outputs, key) : outputs)] })
-        end
-        return labels unless outputs.is_a?(TensorStream::Tensor) && Scored.same_but_for_ones?(labels.shape.shape, outputs.shape.shape)
+        return reshaped_by_key(labels, outputs) if labels.is_a?(Hash)
+        return labels unless outputs.is_a?(TensorStream::Tensor)
+        return labels unless Scored.same_but_for_ones?(labels.shape.shape, outputs.shape.shape)
 
         TF.reshape(labels, TF.shape(outputs))
+      end
+
+      def reshaped_by_key(labels, outputs)
+        parts = labels.to_h do |key, part|
+          output = outputs.is_a?(Hash) ? Training.lookup(outputs, key) : outputs
+          [key, reshaped(part, output)]
+        end
+        labels.merge(parts) # Unlike `to_h`, this keeps the default proc that takes Strings and Symbols alike.
       end
     end
   end

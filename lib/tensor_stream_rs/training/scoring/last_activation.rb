@@ -8,8 +8,11 @@ module TensorStreamRs
       ACTIVATIONS = %i[sigmoid softmax log_softmax].freeze
       # An activation commutes with these, so they can be applied to its logits instead.
       MOVES = (KINDS::IDENTITIES + KINDS::RESHAPES + KINDS::SELECTIONS + %i[cast transpose]).freeze
-      # What these make of probabilities and constants is still no logit.
-      BLENDS = %i[add add_n avg_pool case concat div max max_pool mean min mul pad real_div reduce_max reduce_min reverse stack sub sum tile where].freeze
+      # Applied to probabilities and constants, these give values that are still not logits.
+      BLENDS = %i[
+        add add_n avg_pool case concat div max max_pool mean min mul pad real_div reduce_max reduce_min reverse stack
+        sub sum tile where
+      ].freeze
       CONSTANTS = (KINDS::SHAPE_READERS + %i[const fill random_uniform]).freeze
 
       def initialize(outputs)
@@ -34,6 +37,7 @@ module TensorStreamRs
         return unless ACTIVATIONS.include?(node.operation)
         return unless node.operation == :sigmoid || classes_stay_last?(node, moves)
 
+        # Replays the moves on the activation's input.
         moves.reduce(node.inputs.first) do |moved, move|
           TF._op(move.operation, moved, *move.inputs.drop(1), **move.options.except(:name, :internal_name))
         end
@@ -42,10 +46,13 @@ module TensorStreamRs
       private
 
       def classes_stay_last?(softmax, moves)
-        classes = softmax.shape[-1].value
-        return false unless [nil, -1, softmax.shape.ndims.to_i - 1].include?(softmax.options[:axis])
+        last_axis = softmax.shape.ndims.to_i - 1
+        return false unless [nil, -1, last_axis].include?(softmax.options[:axis])
 
-        moves.all? { |move| move.operation != :transpose && move.shape.ndims.to_i > 1 && move.shape[-1].value == classes }
+        classes = softmax.shape[-1].value
+        moves.all? do |move|
+          move.operation != :transpose && move.shape.ndims.to_i > 1 && move.shape[-1].value == classes
+        end
       end
 
       # An activation's name, `:constant` or `:other`.
@@ -54,15 +61,22 @@ module TensorStreamRs
       def classify(node)
         operation = node.operation
         return operation if ACTIVATIONS.include?(operation)
-        return :constant if CONSTANTS.include?(operation) || !Training.float?(node.data_type) && !from_data?(node)
+        return :constant if CONSTANTS.include?(operation) || selector?(node)
         return kind_of(node.inputs.first.op) if MOVES.include?(operation)
 
         BLENDS.include?(operation) ? blend(node) : :other
       end
 
-      # Conditions and axes choose among values, and add none.
-      def from_data?(node) = node.data_type != :boolean && KINDS.upstream([node]).any? { |source| source.operation == :placeholder }
+      # Whether it is a condition, or an axis or index that the data does not decide. Those choose among values, and
+      # add none of their own.
+      def selector?(node)
+        return false if Training.float?(node.data_type)
+        return true if node.data_type == :boolean
 
+        KINDS.upstream([node]).none? { |source| source.operation == :placeholder }
+      end
+
+      # The activation that a node's inputs come from, if all the rest are constants.
       def blend(node)
         found = nil
         KINDS.inputs(node).each do |input|

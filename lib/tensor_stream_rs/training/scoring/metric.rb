@@ -2,6 +2,8 @@
 
 module TensorStreamRs
   module Training
+    # How one score is computed.
+    #
     # - `terms` builds, from a {Scored}, tensors that add up over batches and ranks.
     # - `finish` makes the score of their totals, as one flat Array.
     # - `better` is `:min` or `:max`, or nil if that is not known.

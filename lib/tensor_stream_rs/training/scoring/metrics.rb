@@ -12,8 +12,12 @@ module TensorStreamRs
 
         def root_average(sums) = Math.sqrt(average(sums))
 
+        # A metric that is the weighted mean of the block's values.
         def mean(better, finish = method(:average), &values)
-          terms = ->(scored) { scored.weighting.sums(values.call(scored)).map { |sum| scored.share.of_own_rows(sum) } }
+          terms = lambda do |scored|
+            sums = scored.weighting.sums(values.call(scored))
+            sums.map { |sum| scored.share.of_own_rows(sum) }
+          end
           Metric.new(terms:, finish:, better:)
         end
 
@@ -34,10 +38,11 @@ module TensorStreamRs
           Training.refuse("top_#{places}_accuracy needs a score for each of many classes") if scored.outputs.binary?
           scores = scored.outputs.tensor
           is_true = TF.equal(TF.expand_dims(scored.true_classes, -1), TF.range(TF.shape(scores)[-1]))
-          own = TF.reduce_sum(TF.where(is_true, scores, TF.zeros_like(scores)), -1, keepdims: true)
-          ahead = TF.reduce_sum(TF.cast(scores > own, :float64), -1)
-          tied = TF.reduce_sum(TF.cast(TF.equal(scores, own), :float64), -1)
-          TF.clip_by_value((-ahead + places) / TF.maximum(tied, 1), 0, 1)
+          true_score = TF.reduce_sum(TF.where(is_true, scores, TF.zeros_like(scores)), -1, keepdims: true)
+          ahead = TF.reduce_sum(TF.cast(scores > true_score, :float64), -1)
+          tied = TF.reduce_sum(TF.cast(TF.equal(scores, true_score), :float64), -1)
+          places_left = -ahead + places
+          TF.clip_by_value(places_left / TF.maximum(tied, 1), 0, 1)
         end
       end
 
@@ -52,7 +57,9 @@ module TensorStreamRs
         f1: Confusion.metric(:f1, :usual),
         macro_f1: Confusion.metric(:f1, :macro),
         weighted_f1: Confusion.metric(:f1, :weighted),
-        auc: Metric.new(terms: ->(scored) { Ranking.rows(scored) }, finish: Ranking.method(:auc), better: :max, ranked: true)
+        auc: Metric.new(
+          terms: ->(scored) { Ranking.rows(scored) }, finish: Ranking.method(:auc), better: :max, ranked: true
+        )
       }.freeze
 
       # Those that do not take the labels for classes.

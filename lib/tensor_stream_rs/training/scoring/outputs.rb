@@ -5,6 +5,7 @@ module TensorStreamRs
     # One tensor of a net's outputs, read as the scores of classes.
     class Outputs
       KINDS = Layers::Operations
+      # Ops that do not mix the steps of a sequence, so that a mask from before them still holds.
       UNMIXING = (KINDS::ELEMENTWISE + KINDS::IDENTITIES + KINDS::RESHAPES + KINDS::SELECTIONS).freeze
 
       attr_reader :tensor
@@ -12,7 +13,8 @@ module TensorStreamRs
       # @param loss [Symbol, #call, nil]
       def initialize(tensor, loss)
         unless tensor.is_a?(TensorStream::Tensor)
-          Training.refuse("the built-in losses and metrics need one tensor of outputs; give a Hash with a loss for each output, or a lambda")
+          Training.refuse("the built-in losses and metrics need one tensor of outputs; " \
+            "give a Hash with a loss for each output, or a lambda")
         end
         @tensor = tensor
         @loss = loss
@@ -25,13 +27,12 @@ module TensorStreamRs
       # Whether each score is a yes or a no of its own.
       def binary? = @loss == :binary_cross_entropy || classes == 1
 
-      # What a cross-entropy takes.
+      # How many classes a label may have, if that is known.
+      def class_count = binary? ? 2 : classes
+
+      # What a cross-entropy takes: the outputs, or what went into their last sigmoid or softmax.
       def logits
-        @logits ||= begin
-          name = @activation.name
-          check_activation(name) if name
-          name ? @activation.logits || refuse_probabilities(name) : tensor
-        end
+        @logits ||= undo_activation
       end
 
       def predicted_classes = binary? ? TF.cast(margins > 0, :int32) : TF.argmax(tensor, -1)
@@ -61,8 +62,19 @@ module TensorStreamRs
       def margins
         return logits if @loss == :binary_cross_entropy
 
-        undone = @activation.logits if @activation.name == :sigmoid
-        undone || ((@activation.name || Losses.regression?(@loss)) ? tensor - 0.5 : tensor)
+        before_sigmoid = @activation.logits if @activation.name == :sigmoid
+        return before_sigmoid if before_sigmoid
+
+        are_probabilities = @activation.name || Losses.regression?(@loss)
+        are_probabilities ? tensor - 0.5 : tensor
+      end
+
+      def undo_activation
+        name = @activation.name
+        return tensor unless name
+
+        check_activation(name)
+        @activation.logits || refuse_probabilities(name)
       end
 
       def check_activation(name)
@@ -73,8 +85,8 @@ module TensorStreamRs
       end
 
       def refuse_probabilities(name)
-        Training.refuse("#{@loss} takes logits, and cannot undo the #{name} that the net's outputs are computed from; " \
-          "apply the #{name} last, along the last axis, or leave it out")
+        Training.refuse("#{@loss} takes logits, and cannot undo the #{name} that the net's outputs are " \
+          "computed from; apply the #{name} last, along the last axis, or leave it out")
       end
     end
   end

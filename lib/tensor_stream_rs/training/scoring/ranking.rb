@@ -2,7 +2,8 @@
 
 module TensorStreamRs
   module Training
-    # The exact area under the ROC curve. It needs a row for every label: a score, and its weights as a positive and as a negative.
+    # The exact area under the ROC curve. It needs a row for every label: a score, and its weights as a positive and as
+    # a negative.
     module Ranking
       WIDTH = 3
 
@@ -10,7 +11,8 @@ module TensorStreamRs
         scores = scored.outputs.positive_scores(:auc)
         truth = TF.cast(scored.true_classes, :float32)
         weights = [truth, -truth + 1].map { |part| scored.share.of_own_rows(scored.weighting.apply(part)) }
-        [TF.stack([TF.cast(scores, :float32), *weights].map { |part| TF.reshape(part, [-1]) }, axis: 1)]
+        columns = [TF.cast(scores, :float32), *weights].map { |part| TF.reshape(part, [-1]) }
+        [TF.stack(columns, axis: 1)]
       end
 
       # The chance that a positive outranks a negative, with ties as halves; NaN unless there are both.
@@ -19,22 +21,26 @@ module TensorStreamRs
         positives = Hash.new(0.0)
         negatives = Hash.new(0.0)
         0.step(flat.size - 1, WIDTH) do |first|
-          score = flat.fetch(first)
+          score = flat.fetch(first) + 0.0 # Adding zero makes one key of 0.0 and -0.0.
           positive = flat.fetch(first + 1)
           negative = flat.fetch(first + 2)
           next if (positive + negative).zero?
           return Float::NAN if score.nan?
 
-          # Adding zero makes one key of 0.0 and -0.0.
-          positives[score + 0.0] += positive
-          negatives[score + 0.0] += negative
+          positives[score] += positive
+          negatives[score] += negative
         end
-        below = 0.0
+        area(positives, negatives)
+      end
+
+      # @param positives [Hash{Float => Float}] the weight of the positives at each score; `negatives` likewise
+      def self.area(positives, negatives)
+        negatives_so_far = 0.0
         wins = positives.keys.sort.sum(0.0) do |score|
-          below += negatives[score]
-          positives[score] * (below - negatives[score] / 2)
+          negatives_so_far += negatives[score]
+          positives[score] * (negatives_so_far - negatives[score] / 2)
         end
-        wins / (positives.values.sum(0.0) * below)
+        wins / (positives.values.sum(0.0) * negatives_so_far)
       end
     end
   end

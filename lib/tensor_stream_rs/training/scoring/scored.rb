@@ -17,9 +17,12 @@ module TensorStreamRs
       # A length that is not known yet may be any, 1 included.
       def self.lengths_match?(left, right)
         return (left + right).all?(1) if left.empty? || right.empty?
-        return true if [left.first, right.first].compact.uniq.size < 2 && lengths_match?(left.drop(1), right.drop(1))
 
-        (left.first == 1 && lengths_match?(left.drop(1), right)) || (right.first == 1 && lengths_match?(left, right.drop(1)))
+        firsts_match = left.first.nil? || right.first.nil? || left.first == right.first
+        return true if firsts_match && lengths_match?(left.drop(1), right.drop(1))
+        return true if left.first == 1 && lengths_match?(left.drop(1), right)
+
+        right.first == 1 && lengths_match?(left, right.drop(1))
       end
       private_class_method :lengths_match?
 
@@ -33,9 +36,15 @@ module TensorStreamRs
         @share = share
       end
 
-      def outputs = @outputs ||= Outputs.new(@given_outputs, @head.loss)
+      def outputs
+        @outputs ||= Outputs.new(@given_outputs, @head.loss)
+      end
 
-      def rows = TF.shape(Training.parts_of(@targets.labels).first)[0]
+      # The number of rows in the batch.
+      def rows
+        first_labels = Training.parts_of(@targets.labels).first
+        TF.shape(first_labels)[0]
+      end
 
       # The labels as they were fed, with zeros for those to ignore.
       def given_labels
@@ -43,7 +52,7 @@ module TensorStreamRs
         @given_labels ||= @head.ignore_label ? TF.where(wanted_labels, labels, TF.zeros_like(labels)) : labels
       end
 
-      # One class number for each row of scores.
+      # Whether the labels are class numbers, one for each row of scores.
       def sparse?
         return @head.loss == :sparse_cross_entropy if @head.loss.is_a?(Symbol)
 
@@ -51,7 +60,9 @@ module TensorStreamRs
       end
 
       # With the outputs' shape, or for class numbers without their last axis.
-      def labels = @labels ||= TF.cast(like_labels(label_tensor), sparse? ? :int32 : outputs.tensor.dtype)
+      def labels
+        @labels ||= TF.cast(like_labels(label_tensor), sparse? ? :int32 : outputs.tensor.dtype)
+      end
 
       def true_classes
         return labels if sparse?
@@ -61,24 +72,28 @@ module TensorStreamRs
 
       # The outputs less the labels.
       def errors(metric)
-        Training.refuse("#{metric} compares each output with a label, but y has one class number for a row of scores") if sparse?
+        if sparse?
+          Training.refuse("#{metric} compares each output with a label, " \
+            "but y has one class number for a row of scores")
+        end
+
         outputs.tensor - labels
       end
 
       # @return [Weighting]
       def weighting
         @weighting ||= begin
-          ignored = @head.ignore_label && (@head.loss.is_a?(Symbol) ? like_labels(wanted_labels) : wanted_labels)
-          masks = {"ignore_label" => ignored, "a ragged y" => @targets.present, "the padding mask" => padding_mask}
-          Weighting.new(masks.compact, {"sample_weights" => @targets.sample_weights}.compact)
+          masks = {"ignore_label" => ignore_mask, "a ragged y" => @targets.present, "the padding mask" => padding_mask}
+          weights = {"sample_weights" => @targets.sample_weights}
+          Weighting.new(masks.compact, weights.compact)
         end
       end
 
       # A lambda sees the rows of all ranks, since its value for a batch need not be a sum over rows.
       # @return [TensorStream::Tensor] its values
       def call_lambda(function, role)
-        @whole_batch ||= [given_labels, @given_outputs].map { |side| share.all_rows(side) }
-        LambdaCall.new(function, role).call(@whole_batch.fetch(0), @whole_batch.fetch(1))
+        all_labels, all_outputs = whole_batch
+        LambdaCall.new(function, role).call(all_labels, all_outputs)
       end
 
       # The weighting of what {#call_lambda} gives.
@@ -89,9 +104,22 @@ module TensorStreamRs
       def label_tensor
         return given_labels if given_labels.is_a?(TensorStream::Tensor)
 
-        Training.refuse("the built-in losses and metrics need one tensor of labels; give a Hash with a loss for each output, or a lambda")
+        Training.refuse("the built-in losses and metrics need one tensor of labels; " \
+          "give a Hash with a loss for each output, or a lambda")
       end
 
+      # The labels and the outputs of all ranks.
+      def whole_batch
+        @whole_batch ||= [given_labels, @given_outputs].map { |side| share.all_rows(side) }
+      end
+
+      def ignore_mask
+        return unless @head.ignore_label
+
+        @head.loss.is_a?(Symbol) ? like_labels(wanted_labels) : wanted_labels
+      end
+
+      # False where a label is the one to ignore.
       def wanted_labels
         labels = @targets.labels
         Training.refuse("ignore_label needs one tensor of labels") unless labels.is_a?(TensorStream::Tensor)
@@ -100,18 +128,29 @@ module TensorStreamRs
         ignored.nan? ? ~TF.is_nan(numbers) : TF.not_equal(numbers, ignored)
       end
 
+      # Reshapes the labels, or a mask of them, to the shape that the loss takes. It never broadcasts.
       def like_labels(tensor)
+        check_enough_classes
+        check_label_shape(tensor.shape.shape)
         scores = outputs.tensor
-        if outputs.classes == 1 && (@head.loss in :sparse_cross_entropy | :cross_entropy)
-          Training.refuse("#{@head.loss} needs a score for each of 2 or more classes, but the outputs have shape " \
-            "#{scores.shape.shape}; for one, use :binary_cross_entropy")
-        end
-        wanted = sparse? ? scores.shape.shape&.slice(0...-1) : scores.shape.shape
-        if wanted && !Scored.same_but_for_ones?(wanted, tensor.shape.shape)
-          reader = @head.loss.is_a?(Symbol) ? @head.loss : "a metric"
-          Training.refuse("#{@head.label_name} has rows of shape #{tensor.shape.shape.drop(1)}, but #{reader} needs #{wanted.drop(1)} for these outputs")
-        end
         TF.reshape(tensor, sparse? ? TF.shape(scores)[...-1] : TF.shape(scores))
+      end
+
+      def check_enough_classes
+        return unless outputs.classes == 1 && (@head.loss in :sparse_cross_entropy | :cross_entropy)
+
+        Training.refuse("#{@head.loss} needs a score for each of 2 or more classes, but the outputs have shape " \
+          "#{outputs.tensor.shape.shape}; for one, use :binary_cross_entropy")
+      end
+
+      def check_label_shape(given)
+        of_scores = outputs.tensor.shape.shape
+        wanted = sparse? ? of_scores&.slice(0...-1) : of_scores
+        return if wanted.nil? || Scored.same_but_for_ones?(wanted, given)
+
+        reader = @head.loss.is_a?(Symbol) ? @head.loss : "a metric"
+        Training.refuse("#{@head.label_name} has rows of shape #{given&.drop(1)}, " \
+          "but #{reader} needs #{wanted.drop(1)} for these outputs")
       end
 
       def padding_mask
@@ -119,8 +158,8 @@ module TensorStreamRs
         return mask unless mask.is_a?(Layers::Masks::Lost)
         return if @head.ignore_label || @targets.present
 
-        Training.refuse("the loss cannot tell which outputs are padding, as their mask does not pass through #{mask.operation}; " \
-          "give the Trainer ignore_label:, or give the outputs a mask, or nil, with with_mask")
+        Training.refuse("the loss cannot tell which outputs are padding, as their mask does not pass through " \
+          "#{mask.operation}; give the Trainer ignore_label:, or give the outputs a mask, or nil, with with_mask")
       end
     end
   end

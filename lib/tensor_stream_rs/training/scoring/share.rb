@@ -6,11 +6,14 @@ module TensorStreamRs
     class Share
       def initialize(team)
         @ranks = team.size
+        # 1 if this rank's rows count, and 0 if it has only a stand-in row. One process needs no such factor.
         @counts = TF.placeholder(:float32, []) if @ranks > 1
       end
 
       def feed(feeds, batch)
-        counts = @counts or return
+        counts = @counts
+        return unless counts
+
         feeds[counts] = batch.counts? ? 1.0 : 0.0
       end
 
@@ -33,11 +36,14 @@ module TensorStreamRs
 
       def gather(tensor)
         shape = tensor.shape.shape
-        if shape&.empty? || shape&.first
+        lacks_batch_axis = shape && (shape.empty? || shape.first)
+        if lacks_batch_axis
           Training.refuse("under mpirun a lambda needs a row of each output for each row of x, " \
             "or its value would depend on the number of ranks, but one has shape #{shape}")
         end
-        own = TF.gather(tensor, TF.range(TF.shape(tensor)[0] * TF.cast(@counts, :int32)))
+
+        counted_rows = TF.shape(tensor)[0] * TF.cast(@counts, :int32)
+        own = TF.gather(tensor, TF.range(counted_rows))
         all = Distributed.all_gather(own)
         all.set_shape(shape) if shape
         all

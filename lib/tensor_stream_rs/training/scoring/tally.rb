@@ -32,8 +32,11 @@ module TensorStreamRs
       def collect(team)
         return if team.size == 1
 
-        others = team.gather((totals unless team.leader?)).compact
-        team.leader? ? others.each { |figures| add(figures) } : clear
+        sent = totals unless team.leader?
+        others = team.gather(sent).compact
+        return clear unless team.leader?
+
+        others.each { |figures| add(figures) }
       end
 
       # The scores over all ranks.
@@ -44,7 +47,9 @@ module TensorStreamRs
 
       private
 
-      def clear = @totals = @ranked.map { [] }
+      def clear
+        @totals = @ranked.map { [] }
+      end
     end
   end
 end

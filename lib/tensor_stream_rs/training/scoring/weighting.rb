@@ -20,7 +20,9 @@ module TensorStreamRs
 
       # Float `values`, scaled by the weights, and zero where they are masked.
       def apply(values)
-        scaled = @weights.reduce(values) { |product, (role, weights)| product * TF.cast(aligned(weights, values, role), values.dtype) }
+        scaled = @weights.reduce(values) do |product, (role, weights)|
+          product * TF.cast(aligned(weights, values, role), values.dtype)
+        end
         mask(scaled)
       end
 
@@ -36,19 +38,36 @@ module TensorStreamRs
       private
 
       def mask(values)
-        @masks.reduce(values) { |kept, (role, mask)| TF.where(aligned(mask, values, role), kept, TF.zeros_like(kept)) }
+        @masks.reduce(values) do |kept, (role, mask)|
+          TF.where(aligned(mask, values, role), kept, TF.zeros_like(kept))
+        end
       end
 
+      # Reshapes a mask or weights to cover the leading axes of `values`, and to broadcast over the rest.
       def aligned(factor, values, role)
         wanted = values.shape.shape || []
-        own = factor.shape.shape
-        own = own[...-1] while own.size > [wanted.size, 1].max && own.last == 1
-        own = own[...-1] if own.size == 2 && own.last == 1
-        unless own.size <= wanted.size && own.zip(wanted).all? { |lengths| lengths.compact.uniq.size < 2 }
-          Training.refuse("#{role} needs a loss and metrics with values of shape #{own}, or with more axes, but one has shape #{wanted}")
+        own = without_trailing_ones(factor.shape.shape, wanted.size)
+        unless leading_axes?(own, wanted)
+          Training.refuse("#{role} needs a loss and metrics with values of shape #{own}, or with more axes, " \
+            "but one has shape #{wanted}")
         end
+
         # The reshape also checks the lengths that are not known yet.
-        TF.reshape(factor, TF.concat([TF.shape(values)[...own.size], TF.ones([wanted.size - own.size], :int32)], 0))
+        leading = TF.shape(values)[...own.size]
+        ones = TF.ones([wanted.size - own.size], :int32)
+        TF.reshape(factor, TF.concat([leading, ones], 0))
+      end
+
+      # Drops last axes of length 1 that go beyond `rank`. A column, `[rows, 1]`, always means one for each row.
+      def without_trailing_ones(shape, rank)
+        shape = shape.take(shape.size - 1) while shape.size > [rank, 1].max && shape.last == 1
+        (shape.size == 2 && shape.last == 1) ? shape.take(1) : shape
+      end
+
+      def leading_axes?(own, wanted)
+        return false if own.size > wanted.size
+
+        own.zip(wanted).all? { |length, other| length.nil? || other.nil? || length == other }
       end
     end
   end
