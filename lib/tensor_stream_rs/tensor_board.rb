@@ -5,7 +5,8 @@ require_relative "training/event_file"
 require_relative "training/scratch"
 
 module TensorStreamRs
-  # Writes scalars, histograms and images for TensorBoard: `tensorboard --logdir FOLDER`. Each is on disk when its call returns.
+  # Writes scalars, histograms and images for TensorBoard: `tensorboard --logdir FOLDER`. Each is on disk when its
+  # call returns.
   class TensorBoard
     BUCKETS = 30
     TF = TensorStream
@@ -21,7 +22,8 @@ module TensorStreamRs
 
     # Starts a new event file.
     # @param folder [String, Pathname] one run's folder, which is made if it is missing
-    # @param purge_from [Integer, nil] hides what earlier files logged from this step on, as after going back to a checkpoint
+    # @param purge_from [Integer, nil] hides what earlier files logged from this step on, as after going back to a
+    #   checkpoint
     def initialize(folder, purge_from: nil)
       @events = Training::EventFile.new(folder)
       @events.restart(purge_from) if purge_from
@@ -40,19 +42,20 @@ module TensorStreamRs
     # @param values [Tensor, Array, Numo::NArray] finite numbers, of any shape
     # @return [void]
     def histogram(tag, values, step:)
-      figures, counts = Training::Scratch.run(Tensor.new(values, dtype: :float64).reshape(-1)) do |x|
-        low, high = TF.reduce_min(x), TF.reduce_max(x)
-        places = TF.where(TF.is_finite(x) & (high > low), (x - low) / (high - low) * BUCKETS, TF.zeros_like(x))
-        counts = TF.bincount(TF.to_int32(TF.clip_by_value(places, 0, BUCKETS - 1)))
-        [TF.stack([low, high, TF.cast(TF.size(x), :float64), TF.reduce_sum(x), TF.reduce_sum(x * x)]), counts]
-      end.map(&:to_a)
-      raise TensorStream::ValueError, "the histogram #{tag} needs some values, all finite" unless figures.first(2).all?(&:finite?)
+      flat = Tensor.new(values, dtype: :float64).reshape(-1)
+      totals, counts = Training::Scratch.run(flat) { |input| histogram_nodes(input) }.map(&:to_a)
+      statistics = Training::EventFile::Statistics.new(*totals)
+      unless statistics.min.finite? && statistics.max.finite?
+        raise TensorStream::ValueError, "the histogram #{tag} needs some values, all finite"
+      end
 
-      limits = Array.new(counts.size) { |at| figures[0] + (figures[1] - figures[0]) * (at + 1) / counts.size }
-      @events.histogram(tag, figures, limits, counts, step)
+      range = statistics.max - statistics.min
+      limits = Array.new(counts.size) { |bucket| statistics.min + range * (bucket + 1.0) / counts.size.to_f }
+      @events.histogram(tag, statistics, limits, counts, step)
     end
 
-    # @param image [Tensor, Array, Numo::NArray] `[height, width]`, or with 1, 3 or 4 channels; floats run to 1, and integers to 255
+    # @param image [Tensor, Array, Numo::NArray] `[height, width]`, or with 1, 3 or 4 channels; floats run to 1, and
+    #   integers to 255
     # @return [void]
     def image(tag, image, step:)
       pixels = Tensor.new(image)
@@ -70,5 +73,20 @@ module TensorStreamRs
 
     # @return [void]
     def close = @events.close
+
+    private
+
+    # The fields of a {Training::EventFile::Statistics}, and the count in each bucket.
+    def histogram_nodes(values)
+      low = TF.reduce_min(values)
+      high = TF.reduce_max(values)
+      has_bucket = TF.is_finite(values) & (high > low)
+      places = TF.where(has_bucket, (values - low) / (high - low) * BUCKETS, TF.zeros_like(values))
+      counts = TF.bincount(TF.to_int32(TF.clip_by_value(places, 0, BUCKETS - 1)))
+
+      size = TF.cast(TF.size(values), :float64)
+      totals = TF.stack([low, high, size, TF.reduce_sum(values), TF.reduce_sum(values * values)])
+      [totals, counts]
+    end
   end
 end

@@ -20,33 +20,43 @@ end
 module TensorStreamRs
   # Trains, evaluates and exports a {Layers::Layer}, in a graph of its own with TensorFlow's numerics.
   #
-  # Data is `x` and `y`, each an Array, a {Tensor}, a Numo array or a Hash of them. In their place may stand any Enumerable
-  # of `[x, y]` or `[x, y, sample_weights]` batches, or a lambda that makes one from a Random.
+  # Data is `x` and `y`, each an Array, a {Tensor}, a Numo array or a Hash of them. In their place may stand any
+  # Enumerable of `[x, y]` or `[x, y, sample_weights]` batches, or a lambda that makes one from a Random.
   class Trainer
     FORMS = {nil => :to_a, :tensor => :itself, :numo => :to_numo}.freeze
     private_constant :FORMS
 
     # @param net [Layers::Layer]
-    # @param loss [Symbol, #call, Hash] a built-in loss, a lambda of the labels and the outputs, or a Hash with one for each output
+    # @param loss [Symbol, #call, Hash] a built-in loss, a lambda of the labels and the outputs, or a Hash with one for
+    #   each output
     # @param optimizer [TensorStream::Train::Optimizer]
-    # @param metrics [Array<Symbol, Hash>, Hash] built-in ones, and Hashes of names and lambdas; or such a list for each output
+    # @param metrics [Array<Symbol, Hash>, Hash] built-in ones, and Hashes of names and lambdas; or such a list for each
+    #   output
     # @param seed [Integer, nil] decides the first weights, the shuffling and every random op
-    # @param schedule [Symbol, #call, nil] `:cosine`, `:linear`, or a lambda of the step and the number of steps, that gives a factor of the learning rate
+    # @param schedule [Symbol, #call, nil] `:cosine`, `:linear`, or a lambda of the step and the number of steps, that
+    #   gives a factor of the learning rate
     # @param warmup [Integer, Float] the steps, or the share of them, over which the rate rises from zero
     # @param clip_norm [Numeric, nil] the largest norm of all gradients together
     # @param clip_value [Numeric, nil] the largest magnitude of any gradient's element
     # @param accumulate [Integer] how many batches make one step
     # @param loss_weights [Hash, nil] the factor of each output's loss, 1 by default
-    # @param ignore_label [Numeric, Hash, nil] a label that no loss or metric counts, such as -100 or NaN; or one for each output
-    # @param classes [Array<String>, Array<Symbol>, Hash, nil] the labels in the order of the net's scores; by default those of `y`, sorted
-    # @param pad [Boolean, nil] whether rows of unequal lengths are padded with zeros; by default ids are, for a net with `mask_zero:`
-    def initialize(net, loss:, optimizer: TensorStream::Train::AdamOptimizer.new, metrics: [], seed: nil, schedule: nil, warmup: 0,
-      clip_norm: nil, clip_value: nil, accumulate: 1, loss_weights: nil, ignore_label: nil, classes: nil, pad: nil)
+    # @param ignore_label [Numeric, Hash, nil] a label that no loss or metric counts, such as -100 or NaN; or one for
+    #   each output
+    # @param classes [Array<String>, Array<Symbol>, Hash, nil] the labels in the order of the net's scores; by default
+    #   those of `y`, sorted
+    # @param pad [Boolean, nil] whether rows of unequal lengths are padded with zeros; by default ids are, for a net
+    #   with `mask_zero:`
+    def initialize(net, loss:, optimizer: TensorStream::Train::AdamOptimizer.new, metrics: [], seed: nil,
+      schedule: nil, warmup: 0, clip_norm: nil, clip_value: nil, accumulate: 1, loss_weights: nil, ignore_label: nil,
+      classes: nil, pad: nil)
       Training.refuse("a Trainer needs a layer, not #{net.inspect[0, 60]}") unless net.is_a?(Layers::Layer)
       Training.refuse("seed must be an Integer, not #{seed.inspect}") unless seed in Integer | nil
 
       objective = Training::Objective.new(loss, metrics:, loss_weights:, ignore_label:)
-      optimization = Training::Optimization.new(optimizer, schedule: Training::Schedule.new(schedule, warmup), clip_norm:, clip_value:, accumulate:)
+      rate_schedule = Training::Schedule.new(schedule, warmup)
+      optimization = Training::Optimization.new(
+        optimizer, schedule: rate_schedule, clip_norm:, clip_value:, accumulate:
+      )
       schema = Training::Schema.new(net, classes)
       objective.check_class_names(schema.classes)
       @network = Training::Network.new(net, objective:, optimization:, schema:, seed:)
@@ -56,20 +66,27 @@ module TensorStreamRs
     # @return [Layers::Layer]
     def net = @network.net
 
-    # @return [Array, Hash, nil] the labels in the order of the net's scores, or such a list for each output; nil if labels are numbers
+    # @return [Array, Hash, nil] the labels in the order of the net's scores, or such a list for each output; nil if
+    #   labels are numbers
     def classes
-      named = @network.schema.classes
-      by_output = @network.objective.heads.to_h { |head| [head.key, named[head.key.to_s]] }.compact
-      by_output.fetch(nil) { by_output unless by_output.empty? }
+      names = @network.schema.classes
+      by_output = @network.objective.heads.to_h { |head| [head.key, names[head.key.to_s]] }.compact
+      return if by_output.empty?
+
+      by_output.fetch(nil, by_output) # The key is nil if the net has one output.
     end
 
     # @param epochs [Integer] with `checkpoints:`, those of earlier runs count too
     # @param batch_size [Integer, nil] 32 by default; batches that you make have their own
-    # @param steps_per_epoch [Integer, nil] each epoch goes on in the data where the last one ended, and starts over at its end
-    # @param validation [Float, Array, Enumerable, nil] a share of the rows, `[x, y]`, `[x, y, sample_weights]`, or batches in anything but an Array
+    # @param steps_per_epoch [Integer, nil] each epoch goes on in the data where the last one ended, and starts over at
+    #   its end
+    # @param validation [Float, Array, Enumerable, nil] a share of the rows, `[x, y]`, `[x, y, sample_weights]`, or
+    #   batches in anything but an Array
     # @param sample_weights [Array, Tensor, Hash, nil] one for each row or each label, or such weights for each output
-    # @param class_weights [Hash, Array<Numeric>, nil] scales each class's training loss; or such weights for each output
-    # @param early_stopping [Integer, Hash, nil] the patience in epochs, or `{patience:, monitor:, min_delta:, mode:}`; the best weights are kept
+    # @param class_weights [Hash, Array<Numeric>, nil] scales each class's training loss; or such weights for each
+    #   output
+    # @param early_stopping [Integer, Hash, nil] the patience in epochs, or `{patience:, monitor:, min_delta:, mode:}`;
+    #   the best weights are kept
     # @param checkpoints [String, Pathname, nil] a folder to save to after each epoch, and to resume the same run from
     # @param checkpoint_every [Integer, nil] also save after every so many steps
     # @param keep [Integer] how many checkpoints stay
@@ -80,18 +97,21 @@ module TensorStreamRs
     # @return [Array<Hash{Symbol => Numeric}>] each epoch's number and scores; those of the validation start with `val_`
     # @raise [TensorStream::ValueError] before the first step, for bad input or the checkpoints of another run; and in
     #   place of a step whose loss or gradient is not finite
-    def fit(x, y = nil, epochs: 1, batch_size: nil, shuffle: true, steps_per_epoch: nil, validation: nil, sample_weights: nil, class_weights: nil,
-      early_stopping: nil, checkpoints: nil, checkpoint_every: nil, keep: 3, tensorboard: nil, verbose: true, &block)
+    def fit(x, y = nil, epochs: 1, batch_size: nil, shuffle: true, steps_per_epoch: nil, validation: nil,
+      sample_weights: nil, class_weights: nil, early_stopping: nil, checkpoints: nil, checkpoint_every: nil, keep: 3,
+      tensorboard: nil, verbose: true, &block)
       Training.refuse("checkpoint_every needs checkpoints:") if checkpoint_every && !checkpoints
-      leader = @network.team.leader?
-      options = Training::Fit::Options.new(
-        epochs: Training.count(epochs, "epochs"),
-        steps_per_epoch: steps_per_epoch && Training.count(steps_per_epoch, "steps_per_epoch"),
-        class_weights:,
-        stopping: (Training::EarlyStopping.new(early_stopping, @network.objective, validation ? true : false) if early_stopping),
-        checkpoints: (Training::Checkpoints.new(checkpoints, @network, every: checkpoint_every, keep:) if checkpoints),
-        reporter: Training::Reporter.new(verbose: verbose && leader, tensorboard: (tensorboard if leader))
-      )
+
+      options = Training::Fit::Options.new(epochs: Training.count(epochs, "epochs"), class_weights:)
+      options.steps_per_epoch = Training.count(steps_per_epoch, "steps_per_epoch") if steps_per_epoch
+      if early_stopping
+        options.stopping = Training::EarlyStopping.new(early_stopping, @network.objective, validation ? true : false)
+      end
+      if checkpoints
+        options.checkpoints = Training::Checkpoints.new(checkpoints, @network, every: checkpoint_every, keep:)
+      end
+      options.reporter = reporter(verbose, tensorboard)
+
       @network.adopt_weights
       @network.schema.tentatively do
         all = @sources.training(x, y, sample_weights, batch_size:, shuffle:, endless: !steps_per_epoch.nil?)
@@ -118,8 +138,11 @@ module TensorStreamRs
     end
 
     # @param x [Object] as for {#predict}
-    # @return [Array, Hash] the likeliest label for each row: one of {#classes}, or else a number. Several outputs give a Hash.
-    def classify(x, batch_size: nil) = Training::Prediction.new(@network, @sources.unlabelled(x, batch_size:)).labels
+    # @return [Array, Hash] the likeliest label for each row: one of {#classes}, or else a number. Several outputs give
+    #   a Hash.
+    def classify(x, batch_size: nil)
+      Training::Prediction.new(@network, @sources.unlabelled(x, batch_size:)).labels
+    end
 
     # Gives the net the weights of a fit's latest checkpoint, and the trainer its inputs and classes. It needs no data.
     # @param checkpoints [String, Pathname] the folder that {#fit} was given
@@ -141,14 +164,30 @@ module TensorStreamRs
     def export(path, example: nil, metadata: {})
       signature = example ? Training::Signature.of(@sources.inputs(example)) : @network.schema.signature
       Training.refuse("the trainer has seen no data, so export needs example:") unless signature
-      if classes && metadata.is_a?(Hash) && !Training.lookup(metadata, :classes)
-        metadata = metadata.merge("classes" => JSON.generate(classes))
-      end
+
+      metadata = with_classes(metadata)
       @network.team.from_leader { Training::Export.new(@network, signature).write(path, metadata) }
       nil
     end
 
     # @return [String]
     def inspect = "#<#{self.class} of #{net.inspect}>"
+
+    private
+
+    # Under mpirun only the leader prints and writes curves.
+    def reporter(verbose, tensorboard)
+      return Training::Reporter.new(verbose: false, tensorboard: nil) unless @network.team.leader?
+
+      Training::Reporter.new(verbose:, tensorboard:)
+    end
+
+    # Metadata that is not a Hash is left for the exporter to refuse.
+    def with_classes(metadata)
+      return metadata unless classes && metadata.is_a?(Hash)
+      return metadata if Training.lookup(metadata, :classes)
+
+      metadata.merge("classes" => JSON.generate(classes))
+    end
   end
 end

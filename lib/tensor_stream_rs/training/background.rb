@@ -23,6 +23,7 @@ module TensorStreamRs
         @thread = nil
       end
 
+      # Waits for the last job, and then starts this one.
       def start(&job)
         wait
         return job.call unless @threaded

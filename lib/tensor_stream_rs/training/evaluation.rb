@@ -13,14 +13,18 @@ module TensorStreamRs
 
       # Raises now for what would stop {#scores} later, as far as data in memory can show it.
       def check
-        table = @data.table or return
+        table = @data.table
+        return unless table
+
         @network.checked_program(:test, table, @place)
         # A NaN does no harm in padding, and only a run can tell.
         scores if table.nan?
       end
 
       def scores
-        @data.table&.then { |table| @network.checked_program(:test, table, @place) }
+        table = @data.table
+        @network.checked_program(:test, table, @place) if table
+
         tally = Tally.new(@network.objective)
         batches = 0
         Background.open(@data.stream?) do |worker|
@@ -32,10 +36,12 @@ module TensorStreamRs
             batches += 1
           end
         end
-        batches.zero? ? Training.refuse(Pass::NO_BATCHES) : tally.scores(@network.team)
+        Training.refuse(Pass::NO_BATCHES) if batches.zero?
+
+        tally.scores(@network.team)
       end
 
-      # What tells its data from other data.
+      # A digest of its data, for the run's description.
       def identity(seed)
         return Run.digest(@data.identity(nil)) unless @data.stream?
 
@@ -46,8 +52,11 @@ module TensorStreamRs
 
       private
 
+      # Data in memory was checked whole, but a stream's labels are checked batch by batch.
       def program(batch)
-        @data.stream? ? @network.checked_program(:test, batch.table, "a batch of #{@place}") : @network.program(:test, batch.table)
+        return @network.program(:test, batch.table) unless @data.stream?
+
+        @network.checked_program(:test, batch.table, "a batch of #{@place}")
       end
 
       # Comparisons with NaN are false, so the metrics of such outputs would look like scores.
@@ -56,9 +65,15 @@ module TensorStreamRs
         loss = @network.objective.loss(found)
         return found if loss.finite?
 
-        in_data = batch.non_finite_value
-        cause = in_data ? "#{@place}#{in_data}#{" of a batch" if @data.stream?}" : "the data is finite, so the net or the loss overflows"
-        Training.refuse("#{@place.empty? ? "the " : @place}loss is #{loss}: #{cause}")
+        whose = @place.empty? ? "the " : @place
+        Training.refuse("#{whose}loss is #{loss}: #{likely_cause(batch)}")
+      end
+
+      def likely_cause(batch)
+        bad_value = batch.non_finite_value
+        return "the data is finite, so the net or the loss overflows" unless bad_value
+
+        @data.stream? ? "#{@place}#{bad_value} of a batch" : "#{@place}#{bad_value}"
       end
     end
   end

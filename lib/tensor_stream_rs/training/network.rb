@@ -2,11 +2,13 @@
 
 module TensorStreamRs
   module Training
-    # A net with all that a trainer keeps for it: its settings, its {Workspace}, and a {Program} for each use and kind of input.
+    # A net with all that a trainer keeps for it: its settings, its {Workspace}, and a {Program} for each use and
+    # kind of input.
     class Network
-      # A trace, and what its use adds. `classes` are the predicted ones.
+      # The nodes for one {Use} and kind of input. `:test` has a `scoring`, `:train` has that and an `update`, and
+      # `:classify` has the predicted `classes`.
       Program = Struct.new(:trace, :scoring, :update, :classes)
-      # What a program is for: `:train`, `:test`, `:predict` or `:classify`. Training also depends on the other two.
+      # What a program is for. `kind` is `:train`, `:test`, `:predict` or `:classify`; only `:train` sets the others.
       Use = Struct.new(:kind, :class_weights, :freezing)
 
       # Primes that keep the seeds of steps, batches and ranks apart. Resuming a checkpoint exactly depends on them.
@@ -65,25 +67,33 @@ module TensorStreamRs
         end
       end
 
-      # What a step would be now. A learning rate that is built into the graph can only change with the graph.
+      # The {Use} of a training step, with the layers that are frozen now.
       def training_use(class_weights)
+        # A lambda's learning rate is built into the graph, so another lambda needs another graph.
         start_workspace(workspace.optimizer_state) unless descent.rate_builder.equal?(optimization.rate_builder)
         Use.new(:train, class_weights, Freezing.of(net))
       end
 
+      # Finds or builds the program that takes this table.
       # @param purpose [Use, Symbol]
       def program(purpose, table)
         use = purpose.is_a?(Symbol) ? Use.new(purpose) : purpose
-        @programs[use].find { |known| known.trace.takes?(table) } || building { add_program(use, table) }
+        known = @programs[use].find { |candidate| candidate.trace.takes?(table) }
+        known || building { add_program(use, table) }
       end
 
       # As {#program}, after a check of the table's labels.
       def checked_program(use, table, place)
-        program(use, table).tap { |own| own.scoring.check_labels(session, table, schema.classes, place) }
+        found = program(use, table)
+        found.scoring.check_labels(session, table, schema.classes, place)
+        found
       end
 
+      # The op that ends an accumulated step of such batches.
       # @return [Accumulator::Finish]
-      def finish(gatherings) = accumulator.finish(gatherings) { |builder| building(&builder) }
+      def finish(gatherings)
+        accumulator.finish(gatherings) { |builder| building(&builder) }
+      end
 
       # Makes the next run's random draws depend only on the seed, the step, the batch within the step, and the rank.
       def reseed(step, part)
@@ -97,12 +107,12 @@ module TensorStreamRs
         workspace.broadcast(variables) if team.size > 1
       end
 
-      # Each rank moves its own averages, and the leader's count.
+      # Each rank updates its own moving averages, and the leader's are the ones that are kept.
       def synchronize_statistics
         synchronize(workspace.weight_variables.values.reject(&:trainable?)) if team.size > 1
       end
 
-      # Only the leader may have saved values for the optimizer's new variables.
+      # Synchronizes if the graph has new variables, since only the leader has a checkpoint's values for them.
       def synchronize_if_grown
         return if team.size == 1 || @synchronized == workspace.variables.size
 
@@ -119,7 +129,8 @@ module TensorStreamRs
         @synchronized = nil
       end
 
-      # A graph whose building was interrupted may have half of an optimizer, so it is replaced.
+      # Builds in the workspace, and initializes the new variables. A graph whose building was interrupted may have
+      # half of an optimizer, so it is replaced.
       def building(&)
         finished = false
         result = workspace.within(&)
@@ -147,18 +158,25 @@ module TensorStreamRs
       def trace(use, table)
         training = use.kind == :train
         key = [use.kind, table.columns, table.shapes.map(&:size)]
-        open = table.shapes.zip(@shapes.fetch(key, [])).map { |shape, earlier| without_varied(shape, earlier) }
+        earlier_shapes = @shapes.fetch(key, [])
+        open_shapes = table.shapes.zip(earlier_shapes).map { |shape, earlier| without_varied(shape, earlier) }
         begin
-          Trace.new(net, table.columns, open, training:).tap { @shapes[key] = open }
+          traced = Trace.new(net, table.columns, open_shapes, training:)
+          @shapes[key] = open_shapes
+          traced
         rescue
-          raise if open == table.shapes
+          raise if open_shapes == table.shapes
 
+          # The net needs to know its lengths.
           Trace.new(net, table.columns, table.shapes, training:)
         end
       end
 
+      # The shape, with nil for each length that was different before.
       def without_varied(shape, earlier)
-        earlier ? shape.zip(earlier).map { |length, before| length if length == before } : shape
+        return shape unless earlier
+
+        shape.zip(earlier).map { |length, before| length if length == before }
       end
     end
   end

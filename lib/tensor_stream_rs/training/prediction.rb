@@ -11,20 +11,26 @@ module TensorStreamRs
       def self.classes(objective, outputs)
         heads = objective.heads_with_losses.reject { |head| Losses.regression?(head.loss) && !head.reads_classes? }
         Training.refuse("classify needs a loss or a metric of classes; predict gives the outputs") if heads.empty?
-        found = heads.to_h do |head|
-          scores = Outputs.new(head.key.nil? ? outputs : Trace.output(outputs, head.key), head.loss)
-          numbers = classes_unless_nan(scores)
-          [head.key, (scores.classes == 1 && numbers.shape.ndims.to_i > 1) ? TF.squeeze(numbers, [-1]) : numbers]
-        end
-        found.fetch(nil, found)
+
+        by_key = heads.to_h { |head| [head.key, classes_of(head, outputs)] }
+        by_key.fetch(nil, by_key) # The key is nil if the net has one output.
+      end
+
+      def self.classes_of(head, outputs)
+        output = head.key.nil? ? outputs : Trace.output(outputs, head.key)
+        scores = Outputs.new(output, head.loss)
+        numbers = classes_unless_nan(scores)
+        is_column = scores.classes == 1 && numbers.shape.ndims.to_i > 1
+        is_column ? TF.squeeze(numbers, [-1]) : numbers
       end
 
       def self.classes_unless_nan(scores)
         numbers = scores.predicted_classes
         is_nan = TF.is_nan(TF.cast(scores.tensor, :float32))
-        TF.where(scores.binary? ? is_nan : TF.reduce_any(is_nan, -1), TF.zeros_like(numbers) + NO_CLASS, numbers)
+        is_nan = TF.reduce_any(is_nan, -1) unless scores.binary?
+        TF.where(is_nan, TF.zeros_like(numbers) + NO_CLASS, numbers)
       end
-      private_class_method :classes_unless_nan
+      private_class_method :classes_of, :classes_unless_nan
 
       def initialize(network, data)
         @network = network
@@ -37,15 +43,21 @@ module TensorStreamRs
       # @return [Array, Hash] names if the classes have them, and otherwise numbers
       def labels
         numbers = run(:classify, &:classes)
-        numbers.is_a?(Hash) ? numbers.to_h { |key, part| [key, named(part, key)] } : named(numbers, nil)
+        return named(numbers, nil) unless numbers.is_a?(Hash)
+
+        numbers.to_h { |key, part| [key, named(part, key)] }
       end
 
       private
 
       def named(numbers, key)
-        row = numbers.reshape(numbers.shape.fetch(0), -1).to_a.index { |own| own.include?(NO_CLASS) }
-        Training.refuse("the scores of row #{row} are NaN, so it has no class") if row
-        names = @network.schema.classes[key.to_s] or return numbers.to_a
+        rows = numbers.reshape(numbers.shape.fetch(0), -1).to_a
+        bad_row = rows.index { |row| row.include?(NO_CLASS) }
+        Training.refuse("the scores of row #{bad_row} are NaN, so it has no class") if bad_row
+
+        names = @network.schema.classes[key.to_s]
+        return numbers.to_a unless names
+
         Training.each_part(numbers.to_a) do |number|
           names.fetch(number) { Training.refuse("the net has more classes than the #{names.size} that have names") }
         end
@@ -58,13 +70,20 @@ module TensorStreamRs
             table = @data.batch(item).table
             worker.wait
             program = @network.program(use, table)
-            fetches = [yield(program)]
-            worker.start { results << @network.session.run(fetches, feed_dict: program.trace.feeds(table), as: :tensor).first }
+            fetch = yield program
+            worker.start { results << run_batch(program, fetch, table) }
           end
         end
-        results.empty? ? Training.refuse(Pass::NO_BATCHES) : join(results)
+        Training.refuse(Pass::NO_BATCHES) if results.empty?
+
+        join(results)
       end
 
+      def run_batch(program, fetch, table)
+        @network.session.run([fetch], feed_dict: program.trace.feeds(table), as: :tensor).first
+      end
+
+      # Joins the batches' results, which are tensors, or Hashes or Arrays of them.
       def join(results)
         first = results.fetch(0)
         case first
@@ -80,7 +99,9 @@ module TensorStreamRs
         unless first.rank.positive? && parts.all? { |part| part.shape.drop(1) == row }
           Training.refuse("the batches' outputs have different shapes, or no rows, so predict each batch alone")
         end
-        Tensor.from_binary(parts.map(&:to_binary).join, shape: [parts.sum { |part| part.shape.fetch(0) }, *row], dtype: first.dtype)
+
+        rows = parts.sum { |part| part.shape.fetch(0) }
+        Tensor.from_binary(parts.map(&:to_binary).join, shape: [rows, *row], dtype: first.dtype)
       end
     end
   end

@@ -2,7 +2,7 @@
 
 module TensorStreamRs
   module Training
-    # The net's nodes in the default graph, for inputs of some types and shapes, like a trace of a `tf.function`.
+    # The net's nodes in the default graph, for inputs of certain types and shapes, like a trace of a `tf.function`.
     class Trace
       attr_reader :placeholders, :outputs
 
@@ -21,17 +21,20 @@ module TensorStreamRs
         @columns = columns
         @shapes = shapes
         @placeholders = columns.each_with_index.map do |column, index|
-          TF.placeholder(column.dtype, [nil, *shapes[index]], column.to_s.scrub.gsub(/\W+/, "_").chomp("_"))
+          name = column.to_s.scrub.gsub(/\W+/, "_").chomp("_")
+          TF.placeholder(column.dtype, [nil, *shapes[index]], name)
         end
         @outputs = without_stray_variables(net) { apply(net, side(:x), training) }
         parts = Training.parts_of(outputs)
-        Training.refuse("the net must give tensors, not #{outputs.inspect[0, 60]}") unless parts.any? && parts.all?(TensorStream::Tensor)
+        return if parts.any? && parts.all?(TensorStream::Tensor)
+
+        Training.refuse("the net must give tensors, not #{outputs.inspect[0, 60]}")
       end
 
       def takes?(table)
-        table.columns == @columns && table.shapes.zip(@shapes).all? do |given, own|
-          own && given.size == own.size && own.zip(given).all? { |length, actual| length.nil? || length == actual }
-        end
+        return false unless table.columns == @columns
+
+        table.shapes.each_with_index.all? { |given, index| fits?(given, @shapes.fetch(index)) }
       end
 
       # @param side [Symbol, nil] feeds only the columns of that side
@@ -45,20 +48,29 @@ module TensorStreamRs
         feeds
       end
 
-      # @return [TensorStream::Tensor, Hash, nil] the placeholders of one argument; a Hash takes Strings and Symbols alike
+      # @return [TensorStream::Tensor, Hash, nil] the placeholders of one argument; a Hash takes Strings and Symbols
+      #   alike
       def side(name)
-        named = @columns.zip(placeholders).select { |column, _| column.side == name }.to_h { |column, input| [column.key, input] }
-        return named[nil] if named.empty? || named.key?(nil)
+        by_key = {}
+        @columns.each_with_index do |column, index|
+          by_key[column.key] = placeholders.fetch(index) if column.side == name
+        end
+        return by_key[nil] if by_key.empty? || by_key.key?(nil)
 
-        named.default_proc = ->(all, key) { Training.lookup(all, key) || missing(name, key, all) }
-        named
+        by_key.default_proc = ->(all, key) { Training.lookup(all, key) || missing(name, key, all) }
+        by_key
       end
 
       private
 
       def missing(name, key, given)
         reader = (name == :x) ? "the net" : "a loss or a metric"
-        Training.refuse("#{name} has no #{key.inspect}, which #{reader} reads; it has #{given.keys.map(&:inspect).join(", ")}")
+        keys = given.keys.map(&:inspect).join(", ")
+        Training.refuse("#{name} has no #{key.inspect}, which #{reader} reads; it has #{keys}")
+      end
+
+      def fits?(given, traced)
+        given.size == traced.size && traced.zip(given).all? { |length, actual| length.nil? || length == actual }
       end
 
       def apply(net, inputs, training)
@@ -67,18 +79,23 @@ module TensorStreamRs
 
         net.call(**keyword_arguments(keywords, inputs), training:)
       rescue ::KeyError => error
-        error.receiver.equal?(inputs) ? missing(:x, error.key, inputs) : raise
+        raise unless error.receiver.equal?(inputs)
+
+        missing(:x, error.key, inputs)
       end
 
       def keyword_arguments(keywords, inputs)
-        Training.refuse("the net takes #{keywords.keys.join(", ")}, so x must be a Hash") unless inputs.is_a?(Hash)
-        stranger = inputs.keys.find { |key| !keywords.key?(key.to_s.to_sym) }
-        Training.refuse("x has #{stranger.inspect}, but the net takes #{keywords.keys.join(", ")}") if stranger
+        taken = keywords.keys.join(", ")
+        Training.refuse("the net takes #{taken}, so x must be a Hash") unless inputs.is_a?(Hash)
 
-        given = keywords.select { |key, required| required || Training.lookup(inputs, key) }
-        given.keys.to_h { |key| [key, inputs[key]] }
+        unknown = inputs.keys.find { |key| !keywords.key?(key.to_s.to_sym) }
+        Training.refuse("x has #{unknown.inspect}, but the net takes #{taken}") if unknown
+
+        passed = keywords.select { |key, required| required || Training.lookup(inputs, key) }
+        passed.keys.to_h { |key| [key, inputs[key]] }
       end
 
+      # A variable that is not one of the net's weights would be neither trained nor saved.
       def without_stray_variables(net)
         before = TF.global_variables.size
         result = yield

@@ -27,7 +27,7 @@ module TensorStreamRs
 
       def adjustable? = @adjustable
 
-      # The optimizer's present rate, if that is a number. It is read at every step, so the user may change it at any time.
+      # The optimizer's rate, if that is a number. It is read at every step, so the user may change it at any time.
       def rate
         given = check_rate
         Float(given) if given.is_a?(Numeric)
