@@ -11,22 +11,38 @@ module Bench
 
     def measure
       TensorStreamRs.numerics = :tensorflow
-      x, y = uniform([ROWS, 784]), indices([ROWS], 10)
-      trainer = TensorStreamRs::Trainer.new(net, loss: :sparse_cross_entropy, metrics: [:accuracy])
-      ours, bare = fastest(->(_) { trainer.fit(x, y, batch_size: BATCH, verbose: false) }, bare_epoch(x, y), rounds: 15)
+      x = uniform([ROWS, 784])
+      y = indices([ROWS], 10)
+      ours, bare = fastest(fitted_epoch(x, y), bare_epoch(x, y), rounds: 15)
       [finding("#{title}: MLP 784-128-10 with dropout, batch #{BATCH}", ours, bare, :seconds, goal: 1.1)]
     end
 
     private
 
-    def net = ts.layers.then { |layers| layers::Sequential.new(layers::Dense.new(128, activation: :relu), layers::Dropout.new(0.2), layers::Dense.new(10)) }
+    def net
+      layers = ts.layers
+      hidden = layers::Dense.new(128, activation: :relu)
+      layers::Sequential.new(hidden, layers::Dropout.new(0.2), layers::Dense.new(10))
+    end
+
+    def fitted_epoch(x, y)
+      trainer = TensorStreamRs::Trainer.new(net, loss: :sparse_cross_entropy, metrics: [:accuracy])
+      ->(_) { trainer.fit(x, y, batch_size: BATCH, verbose: false) }
+    end
 
     def bare_epoch(x, y)
-      inputs, labels, runner = ts.placeholder(:float32, [nil, 784]), ts.placeholder(:int32, [nil]), session
-      loss = ts.reduce_mean(ts.nn.sparse_softmax_cross_entropy_with_logits(labels:, logits: net.call(inputs, training: true)))
+      inputs = ts.placeholder(:float32, [nil, 784])
+      labels = ts.placeholder(:int32, [nil])
+      runner = session
+      logits = net.call(inputs, training: true)
+      loss = ts.reduce_mean(ts.nn.sparse_softmax_cross_entropy_with_logits(labels:, logits:))
       step = ts.train.AdamOptimizer.minimize(loss)
       runner.run(ts.global_variables_initializer)
-      ->(_) { (0...ROWS).to_a.shuffle.each_slice(BATCH) { |rows| runner.run(loss, step, feed_dict: {inputs => x[rows], labels => y[rows]}) } }
+      lambda do |_|
+        (0...ROWS).to_a.shuffle.each_slice(BATCH) do |rows|
+          runner.run(loss, step, feed_dict: {inputs => x[rows], labels => y[rows]})
+        end
+      end
     end
   end
 end
