@@ -27,13 +27,16 @@ module FunctionTypes
     "TensorStream::Graph" => %w[graph],
     "TensorStream::Variable" => %w[ref],
     "Array[TensorStream::Variable]" => %w[var_list],
-    "Array[#{OPERAND}]" => %w[piecewise_constant.values],
-    "Array[untyped]" => %w[boundaries],
+    "Array[#{OPERAND}]" => %w[boundaries piecewise_constant.values],
+    "Array[#{TENSOR}?]" => %w[t_list],
+    "TensorStreamRs::Ops::axes" => %w[axes axis],
+    OPERAND => %w[argsort.axis sort.axis tensordot.axes],
     "Symbol | Array[untyped]" => %w[map_fn.dtype],
-    "untyped" => %w[
-      add_to_collection.value axes axis body cond dilations elems epsilon filter fn initializer ksize loop_vars off_value
-      offset on_value padding scale shape size stride strides t_list
-    ]
+    "Integer | Array[Integer]" => %w[dilations ksize stride strides],
+    "TensorStreamRs::Ops::Window::padding" => %w[padding],
+    "top" => %w[add_to_collection.value],
+    # Loops take any nesting of Arrays and Hashes, and procs whose parameters follow from that.
+    "untyped" => %w[body cond elems fn initializer loop_vars]
   }.flat_map { |type, names| names.product([type]) }.to_h.freeze
 
   # Any other function gives one tensor.
@@ -125,7 +128,8 @@ module FunctionTypes
     def type_of(parameter, nilable: false)
       argument = parameter.names.first.to_s
       type = ARGUMENTS["#{name}.#{argument}"] || ARGUMENTS.fetch(argument, OPERAND)
-      return "untyped" if type == "untyped" || %w[~ !].include?(parameter.mark)
+      return "top" if %w[~ !].include?(parameter.mark)
+      return type if %w[top untyped].include?(type)
 
       type = "(#{type})" if type.include?(" | ")
       nilable ? "#{type}?" : type

@@ -58,7 +58,9 @@ module TensorStreamRs
 
     # Pairs of a node and its value. Values that are tensors come last, as evaluating them may need the others.
     def feeds_in_order(feed_dict, graph)
-      pairs = Fetches.feeds(feed_dict).to_a.each_slice(2).map do |key, value|
+      keys_and_values = Fetches.feeds(feed_dict) || [] #: Array[untyped]
+      pairs = keys_and_values.each_slice(2).map do |slice|
+        key, value = slice #: [untyped, untyped]
         [Fetches.fed(key, graph).op, value] #: [TensorStream::Operation, untyped]
       end
       tensors, data = pairs.partition { |_node, value| value.is_a?(TensorStream::Tensor) }

@@ -84,7 +84,8 @@ module TensorStreamRs
       end
 
       def add_to_collections(variable, collections)
-        Array(collections).each do |collection|
+        names = Array(collections) #: Array[name]
+        names.each do |collection|
           # Not `include?`, since `==` on tensors builds a node.
           is_listed = @graph.get_collection(collection)&.any? { |item| item.equal?(variable) }
           @graph.add_to_collection(collection, variable) unless is_listed

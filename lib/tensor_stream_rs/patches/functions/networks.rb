@@ -34,7 +34,7 @@ module TensorStreamRs
     module Conv2d
       # @param filter [TensorStream::Tensor] of shape [height, width, in_channels, out_channels]
       def conv2d(input, filter, strides, padding, dilations:, data_format:, name:)
-        has_plain_window = dilations.nil? && %w[SAME VALID].include?(padding) && (strides in [_, _, _, _])
+        has_plain_window = dilations.nil? && (padding in "SAME" | "VALID") && (strides in [_, _, _, _])
         return super(input, filter, strides, padding, name:) if has_plain_window && data_format == "NHWC"
 
         Ops::Composite.build(:conv2d, name) do |check|
