@@ -66,4 +66,16 @@ RSpec.describe "updates of a gathered table" do
     expect(lazy_weights.read_value).to eq(plain_weights.read_value)
     expect(lazy_weights.read_value.flatten).to all(be < 1.0)
   end
+
+  it "are the only lazy ones when the graph also gathers from a constant", numerics: :tensorflow do
+    lazy_weights = tf.variable(tf.ones([3, 2]))
+    plain_weights = tf.variable(tf.ones([3, 2]))
+    one_hot_rows = tf.gather(tf.eye(3), ids)
+    loss_of = ->(weights) { tf.reduce_sum(tf.matmul(one_hot_rows, weights)) }
+    lazy_step = adam(lazy: true).minimize(loss_of.call(lazy_weights), var_list: [lazy_weights])
+    plain_step = adam(lazy: false).minimize(loss_of.call(plain_weights), var_list: [plain_weights])
+    train([lazy_step, plain_step])
+
+    expect(lazy_weights.read_value).to eq(plain_weights.read_value)
+  end
 end
