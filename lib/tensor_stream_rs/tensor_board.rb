@@ -49,8 +49,7 @@ module TensorStreamRs
         raise TensorStream::ValueError, "the histogram #{tag} needs some values, all finite"
       end
 
-      range = statistics.max - statistics.min
-      limits = Array.new(counts.size) { |bucket| statistics.min + range * (bucket + 1.0) / counts.size.to_f }
+      limits = bucket_limits(statistics, counts.size)
       @events.histogram(tag, statistics, limits, counts, step)
     end
 
@@ -75,6 +74,12 @@ module TensorStreamRs
     def close = @events.close
 
     private
+
+    # The upper edge of each bucket.
+    def bucket_limits(statistics, buckets)
+      range = statistics.max - statistics.min
+      Array.new(buckets) { |bucket| statistics.min + range * (bucket + 1).to_f / buckets.to_f }
+    end
 
     # The fields of a {Training::EventFile::Statistics}, and the count in each bucket.
     def histogram_nodes(values)
