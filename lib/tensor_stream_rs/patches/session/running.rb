@@ -31,7 +31,7 @@ module TensorStreamRs
       def reseed(seed)
         raise TensorStream::ValueError, "the seed must be an Integer, not #{seed.inspect}" unless seed.is_a?(Integer)
 
-        runner.reseed(seed % (1 << 64))
+        runner.reseed(seed & 0xffff_ffff_ffff_ffff) # Its low 64 bits.
       end
 
       def graph = @graph || TensorStream.get_default_graph
