@@ -109,6 +109,13 @@ RSpec.describe "the widths of a model's integers", numerics: :ruby do
       expect { value(half) }.to be_refused(/400.*uint8|uint8.*400/)
     end
 
+    it "refuses such a feed to the placeholder that the import made" do
+      outputs = TensorStreamRs.import_onnx(path)
+      feed_dict = {outputs["x"] => [1, 2, 400]}
+
+      expect { tf.session.run(outputs["half"], feed_dict:) }.to be_refused(/400.*uint8|uint8.*400/)
+    end
+
     it "still wraps once it is exported again" do
       outputs = TensorStreamRs.import_onnx(path, inputs: {x:})
       TensorStreamRs.export_onnx(scratch("again.onnx"), inputs: {x:}, outputs:)

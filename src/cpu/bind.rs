@@ -4,6 +4,7 @@ use super::elementwise::Program;
 use super::linear::epilogue::Epilogue;
 use super::linear::matmul::{matmul, matmul_integers};
 use super::linear::packed::{self, gather as gather_packed};
+use super::linear::quantized::{self, Operand};
 use super::movement::strided::Strided;
 use super::movement::{concat, gather, scatter};
 use super::reduce::combine::Reduction;
@@ -54,6 +55,12 @@ pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]
                 with_format!(layout.format, W => {
                     packed::multiply::<_, W>(&product, &layout, x[0].slice(), x[1].slice(), Epilogue::bind(epilogue, x), out.slice_mut(), workers)
                 })
+            })
+        }
+        Primitive::QuantizedMatMul { product, layout, .. } => {
+            kernel(product_cycles(count.saturating_mul(product.k)), move |x, out, workers| {
+                let operands = (Operand::new(x[0], x[2]), Operand::new(x[1], x[3]));
+                quantized::matmul(&product, operands, layout.is_some(), out.slice_mut(), workers)
             })
         }
         Primitive::PackedGather(layout) => kernel(

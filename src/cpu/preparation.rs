@@ -1,6 +1,6 @@
 //! The back end's choice of what to do with weights that are used many times, and of the primitive that then reads them.
 
-use super::linear::packed;
+use super::linear::{packed, quantized};
 use super::window::conv::{self, Preparation};
 use crate::ir::geometry::Product;
 use crate::ir::{Convolution, Epilogue, PackedLayout, Primitive};
@@ -24,6 +24,7 @@ pub enum WeightPreparation {
 pub fn prepare_weights(primitive: &Primitive, dtype: DType) -> Option<Prepared> {
     match *primitive {
         Primitive::MatMul { product, batch: 1, epilogue } => prepare_product(product, epilogue, dtype),
+        Primitive::QuantizedMatMul { product, batch: 1, layout: None } => prepare_quantized_product(product),
         Primitive::Convolution { geometry, epilogue } if !geometry.depthwise => match conv::as_product(&geometry) {
             Some(product) => prepare_product(product, epilogue, dtype),
             None => prepare_convolution(geometry, epilogue, dtype),
@@ -35,6 +36,12 @@ pub fn prepare_weights(primitive: &Primitive, dtype: DType) -> Option<Prepared> 
 fn prepare_product(product: Product, epilogue: Epilogue, dtype: DType) -> Option<Prepared> {
     let layout = packed::layout_for_product(&product, dtype)?;
     let primitive = Primitive::PackedMatMul { product, layout, epilogue };
+    Some(Prepared { primitive, weights: WeightPreparation::Pack(layout) })
+}
+
+fn prepare_quantized_product(product: Product) -> Option<Prepared> {
+    let layout = quantized::layout_for(&product)?;
+    let primitive = Primitive::QuantizedMatMul { product, batch: 1, layout: Some(layout) };
     Some(Prepared { primitive, weights: WeightPreparation::Pack(layout) })
 }
 

@@ -9,10 +9,12 @@ pub enum ElementFormat {
     F16,
     F32,
     F64,
+    /// int8 or uint8, for products of integers.
+    Int8,
 }
 
 impl ElementFormat {
-    pub fn of(dtype: DType) -> Option<Self> {
+    pub fn of_floats(dtype: DType) -> Option<Self> {
         match dtype {
             DType::F16 => Some(Self::F16),
             DType::F32 => Some(Self::F32),

@@ -29,6 +29,13 @@ pub enum Primitive {
         layout: PackedLayout,
         epilogue: Epilogue,
     },
+    /// Inputs: two operands of 8-bit integers, and the zero points of the left one's rows and of the right one's
+    /// columns, or one for all. Output: `batch` products in int32. With a `layout`, the right operand is packed.
+    QuantizedMatMul {
+        product: Product,
+        batch: usize,
+        layout: Option<PackedLayout>,
+    },
     /// Inputs: a packed matrix, and int64 indices. Output: those of its columns, each as a row.
     PackedGather(PackedLayout),
     /// Inputs: queries, keys, values, an optional mask, and with `dropout` a float64 rate and an int64 seed. Outputs:

@@ -18,6 +18,7 @@ mod optimizers;
 mod partition;
 pub mod pinned_errors;
 mod pooling;
+mod quantized;
 mod random;
 mod reductions;
 mod shapes;
@@ -96,6 +97,7 @@ static REGISTRY: LazyLock<FxHashMap<&'static str, Op>> = LazyLock::new(|| {
         optimizers::OPS,
         partition::OPS,
         pooling::OPS,
+        quantized::OPS,
         random::OPS,
         reductions::OPS,
         shapes::OPS,

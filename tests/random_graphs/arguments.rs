@@ -43,6 +43,17 @@ impl Generator {
                 let columns = self.dice.size();
                 self.typed(dtype, &[last, columns])
             }
+            // A quantized operand, a right one for it, and that one's zero point.
+            '8' => {
+                let rank = 2 + self.dice.below(2);
+                let (dtype, shape) = (self.dice.pick(&[DType::I8, DType::U8]), self.dice.shape_of_rank(rank));
+                self.typed(dtype, &shape)
+            }
+            'q' => {
+                let columns = self.dice.size();
+                self.typed(DType::I8, &[last, columns])
+            }
+            'Z' => self.typed(DType::I8, &[]),
             'k' => {
                 let shape = [1 + self.dice.below(3), 1 + self.dice.below(3), last, self.dice.size()];
                 self.typed(dtype, &shape)

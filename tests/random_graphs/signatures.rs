@@ -50,6 +50,8 @@ const SIGNATURES: &[(&str, &str, &str)] = &[
     ("mat_mul", "2m", ""),
     ("mat_mul", "xm", ""),
     ("mat_mul", "x=", "transpose_a transpose_b"),
+    ("quantized_mat_mul", "8qcZ", ""),
+    ("quantized_mat_mul", "8q", ""),
     ("conv2d depthwise_conv2d", "4k", "strides padding dilations"),
     ("max_pool avg_pool max_pool_grad_grad", "4=", "ksize strides padding"),
     ("transpose", "xp", ""),

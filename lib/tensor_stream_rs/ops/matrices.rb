@@ -2,10 +2,10 @@
 
 module TensorStreamRs
   module Ops
-    # The rules of TensorStream's matrix product and `bias_add`.
+    # The rules of matrix products and `bias_add`.
     # @api private
     module Matrices
-      Inference.define :mat_mul, type: Types::PROMOTED do |op|
+      def self.product_dims(op)
         left = op.dims(0)
         right = op.dims(1)
         op.refuse("both must have rank 2 or more") if left.size < 2 || right.size < 2
@@ -20,12 +20,17 @@ module TensorStreamRs
         [*batch, rows, columns]
       end
 
+      Inference.define(:mat_mul, type: Types::PROMOTED) { |op| product_dims(op) }
       Gradients.define_widened :mat_mul do |node, grad, needed|
         product = ProductGradients.new(self, node, grad)
         a_grad = product.of_a if needed[0]
         b_grad = product.of_b if needed[1]
         [a_grad, b_grad]
       end
+
+      # Quantized models build it. Its inputs are two matrices of 8-bit integers, and their zero points.
+      Inference.define(:quantized_mat_mul, type: :int32) { |op| product_dims(op) }
+      Gradients.non_differentiable :quantized_mat_mul
 
       def self.channel_axis(op) = (op.options[:data_format] == "NCHW") ? 1 : -1
 

@@ -2,7 +2,7 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::integers::{checked_cast, checked_floor_divide, checked_power, floor_divide, power};
+use super::integers::{checked_cast, checked_floor_divide, checked_power, floats_to_bytes, floor_divide, power};
 use super::machine::{OVERFLOWED, Operation, Register, Registers, ScalarFn, get, set};
 use super::{BlockFn, COSTLY, Operands};
 use crate::cpu::simd::math;
@@ -151,6 +151,9 @@ fn untyped(function: Function) -> Compiled {
     let text = || unreachable!("functions take no strings");
     if function.op == ScalarOp::Cast && function.checked {
         return Compiled { block: checked_cast(function.operand, function.result), scalar: None };
+    }
+    if matches!(function, Function { op: ScalarOp::Cast, operand: DType::F32, result: DType::I8 | DType::U8, .. }) {
+        return Compiled { block: floats_to_bytes, scalar: None };
     }
     if function.op == ScalarOp::Cast {
         let block = with_number!(function.operand, From => with_number!(function.result, To => cast::<From, To> as BlockFn, else text()), else text());

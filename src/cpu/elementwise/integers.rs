@@ -84,3 +84,25 @@ macro_rules! evaluate_table {
 }
 
 crate::scalar_table!(evaluate_table);
+
+/// Casts float32 to int8 or uint8, which wrap to the same bits. Quantizing ends with it, and Rust's own cast saturates,
+/// which keeps the compiler from vectorising it.
+pub fn floats_to_bytes(inputs: &Operands, output: &mut [u8]) {
+    /// Added to a whole number below `LIMIT`, it leaves that number in the low bits of the sum.
+    const SHIFTER: f32 = (3 << 22) as f32;
+    const LIMIT: f32 = (1 << 22) as f32;
+
+    let floats: &[f32] = bytemuck::cast_slice(inputs.blocks[0]);
+    let bytes = &mut *output;
+    let all_were_small = crate::vectorized!(memory_bound f32 => {
+        let mut all_are_small = true;
+        for (byte, float) in bytes.iter_mut().zip(floats) {
+            all_are_small &= float.abs() < LIMIT;
+            *byte = (float.trunc() + SHIFTER).to_bits() as u8;
+        }
+        all_are_small
+    });
+    if !all_were_small {
+        crate::tensor::cast_slice(floats, output);
+    }
+}

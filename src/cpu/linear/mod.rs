@@ -6,4 +6,5 @@ pub mod orthogonal;
 pub mod packed;
 pub mod partial_sums;
 pub mod product_sum;
+pub mod quantized;
 pub mod tile;

@@ -13,15 +13,15 @@ module TensorStreamRs
         @inputs = inputs
         @values = values
         @widths = widths
-        @outputs = body.outputs.to_h { |port| [port.name, node_of(values.fetch(port.name))] }
+        @outputs = body.outputs.to_h { |port| [port.name, node_named(port.name)] }
         @lock = Mutex.new
       end
 
       # @param name [String, Symbol] which may end in TensorFlow's ":0"
       # @return [TensorStream::Tensor]
       def [](name)
-        value = @values[name.to_s] || @values[name.to_s.delete_suffix(":0")]
-        return @lock.synchronize { node_of(value) } if value
+        known = [name.to_s, name.to_s.delete_suffix(":0")].find { |spelling| @values.key?(spelling) }
+        return @lock.synchronize { node_named(known) } if known
 
         raise TensorStream::ValueError,
           "the model has no value named #{name.inspect}; its outputs are #{@outputs.keys.join(", ")}"
@@ -36,8 +36,11 @@ module TensorStreamRs
 
       private
 
-      def node_of(value)
-        node = value.node
+      # An input's name gives the node before its checks, so that a feed cannot bypass them.
+      def node_named(name)
+        return @inputs.fetch(name) if @inputs.key?(name)
+
+        node = @values.fetch(name).node
         @widths&.mark(node)
         node
       end

@@ -32,7 +32,7 @@ const ROW_ALIGNMENT: usize = 16;
 /// The layout for a product's right operand, if packing pays. It does not depend on the left operand, so plans for
 /// every batch size share it.
 pub fn layout_for_product(&Product { k, n, transpose_b, .. }: &Product, dtype: DType) -> Option<PackedLayout> {
-    let format = ElementFormat::of(dtype)?;
+    let format = ElementFormat::of_floats(dtype)?;
     if n < FEWEST_COLUMNS || k > DEEPEST || k * n < FEWEST_ELEMENTS {
         return None;
     }
@@ -44,10 +44,10 @@ pub fn layout_for_product(&Product { k, n, transpose_b, .. }: &Product, dtype: D
 
 /// A convolution sweeps its whole filter at once, so that is one block.
 pub fn layout_for_filter(rows: usize, columns: usize, dtype: DType) -> Option<PackedLayout> {
-    let format = ElementFormat::of(dtype)?;
+    let format = ElementFormat::of_floats(dtype)?;
     let lanes = match format {
         // Its kernels read floats only.
-        ElementFormat::F16 => return None,
+        ElementFormat::F16 | ElementFormat::Int8 => return None,
         ElementFormat::F32 => lane_count::<f32>(),
         ElementFormat::F64 => lane_count::<f64>(),
     };

@@ -5,11 +5,12 @@ use std::ops::Range;
 use super::blocks::{Block, column_blocks, row_blocks};
 use super::stored::StoredWeight;
 use crate::context::Workers;
+use crate::cpu::linear::quantized;
 use crate::cpu::linear::tile::panel_columns;
 use crate::cpu::movement::target::Target;
 use crate::cpu::movement::transpose::transpose;
 use crate::error::Result;
-use crate::ir::PackedLayout;
+use crate::ir::{ElementFormat, PackedLayout};
 use crate::tensor::{Buffer, Scratch};
 use crate::with_format;
 
@@ -44,11 +45,17 @@ pub fn pack<W: StoredWeight>(layout: &PackedLayout, matrix: &[W], mut out: &mut 
 
 /// If it fails, nothing has changed.
 pub fn pack_in_place(layout: &PackedLayout, matrix: &mut Buffer) -> Result<()> {
+    if layout.format == ElementFormat::Int8 {
+        return quantized::pack_in_place(layout, matrix.bytes_mut());
+    }
     with_format!(layout.format, W => in_place::<W>(layout, matrix.slice_mut(), pack_slab))
 }
 
 /// If it fails, nothing has changed.
 pub fn unpack_in_place(layout: &PackedLayout, packed: &mut Buffer) -> Result<()> {
+    if layout.format == ElementFormat::Int8 {
+        return quantized::unpack_in_place(layout, packed.bytes_mut());
+    }
     with_format!(layout.format, W => in_place::<W>(layout, packed.slice_mut(), unpack_slab))
 }
 

@@ -9,7 +9,8 @@ use crate::error::Result;
 use crate::tensor::{Number, Scratch, f16};
 use crate::vectorized;
 
-/// Evaluates `$body` with `$W` naming the type that an [`ElementFormat`](crate::ir::ElementFormat) is stored in.
+/// Evaluates `$body` with `$W` naming the type that an [`ElementFormat`](crate::ir::ElementFormat) of floats is
+/// stored in.
 #[macro_export]
 macro_rules! with_format {
     ($format:expr, $W:ident => $body:expr) => {
@@ -26,6 +27,7 @@ macro_rules! with_format {
                 type $W = f64;
                 $body
             }
+            $crate::ir::ElementFormat::Int8 => unreachable!("integers have kernels of their own"),
         }
     };
 }

@@ -12,6 +12,13 @@ module TensorStreamRs
           onnx("MatMul", a, b)
         end
 
+        # ONNX Runtime's MatMulInteger takes no zero point for each row.
+        define :quantized_mat_mul do |a, b, a_zero, b_zero|
+          next onnx("MatMulInteger", a, b, a_zero, b_zero, type: :int32) if a_zero.nil? || a_zero.dims&.all?(1)
+
+          onnx("MatMul", centred(a, a_zero), centred(b, b_zero))
+        end
+
         define(:softmax) { |x| onnx("Softmax", float(x), axis: options[:axis] || -1) }
         define(:log_softmax) { |x| onnx("LogSoftmax", float(x), axis: options[:axis] || -1) }
 
@@ -42,6 +49,11 @@ module TensorStreamRs
         end
 
         private
+
+        def centred(integers, zero)
+          wide = cast(integers, :int32)
+          zero ? onnx("Sub", wide, cast(zero, :int32)) : wide
+        end
 
         def swap_last_axes(x)
           rank = x.rank

@@ -3,13 +3,8 @@
 module TensorStreamRs
   module Exchange
     module Onnx
-      # Quantized ops, where a real number is `(integer - zero) * scale`. Integer products are taken in floats that are
-      # wide enough to hold them exactly.
+      # Quantized ops, where a real number is `(integer - zero) * scale`. Integer products are exact.
       class Quantization < Importer
-        # float32 holds every integer up to this.
-        MAX_EXACT_FLOAT32 = 2**24
-        # The largest size of an 8-bit integer less its zero point.
-        MAX_ACTIVATION = 255
         RANGES = {uint8: 0..255, int8: -128..127, uint16: 0..65_535, int16: -32_768..32_767}.freeze
 
         Quantized = Struct.new(:integers, :scale, :zero)
@@ -32,7 +27,7 @@ module TensorStreamRs
         define("DynamicQuantizeLinear") { |x| quantize_dynamically(x).to_a }
 
         define "MatMulInteger" do |a, b, a_zero = nil, b_zero = nil|
-          integer_matmul(a, b, a_zero, b_zero).cast(:int32)
+          integer_matmul(a, b, a_zero, b_zero)
         end
 
         define "QLinearMatMul" do |a, a_scale, a_zero, b, b_scale, b_zero, scale, zero|
@@ -114,30 +109,12 @@ module TensorStreamRs
           bias ? product + bias : product
         end
 
+        # In int32. A vector is a row on the left and a column on the right.
         def integer_matmul(a, b, a_zero, b_zero)
-          dtype = exact_in_float32?(b, b_zero) ? :float32 : :float64
-          onnx("MatMul", centred(a, a_zero && per_row(a_zero), dtype), centred(b, b_zero, dtype))
-        end
+          return integer_matmul(a, b.unsqueeze([1]), a_zero, b_zero).squeeze([-1]) if b.dims&.size == 1
+          return integer_matmul(a.unsqueeze([0]), b, a_zero, b_zero).squeeze([-2]) if a.dims&.size == 1
 
-        # Whether no product with these weights can leave the integers that float32 holds.
-        def exact_in_float32?(weights, zero)
-          elements = weights.constant
-          return false if elements.nil? || (zero && zero.constant.nil?)
-
-          largest_column_sum(elements, zero&.constant) * MAX_ACTIVATION <= MAX_EXACT_FLOAT32
-        end
-
-        # Of the weights' sizes. It is run in a graph of its own, which the model does not keep.
-        def largest_column_sum(weights, zero)
-          graph = TensorStream::Graph.new
-          graph.numerics = :tensorflow
-          graph.as_default do
-            largest = Folding.new.during do
-              sizes = map(:abs, centred(Value.constant(weights), zero && Value.constant(zero), :float32))
-              sizes.reduce(:sum, [(weights.rank > 1) ? -2 : 0]).reduce(:reduce_max).node
-            end
-            return TensorStream::Session.new(:rust_evaluator).run(largest)
-          end
+          op(:quantized_mat_mul, a, b, a_zero && per_row(a_zero), b_zero)
         end
 
         # In float64, which Winograd's rounding never touches.

@@ -1,0 +1,131 @@
+//! How 8-bit weights are packed. The matrix is cut into blocks of rows, each block into panels of columns, and each
+//! panel into quads of four rows. In a quad, the bytes of one column lie together.
+
+use std::ops::Range;
+
+use crate::error::Result;
+use crate::ir::geometry::Product;
+use crate::ir::{ElementFormat, PackedLayout};
+use crate::tensor::Scratch;
+
+pub const BLOCK_ROWS: usize = 256;
+pub const PANEL_WIDTH: usize = 16;
+pub const QUAD: usize = 4;
+
+/// Where each row of a whole quad goes. Its even bytes are then its first two rows, and its odd bytes the other two.
+const PLACES: [usize; QUAD] = [0, 2, 1, 3];
+
+/// Room for one panel of a block.
+pub type PanelBytes = [u8; BLOCK_ROWS * PANEL_WIDTH];
+
+pub fn layout_for(&Product { k, n, .. }: &Product) -> Option<PackedLayout> {
+    let format = ElementFormat::Int8;
+    let layout =
+        PackedLayout { format, rows: k, columns: n, block_rows: BLOCK_ROWS, block_columns: n, transposed: false };
+    (k > 0 && n > 0).then_some(layout)
+}
+
+pub fn pack(matrix: &[u8], columns: usize, packed: &mut [u8]) {
+    let block_len = BLOCK_ROWS * columns;
+    for (block, packed) in matrix.chunks(block_len).zip(packed.chunks_mut(block_len)) {
+        pack_block(block, columns, packed);
+    }
+}
+
+/// If it fails, nothing has changed.
+pub fn pack_in_place(layout: &PackedLayout, matrix: &mut [u8]) -> Result<()> {
+    in_place(layout, matrix, pack_block)
+}
+
+/// If it fails, nothing has changed.
+pub fn unpack_in_place(layout: &PackedLayout, packed: &mut [u8]) -> Result<()> {
+    in_place(layout, packed, unpack_block)
+}
+
+/// One panel of a packed block, as whole quads of the full width. One that has fewer is padded in `spare`, with
+/// whatever that holds.
+#[inline(always)]
+pub fn whole_panel<'a>(block: &'a [u8], columns: usize, panel: usize, spare: &'a mut PanelBytes) -> &'a [u8] {
+    let depth = block.len() / columns;
+    let width = panel_columns(columns, panel).len();
+    let bytes = &block[panel * PANEL_WIDTH * depth..][..width * depth];
+    if width == PANEL_WIDTH && depth.is_multiple_of(QUAD) {
+        return bytes;
+    }
+    pad(bytes, width, spare);
+    &spare[..depth.next_multiple_of(QUAD) * PANEL_WIDTH]
+}
+
+#[inline(always)]
+pub fn panel_columns(columns: usize, panel: usize) -> Range<usize> {
+    panel * PANEL_WIDTH..columns.min((panel + 1) * PANEL_WIDTH)
+}
+
+/// Where an element lies in a quad. The last quad of a matrix may have fewer rows, and keeps their order.
+fn place(row: usize, column: usize, height: usize) -> usize {
+    column * height + if height == QUAD { PLACES[row] } else { row }
+}
+
+fn pad(panel: &[u8], width: usize, padded: &mut PanelBytes) {
+    for (quad, padded) in panel.chunks(QUAD * width).zip(padded.chunks_exact_mut(QUAD * PANEL_WIDTH)) {
+        let height = quad.len() / width;
+        if height == QUAD {
+            padded[..quad.len()].copy_from_slice(quad);
+            continue;
+        }
+        for (row, column) in ndarray::indices((height, width)) {
+            padded[place(row, column, QUAD)] = quad[place(row, column, height)];
+        }
+    }
+}
+
+fn in_place(layout: &PackedLayout, matrix: &mut [u8], rearrange: fn(&[u8], usize, &mut [u8])) -> Result<()> {
+    let block_len = BLOCK_ROWS.min(layout.rows) * layout.columns;
+    let mut scratch = Scratch::new(block_len)?;
+    for block in matrix.chunks_mut(block_len) {
+        let before = &mut scratch[..block.len()];
+        before.copy_from_slice(block);
+        rearrange(before, layout.columns, block);
+    }
+    Ok(())
+}
+
+/// Calls `visit` with each quad's rows and columns in a block, and with where it starts once that is packed.
+fn for_quads(depth: usize, columns: usize, mut visit: impl FnMut(Range<usize>, Range<usize>, usize)) {
+    for first in (0..depth).step_by(QUAD) {
+        for panel in 0..columns.div_ceil(PANEL_WIDTH) {
+            let own = panel_columns(columns, panel);
+            let start = own.start * depth + first * own.len();
+            visit(first..depth.min(first + QUAD), own, start);
+        }
+    }
+}
+
+fn pack_block(block: &[u8], columns: usize, packed: &mut [u8]) {
+    for_quads(block.len() / columns, columns, |rows, own, start| {
+        let row = |index: usize| &block[(rows.start + index) * columns..][own.clone()];
+        let quad = &mut packed[start..][..rows.len() * own.len()];
+        if rows.len() == QUAD && own.len() == PANEL_WIDTH {
+            return interleave(PLACES.map(row), quad);
+        }
+        for (index, column) in ndarray::indices((rows.len(), own.len())) {
+            quad[place(index, column, rows.len())] = row(index)[column];
+        }
+    });
+}
+
+/// With these fixed sizes it compiles to a few shuffles.
+#[inline(always)]
+fn interleave(rows: [&[u8]; QUAD], quad: &mut [u8]) {
+    let rows = rows.map(|row| <[u8; PANEL_WIDTH]>::try_from(row).expect("the panel is full"));
+    let interleaved: [u8; QUAD * PANEL_WIDTH] = std::array::from_fn(|at| rows[at % QUAD][at / QUAD]);
+    quad.copy_from_slice(&interleaved);
+}
+
+fn unpack_block(packed: &[u8], columns: usize, block: &mut [u8]) {
+    for_quads(block.len() / columns, columns, |rows, own, start| {
+        for (row, column) in ndarray::indices((rows.len(), own.len())) {
+            block[(rows.start + row) * columns + own.start + column] = packed[start + place(row, column, rows.len())];
+        }
+    });
+}
