@@ -20,14 +20,14 @@ module TensorStreamRs
       # @return [Numeric] the seconds after which a rank that waits for the others raises {LimitError}
       attr_reader :timeout
 
-      # @param seconds [Numeric] 600 by default, or else `TENSOR_STREAM_MPI_TIMEOUT`
+      # @param seconds [Numeric] by default `TENSOR_STREAM_MPI_TIMEOUT` if that is set, or else 600
       def timeout=(seconds)
         Native.rank_timeout = Ops::Arguments.new(:Distributed).positive(seconds, "the timeout")
         @timeout = seconds
       end
 
       # Combines the ranks' tensors, element by element, into the same bits on each.
-      # @param reduction [Symbol] `:sum`, `:mean`, `:min` or `:max`
+      # @param reduction [Symbol] `:sum`, `:mean`, `:min` or `:max`, by position or as `op:`
       # @return [TensorStream::Tensor]
       def all_reduce(tensor, reduction = :sum, op: reduction, name: nil)
         check = Ops::Arguments.new(:all_reduce)
@@ -49,6 +49,7 @@ module TensorStreamRs
       end
 
       # Gives every rank the tensor of the rank `root`. The others' must have its type and shape.
+      # @param from [Integer] that rank, by position or as `root:`
       # @return [TensorStream::Tensor]
       def broadcast(tensor, from = 0, root: from, name: nil)
         check = Ops::Arguments.new(:broadcast)

@@ -37,10 +37,10 @@ module TensorStreamRs
         make_projections(width)
 
         key_mask = lengths ? TF.sequence_mask(lengths, batch_and_tokens(k).last) : mask_of(k)
-        q = finite_padding(q, key_mask) if key_mask && queries.equal?(keys)
-        heads = project(q, k, v, key_mask).map { |projected| split_heads(projected, width) }
+        q = zero_nonfinite_padding(q, key_mask) if key_mask && queries.equal?(keys)
+        qkv = project(q, k, v, key_mask).map { |projected| split_heads(projected, width) }
         visible = hide_padding(mask, key_mask)
-        attended = TF.nn.scaled_dot_product_attention(*heads, mask: visible, causal: @causal, dropout: dropout_rate)
+        attended = TF.nn.scaled_dot_product_attention(*qkv, mask: visible, causal: @causal, dropout: dropout_rate)
         output = @output.call(merge_heads(attended, q, width))
 
         # The queries' mask is only handed on, so its loss is no error here.
@@ -113,7 +113,7 @@ module TensorStreamRs
 
       # A query that is padding still gives a result, as in PyTorch. So a NaN there is replaced with zero,
       # or it would reach every weight's gradient.
-      def finite_padding(queries, mask)
+      def zero_nonfinite_padding(queries, mask)
         usable = TF.expand_dims(mask, -1) | TF.is_finite(queries)
         TF.where(usable, queries, TF.zeros_like(queries))
       end
@@ -122,7 +122,7 @@ module TensorStreamRs
       def hide_padding(mask, key_mask)
         return mask unless key_mask
 
-        real_keys = key_mask[0.., nil, nil]
+        real_keys = key_mask[0.., nil, nil] # [batch, 1, 1, keys]
         return real_keys unless mask
 
         given = TF.convert_to_tensor(mask)

@@ -5,13 +5,14 @@ module TensorStreamRs
     # Kinds of graph operations, for code that follows a value through a user's own ops.
     # @api private
     module Operations
+      # TensorStream's elementwise ops that have shape rules of their own.
+      OTHER_ELEMENTWISE = %i[
+        abs acos asin atan bias_add cast ceil cos exp floor log log1p neg negate reciprocal relu6 round rsqrt sigmoid
+        sign sin sqrt square tan tanh where
+      ].freeze
+
       # Each element of the result comes from the elements at the same position, after broadcasting.
-      ELEMENTWISE = %i[
-        abs acos add add_n asin atan atan2 bias_add cast ceil cos div elu equal erf exp expm1 floor floor_div floor_mod
-        gelu greater greater_equal hard_swish is_finite is_nan less less_equal log log1p logical_and logical_not
-        logical_or max maximum min minimum mod mul negate not_equal pow real_div reciprocal relu6 round rsqrt sigmoid
-        sign sin softplus sqrt square squared_difference sub tan tanh where
-      ].to_set.freeze
+      ELEMENTWISE = (TensorStreamRs.elementwise_ops + OTHER_ELEMENTWISE).to_set.freeze
 
       # The result is the first input.
       IDENTITIES = %i[check_numerics composite ensure_shape identity print stop_gradient].to_set.freeze

@@ -54,7 +54,7 @@ module TensorStreamRs
     TensorStream::OpHelper.prepend(KeywordOptions)
     TensorStream::Utils.prepend(CoercedOperands, Conversions, Groups, ScopedTrainables, VariableDeclarations)
     TensorStream::Ops.prepend(
-      ArithmeticOperands, BatchedEye, BatchedGather, Cases, Casts, ClipByNorm, Differentiation, HostInitializers,
+      ArithmeticOperands, BatchedEye, BatchedGather, Cases, Casts, ClipByNorm, GradientsFunction, HostInitializers,
       Padding, RangeArguments, ScalarReductions, ShapeFolding, SliceMasks, Splitting, UncoercedOperands, Unstacking
     )
     TensorStream::NN.singleton_class.prepend(BiasAdd, Conv2d, CrossEntropies, Dropout, Relu)

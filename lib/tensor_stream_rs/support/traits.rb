@@ -32,5 +32,11 @@ module TensorStreamRs
     end
 
     def self.[](operation) = @rows[operation] || NONE
+
+    def self.broadcasting_ops = @rows.select { |_operation, row| row.broadcasts }.keys
   end
+
+  # The ops that are declared with `Inference.elementwise`. Layers follow padding masks through them.
+  # @api private
+  def self.elementwise_ops = Traits.broadcasting_ops
 end

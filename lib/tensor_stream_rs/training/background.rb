@@ -14,6 +14,7 @@ module TensorStreamRs
         worker&.wait
         raise
       ensure
+        # An Interrupt skips both waits, so its job is still running here.
         worker&.cancel
       end
 
@@ -23,7 +24,7 @@ module TensorStreamRs
         @thread = nil
       end
 
-      # Waits for the last job, and then starts this one.
+      # Waits for the previous job, and then starts this one.
       def start(&job)
         wait
         return job.call unless @threaded

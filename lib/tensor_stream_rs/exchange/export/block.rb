@@ -2,7 +2,7 @@
 
 module TensorStreamRs
   module Exchange
-    # One graph of a model that is being exported: the main one, a branch or a loop's body.
+    # A scope of a model that is being exported. It writes into one ONNX graph: the main one, a branch or a loop's body.
     class Block
       attr_reader :export
       # @return [Array<Hash>] the messages of the ONNX nodes that have been written
@@ -29,7 +29,8 @@ module TensorStreamRs
       # @return [Array<Term, Array<Term>>] what each root gives
       def emit(roots)
         certain = Traversal.postorder(roots) { |node| find(node) ? [] : Needs.certain(node) }
-        # This order puts a node that is needed both inside and outside a branch before that branch.
+        # Only those are written, but in the order of all that may be needed. A node that is needed both inside and
+        # outside a branch then comes before that branch.
         possible = Traversal.postorder(roots) { |node| find(node) ? [] : Needs.possible(node) }
         possible.each_key do |node|
           @terms[node] = Writer.write(self, node) if certain.key?(node) && !find(node)

@@ -8,12 +8,13 @@ module TensorStreamRs
       attr_reader :inputs
 
       # @param values [Hash{String => Value}]
-      # @param widths [DeclaredWidths, nil] nil in a graph whose integers always wrap
+      # @param widths [DeclaredWidths, nil] marks nodes so that their integers wrap; nil in a graph where they all do
       def initialize(body, inputs, values, widths)
         @inputs = inputs
         @values = values
         @widths = widths
         @outputs = body.outputs.to_h { |port| [port.name, node_named(port.name)] }
+        # A lookup may build nodes, and threads share a model.
         @lock = Mutex.new
       end
 

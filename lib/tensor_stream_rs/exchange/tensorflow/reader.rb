@@ -10,10 +10,11 @@ module TensorStreamRs
         Output = Struct.new(:node_name, :position)
 
         NEVER_OUTPUTS = %w[Assert Const NoOp Placeholder].freeze
-        # Attributes that repeat the inputs' types or number, or only choose an algorithm.
+        # Attributes that repeat the inputs' types or number, or only choose an algorithm. Cast's `Truncate` is none
+        # of those, as it changes results.
         REDUNDANT_ATTRIBUTE = /\A(N|Index|SrcT|T(?!runcate)\w*|use_cudnn_on_gpu|grad_[abxy])\z/
 
-        # @param graph [Hash] its message
+        # @param graph [Hash] the decoded GraphDef
         def initialize(graph)
           nodes = GraphDef::NodeDef.all(graph)
           @nodes = nodes.to_h { |node| [node.name, node] }
@@ -24,6 +25,7 @@ module TensorStreamRs
           results = unread_nodes
           needed = Traversal.postorder(results) { |node| sources(node).map { |source| named(source.node_name) } }.keys
           counts = output_counts(needed)
+          # Only a placeholder that some node reads has a count.
           placeholders = @nodes.values.select { |node| node.op == "Placeholder" && counts.key?(node.name) }
           constants, ops = needed.reject { |node| node.op == "Placeholder" }.partition { |node| node.op == "Const" }
 
@@ -42,8 +44,8 @@ module TensorStreamRs
 
         def unread_nodes
           inputs = @nodes.values.flat_map { |node| node.data_inputs + node.control_inputs }
-          read = inputs.to_set { |input| input.sub(/:\d+\z/, "") }
-          unread = @nodes.values.reject { |node| read.include?(node.name) || NEVER_OUTPUTS.include?(node.op) }
+          consumed = inputs.to_set { |input| input.sub(/:\d+\z/, "") }
+          unread = @nodes.values.reject { |node| consumed.include?(node.name) || NEVER_OUTPUTS.include?(node.op) }
           raise FormatError, "it is neither an ONNX model nor a graph with an output" if unread.empty?
 
           unread

@@ -23,7 +23,7 @@ module TensorStreamRs
       # Our code for TensorStream 1.0.9's DT_FLOAT64: a float64 whose raw bytes are float32.
       LEGACY_FLOAT64 = 99
 
-      # What the text format calls each code. "UKNOWN" is how TensorStream 1.0.9 writes the types that it lacks.
+      # The code of each name in the text format. "UKNOWN" is how TensorStream 1.0.9 writes the types that it lacks.
       CODES = {
         **NAMES.each_with_index.to_h,
         **NAMES.each_with_index.to_h { |name, code| ["#{name}_REF", code + REFERENCE_OFFSET] },
@@ -39,7 +39,7 @@ module TensorStreamRs
         DTYPES[name] || Unknown.new("the type #{name || code}")
       end
 
-      # @return [String, nil] nil if `dtype` is not a type's name
+      # @return [String, nil] nil if TensorFlow has no such type
       def self.name_of(dtype)
         DTYPES.key(Inference::Types.canonical(dtype))
       end

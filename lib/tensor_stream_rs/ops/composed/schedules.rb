@@ -39,7 +39,7 @@ module TensorStreamRs
         end
       end
 
-      # The first value up to the first boundary and at it, the second up to the second, and so on.
+      # `values[i]` for the first `i` with `x <= boundaries[i]`, and beyond them all the last value.
       def piecewise_constant(x, boundaries, values, name:)
         Composite.build(:piecewise_constant, name) do |check|
           unless boundaries.is_a?(Array) && values.is_a?(Array) && values.size == boundaries.size + 1

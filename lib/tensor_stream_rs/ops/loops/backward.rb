@@ -75,6 +75,7 @@ module TensorStreamRs
           @body_inputs.each_with_index.map do |input, position|
             next unless input
 
+            # The rows of sequences come first. The rest are captured nodes, whose gradients are collected apart.
             grad = grads.shift
             sequence = @forward.sequences[position]
             if sequence

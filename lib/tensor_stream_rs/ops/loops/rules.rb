@@ -9,6 +9,7 @@ module TensorStreamRs
       end
       Gradients.non_differentiable :loop_variable
 
+      # `op.output` is the position of the output that is asked about.
       output_type = lambda do |op|
         next unless op.output
 
@@ -33,6 +34,7 @@ module TensorStreamRs
       Gradients::Edges.define(:while_loop) { |node| Dependencies.new(Sections.new(node)).edges }
 
       Gradients.define :while_loop do |node, grads, needed|
+        # Only a backward loop, which is itself a gradient, has a forward one.
         forward = Sections.new(node).forward
         if forward
           raise TensorStream::NotImplementedError, "there is no second derivative through the loop #{forward.name}; " \

@@ -4,12 +4,12 @@ module TensorStreamRs
   module Patches
     # TensorStream's `gradients` walks every path again for every variable, with rules that are missing or wrong.
     # This replaces it with one reverse pass (see gradients/).
-    module Differentiation
+    module GradientsFunction
       def gradients(ys, xs, grad_ys: nil, name: "gradients", stop_gradients: nil, unconnected_gradients: "zero")
-        zeros = Differentiation.zeros_for_unconnected?(unconnected_gradients)
+        zeros = GradientsFunction.zeros_for_unconnected?(unconnected_gradients)
         # A single y may come with its weight bare, or in an Array of one.
-        is_list = ys.is_a?(Array) || (grad_ys in [_])
-        weights = is_list ? grad_ys : [grad_ys]
+        weights_are_listed = ys.is_a?(Array) || (grad_ys in [_])
+        weights = weights_are_listed ? grad_ys : [grad_ys]
         Gradients::Differentiation.gradients(ys, xs, name:, stops: stop_gradients, weights:, zeros:)
       end
 

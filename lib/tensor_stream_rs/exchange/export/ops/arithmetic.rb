@@ -9,23 +9,23 @@ module TensorStreamRs
           acos: "Acos", acosh: "Acosh", asin: "Asin", asinh: "Asinh", atan: "Atan", atanh: "Atanh", cos: "Cos",
           cosh: "Cosh", elu: "Elu", erf: "Erf", exp: "Exp", hard_swish: "HardSwish", log: "Log", sigmoid: "Sigmoid",
           sin: "Sin", sinh: "Sinh", softplus: "Softplus", sqrt: "Sqrt", tan: "Tan", tanh: "Tanh"
-        }.each do |operation, op|
-          define(operation) { |x| onnx(op, float(x)) }
+        }.each do |operation, onnx_name|
+          define(operation) { |x| onnx(onnx_name, float(x)) }
         end
 
-        {abs: "Abs", neg: "Neg", negate: "Neg", sign: "Sign"}.each do |operation, op|
-          define(operation) { |x| onnx(op, x) }
+        {abs: "Abs", neg: "Neg", negate: "Neg", sign: "Sign"}.each do |operation, onnx_name|
+          define(operation) { |x| onnx(onnx_name, x) }
         end
 
-        {ceil: "Ceil", floor: "Floor", round: "Round"}.each do |operation, op|
-          define(operation) { |x| x.float? ? onnx(op, x) : x }
+        {ceil: "Ceil", floor: "Floor", round: "Round"}.each do |operation, onnx_name|
+          define(operation) { |x| x.float? ? onnx(onnx_name, x) : x }
         end
 
         {
           add: "Add", sub: "Sub", mul: "Mul", pow: "Pow", min: "Min", minimum: "Min", maximum: "Max",
           bitwise_and: "BitwiseAnd", bitwise_or: "BitwiseOr", bitwise_xor: "BitwiseXor"
-        }.each do |operation, op|
-          define(operation) { |a, b| onnx(op, *promoted(a, b)) }
+        }.each do |operation, onnx_name|
+          define(operation) { |a, b| onnx(onnx_name, *promoted(a, b)) }
         end
 
         define(:cast) { |x| as_declared_or_wider(x) }
@@ -90,13 +90,13 @@ module TensorStreamRs
         define :atan2 do |rise, run|
           y, x = floats(rise, run)
           on_axis = predicate("Equal", y, 0.0)
-          acute = where(on_axis, term(0.0, y.dtype), onnx("Atan", onnx("Abs", onnx("Div", y, x))))
-          angle = where(sign_bit(x), onnx("Add", onnx("Neg", acute), Math::PI), acute)
+          base_angle = where(on_axis, term(0.0, y.dtype), onnx("Atan", onnx("Abs", onnx("Div", y, x))))
+          angle = where(sign_bit(x), onnx("Add", onnx("Neg", base_angle), Math::PI), base_angle)
           where(sign_bit(y), onnx("Neg", angle), angle)
         end
 
         define :gelu do |x|
-          curve = options[:approximate] ? gelu_tanh(x) : onnx("Erf", onnx("Div", x, Math.sqrt(2)))
+          curve = options[:approximate] ? tanh_of_cubic(x) : onnx("Erf", onnx("Div", x, Math.sqrt(2)))
           onnx("Mul", onnx("Mul", x, onnx("Add", curve, 1.0)), 0.5)
         end
 
@@ -114,6 +114,7 @@ module TensorStreamRs
         def floor_divide(a, b)
           quotient = onnx("Div", a, b)
           remainder = onnx("Sub", a, onnx("Mul", quotient, b))
+          # ONNX's Mod floors, so the two remainders differ just where the quotient was rounded up.
           rounded_up = onnx("Not", predicate("Equal", remainder, onnx("Mod", a, b)))
           onnx("Sub", quotient, cast(rounded_up, a.dtype))
         end
@@ -123,7 +124,7 @@ module TensorStreamRs
           predicate("Less", onnx("Add", x, onnx("Reciprocal", x)), 0.0)
         end
 
-        def gelu_tanh(x)
+        def tanh_of_cubic(x)
           cubic = onnx("Add", x, onnx("Mul", onnx("Pow", x, 3.0), 0.044715))
           onnx("Tanh", onnx("Mul", cubic, Math.sqrt(2 / Math::PI)))
         end

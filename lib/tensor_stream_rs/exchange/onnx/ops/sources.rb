@@ -23,6 +23,7 @@ module TensorStreamRs
           op(:broadcast_to, value.reshape([]), shape)
         end
 
+        # `stash_type` asks for at least float32 precision, which every float range has here.
         define "Range" do |first, limit, delta, stash_type: 1|
           next stepped_range(first.scalar, limit.scalar, delta.scalar) unless first.float?
 
@@ -48,7 +49,9 @@ module TensorStreamRs
           count = depth.scalar.cast(:int64)
           positions = indices.cast(:int64)
           positions = positions.from_start(count) if opset >= 11
-          op(:one_hot, positions, count, values.row(1), values.row(0), axis:)
+          off = values.row(0)
+          on = values.row(1)
+          op(:one_hot, positions, count, on, off, axis:)
         end
 
         define "RandomUniform" do |shape:, dtype: FLOAT32, seed: nil, low: 0.0, high: 1.0|
