@@ -231,6 +231,12 @@ fn totals<P: Pairs>(simd: P, sums: [P::Sums; 2]) -> [i32; PANEL_WIDTH] {
 fn store(totals: [i32; PANEL_WIDTH], out: &mut [i32]) {
     match out.first_chunk_mut() {
         Some(full) => *full = totals,
-        None => out.copy_from_slice(&totals[..out.len()]),
+        None => store_part(totals, out),
     }
+}
+
+/// Kept apart, or the compiler would merge both kinds of store into one call of `memcpy`.
+#[inline(never)]
+fn store_part(totals: [i32; PANEL_WIDTH], out: &mut [i32]) {
+    out.copy_from_slice(&totals[..out.len()]);
 }
