@@ -8,7 +8,7 @@ module TensorStreamRs
       # @param trainable [true, Array<String>] the names of its weights, if they are not to be inferred
       def initialize(definition, outputs: nil, trainable: true)
         body = outputs ? cut(definition.body, outputs) : definition.body
-        body = untied(body) unless trainable.is_a?(Array)
+        body = Duplicates.new(body).separated
         @definition = Definition.new(body:, functions: definition.functions, metadata: definition.metadata)
         # A trial, so that a refusal comes before any variable is made.
         Import.new(@definition).build_apart
@@ -85,24 +85,6 @@ module TensorStreamRs
           pending.concat(producers.fetch(name).names_read.compact)
         end
         needed
-      end
-
-      # PyTorch stores equal tensors once, such as a new norm's ones and its variances, and gives the others their names
-      # with an Identity. They are separate weights.
-      def untied(whole)
-        reads = whole.nodes.flat_map(&:names_read).tally
-        copies, nodes = whole.nodes.partition do |node|
-          node.op == "Identity" && reads.fetch(node.inputs.first, 0) > 1 && uniform_weight?(whole, node.inputs.first)
-        end
-        separate = copies.to_h { |node| [node.outputs.first, whole.weights.fetch(node.inputs.first.to_s).dup] }
-        Body.new(**whole.to_h.merge(nodes:, weights: whole.weights.merge(separate)))
-      end
-
-      def uniform_weight?(whole, name)
-        tensor = name && whole.weights[name]
-        return false unless tensor.is_a?(Tensor) && Inference::Types.float?(tensor.dtype) && tensor.size.positive?
-
-        whole.inputs.none? { |port| port.name == name } && Spread.of(tensor).uniform?
       end
     end
   end

@@ -38,11 +38,19 @@ module TensorStreamRs
       PRODUCTS = %w[Conv Conv2D ConvTranspose Gemm MatMul].freeze
       # What a mask of zeros and ones goes into.
       MASKING = %w[Mul Slice StridedSlice Sub].freeze
+      # What makes a distance of a difference.
+      SQUARES = %w[Abs Pow ReduceL1 ReduceL2 ReduceSumSquare Square].freeze
 
       # What PyTorch, Keras and our own layers call the buffers that may look like weights in a graph.
       BUFFER_NAME = /(running|moving)_(mean|var)|inv_freq|(cos|sin)_cache/
       # What exporters call a number that the program wrote out.
       LITERAL_NAME = /\A(val_\d+|scalar_tensor|onnx::(Add|Mul|Sub|Where))|const/i
+      # What people call a single number that is learned.
+      LEARNED_NAME = %r{(\A|[./])(bias|gain|gate|logit_scale|temperature|weight)\z}
+      # PyTorch names a parameter or a buffer for the attributes that lead to it.
+      ATTRIBUTE_NAME = /\A[a-z]\w*(\.\w+)*\z/i
+      # Epsilons, and the literals that ONNX Runtime's optimizer has renamed.
+      NOT_LEARNED_NAME = /(\A|[._])eps|\Aortshared/i
       # BERT hides a token by adding this.
       MASK_VALUE = -10_000
       # No weight is so far below zero.
@@ -109,7 +117,7 @@ module TensorStreamRs
       def differentiable_inputs(vertex)
         op = kind(vertex)
         return [] if [FLAT, ROOTS, WAVES].any? { |ops| ops.include?(op) } || leaves_floats?(vertex)
-        return vertex.inputs.first(1).compact if DIVISIONS.include?(op)
+        return vertex.inputs.first(1).compact if DIVISIONS.include?(op) && !temperature?(vertex)
 
         elements_read(vertex) - settings_of(vertex)
       end
@@ -144,7 +152,77 @@ module TensorStreamRs
       # The mean in `(x - mean) / deviation`.
       def means(scaling)
         centred, factor = scaling.inputs.compact.partition { |input| !fixed?(input) }.map(&:first)
-        (centred && factor && kind(centred) == "Sub") ? centred.inputs.drop(1).compact : []
+        return [] unless centred && factor && kind(centred) == "Sub"
+        return [] if centres?(scaling, factor)
+
+        centred.inputs.drop(1).compact
+      end
+
+      # A literal is a deviation only where raw inputs are normalized. Inside the net, or in a distance, what is
+      # subtracted before it is learned, as the centres of radial basis functions are.
+      def centres?(scaling, factor)
+        in_distance = scaling.readers.any? && scaling.readers.all? { |reader| squares?(reader) }
+        (hidden?(scaling) || in_distance) && literal?(factor)
+      end
+
+      def squares?(vertex)
+        SQUARES.include?(kind(vertex)) || (kind(vertex) == "Mul" && vertex.inputs.uniq.one?)
+      end
+
+      # Whether it comes after one of the net's products or lookups, and so is no raw input.
+      def hidden?(vertex) = hidden_values.include?(vertex)
+
+      def hidden_values
+        @hidden_values ||= begin
+          layers = @activations.select do |own|
+            table = own.inputs.first if kind(own).start_with?("Gather")
+            PRODUCTS.include?(kind(own)) || (table && fixed?(table))
+          end
+          Dataflow.closure(layers, &:readers)
+        end
+      end
+
+      def initializer_of(vertex) = initializers[vertex]
+
+      def initializers
+        @initializers ||= @flow.initializers.to_h { |initializer| [initializer.vertex, initializer] }
+      end
+
+      # Whether it is one number that the program wrote out.
+      def literal?(factor)
+        initializer = initializer_of(factor)
+        return initializer.tensor.rank.zero? && !learned_number?(initializer) if initializer
+        return false unless factor.op == "Constant"
+
+        value = factor.node&.attributes&.values&.first
+        value.is_a?(Numeric) || (value.is_a?(Tensor) && value.rank.zero?)
+      end
+
+      # Whether it divides hidden values, which are not centred as a norm's are, by learned numbers alone.
+      def temperature?(division)
+        dividend, divisor = division.inputs
+        return false unless dividend && divisor && hidden?(dividend) && kind(dividend) != "Sub"
+
+        stored = fixed_sources([divisor]).filter_map { |source| initializer_of(source) }
+        stored.any? && stored.all? { |initializer| learned_number?(initializer) }
+      end
+
+      # Whether it is a single number with a parameter's name, which acts on hidden values.
+      def learned_number?(initializer)
+        name = initializer.name.scrub
+        return false if initializer.tensor.size != 1 || LITERAL_NAME.match?(name) || NOT_LEARNED_NAME.match?(name)
+
+        uses = Dataflow.closure([initializer.vertex]) { |own| fixed?(own) ? own.readers : [] }.to_a
+        parameter_name?(name, uses) && uses.any? { |use| hidden?(use) }
+      end
+
+      # PyTorch's older exporter, whose nodes' names start with a slash, stores no literal under a plain name. Its newer
+      # one does, such as "sqrt", so there only a path with a dot tells.
+      def parameter_name?(name, readers)
+        return true if LEARNED_NAME.match?(name)
+        return false unless ATTRIBUTE_NAME.match?(name)
+
+        name.include?(".") || readers.any? { |reader| reader.node&.name&.start_with?("/") }
       end
 
       # The mean in TensorFlow's form of a batch norm, `x * factor + (offset - mean * factor)`.
@@ -175,7 +253,8 @@ module TensorStreamRs
       def holds_weights?(initializer)
         tensor = initializer.tensor
         name = initializer.name.scrub
-        return false if tensor.rank.zero? || tensor.size.zero? || BUFFER_NAME.match?(name)
+        return false if tensor.size.zero? || BUFFER_NAME.match?(name)
+        return false if tensor.rank.zero? && !learned_number?(initializer)
         return false if tensor.size == 1 && LITERAL_NAME.match?(name) && !read_by?(initializer.vertex, PRODUCTS)
 
         !mask?(Spread.of(tensor), initializer.vertex)
