@@ -59,6 +59,42 @@ RSpec.describe "padding in sequences", numerics: :tensorflow do
       expect_padding_ignored(->(steps) { tf.concat([steps * 2 + 1, steps], 2) }, mean)
     end
 
+    {
+      "a pool" => -> { TensorStream.layers::MaxPool1D.new(2) },
+      "a convolution with strides" => -> { TensorStream.layers::Conv1D.new(3, 2, strides: 2) },
+      "a convolution whose margin changes the length" => -> { TensorStream.layers::Conv1D.new(3, 2, padding: 2) }
+    }.each do |kind, window|
+      it "is refused on the left by #{kind}" do
+        net = sequential(embedding, window.call, layers::GlobalAvgPool.new)
+
+        expect { outputs(net, [[0, 1, 2, 3, 4]]) }.to raise_error(/takes padding only after the real steps/)
+      end
+    end
+
+    %i[valid same causal].each do |padding|
+      it "changes nothing on the left for a #{padding} convolution" do
+        net = sequential(embedding, layers::Conv1D.new(2, 3, padding:), layers::GlobalAvgPool.new)
+        plain, padded = outputs(net, [[3, 1, 4, 1]], [[0, 0, 3, 1, 4, 1, 0]])
+
+        expect(padded).to be_near(plain)
+      end
+    end
+
+    it "is refused between the steps of a convolution" do
+      net = sequential(embedding, layers::Conv1D.new(2, 3, padding: :same))
+
+      expect { outputs(net, [[3, 0, 4]]) }.to raise_error(/not between them/)
+    end
+
+    it "gives NaN in an export where a run would refuse it, and lets the export take any length" do
+      own = trainer(sequential(embedding, layers::MaxPool1D.new, layers::GlobalAvgPool.new), :mse)
+      model = exported(own, example: [[1, 2, 3, 4]])
+      right, left = model.predict({input: [[1, 2, 3, 4, 0], [0, 1, 2, 3, 4]]})["output"]
+
+      expect(right).to be_near(own.predict([[1, 2, 3, 4]]).first)
+      expect(left).to all(be_nan)
+    end
+
     it "stays out of a batch norm's statistics" do
       net = sequential(embedding, layers::BatchNorm.new, layers::GlobalMaxPool.new)
       plain, padded = outputs(net, [[3, 1, 4]], [[3, 1, 4, 0, 0]], training: true)

@@ -40,9 +40,29 @@ module TensorStreamRs
         mask = mask_of(x)
         images = TF.expand_dims(zero_padding(x, mask), 1)
         result = TF.squeeze(yield(images), [1])
-        result_mask = window_mask(mask, extent, stride, padding) if mask
-        with_mask(result, result_mask)
+        return result unless mask
+
+        result_mask = window_mask(mask, extent, stride, padding)
+        with_mask(with_padding_check(result, mask, extent, stride, padding), result_mask)
       end
+
+      # Makes the run raise for padding that would change what the windows see. Any window would see padding between
+      # real steps. Padding before them also shifts strided windows, and takes the place of a margin.
+      def with_padding_check(result, mask, extent, stride, padding)
+        may_lead = stride == 1 && [0, extent - 1].include?(total_margin(padding))
+        return result if may_lead && extent == 1
+
+        real = TF.cast(mask, :float32)
+        restarts = TF.reduce_sum(TF.maximum(real[0.., 1..] - real[0.., ...-1], 0.0), 1)
+        is_harmless = may_lead ? restarts + real[0.., 0] <= 1 : restarts <= 0
+        wanted = may_lead ? "before or after the real steps, not between them" : "after the real steps"
+        # An export has no checks, so there the NaN reaches the outputs of that row.
+        zero_or_nan = TF.log(TF.cast(is_harmless, :float32) * 2 - 1)
+        checked = TF.check_numerics(zero_or_nan, "#{self.class.name} takes padding only #{wanted}")
+        result + TF.cast(checked, result.dtype)[0.., nil, nil]
+      end
+
+      def total_margin(padding) = padding.is_a?(Array) ? padding.fetch(2).sum : 0
 
       # The mask of the result: true for the windows that a sequence would also have without its padding steps.
       def window_mask(mask, extent, stride, padding)
@@ -52,7 +72,7 @@ module TensorStreamRs
           refuse("cannot take padded sequences with :same and strides, as its windows would depend on the padding; " \
             "give a margin")
         end
-        margin = padding.is_a?(Array) ? padding.fetch(2).sum : 0
+        margin = total_margin(padding)
         keeps_length = stride == 1 && margin == extent - 1
         return mask if keeps_length
 

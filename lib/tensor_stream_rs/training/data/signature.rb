@@ -40,12 +40,16 @@ module TensorStreamRs
         end
       end
 
-      # One made-up row. Ones and zeros suit ids, masks and lengths alike.
+      # One made-up row. Ones with a last zero suit ids, masks and lengths alike.
       def example(shapes = inputs.map(&:shape))
         columns = inputs.map(&:column)
         tensors = columns.each_with_index.map do |column, input|
-          values = Tensor.new(shape: [1] + shapes.fetch(input)) do |index|
-            Training.float?(column.dtype) ? (index % 7 + 1) / 8.0 : (index + 1) % 2
+          shape = [1] + shapes.fetch(input)
+          ones = [shape.reduce(1, :*) - 1, 1].max
+          values = Tensor.new(shape:) do |index|
+            next (index % 7 + 1) / 8.0 if Training.float?(column.dtype)
+
+            (index < ones) ? 1 : 0
           end
           values.cast(column.dtype)
         end
