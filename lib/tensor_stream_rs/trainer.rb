@@ -3,13 +3,13 @@
 require_relative "tensor_board"
 %w[
   team background freezing trace
-  data/table data/intake data/input_types data/signature data/schema data/batch data/rows data/stream
-  data/sources data/pass data/row_pass data/fingerprint data/cursor
+  data/table data/row_lengths data/intake data/integer_division data/input_types data/signature data/schema
+  data/batch data/rows data/stream data/sources data/pass data/row_pass data/fingerprint data/cursor data/bookmarks
   scoring/losses scoring/last_activation scoring/outputs scoring/weighting scoring/share scoring/lambda_call
   scoring/scored scoring/metric scoring/confusion scoring/ranking scoring/metrics scoring/head scoring/objective
   scoring/scoring scoring/tally
   stepping/schedule stepping/optimization stepping/descent stepping/accumulator stepping/update stepping/stepper
-  workspace network evaluation prediction export early_stopping
+  workspace network evaluation prediction export early_stopping best_epoch
   checkpoints/schedule_log checkpoints/progress checkpoints/graph_digest checkpoints/run checkpoints/lineage
   checkpoints/checkpoint checkpoints/first_checkpoint checkpoints/journal checkpoints/folder checkpoints
   reporter fit
@@ -78,8 +78,8 @@ module TensorStreamRs
 
     # @param epochs [Integer] with `checkpoints:`, those of earlier runs count too
     # @param batch_size [Integer, nil] 32 by default; batches that you make have their own
-    # @param steps_per_epoch [Integer, nil] each epoch goes on in the data where the last one ended, and starts over at
-    #   its end
+    # @param steps_per_epoch [Integer, nil] each epoch goes on in the data where the last one ended, in an earlier fit
+    #   too, and starts over at its end
     # @param validation [Float, Array, Enumerable, nil] a share of the rows, `[x, y]`, `[x, y, sample_weights]`, or
     #   batches in anything but an Array
     # @param sample_weights [Array, Tensor, Hash, nil] one for each row or each label, or such weights for each output
@@ -139,21 +139,23 @@ module TensorStreamRs
 
     # @param x [Object] as for {#predict}
     # @return [Array, Hash] the likeliest label for each row: one of {#classes}, or else a number. Several outputs give
-    #   a Hash.
+    #   a Hash. Ragged rows get no labels for their padding.
     def classify(x, batch_size: nil)
-      Training::Prediction.new(@network, @sources.unlabelled(x, batch_size:)).labels
+      Training::Prediction.new(@network, @sources.unlabelled(x, batch_size:, lengths: true)).labels
     end
 
     # Gives the net the weights of a fit's latest checkpoint, and the trainer its inputs and classes. It needs no data.
     # @param checkpoints [String, Pathname] the folder that {#fit} was given
-    # @param best [Boolean] take the weights of early stopping's best epoch, if the fit had that, and not the last ones
+    # @param best [Boolean] take the weights of the best epoch, and not the last ones. That is early stopping's, or
+    #   else the one with the lowest `val_loss`; a fit with neither has only its last.
+    # @param strict [Boolean] raise if the net computes something else than the one that was saved
     # @return [self]
-    def restore(checkpoints, best: true)
+    def restore(checkpoints, best: true, strict: true)
       folder = Training::Folder.new(checkpoints)
       saved = folder.latest if File.directory?(folder.path)
       Training.refuse("there is no checkpoint in #{folder.path}") unless saved
 
-      @network.restore(saved, best:)
+      @network.restore(saved, best:, strict:)
       self
     end
 

@@ -282,7 +282,7 @@ RSpec.describe "a Trainer's checkpoints" do
       run(epochs: 4)
       File.delete(scratch("model.meta"))
 
-      expect { run(epochs: 1) }.not_to change { saved_files }
+      expect { |epoch| run(epochs: 5, &epoch) }.to yield_successive_args([5, Hash])
     end
 
     it "prunes this run's files across resumes, and no others" do

@@ -298,4 +298,19 @@ RSpec.describe "a Trainer's scores" do
         .to refusal("there is a loss for :sied, but the net gives :side, :height")
     end
   end
+
+  it "gives a lambda its labels as a column if its op refuses a vector" do
+    loss = ->(y, logits) { tf.nn.sigmoid_cross_entropy_with_logits(labels: tf.cast(y, :float32), logits:) }
+    wanted = (Math.log(1 + Math.exp(-2.0)) + Math.log(1 + Math.exp(0.5))) / 2
+
+    expect(trainer(identity, loss).evaluate([[-2.0], [-0.5]], [0, 1])[:loss]).to be_near(wanted)
+  end
+
+  it "pools all the labels of a multi-label output for :f1, and averages their scores for :macro_f1" do
+    own = trainer(identity, :binary_cross_entropy, metrics: %i[f1 macro_f1])
+    scores = own.evaluate([[1.0, 1, -1], [1, -1, -1], [-1, 1, -1]], [[1, 1, 1], [1, 0, 0], [0, 0, 0]])
+
+    # Of 4 true and 4 predicted labels, 3 are hits. The labels' own scores are 1, 2/3 and 0.
+    expect(scores.slice(:f1, :macro_f1)).to be_near({f1: 0.75, macro_f1: 5 / 9.0})
+  end
 end

@@ -107,7 +107,7 @@ RSpec.describe "a trainer that is put through a random sequence of actions" do
     @own = replay(@program) if random.rand < 0.5
     remember(->(own) { expect(fit_and_check(own, **options, **saving)).to eq(wanted) })
     expect(values_of(@own.net)).to eq(values_of(twin.net))
-    expect(new_trainer.restore(saving[:checkpoints]).predict(x)).to eq(@own.predict(x))
+    expect(new_trainer.restore(saving[:checkpoints], best: false).predict(x)).to eq(@own.predict(x))
   end
 
   def check_scores_and_export

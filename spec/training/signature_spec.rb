@@ -40,6 +40,43 @@ RSpec.describe "a Trainer's inputs" do
     expect(own.predict(pixels)).to be_near([[-1, -28 / 128.0, 127 / 128.0]])
   end
 
+  describe "that are integers, and are divided" do
+    {
+      "by an Integer" => ->(rows) { rows / 255 },
+      "after a product that stays an integer" => ->(rows) { rows * 2.0 / 255 },
+      "and then reshaped" => ->(rows) { TensorStream.reshape(rows / 255 - 1, [-1, 2]) }
+    }.each do |how, scale|
+      it "#{how} are refused as floats" do
+        expect { fit(trainer(sequential(scale, dense(1)), :mse), [[100, 200]], [0.0]) }.to refusal("x / 255.0")
+      end
+    end
+
+    it "with floor_div are rounded down" do
+      net = sequential(->(rows) { tf.floor_div(rows, 100) }, exact_line)
+
+      expect(trainer(net, :mse).predict([[350, 150]])).to eq([[5.0]])
+    end
+
+    it "may index an Embedding" do
+      embedding = layers::Embedding.new(2, 1).load_weights({"embeddings" => [[5.0], [7.0]]})
+
+      expect(trainer(sequential(->(ids) { ids / 10 }, embedding), :mse).predict([9, 19])).to eq([[5.0], [7.0]])
+    end
+
+    it "by way of their shape alone are taken" do
+      net = sequential(->(rows) { tf.cast(rows, :float32) * tf.cast(tf.shape(rows)[1] / 2, :float32) })
+
+      expect(trainer(net, :mse).predict([[1, 2, 3, 4, 5]])).to eq([[2.0, 4.0, 6.0, 8.0, 10.0]])
+    end
+
+    it "by a model file are taken" do
+      ids = tf.placeholder(:int32, [nil, 1])
+      TensorStreamRs.export_onnx(scratch("tens.onnx"), inputs: {ids:}, outputs: {tens: tf.cast(ids / 10, :float32)})
+
+      expect(trainer(layers::Imported.new(scratch("tens.onnx")), :mse).predict([[25]])).to eq([[2.0]])
+    end
+  end
+
   it "keep their type for convert_image_dtype, which scales by it" do
     pixels = TensorStreamRs::Tensor.new([[0, 255]], dtype: :uint8)
     own = trainer(sequential(->(rows) { tf.image.convert_image_dtype(rows, :float32) }), :mse)

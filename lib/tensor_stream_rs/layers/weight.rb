@@ -98,12 +98,21 @@ module TensorStreamRs
       # Whether nothing has assigned it since {#settle}.
       def settled? = @settled_at == @storage.version
 
-      # Identifies how it came by its value, in a way that is the same when a program is run again.
+      # Identifies how it came by its value, or else the value itself.
       def origin
-        return DRAWN unless value?
-        return "assigned" unless settled?
+        noted = noted_origin
+        return noted if noted
 
-        @origin ||= "loaded #{Zlib.crc32(value&.to_binary || "")}"
+        by_contents = "loaded #{Zlib.crc32(value&.to_binary || "")}"
+        @origin = by_contents if settled?
+        by_contents
+      end
+
+      # As {#origin}, or nil if that would have to read the value.
+      def noted_origin
+        return DRAWN unless value?
+
+        @origin if settled?
       end
 
       # Called with each op that initializes one of its variables.
@@ -122,7 +131,7 @@ module TensorStreamRs
         return unless tensor
 
         replace(tensor)
-        settle(original.origin)
+        settle(original.noted_origin)
       end
 
       def start_storage

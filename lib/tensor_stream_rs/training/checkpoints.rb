@@ -49,15 +49,15 @@ module TensorStreamRs
       end
 
       # Puts back all that the checkpoint holds.
-      def restore(tally, stopping)
+      def restore(tally, best_epoch)
         checkpoint = @latest
-        changes = team.from_leader { checkpoint ? restore_tensors(checkpoint, tally, stopping) : {} }
+        changes = team.from_leader { checkpoint ? restore_tensors(checkpoint, tally, best_epoch) : {} }
         @latest = nil
         Freezing.new(changes["layers"], changes["weights"]).apply(@network.net) if changes["layers"]
         @network.optimization.rate = changes["rate"] if changes["rate"]
       end
 
-      def save(progress, tally, stopping)
+      def save(progress, tally, best_epoch)
         tally.collect(team)
         return unless team.leader?
 
@@ -67,7 +67,7 @@ module TensorStreamRs
           @folder.path, record(progress, tally, marks),
           names: @network.workspace.weight_variables.transform_values(&:name),
           weights: @network.weight_values,
-          best_weights: stopping&.best_weights || {},
+          best_weights: best_epoch&.best_weights || {},
           optimizer_state: @network.workspace.optimizer_state
         )
         prune
@@ -75,6 +75,10 @@ module TensorStreamRs
 
       def refuse_differences(found)
         refuse("is of another net, data or settings: it differs in #{found.join(", ")}")
+      end
+
+      def refuse_fewer_epochs(reached, wanted)
+        refuse("has reached epoch #{reached}, so it cannot give the net of epochs: #{wanted}")
       end
 
       # What to tell the user after a step has failed.
@@ -103,7 +107,8 @@ module TensorStreamRs
         return if same_start?(checkpoint)
 
         refuse("began from other weights than the net has now, " \
-          "so resuming it would throw away what the net has been given or has learnt")
+          "so resuming it would throw away what the net has been given or has learnt " \
+          "(an earlier fit that does not repeat exactly needs checkpoints of its own)")
       end
 
       # Resuming loses nothing if the net is as it was when the run began, or has only been trained by this run.
@@ -129,11 +134,11 @@ module TensorStreamRs
       end
 
       # @return [Hash] what the fit's block had changed, which every rank must put back
-      def restore_tensors(checkpoint, tally, stopping)
+      def restore_tensors(checkpoint, tally, best_epoch)
         saved = checkpoint.weights(@network)
         @network.weights.each { |path, weight| weight.replace(saved.fetch(path)) }
         @network.workspace.optimizer_state = checkpoint.optimizer_state(@network)
-        stopping&.best_weights = checkpoint.best_weights(@network)
+        best_epoch&.best_weights = checkpoint.best_weights(@network)
         restore_tally(checkpoint, tally)
 
         record = checkpoint.record
@@ -160,6 +165,7 @@ module TensorStreamRs
           start: @start,
           descriptions: descriptions.map(&:to_a),
           schema: @network.schema.dump,
+          inference: @run.inference_digest,
           frozen: Freezing.of(@network.net).to_h,
           rate: @network.optimization.rate&.to_f,
           totals: unranked_totals,

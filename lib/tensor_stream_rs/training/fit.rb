@@ -22,6 +22,7 @@ module TensorStreamRs
         @epoch_steps = options.steps_per_epoch || data.size&.fdiv(optimization.accumulate)&.ceil
         @total_steps = @epoch_steps&.*(options.epochs)
         @tally = Tally.new(network.objective)
+        @best_epoch = options.stopping || (BestEpoch.new if @checkpoints && options.validation)
         @lineage = nil
       end
 
@@ -66,6 +67,9 @@ module TensorStreamRs
         lineage = Lineage.new(@network)
         @run_id = identify_run(first_item, sample, lineage)
         check_steps_taken
+        check_epochs_left
+        @outline = outline(lineage) unless checkpoints || @network.seed_given?
+        find_place(sample, resumed: !saved.nil?) if @options.steps_per_epoch
 
         @lineage = lineage
         start(resumed: !saved.nil?)
@@ -82,9 +86,30 @@ module TensorStreamRs
         checkpoints&.refuse_differences(["the schedule"]) unless @progress.schedule_log.matches?(@schedule)
       end
 
+      def check_epochs_left
+        done = @progress.history.size
+        begun = (@progress.step > @progress.epoch_step) ? done + 1 : done
+        checkpoints&.refuse_fewer_epochs(begun, @options.epochs) if begun > @options.epochs
+      end
+
+      # A fit with a seed leaves the same weights each time, so they identify it. One with no seed is known by this.
+      def outline(lineage)
+        losses = @network.objective.heads_with_losses.map { |head| Run.describe_loss(head) }
+        settings = [optimization.identity, losses, @class_weights, @options.epochs, stopping&.identity]
+        Training.digest([lineage.digest, @data.outline, settings])
+      end
+
+      # Goes on where the trainer's last fit on this data ended, unless a checkpoint says where.
+      def find_place(sample, resumed:)
+        key = @data.bookmark_key(sample)
+        @bookmark_key = key
+        earlier = @network.bookmarks[key]
+        @progress.position = @data.continued(earlier, @progress.first_step) if earlier && !resumed
+      end
+
       def start(resumed:)
         @network.schema.confirm
-        checkpoints&.restore(@tally, stopping) if resumed
+        checkpoints&.restore(@tally, @best_epoch) if resumed
         @network.seed = @progress.seed
         @network.step = @progress.step
         @network.synchronize
@@ -173,7 +198,7 @@ module TensorStreamRs
         scores = epoch_scores
         @tally = Tally.new(@network.objective)
         @progress.epoch_step = @progress.step
-        stopping&.note(@network, @progress, scores)
+        @best_epoch&.note(@network, @progress, scores)
         @progress.history << {epoch:}.merge(scores)
         reporter.epoch(@progress, scores)
 
@@ -194,7 +219,7 @@ module TensorStreamRs
         return unless checkpoints
 
         check_weights
-        checkpoints.save(@progress, @tally, stopping)
+        checkpoints.save(@progress, @tally, @best_epoch)
       end
 
       # An optimizer's own arithmetic can still make a NaN of a finite gradient, as Adam's does with no epsilon.
@@ -206,18 +231,21 @@ module TensorStreamRs
       end
 
       def note_lineage(lineage)
-        if @progress.step == @progress.first_step
+        steps = @progress.step - @progress.first_step
+        if steps.zero?
           lineage.note_nothing
         elsif (run_id = @run_id)
-          lineage.note_run(run_id)
+          lineage.note_run(run_id, @progress)
         else
-          lineage.note_fit
+          lineage.note_fit(@outline && "#{@outline} of #{steps} steps")
         end
       end
 
       def close
         lineage = @lineage
         note_lineage(lineage) if lineage
+        key = @bookmark_key
+        @network.bookmarks[key] = @progress.position if key
         checkpoints&.close
         reporter.close
         @cursor&.close

@@ -20,6 +20,9 @@ module TensorStreamRs
       # Counts the steps of all its fits.
       attr_accessor :step
 
+      # @return [Bookmarks]
+      attr_reader :bookmarks
+
       def initialize(net, objective:, optimization:, schema:, seed:)
         @net = net
         @objective = objective
@@ -29,6 +32,7 @@ module TensorStreamRs
         @seed_given = !seed.nil?
         @seed = team.gather(seed || Random.rand(1 << 31)).first
         @step = 0
+        @bookmarks = Bookmarks.new
         start_workspace({})
       end
 
@@ -55,11 +59,12 @@ module TensorStreamRs
       def adopt_weights = building { nil }
 
       # Takes a checkpoint's weights, inputs and classes: all of them, or if they do not fit, none.
-      def restore(checkpoint, best:)
+      def restore(checkpoint, best:, strict:)
         schema.tentatively do
           if (saved_schema = checkpoint.record[:schema])
             example = schema.adopt(saved_schema).example
             Training.in_new_graph { Trace.new(net, example.columns, example.shapes, training: false) }
+            check_same_net(checkpoint) if strict
           end
           best_weights = best ? checkpoint.best_weights(self) : {}
           net.load_weights(best_weights.empty? ? checkpoint.weights(self) : best_weights)
@@ -122,6 +127,19 @@ module TensorStreamRs
 
       private
 
+      # Weights that do not fit are left for `load_weights`, which names them.
+      def check_same_net(checkpoint)
+        saved = checkpoint.record[:inference]
+        return unless saved && checkpoint.weights(self).transform_values(&:shape) == weights.transform_values(&:shape)
+
+        signature = Signature.parse(checkpoint.record.fetch(:schema).fetch(:inputs))
+        return unless Run.differs?(saved, Run.inference_digest(net, signature))
+
+        folder = File.dirname(checkpoint.path)
+        Training.refuse("the checkpoint in #{folder} is of another net: the weights fit, but the operations or their " \
+          "settings differ. To take the weights on purpose, call restore(#{folder.inspect}, strict: false).")
+      end
+
       def start_workspace(optimizer_state)
         @workspace = Workspace.new(net, optimization, optimizer_state)
         @programs = Hash.new { |all, use| all[use] = [] }
@@ -144,7 +162,7 @@ module TensorStreamRs
       def add_program(use, table)
         program = Program.new(trace(use, table))
         case use.kind
-        when :classify then program.classes = Prediction.classes(objective, program.trace.outputs)
+        when :classify then program.classes = Prediction.classes(objective, program.trace)
         when :test then program.scoring = Scoring.new(objective, program.trace, team)
         when :train
           program.scoring = Scoring.new(objective, program.trace, team, class_weights: use.class_weights)

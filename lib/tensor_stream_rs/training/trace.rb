@@ -61,6 +61,16 @@ module TensorStreamRs
         by_key
       end
 
+      # @return [Array<Array>] the placeholders of each input that came with `:lengths`, and of those lengths
+      def ragged_inputs
+        inputs = side(:x)
+        @columns.each_with_index.filter_map do |column, index|
+          next unless column.side == :lengths
+
+          [column.key.nil? ? inputs : inputs[column.key], placeholders.fetch(index)]
+        end
+      end
+
       private
 
       def missing(name, key, given)

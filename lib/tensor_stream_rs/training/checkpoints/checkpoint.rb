@@ -82,7 +82,7 @@ module TensorStreamRs
       # @return [Hash{String => Tensor}] by path
       def weights(network) = names(network).transform_values { |name| @tensors.fetch(name) }
 
-      # @return [Hash{String => Tensor}] by path; empty unless the fit had early stopping
+      # @return [Hash{String => Tensor}] by path; empty unless the fit had early stopping or validation
       def best_weights(network)
         return {} unless progress.best
 

@@ -8,14 +8,16 @@ module TensorStreamRs
       # Options that only name a node, and so depend on what else its graph holds.
       NAMES = %i[name internal_name var_name __graph].freeze
 
-      def self.of(&)
-        new(Training.nodes_built(&)).to_s
+      # @param known [Hash{String => TensorStream::Tensor}] earlier nodes that the block reads, by any fixed names
+      def self.of(known = {}, &)
+        new(Training.nodes_built(&), known).to_s
       end
 
-      def initialize(nodes)
+      def initialize(nodes, known)
         @nodes = nodes
-        @numbers = {}.compare_by_identity
-        nodes.each_with_index { |node, number| @numbers[node] = number }
+        @labels = {}.compare_by_identity
+        known.each { |name, tensor| @labels[tensor.op] = name }
+        nodes.each_with_index { |node, number| @labels[node] = number }
       end
 
       def to_s
@@ -31,7 +33,7 @@ module TensorStreamRs
 
       def describe(value)
         case value
-        when TensorStream::Tensor then "%#{@numbers[value.op]}"
+        when TensorStream::Tensor then "%#{@labels[value.op]}"
         when Tensor then Training.checksum(value).to_s
         when TensorStream::TensorShape then describe(value.shape)
         when Array then "[#{value.map { |item| describe(item) }.join(",")}]"

@@ -6,7 +6,7 @@ module TensorStreamRs
     #
     # - `step` counts all of the trainer's steps. This run began at `first_step`, and this epoch at `epoch_step`.
     # - `position` is its place in the data.
-    # - `best` and `waited` are early stopping's.
+    # - `best` is the score of the best epoch, and `waited` early stopping's count of the epochs since.
     # - `stopped_within` is the `epochs:` of the fit whose block stopped it.
     # - `schedule_log` is a {ScheduleLog}.
     Progress = Struct.new(

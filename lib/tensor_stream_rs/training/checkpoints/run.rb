@@ -21,14 +21,33 @@ module TensorStreamRs
           named.map { |name, value| describe_change(name, saved[name], value) }
         end
 
-        private
-
         def differs?(saved, present)
           return false if saved == present
           return true unless graph_digest?(saved) && graph_digest?(present)
 
           version_of(saved) == version_of(present)
         end
+
+        def describe_loss(head)
+          words = [head.key, head.loss.is_a?(Symbol) ? head.loss : "a lambda"] #: Array[key]
+          words << "times #{head.weight}" if head.weight != 1
+          words << "ignoring #{head.ignore_label}" if head.ignore_label
+          words.compact.join(" ")
+        end
+
+        # Identifies what a built net computes outside training. Its weights are declared beforehand, so neither their
+        # initializers nor their freezing count.
+        def inference_digest(net, signature)
+          columns = signature.inputs.map(&:column)
+          shapes = signature.inputs.map(&:shape)
+          Training.in_new_graph do
+            variables = Layers::Tree.weights(net).transform_values(&:variable)
+            digest = GraphDigest.of(variables) { Trace.new(net, columns, shapes, training: false) }
+            "#{GRAPH_DIGEST}#{VERSION} #{digest}"
+          end
+        end
+
+        private
 
         def graph_digest?(value) = value.to_s.start_with?(GRAPH_DIGEST)
 
@@ -61,7 +80,7 @@ module TensorStreamRs
         described = {
           "net's layers" => Run.digest(@network.weights.map { |path, weight| [path, weight.shape] }.sort),
           "frozen layers" => Run.digest(freezing.weights),
-          "loss" => objective.heads_with_losses.map { |head| describe_loss(head) }.join(", "),
+          "loss" => objective.heads_with_losses.map { |head| Run.describe_loss(head) }.join(", "),
           "scores" => objective.names.join(", "),
           "classes" => Run.digest(@network.schema.classes),
           "class_weights" => Run.digest(@class_weights.transform_values(&:sort)),
@@ -73,14 +92,13 @@ module TensorStreamRs
         JSON.parse(JSON.generate(described, allow_nan: true), allow_nan: true)
       end
 
-      private
-
-      def describe_loss(head)
-        words = [head.key, head.loss.is_a?(Symbol) ? head.loss : "a lambda"] #: Array[key]
-        words << "times #{head.weight}" if head.weight != 1
-        words << "ignoring #{head.ignore_label}" if head.ignore_label
-        words.compact.join(" ")
+      # What `restore` compares, as it has no data and no loss to go by.
+      def inference_digest
+        signature = @network.schema.signature
+        @inference_digest ||= signature && Run.inference_digest(@network.net, signature)
       end
+
+      private
 
       # Lambdas and custom layers are identified by the nodes that they build, in a graph made for the purpose.
       def graph_digests(rate_builder)

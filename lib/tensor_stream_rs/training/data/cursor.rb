@@ -76,10 +76,14 @@ module TensorStreamRs
       private
 
       def take_batch
-        fingerprinted = @fingerprints && @pass_number == @first_pass_number && pass.taken == @fingerprint.batches
+        fingerprinted = fingerprints_next?
         batch = @data.batch(pass.take_next)
         @fingerprint = @fingerprint.add(batch.source) if fingerprinted
         batch
+      end
+
+      def fingerprints_next?
+        @fingerprints && @pass_number == @first_pass_number && pass.taken == @fingerprint.batches
       end
 
       def pass = @pass || open_pass
@@ -92,7 +96,9 @@ module TensorStreamRs
       end
 
       def skip_batches(opened)
-        opened.take_next until opened.taken >= @batches_to_skip || opened.finished?
+        until opened.taken >= @batches_to_skip || opened.finished?
+          fingerprints_next? ? take_batch : opened.take_next
+        end
       end
     end
   end

@@ -28,6 +28,7 @@ module TensorStreamRs
         Training.in_new_graph do
           traces = trace_widened
           index_readers(TF.get_default_graph)
+          IntegerDivision.new(@readers).check(traces.flat_map(&:placeholders).map(&:op))
           @table.columns.each_with_index.map do |column, index|
             placeholders = traces.map { |trace| trace.placeholders.fetch(index).op }
             column.as(type_of(column.dtype, placeholders))

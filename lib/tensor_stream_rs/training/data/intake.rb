@@ -11,18 +11,22 @@ module TensorStreamRs
         @pad = pad
       end
 
-      def table(x, y = nil, sample_weights = nil)
+      # @param lengths [Boolean] whether to add a column with the lengths of each ragged input
+      def table(x, y = nil, sample_weights = nil, lengths: false)
         tensors = {}
-        add(tensors, :x, x)
-        add(tensors, :y, y) unless y.nil?
-        add(tensors, :sample_weights, sample_weights) unless sample_weights.nil?
+        ragged = RowLengths.new
+        add(tensors, ragged, :x, x)
+        add(tensors, ragged, :y, y) unless y.nil?
+        add(tensors, ragged, :sample_weights, sample_weights) unless sample_weights.nil?
         check_rows(tensors)
+        ragged.check(masked_ids(tensors)) if ragged.any?
+        tensors.merge!(ragged.of_inputs) if lengths
         Table.of(tensors)
       end
 
       private
 
-      def add(tensors, side, given)
+      def add(tensors, ragged, side, given)
         parts = given.is_a?(Hash) ? given : {nil => given}
         Training.refuse("#{side} is an empty Hash") if parts.empty?
         repeats = parts.keys.uniq(&:to_s).size < parts.size
@@ -33,6 +37,7 @@ module TensorStreamRs
           lengths = ragged_lengths(value)
           tensor = convert(column, value, lengths)
           tensors[column.as(tensor.dtype)] = tensor
+          ragged.add(column.as(tensor.dtype), lengths) if lengths
           tensors[Column.new(:present, key, :boolean)] = presence(lengths) if lengths && side == :y
         end
       end
@@ -106,6 +111,12 @@ module TensorStreamRs
 
       def masks_zero?
         Layers::Tree.layers(@net).each_value.any? { |layer| layer.is_a?(Layers::Embedding) && layer.mask_zero? }
+      end
+
+      def masked_ids(tensors)
+        return {} unless masks_zero?
+
+        tensors.select { |column, _| column.side == :x && Training.integer?(column.dtype) }
       end
 
       # Unless the user has said, padding is safe only if the net masks it, and among inputs it masks only ids.

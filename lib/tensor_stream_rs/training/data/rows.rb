@@ -4,6 +4,9 @@ module TensorStreamRs
   module Training
     # Data in memory, cut into batches. Like a {Stream}, it gives cheap `items`, and makes a {Batch} of any of them.
     class Rows
+      # How many rows an {#outline} reads, at most.
+      OUTLINE_ROWS = 64
+
       # @return [Table] all the rows
       attr_reader :table
 
@@ -59,6 +62,19 @@ module TensorStreamRs
         checksums = sides.transform_values { |names| Run.digest(table.checksums(*names)) }
         checksums.merge("number of rows" => rows, "batch_size" => batch_size, "shuffle" => @shuffle ? true : false)
       end
+
+      # As {#identity}, but cheap enough for every fit: it reads only evenly spaced rows.
+      def outline
+        @outline ||= begin
+          spaced = table[0.step(table.rows - 1, table.rows.fdiv(OUTLINE_ROWS).ceil).to_a]
+          Training.digest([spaced.checksums(:x, :y, :present, :sample_weights), rows, batch_size, @shuffle])
+        end
+      end
+
+      def bookmark_key(_sample) = outline
+
+      # Where a later fit goes on: in the same pass, and so in the same order.
+      def continued(position, _first_step) = position
 
       private
 

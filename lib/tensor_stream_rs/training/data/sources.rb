@@ -43,14 +43,17 @@ module TensorStreamRs
       end
 
       # Predicting is local to a rank.
-      def unlabelled(x, batch_size:)
-        return Rows.new(inputs(x), Team::SOLO, batch_size: batch_size || SCORING_BATCH) unless Stream.source?(x)
+      # @param lengths [Boolean] as for {Intake#table}
+      def unlabelled(x, batch_size:, lengths: false)
+        unless Stream.source?(x)
+          return Rows.new(inputs(x, lengths:), Team::SOLO, batch_size: batch_size || SCORING_BATCH)
+        end
 
         check_unbatched(batch_size)
-        Stream.new(x, Team::SOLO) { |batch| inputs(batch) }
+        Stream.new(x, Team::SOLO) { |batch| inputs(batch, lengths:) }
       end
 
-      def inputs(x) = @schema.conform(@intake.table(x))
+      def inputs(x, lengths: false) = @schema.conform(@intake.table(x, lengths:))
 
       private
 

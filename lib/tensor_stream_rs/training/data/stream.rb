@@ -62,6 +62,20 @@ module TensorStreamRs
         {"batches" => Run.digest(checksums), "number of batches" => size}
       end
 
+      # What is known of it without reading it.
+      def outline = "#{size} batches"
+
+      # A stream that starts with another batch each time, such as a queue or a new shuffle, goes on by itself, and
+      # must not be skipped in. A lambda may vary its inputs with its Random, so its labels alone show its order.
+      # @param sample [Table] the first batch
+      def bookmark_key(sample)
+        checksums = @source.respond_to?(:call) ? sample.checksums(:y) : sample.checksums(:x, :y)
+        Training.digest([checksums, size])
+      end
+
+      # Where a later fit goes on: in its own first pass, after the batches that have been read.
+      def continued(position, first_step) = Position.new(first_step, position.batches, Fingerprint::NONE)
+
       private
 
       def check_end(items)

@@ -4,7 +4,8 @@ module TensorStreamRs
   module Training
     # What one of a table's tensors is.
     #
-    # - `side` is `:x`, `:y`, `:sample_weights`, or `:present` for the mask that tells ragged labels from padding.
+    # - `side` is `:x`, `:y`, `:sample_weights`, `:present` for the mask that tells ragged labels from padding, or
+    #   `:lengths` for those of a ragged input's rows.
     # - `key` is its key, if that argument was a Hash.
     # - `dtype` is the type in which the graph takes it.
     Column = Struct.new(:side, :key, :dtype)

@@ -16,10 +16,11 @@ module TensorStreamRs
         @role = role
       end
 
-      # If the labels differ from the outputs only in axes of length 1, they are given the outputs' shape.
+      # If the lambda refuses or broadcasts labels that differ from the outputs only in axes of length 1, it is given
+      # them again in the outputs' shape.
       def call(labels, outputs)
-        values, clash = attempt(labels, outputs)
-        values, clash = attempt(reshaped(labels, outputs), outputs) if clash
+        values, clash = attempt_as_given(labels, outputs)
+        values, clash = attempt(reshaped(labels, outputs), outputs) if clash || values.nil?
         return values unless clash
 
         shapes = clash.map { |operand| operand.shape.shape.inspect }.join(" and ")
@@ -28,6 +29,14 @@ module TensorStreamRs
       end
 
       private
+
+      # As {#attempt}, or nil if an op refuses its operands. If the labels' shape is not the cause, the next attempt
+      # raises the same error.
+      def attempt_as_given(labels, outputs)
+        attempt(labels, outputs)
+      rescue TensorStream::ValueError
+        nil
+      end
 
       # @return [Array] the lambda's values, and the first two operands that it broadcasts against each other, if any
       def attempt(labels, outputs)
