@@ -52,11 +52,22 @@ module TensorStreamRs
     end
 
     class Node
+      # Such nodes are often more than half of a model, so the import takes them without running a rule.
+      # @return [Tensor, nil] the tensor of a plain Constant node
+      def literal
+        return unless op == "Constant" && inputs.empty? && outputs.size == 1 && attributes.size == 1
+
+        value = attributes["value"]
+        value if value.is_a?(Tensor)
+      end
+
       # @return [Array<Body>] its branches, or its loop's body
       def subgraphs = attributes.values.grep(Body)
 
       # Its inputs, and every name that its subgraphs read.
       def names_read
+        return inputs if attributes.empty? || literal
+
         inputs + subgraphs.flat_map(&:names_read)
       end
     end

@@ -74,6 +74,9 @@ module TensorStreamRs
 
       def results_of(node)
         @import.count_node
+        literal = node.literal
+        return [Value.constant(literal)] if literal
+
         inputs = inputs_of(node)
         return blocked(node) if @import.survey.refused?(node) || inputs.any?(Unsupported)
 
@@ -109,7 +112,7 @@ module TensorStreamRs
 
       def named_after(node, &)
         name = node.name.empty? ? node.op : node.name
-        TensorStream.get_default_graph.name_scope(name.scrub.delete_prefix("/"), &)
+        TensorStream::Graph.get_default_graph.name_scope(name.scrub.delete_prefix("/"), &)
       end
 
       # A function sees only its own inputs.

@@ -44,6 +44,8 @@ module TensorStreamRs
       def check_body(body)
         note_unsupported(body.weights.values)
         body.nodes.each do |node|
+          next if node.literal
+
           node.subgraphs.each { |subgraph| check_body(subgraph) }
           problems = problems_of(node)
           problems.each { |problem| note(problem) }

@@ -85,7 +85,7 @@ module TensorStreamRs
         @items = items
         @node = node
         @build = build
-        @graph = TensorStream.get_default_graph
+        @graph = TensorStream::Graph.get_default_graph
         # A constant is built outside every loop.
         @frame = constant ? nil : LoopFrame.current(@graph)
         @origin = nil
@@ -204,7 +204,7 @@ module TensorStreamRs
 
       # Builds in the graph and the loop that the value belongs to, whoever asks.
       def in_own_graph(&build)
-        is_current = TensorStream.get_default_graph.equal?(@graph) && LoopFrame.current(@graph).equal?(@frame)
+        is_current = TensorStream::Graph.get_default_graph.equal?(@graph) && LoopFrame.current(@graph).equal?(@frame)
         return yield if is_current
 
         @graph.as_default { return LoopFrame.enter(@frame, &build) }

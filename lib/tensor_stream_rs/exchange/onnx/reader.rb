@@ -44,8 +44,10 @@ module TensorStreamRs
         end
 
         def op_name(message, key)
-          parts = [domain(message), message.fetch(key, ""), message.fetch(:overload, "")]
-          parts.reject(&:empty?).join(".")
+          name = message.fetch(key, "")
+          return name unless message.key?(:domain) || message.key?(:overload)
+
+          [domain(message), name, message.fetch(:overload, "")].reject(&:empty?).join(".")
         end
 
         def body(graph, opsets)

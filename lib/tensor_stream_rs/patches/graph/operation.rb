@@ -14,7 +14,7 @@ module TensorStreamRs
 
       # Unchecked, a misspelt type would become float32, and a name that is not text would fail far from its call.
       def initialize(graph, inputs: [], options: {})
-        TYPE_OPTIONS.each { |key| Inference::Types.check(options[key]) }
+        TYPE_OPTIONS.each { |key| Inference::Types.check(options[key]) } unless options.empty?
         Errors.check_name(options[:name])
         super
         @call_site = CallSite.capture

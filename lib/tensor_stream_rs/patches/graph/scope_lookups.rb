@@ -1,0 +1,34 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Patches
+    # TensorStream keeps a graph's open scopes in a fiber-local Hash. It spells out that Hash's name anew at each use,
+    # several times for every node. These read the same Hash, under a name that is made once.
+    module ScopeLookups
+      def get_name_scope = open_scopes(:current_scope)&.join("/")
+
+      def get_dependency_scope = open_scopes(:control_dependencies)&.last
+
+      def get_device_scope
+        devices = open_scopes(:default_device)
+        devices ? devices.last : :default
+      end
+
+      private
+
+      def initialize_copy(_original)
+        super
+        @scopes_key = nil
+      end
+
+      def open_scopes(kind)
+        scopes = Thread.current[scopes_key]
+        scopes && scopes[kind]
+      end
+
+      def scopes_key
+        @scopes_key ||= :"ts_graph_#{object_id}"
+      end
+    end
+  end
+end
