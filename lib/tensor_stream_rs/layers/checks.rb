@@ -5,6 +5,8 @@ module TensorStreamRs
     # The private methods with which a {Layer} checks its settings and its inputs.
     # @api private
     module Checks
+      # @type instance: Layer
+
       private
 
       # The input as a float tensor. Integers, such as pixels or counts, become float32.

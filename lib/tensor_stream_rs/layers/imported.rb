@@ -41,8 +41,7 @@ module TensorStreamRs
 
         @gives_hash = output.is_a?(Array)
         outputs = [output].flatten.map(&:to_s) if output
-        trainable = weights ? Array(weights) : true
-        @blueprint = Model.blueprint(source, outputs:, trainable:)
+        @blueprint = Model.blueprint(source, outputs:, trainable: weights ? Array(weights) : true)
         @blueprint.weights.each { |key, tensor| add_weight(key, tensor) }
       end
 

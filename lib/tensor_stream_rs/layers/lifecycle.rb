@@ -6,6 +6,8 @@ module TensorStreamRs
     # and whether it has been called. A subclass need not call `super` in `initialize`, so each has a default.
     # @api private
     module Lifecycle
+      # @type instance: Layer
+
       # @return [Boolean, nil] what `trainable=` last set; nil if it has not reached this layer
       attr_reader :trainable_setting
 
@@ -32,7 +34,7 @@ module TensorStreamRs
         return if parameters.empty?
         return unless parameters.all? { |kind, _name| kind in :key | :keyreq }
 
-        parameters.to_h { |kind, name| [name, kind == :keyreq] }
+        parameters.to_h { |kind, name| [_ = name, kind == :keyreq] }
       end
 
       # A layer may keep what `weight` gave it in an instance variable. That variable belongs to one graph,

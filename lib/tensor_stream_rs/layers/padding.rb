@@ -5,6 +5,8 @@ module TensorStreamRs
     # The private methods with which a {Layer} reads and hands on the masks of padded sequences.
     # @api private
     module Padding
+      # @type instance: Layer
+
       private
 
       # Which steps of `sequences` are real, and not padding.

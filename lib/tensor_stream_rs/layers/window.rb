@@ -20,8 +20,8 @@ module TensorStreamRs
       # The padding as the ops take it: "SAME", "VALID", or `[before, after]` for each of the four axes.
       def margins(padding)
         if [padding].flatten.all? { |margin| margin.is_a?(Integer) && margin >= 0 }
-          vertical, horizontal = both_axes(padding)
-          return [[0, 0], [vertical, vertical], [horizontal, horizontal], [0, 0]]
+          spatial = both_axes(padding).map { |margin| [margin, margin] }
+          return [[0, 0], *spatial, [0, 0]]
         end
 
         word = %w[SAME VALID].find { |known| known.casecmp?(padding.to_s) }

@@ -103,8 +103,8 @@ module TensorStreamRs
       # Makes the next run's random draws depend only on the seed, the step, the batch within the step, and the rank.
       def reseed(step, part)
         # The seed's term is a Bignum, which is slow to compute, so it is kept.
-        @seed_term ||= seed * SEED_STRIDE * STEP_STRIDE * BATCH_STRIDE % (1 << 64)
-        session.reseed(@seed_term + ((step * STEP_STRIDE + part) * BATCH_STRIDE + team.rank))
+        seed_term = (@seed_term ||= seed * SEED_STRIDE * STEP_STRIDE * BATCH_STRIDE % (1 << 64))
+        session.reseed(seed_term + ((step * STEP_STRIDE + part) * BATCH_STRIDE + team.rank))
       end
 
       # Gives every rank the leader's variables.

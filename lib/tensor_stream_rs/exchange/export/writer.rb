@@ -53,13 +53,13 @@ module TensorStreamRs
         result.with_dims(node.shape.shape)
       end
 
-      private
-
       attr_reader :block, :node
 
       def export = block.export
 
       def options = node.options
+
+      private
 
       def operand(input)
         return constant(Tensor.new(input.options[:value], dtype: :float64), input.name) if wide_literal?(input)

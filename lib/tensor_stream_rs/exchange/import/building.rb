@@ -34,14 +34,14 @@ module TensorStreamRs
 
       # An elementwise op. Numbers take the type of the last Value among the operands.
       def map(name, *operands, **options)
-        dtype = operands.grep(Value).fetch(-1).dtype
+        dtype = values_among(operands).fetch(-1).dtype
         values = operands.map { |operand| Value.from(operand, dtype) }
         sink_transpose(values) { |stored| op(name, *stored, **options) }
       end
 
       # Chooses element by element, with broadcasting. One of the choices may be a number.
       def where(condition, if_true, if_false)
-        dtype = [if_true, if_false].grep(Value).fetch(0).dtype
+        dtype = values_among([if_true, if_false]).fetch(0).dtype
         sink_transpose([condition, Value.from(if_true, dtype), Value.from(if_false, dtype)]) do |stored|
           choices = stored.drop(1)
           op(:where, unambiguous_flags(stored.fetch(0), choices), *choices)
@@ -94,6 +94,8 @@ module TensorStreamRs
       end
 
       private
+
+      def values_among(operands) = _ = operands.grep(Value)
 
       def with_nodes(options)
         options.transform_values { |option| option.is_a?(Value) ? option.node : option }

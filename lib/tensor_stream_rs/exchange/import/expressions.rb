@@ -4,6 +4,8 @@ module TensorStreamRs
   module Exchange
     # The arithmetic and the changes of shape that a {Value} offers.
     module Expressions
+      # @type instance: Value
+
       include Building
 
       # A bound of a slice that lies past the end of any axis.
@@ -79,13 +81,13 @@ module TensorStreamRs
       end
 
       def unsqueeze(axes)
-        return Value.vector([self], dtype) if dims == [] && [[0], [-1]].include?(axes)
+        return Value.vector([self], dtype) if dims == [] && (axes in [0 | -1])
 
         op(:expand_dims, self, axes)
       end
 
       def squeeze(axes)
-        return scalar if dims == [1] && [[0], [-1]].include?(axes)
+        return scalar if dims == [1] && (axes in [0 | -1])
 
         op(:squeeze, self, axis: axes)
       end

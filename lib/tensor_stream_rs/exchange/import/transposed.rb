@@ -13,7 +13,8 @@ module TensorStreamRs
       # @param stored [Value] the value beneath it, of known rank
       # @param order [Array<Integer>] the stored axis that each of its axes is
       def initialize(stored, order)
-        super(stored.dtype, stored.dims&.values_at(*order)) { TensorStream._op(:transpose, stored.node, order) }
+        dims = stored.dims&.values_at(*order)
+        super(stored.dtype, dims) { TensorStream._op(:transpose, stored.node, order) } # steep:ignore
         @stored = stored
         @layout = Layout.new(order)
       end

@@ -50,7 +50,7 @@ module TensorStreamRs
 
           leaves = [source].flatten
           first_value = leaves.find { |leaf| leaf.is_a?(Value) }
-          return vector(source, dtype || first_value.dtype) if first_value
+          return vector(_ = source, dtype || first_value.dtype) if first_value
 
           dtype ||= :int64 if leaves.all?(Integer)
           constant(Tensor.new(source, dtype:))

@@ -13,7 +13,7 @@ module TensorStreamRs
         # `x * (1 + erf(x / sqrt(2))) * 0.5`, with its three factors in any order.
         def fused_gelu(a, b)
           [[a, b], [b, a]].each do |inner, outer|
-            product = inner.made_by("Mul")
+            product = inner&.made_by("Mul")
             next unless product
 
             [*product.inputs, outer].permutation(3) do |x, half, sum|

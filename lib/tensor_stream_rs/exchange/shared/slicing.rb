@@ -24,7 +24,7 @@ module TensorStreamRs
           return unless items && [starts, ends, steps].all? { |list| list in [Integer] } && steps != [0]
 
           positions = Inference::Dims.stride(items.size, starts.first, ends.first, steps.first)
-          Value.vector(items.values_at(*positions), x.dtype)
+          Value.vector(positions.map { |position| items[position] }, x.dtype)
         end
       end
     end

@@ -43,7 +43,8 @@ module TensorStreamRs
         close unless position.pass == @pass_number
         @pass_number = position.pass
         @batches_to_skip = position.batches
-        skip_batches(@pass) if @pass
+        opened = @pass
+        skip_batches(opened) if opened
       end
 
       # The batches of one step: fewer, or none, at the end of a pass.

@@ -86,8 +86,9 @@ module TensorStreamRs
 
       # Each head's weight, by the place of its loss among the tallied scores.
       def loss_weights_by_index
-        @loss_weights_by_index ||= heads_with_losses.to_h do |head|
-          [tallied.keys.index(head.score_name(:loss)), head.weight]
+        @loss_weights_by_index ||= begin
+          places = tallied.keys.each_with_index.to_h
+          heads_with_losses.to_h { |head| [places.fetch(head.score_name(:loss)), head.weight] }
         end
       end
 

@@ -28,7 +28,7 @@ module TensorStreamRs
       def build(pairs, losses)
         variables = pairs.map(&:last)
         combined = Distributed::Optimizer.new(@optimizer, reduction: :sum).combine(pairs)
-        gradients = combined.map { |gradient, variable| sparse_if_possible(gradient, variable) }
+        gradients = combined.map { |gradient, variable| sparse_if_possible(_ = gradient, variable) }
         squared_size = @optimization.clip_norm ? squared_norm(gradients) : squared_sums(gradients)
         # A run takes a group's members in order, so no variable changes before the check has passed.
         check = check_finite([squared_size, TF.square(learning_rate), *losses])

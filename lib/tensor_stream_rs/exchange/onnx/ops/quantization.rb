@@ -72,7 +72,7 @@ module TensorStreamRs
         # `axis`, or for each block of positions.
         def spread(parameter, x, axis, block_size)
           return parameter.take(axis, range(0, x.size(axis)) / block_size) if block_size.positive?
-          return parameter.scalar if [[], [1]].include?(parameter.dims)
+          return parameter.scalar if parameter.dims in [] | [1]
 
           parameter.along(axis, x)
         end
