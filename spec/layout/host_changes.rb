@@ -27,7 +27,8 @@ before = describe_host(host_modules)
 
 $LOADED_FEATURES << "#{lib}/tensor_stream_rs/patches/list.rb"
 require "tensor_stream_rs"
-%i[Exchange Distributed Layers TensorBoard Trainer].each { |name| TensorStreamRs.const_get(name) }
+loaded_on_first_use = %w[Exchange::Export Exchange::TensorFlow Distributed Layers TensorBoard Trainer]
+loaded_on_first_use.each { |name| TensorStreamRs.const_get(name) }
 
 after = describe_host(host_modules)
 puts (after - before) + (before - after)

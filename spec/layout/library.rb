@@ -23,7 +23,9 @@ module Layout
 
   # The files of lib/, and what each names and calls. A file's part is its line in the load list, counted from 0.
   class Library
-    LOADED_ON_FIRST_USE = %i[Exchange Distributed Layers TensorBoard Trainer].freeze
+    LOADED_ON_FIRST_USE = %w[
+      Exchange::Export Exchange::TensorFlow Distributed Layers TensorBoard Trainer
+    ].freeze
     THEIR_FILES = %r{_rs/(exchange|distributed|layers|train|tensor_board)[^.]*\.rb\z}
 
     # @return [Hash{String => Integer}] the part of each file

@@ -185,6 +185,7 @@ RSpec.describe TensorStreamRs::Model do
   it "has each op that it imports in the manual's list" do
     manual = File.read(File.expand_path("../../docs/models.md", __dir__), encoding: "UTF-8")
     listed = manual[/^## Supported ops$(.*?)(?=^## |\z)/m, 1].scan(/\w+/)
+    TensorStreamRs::Exchange.const_get(:TensorFlow) # The rules are loaded on first use.
     without_domains = TensorStreamRs::Exchange::Importer::RULES.keys.map { |op| op.split(".").last }
 
     expect(without_domains - listed).to be_empty

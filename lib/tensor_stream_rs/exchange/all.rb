@@ -7,14 +7,17 @@ module TensorStreamRs
   # Out: {Export} walks the graph, and writes each node by a {Writer}'s rule.
   # @api private
   module Exchange
-    patterns = %w[
-      definition source
-      import/building import/expressions import/* shared/*
-      onnx/schema onnx/**/* tensorflow/**/*
-      export/emitting export/* export/ops/*
-    ]
-    patterns.each do |pattern|
-      Dir.glob("#{pattern}.rb", base: __dir__).each { |file| require_relative file }
+    # Loads the files that match each pattern, in turn.
+    def self.require_files(*patterns)
+      patterns.each do |pattern|
+        Dir.glob("#{pattern}.rb", base: __dir__).each { |file| require_relative file }
+      end
     end
+
+    require_files "definition", "source", "onnx/schema", "onnx/*"
+
+    # Each direction and format is loaded when it is first used. {Source} loads the importer.
+    autoload :Export, "#{__dir__}/exporting"
+    autoload :TensorFlow, "#{__dir__}/frozen_graphs"
   end
 end

@@ -38,11 +38,22 @@ module TensorStreamRs
           case format_of(File.binread(path, HEAD_BYTES).to_s)
           when :binary_graph then TensorFlow::Reader.new(GraphDef::SCHEMA.read(path)).read
           when :text_graph then TensorFlow::Reader.new(GraphDef.parse(File.binread(path))).read
-          else Onnx::Reader.new(path).read(Onnx::SCHEMA.read(path))
+          else Onnx::Reader.new(path).read(while_loading_importer { Onnx::SCHEMA.read(path) })
           end
         end
 
+        # The engine reads a file without the GVL, so Ruby can load the importer's code in the meantime.
+        def while_loading_importer
+          return yield if @importer_loaded
+
+          loader = Thread.new { require_relative "importing" }
+          yield
+        ensure
+          @importer_loaded = true if loader&.join
+        end
+
         def read_bytes(bytes)
+          require_relative "importing"
           case format_of(bytes)
           when :binary_graph then TensorFlow::Reader.new(GraphDef::SCHEMA.decode(bytes)).read
           when :text_graph then TensorFlow::Reader.new(GraphDef.parse(bytes)).read

@@ -155,7 +155,7 @@ module TensorStreamRs
 
       # @return [Value] an int64 vector
       def shape
-        dims ? Value.vector(sizes) : shape_at_run_time
+        @shape ||= dims ? in_own_graph { Value.vector(sizes) } : shape_at_run_time
       end
 
       # @return [Array<Value>, nil] the elements of a short vector, if they are at hand without running anything

@@ -14,7 +14,9 @@ module TensorStreamRs
         end
 
         define "GatherElements" do |x, indices, axis: 0|
-          op(:gather, x.reshape([-1]), flat_positions(x, indices, axis), axis: 0)
+          positions = indices.from_start(x.size(axis))
+          picked = op(:gather_along, cut_to(x, indices, x.axis(axis)), positions, axis:)
+          picked.dims ? picked : op(:ensure_shape, picked, indices.dims.map { |length| length || -1 })
         end
 
         # The engine has no batch axes, so each coordinate gets its own position in the batch in front.
@@ -24,7 +26,7 @@ module TensorStreamRs
 
           one_coordinate = [*indices.sizes[...-1], 1]
           outer = Array.new(batch_dims.clamp(..x.rank + 1)) do |axis|
-            range(0, x.size(axis)).along(axis, indices).expand(one_coordinate)
+            positions_below(x.size(axis)).along(axis, indices).expand(one_coordinate)
           end
           op(:gather_nd, x, concat([*outer, inner], -1))
         end
@@ -38,7 +40,7 @@ module TensorStreamRs
           indexed = x.sizes.take(coordinate_length(indices))
           row_shape = x.sizes.drop(indexed.size)
           row_count = product(indexed)
-          positions = op(:gather_nd, range(0, row_count).reshape(indexed), coordinates(x, indices, 0))
+          positions = op(:gather_nd, positions_below(row_count).reshape(indexed), coordinates(x, indices, 0))
           scatter_rows(x.reshape([row_count, *row_shape]), positions, updates, reduction).reshape(x.shape)
         end
 
@@ -74,6 +76,19 @@ module TensorStreamRs
           indices.rank.zero? ? picked.first : Value.vector(picked, x.dtype)
         end
 
+        # Unlike {Building#range}, it relies on a length not being negative, which saves a node.
+        def positions_below(length) = op(:range, 0, length, 1, bounded: true)
+
+        # The part of `x` that has the lengths of `indices`, which may be shorter along every axis but one.
+        def cut_to(x, indices, whole_axis)
+          raise FormatError, "its indices and its input differ in rank" unless indices.rank == x.rank
+
+          axes = (0...x.rank).to_a - [whole_axis]
+          return x if axes.empty?
+
+          op(:strided_slice, x, axes.map { 0 }, axes.map { |axis| indices.size(axis) }, nil, axis: axes)
+        end
+
         def coordinate_length(indices)
           indices.dims&.last or raise Unsupported, "coordinates of unknown length"
         end
@@ -93,10 +108,10 @@ module TensorStreamRs
             positions = if axis == x.axis(indexed_axis)
               indices.from_start(size)
             else
-              range(0, indices.size(axis)).along(axis, x)
+              positions_below(indices.size(axis)).along(axis, x)
             end
             stride = product(x.sizes.drop(axis + 1))
-            op(:gather, range(0, size) * stride, positions, axis: 0)
+            op(:gather, positions_below(size) * stride, positions, axis: 0)
           end
           offsets.reduce(:+)
         end
@@ -106,16 +121,16 @@ module TensorStreamRs
           return rows + op(:gather_grad, updates, positions, rows.shape, axis: 0) if adds
 
           # In a stitch, later parts overwrite earlier ones.
-          op(:dynamic_stitch, range(0, rows.size(0)), positions, rows, updates, n: 2)
+          op(:dynamic_stitch, positions_below(rows.size(0)), positions, rows, updates, n: 2)
         end
 
         # @param x [Value] of shape [steps, batch, ...]
         def reverse_steps(x, lengths)
-          steps = range(0, x.size(0)).unsqueeze([1])
+          steps = positions_below(x.size(0)).unsqueeze([1])
           ends = lengths.cast(:int64).unsqueeze([0])
           source_steps = where(steps < ends, ends - 1 - steps, steps)
           rows = x.reshape([x.size(0) * x.size(1), *x.sizes.drop(2)])
-          op(:gather, rows, source_steps * x.size(1) + range(0, x.size(1)), axis: 0)
+          op(:gather, rows, source_steps * x.size(1) + positions_below(x.size(1)), axis: 0)
         end
       end
     end
