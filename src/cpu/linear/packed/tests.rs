@@ -57,10 +57,9 @@ proptest! {
     #![proptest_config(cases(60))]
 
     #[test]
-    fn packed_products_equal_plain_ones(product in products(), threads in 1..4usize, seed: u32) {
-        check::<f32, f32>(&product, threads, seed);
-        check::<f32, f16>(&product, threads, seed);
-        check::<f64, f64>(&product, threads, seed);
+    fn packed_products_equal_plain_ones(product in products(), format in 0..3usize, threads in 1..4usize, seed: u32) {
+        let checks = [check::<f32, f32>, check::<f32, f16>, check::<f64, f64>];
+        checks[format](&product, threads, seed);
     }
 }
 
