@@ -29,21 +29,15 @@ module TensorStreamRs
       # The nodes that `node` reads.
       def self.inputs(node) = node.inputs.flatten.compact.map(&:op)
 
-      # `roots` and all that they are computed from, each after its inputs.
+      # The nodes that the block leads to from `starts`, and those themselves.
       # It does not recurse, as a graph may be deep.
-      def self.upstream(roots)
-        entered = Set.new.compare_by_identity
-        order = Set.new.compare_by_identity
-        stack = roots.map(&:op)
-        while (node = stack.last)
-          # A node is on top of the stack twice: before its inputs are listed, and after.
-          if entered.add?(node)
-            stack.concat(inputs(node).reject { |input| entered.include?(input) })
-          else
-            order << stack.pop
-          end
+      def self.reach(starts)
+        reached = Set.new.compare_by_identity
+        pending = starts.dup
+        while (node = pending.pop)
+          pending.concat(yield(node)) if reached.add?(node)
         end
-        order.to_a
+        reached
       end
     end
   end

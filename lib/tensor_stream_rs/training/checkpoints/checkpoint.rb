@@ -33,8 +33,8 @@ module TensorStreamRs
         def write(folder, record, names:, weights:, best_weights:, optimizer_state:)
           json = JSON.generate({version: FORMAT, names: names.to_a, **record}, allow_nan: true)
           tensors = {
-            **weights.transform_keys { |path| names.fetch(path) },
-            **best_weights.transform_keys { |path| BEST + names.fetch(path) },
+            **weights.transform_keys { |weight_path| names.fetch(weight_path) },
+            **best_weights.transform_keys { |weight_path| BEST + names.fetch(weight_path) },
             **optimizer_state,
             RECORD => Tensor.new(json)
           }
@@ -77,6 +77,7 @@ module TensorStreamRs
         @tensors = tensors
       end
 
+      # Here and below, the parameters that go unused are for {FirstCheckpoint}, whose files record less.
       def progress(_accumulate = 1) = Progress.parse(record)
 
       # @return [Hash{String => Tensor}] by path
@@ -89,13 +90,13 @@ module TensorStreamRs
         names(network).transform_values { |name| @tensors[BEST + name] }.compact
       end
 
-      # Every tensor that is not a weight.
+      # Every tensor that is not a weight, the record's included.
       def optimizer_state(network)
         weight_names = names(network).values.flat_map { |name| [name, BEST + name] }
         @tensors.except(*weight_names)
       end
 
-      # What this epoch's batches had added up to, but for the rows of ranked scores that a {Journal} has.
+      # This epoch's running sums. The rows of ranked scores are in the {Journal} instead.
       def totals(_tally) = record.fetch(:totals)
 
       # @return [Array<String>] how the run that saved it differs from one with this description

@@ -21,9 +21,11 @@ module TensorStreamRs
 
       # @param placeholders [Array] the nodes of the inputs
       def check(placeholders)
-        from_inputs = reach(placeholders) { |node| readers_of_elements(node) }
+        from_inputs = Layers::Operations.reach(placeholders) { |node| readers_of_elements(node) }
         quotients = from_inputs.select { |node| floors?(node) }
-        integers = reach(quotients) { |node| readers_of_values(node).select { |reader| integer?(reader) } }
+        integers = Layers::Operations.reach(quotients) do |node|
+          readers_of_values(node).select { |reader| integer?(reader) }
+        end
         uses = integers.flat_map { |node| readers_of_values(node) }
         return if uses.none? { |reader| Training.float?(reader.data_type) }
 
@@ -58,16 +60,6 @@ module TensorStreamRs
 
           CARRYING.include?(reader.operation) && KINDS.inputs(reader).first.equal?(node)
         end
-      end
-
-      # The nodes that the block leads to from `starts`, and those themselves.
-      def reach(starts)
-        reached = Set.new.compare_by_identity
-        pending = starts.dup
-        while (node = pending.pop)
-          pending.concat(yield(node)) if reached.add?(node)
-        end
-        reached
       end
     end
   end

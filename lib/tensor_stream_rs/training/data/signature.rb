@@ -9,7 +9,7 @@ module TensorStreamRs
 
       attr_reader :inputs
 
-      # @param table [Table] of inputs that the graph takes in the types of their columns
+      # @param table [Table] whose columns already have the types that the graph takes
       def self.of(table)
         inputs = table.to_h.map { |column, tensor| Input.new(column, tensor.shape.drop(1)) }
         new(inputs)
@@ -43,8 +43,8 @@ module TensorStreamRs
       # One made-up row. Ones with a last zero suit ids, masks and lengths alike.
       def example(shapes = inputs.map(&:shape))
         columns = inputs.map(&:column)
-        tensors = columns.each_with_index.map do |column, input|
-          shape = [1] + shapes.fetch(input)
+        tensors = columns.each_with_index.map do |column, position|
+          shape = [1] + shapes.fetch(position)
           ones = [shape.reduce(1, :*) - 1, 1].max
           values = Tensor.new(shape:) do |index|
             next (index % 7 + 1) / 8.0 if Training.float?(column.dtype)
@@ -58,7 +58,8 @@ module TensorStreamRs
 
       # @param given [Hash{Column => Tensor}]
       # @param optional [Array<String>] keys that may come and go
-      # @return [Hash{Column => Tensor}] the same tensors, in its order and under its columns
+      # @return [Hash{Column => Tensor}] the same tensors, in its order and under its columns. Optional ones that it
+      #   has not seen come last, with narrow integer types widened.
       def conform(given, optional)
         check_keys(given.keys, optional)
         unmatched = given.dup
@@ -78,6 +79,7 @@ module TensorStreamRs
       def check_keys(columns, optional)
         ours = inputs.map { |input| input.column.key }
         theirs = columns.map(&:key)
+        # Only a Hash can lack a key.
         check_none_missing(ours, theirs, optional) if theirs.first
 
         same_form = ours.first.nil? == theirs.first.nil?

@@ -73,7 +73,8 @@ module TensorStreamRs
         return false if Training.float?(node.data_type)
         return true if node.data_type == :boolean
 
-        KINDS.upstream([node]).none? { |source| source.operation == :placeholder }
+        sources = KINDS.reach([node.op]) { |reader| KINDS.inputs(reader) }
+        sources.none? { |source| source.operation == :placeholder }
       end
 
       # The activation that a node's inputs come from, if all the rest are constants.
