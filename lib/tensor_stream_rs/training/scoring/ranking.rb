@@ -36,9 +36,11 @@ module TensorStreamRs
       # @param positives [Hash{Float => Float}] the weight of the positives at each score; `negatives` likewise
       def self.area(positives, negatives)
         negatives_so_far = 0.0
-        wins = positives.keys.sort.sum(0.0) do |score|
+        wins = 0.0
+        # Not `sum(0.0)`, whose block Ruby 4.0 calls twice for the first element.
+        positives.keys.sort.each do |score|
           negatives_so_far += negatives[score]
-          positives[score] * (negatives_so_far - negatives[score] / 2)
+          wins += positives[score] * (negatives_so_far - negatives[score] / 2)
         end
         wins / (positives.values.sum(0.0) * negatives_so_far)
       end
