@@ -32,7 +32,7 @@ module TensorStreamRs
 
     # @api private
     def initialize(definition)
-      @results = Exchange::Import.new(definition).build_apart
+      @results = Exchange::Import.new(definition, inference_only: true).build_apart
       @placeholders = @results.inputs
       @session = TensorStream::Session.new(:rust_evaluator)
 

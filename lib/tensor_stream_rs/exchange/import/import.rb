@@ -11,8 +11,10 @@ module TensorStreamRs
       attr_reader :survey
 
       # @param variables [Hash{Tensor => TensorStream::Variable}] what stands for some of the weights, by identity
-      def initialize(definition, variables: {}.compare_by_identity)
+      # @param inference_only [Boolean] see {#inference_only?}
+      def initialize(definition, variables: {}.compare_by_identity, inference_only: false)
         @definition = definition
+        @inference_only = inference_only
         @variables = variables
         @survey = Survey.new(definition)
         @node_count = 0
@@ -39,6 +41,9 @@ module TensorStreamRs
           end
         end
       end
+
+      # Whether the graph is never trained or exported, so that rules may build ops that have no gradient or export.
+      def inference_only? = @inference_only
 
       # @return [Body, nil] the file's own definition of an op
       def function(op) = @definition.functions[op]

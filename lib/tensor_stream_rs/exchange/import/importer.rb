@@ -61,6 +61,9 @@ module TensorStreamRs
 
       def opset = @node.opset
 
+      # See {Import#inference_only?}.
+      def inference_only? = @scope.inference_only?
+
       def output_count = @node.outputs.size
 
       def output_wanted?(position) = !@node.outputs[position].nil?

@@ -55,6 +55,8 @@ module TensorStreamRs
         results
       end
 
+      def inference_only? = @import.inference_only?
+
       def [](name)
         @values.fetch(name) do
           outer = @outer or raise FormatError, "nothing computes #{name.inspect}"
