@@ -3,13 +3,6 @@
 require "tmpdir"
 
 namespace :models do
-  desc "Compare MiniLM and distilgpt2 with PyTorch (downloads 444 MB; PYTHON, or python3, needs torch and transformers)"
-  task check: :compile do
-    ruby "-Ilib", File.join(__dir__, "models", "check.rb"), verbose: false do |passed, _|
-      abort "The check of the models failed" unless passed
-    end
-  end
-
   desc "Fine-tune MiniLM beside PyTorch: losses, export and speed (downloads 181 MB; PYTHON needs torch, transformers and onnxruntime)"
   task fine_tuning: :compile do
     ruby "-Ilib", File.join(__dir__, "models", "fine_tuning.rb"), verbose: false do |passed, _|

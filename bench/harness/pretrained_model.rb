@@ -4,7 +4,7 @@ require_relative "workload"
 require_relative "../../examples/pretrained/hub"
 
 module Bench
-  # Runs a model of examples/pretrained. Every contender reads the same downloaded files.
+  # Runs a published model. Every contender reads the same downloaded files.
   class PretrainedModel < Workload
     private
 
@@ -14,9 +14,5 @@ module Bench
     rescue Pretrained::Error => error
       raise Error, error.message
     end
-
-    def files_of(model) = {"config" => download(model::DEFAULT, "config.json"), "weights" => download(model::DEFAULT, "model.safetensors")}
-
-    def instance_of(model) = model.load(Pretrained::Hub.new(model::DEFAULT))
   end
 end

@@ -20,7 +20,7 @@ module Pretrained
     def initialize(source)
       @source = source
       @local = File.directory?(source)
-      raise Error, "#{source} is neither a folder nor a model's name, such as distilbert/distilgpt2" unless @local || NAME.match?(source)
+      raise Error, "#{source} is neither a folder nor a model's name, such as Xenova/all-MiniLM-L6-v2" unless @local || NAME.match?(source)
     end
 
     def config
