@@ -34,7 +34,7 @@ RSpec.describe "a model file that cannot be used" do
         "the op Det",
         "the op NonMaxSuppression",
         "Relu with the attribute slope",
-        "the type bfloat16",
+        "the type complex64",
         'ScatterElements with reduction = "mul"'
       )
 

@@ -2,7 +2,7 @@
 
 module TensorStreamRs
   module Exchange
-    # Something that a model needs and that we lack. Its message is a noun phrase, such as "the type bfloat16".
+    # Something that a model needs and that we lack. Its message is a noun phrase, such as "the type complex64".
     class Unsupported < StandardError; end
 
     # What a model file holds, whatever its format.
@@ -13,7 +13,7 @@ module TensorStreamRs
 
     # A graph, a branch, a loop's body or a function.
     # - `inputs`, `outputs`: {Port}s
-    # - `weights`: a {Tensor} or an {Unsupported} for each name
+    # - `weights`: a {Tensor}, an {Onnx::PackedTensor} or an {Unsupported} for each name
     # - `declared`: the {Port}s of inner values, by name
     # - `defaults`: the values of a function's attributes, where a call gives none
     Body = Struct.new(:inputs, :outputs, :nodes, :weights, :declared, :defaults, keyword_init: true)
@@ -21,7 +21,8 @@ module TensorStreamRs
     # An input or an output.
     # - `type`: a Symbol, an {Unsupported}, or nil if it is not declared
     # - `shape`: an Integer, a symbolic name or nil for each axis; nil for any rank
-    Port = Struct.new(:name, :type, :shape, keyword_init: true)
+    # - `narrow_type`: the {Onnx::NarrowType} that `type` holds, if any
+    Port = Struct.new(:name, :type, :shape, :narrow_type, keyword_init: true)
 
     # One use of an op.
     # - `op`: starts with its domain and a dot, unless that is ONNX's own

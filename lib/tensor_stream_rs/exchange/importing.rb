@@ -1,4 +1,6 @@
 # frozen_string_literal: true
 
 # Loads what builds a model's nodes, with the rules for ONNX's ops.
-TensorStreamRs::Exchange.require_files "import/building", "import/expressions", "import/*", "shared/*", "onnx/ops/*"
+TensorStreamRs::Exchange.require_files(
+  "import/building", "import/expressions", "import/*", "shared/*", "onnx/values/*", "onnx/ops/*"
+)

@@ -28,10 +28,6 @@ module TensorStreamRs
         [a_grad, b_grad]
       end
 
-      # Quantized models build it. Its inputs are two matrices of 8-bit integers, and their zero points.
-      Inference.define(:quantized_mat_mul, type: :int32) { |op| product_dims(op) }
-      Gradients.non_differentiable :quantized_mat_mul
-
       def self.channel_axis(op) = (op.options[:data_format] == "NCHW") ? 1 : -1
 
       Inference.define :bias_add do |op|

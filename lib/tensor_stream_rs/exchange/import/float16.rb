@@ -10,6 +10,8 @@ module TensorStreamRs
         Cast CastLike Identity If Loop Scan SequenceAt SequenceConstruct SequenceInsert SplitToSequence
         ConcatFromSequence Bernoulli EyeLike IsInf OneHot RandomNormalLike RandomUniformLike QuantizeLinear
         DequantizeLinear tensorflow.Cast tensorflow.Identity tensorflow.IdentityN tensorflow.ResizeBilinear
+        com.microsoft.QuantizeLinear com.microsoft.DequantizeLinear com.microsoft.EmbedLayerNormalization
+        com.microsoft.GroupQueryAttention com.microsoft.MultiHeadAttention
       ].to_set.freeze
 
       # Ops that are exact in float16. A cast before one takes effect, and a table that is only gathered from stays
@@ -25,7 +27,8 @@ module TensorStreamRs
         "Attention" => [0, 0, 2, 0],
         "BatchNormalization" => [0, 3, 4],
         "LayerNormalization" => [0, nil, nil],
-        "RMSNormalization" => [1]
+        "RMSNormalization" => [1],
+        "SimplifiedLayerNormalization" => [1, nil]
       }.freeze
 
       class << self
@@ -40,9 +43,13 @@ module TensorStreamRs
           end
           results = yield(inputs.map { |input| input&.widened })
           results.each_with_index.map do |result, position|
-            declared_half = half?(type_source(op, inputs, position))
-            (declared_half && result && result.dtype == :float32) ? Unrounded.new(result) : result
+            result && declared_like(type_source(op, inputs, position), result)
           end
+        end
+
+        # A result in float32, as float16 if `input` is.
+        def declared_like(input, result)
+          (half?(input) && result.dtype == :float32) ? Unrounded.new(result) : result
         end
 
         private

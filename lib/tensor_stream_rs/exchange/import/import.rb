@@ -55,6 +55,8 @@ module TensorStreamRs
 
       # @return [Value] one of the file's weights, or the variable that stands for it
       def weight(tensor)
+        return Onnx::Packed.of_tensor(tensor) if tensor.is_a?(Onnx::PackedTensor)
+
         variable = @variables[tensor]
         return Value.constant(tensor) unless variable
 
@@ -94,7 +96,7 @@ module TensorStreamRs
       def build_values(nodes)
         inputs = input_ports(nodes).to_h do |port|
           node = nodes[port.name]
-          [port.name, node ? input_value(port, node) : port.type]
+          [port.name, node ? with_narrow_type(port, input_value(port, node)) : port.type]
         end
         scope = Scope.new(self)
         outputs = scope.build(body, inputs)
@@ -113,6 +115,11 @@ module TensorStreamRs
 
         lengths = Inference::Dims.merge(shapes).map { |length| length || -1 }
         Value.of(TensorStream._op(:ensure_shape, node, Value.from(lengths).node))
+      end
+
+      def with_narrow_type(port, value)
+        type = port.narrow_type
+        type ? Onnx::Narrow.new(value, type) : value
       end
 
       # Under `:ruby` numerics an integer may have outgrown its type, and must not wrap on its way into the model.

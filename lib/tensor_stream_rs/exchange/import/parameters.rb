@@ -19,6 +19,14 @@ module TensorStreamRs
         ].to_h { |op| [op, 3..] },
         **%w[Range tensorflow.Range].to_h { |op| [op, 0..] },
         **%w[NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss].to_h { |op| [op, 2..] },
+        **%w[
+          DequantizeLinear GatherBlockQuantized QGemm QLinearAdd QLinearAveragePool QLinearGlobalAveragePool
+          QLinearLeakyRelu QLinearMul QLinearSigmoid QLinearSoftmax QLinearWhere QuantizeLinear RotaryEmbedding
+        ].to_h { |op| ["com.microsoft.#{op}", 1..] },
+        "com.microsoft.QLinearConcat" => (0..),
+        "com.microsoft.GroupQueryAttention" => 7..8,
+        "com.microsoft.MatMulNBits" => 2..3,
+        "com.microsoft.QAttention" => 3..4,
         "com.microsoft.DynamicQuantizeMatMul" => 2..3,
         "com.microsoft.MatMulIntegerToFloat" => 2..5
       }.freeze

@@ -34,7 +34,7 @@ module TensorStreamRs
       # @return [Array] the outputs
       def build(body, inputs)
         body.weights.each do |name, weight|
-          @values[name] = weight.is_a?(Tensor) ? @import.weight(weight) : weight
+          @values[name] = weight.is_a?(Unsupported) ? weight : @import.weight(weight)
         end
         @values.merge!(inputs)
         body.sorted_nodes.each do |node|
@@ -124,6 +124,11 @@ module TensorStreamRs
       end
 
       def apply_rule(node, inputs)
+        first = inputs.first
+        if first.is_a?(Onnx::Encoded) && first.commutes_with?(node.op)
+          return apply_rule(node, [first.stored, *inputs.drop(1)]).map { |result| first.with_stored(result) }
+        end
+
         keywords = attributes_of(node).transform_keys { |name| Importer.keyword(name) }
         Float16.compute(node.op, inputs) { |operands| Importer.run(node.op, operands, keywords, node, self) }
       end

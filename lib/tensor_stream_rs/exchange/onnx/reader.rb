@@ -98,9 +98,10 @@ module TensorStreamRs
           tensor = info.dig(:type, :tensor_type)
           return Port.new(name:, type: Unsupported.new("inputs and outputs that are not tensors")) unless tensor
 
-          type = or_unsupported { Onnx.dtype(tensor.fetch(:elem_type, 0)) }
+          code = tensor.fetch(:elem_type, 0)
+          type = or_unsupported { Onnx.held_dtype(code) }
           shape = tensor[:shape]&.fetch(:dim, [])&.map { |dim| length(dim) }
-          Port.new(name:, type:, shape:)
+          Port.new(name:, type:, shape:, narrow_type: Onnx.narrow_type(code))
         end
 
         # Some tools write -1 for an unknown length.

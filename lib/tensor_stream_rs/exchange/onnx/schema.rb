@@ -46,13 +46,14 @@ module TensorStreamRs
         Dimension: {1 => [:dim_value, :integer], 2 => [:dim_param, :string]}
       )
 
-      # The element types, in the order of their codes. The Strings are those that we lack.
+      # The element types, in the order of their codes. The Strings are those that the engine lacks.
       TYPES = [
         "undefined", :float32, :uint8, :int8, :uint16, :int16, :int32, :int64, :string, :boolean, :float16, :float64,
         :uint32, :uint64,
         "complex64", "complex128", "bfloat16", "float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz",
         "uint4", "int4", "float4e2m1", "float8e8m0", "uint2", "int2"
       ].freeze
+      BFLOAT16 = TYPES.index("bfloat16")
 
       # The field that holds an attribute's value, by the code of its type.
       ATTRIBUTE_FIELDS = {1 => :f, 2 => :i, 3 => :s, 4 => :t, 5 => :g, 6 => :floats, 7 => :ints, 8 => :strings}.freeze

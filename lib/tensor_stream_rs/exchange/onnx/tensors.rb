@@ -18,17 +18,32 @@ module TensorStreamRs
           @path = path
         end
 
+        # @return [Tensor, PackedTensor]
         def read(message)
-          dtype = Onnx.dtype(message.fetch(:data_type, 0))
+          code = message.fetch(:data_type, 0)
           shape = message[:dims].to_a
           raise FormatError, "the tensor #{message[:name].inspect} has the shape #{shape}" if shape.any?(&:negative?)
+          return Native.from_bfloat16(elements(message, :uint16, shape)) if code == BFLOAT16 && Native.respond_to?(:from_bfloat16)
+
+          narrow_type = Onnx.narrow_type(code)
+          narrow_type ? packed(message, narrow_type, shape) : elements(message, Onnx.dtype(code), shape)
+        end
+
+        private
+
+        def elements(message, dtype, shape)
           return Tensor.new(message.fetch(:string_data, []), dtype:, shape:) if dtype == :string
 
           bytes = (message[:data_location] == EXTERNAL) ? external(message, dtype, shape) : message[:raw_data]
           Native.reinterpret(bytes || listed(message, dtype), dtype, shape)
         end
 
-        private
+        def packed(message, type, shape)
+          byte_count = (shape.reduce(type.bits, :*) + 7) / 8
+          raise FormatError, "the tensor #{message[:name].inspect} has the shape #{shape}" if byte_count >= MAX_OFFSET
+
+          PackedTensor.new(elements(message, :uint8, [byte_count]), shape, type)
+        end
 
         def listed(message, dtype)
           items = message[LIST_FIELDS.fetch(dtype, :int32_data)] || Tensor.new([])

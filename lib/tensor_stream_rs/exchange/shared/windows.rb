@@ -56,11 +56,11 @@ module TensorStreamRs
 
         # Splits the images' channels and the filter's last axis into groups, and joins the block's result for each.
         def in_groups(images, filter, count)
-          return yield(images, filter) if count == 1
+          return yield(images, filter, 0) if count == 1
 
           filters = outputs(:split, count, filter, count, 3)
           parts = outputs(:split, count, images, count, 3)
-          concat(parts.each_with_index.map { |part, group| yield part, filters.fetch(group) }, 3)
+          concat(parts.each_with_index.map { |part, group| yield part, filters.fetch(group), group }, 3)
         end
       end
     end

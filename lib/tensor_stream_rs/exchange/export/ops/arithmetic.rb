@@ -34,6 +34,13 @@ module TensorStreamRs
         define(:relu6) { |x| onnx("Clip", x, term(0, x.dtype), term(6, x.dtype)) }
         define(:truncate_mod) { |a, b| onnx("Mod", *promoted(a, b), fmod: 1) }
 
+        # Quantized models unpack their bytes with it. Any count from 8 on shifts every bit out.
+        define :right_shift do |x, count|
+          raise Unsupported, "only a shift of uint8 is covered" unless x.dtype == :uint8 && count.dtype == :uint8
+
+          onnx("BitShift", x, onnx("Min", count, term(8, :uint8)), direction: "RIGHT")
+        end
+
         define :max do |a, b|
           next onnx("Relu", a) if options[:relu] && a.float?
 

@@ -90,8 +90,13 @@ module TensorStreamRs
         end
 
         # Saturation and rounding modes concern only 8-bit floats, which are refused.
-        define("Cast") { |x, to:, saturate: 1, round_mode: "up"| cast(x, Onnx.dtype(to)) }
-        define("CastLike") { |x, like, saturate: 1, round_mode: "up"| cast(x, like.dtype) }
+        define "Cast" do |x, to:, saturate: 1, round_mode: "up"|
+          next rounded_to_bfloat16(x.convert(:float64)) if to == BFLOAT16
+
+          cast(x, Onnx.narrow_type(to) || Onnx.dtype(to))
+        end
+
+        define("CastLike") { |x, like, saturate: 1, round_mode: "up"| cast(x, Narrow.type_of(like)) }
 
         private
 
@@ -110,9 +115,17 @@ module TensorStreamRs
           bound.is_a?(Value) ? bound.known : bound
         end
 
+        # To 8 significant bits, by Veltkamp's splitting of a float64.
+        def rounded_to_bfloat16(double)
+          scaled = double * (2.0**45 + 1)
+          where(map(:abs, scaled) < Float::INFINITY, scaled - (scaled - double), double).cast(:float32)
+        end
+
         # As in ONNX Runtime, arithmetic reads through a cast to float16. Converters put one after each op that they
         # keep in float32, so it may stand in the middle of a norm.
         def cast(x, dtype)
+          return Narrow.wrapping(x, dtype) if dtype.is_a?(NarrowType)
+
           is_deferred = dtype == :float16 && !x.invariant? && !%i[float16 string].include?(x.dtype)
           is_deferred ? Unrounded.new(x, from_cast: true) : x.convert(dtype)
         end

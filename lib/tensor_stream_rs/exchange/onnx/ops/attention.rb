@@ -5,6 +5,7 @@ module TensorStreamRs
     module Onnx
       # Attention and rotary embeddings. Inside, tensors are [batch, heads, positions, width].
       class Attention < Importer
+        include Shared::Heads
         include Shared::Padding
 
         # How many positions a query sees to each side of its own; nil for all.
@@ -49,28 +50,27 @@ module TensorStreamRs
           width = rotary_embedding_dim.zero? ? heads.size(3) : Value.from(rotary_embedding_dim)
           cos = at_positions(cosines, positions)
           sin = at_positions(sines, positions)
-          rotated = if interleaved.zero?
-            rotate_halves(heads, width, cos, sin)
-          else
-            rotate_neighbours(heads, width, cos, sin)
-          end
-          shaped_like(x, concat([*rotated, heads.slice(3, width)], 3))
+          shaped_like(x, rotated(heads, width, cos, sin, interleaved: !interleaved.zero?))
+        end
+
+        # `positions` may be only the first one. An input of rank 3 has heads as wide as the tables say, unless only a
+        # part of each is rotated.
+        define "com.microsoft.RotaryEmbedding" do |x, positions, cosines, sines,
+          interleaved: 0, num_heads: 0, rotary_embedding_dim: 0, scale: 1.0, is_packed_batching: 0|
+
+          raise Unsupported, "scale = #{scale}" unless scale == 1
+          raise Unsupported, "is_packed_batching = #{is_packed_batching}" unless is_packed_batching.zero?
+
+          positions = (range(0, x.size(-2)) + positions.scalar).unsqueeze([0]) if positions.rank < 2
+          num_heads = x.size(2) / (cosines.size(1) * 2) if x.rank == 3 && rotary_embedding_dim.zero?
+          onnx("RotaryEmbedding", x, cosines, sines, positions, interleaved:, num_heads:, rotary_embedding_dim:)
         end
 
         private
 
-        # An input of rank 3 is [batch, positions, heads * width].
-        def split_heads(x, heads)
-          return x if x.rank == 4
-
-          x.reshape([x.size(0), x.size(1), heads, x.size(2) / heads]).transpose([0, 2, 1, 3])
-        end
-
         # Joins the heads of `result` again if `input` had them joined.
         def shaped_like(input, result)
-          return result unless input.rank == 3
-
-          result.transpose([0, 2, 1, 3]).reshape([result.size(0), result.size(2), result.size(1) * result.size(3)])
+          (input.rank == 3) ? join_heads(result) : result
         end
 
         # The position among the keys of the first query; nil if there are no earlier keys.
@@ -117,18 +117,11 @@ module TensorStreamRs
           padded(bias, [*unchanged, [0, keys.size(2) - bias.size(-1)]], hidden)
         end
 
-        # Repeats the heads of keys or values that several heads of queries share.
-        def for_each_query_head(x, queries)
-          group_size = queries.size(1) / x.size(1)
-          x.cast(queries.dtype).take(1, range(0, queries.size(1)) / group_size)
-        end
-
         # @return [Array<Value>] the scores as they are, then capped, biased and normalised, as `qk_matmul_output_mode`
         #   numbers them
         def score_stages(queries, keys, bias, scale, softcap)
-          scale ||= map(:sqrt, queries.size(3).cast(queries.dtype)).reciprocal
-          scores = op(:mat_mul, queries, keys, transpose_b: true) * scale
-          capped = softcap.zero? ? scores : map(:tanh, scores / softcap) * softcap
+          scores = scaled_scores(queries, keys, scale)
+          capped = soft_capped(scores, softcap)
           biased = bias ? capped + bias : capped
           # A query that sees no key gives zeros.
           sees_a_key = biased.reduce(:reduce_max, [-1], keepdims: true) > -Float::INFINITY
@@ -140,21 +133,6 @@ module TensorStreamRs
         def at_positions(table, positions)
           table = op(:gather, table, positions, axis: 0) if positions
           table.unsqueeze([1])
-        end
-
-        # Pairs each element of the first half of `width` with its counterpart in the second.
-        def rotate_halves(heads, width, cos, sin)
-          rotate(heads.slice(3, 0, width / 2), heads.slice(3, width / 2, width), cos, sin)
-        end
-
-        # Pairs each even element with the next.
-        def rotate_neighbours(heads, width, cos, sin)
-          rotated = rotate(heads.slice(3, 0, width, 2), heads.slice(3, 1, width, 2), cos, sin)
-          [op(:stack, *rotated, axis: 4).reshape([*heads.sizes.first(3), width])]
-        end
-
-        def rotate(a, b, cos, sin)
-          [cos * a - sin * b, sin * a + cos * b]
         end
       end
     end

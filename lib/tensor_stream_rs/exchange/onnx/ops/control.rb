@@ -59,6 +59,7 @@ module TensorStreamRs
 
         def only_tensors(values)
           raise Unsupported, "a sequence that passes through it" unless values.all?(Value)
+          raise Unsupported, "integers of 4 or 2 bits that pass through it" if values.any?(Narrow)
 
           values
         end

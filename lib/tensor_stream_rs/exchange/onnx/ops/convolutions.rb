@@ -5,10 +5,14 @@ module TensorStreamRs
     module Onnx
       # Convolutions over one or two axes. `kernel_shape` only repeats the weights' shape.
       class Convolutions < Importer
+        include Shared::QuantizedProducts
         include Shared::Windows
 
         # Whether an `auto_pad` makes a transposed convolution's length the input's times the stride.
         PADS_TO_FIT = {"SAME_UPPER" => true, "SAME_LOWER" => true, "VALID" => false, "NOTSET" => false}.freeze
+
+        # float32 holds any sum of this many products of 8-bit differences exactly.
+        MAX_FLOAT32_TAPS = 2**24 / 255**2
 
         # Along one axis of a transposed convolution: the result's length, and what is cut from its start and its end.
         Span = Struct.new(:length, :margins)
@@ -17,9 +21,20 @@ module TensorStreamRs
           group: 1, kernel_shape: nil, auto_pad: "NOTSET", pads: nil, strides: nil, dilations: nil|
 
           options = window_options(auto_pad:, pads:, strides:, dilations:)
+          next dequantized_convolution(x, weights, bias, group, options) if integer_convolution?(x, weights, group)
+
           as_images(x) do |images|
             sums = convolve(images, filter_from(weights), group, options)
             bias ? sums + bias : sums
+          end
+        end
+
+        define "ConvInteger" do |x, weights, x_zero = nil, weight_zero = nil,
+          group: 1, kernel_shape: nil, auto_pad: "NOTSET", pads: nil, strides: nil, dilations: nil|
+
+          options = window_options(auto_pad:, pads:, strides:, dilations:)
+          as_images(x) do |images|
+            convolve_integers(images, filter_from(weights), x_zero&.scalar, weight_zero, group, options)
           end
         end
 
@@ -52,12 +67,61 @@ module TensorStreamRs
 
         def convolve(images, filter, groups, options)
           shape = known_shape(filter, "weights")
-          if groups > 1 && shape[2] == 1
+          if depthwise?(groups, shape[2])
             per_channel = filter.reshape([*shape.first(2), groups, shape.fetch(3) / groups])
             return op(:depthwise_conv2d, images, per_channel, **options)
           end
 
           in_groups(images, filter, groups) { |part, taps| op(:conv2d, part, taps, **options) }
+        end
+
+        def depthwise?(groups, channels_in_group) = groups > 1 && channels_in_group == 1
+
+        # Whether both are dequantized so that their scales can be applied to the sums of their integers.
+        def integer_convolution?(x, weights, groups)
+          return false unless x.is_a?(Dequantized) && weights.is_a?(Dequantized) && x.bytes? && weights.bytes?
+          return false unless x.scaling.per_tensor? && weights.scaling.only_along?(0) && kernel?(:quantized_conv2d)
+
+          shape = known_shape(weights, "weights")
+          !depthwise?(groups, shape[1]) && shape.drop(1).reduce(1, :*) <= MAX_INTEGER_DEPTH
+        end
+
+        def dequantized_convolution(x, weights, bias, groups, options)
+          filter = filter_from(weights.stored)
+          scale = x.scaling.scale.widened * weights.scaling.scale.widened
+          as_images(x.stored) do |images|
+            sums = convolve_integers(images, filter, x.scaling.zero, weights.scaling.zero, groups, options)
+            dequantize_sums(sums, scale, bias)
+          end
+        end
+
+        # @param filter_zero [Value, nil] one, or one for each filter
+        # @return [Value] int32
+        def convolve_integers(images, filter, zero, filter_zero, groups, options)
+          shape = known_shape(filter, "weights")
+          is_depthwise = depthwise?(groups, shape[2])
+          if is_depthwise || !kernel?(:quantized_conv2d)
+            # Other float32 convolutions may use Winograd's method, which rounds.
+            dtype = (is_depthwise && shape.first(2).reduce(1, :*) <= MAX_FLOAT32_TAPS) ? :float32 : :float64
+            sums = convolve(centred(images, zero, dtype), centred(filter, filter_zero, dtype), groups, options)
+            return sums.cast(:int32)
+          end
+
+          in_groups(images, filter, groups) do |part, taps, group|
+            op(:quantized_conv2d, part, taps, zero, filter_zero && share_of(filter_zero, group, groups), **options)
+          end
+        end
+
+        def centred(integers, zero, dtype)
+          zero ? integers.cast(dtype) - zero.cast(dtype) : integers.cast(dtype)
+        end
+
+        # The zero points of one group's filters.
+        def share_of(zeros, group, groups)
+          return zeros if groups == 1 || Scaling.single?(zeros)
+
+          count = zeros.size(0) / groups
+          zeros.slice(0, count * group, count * (group + 1))
         end
 
         # A transposed convolution is the gradient of a convolution, so its filter's inputs are the result's channels.

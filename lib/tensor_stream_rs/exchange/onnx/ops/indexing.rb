@@ -10,6 +10,8 @@ module TensorStreamRs
           next lengths if lengths
 
           positions = indices.from_start(x.length(axis))
+          next x.gather(axis, positions) if x.is_a?(Dequantized) && x.dims
+
           (positions.dims&.size == 1) ? x.take(axis, positions) : op(:gather, x, positions, axis:)
         end
 

@@ -3,7 +3,8 @@
 module TensorStreamRs
   module Exchange
     module Onnx
-      # The fused ops that ONNX Runtime's optimiser leaves in a model. Its quantized ops are with {Quantization}.
+      # The fused ops that ONNX Runtime's optimiser leaves in a model. Its products, attention and quantized ops
+      # are in other families.
       class Microsoft < Importer
         define("com.microsoft.Gelu") { |x| onnx("Gelu", x) }
         define("com.microsoft.BiasGelu") { |x, bias| onnx("Gelu", x + bias) }
@@ -20,6 +21,31 @@ module TensorStreamRs
           sum = x + skip
           offset ||= Value.from(0, x.dtype).expand(scale.shape)
           [op(:layer_norm, sum, scale, offset, epsilon:), nil, nil, sum]
+        end
+
+        define "com.microsoft.SkipSimplifiedLayerNormalization" do |x, skip, scale, bias = nil, epsilon: 1e-12|
+          x += bias if bias
+          sum = x + skip
+          [onnx("RMSNormalization", sum, scale, epsilon:), nil, nil, sum]
+        end
+
+        # BERT's embeddings. The second output counts the tokens that `mask` keeps in each row. float16 tables come as
+        # they are, and so stay narrow.
+        define "com.microsoft.EmbedLayerNormalization" do |ids, segments, word_table, position_table, segment_table,
+          scale, offset, mask = nil, positions = nil, epsilon: 1e-12, mask_index_type: 1|
+
+          sum = embedding(word_table, ids) + embedding(position_table, positions || range(0, ids.size(1)))
+          sum += embedding(segment_table, segments) if segments
+          result = op(:layer_norm, sum, scale.widened, offset.widened, epsilon:)
+          kept = mask ? map(:equal, mask, 1).cast(:int32) : ids * 0
+          [result, kept.reduce(:sum, [1]), sum].map { |output| Float16.declared_like(word_table, output) }
+        end
+
+        private
+
+        def embedding(table, ids)
+          rows = table.is_a?(Dequantized) ? table.gather(0, ids) : op(:gather, table, ids, axis: 0)
+          rows.widened
         end
       end
     end

@@ -48,9 +48,12 @@ module TensorStreamRs
         end
 
         define "RMSNormalization" do |x, scale, axis: -1, epsilon: 1e-5, stash_type: 1|
-          mean_square = (x * x).reduce(:mean, axes_from(x, axis), keepdims: true)
-          normalized = x * inverse_root(mean_square + epsilon)
-          normalized.cast(scale.dtype) * scale
+          rms_norm(x, scale, axis, epsilon).first
+        end
+
+        # ONNX Runtime's own, though it is in ONNX's domain.
+        define "SimplifiedLayerNormalization" do |x, scale, axis: -1, epsilon: 1e-5, stash_type: 1|
+          rms_norm(x, scale, axis, epsilon)
         end
 
         define "MeanVarianceNormalization" do |x, axes: [0, 2, 3], epsilon: 1e-9|
@@ -79,6 +82,13 @@ module TensorStreamRs
         private
 
         def inverse_root(x) = map(:sqrt, x).reciprocal
+
+        # @return [Array<Value>] the result, and the inverse of the root mean square
+        def rms_norm(x, scale, axis, epsilon)
+          mean_square = (x * x).reduce(:mean, axes_from(x, axis), keepdims: true)
+          factor = inverse_root(mean_square + epsilon)
+          [(x * factor).cast(scale.dtype) * scale, factor]
+        end
 
         def standardized(x, axes, epsilon)
           statistics = moments(x, axes)

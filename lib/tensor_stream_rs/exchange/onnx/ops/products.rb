@@ -5,6 +5,8 @@ module TensorStreamRs
     module Onnx
       # Matrix products.
       class Products < Importer
+        include Shared::QuantizedProducts
+
         define("MatMul") { |a, b| matmul(a, b) }
 
         # alpha * a * b + beta * c
@@ -17,6 +19,17 @@ module TensorStreamRs
 
           # The factors are floats even where the matrices are integers.
           product.in_floats { |real| weighted_sum(real, alpha, c&.cast(real.dtype), beta) }
+        end
+
+        # With `trans_batch_a`, the rows of `a` come before its batch axes.
+        define "com.microsoft.FusedMatMul" do |a, b,
+          alpha: 1.0, trans_a: 0, trans_b: 0, trans_batch_a: 0, trans_batch_b: 0|
+
+          a = a.move_axis(0, -2) unless trans_batch_a.zero?
+          b = b.move_axis(0, -2) unless trans_batch_b.zero?
+          a = swap_last_axes(a) unless trans_a.zero?
+          b = swap_last_axes(b) unless trans_b.zero?
+          weighted_sum(matmul(a, b), alpha, nil, 0.0)
         end
 
         define "Einsum" do |first, *others, equation:|
@@ -48,7 +61,7 @@ module TensorStreamRs
           return matmul(a, b.unsqueeze([1])).squeeze([-1]) if b.dims&.size == 1
           return matmul(a.unsqueeze([0]), b).squeeze([-2]) if a.dims&.size == 1
 
-          op(:mat_mul, a, b)
+          dequantized_product(a, b) || op(:mat_mul, a, b)
         end
       end
     end

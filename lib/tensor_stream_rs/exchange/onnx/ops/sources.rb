@@ -11,6 +11,7 @@ module TensorStreamRs
         define "Constant" do |value: nil, value_int: nil, value_ints: nil, value_float: nil, value_floats: nil,
           value_string: nil, value_strings: nil|
 
+          next Packed.of_tensor(value) if value.is_a?(PackedTensor)
           next Value.from(value) if value
           next Value.from(value_int || value_ints, :int64) if value_int || value_ints
           next Value.from(value_float || value_floats, :float32) if value_float || value_floats
@@ -20,7 +21,9 @@ module TensorStreamRs
         end
 
         define "ConstantOfShape" do |shape, value: Tensor.new([0.0])|
-          op(:broadcast_to, value.reshape([]), shape)
+          next op(:broadcast_to, value.reshape([]), shape) if value.is_a?(Tensor)
+
+          Narrow.new(op(:broadcast_to, value.unpacked.reshape([]), shape), value.type)
         end
 
         # `stash_type` asks for at least float32 precision, which every float range has here.

@@ -1,0 +1,161 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Exchange
+    module Onnx
+      # Microsoft's attention for decoders. Each batch row has its own length, and its new keys and values go right
+      # after its earlier ones. Its float16 inputs come as they are, so that a cache stays narrow and grows in place.
+      class GroupQueryAttention < Importer
+        include Shared::Caches
+        include Shared::Heads
+        include Shared::Padding
+
+        # The queries, keys and values of the new positions, each [batch, positions, heads, width].
+        Projections = Struct.new(:queries, :keys, :values)
+
+        # What decides the weight that a query gives to a key.
+        # - `starts`: for each batch row, the position of its first query
+        # - `lengths`: for each batch row, how many keys it has; nil if a query sees none after its own
+        # - `window`: how many keys a query sees, its own included; nil for all
+        # - `sinks`: for each head, a score that takes its share of the softmax, and has no value
+        Scoring = Struct.new(:starts, :lengths, :window, :scale, :softcap, :bias, :sinks, keyword_init: true)
+
+        define "com.microsoft.GroupQueryAttention" do |query, key, value, past_keys, past_values, last_positions, total,
+          cosines = nil, sines = nil, positions = nil, bias = nil, sinks = nil, key_scale = nil, value_scale = nil,
+          query_norm = nil, key_norm = nil, query_lengths = nil,
+          num_heads:, kv_num_heads:, scale: 0.0, softcap: 0.0, causal: 1, local_window_size: -1, smooth_softmax: 0,
+          do_rotary: 0, rotary_interleaved: 0, qk_norm_epsilon: nil, q_norm_epsilon: nil, k_norm_epsilon: nil,
+          qk_output: 0, sliding_window_cache: 0, k_quant_type: "NONE", v_quant_type: "NONE", kv_cache_bit_width: 0|
+
+          is_quantized = key_scale || value_scale || [k_quant_type, v_quant_type].any? { |type| type != "NONE" }
+          raise Unsupported, "a quantized cache" if is_quantized
+          raise Unsupported, "sliding_window_cache = #{sliding_window_cache}" unless sliding_window_cache.zero?
+          raise Unsupported, "query_seqlens" if query_lengths
+          raise Unsupported, "norms of its queries and keys" if query_norm || key_norm
+
+          added = project(query, key, value, num_heads, kv_num_heads)
+          # In a first prompt, a row that is padded at its end is shorter than the new positions.
+          lengths = last_positions.reshape([-1]).cast(:int64) + 1
+          starts = map(:max, lengths - query.size(1), 0)
+          unless do_rotary.zero?
+            positions = rotary_positions(positions, starts, query.size(1), total.scalar)
+            rotate_at(positions, added, cosines, sines, rotary_interleaved == 1)
+          end
+
+          keys = appended(past_keys, added.keys, starts, total.scalar, query.dtype)
+          values = appended(past_values, added.values, starts, total.scalar, query.dtype)
+          scoring = Scoring.new(
+            starts:,
+            lengths: (lengths if causal.zero?),
+            window: (local_window_size if local_window_size.positive?),
+            scale: (scale unless scale.zero?),
+            softcap:,
+            bias: bias && padded_to_keys(bias.widened, keys),
+            sinks: sinks&.widened || (Value.from([0], :float32) if smooth_softmax == 1)
+          )
+          result = join_heads(attend(added.queries.transpose(SWAP_HEADS), keys, values, scoring))
+          [Float16.declared_like(query, result), keys, values]
+        end
+
+        private
+
+        # Without keys, `query` holds all three.
+        def project(query, key, value, heads, key_heads)
+          return unpack(by_head(query, heads + 2 * key_heads), heads, key_heads) unless key && value
+
+          Projections.new(by_head(query, heads), by_head(key, key_heads), by_head(value, key_heads))
+        end
+
+        def by_head(x, heads) = split_heads(x.widened, heads).transpose(SWAP_HEADS)
+
+        def unpack(packed, heads, key_heads)
+          values_start = heads + key_heads
+          keys = packed.slice(2, heads, values_start)
+          Projections.new(packed.slice(2, 0, heads), keys, packed.slice(2, values_start))
+        end
+
+        # Of the positions that are given for a first prompt, only the very first counts.
+        # @return [Value] of shape [batch, positions]
+        def rotary_positions(given, starts, count, total)
+          offsets = range(0, count)
+          return starts.unsqueeze([1]) + offsets unless given
+
+          is_first_prompt = map(:equal, total.cast(:int64), count)
+          where(is_first_prompt, given.row(0).row(0) + offsets, given.slice(1, 0, count))
+        end
+
+        def rotate_at(positions, added, cosines, sines, interleaved)
+          raise FormatError, "it has do_rotary, but no tables of angles" unless cosines && sines
+
+          for_any_head = positions.unsqueeze([2])
+          cos = op(:gather, cosines, for_any_head, axis: 0).widened
+          sin = op(:gather, sines, for_any_head, axis: 0).widened
+          width = cosines.size(1) * 2
+          added.queries = rotated(added.queries, width, cos, sin, interleaved:)
+          added.keys = rotated(added.keys, width, cos, sin, interleaved:)
+        end
+
+        # Each batch row keeps `starts` positions of its past, then has the new ones, and then zeros.
+        # @return [Value] of shape [batch, heads, positions, width], with at least `total` positions
+        def appended(past, projection, starts, total, dtype)
+          added = projection.transpose(SWAP_HEADS)
+          past ||= added.slice(2, 0, 0).cast(dtype)
+          return append_to_cache(past, added, starts:, total:) if kernel?(:cache_append)
+
+          gather_cache(past, added.cast(dtype), starts, total.cast(:int64))
+        end
+
+        def kernel?(name) = inference_only? && Native.op_names.include?(name.to_s)
+
+        # {#appended} by ordinary ops. Each position is picked from the past, the new ones, or a last one of zeros.
+        def gather_cache(past, added, starts, total)
+          sources = position_major(padded(concat([past, added], 2), [[0, 0], [0, 0], [0, 1], [0, 0]]))
+          batch = added.size(0)
+          places = range(0, map(:max, past.size(2), total)).unsqueeze([1])
+          among_added = map(:min, places - starts, added.size(2))
+          picked = where(places < starts, places, among_added + past.size(2))
+          rows = sources.reshape([sources.size(0) * batch, added.size(1), added.size(3)])
+          op(:gather, rows, picked * batch + range(0, batch), axis: 0).transpose(FROM_STORED)
+        end
+
+        # A cache may have room beyond the total length, which the bias does not cover.
+        def padded_to_keys(bias, keys)
+          padded(bias, [[0, 0], [0, 0], [0, 0], [0, keys.size(2) - bias.size(3)]])
+        end
+
+        def attend(queries, keys, values, scoring)
+          suits_kernel = scoring.softcap.zero? && scoring.sinks.nil? && scoring.lengths.nil?
+          return attend_step_by_step(queries, keys, values, scoring) unless suits_kernel && kernel?(:cached_attention)
+
+          options = scoring.to_h.slice(:starts, :scale, :window)
+          attend_over_cache(queries, keys, values, mask: scoring.bias, causal: true, **options)
+        end
+
+        def attend_step_by_step(queries, keys, values, scoring)
+          scores = scaled_scores(queries, for_each_query_head(keys, queries), scoring.scale)
+          scores = soft_capped(scores, scoring.softcap)
+          scores += scoring.bias if scoring.bias
+          scores = where(visible(queries, keys, scoring), scores, -Float::INFINITY)
+          op(:mat_mul, softmax_with_sinks(scores, scoring.sinks), for_each_query_head(values, queries))
+        end
+
+        # @return [Value] booleans that broadcast to [batch, heads, queries, keys]
+        def visible(queries, keys, scoring)
+          key_positions = range(0, keys.size(2))
+          return key_positions < scoring.lengths.along(0, queries) if scoring.lengths
+
+          query_positions = scoring.starts.along(0, queries) + range(0, queries.size(2)).unsqueeze([1])
+          age = query_positions - key_positions
+          scoring.window ? (age >= 0) & (age < scoring.window) : age >= 0
+        end
+
+        def softmax_with_sinks(scores, sinks)
+          return op(:softmax, scores, axis: -1) unless sinks
+
+          column = sinks.along(1, scores).expand([*scores.sizes.first(3), 1])
+          op(:softmax, concat([scores, column], 3), axis: -1).slice(3, 0, -1)
+        end
+      end
+    end
+  end
+end

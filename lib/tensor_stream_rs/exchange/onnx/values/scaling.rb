@@ -1,0 +1,131 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Exchange
+    module Onnx
+      # How a tensor is quantized: a real number is `(integer - zero) * scale`. The scale and the zero point are for the
+      # whole tensor, for each position along an axis, or for each block of positions along it.
+      class Scaling
+        include Building
+
+        RANGES = {uint8: 0..255, int8: -128..127, uint16: 0..65_535, int16: -32_768..32_767}.freeze
+        # With such a scale, no integer of 16 bits overflows or underflows float32.
+        ORDINARY_SCALES = (1e-30..1e30)
+
+        attr_reader :scale
+        # @return [Value, nil] nil for 0
+        attr_reader :zero
+        # @return [Integer, nil] nil if it is per tensor
+        attr_reader :axis
+        # @return [Integer, nil] nil unless it is blocked, when the parameters have the tensor's rank
+        attr_reader :block_size
+
+        # From the inputs and attributes of an op on `x`.
+        def self.of(x, scale, zero, axis: 1, block_size: 0)
+          zero = zero.unpacked if zero.is_a?(Packed)
+          return new(scale, zero, x.axis(axis), block_size) if block_size.positive?
+          return per_tensor(scale, zero) if single?(scale) && (zero.nil? || single?(zero))
+
+          new(scale, zero, x.axis(axis), nil)
+        end
+
+        def self.per_tensor(scale, zero) = new(scale.scalar, zero&.scalar, nil, nil)
+
+        def self.single?(parameter) = [[], [1]].include?(parameter.dims)
+
+        def initialize(scale, zero, axis, block_size)
+          @scale = scale
+          @zero = zero
+          @axis = axis
+          @block_size = block_size
+        end
+
+        def parameters = [scale, zero].compact
+
+        def per_tensor? = axis.nil?
+
+        # Whether the parameters vary along no axis but this one, and not by blocks.
+        def only_along?(wanted) = per_tensor? || (axis == wanted && block_size.nil?)
+
+        # Whether larger integers provably stand for larger numbers, from which quantizing gives them back.
+        def reversible? = per_tensor? && ORDINARY_SCALES.cover?(scale.known)
+
+        # Whether quantizing by this provably undoes dequantizing by `other`.
+        def undoes?(other)
+          return false unless reversible? && other.per_tensor? && parameters.all?(&:constant)
+
+          scale.known == other.scale.known && known_zero == other.known_zero
+        end
+
+        # @return [Value] float32
+        def dequantize(integers)
+          steps = integers.cast(:float32)
+          steps -= spread(zero, integers).cast(:float32) if zero
+          steps * spread(scale, integers).cast(:float32)
+        end
+
+        # @param type [Symbol, NarrowType]
+        # @param precision [Symbol] the type in which it divides
+        def quantize(x, type, precision: :float32)
+          round(x.cast(precision) / spread(scale, x).cast(precision), type)
+        end
+
+        # The nearest integers of `type`.
+        # @param steps [Value] real numbers that are already divided by the scale
+        def round(steps, type)
+          return Narrow.new(rounded_within(steps, type.range).cast(type.dtype), type) if type.is_a?(NarrowType)
+
+          range = RANGES.fetch(type) { raise Unsupported, "type = #{type.inspect}" }
+          rounded_within(steps, range).cast(type)
+        end
+
+        # That of the tensor's transpose.
+        def transposed(permutation)
+          return self if per_tensor?
+
+          new_axis = permutation.index(axis)
+          return Scaling.new(scale, zero, new_axis, nil) unless block_size
+
+          with_parameters(new_axis, block_size) { |parameter| Transposes.apply(parameter, permutation) }
+        end
+
+        # That of the tensor's entries at a vector of positions along an axis.
+        def taken(along, positions)
+          if block_size && along == axis
+            with_parameters(axis, 1) { |parameter| parameter.take(along, positions / block_size) }
+          elsif block_size
+            with_parameters(axis, block_size) { |parameter| parameter.take(along, positions) }
+          elsif along == axis
+            with_parameters(axis, nil) { |vector| Scaling.single?(vector) ? vector : vector.take(0, positions) }
+          else
+            self
+          end
+        end
+
+        protected
+
+        def known_zero = zero ? zero.known : 0
+
+        private
+
+        def with_parameters(new_axis, new_block_size)
+          Scaling.new(yield(scale), zero && yield(zero), new_axis, new_block_size)
+        end
+
+        def rounded_within(steps, range)
+          rounded = map(:round, steps.cast(:float32))
+          rounded += spread(zero, steps).cast(:float32) if zero
+          rounded.clamp(range.begin, range.end)
+        end
+
+        # A scale or a zero point, shaped to broadcast against `x`.
+        def spread(parameter, x)
+          return parameter.take(axis, range(0, x.size(axis)) / block_size) if block_size
+          return parameter.scalar if per_tensor? || Scaling.single?(parameter)
+
+          parameter.along(axis, x)
+        end
+      end
+    end
+  end
+end
