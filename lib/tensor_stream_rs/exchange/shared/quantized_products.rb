@@ -81,7 +81,8 @@ module TensorStreamRs
           return depth if depth.nil? || scaling.only_along?(0)
           return unless scaling.block_size && scaling.axis == 1
 
-          depth.gcd(scaling.block_size) if scaling.parameters.all? { |it| Onnx::Transposes.known_elements(it) }
+          are_known = scaling.parameters.all? { |parameter| Onnx::Transposes.known_elements(parameter) }
+          depth.gcd(scaling.block_size) if are_known
         end
 
         # A scale or a zero point, repeated for blocks that are shorter than the file's.
