@@ -19,7 +19,7 @@ module Bench
     # @param contenders [Array<Contender>] ours first
     def initialize(workload, contenders, folder:, rounds:)
       @workload = workload
-      @entries = contenders.select { |contender| contender.runs?(workload) }.map { |contender| Entry.new(contender) }
+      @entries = contenders.select { |contender| contender.runs?(workload) }.map { |contender| new_entry(contender) }
       @folder = folder
       @rounds = rounds
     end
@@ -35,6 +35,8 @@ module Bench
     end
 
     private
+
+    def new_entry(contender) = Entry.new(contender)
 
     def inputs = File.join(@folder, "inputs.npz")
 

@@ -6,7 +6,8 @@ module Bench
   # One way to run a workload: our evaluator, the Ruby evaluator or a Python library.
   class Contender
     PEERS = {
-      "jax" => "JAX", "torch" => "PyTorch", "torch_compile" => "torch.compile", "numpy" => "NumPy", "onnxruntime" => "ONNX Runtime"
+      "jax" => "JAX", "torch" => "PyTorch", "torch_compile" => "torch.compile", "numpy" => "NumPy",
+      "onnxruntime" => "ONNX Runtime", "onnxruntime_genai" => "onnxruntime-genai", "llama_cpp" => "llama.cpp"
     }.freeze
 
     # The peers that are not named after their library.
@@ -41,14 +42,16 @@ module Bench
     def peer? = PEERS.key?(implementation)
 
     def runs?(workload)
-      return File.read(workload.peer_file).match?(/^def on_#{implementation}\(/) if peer?
+      return workload.peer?(implementation) if peer?
 
       implementation == "rust" || (workload.options[:ruby_evaluator] && workload.default_sizes?)
     end
 
+    # @yield [Worker] the new process, before it is given the workload
     # @return [Worker] one that is ready for the first step
     def start(workload, inputs)
       worker = new_worker
+      yield worker if block_given?
       file = peer? ? workload.peer_file : workload.definition.file
       ready = worker.ask(:prepare, file:, name: workload.name, sizes: workload.sizes, inputs:, implementation:)
       worker

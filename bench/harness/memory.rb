@@ -3,7 +3,7 @@
 module Bench
   # Resident memory in bytes, as Linux counts it. Elsewhere it is nil.
   module Memory
-    def self.resident = status("self", "VmRSS")
+    def self.resident(pid = "self") = status(pid, "VmRSS")
 
     def self.peak(pid = "self") = status(pid, "VmHWM")
 

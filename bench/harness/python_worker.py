@@ -1,38 +1,61 @@
 """Runs one row on one peer, for worker.rb.
 
-A row's Python file defines on_jax, on_torch, on_torch_compile, on_numpy or on_onnxruntime, or several. Each takes the
-row's inputs as NumPy arrays and its sizes as keywords, imports its own library, and returns a function that runs the
-step of a given number to its end and returns the result.
+A row's Python file defines a function for each of its peers, such as on_jax or on_onnxruntime. Each takes the row's
+inputs as NumPy arrays and its sizes as keywords, imports its own library, and returns a function that runs the step of
+a given number to its end and returns the result. A decoder's step returns a generator of ids.
 """
 
+import importlib
+import inspect
 import json
 import os
 import runpy
 import sys
 from time import perf_counter
 
+# The libraries whose package has another name.
+PACKAGES = {"llama_cpp": "llama-cpp-python"}
+
 
 class Worker:
     def versions(self, libraries):
         from importlib import metadata, util
 
-        return {library: metadata.version(library) for library in libraries if util.find_spec(library)}
+        installed = filter(util.find_spec, libraries)
+        return {library: metadata.version(PACKAGES.get(library, library)) for library in installed}
+
+    def load_library(self, implementation):
+        importlib.import_module("numpy")
+        return importlib.import_module(implementation).__name__
 
     def prepare(self, file, name, sizes, inputs, implementation):
         import numpy
 
-        self.step = runpy.run_path(file)[f"on_{implementation}"](dict(numpy.load(inputs)), **sizes)
+        build = runpy.run_path(file)[f"on_{implementation}"]
+        arrays = dict(numpy.load(inputs))
+        start = perf_counter()
+        self.step = build(arrays, **sizes)
+        self.built_in = perf_counter() - start
         self.timed = 0
         return True
+
+    def build_time(self):
+        return self.built_in
 
     def save(self, step, path):
         import numpy
 
         start = perf_counter()
         result = self.step(step)
+        if inspect.isgenerator(result):
+            result = list(result)
         elapsed = perf_counter() - start
         numpy.save(path, numpy.asarray(result))
         return elapsed
+
+    def stream(self, step):
+        start = perf_counter()
+        return [(token, perf_counter() - start) for token in self.step(step)]
 
     def time(self, steps):
         numbers = range(self.timed, self.timed + steps)

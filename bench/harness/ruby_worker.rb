@@ -22,10 +22,17 @@ module Bench
       end
     end
 
+    # The importer's code is no part of a model, as a peer's library is not.
+    def load_library(**) = TensorStreamRs::Exchange.name
+
+    attr_reader :build_time
+
     def prepare(inputs:, implementation:, **row)
       TensorStreamRs.numerics = :ruby if implementation == "ruby"
       session = (implementation == "ruby") ? ArraySession.new : TensorStream.session(:rust_evaluator)
-      @step = instantiate(**row).build(session, TensorStreamRs.load_tensors(inputs))
+      workload = instantiate(**row)
+      tensors = TensorStreamRs.load_tensors(inputs)
+      @build_time = elapsed { @step = workload.build(session, tensors) }
       @timed = 0
       true
     end
@@ -42,6 +49,14 @@ module Bench
       first = @timed
       @timed += steps
       elapsed { first.upto(@timed - 1, &@step) }
+    end
+
+    # @return [Array<Array(Integer, Float)>] each id that a decoder's step yields, with the seconds until then
+    def stream(step:)
+      start = now
+      tokens = []
+      @step.call(step) { |id| tokens << [id, now - start] }
+      tokens
     end
 
     def resident_memory = Memory.resident

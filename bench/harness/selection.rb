@@ -6,7 +6,8 @@ module Bench
   # Turns arguments such as "mlp", "matmul", "gpt:wider" and "cnn:batch=37:scale=2" into rows.
   module Selection
     GROUPS = {
-      "all" => Row, "peers" => Workload, "real" => RealModel, "training" => Training, "kernels" => Computation, "own" => Measurement
+      "all" => Row, "peers" => Workload, "real" => RealModel, "training" => Training, "kernels" => Computation,
+      "narrow" => ModelFile, "own" => Measurement
     }.freeze
 
     class << self
@@ -40,8 +41,13 @@ module Bench
 
       def other_sizes(definition) = definition.options.fetch(:other_sizes, {}).transform_keys(&:to_s)
 
-      # "training" is only the small models, so that it stays quick.
-      def in_group?(row, group) = row.row_class <= GROUPS[group] && !(group == "training" && row.row_class <= RealModel)
+      # "training" is only the small models, so that it stays quick. Only "narrow" insists on a folder of models.
+      def in_group?(row, group)
+        return false if group == "training" && row.row_class <= RealModel
+        return false if group != "narrow" && row.row_class <= ModelFile && !ModelFile.folder
+
+        row.row_class <= GROUPS[group]
+      end
 
       def named(name)
         all = Row::DEFINITIONS

@@ -4,9 +4,11 @@ module Bench
   module Stopwatch
     # The seconds that the block takes.
     def elapsed
-      start = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+      start = now
       yield
-      Process.clock_gettime(Process::CLOCK_MONOTONIC) - start
+      now - start
     end
+
+    def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
   end
 end

@@ -3,6 +3,9 @@
 require "tmpdir"
 require_relative "baseline"
 require_relative "comparison"
+require_relative "file_comparison"
+require_relative "file_table"
+require_relative "limits"
 require_relative "selection"
 require_relative "settings"
 require_relative "tables"
@@ -15,7 +18,7 @@ module Bench
     def initialize(arguments)
       @workloads, @measurements = Selection.rows(arguments).partition { |row| row.is_a?(Workload) }
       @threads = setting("BENCH_THREADS", 2)
-      @rounds = setting("BENCH_ROUNDS", 7)
+      @rounds = setting("BENCH_ROUNDS", nil) if ENV.key?("BENCH_ROUNDS")
       @opponents = chosen_opponents
       @baseline = ENV["BENCH_BASELINE"]&.then { |checkout| Baseline.new(checkout, @threads) }
     end
@@ -26,14 +29,28 @@ module Bench
       ruby_evaluator = Contender.new("ruby", @threads) if @opponents.include?("ruby")
       contenders = [Contender.new("rust", @threads), @baseline, *peers, ruby_evaluator].compact
       puts setup(peers)
-      compared = table(Tables::WORKLOADS, @workloads) do |workload, folder|
-        Tables.workload(workload, Comparison.new(workload, contenders, folder:, rounds: @rounds).run)
-      end
+      compared = compare_workloads(contenders)
+      compared_files = compare_files(contenders)
       measured = table(Tables::MEASUREMENTS, @measurements) { |measurement, folder| measure(measurement, folder) }
-      compared && measured
+      compared && compared_files && measured
     end
 
     private
+
+    def compare_workloads(contenders)
+      table(Tables::WORKLOADS, @workloads.grep_v(ModelFile)) do |workload, folder|
+        entries = Comparison.new(workload, contenders, folder:, rounds: @rounds || workload.rounds).run
+        Tables.workload(workload, entries)
+      end
+    end
+
+    def compare_files(contenders)
+      limits = Limits.new(@threads)
+      table(FileTable::COLUMNS, @workloads.grep(ModelFile)) do |workload, folder|
+        entries = FileComparison.new(workload, contenders, folder:, rounds: @rounds || workload.rounds).run
+        FileTable.new(workload, entries, limits).lines
+      end
+    end
 
     def chosen_opponents
       known = [*Contender::PEERS.keys, "ruby"]

@@ -4,7 +4,7 @@ require_relative "baseline"
 require_relative "units"
 
 module Bench
-  # The lines of the two Markdown tables.
+  # The lines of the Markdown tables.
   module Tables
     WORKLOADS = ["Workload", "Ours", "Peer", "Ratio", "Target", "GFLOP/s", "Peak memory, ours / peer's", "Others"].freeze
     MEASUREMENTS = %w[Measurement Measured Against Ratio Goal].freeze
@@ -28,6 +28,10 @@ module Bench
       def finding(text, measured, baseline, ratio, goal) = line([text, measured, baseline, *verdict(ratio, goal)])
 
       def failure(row, columns, error) = line([row.title, "**failed**: #{error.message}", *[nil] * (columns.size - 2)])
+
+      def verdict(ratio, target) = [ratio && digits(ratio), (ratio && target && ratio > target) ? "#{target} (missed)" : target]
+
+      def line(cells) = "| #{cells.join(" | ")} |"
 
       private
 
@@ -61,10 +65,6 @@ module Bench
       end
 
       def named_time(entry) = "#{entry.contender.name.delete_prefix("the ")} #{seconds(entry.seconds)}"
-
-      def verdict(ratio, target) = [ratio && digits(ratio), (ratio && target && ratio > target) ? "#{target} (missed)" : target]
-
-      def line(cells) = "| #{cells.join(" | ")} |"
     end
   end
 end

@@ -30,6 +30,7 @@ module Bench
       counts = %w[OMP_NUM_THREADS MKL_NUM_THREADS OPENBLAS_NUM_THREADS PJRT_NPROC].to_h { |name| [name, threads.to_s] }
       # Where these are set, they hold NumPy to the kernels of an older processor.
       environment = counts.merge(INDUCTOR, "OPENBLAS_CORETYPE" => nil, "OPENBLAS_L2_SIZE" => nil, "JAX_PLATFORMS" => "cpu")
+      environment["ORT_DISABLE_TELEMETRY"] = "1"
       new(environment, interpreter, File.join(__dir__, "python_worker.py"))
     end
 
@@ -50,6 +51,8 @@ module Bench
     rescue Errno::EPIPE
       raise Error, "#{@program} ended during #{command}: #{Process.wait2(@pipe.pid).last}"
     end
+
+    def resident_memory = Memory.resident(@pipe.pid)
 
     def peak_memory = Memory.peak(@pipe.pid)
 

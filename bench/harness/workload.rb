@@ -9,8 +9,9 @@ module Bench
   # which returns a lambda that runs the step of a given number and returns its result.
   #
   # The options of its `row` are `target:`, the ratio to reach; `against:`, the peer to divide by if not the fastest;
-  # `tolerance:`, how far results may differ, relative to the largest; `ruby_evaluator: true` if that takes only
-  # seconds; and `cold: true` to time a new process up to its first result.
+  # `peers:`, those to run if not all in the Python file; `tolerance:`, how far results may differ, relative to the
+  # largest; `ruby_evaluator: true` if that takes only seconds; and `cold: true` to time a new process up to its first
+  # result.
   class Workload < Row
     # Floating-point operations in one step, where products dominate it.
     def flops = nil
@@ -18,11 +19,19 @@ module Bench
     # The steps whose results must agree.
     def checked_steps = [0]
 
+    def rounds = 7
+
     def target = options[:target]
 
     def tolerance = options.fetch(:tolerance, 1e-4)
 
     def peer_file = definition.file.sub(/\.rb\z/, ".py")
+
+    def peer?(implementation)
+      return options[:peers].include?(implementation) if options.key?(:peers)
+
+      File.read(peer_file).match?(/^def on_#{implementation}\(/)
+    end
   end
 
   # Computes `result(**placeholders)` from the same fed inputs at every step.

@@ -19,6 +19,18 @@ RSpec.describe Bench::Selection do
     expect(others.map(&:target)).to all(eq(1.0))
   end
 
+  it "leaves the narrow models out of all rows when there is no folder of models" do
+    stub_const("ENV", ENV.to_h.except("BENCH_MODELS"))
+
+    expect(rows("all").map(&:name)).not_to include("smollm2_int8")
+  end
+
+  it "counts the narrow models among all rows when there is a folder of models" do
+    stub_const("ENV", ENV.to_h.merge("BENCH_MODELS" => "models"))
+
+    expect(rows("all").map(&:name)).to include("smollm2_int8")
+  end
+
   it "lets a setting override named sizes" do
     expect(rows("lstm:wider:batch=3").map(&:sizes)).to eq([{batch: 3, steps: 35, width: 400, words: 100}])
   end
