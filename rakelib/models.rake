@@ -13,6 +13,11 @@ namespace :models do
   python = ->(script, *arguments) { sh ENV.fetch("PYTHON", "python3"), File.join(__dir__, "onnx", script), *arguments, verbose: false }
   script = ->(path, *arguments) { ruby "-Ilib", File.expand_path(path, __dir__), *arguments, verbose: false }
 
+  desc "Compare decoders, or those that match PATTERN, with ONNX Runtime (needs BENCH_MODELS; see bench/README.md)"
+  task :decoding, [:pattern] => :compile do |_, arguments|
+    script.call("models/decoding.rb", *arguments[:pattern])
+  end
+
   desc "Run the node tests of the onnx package, or those that match PATTERN, whose refusals are then shown (PYTHON, or python3, needs onnx)"
   task :nodes, [:pattern] => :compile do |_, arguments|
     Dir.mktmpdir do |folder|

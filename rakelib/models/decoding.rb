@@ -1,0 +1,107 @@
+# frozen_string_literal: true
+
+require "json"
+require "open3"
+require "tensor_stream_rs"
+require "tmpdir"
+require_relative "perplexity"
+
+# Compares our greedy tokens and perplexities with ONNX Runtime's, on the files that bench/README.md lists.
+class DecodingCheck
+  COUNT = 48
+  PERPLEXITY_TOLERANCE = 0.01
+
+  # `task` names a function of decoding.py.
+  Case = Struct.new(:name, :task, :file)
+
+  CASES = [
+    Case.new("smollm2_float32", "chat", "smollm2_onnx/model.onnx"),
+    Case.new("smollm2_float16", "chat", "smollm2_onnx/model_fp16.onnx"),
+    Case.new("t5", "translation", "t5_onnx/decoder_model_merged.onnx"),
+    Case.new("whisper", "transcription", "whisper_onnx/decoder_model_merged.onnx"),
+    Case.new("smollm2_int8", "page", "smollm2_onnx/model_int8.onnx"),
+    Case.new("smollm2_4bit", "page", "smollm2_genai/model.onnx")
+  ].freeze
+
+  def initialize(models, pattern)
+    @models = models
+    @cases = CASES.select { |example| example.name.match?(pattern) }
+    abort "No case matches #{pattern}. They are #{CASES.map(&:name).join(", ")}." if @cases.empty?
+
+    missing = @cases.map { |example| path(example) }.reject { |file| File.exist?(file) }
+    abort "These are missing, and bench/README.md says how they are made: #{missing.join(", ")}" if missing.any?
+  end
+
+  # @return [Boolean] whether every case agrees
+  def run
+    Dir.mktmpdir do |scratch|
+      @cases.zip(references(scratch)).map { |example, reference| check(example, reference) }.all?
+    end
+  end
+
+  private
+
+  def path(example) = File.expand_path(example.file, @models)
+
+  def references(scratch)
+    python = ENV.fetch("PYTHON", "python3")
+    request = JSON.generate({models: @models, scratch:, count: COUNT, cases: @cases.map(&:to_h)})
+    script = File.join(__dir__, "decoding.py")
+    answer, status = Open3.capture2({"ORT_DISABLE_TELEMETRY" => "1"}, python, script, stdin_data: request)
+    abort "#{python} failed. Set PYTHON to an interpreter that has onnxruntime and tokenizers." unless status.success?
+
+    JSON.parse(answer, symbolize_names: true)
+  end
+
+  def check(example, reference)
+    model = TensorStreamRs::Model.load(path(example))
+    return check_perplexity(example, model, reference) if example.task == "page"
+
+    check_tokens(example, model, reference)
+  rescue TensorStream::TensorStreamError => error
+    report(false, "#{example.name}: #{error.message}")
+  end
+
+  def check_tokens(example, model, reference)
+    inputs = reference[:encoder_inputs] ? encode(example, model, reference[:encoder_inputs]) : {}
+    ours = model.generate(reference[:prompt], max_tokens: COUNT, inputs:)
+    theirs = reference[:tokens]
+    return report(true, "#{example.name}: all #{COUNT} greedy tokens are equal") if ours == theirs
+
+    report(false, "#{example.name}: we give #{ours}, and ONNX Runtime gives #{theirs}")
+  end
+
+  # What the decoder needs of our own run of its encoder.
+  def encode(example, decoder, feeds_path)
+    feeds = TensorStreamRs.load_tensors(feeds_path)
+    encoder = TensorStreamRs::Model.load(File.join(File.dirname(path(example)), "encoder_model.onnx"))
+    offered = {
+      "encoder_hidden_states" => encoder.predict(feeds, as: :tensor).fetch("last_hidden_state"),
+      "encoder_attention_mask" => feeds["attention_mask"]
+    }
+    offered.slice(*decoder.inputs.map { |input| input[:name] })
+  end
+
+  # A prompt and a single token go through different kernels, so the page is read in both ways.
+  def check_perplexity(example, model, reference)
+    ids = reference[:ids]
+    results = {at_once: ids.size, one_by_one: 1}.map do |way, chunk|
+      ours = Perplexity.new(model, File.dirname(path(example))).of(ids, chunk:)
+      theirs = reference.fetch(way)
+      gap = ours / theirs - 1
+      figures = format("%.3f against %.3f (%+.2f%%)", ours, theirs, 100 * gap)
+      text = "#{example.name}: the perplexity of #{ids.size} tokens, read #{way.to_s.tr("_", " ")}, is #{figures}"
+      report(gap.abs <= PERPLEXITY_TOLERANCE, text)
+    end
+    results.all?
+  end
+
+  def report(passed, text)
+    puts "#{passed ? "ok    " : "FAILED"} #{text}"
+    passed
+  end
+end
+
+$stdout.sync = true
+models = ENV.fetch("BENCH_MODELS") { abort "BENCH_MODELS must name a folder of models. See bench/README.md." }
+exit DecodingCheck.new(models, ARGV.fetch(0, "")).run
