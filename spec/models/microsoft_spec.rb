@@ -22,6 +22,7 @@ RSpec.describe "ONNX Runtime's fused ops" do
     "group_padded_prompt" => "GroupQueryAttention takes a prompt that is padded at its end",
     "group_padded_token" => "GroupQueryAttention appends at each row's own length",
     "group_spare_room" => "GroupQueryAttention keeps the length of a past with room to spare",
+    "group_shared" => "GroupQueryAttention with no new keys reads its past alone",
     "group_window" => "GroupQueryAttention's window counts the query's own key",
     "group_positions" => "GroupQueryAttention rotates by the positions that it is given",
     "group_first_positions" => "GroupQueryAttention counts on from the first position of a first prompt",

@@ -7,7 +7,7 @@ module TensorStreamRs
       # sums, as the engine fuses them in that order.
       module QuantizedProducts
         # A sum of this many products of 8-bit differences always fits in int32.
-        MAX_INTEGER_DEPTH = 2**31 / 255**2
+        MAX_INTEGER_DEPTH = (1 << 31) / (255 * 255)
         # `block_mat_mul` takes blocks that are a multiple of this many bits.
         BLOCK_BITS = 32
 
@@ -45,7 +45,7 @@ module TensorStreamRs
 
         # A packed weight is not among them, as it would have to be unpacked.
         def integer_operands?(a, b)
-          depth = b.dims[-2] || a.dims&.last
+          depth = b.dims&.at(-2) || a.dims&.last
           return false unless depth && depth <= MAX_INTEGER_DEPTH && a.bytes? && !b.stored.is_a?(Onnx::Packed)
 
           a.scaling.per_tensor? && b.scaling.only_along?(b.rank - 1)
@@ -77,7 +77,7 @@ module TensorStreamRs
         # @return [Integer, nil] nil if the blocks do not lie along the rows
         def kernel_block_size(rows)
           scaling = rows.scaling
-          depth = rows.dims.last
+          depth = rows.dims&.last
           return depth if depth.nil? || scaling.only_along?(0)
           return unless scaling.block_size && scaling.axis == 1
 
@@ -88,10 +88,10 @@ module TensorStreamRs
         # A scale or a zero point, repeated for blocks that are shorter than the file's.
         def for_each_block(parameter, rows, block_size)
           given_size = rows.scaling.block_size
-          return parameter if given_size.nil? || given_size == block_size
+          elements = Onnx::Transposes.known_elements(parameter) if given_size && given_size != block_size
+          return parameter unless given_size && elements
 
-          blocks = (0...rows.dims.last).step(block_size).map { |start| start / given_size }
-          elements = Onnx::Transposes.known_elements(parameter)
+          blocks = (0...rows.size(1).known).step(block_size).map { |start| start / given_size }
           Value.constant(Onnx::Eager.compute(elements) { |given| given.take(1, Value.from(blocks)) })
         end
       end

@@ -12,7 +12,7 @@ module TensorStreamRs
         PADS_TO_FIT = {"SAME_UPPER" => true, "SAME_LOWER" => true, "VALID" => false, "NOTSET" => false}.freeze
 
         # float32 holds any sum of this many products of 8-bit differences exactly.
-        MAX_FLOAT32_TAPS = 2**24 / 255**2
+        MAX_FLOAT32_TAPS = (1 << 24) / (255 * 255)
 
         # Along one axis of a transposed convolution: the result's length, and what is cut from its start and its end.
         Span = Struct.new(:length, :margins)

@@ -30,20 +30,22 @@ module TensorStreamRs
           is_quantized = key_scale || value_scale || [k_quant_type, v_quant_type].any? { |type| type != "NONE" }
           raise Unsupported, "a quantized cache" if is_quantized
           raise Unsupported, "sliding_window_cache = #{sliding_window_cache}" unless sliding_window_cache.zero?
+          raise Unsupported, "local_window_size = 0" if local_window_size.zero?
           raise Unsupported, "query_seqlens" if query_lengths
           raise Unsupported, "norms of its queries and keys" if query_norm || key_norm
 
           added = project(query, key, value, num_heads, kv_num_heads)
-          # In a first prompt, a row that is padded at its end is shorter than the new positions.
           lengths = last_positions.reshape([-1]).cast(:int64) + 1
-          starts = map(:max, lengths - query.size(1), 0)
+          starts = starts_of(query, lengths)
           unless do_rotary.zero?
             positions = rotary_positions(positions, starts, query.size(1), total.scalar)
             rotate_at(positions, added, cosines, sines, rotary_interleaved == 1)
           end
 
-          keys = appended(past_keys, added.keys, starts, total.scalar, query.dtype)
-          values = appended(past_values, added.values, starts, total.scalar, query.dtype)
+          # A layer that reads another layer's cache has no new keys.
+          kept = key ? starts_of(key, lengths) : starts
+          keys = appended(past_keys, added.keys, kept, total.scalar, query.dtype)
+          values = appended(past_values, added.values, kept, total.scalar, query.dtype)
           scoring = Scoring.new(
             starts:,
             lengths: (lengths if causal.zero?),
@@ -74,6 +76,10 @@ module TensorStreamRs
           Projections.new(packed.slice(2, 0, heads), keys, packed.slice(2, values_start))
         end
 
+        # Where each batch row's new positions start. In a first prompt, a row that is padded at its end is shorter than
+        # they are.
+        def starts_of(x, lengths) = map(:max, lengths - x.size(1), 0)
+
         # Of the positions that are given for a first prompt, only the very first counts.
         # @return [Value] of shape [batch, positions]
         def rotary_positions(given, starts, count, total)
@@ -92,7 +98,8 @@ module TensorStreamRs
           sin = op(:gather, sines, for_any_head, axis: 0).widened
           width = cosines.size(1) * 2
           added.queries = rotated(added.queries, width, cos, sin, interleaved:)
-          added.keys = rotated(added.keys, width, cos, sin, interleaved:)
+          key_count = added.keys.size(1)
+          added.keys = rotated(added.keys, width, cos.slice(1, 0, key_count), sin.slice(1, 0, key_count), interleaved:)
         end
 
         # Each batch row keeps `starts` positions of its past, then has the new ones, and then zeros.

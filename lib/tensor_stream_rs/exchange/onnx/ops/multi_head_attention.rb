@@ -74,7 +74,7 @@ module TensorStreamRs
         # @yieldparam keys [Value] with the earlier ones
         # @yieldreturn [Scoring]
         def self_attention(packed, past, heads, widths)
-          queries, keys, values = outputs(:split, 3, packed, widths || 3, 2).map { |part| split_heads(part, heads) }
+          queries, keys, values = biased_heads(outputs(:split, 3, packed, widths || 3, 2), nil, heads)
           if past
             keys = concat([past.row(0), keys], 2)
             values = concat([past.row(1), values], 2)

@@ -67,8 +67,10 @@ module TensorStreamRs
         # A pending transpose stays pending, so that images stay NHWC.
         def quantize_in_one_step(x)
           layout = x.layout
-          integers, scale, zero = outputs(:dynamic_quantize, 3, layout ? layout.to_stored(x) : x)
-          Quantized.new(layout ? integers.transpose(layout.order) : integers, scale, zero)
+          results = outputs(:dynamic_quantize, 3, layout ? layout.to_stored(x) : x)
+          integers = results.fetch(0)
+          integers = integers.transpose(layout.order) if layout
+          Quantized.new(integers, results.fetch(1), results.fetch(2))
         end
       end
     end

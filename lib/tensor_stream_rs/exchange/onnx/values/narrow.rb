@@ -21,7 +21,7 @@ module TensorStreamRs
             value = real + real.map(:sign, real) * 0.5
           end
           lowest = type.range.begin
-          wrapped = (value.convert(:int64) - lowest) % type.range.size + lowest
+          wrapped = (value.convert(:int64) - lowest) % (1 << type.bits) + lowest
           new(wrapped.cast(type.dtype), type)
         end
 

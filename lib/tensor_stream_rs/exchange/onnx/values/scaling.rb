@@ -31,7 +31,7 @@ module TensorStreamRs
 
         def self.per_tensor(scale, zero) = new(scale.scalar, zero&.scalar, nil, nil)
 
-        def self.single?(parameter) = [[], [1]].include?(parameter.dims)
+        def self.single?(parameter) = parameter.dims == [] || parameter.dims == [1]
 
         def initialize(scale, zero, axis, block_size)
           @scale = scale
@@ -120,10 +120,11 @@ module TensorStreamRs
 
         # A scale or a zero point, shaped to broadcast against `x`.
         def spread(parameter, x)
-          return parameter.take(axis, range(0, x.size(axis)) / block_size) if block_size
-          return parameter.scalar if per_tensor? || Scaling.single?(parameter)
+          varying_axis = axis
+          return parameter.scalar unless varying_axis
+          return parameter.take(varying_axis, range(0, x.size(varying_axis)) / block_size) if block_size
 
-          parameter.along(axis, x)
+          Scaling.single?(parameter) ? parameter.scalar : parameter.along(varying_axis, x)
         end
       end
     end
