@@ -9,6 +9,7 @@ RSpec.describe "ONNX Runtime's fused ops" do
   {
     "norms" => "the simplified layer norms give their statistic and their sum",
     "embedding" => "EmbedLayerNormalization takes segments, a mask and positions, or none",
+    "q_embedding" => "QEmbedLayerNormalization dequantizes its tables and its norm",
     "fused_matmul" => "FusedMatMul transposes matrices and batches",
     "rotary" => "RotaryEmbedding takes each position or only the first",
     "attention" => "Attention may be causal, have wider values, or have a past",

@@ -22,7 +22,7 @@ RSpec.describe "a model file that cannot be used" do
   def changed(name)
     model = schema.read(fixture("models/#{name}.onnx"))
     yield model
-    scratch("#{name}.onnx", schema.dump(writable(model)))
+    scratch("#{File.basename(name)}.onnx", schema.dump(writable(model)))
   end
 
   describe "because it needs what we lack" do
@@ -52,6 +52,39 @@ RSpec.describe "a model file that cannot be used" do
 
         expect { load(other_opset) }.to raise_format_error(/opset #{version}, but only 7 to 29/)
       end
+    end
+  end
+
+  describe "because it needs a form of a fused op that we lack" do
+    # A copy of a fixture whose first node has another integer attribute.
+    def with_attribute(file, name, value)
+      changed(file) do |model|
+        attributes = (model[:graph][:node][0][:attribute] ||= [])
+        attributes.reject! { |attribute| attribute[:name] == name }
+        attributes << {name:, type: 2, i: value}
+      end
+    end
+
+    [
+      ["narrow/n_bits_4", "bits", 3],
+      ["narrow/n_bits_4", "block_size", 0],
+      ["narrow/n_bits_4", "weight_prepacked", 1],
+      ["microsoft/attention", "do_rotary", 1],
+      ["microsoft/attention", "past_present_share_buffer", 1],
+      ["microsoft/group_token", "sliding_window_cache", 1],
+      ["microsoft/rotary", "is_packed_batching", 1]
+    ].each do |file, name, value|
+      it "is refused for #{name} = #{value}" do
+        expect { load(with_attribute(file, name, value)) }.to raise_format_error(/with #{name} = #{value}/)
+      end
+    end
+
+    it "is refused for a K that its input does not have" do
+      expect { load(with_attribute("narrow/n_bits_4", "K", 30)) }.to raise_format_error(/does not have K = 30 columns/)
+    end
+
+    it "is refused for an N that its weights do not have" do
+      expect { load(with_attribute("narrow/n_bits_4", "N", 4)) }.to raise_format_error(/do not suit its attributes/)
     end
   end
 

@@ -20,8 +20,9 @@ module TensorStreamRs
         **%w[Range tensorflow.Range].to_h { |op| [op, 0..] },
         **%w[NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss].to_h { |op| [op, 2..] },
         **%w[
-          DequantizeLinear GatherBlockQuantized QGemm QLinearAdd QLinearAveragePool QLinearGlobalAveragePool
-          QLinearLeakyRelu QLinearMul QLinearSigmoid QLinearSoftmax QLinearWhere QuantizeLinear RotaryEmbedding
+          DequantizeLinear GatherBlockQuantized QEmbedLayerNormalization QGemm QLinearAdd QLinearAveragePool
+          QLinearGlobalAveragePool QLinearLeakyRelu QLinearMul QLinearSigmoid QLinearSoftmax QLinearWhere
+          QuantizeLinear RotaryEmbedding
         ].to_h { |op| ["com.microsoft.#{op}", 1..] },
         "com.microsoft.QLinearConcat" => (0..),
         "com.microsoft.GroupQueryAttention" => 7..8,
