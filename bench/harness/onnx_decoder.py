@@ -9,16 +9,18 @@ import onnxruntime
 PAST = "past_key_values."
 
 
-def open_session(path, threads):
+def open_session(path, threads, optimised=True):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
+    if not optimised:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
 
 
 class Decoder:
-    def __init__(self, path, threads):
+    def __init__(self, path, threads, optimised=True):
         self.folder = Path(path).parent
-        self.session = open_session(path, threads)
+        self.session = open_session(path, threads, optimised)
         self.inputs = {port.name: port for port in self.session.get_inputs()}
         self.pasts = [name for name in self.inputs if name.startswith(PAST)]
         self.outputs = ["logits"] + [name.replace(PAST, "present.") for name in self.pasts]

@@ -15,8 +15,8 @@ module Bench
     FIRST_PROMPT = 24
     FIRST_COUNT = 3
 
-    # "One morning the old ferry left the harbour with seven goats on board."
-    SENTENCE = [1963, 5738, 260, 1573, 31936, 2049, 260, 28899, 351, 4962, 20765, 335, 4411, 30].freeze
+    # " the old ferry left the harbour with seven goats on board and then". After a full stop, a new line would tie.
+    SENTENCE = [260, 1573, 31936, 2049, 260, 28899, 351, 4962, 20765, 335, 4411, 284, 965].freeze
 
     def self.form(name, title, **options)
       row "smollm2_#{name}", "SmolLM2-135M, #{title}", sizes: {prompt: 128, tokens: 32}, decoder: true, **options
@@ -59,7 +59,7 @@ module Bench
 
     private
 
-    # A model goes on repeating a sentence with so wide a margin that every quantization picks the same tokens.
+    # The model goes on repeating a sentence by a wide margin, so every quantization picks the same tokens.
     def prompt(length) = Tensor.new(SENTENCE.cycle.first(length))
 
     # Only the last token needs logits. Attention is left out: it adds a few percent at the default sizes.

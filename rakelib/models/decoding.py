@@ -72,11 +72,15 @@ def perplexity(decoder, ids, chunk):
     return float(numpy.exp(numpy.mean(losses)))
 
 
-def page(file):
-    decoder = Decoder(models / file, THREADS)
+def page(file, optimised=True):
+    decoder = Decoder(models / file, THREADS, optimised)
     ids = encode(file, (HERE / "decoding.txt").read_text())
     return {"ids": ids, "at_once": perplexity(decoder, ids, len(ids)), "one_by_one": perplexity(decoder, ids, 1)}
 
 
-TASKS = {task.__name__: task for task in (chat, translation, transcription, page)}
+def unoptimised_page(file):
+    return page(file, optimised=False)
+
+
+TASKS = {task.__name__: task for task in (chat, translation, transcription, page, unoptimised_page)}
 json.dump([TASKS[case["task"]](case["file"]) for case in request["cases"]], sys.stdout)

@@ -35,7 +35,7 @@ class DecodingCheck
   # @return [Boolean] whether every case agrees
   def run
     Dir.mktmpdir do |scratch|
-      @cases.zip(references(scratch)).map { |example, reference| check(example, reference) }.all?
+      @cases.zip(references(@cases, scratch)).map { |example, reference| check(example, reference) }.all?
     end
   end
 
@@ -43,9 +43,9 @@ class DecodingCheck
 
   def path(example) = File.expand_path(example.file, @models)
 
-  def references(scratch)
+  def references(cases, scratch = nil)
     python = ENV.fetch("PYTHON", "python3")
-    request = JSON.generate({models: @models, scratch:, count: COUNT, cases: @cases.map(&:to_h)})
+    request = JSON.generate({models: @models, scratch:, count: COUNT, cases: cases.map(&:to_h)})
     script = File.join(__dir__, "decoding.py")
     answer, status = Open3.capture2({"ORT_DISABLE_TELEMETRY" => "1"}, python, script, stdin_data: request)
     abort "#{python} failed. Set PYTHON to an interpreter that has onnxruntime and tokenizers." unless status.success?
@@ -93,7 +93,14 @@ class DecodingCheck
       text = "#{example.name}: the perplexity of #{ids.size} tokens, read #{way.to_s.tr("_", " ")}, is #{figures}"
       report(gap.abs <= PERPLEXITY_TOLERANCE, text)
     end
+    show_rounding_noise(example) unless results.all?
     results.all?
+  end
+
+  # How far ONNX Runtime moves when only its rounding changes tells a fault of ours from noise.
+  def show_rounding_noise(example)
+    unoptimised = references([Case.new(example.name, "unoptimised_page", example.file)]).first
+    puts format("       Unoptimised, ONNX Runtime gives %<at_once>.3f and %<one_by_one>.3f.", unoptimised)
   end
 
   def report(passed, text)
