@@ -13,10 +13,11 @@ pub use form::Form;
 pub use recipe::Recipe;
 pub use weight::Weight;
 
+use crate::context::Numerics;
 use crate::error::Result;
-use crate::ir::PackedLayout;
 use crate::ir::geometry::Region;
-use crate::tensor::{Buffer, DType};
+use crate::ir::{PackedLayout, Primitive};
+use crate::tensor::{Buffer, DType, TensorType};
 
 /// Above this size, floats and bytes are weights.
 const SMALL_BYTES: usize = 512;
@@ -57,6 +58,22 @@ impl Constant {
             _ => SMALL_INTEGER_BYTES,
         };
         if buffer.bytes().len() > small_bytes { Weight::given(buffer).into() } else { Self::Plain(buffer) }
+    }
+
+    /// float32, from the bits of bfloat16. A weight is widened only for what cannot read it as it is.
+    pub fn from_bfloat16(bits: Buffer) -> Result<Self> {
+        let flat = |dtype| TensorType::new(dtype, &[bits.len()]);
+        let recipe = Recipe {
+            primitive: Primitive::WidenBFloat16,
+            input_types: vec![flat(DType::U16)],
+            output: flat(DType::F32),
+            inputs: vec![Weight::given(bits.clone()).into()],
+            numerics: Numerics::TensorFlow,
+        };
+        if bits.bytes().len() <= SMALL_BYTES {
+            return recipe.evaluate().map(Self::new);
+        }
+        Ok(recipe.into_constant().expect("it is one step from a weight"))
     }
 
     pub fn dtype(&self) -> DType {
@@ -104,7 +121,7 @@ impl Constant {
         applies.then(|| it.in_form(Form { permutation: Some(region.clone()), layout: None }))
     }
 
-    /// The float16 weight that this one only widens, in the same form.
+    /// The float16 or bfloat16 weight that this one only widens, in the same form.
     pub fn before_widening(&self) -> Option<Self> {
         let Self::Weight(it) = self else { return None };
         let narrow = it.weight.recipe()?.widened_input()?;
@@ -114,10 +131,12 @@ impl Constant {
         }
     }
 
-    /// The same weight, packed. Plain constants are too small to gain by it.
-    pub fn packed(&self, layout: PackedLayout) -> Option<Self> {
-        let Self::Weight(it) = self else { return None };
-        Some(it.in_form(Form { layout: Some(layout), ..it.form.clone() }))
+    /// The same elements, packed. Only a weight has forms, so a plain constant becomes one.
+    pub fn packed(&self, layout: PackedLayout) -> Self {
+        match self {
+            Self::Plain(buffer) => Self::from(Weight::given(buffer.clone())).packed(layout),
+            Self::Weight(it) => it.in_form(Form { layout: Some(layout), ..it.form.clone() }),
+        }
     }
 }
 

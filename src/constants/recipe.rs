@@ -30,10 +30,10 @@ impl Recipe {
         (self.steps() <= MOST_STEPS).then(|| source.derive(self).into())
     }
 
-    /// Its input, if all that it does is to cast that from float16 to float32.
+    /// Its input, if all that it does is to widen that from float16 or bfloat16 to float32.
     pub(super) fn widened_input(&self) -> Option<&Constant> {
         let widens = self.primitive == Primitive::Map(Function::cast(DType::F16, DType::F32));
-        widens.then(|| &self.inputs[0])
+        (widens || self.primitive == Primitive::WidenBFloat16).then(|| &self.inputs[0])
     }
 
     pub(super) fn steps(&self) -> usize {

@@ -4,7 +4,8 @@ use super::elementwise::Program;
 use super::linear::epilogue::Epilogue;
 use super::linear::matmul::{matmul, matmul_integers};
 use super::linear::packed::{self, gather as gather_packed};
-use super::linear::quantized::{self, Operand};
+use super::linear::{blocks, quantized};
+use super::movement::append::Append;
 use super::movement::strided::Strided;
 use super::movement::{concat, gather, scatter};
 use super::reduce::combine::Reduction;
@@ -12,11 +13,12 @@ use super::reduce::index::IndexReduction;
 use super::reduce::{narrow, normalize, scan, softmax, sort};
 use super::window::conv::{self, Filter};
 use super::window::{depthwise, pool};
-use super::{attention, checked_totals};
+use super::{attention, checked_totals, rotate};
 use crate::context::{Context, Workers};
 use crate::error::Result;
+use crate::formats::raw;
 use crate::ir::geometry::{Region, Window};
-use crate::ir::{Convolution, Expression, Pooling, Primitive, Requirement};
+use crate::ir::{Convolution, ElementFormat, Expression, Pooling, Primitive, Requirement};
 use crate::tensor::axes::Matrices;
 use crate::tensor::{Buffer, Number, TensorType, shape};
 use crate::{dispatch, ensure, with_arithmetic, with_element, with_float, with_format, with_number};
@@ -57,11 +59,17 @@ pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]
                 })
             })
         }
-        Primitive::QuantizedMatMul { product, layout, .. } => {
-            kernel(product_cycles(count.saturating_mul(product.k)), move |x, out, workers| {
-                let operands = (Operand::new(x[0], x[2]), Operand::new(x[1], x[3]));
-                quantized::matmul(&product, operands, layout.is_some(), out.slice_mut(), workers)
-            })
+        Primitive::QuantizedMatMul(it) => quantized::bind(it),
+        Primitive::BlockMatMul(it) => kernel(product_cycles(count.saturating_mul(it.k)), move |x, out, workers| {
+            blocks::multiply(&it, x, out.slice_mut(), workers)
+        }),
+        Primitive::Quantize => (Box::new(quantize), read),
+        Primitive::WidenBFloat16 => kernel(count, |x, out, _| {
+            raw::widen_bfloat16(x[0].slice(), out.slice_mut());
+            Ok(())
+        }),
+        Primitive::PackedGather(layout) if layout.format == ElementFormat::Words => {
+            kernel(count * 4, move |x, out, _| blocks::gather(&layout, x[0].bytes(), x[1].slice(), out.bytes_mut()))
         }
         Primitive::PackedGather(layout) => kernel(
             count.saturating_mul(gather_packed::CYCLES_PER_ELEMENT),
@@ -69,6 +77,14 @@ pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]
         ),
         Primitive::Attention { geometry, dropout } => attention::attention(geometry, dropout),
         Primitive::AttentionGradient { geometry, dropout } => attention::attention_gradient(geometry, dropout),
+        Primitive::CachedAttention { geometry, cache } => attention::cached_attention(geometry, cache),
+        Primitive::Append => {
+            let append = Append::new(inputs, output);
+            kernel(inputs[1].count(), move |x, out, _| {
+                *out = append.run(x[0], x[1], x.get(2).map(|starts| starts.slice()))?;
+                Ok(())
+            })
+        }
         Primitive::AttentionDropout => attention::dropout_factors(output),
         Primitive::Convolution { geometry: it, epilogue } => {
             kernel(product_cycles(it.multiplies()), move |x, out, workers| {
@@ -146,6 +162,13 @@ pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]
             })
         }),
         Primitive::LayerNormGradient { epsilon } => (layer_norm_gradient(epsilon), read * 3),
+        Primitive::RmsNorm { width, epsilon } => kernel(read, move |x, out, workers| {
+            let scale = x.get(1).map(|scale| scale.slice());
+            normalize::rms_norm(x[0].slice(), width, scale, epsilon, out.slice_mut(), workers)
+        }),
+        Primitive::Rotate(rotation) => kernel(read, move |x, out, workers| {
+            rotate::rotate(&rotation, [0, 1, 2].map(|at| x[at].slice()), out.slice_mut(), workers)
+        }),
         Primitive::Sort { count, descending } => {
             let cycles = read.saturating_mul(10 + 8 * count.max(1).ilog2() as usize);
             kernel(cycles, move |x, out, workers| {
@@ -287,6 +310,13 @@ fn cross_entropy(classes: usize, sparse: bool) -> KernelFn {
             }
         })
     })
+}
+
+fn quantize(x: &[&Buffer], outputs: &mut [Buffer], context: &Context) -> Result<()> {
+    let [bytes, scale, zero] = outputs else { unreachable!("it has three outputs") };
+    (scale.slice_mut()[0], zero.slice_mut()[0]) =
+        quantized::dynamic::quantize(x[0].slice(), bytes.slice_mut(), &context.workers)?;
+    Ok(())
 }
 
 fn layer_norm_gradient(epsilon: f64) -> KernelFn {

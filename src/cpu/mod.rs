@@ -8,6 +8,7 @@ mod linear;
 mod movement;
 mod preparation;
 mod reduce;
+mod rotate;
 pub mod simd;
 mod state;
 #[cfg(test)]

@@ -1,21 +1,21 @@
 //! The back end's choice of what to do with weights that are used many times, and of the primitive that then reads them.
 
-use super::linear::{packed, quantized};
+use super::linear::{blocks, packed, quantized};
 use super::window::conv::{self, Preparation};
 use crate::ir::geometry::Product;
-use crate::ir::{Convolution, Epilogue, PackedLayout, Primitive};
+use crate::ir::{BlockProduct, Convolution, Epilogue, PackedLayout, Primitive, QuantizedProduct};
 use crate::tensor::{DType, TensorType};
 
-/// A faster primitive, and what it needs done to input 1 beforehand.
+/// A faster primitive, and what it needs done to its weights beforehand.
 pub struct Prepared {
     pub primitive: Primitive,
     pub weights: WeightPreparation,
 }
 
 pub enum WeightPreparation {
-    /// The packed weights take the place of the plain ones.
-    Pack(PackedLayout),
-    /// The result of this primitive on the weights is a further input, the last.
+    /// The layouts of input 1 and of those after it. Each packed input takes the place of the plain one.
+    Pack([Option<PackedLayout>; 3]),
+    /// The result of this primitive on input 1 is a further input, the last.
     Transform(Primitive, TensorType),
 }
 
@@ -24,7 +24,14 @@ pub enum WeightPreparation {
 pub fn prepare_weights(primitive: &Primitive, dtype: DType) -> Option<Prepared> {
     match *primitive {
         Primitive::MatMul { product, batch: 1, epilogue } => prepare_product(product, epilogue, dtype),
-        Primitive::QuantizedMatMul { product, batch: 1, layout: None } => prepare_quantized_product(product),
+        Primitive::QuantizedMatMul(it) if it.batch == 1 && !it.is_packed => {
+            let layout = quantized::layout_for(&it.product)?;
+            Some(packing(Primitive::QuantizedMatMul(QuantizedProduct { is_packed: true, ..it }), layout))
+        }
+        Primitive::BlockMatMul(it) if !it.is_packed => {
+            let primitive = Primitive::BlockMatMul(BlockProduct { is_packed: true, ..it });
+            Some(Prepared { primitive, weights: WeightPreparation::Pack(blocks::layouts(&it)) })
+        }
         Primitive::Convolution { geometry, epilogue } if !geometry.depthwise => match conv::as_product(&geometry) {
             Some(product) => prepare_product(product, epilogue, dtype),
             None => prepare_convolution(geometry, epilogue, dtype),
@@ -33,16 +40,14 @@ pub fn prepare_weights(primitive: &Primitive, dtype: DType) -> Option<Prepared> 
     }
 }
 
+fn packing(primitive: Primitive, layout: PackedLayout) -> Prepared {
+    Prepared { primitive, weights: WeightPreparation::Pack([Some(layout), None, None]) }
+}
+
 fn prepare_product(product: Product, epilogue: Epilogue, dtype: DType) -> Option<Prepared> {
     let layout = packed::layout_for_product(&product, dtype)?;
     let primitive = Primitive::PackedMatMul { product, layout, epilogue };
-    Some(Prepared { primitive, weights: WeightPreparation::Pack(layout) })
-}
-
-fn prepare_quantized_product(product: Product) -> Option<Prepared> {
-    let layout = quantized::layout_for(&product)?;
-    let primitive = Primitive::QuantizedMatMul { product, batch: 1, layout: Some(layout) };
-    Some(Prepared { primitive, weights: WeightPreparation::Pack(layout) })
+    Some(packing(primitive, layout))
 }
 
 fn prepare_convolution(geometry: Convolution, epilogue: Epilogue, dtype: DType) -> Option<Prepared> {
@@ -52,7 +57,7 @@ fn prepare_convolution(geometry: Convolution, epilogue: Epilogue, dtype: DType) 
         Preparation::Pack => {
             let layout = packed::layout_for_filter(geometry.window.taps().saturating_mul(channels), filters, dtype)?;
             let primitive = Primitive::PackedConvolution { geometry, layout, epilogue };
-            Some(Prepared { primitive, weights: WeightPreparation::Pack(layout) })
+            Some(packing(primitive, layout))
         }
         Preparation::Transform => {
             let transformed = TensorType::new(dtype, &[conv::transformed_len(channels, filters)]);

@@ -6,7 +6,7 @@ use super::{Named, raw};
 
 /// The CRC-32 of the tensors and then the metadata, each in the order of their names. Checkpoints store it, so it must
 /// never change: a tensor gives its name, type, dimensions and elements, and each field follows its length in bytes.
-pub fn crc32(Named { mut tensors, mut metadata }: Named) -> u32 {
+pub fn crc32(Named { mut tensors, mut metadata, .. }: Named) -> u32 {
     tensors.sort_by(|a, b| a.0.cmp(&b.0));
     metadata.sort();
     let mut crc = Crc::new();

@@ -138,7 +138,11 @@ fn damaged_images_are_refused_or_sound() {
 #[test]
 fn a_file_that_is_cut_anywhere_is_refused() {
     let tensor = Tensor::zeros(DType::I16, &[2, 3]).unwrap();
-    let named = Named { tensors: vec![("a".into(), tensor.clone())], metadata: vec![("b".into(), "c".into())] };
+    let named = Named {
+        tensors: vec![("a".into(), tensor.clone())],
+        metadata: vec![("b".into(), "c".into())],
+        ..Named::default()
+    };
     let (mut archive, mut flat) = (Cursor::new(Vec::new()), Vec::new());
     npz::write(&named.tensors, &mut archive).unwrap();
     safetensors::write(&named, &mut flat).unwrap();

@@ -29,6 +29,8 @@ use crate::tensor::Tensor;
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Named {
     pub tensors: Vec<(String, Tensor)>,
+    /// The names of those that are bfloat16. They are given as their bits, in uint16.
+    pub bfloat16: Vec<String>,
     /// Only safetensors files have these.
     pub metadata: Vec<(String, String)>,
 }

@@ -3,8 +3,6 @@
 use std::borrow::Cow;
 use std::io::{Read, Seek, SeekFrom};
 
-use half::bf16;
-
 use super::source::{Source, unreadable};
 use crate::ensure;
 use crate::error::Result;
@@ -49,12 +47,10 @@ pub fn to_bytes(tensor: &Tensor) -> Cow<'_, [u8]> {
 }
 
 /// From the bits as uint16 to float32, which holds each value exactly.
-pub(super) fn widen_bfloat16(bits: &Tensor) -> Result<Tensor> {
-    let mut floats = Tensor::for_overwrite(DType::F32, bits.shape())?;
-    for (float, &bits) in floats.buffer_mut()?.slice_mut::<f32>().iter_mut().zip(bits.slice()) {
-        *float = bf16::from_bits(bits).to_f32();
+pub fn widen_bfloat16(bits: &[u16], floats: &mut [f32]) {
+    for (float, &bits) in floats.iter_mut().zip(bits) {
+        *float = f32::from_bits(u32::from(bits) << 16);
     }
-    Ok(floats)
 }
 
 /// Every writer's tensors must have passed this.

@@ -16,6 +16,8 @@ use crate::{bail, ensure, error};
 
 const METADATA: &str = "__metadata__";
 
+const BFLOAT16: &str = "BF16";
+
 const LONGEST_HEADER: u64 = 100_000_000;
 
 /// A tensor's record in the header.
@@ -45,11 +47,12 @@ pub(super) fn read(mut file: impl Read + Seek, len: u64, selection: &Selection) 
     source.check_holds("its data", end)?;
     ensure!(source.left() == end, Format, "there are bytes after the end of the data");
 
-    let mut named = Named { tensors: Vec::new(), metadata: metadata.into_iter().flatten().collect() };
+    let mut named = Named { metadata: metadata.into_iter().flatten().collect(), ..Named::default() };
     for entry in entries.iter().filter(|entry| selection.includes(entry.name)) {
         file.seek(SeekFrom::Start(len - end + entry.span.0)).map_err(unreadable)?;
         let tensor = entry.read(&mut file).map_err(|cause| cause.with_note(format!("in {}", entry.name)))?;
         named.tensors.push((entry.name.into(), tensor));
+        named.bfloat16.extend((entry.type_code == BFLOAT16).then(|| entry.name.into()));
     }
     Ok(named)
 }
@@ -69,7 +72,7 @@ impl<'a> Entry<'a> {
 
     fn read(&self, file: &mut dyn Read) -> Result<Tensor> {
         let &Self { type_code, ref shape, span: (start, end), .. } = self;
-        let is_bfloat16 = type_code == "BF16";
+        let is_bfloat16 = type_code == BFLOAT16;
         let known = DType::ALL.into_iter().find(|&dtype| dtype != DType::Text && code(dtype) == type_code);
         let Some(dtype) = known.or(is_bfloat16.then_some(DType::U16)) else {
             bail!(UnsupportedType, "the type {type_code:.40} is not supported");
@@ -79,8 +82,7 @@ impl<'a> Entry<'a> {
             Format,
             "shape {shape:?} does not fill bytes {start} to {end}"
         );
-        let stored = Source::new(file, end - start).tensor(dtype, shape, ByteOrder::Little)?;
-        if is_bfloat16 { raw::widen_bfloat16(&stored) } else { Ok(stored) }
+        Source::new(file, end - start).tensor(dtype, shape, ByteOrder::Little)
     }
 }
 

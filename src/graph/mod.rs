@@ -25,6 +25,8 @@ pub struct Node {
     pub inner_frame: Option<Frame>,
     /// Whether it depends on constants alone, and so not even on the shape of a feed.
     pub is_constant: bool,
+    /// The axis along which what it is fed grows from run to run, as a decoder's cache does.
+    pub growing_axis: Option<usize>,
     declared: Option<DType>,
     /// The shape that a feed must have, with -1 for any size.
     feed_shape: Option<Vec<i64>>,
@@ -101,6 +103,7 @@ impl Graph {
             Some(*self.frames.entry(options.text(option)?.into()).or_insert(fresh))
         });
         let (declared, feed_shape) = (options.declared(), options.ints("feed_shape")?);
+        let growing_axis = options.get("growing_axis").map(|_| options.count("growing_axis")).transpose()?;
         let is_pure = op.is_some_and(|op| matches!(op.role, Role::Pure | Role::Identity));
         let is_constant = is_pure && inputs.iter().flatten().all(|&input| self.node(input).is_constant);
         self.nodes.push(Arc::new(Node {
@@ -110,6 +113,7 @@ impl Graph {
             frame,
             inner_frame,
             is_constant,
+            growing_axis,
             declared,
             feed_shape,
         }));

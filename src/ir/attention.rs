@@ -32,6 +32,17 @@ impl Attention {
     }
 }
 
+/// What attention over a decoder's cache adds. Keys and values are stored position by position, each with all the heads
+/// of the batch. The queries are at the last positions, or with `has_starts` at one that is given for each row of the
+/// batch, and `causal` goes by those positions.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Cache {
+    pub batch: usize,
+    pub has_starts: bool,
+    /// How many positions a query sees, back from its own and with it.
+    pub window: Option<usize>,
+}
+
 /// The strides of a tensor that is broadcast to the scores, multiplied by `sign` and added to them.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Mask {

@@ -7,16 +7,21 @@ use crate::tensor::DType;
 pub enum ElementFormat {
     /// Widened to float32 as it is read.
     F16,
+    /// Likewise. Its tensors are uint16.
+    BFloat16,
     F32,
     F64,
     /// int8 or uint8, for products of integers.
     Int8,
+    /// Any 32 bits: a scale, a zero point, or several quantized weights of one block.
+    Words,
 }
 
 impl ElementFormat {
     pub fn of_floats(dtype: DType) -> Option<Self> {
         match dtype {
             DType::F16 => Some(Self::F16),
+            DType::U16 => Some(Self::BFloat16),
             DType::F32 => Some(Self::F32),
             DType::F64 => Some(Self::F64),
             _ => None,

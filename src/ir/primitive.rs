@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::geometry::{Product, Region, Window};
-use super::{Attention, Expression, Function, PackedLayout};
+use super::{Attention, BlockProduct, Cache, Expression, Function, PackedLayout, QuantizedProduct, Rotation};
 use crate::context::Context;
 use crate::error::Result;
 use crate::tensor::{Buffer, Shape};
@@ -30,12 +30,14 @@ pub enum Primitive {
         epilogue: Epilogue,
     },
     /// Inputs: two operands of 8-bit integers, and the zero points of the left one's rows and of the right one's
-    /// columns, or one for all. Output: `batch` products in int32. With a `layout`, the right operand is packed.
-    QuantizedMatMul {
-        product: Product,
-        batch: usize,
-        layout: Option<PackedLayout>,
-    },
+    /// columns, or one for all. The sums are int32.
+    QuantizedMatMul(QuantizedProduct),
+    /// Inputs: float32 rows, the integers, and their float32 scales and zero points.
+    BlockMatMul(BlockProduct),
+    /// Input: float32. Outputs: uint8 over the range of those and 0, its scale, and its zero point.
+    Quantize,
+    /// Input: the bits of bfloat16, as uint16. Output: float32.
+    WidenBFloat16,
     /// Inputs: a packed matrix, and int64 indices. Output: those of its columns, each as a row.
     PackedGather(PackedLayout),
     /// Inputs: queries, keys, values, an optional mask, and with `dropout` a float64 rate and an int64 seed. Outputs:
@@ -50,6 +52,14 @@ pub enum Primitive {
         geometry: Attention,
         dropout: bool,
     },
+    /// Inputs: queries, keys, values, an optional mask, and the int64 starts if the cache has them.
+    CachedAttention {
+        geometry: Attention,
+        cache: Cache,
+    },
+    /// Inputs: a cache, new positions for it, and optionally the int64 position at which they start in each row of the
+    /// batch. The first two axes of all are the positions and the batch.
+    Append,
     /// Inputs: a rate and a seed. Output: attention's dropout mask, scaled by 1 / (1 - rate).
     AttentionDropout,
     /// Inputs: the images and the filter.
@@ -121,6 +131,13 @@ pub enum Primitive {
     LayerNormGradient {
         epsilon: f64,
     },
+    /// Inputs: float32 rows of `width`, and optionally a scale. It divides each row by the root of its mean square.
+    RmsNorm {
+        width: usize,
+        epsilon: f32,
+    },
+    /// Inputs: float32 rows, their cosines and their sines.
+    Rotate(Rotation),
     /// The int64 positions of the first `count` elements along the last axis. Ties keep their order, and NaN is last.
     Sort {
         count: usize,
@@ -164,6 +181,11 @@ impl Primitive {
     pub fn is_in_place(&self) -> bool {
         matches!(self, Self::Scatter { accumulates: true, .. })
     }
+
+    /// Whether it makes its own output, and so need not be handed one of the right size.
+    pub fn replaces_its_output(&self) -> bool {
+        matches!(self, Self::Append)
+    }
 }
 
 /// The overflow-checked forms of the primitives of the same names. `Reduce` takes any integer type, and the others 64
@@ -177,7 +199,7 @@ pub enum CheckedTotals {
 }
 
 /// What a product or a convolution does to each row of its result, in this order. The scale and the bias are vectors,
-/// which follow its two operands as further inputs.
+/// which follow its other operands as further inputs.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Epilogue {
     pub scale: bool,

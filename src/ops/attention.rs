@@ -69,7 +69,7 @@ fn operands(call: &mut Call) -> Result<Operands> {
 }
 
 /// Turns a mask into a term of the scores. A boolean mask is true where a query may attend.
-fn additive(call: &mut Call, mask: &StaticTensor, dtype: DType) -> Result<StaticTensor> {
+pub fn additive(call: &mut Call, mask: &StaticTensor, dtype: DType) -> Result<StaticTensor> {
     if mask.dtype != DType::Bool {
         ensure!(mask.dtype.is_float(), Value, "a mask must be boolean or floating-point, not {}", mask.dtype);
         return call.cast(mask, dtype);

@@ -29,7 +29,7 @@ enum Of {
 }
 
 /// The convolution's geometry, and the shape of its result.
-fn geometry(call: &Call, image: &[usize], filter: &[usize], depthwise: bool) -> Result<(Convolution, Shape)> {
+pub fn geometry(call: &Call, image: &[usize], filter: &[usize], depthwise: bool) -> Result<(Convolution, Shape)> {
     let &[rows, columns, channels, filters] = filter else {
         bail!(Value, "a filter must have rank 4, not shape {filter:?}")
     };

@@ -32,6 +32,7 @@ const NODE_OPTIONS: &[&str] = &[
     "frame",
     "observed",
     "feed_shape",
+    "growing_axis",
     "tensor_options",
     "unevaluated",
     "variables",

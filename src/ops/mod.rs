@@ -3,6 +3,7 @@
 
 mod arithmetic;
 mod attention;
+mod caches;
 mod checks;
 mod collectives;
 mod control;
@@ -85,6 +86,7 @@ static REGISTRY: LazyLock<FxHashMap<&'static str, Op>> = LazyLock::new(|| {
     let families = [
         arithmetic::OPS,
         attention::OPS,
+        caches::OPS,
         checks::OPS,
         collectives::OPS,
         convolution::OPS,

@@ -6,7 +6,7 @@ use super::Prepared;
 use crate::error::Result;
 use crate::graph::{Graph, Node, NodeId};
 use crate::ops::{Attributes, Op};
-use crate::plan::{Plan, Request};
+use crate::plan::Request;
 use crate::system::fork::Lock;
 use crate::tensor::memory;
 
@@ -49,8 +49,7 @@ impl Executable {
     }
 
     pub fn plan(&self, request: &Request) -> Result<Arc<Prepared>> {
-        let plan = Plan::new(&self.graph.with(|graph| graph.clone()), request)?;
-        let prepared = Arc::new(Prepared::new(plan));
+        let prepared = Arc::new(Prepared::new(&self.graph.with(|graph| graph.clone()), request)?);
         self.plans.with(|plans| {
             plans.retain(|entry| entry.0 != *request && entry.1.plan().is_current());
             let mut steps = 0;

@@ -63,6 +63,7 @@ impl Signature {
 struct Bound {
     run: KernelFn,
     inputs: SmallVec<[usize; 3]>,
+    /// Each with the type of the buffer that the kernel is handed.
     outputs: SmallVec<[(usize, TensorType); 1]>,
 }
 
@@ -82,9 +83,13 @@ impl Routine {
         let number = |value: &Value| value.id().map(|id| id as usize);
         let mut kernels = Vec::with_capacity(builder.instructions.len());
         for instruction in &builder.instructions {
-            let [inputs, outputs] = instruction.types();
+            let (primitive, [inputs, mut outputs]) = (instruction.primitive()?, instruction.types());
+            let run = cpu::bind(primitive, &inputs, &outputs).ok()?.0;
+            if primitive.replaces_its_output() {
+                outputs[0] = TensorType::new(outputs[0].dtype, &[0]);
+            }
             kernels.push(Bound {
-                run: cpu::bind(instruction.primitive()?, &inputs, &outputs).ok()?.0,
+                run,
                 inputs: instruction.inputs.iter().filter_map(number).collect(),
                 outputs: instruction.outputs.iter().filter_map(number).zip(outputs).collect(),
             });

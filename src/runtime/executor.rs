@@ -7,12 +7,12 @@ use smallvec::SmallVec;
 use super::Profile;
 use super::state::{RunState, Work};
 use crate::context::{Context, RuntimeValue};
-use crate::error;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Action, Level, Value, choose_branch};
 use crate::ops::conform_result;
 use crate::plan::{Code, Plan, Step};
 use crate::tensor::Buffer;
+use crate::{ensure, error};
 
 pub(super) struct Executor<'a> {
     pub plan: &'a Plan,
@@ -122,6 +122,9 @@ impl Executor<'_> {
             Code::Deferred(node) => {
                 let inputs = data(self.state);
                 let result = self.state.lowerings.entry(position).or_default().run(node, inputs, context)?;
+                if let (Value::Static(expected), RuntimeValue::Tensor(found)) = (&instruction.outputs[0], &result) {
+                    ensure!(found.shape() == &expected.shape[..], Execution, "its shape was guessed wrongly");
+                }
                 self.state.store(plan, &instruction.outputs[0], result)
             }
             Code::Callback(purpose, declared) => {

@@ -1,27 +1,37 @@
 //! A plan, with the states that its runs reuse.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
 use super::Profile;
 use super::executor::Executor;
 use super::state::RunState;
 use crate::context::{Context, Numerics, RuntimeValue, Turn};
-use crate::error::Result;
-use crate::plan::Plan;
+use crate::error::{ErrorKind, Result};
+use crate::graph::Graph;
+use crate::plan::{Plan, Request};
 use crate::system::FloatMode;
 use crate::system::fork::Lock;
 use crate::tensor::memory::Reservation;
 
+type Values = SmallVec<[RuntimeValue; 4]>;
+
 pub struct Prepared {
     plan: Plan,
+    /// If the plan guesses which shapes do not grow, what it takes to make an exact one.
+    fallback: Option<(Arc<Graph>, Request)>,
     states: Lock<Vec<RunState>>,
     _working_set: Reservation,
 }
 
 impl Prepared {
-    pub(super) fn new(plan: Plan) -> Self {
+    pub(super) fn new(graph: &Arc<Graph>, request: &Request) -> Result<Self> {
+        let plan = Plan::new(graph, request)?;
+        let is_repeatable = plan.claims.is_empty() && !plan.calls_ruby;
+        let fallback = (request.grows() && is_repeatable).then(|| (graph.clone(), request.clone()));
         let working_set = Reservation::new(plan.peak_bytes.saturating_mul(2));
-        Self { plan, states: Lock::default(), _working_set: working_set }
+        Ok(Self { plan, fallback, states: Lock::default(), _working_set: working_set })
     }
 
     pub fn plan(&self) -> &Plan {
@@ -35,7 +45,25 @@ impl Prepared {
         feeds: impl IntoIterator<Item = RuntimeValue>,
         context: &Context,
         profile: Option<&mut Profile>,
-    ) -> Result<SmallVec<[RuntimeValue; 4]>> {
+    ) -> Result<Values> {
+        let Some((graph, request)) = &self.fallback else { return self.execute(feeds, context, profile) };
+        let feeds = Vec::from_iter(feeds);
+        match self.execute(feeds.iter().cloned(), context, profile) {
+            // Either a guess was wrong, or the exact plan will fail too and say why.
+            Err(error) if error.kind() != ErrorKind::Interrupted => {
+                let length = request.added_length(&feeds).ok_or(error)?;
+                Self::new(graph, &request.at_length(length))?.execute(feeds, context, None)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn execute(
+        &self,
+        feeds: impl IntoIterator<Item = RuntimeValue>,
+        context: &Context,
+        profile: Option<&mut Profile>,
+    ) -> Result<Values> {
         let _mode = FloatMode::flushing(context.numerics == Numerics::TensorFlow);
         let plan = &self.plan;
         // A run that fails drops its state, and with it whatever it held.

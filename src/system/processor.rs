@@ -1,4 +1,4 @@
-//! Instructions that safe Rust cannot name: those for the caches, for float16, and for the floating-point mode.
+//! Instructions that safe Rust cannot name: those for the caches, for float16 and bytes, and for the floating-point mode.
 //!
 //! Rust's documentation calls it undefined behaviour to run Rust code in any but the default floating-point mode, as the
 //! compiler assumes that mode when it folds and moves arithmetic. We do so knowingly. All that can differ is whether a
@@ -44,6 +44,56 @@ pub unsafe fn widen_eight_halves(halves: std::arch::x86_64::__m128i) -> std::arc
         );
     }
     floats
+}
+
+/// Adds to each of `sums` the products of four unsigned bytes and four signed ones. It is assembly for the same reason.
+///
+/// # Safety
+/// The processor must have AVX-512 with VNNI.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512f")]
+#[inline]
+pub unsafe fn dot_bytes(
+    mut sums: std::arch::x86_64::__m512i,
+    unsigned: std::arch::x86_64::__m512i,
+    signed: std::arch::x86_64::__m512i,
+) -> std::arch::x86_64::__m512i {
+    // SAFETY: the caller vouches for the instruction, which touches only these registers.
+    unsafe {
+        std::arch::asm!(
+            "vpdpbusd {sums}, {unsigned}, {signed}",
+            sums = inout(zmm_reg) sums,
+            unsigned = in(zmm_reg) unsigned,
+            signed = in(zmm_reg) signed,
+            options(pure, nomem, nostack, preserves_flags),
+        );
+    }
+    sums
+}
+
+/// Adds to each of `sums` the products of four pairs of signed bytes. It is assembly because the intrinsic is unstable.
+///
+/// # Safety
+/// The processor must have the dot product extension.
+#[cfg(target_arch = "aarch64")]
+#[inline(always)]
+pub unsafe fn dot_bytes(
+    mut sums: std::arch::aarch64::int32x4_t,
+    a: std::arch::aarch64::int8x16_t,
+    b: std::arch::aarch64::int8x16_t,
+) -> std::arch::aarch64::int32x4_t {
+    // SAFETY: the caller vouches for the instruction, which touches only these registers.
+    unsafe {
+        std::arch::asm!(
+            ".arch_extension dotprod",
+            "sdot {sums:v}.4s, {a:v}.16b, {b:v}.16b",
+            sums = inout(vreg) sums,
+            a = in(vreg) a,
+            b = in(vreg) b,
+            options(pure, nomem, nostack, preserves_flags),
+        );
+    }
+    sums
 }
 
 #[cfg(target_arch = "x86_64")]

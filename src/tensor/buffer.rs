@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::memory::{self, Block};
+use super::prefix::Prefix;
 use super::{DType, Element, Text};
 use crate::error::Result;
 use crate::with_element;
@@ -20,6 +21,8 @@ struct Storage {
 enum Elements {
     Plain(Block),
     Texts(Vec<Text>),
+    /// Always counts as shared.
+    Prefix(Prefix),
 }
 
 impl Buffer {
@@ -80,6 +83,7 @@ impl Buffer {
     pub fn bytes(&self) -> &[u8] {
         match &self.0.elements {
             Elements::Plain(block) => block.bytes(),
+            Elements::Prefix(prefix) => prefix.bytes(),
             Elements::Texts(_) => &[],
         }
     }
@@ -89,20 +93,21 @@ impl Buffer {
         match self.elements_mut() {
             Elements::Plain(block) => block.bytes_mut(),
             Elements::Texts(_) => &mut [],
+            Elements::Prefix(_) => panic!("only a sole owner writes to a buffer"),
         }
     }
 
     pub(super) fn texts(&self) -> &[Text] {
         match &self.0.elements {
             Elements::Texts(texts) => texts,
-            Elements::Plain(_) => &[],
+            _ => &[],
         }
     }
 
     pub(super) fn texts_mut(&mut self) -> &mut [Text] {
         match self.elements_mut() {
             Elements::Texts(texts) => texts,
-            Elements::Plain(_) => &mut [],
+            _ => &mut [],
         }
     }
 
@@ -113,7 +118,21 @@ impl Buffer {
 
     #[inline]
     pub fn is_unique(&self) -> bool {
-        Arc::strong_count(&self.0) == 1
+        Arc::strong_count(&self.0) == 1 && !matches!(self.0.elements, Elements::Prefix(_))
+    }
+
+    /// Its numbers and then those of `more`. Appending to the result in turn copies only what is new.
+    pub fn appended(&self, more: &Self) -> Result<Self> {
+        let extended =
+            if let Elements::Prefix(prefix) = &self.0.elements { prefix.extended(more.bytes()) } else { None };
+        let prefix = extended.map_or_else(|| Prefix::joined(self.bytes(), more.bytes()), Ok)?;
+        let storage = Storage { dtype: self.dtype(), len: self.len() + more.len(), elements: Elements::Prefix(prefix) };
+        Ok(Self(Arc::new(storage)))
+    }
+
+    /// The bytes of its elements, less those that it shares with the buffer that it was appended to.
+    pub fn own_bytes(&self) -> usize {
+        if let Elements::Prefix(prefix) = &self.0.elements { prefix.own_len } else { self.len() * self.dtype().width() }
     }
 
     pub fn shares_storage_with(&self, other: &Self) -> bool {

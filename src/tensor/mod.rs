@@ -10,6 +10,8 @@ mod dtype;
 mod element;
 pub mod integers;
 pub mod memory;
+#[allow(unsafe_code)]
+mod prefix;
 mod scratch;
 pub mod shape;
 mod view;

@@ -8,13 +8,14 @@ use crate::{ensure, error, with_element};
 #[derive(Debug, Clone)]
 pub struct View {
     stored: Tensor,
-    /// A shape and its strides, if they are not the stored tensor's own. Such a view is read-only.
+    /// A shape and its strides, if they are not the stored tensor's own.
     layout: Option<Box<(Shape, Shape)>>,
+    is_broadcast: bool,
 }
 
 impl From<Tensor> for View {
     fn from(stored: Tensor) -> Self {
-        Self { stored, layout: None }
+        Self { stored, layout: None, is_broadcast: false }
     }
 }
 
@@ -23,7 +24,7 @@ impl View {
     pub fn column_major(stored: Tensor) -> Self {
         let mut strides = shape::strides(&stored.shape().iter().rev().copied().collect::<Shape>());
         strides.reverse();
-        Self { layout: Some(Box::new((stored.shape().into(), strides))), stored }
+        Self { layout: Some(Box::new((stored.shape().into(), strides))), stored, is_broadcast: false }
     }
 
     /// The elements of `stored` at these strides, shared if that is all of them in order. `None` if any lies outside.
@@ -36,8 +37,7 @@ impl View {
         if shape.len() != strides.len() || last.is_none_or(|last| last >= stored.len()) {
             return Ok(None);
         }
-        let is_in_order = axes().zip(shape::strides(shape)).all(|((&size, &stride), own)| size == 1 || stride == own);
-        if is_in_order && len == stored.len() {
+        if is_in_order(shape, strides) && len == stored.len() {
             return stored.reshape(shape).map(Some);
         }
         let mut copy = Tensor::for_overwrite(stored.dtype(), shape)?;
@@ -52,7 +52,20 @@ impl View {
         for (stride, own) in strides.iter_mut().rev().zip(self.strides().into_iter().rev()) {
             *stride = if *stride == 0 { 0 } else { own };
         }
-        Ok(Self { stored: self.stored.clone(), layout: Some(Box::new((target.into(), strides))) })
+        Ok(Self { stored: self.stored.clone(), layout: Some(Box::new((target.into(), strides))), is_broadcast: true })
+    }
+
+    /// The same elements with the axes in another order, and no copy.
+    pub fn permuted(&self, order: &[usize]) -> Result<Self> {
+        let rank = self.shape().len();
+        let is_order = order.len() == rank && (0..rank).all(|axis| order.contains(&axis));
+        ensure!(is_order, Value, "{order:?} is no order for the axes of {:?}", self.shape());
+        let reordered = |sizes: &[usize]| Shape::from_iter(order.iter().map(|&axis| sizes[axis]));
+        let (shape, strides) = (reordered(self.shape()), reordered(&self.strides()));
+        if !self.is_broadcast && is_in_order(&shape, &strides) {
+            return Ok(self.stored.reshape(&shape)?.into());
+        }
+        Ok(Self { stored: self.stored.clone(), layout: Some(Box::new((shape, strides))), ..*self })
     }
 
     pub fn stored(&self) -> &Tensor {
@@ -107,7 +120,7 @@ impl View {
 
     /// Overwrites the part that `index` names with a scalar, or with a tensor of the part's shape.
     pub fn set_part(&mut self, index: &[i64], value: &Tensor) -> Result<()> {
-        self.check_writable()?;
+        self.make_writable()?;
         let start = self.offset(index)?;
         let (wanted, given) = (&self.shape()[index.len()..], value.shape());
         ensure!(given.is_empty() || given == wanted, Value, "expected a scalar or shape {wanted:?}, not {given:?}");
@@ -122,7 +135,7 @@ impl View {
 
     /// Takes the elements of a tensor of the same type and size.
     pub fn set_all(&mut self, source: &Tensor) -> Result<()> {
-        self.check_writable()?;
+        self.make_writable()?;
         let fits = source.dtype() == self.dtype() && source.len() == self.stored.len();
         let (from, to) = (source.tensor_type(), self.stored.tensor_type());
         ensure!(fits, Value, "cannot copy {from} into {to}: the types and the sizes must be equal");
@@ -130,8 +143,11 @@ impl View {
         Ok(())
     }
 
-    fn check_writable(&self) -> Result<()> {
-        ensure!(self.layout.is_none(), Value, "a broadcast view is read-only; dup gives a tensor that is not");
+    fn make_writable(&mut self) -> Result<()> {
+        ensure!(!self.is_broadcast, Value, "a broadcast view is read-only; dup gives a tensor that is not");
+        if self.layout.is_some() {
+            *self = self.to_tensor()?.into();
+        }
         Ok(())
     }
 
@@ -153,6 +169,10 @@ impl View {
         }
         Ok(())
     }
+}
+
+fn is_in_order(shape: &[usize], strides: &[usize]) -> bool {
+    shape.iter().zip(strides).zip(shape::strides(shape)).all(|((&size, &stride), own)| size == 1 || stride == own)
 }
 
 fn copy_strided<T: Element>(from: &[T], shape: &[usize], strides: &[usize], to: &mut [T]) {

@@ -54,6 +54,20 @@ impl Generator {
                 self.typed(DType::I8, &[last, columns])
             }
             'Z' => self.typed(DType::I8, &[]),
+            // Quantized images, a filter for them, 4-bit weights in blocks of eight, and a cache for some queries.
+            '9' => {
+                let (dtype, shape) = (self.dice.pick(&[DType::I8, DType::U8]), self.dice.shape_of_rank(4));
+                self.typed(dtype, &shape)
+            }
+            'K' => {
+                let shape = [1 + self.dice.below(3), 1 + self.dice.below(3), last, self.dice.size()];
+                self.typed(DType::I8, &shape)
+            }
+            'N' => {
+                let columns = self.dice.size();
+                self.typed(DType::U8, &[columns, last.div_ceil(8), 4])
+            }
+            'H' => self.typed(dtype, &[3, like.first().copied().unwrap_or(1), 1, last]),
             'k' => {
                 let shape = [1 + self.dice.below(3), 1 + self.dice.below(3), last, self.dice.size()];
                 self.typed(dtype, &shape)

@@ -28,6 +28,8 @@ pub fn plausible(dice: &mut Dice, name: &str) -> Attribute {
         "seed_words" => list([dice.between(0, 9)]),
         "strides" | "dilations" | "ksize" => list([1, dice.between(1, 3), dice.between(1, 2), 1]),
         "num_partitions" | "range_max" => Int(dice.between(1, 4)),
+        "bits" => Int(4),
+        "block_size" => Int(8),
         "value" => {
             let (dtype, shape) = (dice.dtype(), dice.shape());
             Attribute::Literal(Arc::new(Literal::new(dice.tensor(dtype, &shape))))

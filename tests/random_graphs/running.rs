@@ -24,7 +24,7 @@ impl Callback for Echo {
 fn run(case: &Case, passes: Passes, cancelled: &Arc<AtomicBool>) -> Result<Vec<RuntimeValue>> {
     case.variables.iter().for_each(|(variable, start)| variable.set(start.clone()));
     let feed = |tensor: &Tensor| match tensor.dtype() {
-        DType::Bool if tensor.shape().is_empty() && passes.fold => Feed::Flag(tensor.buffer().bytes()[0] != 0),
+        DType::Bool if tensor.shape().is_empty() && passes.fold => Feed::of(tensor, None, passes),
         _ => Feed::Tensor(tensor.tensor_type()),
     };
     let substitutes = case.substitutes.iter().map(|&(node, other)| (node, Feed::Node(other)));

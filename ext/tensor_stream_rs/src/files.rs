@@ -1,5 +1,6 @@
 //! Reading and writing tensor files, in the background.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -13,7 +14,7 @@ use crate::c_api::without_gvl;
 use crate::convert::from_ruby;
 use crate::errors::{Failure, Outcome, boundary};
 use crate::stoppable::Stoppable;
-use crate::tensor_class::wrap;
+use crate::tensor_class::{wrap, wrap_bfloat16};
 
 fn read_tensor(ruby: &Ruby, path: PathBuf) -> Result<Value, Error> {
     boundary(ruby, || Ok(wrap(ruby, read(ruby, &path, formats::read_single)??)))
@@ -24,7 +25,11 @@ fn read_tensors(ruby: &Ruby, path: PathBuf, only: Option<Vec<String>>) -> Result
     boundary(ruby, || {
         let selection = only.map_or(Selection::All, |names| Selection::Only(names.into_iter().collect()));
         let named = read(ruby, &path, move |file| formats::read_named(file, &selection))??;
-        let tensors = ruby.hash_from_iter(named.tensors.into_iter().map(|(name, tensor)| (name, wrap(ruby, tensor))));
+        let (tensors, bfloat16) = (ruby.hash_new(), HashSet::<String>::from_iter(named.bfloat16));
+        for (name, tensor) in named.tensors {
+            let wrap = if bfloat16.contains(&name) { wrap_bfloat16 } else { wrap };
+            tensors.aset(name, wrap(ruby, tensor))?;
+        }
         Ok((tensors, ruby.hash_from_iter(named.metadata)))
     })
 }
@@ -45,14 +50,14 @@ fn write_npz(ruby: &Ruby, path: PathBuf, pairs: RArray) -> Result<(), Error> {
 
 fn write_safetensors(ruby: &Ruby, path: PathBuf, pairs: RArray, metadata: Vec<(String, String)>) -> Result<(), Error> {
     boundary(ruby, || {
-        let named = Named { tensors: named(ruby, pairs)?, metadata };
+        let named = Named { tensors: named(ruby, pairs)?, metadata, ..Named::default() };
         write(ruby, &path, move |file| safetensors::write(&named, file))
     })
 }
 
 fn crc32(ruby: &Ruby, pairs: RArray, metadata: Vec<(String, String)>) -> Result<u32, Error> {
     boundary(ruby, || {
-        let named = Named { tensors: named(ruby, pairs)?, metadata };
+        let named = Named { tensors: named(ruby, pairs)?, metadata, ..Named::default() };
         background::detached(ruby, move || checksum::crc32(named))
     })
 }

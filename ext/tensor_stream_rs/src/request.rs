@@ -5,11 +5,11 @@ use std::sync::Arc;
 use magnus::{RArray, Ruby, Value, prelude::*};
 use smallvec::SmallVec;
 use tensor_stream_core::context::{Numerics, RuntimeValue};
-use tensor_stream_core::graph::NodeId;
+use tensor_stream_core::graph::{Node, NodeId};
 use tensor_stream_core::ir::Passes;
 use tensor_stream_core::plan::{Feed, Request};
 use tensor_stream_core::runtime::Executable;
-use tensor_stream_core::tensor::{DType, Tensor};
+use tensor_stream_core::tensor::Tensor;
 
 use crate::callbacks::Callbacks;
 use crate::convert;
@@ -50,23 +50,18 @@ impl Arguments<'_> {
                 request.feeds.push((id, Feed::Node(other)));
                 values.push(RuntimeValue::Nil);
             } else if !value.is_nil() {
-                let tensor = fed(ruby, self.graph, id, value, numerics)?;
-                let is_flag = tensor.dtype() == DType::Bool && tensor.shape().is_empty() && passes.fold;
-                let feed = if is_flag {
-                    Feed::Flag(tensor.buffer().bytes()[0] != 0)
-                } else {
-                    Feed::Tensor(tensor.tensor_type())
-                };
-                request.feeds.push((id, feed));
+                let node = self.graph.node(id)?;
+                let tensor = fed(ruby, (id, &node), value, numerics)?;
+                request.feeds.push((id, Feed::of(&tensor, node.growing_axis, passes)));
                 values.push(RuntimeValue::Tensor(tensor));
             }
         }
+        request.drop_common_length();
         Ok((request, values))
     }
 }
 
-fn fed(ruby: &Ruby, graph: &Executable, id: NodeId, value: Value, numerics: Numerics) -> Outcome<Tensor> {
-    let node = graph.node(id)?;
+fn fed(ruby: &Ruby, (id, node): (NodeId, &Node), value: Value, numerics: Numerics) -> Outcome<Tensor> {
     let tensor = match convert::from_ruby(ruby, value, node.feed_dtype(numerics)) {
         Ok(tensor) => node.accept(tensor, numerics),
         Err(Failure::Engine(error)) => Err(error),

@@ -52,7 +52,7 @@ fn attend<T: Float>(
     let queries = block.columns(queries, it.depth, T::from_f64(it.scale), query_scratch);
     let mut running = Running { largest: [T::LOWEST; QUERIES], total: [T::ZERO; QUERIES] };
     sums.fill(T::ZERO);
-    for keys in block.tiles() {
+    for keys in block.tiles().filter(|keys| !block.is_masked(keys)) {
         workers.check()?;
         let tile = &mut tile[..keys.len() * width];
         block.score(&keys, queries, tile, spare);
@@ -100,7 +100,7 @@ impl<T: Float> Running<T> {
 
 /// What to subtract from the scores. While every key is masked, the largest is -infinity and would give NaN.
 #[inline(always)]
-fn shift<T: Float>(largest: T) -> T {
+pub fn shift<T: Float>(largest: T) -> T {
     if largest == T::LOWEST { T::ZERO } else { largest }
 }
 

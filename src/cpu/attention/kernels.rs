@@ -56,7 +56,7 @@ pub fn dropout_factors(output: &TensorType) -> (KernelFn, usize) {
 fn operands<'a, T: Float>(it: &'a Attention, drops: bool, x: &[&'a Buffer]) -> Result<Operands<'a, T>> {
     let (mask, rest) = if it.mask.is_some() { (x[3].slice(), &x[4..]) } else { (&[][..], &x[3..]) };
     let dropout = if drops { dropout(rest)? } else { None };
-    Ok(Operands { it, queries: x[0].slice(), keys: x[1].slice(), values: x[2].slice(), mask, dropout })
+    Ok(Operands { it, queries: x[0].slice(), keys: x[1].slice(), values: x[2].slice(), mask, dropout, positions: None })
 }
 
 fn dropout(x: &[&Buffer]) -> Result<Option<Dropout>> {

@@ -4,15 +4,19 @@
 //! query in each lane, and keys and values are multiplied where they lie.
 
 mod backward;
+mod cached;
 mod dropout;
+mod few_queries;
 mod forward;
 mod kernels;
 mod scores;
 #[cfg(test)]
 mod tests;
 
+pub use cached::cached_attention;
 pub use kernels::{attention, attention_gradient, dropout_factors};
 
+use self::cached::Positions;
 use self::dropout::Dropout;
 use crate::ir::Attention;
 
@@ -30,4 +34,6 @@ struct Operands<'a, T> {
     /// Empty if there is none.
     mask: &'a [T],
     dropout: Option<Dropout>,
+    /// If the keys and values are caches, and so stored position by position.
+    positions: Option<Positions<'a>>,
 }

@@ -53,22 +53,48 @@ impl<'a, T: Float> Block<'a, T> {
 
     /// The keys of each tile. Those that no query of the block may see are left out.
     pub fn tiles(&self) -> impl Iterator<Item = Range<usize>> + use<T> {
+        let Range { start, end } = self.visible(self.queries.start).start..self.visible(self.queries.end - 1).end;
+        (start..end).step_by(KEYS).map(move |first| first..end.min(first + KEYS))
+    }
+
+    /// The keys that a query may see, before any mask.
+    fn visible(&self, query: usize) -> Range<usize> {
         let it = self.operands.it;
-        let end = if it.causal { it.keys.min(self.queries.end) } else { it.keys };
-        (0..end).step_by(KEYS).map(move |first| first..end.min(first + KEYS))
+        match self.operands.positions {
+            Some(positions) => positions.visible(self.head / positions.heads_per_row(), query),
+            None if it.causal => 0..it.keys.min(query + 1),
+            None => 0..it.keys,
+        }
+    }
+
+    /// Whether a decoder's mask hides a whole tile. Exporters write a causal one out, and it hides half of them.
+    pub fn is_masked(&self, keys: &Range<usize>) -> bool {
+        let Operands { it, mask: all, positions, .. } = *self.operands;
+        let Some(mask) = it.mask.as_ref().filter(|mask| positions.is_some() && mask.key == 1) else { return false };
+        let terms = |query: usize| &all[mask.heads.offset(self.head) as usize + query * mask.query..][keys.clone()];
+        self.queries.clone().rev().all(|query| terms(query).iter().fold(true, |all, &term| all & (term == T::LOWEST)))
     }
 
     /// The keys from `first` on, one in each row.
     pub fn keys(&self, first: usize) -> Matrix<'a, T> {
         let Operands { it, keys, .. } = *self.operands;
-        let step = if it.keys_transposed { it.keys } else { it.depth };
-        Matrix { values: &keys[self.head / it.group * it.keys * it.depth..], step, transposed: it.keys_transposed }
-            .from(first, 0)
+        if !it.keys_transposed {
+            return self.own_rows(keys, it.depth).from(first, 0);
+        }
+        Matrix::row_major(&keys[self.head / it.group * it.keys * it.depth..], it.keys).transposed().from(first, 0)
     }
 
     pub fn values(&self, first: usize) -> Matrix<'a, T> {
-        let Operands { it, values, .. } = *self.operands;
-        Matrix::row_major(values, it.features).from(self.head / it.group * it.keys + first, 0)
+        self.own_rows(self.operands.values, self.operands.it.features).from(first, 0)
+    }
+
+    /// The head's own keys or values, each of this length.
+    fn own_rows(&self, all: &'a [T], len: usize) -> Matrix<'a, T> {
+        let (it, key_head) = (self.operands.it, self.head / self.operands.it.group);
+        match self.operands.positions {
+            Some(positions) => Matrix::row_major(&all[key_head * len..], positions.key_heads() * len),
+            None => Matrix::row_major(&all[key_head * it.keys * len..], len),
+        }
     }
 
     /// Sets `out`, or adds to it, `left` times a matrix as wide as a tile.
@@ -102,10 +128,20 @@ impl<'a, T: Float> Block<'a, T> {
                 });
             }
         }
-        if it.causal && keys.end > self.queries.start {
+        if self.operands.positions.is_some() {
+            self.hide_by_position(keys, tile);
+        } else if it.causal && keys.end > self.queries.start {
             for (key, row) in keys.clone().zip(tile.chunks_exact_mut(width)) {
                 row[..key.saturating_sub(self.queries.start)].fill(T::LOWEST);
             }
+        }
+    }
+
+    fn hide_by_position(&self, keys: &Range<usize>, tile: &mut [T]) {
+        for (column, query) in self.queries.clone().enumerate() {
+            let visible = self.visible(query);
+            let hidden = (keys.start..visible.start.min(keys.end)).chain(visible.end.max(keys.start)..keys.end);
+            hidden.for_each(|key| tile[(key - keys.start) * self.width + column] = T::LOWEST);
         }
     }
 }

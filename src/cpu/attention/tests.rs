@@ -62,7 +62,7 @@ proptest! {
         let mask = random.floats::<f64>(mask_shape.map_or(0, |shape| shape.iter().product()), 3.0);
         let mask = Vec::from_iter(mask.into_iter().map(|term| if term < -1.0 { f64::NEG_INFINITY } else { term }));
         let dropout = Dropout::new(if drops { 0.3 } else { 0.0 }, seed as i64).unwrap();
-        let operands = Operands { it: &it, queries: &q, keys: &k, values: &v, mask: &mask, dropout };
+        let operands = Operands { it: &it, queries: &q, keys: &k, values: &v, mask: &mask, dropout, positions: None };
 
         let [mut out, mut dq, mut dk, mut dv] = [&grad, &q, &k, &v].map(|like| vec![f64::NAN; like.len()]);
         let (mut statistics, workers) = (vec![f64::NAN; 2 * heads * queries], Workers::new(threads));

@@ -1,5 +1,6 @@
 //! Kernels that move elements.
 
+pub mod append;
 pub mod concat;
 pub mod gather;
 pub mod scatter;

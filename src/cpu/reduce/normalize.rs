@@ -1,4 +1,4 @@
-//! Layer normalisation, and its gradient.
+//! Layer normalisation with its gradient, and RMS normalisation.
 
 use crate::context::Workers;
 use crate::cpu::elementwise::Partial;
@@ -24,6 +24,25 @@ pub fn layer_norm<T: Float>(
             for (x, out) in x[first * len..].chunks(len).zip(out.chunks_mut(len)) {
                 normalize_row(x, scale, offset, epsilon, out);
             }
+        });
+        Ok(())
+    })
+}
+
+/// Divides each row by the root of its mean square, and scales it.
+pub fn rms_norm(
+    x: &[f32],
+    width: usize,
+    scale: Option<&[f32]>,
+    epsilon: f32,
+    out: &mut [f32],
+    workers: &Workers,
+) -> Result<()> {
+    workers.for_rows(out, width, x.len() / 2, |first, out| {
+        vectorized!(memory_bound f32 => for (x, out) in x[first * width..].chunks(width).zip(out.chunks_mut(width)) {
+            let factor = (sum(x, |x| x * x) / width as f32 + epsilon).sqrt().recip();
+            out.iter_mut().zip(x).for_each(|(out, &x)| *out = x * factor);
+            out.iter_mut().zip(scale.unwrap_or_default()).for_each(|(out, &scale)| *out *= scale);
         });
         Ok(())
     })

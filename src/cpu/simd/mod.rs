@@ -8,25 +8,34 @@ pub mod lanes;
 pub mod math;
 pub mod number;
 pub mod ranked;
+pub mod words;
 
 use std::sync::LazyLock;
 
 pub use pulp::Simd;
 
-static ARCH: LazyLock<pulp::Arch> = LazyLock::new(|| match std::env::var("TENSOR_STREAM_SIMD").as_deref() {
-    Ok("portable") => pulp::Arch::Scalar,
+static LIMIT: LazyLock<String> = LazyLock::new(|| std::env::var("TENSOR_STREAM_SIMD").unwrap_or_default());
+
+static ARCH: LazyLock<pulp::Arch> = LazyLock::new(|| match LIMIT.as_str() {
+    "portable" => pulp::Arch::Scalar,
     // Every processor with AVX2 has it, but a virtual machine may hide it. `halves.rs` relies on this check.
     #[cfg(target_arch = "x86_64")]
     _ if !is_x86_feature_detected!("f16c") => pulp::Arch::Scalar,
     #[cfg(target_arch = "x86_64")]
-    Ok("avx2") => pulp::x86::V3::try_new().map_or(pulp::Arch::Scalar, pulp::Arch::V3),
+    "avx2" => pulp::x86::V3::try_new().map_or(pulp::Arch::Scalar, pulp::Arch::V3),
     _ => pulp::Arch::new(),
 });
 
-/// The best instructions that this processor has, unless `TENSOR_STREAM_SIMD` is `avx2` or `portable`.
+/// The best instructions that this processor has, unless `TENSOR_STREAM_SIMD` is `avx2` or `portable`. With `avx512`,
+/// only VNNI is left out.
 #[inline]
 pub fn arch() -> pulp::Arch {
     *ARCH
+}
+
+/// Whether `TENSOR_STREAM_SIMD` names an instruction set.
+pub fn is_limited() -> bool {
+    !LIMIT.is_empty()
 }
 
 /// Whether `mul_add` is an instruction. Without one it is a slow library call.

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::records::{Record, Stored, check_global};
 use super::archive::Archive;
-use super::raw::{self, ByteOrder};
+use super::raw::ByteOrder;
 use super::source::{BEST_COMPRESSION, Source, byte_count};
 use super::{Named, Selection};
 use crate::error::Result;
@@ -68,8 +68,7 @@ pub(super) fn read_legacy(mut source: Source, selection: &Selection) -> Result<N
 }
 
 fn storage(count: u64, stored: Stored, order: ByteOrder, source: &mut Source) -> Result<Tensor> {
-    let elements = source.tensor(stored.dtype, &[count.try_into().unwrap_or(usize::MAX)], order)?;
-    if stored.is_bfloat16 { raw::widen_bfloat16(&elements) } else { Ok(elements) }
+    source.tensor(stored.dtype, &[count.try_into().unwrap_or(usize::MAX)], order)
 }
 
 /// A tensor that is all of its storage shares it, so tied weights take no more memory.
@@ -84,6 +83,7 @@ fn tensors(records: &[Record], storages: &Storages) -> Result<Named> {
         ensure!(bytes <= (stored_bytes + 1024) * BEST_COMPRESSION, Limit, "{name} repeats its storage too many times");
         let tensor = View::strided(elements, *offset, shape, strides)?;
         named.tensors.push((name.clone(), tensor.ok_or_else(|| error!(Format, "{name} lies outside its storage"))?));
+        named.bfloat16.extend(stored.is_bfloat16.then(|| name.clone()));
     }
     Ok(named)
 }

@@ -22,7 +22,7 @@ const FUNCTIONS: [&str; 9] = [
     "torch._utils._rebuild_tensor_v3",
 ];
 
-/// How elements are stored. bfloat16 is read as uint16, and then widened.
+/// How elements are stored. bfloat16 is read as uint16.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Stored {
     pub dtype: DType,

@@ -1,11 +1,15 @@
 //! Lets a primitive absorb the elementwise instruction that follows it.
 //!
-//! A product or a convolution applies a scale, a bias and a relu while its results are in registers. A scatter adds
-//! straight into the sum that it is a term of, so the gradient of `x[i]` in a loop costs a row per iteration, not all of `x`.
+//! A product or a convolution applies a scale, a bias and a relu while its results are in registers, and one of
+//! integers turns them into floats before that. A scatter adds straight into the sum that it is a term of, so the
+//! gradient of `x[i]` in a loop costs a row per iteration, not all of `x`.
 
 use crate::builder::ValueInfo;
-use crate::ir::{Access, Action, Epilogue, Instruction, Phase, Primitive, ScalarOp, StaticTensor};
+use crate::ir::{
+    Access, Action, Epilogue, Function, Instruction, Phase, Primitive, QuantizedProduct, ScalarOp, StaticTensor,
+};
 use crate::plan::Listing;
+use crate::tensor::DType;
 
 /// How a primitive changes when it absorbs its user.
 struct Absorption {
@@ -47,7 +51,13 @@ fn absorption(
     values: &[ValueInfo],
     is_spare: impl Fn(&StaticTensor) -> bool,
 ) -> Option<Absorption> {
-    let (Primitive::Map(function), [a, b]) = (user.primitive()?, &user.inputs[..]) else { return None };
+    let Primitive::Map(function) = user.primitive()? else { return None };
+    if let Some(&Primitive::QuantizedMatMul(it @ QuantizedProduct { epilogue: None, .. })) = producer.primitive() {
+        let primitive = Primitive::QuantizedMatMul(QuantizedProduct { epilogue: Some(Epilogue::default()), ..it });
+        let converts = *function == Function::cast(DType::I32, DType::F32) && user.place == producer.place;
+        return converts.then_some(Absorption { name: "cast", primitive, input: None });
+    }
+    let [a, b] = &user.inputs[..] else { return None };
     let (result, output) = (producer.outputs[0].as_static()?, user.outputs[0].as_static()?);
     let other = if a.as_static()?.id == result.id { b } else { a }.as_static()?;
     if output.count() != result.count() || user.place != producer.place {
@@ -66,10 +76,11 @@ fn absorption(
             (ours && access == Access::Whole && is_spare(other)).then(|| ("add", Some(other.clone())))?
         }
         (linear, op) => {
+            let takes_one_scale = matches!(linear, Primitive::QuantizedMatMul(_)) && other.count() == 1;
             let (epilogue, columns) = epilogue_of(linear).filter(|_| result.dtype.is_float())?;
             let is_row = other.count() == columns && !matches!(access, Access::Strided(_));
             match op {
-                ScalarOp::Mul if is_row && *epilogue == Epilogue::default() => {
+                ScalarOp::Mul if (is_row || takes_one_scale) && *epilogue == Epilogue::default() => {
                     epilogue.scale = true;
                     ("scale", Some(other.clone()))
                 }
@@ -93,6 +104,8 @@ fn epilogue_of(primitive: &mut Primitive) -> Option<(&mut Epilogue, usize)> {
     match primitive {
         Primitive::MatMul { product, epilogue, .. } => Some((epilogue, product.n)),
         Primitive::Convolution { geometry, epilogue } => Some((epilogue, geometry.output_channels())),
+        Primitive::QuantizedMatMul(it) => Some((it.epilogue.as_mut()?, it.product.n)),
+        Primitive::BlockMatMul(it) => Some((&mut it.epilogue, it.n)),
         _ => None,
     }
 }

@@ -5,10 +5,15 @@ mod epilogue;
 mod fold_weights;
 mod fuse;
 mod members;
+mod narrow_tables;
+mod needed_rows;
 mod pack_weights;
+mod patterns;
 mod product_sums;
 mod prune;
 mod relu;
+mod rms_norm;
+mod rotation;
 #[cfg(test)]
 mod tests;
 
@@ -23,8 +28,14 @@ pub fn run(listing: &mut Listing, graph: &Graph, request: &Request) -> Result<()
     }
     if passes.fold {
         fold_weights::fold_weights(listing, numerics, |node| graph.node(node).is_constant);
+        narrow_tables::keep_tables_narrow(listing);
     }
     if passes.fuse {
+        let found = [rms_norm::recognise_rms_norms(listing), rotation::recognise_rotations(listing)];
+        if passes.prune && found.contains(&true) {
+            prune::prune(listing);
+        }
+        needed_rows::compute_needed_rows(listing);
         attention::recognise_attention(listing);
         product_sums::gather_product_sums(listing);
         relu::compare_results(listing);

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::builder::ValueInfo;
 use crate::constants::{Constant, Recipe, Weight};
@@ -19,10 +19,17 @@ const FEWEST_ROWS_IN_A_LOOP: usize = 4;
 /// Identifies a weight, whatever its form.
 type Address = *const Weight;
 
-/// The constant that an instruction's weights would be made from, and what would be done with it.
+/// What would be done with an instruction's weights.
 struct Candidate {
-    constant: Constant,
+    /// What they would be made from: a constant for each input that is prepared, with the position of that input.
+    sources: Vec<(usize, Constant)>,
     prepared: Prepared,
+}
+
+impl Candidate {
+    fn layout(&self, position: usize) -> Option<PackedLayout> {
+        if let WeightPreparation::Pack(layouts) = self.prepared.weights { layouts[position - 1] } else { None }
+    }
 }
 
 /// The transposed matrices that are packed, and so can serve as tables too.
@@ -63,16 +70,26 @@ fn candidate(listing: &Listing, instruction: &Instruction) -> Option<Candidate> 
     let primitive = instruction.primitive()?;
     let weights = listing.constant(instruction.inputs.get(1)?).filter(|constant| constant.weight().is_some())?;
     let mut choices = weights.before_widening().into_iter().chain([weights.clone()]);
-    choices
-        .find_map(|constant| Some(Candidate { prepared: cpu::prepare_weights(primitive, constant.dtype())?, constant }))
+    let (prepared, weights) = choices.find_map(|it| Some((cpu::prepare_weights(primitive, it.dtype())?, it)))?;
+    let mut candidate = Candidate { sources: vec![(1, weights)], prepared };
+    // Scales and zero points may be packed too.
+    for position in 2..=3 {
+        if candidate.layout(position).is_some() {
+            candidate.sources.push((position, listing.constant(&instruction.inputs[position])?.clone()));
+        }
+    }
+    Some(candidate)
 }
 
 fn tables(candidates: &[Option<Candidate>]) -> Tables {
-    let table = |Candidate { constant, prepared }: &Candidate| match prepared.weights {
-        WeightPreparation::Pack(layout) if layout.transposed => Some((address(constant)?, (constant.clone(), layout))),
-        _ => None,
-    };
-    candidates.iter().flatten().filter_map(table).collect()
+    let mut tables = Tables::default();
+    for candidate in candidates.iter().flatten() {
+        for (position, constant) in &candidate.sources {
+            let layout = candidate.layout(*position).filter(|layout| layout.transposed);
+            tables.extend(address(constant).zip(layout).map(|(address, layout)| (address, (constant.clone(), layout))));
+        }
+    }
+    tables
 }
 
 /// If the instruction looks up rows of one of the tables: that table, packed.
@@ -81,19 +98,19 @@ fn packed_table(listing: &Listing, instruction: &Instruction, tables: &Tables) -
     let source = listing.constant(&instruction.inputs[0])?;
     let (table, layout) = tables.get(&address(source)?)?;
     let has_its_rows = source == table && instruction.inputs[0].as_static()?.shape[0] == layout.columns;
-    Some((table.packed(*layout).filter(|_| has_its_rows)?, *layout))
+    has_its_rows.then(|| (table.packed(*layout), *layout))
 }
 
 fn weights_needed_unpacked(listing: &Listing, candidates: &[Option<Candidate>], tables: &Tables) -> FxHashSet<Address> {
     let mut needed = FxHashSet::default();
     for (instruction, candidate) in listing.instructions.iter().zip(candidates) {
-        let read_packed = match candidate {
-            Some(_) => instruction.inputs[1].id(),
-            None => packed_table(listing, instruction, tables).and_then(|_| instruction.inputs[0].id()),
+        let read_packed: SmallVec<[usize; 3]> = match candidate {
+            Some(candidate) => candidate.sources.iter().map(|&(position, _)| position).collect(),
+            None => packed_table(listing, instruction, tables).map(|_| 0).into_iter().collect(),
         };
         instruction.for_each_use(&mut |id| {
-            let constant = listing.values[id as usize].constant.as_ref();
-            needed.extend(constant.filter(|_| Some(id) != read_packed).and_then(address));
+            let is_packed = || read_packed.iter().any(|&position| instruction.inputs[position].id() == Some(id));
+            needed.extend(listing.values[id as usize].constant.as_ref().filter(|_| !is_packed()).and_then(address));
         });
     }
     needed
@@ -105,16 +122,18 @@ fn replace_input(listing: &mut Listing, instruction: &mut Instruction, position:
 }
 
 fn prepare_constant(listing: &mut Listing, instruction: &mut Instruction, candidate: Candidate, numerics: Numerics) {
-    let Candidate { constant, prepared } = candidate;
+    let Candidate { sources, prepared } = candidate;
     match prepared.weights {
-        WeightPreparation::Pack(layout) => {
-            let Some(packed) = constant.packed(layout) else { return };
-            replace_input(listing, instruction, 1, packed);
+        WeightPreparation::Pack(layouts) => {
+            for ((position, constant), layout) in sources.into_iter().zip(layouts.into_iter().flatten()) {
+                replace_input(listing, instruction, position, constant.packed(layout));
+            }
         }
         WeightPreparation::Transform(primitive, output) => {
             let shape = output.shape.clone();
             let input_types = Vec::from_iter(instruction.inputs[1].as_static().map(StaticTensor::tensor_type));
-            let recipe = Recipe { primitive, inputs: vec![constant], input_types, output, numerics };
+            let inputs = sources.into_iter().map(|(_, constant)| constant).collect();
+            let recipe = Recipe { primitive, inputs, input_types, output, numerics };
             let Some(transformed) = recipe.into_constant() else { return };
             instruction.inputs.push(listing.add_value(transformed.into(), &shape));
         }

@@ -101,7 +101,8 @@ impl Specializer<'_> {
             }
         }
         let purity = if matches!(op.role, Role::Pure | Role::Identity) { Purity::Pure } else { Purity::Acts };
-        self.builder.push((op.name, purity), Action::Deferred(reason), inputs, &[None]).remove(0)
+        let expected = self.steady_types.get(&id).cloned();
+        self.builder.push((op.name, purity), Action::Deferred(reason), inputs, &[expected]).remove(0)
     }
 
     fn lower_for_ruby(&mut self, id: NodeId, inputs: &[Value]) -> Value {

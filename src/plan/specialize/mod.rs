@@ -5,12 +5,11 @@ mod loops;
 mod lower;
 mod recall;
 mod state;
+mod steady;
 mod walk;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
 pub use loops::check_carried;
-use state::{LoopInfo, Specializer};
+use state::Specializer;
 
 use super::{Listing, Request};
 use crate::builder::{Builder, Tracked};
@@ -25,22 +24,21 @@ pub fn specialize<'a>(
     request: &'a Request,
     context: &'a Context<'a>,
 ) -> Result<(Listing, Vec<Tracked>)> {
-    let mut it = Specializer {
-        graph,
-        request,
-        builder: Builder::planning(context, request.passes),
-        memo: FxHashMap::default(),
-        log: Vec::new(),
-        merged: FxHashMap::default(),
-        loops: vec![LoopInfo::default()],
-        substitutes: FxHashMap::default(),
-        substituting: FxHashSet::default(),
-    };
-    let feeds = request.feeds.iter().map(|(node, feed)| it.feed(*node, feed)).collect::<Result<_>>()?;
-    let fetch = |&node: &NodeId| graph.check(node).and_then(|()| it.visit(node, Place::default()));
-    let fetches: Vec<Value> = request.fetches.iter().map(fetch).collect::<Result<_>>()?;
-    it.join_at(Place::default(), fetches.iter().cloned().collect());
+    let mut it = Specializer::new(graph, request, context, steady::steady_types(graph, request, context));
+    let (feeds, fetches) = it.lower_request()?;
     it.hand_over_tapes();
     let Builder { values, instructions, variables, .. } = it.builder;
     Ok((Listing { values, instructions, levels: it.loops.len(), feeds, fetches }, variables))
+}
+
+impl Specializer<'_> {
+    /// Gives the values of the feeds, and those of the fetches.
+    fn lower_request(&mut self) -> Result<(Vec<Value>, Vec<Value>)> {
+        let Self { graph, request, .. } = *self;
+        let feeds = request.feeds.iter().map(|(node, feed)| self.feed(*node, feed)).collect::<Result<_>>()?;
+        let fetch = |&node: &NodeId| graph.check(node).and_then(|()| self.visit(node, Place::default()));
+        let fetches: Vec<Value> = request.fetches.iter().map(fetch).collect::<Result<_>>()?;
+        self.join_at(Place::default(), fetches.iter().cloned().collect());
+        Ok((feeds, fetches))
+    }
 }

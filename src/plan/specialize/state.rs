@@ -6,8 +6,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::captures::Captures;
+use super::steady::Types;
 use crate::builder::Builder;
-use crate::context::Variable;
+use crate::context::{Context, Variable};
 use crate::graph::{Frame, Graph, NodeId};
 use crate::ir::{Level, Place, Value, ValueId};
 use crate::plan::Request;
@@ -55,6 +56,25 @@ pub(super) struct Specializer<'a> {
     pub loops: Vec<LoopInfo>,
     pub substitutes: FxHashMap<NodeId, NodeId>,
     pub substituting: FxHashSet<NodeId>,
+    /// What a node is expected to give, should it be deferred.
+    pub steady_types: Types,
+}
+
+impl<'a> Specializer<'a> {
+    pub fn new(graph: &'a Graph, request: &'a Request, context: &'a Context<'a>, steady_types: Types) -> Self {
+        Self {
+            graph,
+            request,
+            builder: Builder::planning(context, request.passes),
+            memo: FxHashMap::default(),
+            log: Vec::new(),
+            merged: FxHashMap::default(),
+            loops: vec![LoopInfo::default()],
+            substitutes: FxHashMap::default(),
+            substituting: FxHashSet::default(),
+            steady_types,
+        }
+    }
 }
 
 #[derive(Default)]

@@ -21,7 +21,11 @@ impl Specializer<'_> {
     pub fn feed(&mut self, node: NodeId, feed: &Feed) -> Result<Value> {
         let (value, slot) = match feed {
             Feed::Tensor(tensor_type) => (self.builder.declare(Some(tensor_type), 0), true),
-            Feed::Flag(flag) => (self.builder.constant(Tensor::scalar(Bool::from(*flag))?).into(), false),
+            Feed::Growing { .. } => (self.builder.declare(None, 0), true),
+            &Feed::Flag { value, rank } => {
+                let flag = Tensor::from_slice(&[1][..rank], &[Bool::from(value)])?;
+                (self.builder.constant(flag).into(), false)
+            }
             Feed::Node(other) => {
                 self.graph.check(*other)?;
                 self.substitutes.insert(node, *other);

@@ -4,7 +4,7 @@ use magnus::{Error, RModule, RString, Ruby, Symbol, Value, function, prelude::*}
 use tensor_stream_core::formats::raw;
 use tensor_stream_core::tensor::{DType, Tensor};
 
-use super::{try_unwrap, wrap};
+use super::{bfloat16_bits, try_unwrap, wrap, wrap_bfloat16};
 use crate::c_api::with_bytes;
 use crate::convert::from_ruby;
 use crate::errors::{Outcome, boundary};
@@ -15,7 +15,11 @@ pub fn element_type(name: Symbol) -> Outcome<DType> {
 
 fn from_value(ruby: &Ruby, value: Value, dtype: Option<Symbol>) -> Result<Value, Error> {
     boundary(ruby, || {
-        let tensor = match dtype.map(element_type).transpose()? {
+        let dtype = dtype.map(element_type).transpose()?;
+        if let Some(bits) = bfloat16_bits(value).filter(|_| dtype.is_none_or(|dtype| dtype == DType::F32)) {
+            return Ok(wrap_bfloat16(ruby, bits));
+        }
+        let tensor = match dtype {
             Some(dtype) => from_ruby(ruby, value, Some(dtype))?.cast_checked(dtype)?,
             None => try_unwrap(ruby, value)?.map_or_else(|| with_default_type(ruby, value), Ok)?,
         };
@@ -33,6 +37,10 @@ fn with_default_type(ruby: &Ruby, value: Value) -> Outcome<Tensor> {
     })?)
 }
 
+fn from_bfloat16(ruby: &Ruby, bits: Value) -> Result<Value, Error> {
+    boundary(ruby, || Ok(wrap_bfloat16(ruby, from_ruby(ruby, bits, None)?.cast(DType::U16)?)))
+}
+
 fn zeros(ruby: &Ruby, shape: Vec<usize>, dtype: Symbol) -> Result<Value, Error> {
     boundary(ruby, || Ok(wrap(ruby, Tensor::zeros(element_type(dtype)?, &shape)?)))
 }
@@ -47,6 +55,7 @@ fn from_binary(ruby: &Ruby, bytes: RString, shape: Vec<usize>, dtype: Symbol) ->
 
 pub fn define(native: RModule) -> Result<(), Error> {
     native.define_singleton_method("tensor_from_value", function!(from_value, 2))?;
+    native.define_singleton_method("from_bfloat16", function!(from_bfloat16, 1))?;
     native.define_singleton_method("tensor_of_zeros", function!(zeros, 2))?;
     native.define_singleton_method("tensor_from_binary", function!(from_binary, 3))
 }

@@ -81,6 +81,10 @@ fn transpose(ruby: &Ruby, own: &RubyTensor, axes: Vec<usize>) -> Reply {
     derive(ruby, own, |view| cpu::transposed(&view.to_tensor()?, &axes))
 }
 
+fn permuted(ruby: &Ruby, own: &RubyTensor, axes: Vec<usize>) -> Reply {
+    derive(ruby, own, |view| view.permuted(&axes))
+}
+
 fn cast(ruby: &Ruby, own: &RubyTensor, dtype: Symbol) -> Reply {
     let dtype = boundary(ruby, || element_type(dtype))?;
     derive(ruby, own, |view| view.to_tensor()?.cast(dtype))
@@ -152,6 +156,7 @@ pub fn define(class: RClass) -> Reply<()> {
     class.define_private_method("native_row_list", method!(row_list, 1))?;
     class.define_private_method("native_reshape", method!(reshape, 1))?;
     class.define_private_method("native_transpose", method!(transpose, 1))?;
+    class.define_private_method("native_permuted", method!(permuted, 1))?;
     class.define_private_method("native_cast", method!(cast, 1))?;
     class.define_private_method("native_fits?", method!(fits, 1))?;
     class.define_private_method("native_broadcast", method!(broadcast, 1))?;

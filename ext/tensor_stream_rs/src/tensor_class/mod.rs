@@ -34,7 +34,7 @@ impl RubyTensor {
     }
 
     fn view(&self) -> Outcome<View> {
-        Ok(self.contents.borrow().view()?)
+        Ok(self.contents.borrow_mut().view()?)
     }
 
     fn tensor(&self) -> Outcome<Tensor> {
@@ -67,6 +67,19 @@ impl DataTypeFunctions for RubyTensor {
 pub fn wrap(ruby: &Ruby, tensor: Tensor) -> Value {
     let footprint = Footprint::of(ruby, &tensor);
     ruby.obj_wrap(RubyTensor::new(tensor.into(), footprint)).as_value()
+}
+
+/// A float32 tensor, given the bits of bfloat16 as uint16.
+pub fn wrap_bfloat16(ruby: &Ruby, bits: Tensor) -> Value {
+    let footprint = RefCell::new(Footprint::of(ruby, &bits));
+    ruby.obj_wrap(RubyTensor { contents: RefCell::new(Contents::BFloat16(bits)), footprint }).as_value()
+}
+
+/// The bits of a tensor that is still held as bfloat16.
+fn bfloat16_bits(value: Value) -> Option<Tensor> {
+    RTypedData::from_value(value)?;
+    let own = <&RubyTensor>::try_convert(value).ok()?;
+    if let Contents::BFloat16(bits) = &*own.contents.borrow() { Some(bits.clone()) } else { None }
 }
 
 /// Wraps what was made from `origin`. Elements that the two share are reported to the collector only once.

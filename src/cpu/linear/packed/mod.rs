@@ -11,9 +11,9 @@ mod tests;
 
 pub use multiply::multiply;
 pub use packing::{pack, pack_in_place, unpack_in_place};
+pub use stored::StoredWeight;
 
 use self::single_row::STREAMS;
-use self::stored::StoredWeight;
 use super::matmul::{DEEPEST, DEPTH};
 use super::tile::{block_bytes, panel_width};
 use crate::cpu::simd::lanes::lane_count;
@@ -46,10 +46,10 @@ pub fn layout_for_product(&Product { k, n, transpose_b, .. }: &Product, dtype: D
 pub fn layout_for_filter(rows: usize, columns: usize, dtype: DType) -> Option<PackedLayout> {
     let format = ElementFormat::of_floats(dtype)?;
     let lanes = match format {
-        // Its kernels read floats only.
-        ElementFormat::F16 | ElementFormat::Int8 => return None,
         ElementFormat::F32 => lane_count::<f32>(),
         ElementFormat::F64 => lane_count::<f64>(),
+        // Its kernels widen nothing.
+        _ => return None,
     };
     let layout = PackedLayout { format, rows, columns, block_rows: rows, block_columns: columns, transposed: false };
     (rows > 0 && columns >= lanes).then_some(layout)

@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::blocks::{Block, column_blocks, row_blocks};
 use super::stored::StoredWeight;
 use crate::context::Workers;
-use crate::cpu::linear::quantized;
 use crate::cpu::linear::tile::panel_columns;
+use crate::cpu::linear::{blocks, quantized};
 use crate::cpu::movement::target::Target;
 use crate::cpu::movement::transpose::transpose;
 use crate::error::Result;
@@ -45,18 +45,20 @@ pub fn pack<W: StoredWeight>(layout: &PackedLayout, matrix: &[W], mut out: &mut 
 
 /// If it fails, nothing has changed.
 pub fn pack_in_place(layout: &PackedLayout, matrix: &mut Buffer) -> Result<()> {
-    if layout.format == ElementFormat::Int8 {
-        return quantized::pack_in_place(layout, matrix.bytes_mut());
+    match layout.format {
+        ElementFormat::Int8 => quantized::pack_in_place(layout, matrix.bytes_mut()),
+        ElementFormat::Words => blocks::pack_in_place(layout, matrix.bytes_mut()),
+        floats => with_format!(floats, W => in_place::<W>(layout, matrix.slice_mut(), pack_slab)),
     }
-    with_format!(layout.format, W => in_place::<W>(layout, matrix.slice_mut(), pack_slab))
 }
 
 /// If it fails, nothing has changed.
 pub fn unpack_in_place(layout: &PackedLayout, packed: &mut Buffer) -> Result<()> {
-    if layout.format == ElementFormat::Int8 {
-        return quantized::unpack_in_place(layout, packed.bytes_mut());
+    match layout.format {
+        ElementFormat::Int8 => quantized::unpack_in_place(layout, packed.bytes_mut()),
+        ElementFormat::Words => blocks::unpack_in_place(layout, packed.bytes_mut()),
+        floats => with_format!(floats, W => in_place::<W>(layout, packed.slice_mut(), unpack_slab)),
     }
-    with_format!(layout.format, W => in_place::<W>(layout, packed.slice_mut(), unpack_slab))
 }
 
 fn in_place<W: StoredWeight>(layout: &PackedLayout, values: &mut [W], rearrange: Rearrange<W>) -> Result<()> {

@@ -19,6 +19,10 @@ macro_rules! with_format {
                 type $W = $crate::tensor::f16;
                 $body
             }
+            $crate::ir::ElementFormat::BFloat16 => {
+                type $W = u16;
+                $body
+            }
             $crate::ir::ElementFormat::F32 => {
                 type $W = f32;
                 $body
@@ -27,7 +31,7 @@ macro_rules! with_format {
                 type $W = f64;
                 $body
             }
-            $crate::ir::ElementFormat::Int8 => unreachable!("integers have kernels of their own"),
+            _ => unreachable!("quantized weights have kernels of their own"),
         }
     };
 }
@@ -64,15 +68,40 @@ impl StoredWeight for f16 {
     }
 
     fn as_floats<'a>(weights: &'a [f16], scratch: &'a mut Option<Scratch<f32>>) -> Result<&'a [f32]> {
-        let floats = scratch.insert(Scratch::new(weights.len())?);
-        vectorized!(simd => widen_all(Lanes::new(simd), weights, floats));
-        Ok(floats)
+        widened(weights, scratch)
     }
 }
 
+/// The bits of bfloat16.
+impl StoredWeight for u16 {
+    type Float = f32;
+
+    #[inline(always)]
+    fn load<S: Simd>(lanes: Lanes<S, f32>, weights: &[u16]) -> S::f32s {
+        let mut floats = [0.0; 16];
+        for (float, &bits) in floats.iter_mut().zip(&weights[..Lanes::<S, f32>::COUNT]) {
+            *float = f32::from_bits(u32::from(bits) << 16);
+        }
+        lanes.load(&floats)
+    }
+
+    fn as_floats<'a>(weights: &'a [u16], scratch: &'a mut Option<Scratch<f32>>) -> Result<&'a [f32]> {
+        widened(weights, scratch)
+    }
+}
+
+fn widened<'a, W: StoredWeight<Float = f32>>(
+    weights: &[W],
+    scratch: &'a mut Option<Scratch<f32>>,
+) -> Result<&'a [f32]> {
+    let floats = scratch.insert(Scratch::new(weights.len())?);
+    vectorized!(simd => widen_all(Lanes::new(simd), weights, floats));
+    Ok(floats)
+}
+
 #[inline(always)]
-fn widen_all<S: Simd>(lanes: Lanes<S, f32>, weights: &[f16], floats: &mut [f32]) {
+fn widen_all<S: Simd, W: StoredWeight<Float = f32>>(lanes: Lanes<S, f32>, weights: &[W], floats: &mut [f32]) {
     for start in lanes.starts(weights.len()) {
-        lanes.store(&mut floats[start..], halves::load(lanes, &weights[start..]));
+        lanes.store(&mut floats[start..], W::load(lanes, &weights[start..]));
     }
 }

@@ -14,7 +14,11 @@ fn check<T: Float, W: StoredWeight<Float = T>>(product: &Product, threads: usize
     let workers = Workers::new(threads);
     let a = spoiled(values::<T>(m * k, seed), seed);
     let b = values::<T>(k * n, !seed);
-    let stored = Vec::from_iter(b.iter().map(|weight| weight.convert::<W>()));
+    let narrowed = |weight: &T| match W::DTYPE {
+        DType::U16 => W::from_u64((weight.convert::<f32>().to_bits() >> 16).into()),
+        _ => weight.convert(),
+    };
+    let stored = Vec::from_iter(b.iter().map(narrowed));
     let vector = values(n, seed ^ 1);
     let epilogue = some_epilogue(&vector, seed);
     let mut expected = vec![T::ZERO; m * n];
@@ -57,8 +61,8 @@ proptest! {
     #![proptest_config(cases(60))]
 
     #[test]
-    fn packed_products_equal_plain_ones(product in products(), format in 0..3usize, threads in 1..4usize, seed: u32) {
-        let checks = [check::<f32, f32>, check::<f32, f16>, check::<f64, f64>];
+    fn packed_products_equal_plain_ones(product in products(), format in 0..4usize, threads in 1..4usize, seed: u32) {
+        let checks = [check::<f32, f32>, check::<f32, f16>, check::<f32, u16>, check::<f64, f64>];
         checks[format](&product, threads, seed);
     }
 }

@@ -3,16 +3,18 @@
 
 use std::ops::Range;
 
+use crate::cpu::simd::words::{COLUMNS, Line};
 use crate::error::Result;
 use crate::ir::geometry::Product;
 use crate::ir::{ElementFormat, PackedLayout};
 use crate::tensor::Scratch;
 
 pub const BLOCK_ROWS: usize = 256;
-pub const PANEL_WIDTH: usize = 16;
+const PANEL_WIDTH: usize = COLUMNS;
 pub const QUAD: usize = 4;
 
-/// Where each row of a whole quad goes. Its even bytes are then its first two rows, and its odd bytes the other two.
+/// Where each row of a whole quad goes, and which row is at each place.
+/// Its even bytes are then its first two rows, and its odd bytes the other two.
 const PLACES: [usize; QUAD] = [0, 2, 1, 3];
 
 /// Room for one panel of a block.
@@ -45,15 +47,15 @@ pub fn unpack_in_place(layout: &PackedLayout, packed: &mut [u8]) -> Result<()> {
 /// One panel of a packed block, as whole quads of the full width. One that has fewer is padded in `spare`, with
 /// whatever that holds.
 #[inline(always)]
-pub fn whole_panel<'a>(block: &'a [u8], columns: usize, panel: usize, spare: &'a mut PanelBytes) -> &'a [u8] {
+pub fn whole_panel<'a>(block: &'a [u8], columns: usize, panel: usize, spare: &'a mut PanelBytes) -> &'a [Line] {
     let depth = block.len() / columns;
     let width = panel_columns(columns, panel).len();
     let bytes = &block[panel * PANEL_WIDTH * depth..][..width * depth];
     if width == PANEL_WIDTH && depth.is_multiple_of(QUAD) {
-        return bytes;
+        return bytes.as_chunks().0;
     }
     pad(bytes, width, spare);
-    &spare[..depth.next_multiple_of(QUAD) * PANEL_WIDTH]
+    &spare.as_chunks().0[..depth.div_ceil(QUAD)]
 }
 
 #[inline(always)]

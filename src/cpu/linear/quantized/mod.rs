@@ -1,68 +1,72 @@
-//! Products of 8-bit integers, each less its zero point. The weights stay as bytes, and are widened to 16 bits as they
-//! are read, so nothing saturates. The sums wrap at 32 bits, as ONNX's do.
+//! Products and convolutions of 8-bit integers, each less its zero point. The weights stay as bytes, and nothing
+//! saturates. The sums wrap at 32 bits, as ONNX's do.
 
+pub mod dynamic;
+#[cfg(target_arch = "x86_64")]
+mod halves;
 mod layout;
+mod method;
 mod multiply;
-mod pairs;
+mod operand;
 #[cfg(test)]
 mod tests;
 
+use std::sync::OnceLock;
+
 pub use layout::{layout_for, pack_in_place, unpack_in_place};
 
+use self::multiply::Multiplication;
+use self::operand::Operand;
+use super::epilogue::Epilogue;
 use crate::context::Workers;
+use crate::cpu::KernelFn;
+use crate::cpu::bind::kernel;
 use crate::error::Result;
+use crate::ir::QuantizedProduct;
 use crate::ir::geometry::Product;
-use crate::tensor::{Buffer, DType, Scratch};
+use crate::tensor::{Buffer, Scratch};
 
-/// Matrices of int8 or uint8.
-#[derive(Clone, Copy)]
-pub struct Operand<'a> {
-    bytes: &'a [u8],
-    /// One zero point for all, or one for each row of a left operand and each column of a right one.
-    zeros: &'a [u8],
-    /// Flipping the top bit turns an int8 into a uint8 that is 128 greater. Its zero point moves with it.
-    flip: u8,
+pub fn bind(it: QuantizedProduct) -> (KernelFn, usize) {
+    let Product { m, k, n, .. } = it.product;
+    // Packed weights are constants, so they are looked through once.
+    let known = OnceLock::new();
+    kernel([it.batch, m + 2, k, n].into_iter().fold(1, usize::saturating_mul) / 16, move |x, out, workers| {
+        let look = || m > 1 && gains_by_small_weights() && Operand::new(x[1], x[3]).is_small();
+        let has_small_weights = if it.is_packed { *known.get_or_init(look) } else { look() };
+        matmul(&it, x, has_small_weights, out, workers)
+    })
 }
 
-impl<'a> Operand<'a> {
-    pub fn new(elements: &'a Buffer, zeros: &'a Buffer) -> Self {
-        let flip = if elements.dtype() == DType::I8 { 0x80 } else { 0 };
-        Self { bytes: elements.bytes(), zeros: zeros.bytes(), flip }
-    }
-
-    /// The zero point of a row or a column, as a uint8.
-    fn zero(&self, line: usize) -> i16 {
-        i16::from(self.zeros[if self.zeros.len() == 1 { 0 } else { line }] ^ self.flip)
-    }
-
-    /// One matrix of a batch, which has so many lines of this length.
-    fn matrix(&self, index: usize, lines: usize, length: usize) -> Self {
-        let zeros = if self.zeros.len() == 1 { self.zeros } else { &self.zeros[index * lines..][..lines] };
-        Self { bytes: &self.bytes[index * lines * length..][..lines * length], zeros, flip: self.flip }
-    }
+/// Where products of bytes saturate, they take fewer instructions than products of int16, but as many multiplications.
+fn gains_by_small_weights() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return !crate::cpu::simd::words::x86::has_one_multiplier();
+    #[cfg(not(target_arch = "x86_64"))]
+    false
 }
 
-/// Multiplies a batch of matrices, of which none is transposed. `is_packed` tells whether `b` is packed already.
-pub fn matmul(
-    product: &Product,
-    (a, b): (Operand, Operand),
-    is_packed: bool,
-    out: &mut [i32],
+fn matmul(
+    it: &QuantizedProduct,
+    x: &[&Buffer],
+    has_small_weights: bool,
+    out: &mut Buffer,
     workers: &Workers,
 ) -> Result<()> {
-    let Product { m, k, n, .. } = *product;
-    if out.is_empty() || k == 0 {
-        out.fill(0);
+    let Product { m, k, n, .. } = it.product;
+    if out.is_empty() {
         return Ok(());
     }
-    if is_packed {
-        return multiply::multiply(product, a, b, out, workers);
-    }
-    let mut packed = Scratch::new(k * n)?;
-    for (index, out) in out.chunks_exact_mut(m * n).enumerate() {
-        let b = b.matrix(index, n, k);
-        layout::pack(b.bytes, n, &mut packed);
-        multiply::multiply(product, a.matrix(index, m, k), Operand { bytes: &packed, ..b }, out, workers)?;
+    let (a, b) = (Operand::new(x[0], x[2]), Operand::new(x[1], x[3]));
+    let epilogue = it.epilogue.map(|epilogue| Epilogue::bind(epilogue, &x[2..]));
+    let mut packed = Scratch::new(if it.is_packed { 0 } else { k * n })?;
+    for (index, out) in out.slice_mut().chunks_exact_mut(m * n).enumerate() {
+        let (a, mut b) = (a.matrix(index, it.batch), b.matrix(index, it.batch));
+        if !packed.is_empty() {
+            layout::pack(b.bytes, n, &mut packed);
+            b.bytes = &packed;
+        }
+        Multiplication { a, b, depth: k, columns: n, window: it.window, epilogue, has_small_weights, workers }
+            .run(out)?;
     }
     Ok(())
 }

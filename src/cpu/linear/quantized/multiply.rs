@@ -1,242 +1,311 @@
-//! One integer product with packed weights: its tasks, its tiles, and the stream that serves a single row.
+//! One integer product with packed weights: its tiles, and the stream that serves a single row.
 
 use std::ops::Range;
 
-use super::Operand;
-use super::layout::{BLOCK_ROWS, PANEL_WIDTH, PanelBytes, QUAD, panel_columns, whole_panel};
-use super::pairs::{COLUMNS, Pairs, Portable};
+use bytemuck::{Zeroable, cast};
+
+use super::layout::{BLOCK_ROWS, PanelBytes, QUAD, panel_columns, whole_panel};
+use super::method::{Bytes, ColumnTerms, Method, RowTerms};
+use super::operand::Operand;
 use crate::context::Workers;
-use crate::cpu::linear::tile::{block_bytes, share};
+use crate::cpu::linear::epilogue::Epilogue;
+use crate::cpu::linear::panel_tasks::{Cell, for_cells, store};
 use crate::cpu::movement::target::Target;
+use crate::cpu::simd::words::{COLUMNS, Line, Vector, Words, each_byte};
 use crate::error::Result;
-use crate::ir::geometry::Product;
+use crate::ir::geometry::Window;
 use crate::system::processor::prefetch;
 use crate::tensor::Scratch;
+use crate::with_words;
 
-/// Each panel is widened again for each band of rows. Beyond this many, that no longer shows.
-const TALLEST_BAND: usize = 120;
-const SHORTEST_BAND: usize = 24;
+/// The same place in the next panel.
+const PREFETCH_BYTES: usize = size_of::<PanelBytes>();
 
-const PREFETCH_BYTES: usize = 2048;
-
-/// The weights of two rows of a panel.
-type WidePair<P> = [<P as Pairs>::Vector; 2];
-
-pub fn multiply(product: &Product, a: Operand, b: Operand, out: &mut [i32], workers: &Workers) -> Result<()> {
-    let Product { m, k, n, .. } = *product;
-    let panel_count = n.div_ceil(PANEL_WIDTH);
-    let cycles = ((m + 4) * panel_count).saturating_mul(k) / 2;
-    let threads = workers.threads().min(workers.tasks_for(cycles));
-    // With columns of its own, a thread fetches and widens only its part of the weights.
-    let (down, across) = if m < threads * TALLEST_BAND / 2 { (1, threads.min(panel_count)) } else { (threads, 1) };
-    let own_rows = |index| share(m, 1, down, index);
-    let own_panels = |index| share(panel_count, 1, across, index);
-    let row_starts = (0..down).map(|index| own_rows(index).start);
-    let column_starts = (0..across).map(|index| own_panels(index).start * PANEL_WIDTH);
-    workers.for_parts(Target::new(out, n).grid(row_starts, column_starts), &|cell, out| {
-        let (rows, panels) = (own_rows(cell / across), own_panels(cell % across));
-        Task { a, b, depth: k, columns: n, rows, panels, workers }.run(out)
-    })
+pub struct Multiplication<'a> {
+    pub a: Operand<'a>,
+    pub b: Operand<'a>,
+    pub depth: usize,
+    pub columns: usize,
+    pub window: Option<Window>,
+    pub epilogue: Option<Epilogue<'a, f32>>,
+    /// Only processors whose products of bytes saturate need to know.
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+    pub has_small_weights: bool,
+    pub workers: &'a Workers,
 }
 
-/// Some rows of the left operand times some panels.
-struct Task<'a> {
-    a: Operand<'a>,
-    b: Operand<'a>,
-    depth: usize,
-    /// Of the whole product.
-    columns: usize,
-    rows: Range<usize>,
-    panels: Range<usize>,
-    workers: &'a Workers,
+/// Rows of the left operand, as a method wants them.
+struct Band<F> {
+    factors: Scratch<F>,
+    terms: Scratch<RowTerms>,
+    /// How far apart the rows are.
+    step: usize,
 }
 
-impl Task<'_> {
-    fn run(&self, out: Target<i32>) -> Result<()> {
-        #[cfg(target_arch = "x86_64")]
-        if let Some(avx2) = crate::cpu::simd::avx2() {
-            return avx2.vectorize(crate::cpu::simd::once(
-                #[inline(always)]
-                || self.run_with::<_, 6>(avx2, out),
-            ));
-        }
-        self.run_with::<_, 2>(Portable, out)
+/// What turns a panel's sums into results.
+struct Finish {
+    zeros: [i32; COLUMNS],
+    probed: [i32; COLUMNS],
+    scale: [f32; COLUMNS],
+    bias: [f32; COLUMNS],
+    /// The least result, if the results are floats.
+    floor: Option<f32>,
+}
+
+impl Multiplication<'_> {
+    /// `out` gets the bits of int32 or of float32.
+    pub fn run(&self, out: &mut [u32]) -> Result<()> {
+        let sizes = (self.depth, 2 * self.depth.max(1));
+        for_cells(Target::new(out, self.columns), sizes, self.workers, &|cell| self.multiply(cell))
     }
 
-    /// A tile is `HEIGHT` rows by one panel, whose sums must fit in the registers.
-    #[inline(always)]
-    fn run_with<P: Pairs, const HEIGHT: usize>(&self, simd: P, mut out: Target<i32>) -> Result<()> {
-        let height = self.rows.len();
-        if height == 1 {
-            return self.stream(simd, out.row(0));
-        }
-        let tallest = (block_bytes() / (self.pair_count() * size_of::<[i16; 2]>())).clamp(SHORTEST_BAND, TALLEST_BAND);
-        let bands = height.div_ceil(tallest);
-        for band in 0..bands {
-            let rows = share(height, HEIGHT, bands, band);
-            let first_row = self.rows.start + rows.start;
-            self.multiply_band::<P, HEIGHT>(simd, first_row, out.part(rows, 0..out.size().1))?;
-        }
-        Ok(())
+    fn multiply(&self, cell: Cell<u32>) -> Result<()> {
+        with_words!(|words, VECTORS, HEIGHT| words.multiply::<VECTORS, HEIGHT>(self, cell))
     }
 
     /// The band stays in the second-level cache, and each panel in turn is widened into the first.
     #[inline(always)]
-    fn multiply_band<P: Pairs, const HEIGHT: usize>(
+    fn in_tiles<W: Words, M: Method<W>, const VECTORS: usize, const HEIGHT: usize>(
         &self,
-        simd: P,
-        first_row: usize,
-        mut out: Target<i32>,
+        words: W,
+        mut cell: Cell<u32>,
     ) -> Result<()> {
-        let (height, pair_count) = (out.size().0, self.pair_count());
-        let band = self.centred_rows(first_row..first_row + height, height.next_multiple_of(HEIGHT))?;
-        let mut weights = Scratch::<WidePair<P>>::new(pair_count)?;
+        let (height, quads) = (cell.rows.len(), self.depth.div_ceil(QUAD));
+        let band = self.band::<W, M>(words, cell.rows.clone())?;
+        let weights = &mut Scratch::<[M::Weights; VECTORS]>::new(quads)?[..];
         let mut spare = [0; size_of::<PanelBytes>()];
-        for panel in self.panels.clone() {
+        for panel in cell.panels.clone() {
             self.workers.check()?;
-            self.widen_panel(simd, panel, &mut spare, &mut weights);
-            let mut out = out.part(0..height, self.own_columns(panel));
-            let mut out_rows = out.rows();
-            for rows in band.chunks_exact(HEIGHT * pair_count) {
-                for (sums, out) in multiply_tile::<P, HEIGHT>(simd, rows, &weights).into_iter().zip(&mut out_rows) {
-                    store(totals(simd, sums), out);
+            let mut finish = self.finish(panel, M::RIGHT_IS_SIGNED);
+            let mut probed = [words.splat(0); VECTORS];
+            self.for_quads::<W, M, VECTORS>(
+                words,
+                (panel, &finish),
+                &mut spare,
+                #[inline(always)]
+                |at, expanded| {
+                    weights[at] = expanded;
+                    add_probe::<W, M, VECTORS>(words, expanded, &mut probed);
+                },
+            );
+            finish.probed = cast(probed);
+
+            let mut out = cell.part(panel..panel + 1);
+            let (mut out_rows, mut first) = (out.rows().zip(band.terms.iter()), 0);
+            while first < height {
+                let mut sums = [[0; COLUMNS]; HEIGHT];
+                // A few rows that are left over are quicker one by one.
+                let count = if 3 * (height - first) > HEIGHT {
+                    tile::<W, M, VECTORS, HEIGHT>(words, &band, first, weights, &mut sums);
+                    HEIGHT
+                } else {
+                    tile::<W, M, VECTORS, 1>(words, &band, first, weights, &mut sums);
+                    1
+                };
+                for (&sums, (out, &terms)) in sums[..count].iter().zip(&mut out_rows) {
+                    store(finish.results::<W, M>(sums, terms), out);
                 }
+                first += count;
             }
         }
         Ok(())
     }
 
+    /// For a single row. Each weight is used once, so it is widened in registers.
     #[inline(always)]
-    fn widen_panel<P: Pairs>(&self, simd: P, panel: usize, spare: &mut PanelBytes, weights: &mut [WidePair<P>]) {
-        let zeros = self.zeros::<P>(panel);
-        for (block, weights) in self.blocks().zip(weights.chunks_mut(BLOCK_ROWS / 2)) {
-            let quads = whole_panel(block, self.columns, panel, spare).chunks_exact(QUAD * PANEL_WIDTH);
-            for (quad, weights) in quads.zip(weights.chunks_exact_mut(2)) {
-                weights.copy_from_slice(&widen_quad(simd, quad, self.b.flip, zeros));
-            }
-        }
-    }
-
-    /// For a single row. Each weight is used once, so they are read in the order of memory and widened in registers.
-    #[inline(always)]
-    fn stream<P: Pairs>(&self, simd: P, out: &mut [i32]) -> Result<()> {
-        let row = self.centred_rows(self.rows.clone(), 1)?;
+    fn stream<W: Words, M: Method<W>, const VECTORS: usize>(&self, words: W, mut cell: Cell<u32>) -> Result<()> {
+        let band = self.band::<W, M>(words, cell.rows.clone())?;
+        let factors = &band.factors[..];
         let mut spare = [0; size_of::<PanelBytes>()];
-        out.fill(0);
-        for (block, factors) in self.blocks().zip(row.chunks(BLOCK_ROWS / 2)) {
-            self.workers.check()?;
-            for panel in self.panels.clone() {
-                let zeros = self.zeros::<P>(panel);
-                let quads = whole_panel(block, self.columns, panel, &mut spare).chunks_exact(QUAD * PANEL_WIDTH);
-                let mut sums = [simd.no_sums(); 2];
-                for (quad, factors) in quads.zip(factors.chunks_exact(2)) {
-                    prefetch(quad.as_ptr().wrapping_add(PREFETCH_BYTES));
-                    let [first, second] = widen_quad(simd, quad, self.b.flip, zeros);
-                    add_pair(simd, factors[0], first, &mut sums);
-                    add_pair(simd, factors[1], second, &mut sums);
-                }
-                for (out, total) in out[self.own_columns(panel)].iter_mut().zip(totals(simd, sums)) {
-                    *out = out.wrapping_add(total);
-                }
-            }
+        self.workers.check()?;
+        for panel in cell.panels.clone() {
+            let mut finish = self.finish(panel, M::RIGHT_IS_SIGNED);
+            let [mut sums, mut probed] = [[words.splat(0); VECTORS]; 2];
+            self.for_quads::<W, M, VECTORS>(
+                words,
+                (panel, &finish),
+                &mut spare,
+                #[inline(always)]
+                |at, expanded| {
+                    for (sums, weights) in sums.iter_mut().zip(expanded) {
+                        *sums = M::add(words, *sums, factors[at], weights);
+                    }
+                    add_probe::<W, M, VECTORS>(words, expanded, &mut probed);
+                },
+            );
+            finish.probed = cast(probed);
+            store(finish.results::<W, M>(cast(sums), band.terms[0]), cell.part(panel..panel + 1).row(0));
         }
         Ok(())
     }
 
-    /// Rows of the left operand less their zero points. Zeros pad them to whole quads, and to `height` rows.
+    /// Visits a panel's quads, each with its number.
     #[inline(always)]
-    fn centred_rows(&self, rows: Range<usize>, height: usize) -> Result<Scratch<[i16; 2]>> {
-        let mut centred = Scratch::<[i16; 2]>::new(height * self.pair_count())?;
-        let (given, padding) = centred.split_at_mut(rows.len() * self.pair_count());
-        padding.fill([0; 2]);
-        for (row, centred) in rows.zip(given.chunks_exact_mut(self.pair_count())) {
-            let (centred, padding) = centred.as_flattened_mut().split_at_mut(self.depth);
-            let (zero, flip) = (self.a.zero(row), self.a.flip);
-            for (centred, &byte) in centred.iter_mut().zip(&self.a.bytes[row * self.depth..]) {
-                *centred = i16::from(byte ^ flip) - zero;
-            }
-            padding.fill(0);
-        }
-        Ok(centred)
-    }
-
-    /// The zero points of a panel's columns, in the shape of its weights.
-    #[inline(always)]
-    fn zeros<P: Pairs>(&self, panel: usize) -> WidePair<P> {
-        let mut zeros = [[self.b.zero(0); 2]; PANEL_WIDTH];
-        if self.b.zeros.len() > 1 {
-            for (pair, &zero) in zeros.iter_mut().zip(&self.b.zeros[panel * PANEL_WIDTH..]) {
-                *pair = [i16::from(zero ^ self.b.flip); 2];
+    fn for_quads<W: Words, M: Method<W>, const VECTORS: usize>(
+        &self,
+        words: W,
+        (panel, finish): (usize, &Finish),
+        spare: &mut PanelBytes,
+        mut visit: impl FnMut(usize, [M::Weights; VECTORS]),
+    ) {
+        let flip = words.splat(each_byte(self.b.flip(M::RIGHT_IS_SIGNED)));
+        let zeros: [Vector<W>; VECTORS] = cast(finish.zeros.map(|zero| zero | (zero << 16)));
+        for (index, block) in self.b.bytes.chunks(BLOCK_ROWS * self.columns).enumerate() {
+            for (at, line) in (index * BLOCK_ROWS / QUAD..).zip(whole_panel(block, self.columns, panel, spare)) {
+                prefetch(line.as_ptr().wrapping_add(PREFETCH_BYTES));
+                let quads: [Vector<W>; VECTORS] = cast(*line);
+                let mut expanded = [M::Weights::zeroed(); VECTORS];
+                for vector in 0..VECTORS {
+                    expanded[vector] = M::expand(words, words.xor(quads[vector], flip), zeros[vector]);
+                }
+                visit(at, expanded);
             }
         }
-        bytemuck::cast(zeros)
     }
 
-    fn pair_count(&self) -> usize {
-        self.depth.next_multiple_of(QUAD) / 2
+    #[inline(always)]
+    fn band<W: Words, M: Method<W>>(&self, words: W, rows: Range<usize>) -> Result<Band<M::Factors>> {
+        let line_count = self.depth.div_ceil(size_of::<Line>());
+        let step = line_count * size_of::<Line>() / QUAD;
+        let mut band = Band { factors: Scratch::new(rows.len() * step)?, terms: Scratch::new(rows.len())?, step };
+        let lines = &mut Scratch::<Line>::new(line_count)?[..];
+        let flip = self.a.flip(M::LEFT_IS_SIGNED);
+        for (index, row) in rows.enumerate() {
+            self.read_row(row, lines.as_flattened_mut());
+            if flip != 0 {
+                lines.as_flattened_mut().iter_mut().for_each(|byte| *byte ^= flip);
+            }
+            let factors = &mut band.factors[index * step..][..step];
+            band.terms[index] = M::encode(words, lines, self.a.zero(row) ^ flip, factors);
+        }
+        Ok(band)
     }
 
-    fn blocks(&self) -> impl Iterator<Item = &[u8]> {
-        self.b.bytes.chunks(BLOCK_ROWS * self.columns)
+    /// Its zero point pads it, and so cancels whatever pads the weights.
+    fn read_row(&self, row: usize, out: &mut [u8]) {
+        let (elements, padding) = out.split_at_mut(self.depth);
+        padding.fill(self.a.zero(row));
+        match &self.window {
+            Some(window) => self.a.read_patch(window, row, elements),
+            None => elements.copy_from_slice(&self.a.bytes[row * self.depth..][..self.depth]),
+        }
     }
 
-    /// A panel's columns, counted from the task's first.
-    fn own_columns(&self, panel: usize) -> Range<usize> {
-        let (columns, first) = (panel_columns(self.columns, panel), self.panels.start * PANEL_WIDTH);
-        columns.start - first..columns.end - first
+    #[inline(always)]
+    fn finish(&self, panel: usize, is_signed: bool) -> Finish {
+        let columns = panel_columns(self.columns, panel);
+        let Epilogue { scale, bias, relu } = self.epilogue.unwrap_or(Epilogue::NONE);
+        let flip = self.b.flip(is_signed);
+        let number = |zero: u8| if is_signed { i32::from((zero ^ flip) as i8) } else { i32::from(zero ^ flip) };
+        Finish {
+            zeros: of_columns(self.b.zeros, &columns).map(number),
+            probed: [0; COLUMNS],
+            scale: of_columns(scale.unwrap_or(&[1.0]), &columns),
+            bias: of_columns(bias.unwrap_or(&[-0.0]), &columns),
+            floor: self.epilogue.map(|_| if relu { 0.0 } else { f32::NEG_INFINITY }),
+        }
+    }
+}
+
+/// A panel's part of what has a value for each column, or one for all.
+#[inline(always)]
+fn of_columns<T: Copy>(all: &[T], columns: &Range<usize>) -> [T; COLUMNS] {
+    let mut line = [all[0]; COLUMNS];
+    if all.len() > 1 {
+        match all[columns.clone()].first_chunk() {
+            Some(&full) => return full,
+            None => line[..columns.len()].copy_from_slice(&all[columns.clone()]),
+        }
+    }
+    line
+}
+
+impl Finish {
+    #[inline(always)]
+    fn results<W: Words, M: Method<W>>(&self, mut sums: [i32; COLUMNS], row: RowTerms) -> [u32; COLUMNS] {
+        for (column, sum) in sums.iter_mut().enumerate() {
+            *sum = M::corrected(*sum, row, ColumnTerms { zero: self.zeros[column], probed: self.probed[column] });
+        }
+        let Some(floor) = self.floor else { return cast(sums) };
+        let mut floats = [0.0; COLUMNS];
+        for (column, float) in floats.iter_mut().enumerate() {
+            let value = sums[column] as f32 * self.scale[column] + self.bias[column];
+            *float = if value < floor { floor } else { value };
+        }
+        cast(floats)
     }
 }
 
 #[inline(always)]
-fn widen_quad<P: Pairs>(simd: P, quad: &[u8], flip: u8, zeros: WidePair<P>) -> [WidePair<P>; 2] {
-    let left = simd.widen(&quad[..QUAD * COLUMNS], flip, zeros[0]);
-    let right = simd.widen(&quad[QUAD * COLUMNS..], flip, zeros[1]);
-    [[left[0], right[0]], [left[1], right[1]]]
+fn add_probe<W: Words, M: Method<W>, const VECTORS: usize>(
+    words: W,
+    weights: [M::Weights; VECTORS],
+    probed: &mut [Vector<W>; VECTORS],
+) {
+    let Some(probe) = M::PROBE else { return };
+    for (probed, weights) in probed.iter_mut().zip(weights) {
+        *probed = M::add(words, *probed, probe, weights);
+    }
 }
 
+/// `HEIGHT` rows from `first` on times a panel. If the band ends before that, its last row is repeated.
+// Indexed loops over arrays of fixed size are what the compiler unrolls into registers most reliably.
+#[allow(clippy::needless_range_loop)]
 #[inline(always)]
-fn multiply_tile<P: Pairs, const HEIGHT: usize>(
-    simd: P,
-    rows: &[[i16; 2]],
-    weights: &[WidePair<P>],
-) -> [[P::Sums; 2]; HEIGHT] {
-    let len = weights.len();
-    let mut each_row = [&rows[..len]; HEIGHT];
-    for (index, row) in each_row.iter_mut().enumerate() {
-        *row = &rows[index * len..][..len];
+fn tile<W: Words, M: Method<W>, const VECTORS: usize, const HEIGHT: usize>(
+    words: W,
+    band: &Band<M::Factors>,
+    first: usize,
+    weights: &[[M::Weights; VECTORS]],
+    out: &mut [[i32; COLUMNS]],
+) {
+    let (factors, last) = (&band.factors[..], band.terms.len() - 1);
+    let mut rows = [&factors[..weights.len()]; HEIGHT];
+    for row in 0..HEIGHT {
+        rows[row] = &factors[(first + row).min(last) * band.step..][..weights.len()];
     }
-    let mut sums = [[simd.no_sums(); 2]; HEIGHT];
-    for (at, &weights) in weights.iter().enumerate() {
+    let mut sums = [[words.splat(0); VECTORS]; HEIGHT];
+    for at in 0..weights.len() {
         for row in 0..HEIGHT {
-            add_pair(simd, each_row[row][at], weights, &mut sums[row]);
+            for vector in 0..VECTORS {
+                sums[row][vector] = M::add(words, sums[row][vector], rows[row][at], weights[at][vector]);
+            }
         }
     }
-    sums
-}
-
-#[inline(always)]
-fn add_pair<P: Pairs>(simd: P, factors: [i16; 2], weights: WidePair<P>, sums: &mut [P::Sums; 2]) {
-    let factors = simd.splat(factors);
-    sums[0] = simd.add_products(sums[0], factors, weights[0]);
-    sums[1] = simd.add_products(sums[1], factors, weights[1]);
-}
-
-#[inline(always)]
-fn totals<P: Pairs>(simd: P, sums: [P::Sums; 2]) -> [i32; PANEL_WIDTH] {
-    bytemuck::cast([simd.totals(sums[0]), simd.totals(sums[1])])
-}
-
-/// A full panel's row has a fixed size, and so is stored without a call.
-#[inline(always)]
-fn store(totals: [i32; PANEL_WIDTH], out: &mut [i32]) {
-    match out.first_chunk_mut() {
-        Some(full) => *full = totals,
-        None => store_part(totals, out),
+    for row in 0..HEIGHT {
+        out[row] = cast(sums[row]);
     }
 }
 
-/// Kept apart, or the compiler would merge both kinds of store into one call of `memcpy`.
-#[inline(never)]
-fn store_part(totals: [i32; PANEL_WIDTH], out: &mut [i32]) {
-    out.copy_from_slice(&totals[..out.len()]);
+/// Each instruction set's choice of a method.
+trait Multiplier: Words {
+    #[inline(always)]
+    fn multiply<const VECTORS: usize, const HEIGHT: usize>(self, it: &Multiplication, cell: Cell<u32>) -> Result<()> {
+        const { assert!(!Self::SATURATES) };
+        match cell.rows.len() {
+            1 => it.stream::<Self, Bytes, VECTORS>(self, cell),
+            _ => it.in_tiles::<Self, Bytes, VECTORS, HEIGHT>(self, cell),
+        }
+    }
+}
+
+impl Multiplier for crate::cpu::simd::words::Portable {}
+
+#[cfg(target_arch = "aarch64")]
+impl Multiplier for crate::cpu::simd::words::neon::DotProduct {}
+
+#[cfg(target_arch = "x86_64")]
+impl Multiplier for crate::cpu::simd::words::x86::Vnni {}
+
+#[cfg(target_arch = "x86_64")]
+impl<W: crate::cpu::simd::words::x86::Halves> Multiplier for W {
+    #[inline(always)]
+    fn multiply<const VECTORS: usize, const HEIGHT: usize>(self, it: &Multiplication, cell: Cell<u32>) -> Result<()> {
+        use super::halves::{Direct, Paired};
+        match cell.rows.len() {
+            1 => it.stream::<W, Direct, VECTORS>(self, cell),
+            _ if it.has_small_weights => it.in_tiles::<W, Bytes, VECTORS, HEIGHT>(self, cell),
+            _ => it.in_tiles::<W, Paired, VECTORS, HEIGHT>(self, cell),
+        }
+    }
 }

@@ -2,6 +2,9 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::cpu::testing::dense::cases;
+use crate::ir;
+use crate::ir::geometry::{Span, Window};
+use crate::tensor::DType;
 
 fn buffer(bytes: &[u8], is_signed: bool) -> Buffer {
     if is_signed { Buffer::from_slice::<i8>(bytemuck::cast_slice(bytes)) } else { Buffer::from_slice(bytes) }.unwrap()
@@ -19,37 +22,57 @@ fn number(buffer: &Buffer, at: usize) -> i32 {
     if buffer.dtype() == DType::I8 { i32::from(byte as i8) } else { i32::from(byte) }
 }
 
-fn reference(&Product { m, k, n, .. }: &Product, batch: usize, [a, b, a_zeros, b_zeros]: &[Buffer; 4]) -> Vec<i32> {
+/// Where an element of the left operand lies, unless it is padding.
+fn source(it: &QuantizedProduct, row: usize, at: usize) -> Option<usize> {
+    let Some(Window { rows, columns, channels, .. }) = it.window else { return Some(row * it.product.k + at) };
+    let along = |span: Span, output: usize, tap: usize| {
+        (output * span.stride + tap * span.dilation).checked_sub(span.pad_before).filter(|&input| input < span.input)
+    };
+    let y = along(rows, row / columns.output % rows.output, at / channels / columns.size)?;
+    let x = along(columns, row % columns.output, at / channels % columns.size)?;
+    Some(((row / columns.output / rows.output * rows.input + y) * columns.input + x) * channels + at % channels)
+}
+
+fn reference(it: &QuantizedProduct, [a, b, a_zeros, b_zeros]: &[Buffer; 4]) -> Vec<i32> {
+    let Product { m, k, n, .. } = it.product;
     let element = |(matrix, row, column)| {
         let term = |at| {
-            let left = number(a, (matrix * m + row) * k + at) - number(a_zeros, matrix * m + row);
+            let left = source(it, matrix * m + row, at).map_or(0, |at| number(a, at) - number(a_zeros, matrix * m + row));
             let right = number(b, (matrix * k + at) * n + column) - number(b_zeros, matrix * n + column);
             left * right
         };
         (0..k).map(term).fold(0, i32::wrapping_add)
     };
-    ndarray::indices((batch, m, n)).into_iter().map(element).collect()
+    ndarray::indices((it.batch, m, n)).into_iter().map(element).collect()
 }
 
-fn multiplied(product: &Product, batch: usize, inputs: &[Buffer; 4], is_packed: bool, threads: usize) -> Vec<i32> {
-    let operands = (Operand::new(&inputs[0], &inputs[2]), Operand::new(&inputs[1], &inputs[3]));
-    let mut out = vec![77; batch * product.m * product.n];
-    matmul(product, operands, is_packed, &mut out, &Workers::new(threads)).unwrap();
+/// Small weights take their own path even where that is slower.
+fn multiplied(it: &QuantizedProduct, inputs: &[Buffer], threads: usize) -> Buffer {
+    let has_small_weights = Operand::new(&inputs[1], &inputs[3]).is_small();
+    let mut out = Buffer::from_slice(&vec![77; it.batch * it.product.m * it.product.n]).unwrap();
+    matmul(it, &Vec::from_iter(inputs), has_small_weights, &mut out, &Workers::new(threads)).unwrap();
     out
 }
 
-fn plain(m: usize, k: usize, n: usize) -> Product {
-    Product { m, k, n, transpose_a: false, transpose_b: false }
+fn plain(m: usize, k: usize, n: usize) -> QuantizedProduct {
+    let product = Product { m, k, n, transpose_a: false, transpose_b: false };
+    QuantizedProduct { product, batch: 1, window: None, epilogue: None, is_packed: false }
 }
 
-fn products() -> impl Strategy<Value = Product> {
+fn products() -> impl Strategy<Value = QuantizedProduct> {
     let sizes = prop_oneof![
-        (0..9usize, 0..12usize, 0..40usize),
+        (0..15usize, 0..12usize, 0..40usize),
         (1..3usize, 250..800usize, 1..130usize),
         (110..260usize, 1..40usize, 1..40usize),
         (5..20usize, 250..270usize, 10..70usize),
     ];
-    sizes.prop_map(|(m, k, n)| plain(m, k, n))
+    (sizes, 1..3usize).prop_map(|((m, k, n), batch)| QuantizedProduct { batch, ..plain(m, k, n) })
+}
+
+fn spans() -> impl Strategy<Value = Span> {
+    (1..7usize, 1..5usize, 1..4usize, 1..3usize, 1..3usize, 0..4usize).prop_map(
+        |(input, output, size, stride, dilation, pad_before)| Span { input, output, size, stride, dilation, pad_before },
+    )
 }
 
 proptest! {
@@ -57,43 +80,83 @@ proptest! {
 
     #[test]
     fn products_equal_plain_integer_ones(
-        product in products(),
-        batch in 1..3usize,
-        [a_is_signed, b_is_signed, per_row, per_column]: [bool; 4],
+        it in products(),
+        [a_is_signed, b_is_signed, per_row, per_column, is_small]: [bool; 5],
         threads in 1..4usize,
         seed: u32,
     ) {
-        let Product { m, k, n, .. } = product;
+        let (Product { m, k, n, .. }, batch) = (it.product, it.batch);
+        let mut weights = random_bytes(batch * k * n, seed ^ 1);
+        if is_small {
+            let middle: u8 = if b_is_signed { 0 } else { 128 };
+            weights.iter_mut().for_each(|weight| *weight = weight.div_ceil(2).wrapping_sub(64).wrapping_add(middle));
+        }
         let mut inputs = [
             buffer(&random_bytes(batch * m * k, seed), a_is_signed),
-            buffer(&random_bytes(batch * k * n, seed ^ 1), b_is_signed),
+            buffer(&weights, b_is_signed),
             buffer(&random_bytes(if per_row { batch * m } else { 1 }, seed ^ 2), a_is_signed),
             buffer(&random_bytes(if per_column { batch * n } else { 1 }, seed ^ 3), b_is_signed),
         ];
-        let expected = reference(&product, batch, &inputs);
-        prop_assert_eq!(&multiplied(&product, batch, &inputs, false, threads), &expected);
+        let expected = reference(&it, &inputs);
+        prop_assert!(multiplied(&it, &inputs, threads).slice::<i32>() == expected);
 
-        if let Some(layout) = layout_for(&product).filter(|_| batch == 1) {
-            let unpacked = inputs[1].bytes().to_vec();
+        if let Some(layout) = layout_for(&it.product).filter(|_| batch == 1) {
             pack_in_place(&layout, inputs[1].bytes_mut()).unwrap();
-            prop_assert_eq!(&multiplied(&product, batch, &inputs, true, threads), &expected);
+            let packed = QuantizedProduct { is_packed: true, ..it };
+            prop_assert!(multiplied(&packed, &inputs, threads).slice::<i32>() == expected);
             unpack_in_place(&layout, inputs[1].bytes_mut()).unwrap();
-            prop_assert_eq!(inputs[1].bytes(), unpacked);
+            prop_assert_eq!(inputs[1].bytes(), weights);
         }
+    }
+
+    #[test]
+    fn convolutions_equal_plain_integer_ones(
+        (rows, columns) in (spans(), spans()),
+        (batch, channels, filters) in (1..3usize, 1..9usize, 1..20usize),
+        is_signed: bool,
+        seed: u32,
+    ) {
+        let window = Window { batch, rows, columns, channels };
+        let depth = window.taps() * channels;
+        let it = QuantizedProduct { window: Some(window), ..plain(batch * window.output_pixels(), depth, filters) };
+        let lens = [batch * window.input_pixels() * channels, depth * filters, 1, filters];
+        let inputs = lens.map(|len| buffer(&random_bytes(len, seed ^ len as u32), is_signed));
+        prop_assert!(multiplied(&it, &inputs, 2).slice::<i32>() == reference(&it, &inputs));
+    }
+
+    #[test]
+    fn an_epilogue_gives_what_separate_steps_would(
+        (m, n) in (1..15usize, 1..40usize),
+        [has_one_scale, relu]: [bool; 2],
+        seed: u32,
+    ) {
+        let it = plain(m, 9, n);
+        let operands = [m * 9, 9 * n, 1, n].map(|len| buffer(&random_bytes(len, seed ^ len as u32), true));
+        let scale = Vec::from_iter((0..if has_one_scale { 1 } else { n }).map(|at| 0.3 - at as f32));
+        let bias = Vec::from_iter((0..n).map(|at| at as f32 * 70.1));
+        let finished = |(at, &sum): (usize, &i32)| {
+            let value = sum as f32 * scale[at % scale.len()] + bias[at % n];
+            if relu { value.max(0.0) } else { value }
+        };
+        let expected = Vec::from_iter(reference(&it, &operands).iter().enumerate().map(finished));
+
+        let inputs = [&operands[..], &[&scale, &bias].map(|it| Buffer::from_slice(it).unwrap())].concat();
+        let fused = QuantizedProduct { epilogue: Some(ir::Epilogue { scale: true, bias: true, relu }), ..it };
+        prop_assert!(multiplied(&fused, &inputs, 1).slice::<f32>() == expected);
     }
 }
 
 #[test]
 fn the_largest_products_do_not_saturate() {
     let depth = 1000;
-    for (weight, rows) in [(-128i8, 1), (-128, 7), (127, 1), (127, 7)] {
+    for (weight, rows) in [-128i8, -65, -64, 64, 65, 127].into_iter().flat_map(|weight| [(weight, 1), (weight, 13)]) {
         let inputs = [
             buffer(&vec![255; rows * depth], false),
             buffer(&vec![weight as u8; depth * 32], true),
             buffer(&[0], false),
             buffer(&[0], true),
         ];
-        let sums = multiplied(&plain(rows, depth, 32), 1, &inputs, false, 1);
-        assert_eq!(sums, vec![255 * i32::from(weight) * 1000; rows * 32]);
+        let sums = multiplied(&plain(rows, depth, 32), &inputs, 1);
+        assert_eq!(sums.slice::<i32>(), vec![255 * i32::from(weight) * 1000; rows * 32]);
     }
 }

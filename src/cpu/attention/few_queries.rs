@@ -1,0 +1,229 @@
+//! Attention for one token or a few. The work is to read the caches, so each task takes a run of positions, with all of
+//! their heads, and the tasks' results are then merged, as in Flash-Decoding (Dao and others, 2023).
+
+use std::ops::Range;
+
+use super::cached::Positions;
+use super::forward::shift;
+use super::scores::weight;
+use crate::context::Workers;
+use crate::cpu::linear::packed::StoredWeight;
+use crate::cpu::linear::tile::share;
+use crate::cpu::simd::Simd;
+use crate::cpu::simd::fold::fold;
+use crate::cpu::simd::lanes::Lanes;
+use crate::error::Result;
+use crate::system::CACHE_LINE;
+use crate::system::processor::prefetch;
+use crate::tensor::{Buffer, Scratch};
+use crate::vectorized;
+
+/// So many keys are scored side by side, and so many values are added to the sums at once.
+const KEYS_AT_ONCE: usize = 4;
+
+/// How many positions ahead the caches are fetched.
+const AHEAD: usize = 2 * KEYS_AT_ONCE;
+
+/// After a head's weighted sums, a task keeps its largest score and the total of its weights.
+const STATISTICS: usize = 2;
+
+/// One query of one row of the batch, against some of the keys.
+struct Task<'a, W> {
+    positions: Positions<'a>,
+    queries: &'a [f32],
+    keys: &'a [W],
+    values: &'a [W],
+    mask: &'a [f32],
+    row: usize,
+    query: usize,
+    own_keys: Range<usize>,
+}
+
+pub fn attend<W: StoredWeight<Float = f32>>(
+    positions: Positions,
+    x: &[&Buffer],
+    out: &mut [f32],
+    workers: &Workers,
+) -> Result<()> {
+    let (it, heads) = (positions.it, positions.heads_per_row());
+    let query_count = positions.cache.batch * it.queries;
+    let splits = workers.tasks_for(it.multiplies() / 4).div_ceil(query_count);
+    let part_len = heads * (it.features + STATISTICS);
+    let mut parts = Scratch::<f32>::new(query_count * splits * part_len)?;
+    let mask = if it.mask.is_some() { x[3].slice() } else { &[] };
+    let (queries, keys, values) = (x[0].slice(), x[1].slice::<W>(), x[2].slice::<W>());
+    workers.for_rows(&mut parts, part_len, it.multiplies() / 4, |first, parts| {
+        for (index, part) in (first..).zip(parts.chunks_exact_mut(part_len)) {
+            let (row, query) = (index / splits / it.queries, index / splits % it.queries);
+            let visible = positions.visible(row, query);
+            let own = share(visible.len(), KEYS_AT_ONCE, splits, index % splits);
+            let own_keys = visible.start + own.start..visible.start + own.end;
+            let scores = &mut Scratch::new(heads * padded(own_keys.len()))?[..];
+            let task = Task { positions, queries, keys, values, mask, row, query, own_keys };
+            vectorized!(simd => task.run(Lanes::new(simd), scores, part));
+        }
+        Ok(())
+    })?;
+
+    for (index, out) in out.chunks_exact_mut(it.features).enumerate() {
+        let (head, query) = (index / it.queries, index % it.queries);
+        let own = &parts[(head / heads * it.queries + query) * splits * part_len..][..splits * part_len];
+        let of_head = own.chunks_exact(it.features + STATISTICS).skip(head % heads).step_by(heads);
+        merge(of_head, it.may_see_nothing, out);
+    }
+    Ok(())
+}
+
+/// A head's scores fill whole vectors of any width.
+fn padded(keys: usize) -> usize {
+    keys.max(1).next_multiple_of(16)
+}
+
+fn merge<'a>(parts: impl Iterator<Item = &'a [f32]> + Clone, may_see_nothing: bool, out: &mut [f32]) {
+    let features = out.len();
+    let largest = shift(parts.clone().map(|part| part[features]).fold(f32::NEG_INFINITY, f32::max));
+    let mut total = 0.0;
+    out.fill(0.0);
+    for part in parts {
+        let factor = (part[features] - largest).exp();
+        total += part[features + 1] * factor;
+        out.iter_mut().zip(part).for_each(|(out, &sum)| *out += sum * factor);
+    }
+    let factor = if total == 0.0 && may_see_nothing { 0.0 } else { total.recip() };
+    out.iter_mut().for_each(|out| *out *= factor);
+}
+
+impl<W: StoredWeight<Float = f32>> Task<'_, W> {
+    #[inline(always)]
+    fn run<S: Simd>(&self, lanes: Lanes<S, f32>, scores: &mut [f32], part: &mut [f32]) {
+        let (it, len) = (self.positions.it, padded(self.own_keys.len()));
+        part.fill(0.0);
+        for (first, keys) in self.runs() {
+            for (head, scores) in scores.chunks_exact_mut(len).enumerate() {
+                let query = &self.queries[(self.head(head) * it.queries + self.query) * it.depth..][..it.depth];
+                let products = dot_products(lanes, query, self.rows(self.keys, it.depth, head, keys));
+                scores[first..][..KEYS_AT_ONCE].copy_from_slice(&products);
+            }
+            self.fetch_ahead(self.keys, it.depth, first + AHEAD);
+        }
+        (0..AHEAD).step_by(KEYS_AT_ONCE).for_each(|first| self.fetch_ahead(self.values, it.features, first));
+        let part_len = it.features + STATISTICS;
+        for (head, (scores, part)) in scores.chunks_exact_mut(len).zip(part.chunks_exact_mut(part_len)).enumerate() {
+            part[it.features..].copy_from_slice(&self.weigh::<S>(head, scores));
+        }
+        for (first, keys) in self.runs() {
+            for (head, (weights, part)) in scores.chunks_exact(len).zip(part.chunks_exact_mut(part_len)).enumerate() {
+                let weights = *weights[first..].first_chunk().expect("the scores are padded");
+                add_weighted(lanes, weights, self.rows(self.values, it.features, head, keys), &mut part[..it.features]);
+            }
+            self.fetch_ahead(self.values, it.features, first + AHEAD);
+        }
+    }
+
+    /// Where each run starts among the task's keys, and its positions. The last may repeat one, whose weight is zero.
+    #[inline(always)]
+    fn runs(&self) -> impl Iterator<Item = (usize, [usize; KEYS_AT_ONCE])> {
+        let Range { start, end } = self.own_keys;
+        let run = move |first: usize| (first, std::array::from_fn(|at| (start + first + at).min(end - 1)));
+        (0..end - start).step_by(KEYS_AT_ONCE).map(run)
+    }
+
+    /// The number of one of the row's heads, through the whole batch.
+    #[inline(always)]
+    fn head(&self, head: usize) -> usize {
+        self.row * self.positions.heads_per_row() + head
+    }
+
+    #[inline(always)]
+    fn rows<'c>(
+        &self,
+        cache: &'c [W],
+        len: usize,
+        head: usize,
+        keys: [usize; KEYS_AT_ONCE],
+    ) -> [&'c [W]; KEYS_AT_ONCE] {
+        let (key_heads, key_head) = (self.positions.key_heads(), self.head(head) / self.positions.it.group);
+        let mut rows = [cache; KEYS_AT_ONCE];
+        for (row, key) in rows.iter_mut().zip(keys) {
+            *row = &cache[(key * key_heads + key_head) * len..][..len];
+        }
+        rows
+    }
+
+    #[inline(always)]
+    fn fetch_ahead(&self, cache: &[W], len: usize, first: usize) {
+        let batch = self.positions.cache.batch;
+        let entry = self.positions.key_heads() / batch * len;
+        for key in self.own_keys.clone().skip(first).take(KEYS_AT_ONCE) {
+            let start = cache.as_ptr().wrapping_add((key * batch + self.row) * entry);
+            (0..entry * size_of::<W>()).step_by(CACHE_LINE).for_each(|line| prefetch(start.wrapping_byte_add(line)));
+        }
+    }
+
+    /// Turns a head's products into weights, and gives its statistics.
+    #[inline(always)]
+    fn weigh<S: Simd>(&self, head: usize, scores: &mut [f32]) -> [f32; STATISTICS] {
+        let it = self.positions.it;
+        let (own, padding) = scores.split_at_mut(self.own_keys.len());
+        padding.fill(f32::NEG_INFINITY);
+        own.iter_mut().for_each(|score| *score *= it.scale as f32);
+        if let Some(mask) = &it.mask {
+            let terms = &self.mask[mask.heads.offset(self.head(head)) as usize + self.query * mask.query..];
+            match mask.key {
+                0 => own.iter_mut().for_each(|score| *score += terms[0]),
+                _ => own.iter_mut().zip(&terms[self.own_keys.start..]).for_each(|(score, term)| *score += term),
+            }
+        }
+        let largest = fold(scores, f32::NEG_INFINITY, |score| score, |a, b| if b > a { b } else { a });
+        for score in scores.iter_mut() {
+            *score = weight::<S, f32>(*score - shift(largest));
+        }
+        [largest, fold(scores, 0.0, |weight| weight, |a, b| a + b)]
+    }
+}
+
+#[inline(always)]
+fn dot_products<S: Simd, W: StoredWeight<Float = f32>>(
+    lanes: Lanes<S, f32>,
+    query: &[f32],
+    keys: [&[W]; KEYS_AT_ONCE],
+) -> [f32; KEYS_AT_ONCE] {
+    let vector = Lanes::<S, f32>::COUNT;
+    let whole = query.len() / vector * vector;
+    let mut sums = [lanes.zero(); KEYS_AT_ONCE];
+    for at in (0..whole).step_by(vector) {
+        let factors = lanes.load(&query[at..]);
+        for (sum, key) in sums.iter_mut().zip(keys) {
+            *sum = lanes.mul_add(factors, W::load(lanes, &key[at..]), *sum);
+        }
+    }
+    let mut products = [0.0; KEYS_AT_ONCE];
+    for ((product, sum), key) in products.iter_mut().zip(sums).zip(keys) {
+        *product = lanes.sum(sum);
+        for at in whole..query.len() {
+            *product += query[at] * key[at].convert::<f32>();
+        }
+    }
+    products
+}
+
+#[inline(always)]
+fn add_weighted<S: Simd, W: StoredWeight<Float = f32>>(
+    lanes: Lanes<S, f32>,
+    weights: [f32; KEYS_AT_ONCE],
+    values: [&[W]; KEYS_AT_ONCE],
+    sums: &mut [f32],
+) {
+    let vector = Lanes::<S, f32>::COUNT;
+    let whole = sums.len() / vector * vector;
+    for at in (0..whole).step_by(vector) {
+        let mut sum = lanes.load(&sums[at..]);
+        for (weight, value) in weights.into_iter().zip(values) {
+            sum = lanes.mul_add(lanes.splat(weight), W::load(lanes, &value[at..]), sum);
+        }
+        lanes.store(&mut sums[at..], sum);
+    }
+    for at in whole..sums.len() {
+        sums[at] += weights.iter().zip(values).map(|(weight, value)| weight * value[at].convert::<f32>()).sum::<f32>();
+    }
+}

@@ -1,0 +1,167 @@
+//! Turns the weights into floats as they are needed: in registers for a few rows, and a panel at a time for more.
+
+use std::ops::Range;
+
+use bytemuck::cast;
+
+use super::{Floats, Multiplication, Panel, fetch_ahead};
+use crate::cpu::linear::epilogue::Epilogue;
+use crate::cpu::linear::panel_tasks::{Cell, for_cells, store};
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Row, panel_width};
+use crate::cpu::movement::target::Target;
+use crate::cpu::simd::Simd;
+use crate::cpu::simd::lanes::Lanes;
+use crate::cpu::simd::words::{COLUMNS, Line, Vector, Words, each_byte};
+use crate::error::Result;
+use crate::tensor::Scratch;
+use crate::with_words;
+
+const FEWEST_FOR_TILES: usize = 3;
+
+/// So many rows of a panel are turned into floats at once. They stay in the first-level cache.
+const DEPTH: usize = 384;
+
+pub fn multiply(all: &Multiplication, out: &mut [f32]) -> Result<()> {
+    let sizes = (2 * all.it.k, all.it.k.min(DEPTH) * size_of::<f32>());
+    for_cells(Target::new(out, all.it.n), sizes, all.workers, &|cell| match cell.rows.len() {
+        FEWEST_FOR_TILES.. => in_tiles(all, cell),
+        _ => row_by_row(all, cell),
+    })
+}
+
+fn row_by_row(all: &Multiplication, mut cell: Cell<f32>) -> Result<()> {
+    let k = all.it.k;
+    let factors = &mut Scratch::new(all.it.blocks * all.it.block_size)?[..];
+    factors[k..].fill(0.0);
+    for (index, row) in cell.rows.clone().enumerate() {
+        all.workers.check()?;
+        factors[..k].copy_from_slice(&all.x[row * k..][..k]);
+        let parts = cell.panels.clone().zip(cell.out.row(index).chunks_mut(COLUMNS));
+        with_words!(|words, VECTORS, HEIGHT| for (panel, out) in parts {
+            let sums = match all.it.bits {
+                4 => stream::<_, VECTORS, 8>(words, all, &all.panel(panel), factors),
+                _ => stream::<_, VECTORS, 4>(words, all, &all.panel(panel), factors),
+            };
+            store(sums, out);
+        });
+    }
+    all.apply_epilogue(&mut cell);
+    Ok(())
+}
+
+/// A row times a panel whose words hold `COUNT` weights.
+#[inline(always)]
+fn stream<W: Words, const VECTORS: usize, const COUNT: usize>(
+    words: W,
+    all: &Multiplication,
+    panel: &Panel,
+    factors: &[f32],
+) -> [f32; COLUMNS] {
+    let (lanes, block_len) = (Lanes::<W::Simd, f32>::new(words.simd()), all.it.words_per_block());
+    let blocks = panel.weights.chunks_exact(block_len).zip(factors.as_chunks::<COUNT>().0.chunks_exact(block_len));
+    let mut totals = [lanes.zero(); VECTORS];
+    for (block, (lines, factors)) in blocks.enumerate() {
+        let decoder = Decoder::<W, VECTORS>::new(words, all, panel, block);
+        // Two sums hide the latency of a multiply-add.
+        let mut sums = [[lanes.zero(); 2]; VECTORS];
+        for (line, factors) in lines.iter().zip(factors) {
+            fetch_ahead(line);
+            for (vector, sums) in sums.iter_mut().enumerate() {
+                for (place, &factor) in factors.iter().enumerate() {
+                    let weights = decoder.centred::<COUNT>(line, vector, place);
+                    sums[place % 2] = lanes.mul_add(weights, lanes.splat(factor), sums[place % 2]);
+                }
+            }
+        }
+        for (vector, [even, odd]) in sums.into_iter().enumerate() {
+            totals[vector] = lanes.mul_add(lanes.add(even, odd), decoder.scales[vector], totals[vector]);
+        }
+    }
+    cast(totals)
+}
+
+fn in_tiles(all: &Multiplication, mut cell: Cell<f32>) -> Result<()> {
+    let k = all.it.k;
+    let step = panel_width::<f32>().max(COLUMNS);
+    let depth = k.div_ceil(k.div_ceil(DEPTH)).next_multiple_of(8);
+    let floats = &mut Scratch::new(depth * step)?[..];
+    let rows = Vec::from_iter((0..cell.rows.len()).map(|row| Row { left: row * k, out: row }));
+    for start in (0..k).step_by(depth) {
+        let end = k.min(start + depth);
+        let values = &all.x[cell.rows.start * k + start..];
+        let left = Left { values, rows: &rows, runs: &[0], run_len: end - start, step: 1 };
+        for first in cell.panels.clone().step_by(step / COLUMNS) {
+            all.workers.check()?;
+            let panels = first..cell.panels.end.min(first + step / COLUMNS);
+            for panel in panels.clone() {
+                let out = (&mut floats[(panel - first) * COLUMNS..], step);
+                with_words!(|words, VECTORS, HEIGHT| match all.it.bits {
+                    4 => widen::<_, VECTORS, 8>(words, all, &all.panel(panel), start..end, out),
+                    _ => widen::<_, VECTORS, 4>(words, all, &all.panel(panel), start..end, out),
+                });
+            }
+            let out = cell.part(panels);
+            let columns = first * COLUMNS..first * COLUMNS + out.size().1;
+            let right = Panels::in_place(Matrix::row_major(floats, step), end - start, columns.len());
+            let epilogue = if end == k { all.epilogue.of_columns(columns) } else { Epilogue::NONE };
+            tile::multiply(&left, &right.expect("it is whole vectors"), start > 0, epilogue, out);
+        }
+    }
+    Ok(())
+}
+
+/// Writes the whole words that hold some rows of a panel, as rows of floats that are `step` apart.
+#[inline(always)]
+fn widen<W: Words, const VECTORS: usize, const COUNT: usize>(
+    words: W,
+    all: &Multiplication,
+    panel: &Panel,
+    rows: Range<usize>,
+    (out, step): (&mut [f32], usize),
+) {
+    let (lanes, block_len) = (Lanes::<W::Simd, f32>::new(words.simd()), all.it.words_per_block());
+    let (first, end) = (rows.start / COUNT, rows.end.div_ceil(COUNT));
+    for block in first / block_len..end.div_ceil(block_len) {
+        let decoder = Decoder::<W, VECTORS>::new(words, all, panel, block);
+        for word in first.max(block * block_len)..end.min((block + 1) * block_len) {
+            for place in 0..COUNT {
+                let mut row = decoder.scales;
+                for (vector, scales) in row.iter_mut().enumerate() {
+                    *scales = lanes.mul(decoder.centred::<COUNT>(&panel.weights[word], vector, place), *scales);
+                }
+                out[((word - first) * COUNT + place) * step..][..COLUMNS]
+                    .copy_from_slice(&cast::<_, [f32; COLUMNS]>(row));
+            }
+        }
+    }
+}
+
+/// Reads the weights of one block.
+struct Decoder<W: Words, const VECTORS: usize> {
+    words: W,
+    flip: Vector<W>,
+    scales: [Floats<W>; VECTORS],
+    zeros: [Floats<W>; VECTORS],
+}
+
+impl<W: Words, const VECTORS: usize> Decoder<W, VECTORS> {
+    #[inline(always)]
+    fn new(words: W, all: &Multiplication, panel: &Panel, block: usize) -> Self {
+        let shift = if all.is_signed { 0x80 } else { 0 };
+        let [scales, mut zeros] = panel.parameters::<W, VECTORS>(block);
+        for zeros in &mut zeros {
+            *zeros = words.simd().add_f32s(*zeros, words.simd().splat_f32s(f32::from(shift)));
+        }
+        Self { words, flip: words.splat(each_byte(shift)), scales, zeros }
+    }
+
+    /// The weights at one place of each word, less their zero points.
+    #[inline(always)]
+    fn centred<const COUNT: usize>(&self, line: &Line, vector: usize, place: usize) -> Floats<W> {
+        let (words, bits) = (self.words, 32 / COUNT as u32);
+        let stored = cast::<_, [Vector<W>; VECTORS]>(*line)[vector];
+        let unsigned = if bits == 8 { words.xor(stored, self.flip) } else { stored };
+        let integers = words.bits(unsigned, bits * place as u32, (1 << bits) - 1);
+        words.simd().sub_f32s(cast(words.to_floats(integers)), self.zeros[vector])
+    }
+}

@@ -1,0 +1,157 @@
+//! Rounds each block of the floats to int8, and multiplies those by 4-bit weights as integers.
+
+use bytemuck::{Pod, Zeroable, cast};
+
+use super::{Multiplication, Panel, fetch_ahead};
+use crate::cpu::linear::panel_tasks::{Cell, for_cells, store};
+use crate::cpu::linear::quantized::dynamic::ROUNDER;
+use crate::cpu::movement::target::Target;
+use crate::cpu::simd::lanes::Lanes;
+use crate::cpu::simd::words::{COLUMNS, Vector, Words, each_byte};
+use crate::error::Result;
+use crate::ir::BlockProduct;
+use crate::tensor::Scratch;
+use crate::{vectorized, with_words};
+
+/// The products of so many elements fit in a partial sum, and their weights in so many words.
+const RUN: usize = 32;
+const RUN_WORDS: usize = RUN / 8;
+
+/// Part of a block of one row.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Run {
+    /// For each word of weights, the elements that meet its low nibbles, and those that meet its high ones.
+    bytes: [[u32; 2]; RUN_WORDS],
+    scale: f32,
+    /// The sum of the elements times the scale, negated. With it the weights' zero points are taken out.
+    total: f32,
+}
+
+pub fn applies(it: &BlockProduct) -> bool {
+    it.quantizes_input && it.bits == 4 && it.block_size.is_multiple_of(RUN)
+}
+
+pub fn multiply(all: &Multiplication, out: &mut [f32]) -> Result<()> {
+    let BlockProduct { m, k, n, blocks, block_size, .. } = *all.it;
+    let row_len = blocks * block_size / RUN;
+    let mut runs = Scratch::<Run>::new(m * row_len)?;
+    all.workers.for_rows(&mut runs, row_len, m * k, |first, runs| {
+        let padded = &mut Scratch::new(blocks * block_size)?[..];
+        padded[k..].fill(0.0);
+        for (row, runs) in all.x[first * k..].chunks_exact(k).zip(runs.chunks_exact_mut(row_len)) {
+            padded[..k].copy_from_slice(row);
+            vectorized!(_simd => quantize_row(padded, block_size, runs));
+        }
+        Ok(())
+    })?;
+    for_cells(Target::new(out, n), (k, row_len * size_of::<Run>()), all.workers, &|mut cell| {
+        let band = &runs[cell.rows.start * row_len..cell.rows.end * row_len];
+        with_words!(|words, VECTORS, HEIGHT| multiply_band::<_, VECTORS, HEIGHT>(words, all, band, &mut cell))?;
+        all.apply_epilogue(&mut cell);
+        Ok(())
+    })
+}
+
+/// A block that holds NaN or an infinity gets such a scale.
+#[inline(always)]
+fn quantize_row(row: &[f32], block_size: usize, runs: &mut [Run]) {
+    for (block, runs) in row.chunks_exact(block_size).zip(runs.chunks_exact_mut(block_size / RUN)) {
+        let largest = f32::from_bits(block.iter().fold(0, |most, x| x.abs().to_bits().max(most)));
+        let scale = largest / 127.0;
+        let factor = if scale.is_normal() { scale.recip() } else { 0.0 };
+        for (elements, run) in block.as_chunks::<RUN>().0.iter().zip(runs) {
+            let (mut bytes, mut total) = ([0i8; RUN], 0);
+            for (byte, &x) in bytes.iter_mut().zip(elements) {
+                *byte = (x * factor + ROUNDER).to_bits() as i8;
+                total += i32::from(*byte);
+            }
+            let evens_first: [i8; RUN] = std::array::from_fn(|at| bytes[at / 8 * 8 + at % 4 * 2 + at % 8 / 4]);
+            *run = Run { bytes: cast(evens_first), scale, total: -total as f32 * scale };
+        }
+    }
+}
+
+#[inline(always)]
+fn multiply_band<W: Words, const VECTORS: usize, const HEIGHT: usize>(
+    words: W,
+    all: &Multiplication,
+    band: &[Run],
+    cell: &mut Cell<f32>,
+) -> Result<()> {
+    let (height, block_len) = (cell.rows.len(), all.it.block_size / RUN);
+    for index in cell.panels.clone() {
+        all.workers.check()?;
+        let (panel, mut out) = (all.panel(index), cell.part(index..index + 1));
+        let (mut out_rows, mut first) = (out.rows(), 0);
+        while first < height {
+            let rows = &band[first * (band.len() / height)..];
+            let mut sums = [[0.0; COLUMNS]; HEIGHT];
+            // A few rows that are left over are quicker one by one.
+            let count = if 2 * (height - first) > HEIGHT {
+                tile::<W, VECTORS, HEIGHT>(words, rows, &panel, block_len, &mut sums);
+                HEIGHT
+            } else {
+                tile::<W, VECTORS, 1>(words, rows, &panel, block_len, &mut sums);
+                1
+            };
+            sums[..count].iter().zip(&mut out_rows).for_each(|(&sums, out)| store(sums, out));
+            first += count;
+        }
+    }
+    Ok(())
+}
+
+/// The first `HEIGHT` rows times a panel. If there are fewer, the last is repeated.
+// Indexed loops over arrays of fixed size are what the compiler unrolls into registers most reliably.
+#[allow(clippy::needless_range_loop)]
+#[inline(always)]
+fn tile<W: Words, const VECTORS: usize, const HEIGHT: usize>(
+    words: W,
+    band: &[Run],
+    panel: &Panel,
+    block_len: usize,
+    out: &mut [[f32; COLUMNS]],
+) {
+    let (lanes, weights) = (Lanes::<W::Simd, f32>::new(words.simd()), panel.weights.as_chunks::<RUN_WORDS>().0);
+    let mut rows = [&band[..weights.len()]; HEIGHT];
+    for row in 0..HEIGHT {
+        rows[row] = &band[(row * weights.len()).min(band.len() - weights.len())..][..weights.len()];
+    }
+    let mut totals = [[lanes.zero(); VECTORS]; HEIGHT];
+    let (mut block, mut block_end) = (0, block_len);
+    for at in 0..weights.len() {
+        let mut partial = [[words.splat(0); VECTORS]; HEIGHT];
+        for word in 0..RUN_WORDS {
+            fetch_ahead(&weights[at][word]);
+            let line: [Vector<W>; VECTORS] = cast(weights[at][word]);
+            for half in 0..2 {
+                let mut nibbles = line;
+                for vector in 0..VECTORS {
+                    nibbles[vector] = words.bits(line[vector], 4 * half as u32, each_byte(15));
+                }
+                for row in 0..HEIGHT {
+                    let bytes = words.splat(rows[row][at].bytes[word][half]);
+                    for vector in 0..VECTORS {
+                        partial[row][vector] = words.dot_nibbles(partial[row][vector], nibbles[vector], bytes);
+                    }
+                }
+            }
+        }
+        if at == block_end {
+            (block, block_end) = (block + 1, block_end + block_len);
+        }
+        let [scales, zeros] = panel.parameters::<W, VECTORS>(block);
+        for row in 0..HEIGHT {
+            let (scale, total) = (lanes.splat(rows[row][at].scale), lanes.splat(rows[row][at].total));
+            for vector in 0..VECTORS {
+                let sums = lanes.mul(cast(words.to_floats(words.total(partial[row][vector]))), scale);
+                let centred = lanes.mul_add(zeros[vector], total, sums);
+                totals[row][vector] = lanes.mul_add(centred, scales[vector], totals[row][vector]);
+            }
+        }
+    }
+    for row in 0..HEIGHT {
+        out[row] = cast(totals[row]);
+    }
+}

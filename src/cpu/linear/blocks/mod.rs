@@ -1,0 +1,92 @@
+//! Floats times weights of 4 or 8 bits, which have a scale and a zero point for each block.
+
+mod floats;
+mod integers;
+mod layout;
+#[cfg(test)]
+mod tests;
+
+use bytemuck::cast;
+pub use layout::{gather, layouts, pack_in_place, unpack_in_place};
+
+use self::layout::Panels;
+use super::epilogue::Epilogue;
+use super::panel_tasks::Cell;
+use crate::context::Workers;
+use crate::cpu::simd::Simd;
+use crate::cpu::simd::words::{Line, Words};
+use crate::error::Result;
+use crate::ir::BlockProduct;
+use crate::system::processor::prefetch;
+use crate::tensor::{Buffer, DType};
+
+const PREFETCH_BYTES: usize = 2048;
+
+type Floats<W> = <<W as Words>::Simd as Simd>::f32s;
+
+struct Multiplication<'a> {
+    it: &'a BlockProduct,
+    x: &'a [f32],
+    weights: Panels,
+    scales: Panels,
+    zeros: Panels,
+    /// int8 weights are read as uint8, which are 128 greater.
+    is_signed: bool,
+    epilogue: Epilogue<'a, f32>,
+    workers: &'a Workers,
+}
+
+struct Panel<'a> {
+    weights: &'a [Line],
+    scales: &'a [Line],
+    zeros: &'a [Line],
+}
+
+/// No size of the product is zero.
+pub fn multiply(it: &BlockProduct, x: &[&Buffer], out: &mut [f32], workers: &Workers) -> Result<()> {
+    let [weights, scales, zeros] = layouts(it);
+    let multiplication = Multiplication {
+        it,
+        x: x[0].slice(),
+        weights: Panels::new(x[1], weights, it.is_packed)?,
+        scales: Panels::new(x[2], scales, it.is_packed)?,
+        zeros: Panels::new(x[3], zeros, it.is_packed)?,
+        is_signed: x[1].dtype() == DType::I8,
+        epilogue: Epilogue::bind(it.epilogue, &x[2..]),
+        workers,
+    };
+    if integers::applies(it) {
+        integers::multiply(&multiplication, out)
+    } else {
+        floats::multiply(&multiplication, out)
+    }
+}
+
+impl Multiplication<'_> {
+    #[inline(always)]
+    fn panel(&self, index: usize) -> Panel<'_> {
+        Panel { weights: self.weights.get(index), scales: self.scales.get(index), zeros: self.zeros.get(index) }
+    }
+
+    fn apply_epilogue(&self, cell: &mut Cell<f32>) {
+        let epilogue = self.epilogue.of_columns(cell.columns());
+        cell.out.rows().for_each(|row| epilogue.apply(row));
+    }
+}
+
+impl Panel<'_> {
+    /// A block's scales and zero points.
+    #[inline(always)]
+    fn parameters<W: Words, const VECTORS: usize>(&self, block: usize) -> [[Floats<W>; VECTORS]; 2] {
+        let scales = &self.scales[block.min(self.scales.len() - 1)];
+        let zeros = &self.zeros[block.min(self.zeros.len() - 1)];
+        fetch_ahead(scales);
+        fetch_ahead(zeros);
+        [cast(*scales), cast(*zeros)]
+    }
+}
+
+#[inline(always)]
+fn fetch_ahead(line: &Line) {
+    prefetch(line.as_ptr().wrapping_add(PREFETCH_BYTES));
+}

@@ -1,0 +1,83 @@
+//! Shares a product with quantized weights between threads. A task is a band of rows times some panels.
+
+use std::ops::Range;
+
+use super::tile::{block_bytes, share};
+use crate::context::Workers;
+use crate::cpu::movement::target::Target;
+use crate::cpu::simd::words::COLUMNS;
+use crate::error::Result;
+
+/// Each panel is fetched and widened again for each band. Beyond this many rows, that no longer shows.
+const TALLEST_BAND: usize = 192;
+const SHORTEST_BAND: usize = 48;
+
+/// Bands are whole tiles of any height.
+const ROW_UNIT: usize = 12;
+
+/// A task with fewer panels would spend too much of its time on preparing its rows.
+const FEWEST_PANELS: usize = 4;
+
+pub struct Cell<'a, T> {
+    pub rows: Range<usize>,
+    pub panels: Range<usize>,
+    pub out: Target<'a, T>,
+}
+
+impl<T> Cell<'_, T> {
+    /// Its columns, counted from the first of the whole product.
+    pub fn columns(&self) -> Range<usize> {
+        let first = self.panels.start * COLUMNS;
+        first..first + self.out.size().1
+    }
+
+    /// The results of some of its panels.
+    #[inline(always)]
+    pub fn part(&mut self, panels: Range<usize>) -> Target<'_, T> {
+        let (height, width) = self.out.size();
+        let edge = |panel: usize| ((panel - self.panels.start) * COLUMNS).min(width);
+        self.out.part(0..height, edge(panels.start)..edge(panels.end))
+    }
+}
+
+/// A band of rows of `row_bytes` should stay near the core, and its task takes about `depth / 2` cycles for each row
+/// and panel.
+pub fn for_cells<T: Send>(
+    out: Target<T>,
+    (depth, row_bytes): (usize, usize),
+    workers: &Workers,
+    task: &(dyn Fn(Cell<T>) -> Result<()> + Sync),
+) -> Result<()> {
+    let (height, panels) = (out.size().0, out.size().1.div_ceil(COLUMNS));
+    let tasks = workers.tasks_for(((height + 2) * panels).saturating_mul(depth) / 2);
+    let threads = workers.threads().min(tasks);
+    let bands = height.div_ceil((2 * block_bytes() / row_bytes).clamp(SHORTEST_BAND, TALLEST_BAND));
+    // With panels of its own, a thread fetches and widens only its part of the weights.
+    let (down, across) = match panels / FEWEST_PANELS {
+        most if height == 1 => (1, tasks.min(most).max(1)),
+        most if bands < threads && most >= threads => (bands, threads),
+        _ => (bands.next_multiple_of(threads).min(height.div_ceil(ROW_UNIT)), 1),
+    };
+    let own_rows = |index| share(height, ROW_UNIT, down, index);
+    let own_panels = |index| share(panels, 1, across, index);
+    let row_starts = (0..down).map(|index| own_rows(index).start);
+    let column_starts = (0..across).map(|index| own_panels(index).start * COLUMNS);
+    workers.for_parts(out.grid(row_starts, column_starts), &|cell, out| {
+        task(Cell { rows: own_rows(cell / across), panels: own_panels(cell % across), out })
+    })
+}
+
+/// A full panel's row has a fixed size, and so is stored without a call.
+#[inline(always)]
+pub fn store<T: Copy>(line: [T; COLUMNS], out: &mut [T]) {
+    match out.first_chunk_mut() {
+        Some(full) => *full = line,
+        None => store_part(line, out),
+    }
+}
+
+/// Kept apart, or the compiler would merge both kinds of store into one call of `memcpy`.
+#[inline(never)]
+fn store_part<T: Copy>(line: [T; COLUMNS], out: &mut [T]) {
+    out.copy_from_slice(&line[..out.len()]);
+}

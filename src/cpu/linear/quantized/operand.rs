@@ -1,0 +1,70 @@
+//! The operands of an integer product.
+
+use crate::ir::geometry::Window;
+use crate::tensor::{Buffer, DType};
+
+/// Two products of a byte and a weight of up to this size fit in 16 bits. Most published files keep to it.
+const SMALL: u8 = 64;
+
+/// Matrices of int8 or uint8.
+#[derive(Clone, Copy)]
+pub struct Operand<'a> {
+    pub bytes: &'a [u8],
+    /// One zero point for all, or one for each row of a left operand and each column of a right one.
+    pub zeros: &'a [u8],
+    is_signed: bool,
+}
+
+impl<'a> Operand<'a> {
+    pub fn new(elements: &'a Buffer, zeros: &'a Buffer) -> Self {
+        Self { bytes: elements.bytes(), zeros: zeros.bytes(), is_signed: elements.dtype() == DType::I8 }
+    }
+
+    /// What to xor its bytes with to make them signed, or unsigned. That moves them by 128, and the zero points too.
+    pub fn flip(&self, to_signed: bool) -> u8 {
+        if self.is_signed == to_signed { 0 } else { 0x80 }
+    }
+
+    /// The zero point of a row or a column.
+    #[inline(always)]
+    pub fn zero(&self, line: usize) -> u8 {
+        self.zeros[line.min(self.zeros.len() - 1)]
+    }
+
+    /// One matrix of a batch.
+    pub fn matrix(&self, index: usize, batch: usize) -> Self {
+        let part = |all: &'a [u8]| &all[all.len() / batch * index..][..all.len() / batch];
+        Self {
+            bytes: part(self.bytes),
+            zeros: if self.zeros.len() == 1 { self.zeros } else { part(self.zeros) },
+            ..*self
+        }
+    }
+
+    /// Whether all of it is small, as int8.
+    pub fn is_small(&self) -> bool {
+        let flip = self.flip(true);
+        let largest = |part: &[u8]| part.iter().fold(0, |most, &byte| (byte ^ flip).wrapping_add(SMALL).max(most));
+        self.bytes.chunks(4096).all(|part| largest(part) <= 2 * SMALL)
+    }
+
+    /// Copies one patch of its images. Padding counts as the zero point.
+    pub fn read_patch(&self, window: &Window, patch: usize, out: &mut [u8]) {
+        let Window { rows, columns, channels, .. } = *window;
+        let (image, pixel) = (patch / window.output_pixels(), patch % window.output_pixels());
+        let (y, x) = (pixel / columns.output, pixel % columns.output);
+        let (down, across) = (rows.taps(y), columns.taps(x));
+        if down.len() < rows.size || across.len() < columns.size {
+            out.fill(self.zero(0));
+        }
+        // Neighbouring taps are copied together.
+        let run = if columns.dilation == 1 { across.len().max(1) } else { 1 };
+        for tap_row in down {
+            let first_pixel = (image * rows.input + rows.source(y, tap_row)) * columns.input;
+            for tap in across.clone().step_by(run) {
+                let pixels = &self.bytes[(first_pixel + columns.source(x, tap)) * channels..][..run * channels];
+                out[(tap_row * columns.size + tap) * channels..][..pixels.len()].copy_from_slice(pixels);
+            }
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! AVX2 and AVX-512, whose products of bytes saturate, and VNNI, whose products do not.
+
+use bytemuck::cast;
+use pulp::Simd;
+use pulp::x86::{V3, V4};
+
+use super::{Vector, Words};
+use crate::system::processor::dot_bytes;
+
+/// Whether integers are multiplied by one unit only, as on AMD's processors before Zen 3, which brought VAES.
+pub fn has_one_multiplier() -> bool {
+    is_x86_feature_detected!("sse4a") && !is_x86_feature_detected!("vaes")
+}
+
+/// Words as pairs of int16, whose products are exact where those of bytes are not.
+pub trait Halves: Words {
+    /// The sum of each lane's two products.
+    fn multiply_halves(self, a: Vector<Self>, b: Vector<Self>) -> Vector<Self>;
+
+    /// The upper byte of each half, as uint16.
+    fn high_bytes(self, words: Vector<Self>) -> Vector<Self>;
+
+    #[inline(always)]
+    fn add_halves(self, a: Vector<Self>, b: Vector<Self>) -> Vector<Self> {
+        cast(self.simd().add_u16s(cast(a), cast(b)))
+    }
+
+    #[inline(always)]
+    fn subtract_halves(self, a: Vector<Self>, b: Vector<Self>) -> Vector<Self> {
+        cast(self.simd().sub_u16s(cast(a), cast(b)))
+    }
+}
+
+macro_rules! saturating {
+    ($simd:ty, $integers:ident.$maddubs:ident.$madd:ident.$shift:ident, $floats:ident.$convert:ident) => {
+        impl Words for $simd {
+            type Simd = Self;
+
+            const SATURATES: bool = true;
+
+            #[inline(always)]
+            fn simd(self) -> Self {
+                self
+            }
+
+            #[inline(always)]
+            fn dot(self, sums: Vector<Self>, left: Vector<Self>, right: Vector<Self>) -> Vector<Self> {
+                self.add(sums, self.total(cast(self.$integers.$maddubs(cast(left), cast(right)))))
+            }
+
+            #[inline(always)]
+            fn dot_nibbles(self, partial: Vector<Self>, nibbles: Vector<Self>, bytes: Vector<Self>) -> Vector<Self> {
+                self.add_halves(partial, cast(self.$integers.$maddubs(cast(nibbles), cast(bytes))))
+            }
+
+            #[inline(always)]
+            fn total(self, partial: Vector<Self>) -> Vector<Self> {
+                self.multiply_halves(partial, self.splat(0x0001_0001))
+            }
+
+            #[inline(always)]
+            fn to_floats(self, integers: Vector<Self>) -> Vector<Self> {
+                cast(self.$floats.$convert(cast(integers)))
+            }
+        }
+
+        impl Halves for $simd {
+            #[inline(always)]
+            fn multiply_halves(self, a: Vector<Self>, b: Vector<Self>) -> Vector<Self> {
+                cast(self.$integers.$madd(cast(a), cast(b)))
+            }
+
+            #[inline(always)]
+            fn high_bytes(self, words: Vector<Self>) -> Vector<Self> {
+                cast(self.$integers.$shift::<8>(cast(words)))
+            }
+        }
+    };
+}
+
+saturating!(V3, avx2._mm256_maddubs_epi16._mm256_madd_epi16._mm256_srli_epi16, avx._mm256_cvtepi32_ps);
+saturating!(V4, avx512bw._mm512_maddubs_epi16._mm512_madd_epi16._mm512_srli_epi16, avx512f._mm512_cvtepi32_ps);
+
+#[derive(Clone, Copy)]
+pub struct Vnni(V4);
+
+impl Vnni {
+    pub fn new(simd: V4) -> Option<Self> {
+        (is_x86_feature_detected!("avx512vnni") && !crate::cpu::simd::is_limited()).then_some(Self(simd))
+    }
+}
+
+impl Words for Vnni {
+    type Simd = V4;
+
+    #[inline(always)]
+    fn simd(self) -> V4 {
+        self.0
+    }
+
+    #[inline(always)]
+    fn dot(self, sums: Vector<Self>, left: Vector<Self>, right: Vector<Self>) -> Vector<Self> {
+        // SAFETY: `new` found VNNI.
+        cast(unsafe { dot_bytes(cast(sums), cast(left), cast(right)) })
+    }
+
+    #[inline(always)]
+    fn to_floats(self, integers: Vector<Self>) -> Vector<Self> {
+        self.0.to_floats(integers)
+    }
+}

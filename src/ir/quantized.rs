@@ -1,0 +1,47 @@
+//! The geometry of products with quantized weights.
+
+use super::Epilogue;
+use super::geometry::{Product, Window};
+
+/// `batch` products of 8-bit integers, none of them transposed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct QuantizedProduct {
+    pub product: Product,
+    pub batch: usize,
+    /// For a convolution: the left operand is images, and each patch under this window is a row.
+    pub window: Option<Window>,
+    /// With one, the sums become float32 first. Its scale may be one number for all columns.
+    pub epilogue: Option<Epilogue>,
+    pub is_packed: bool,
+}
+
+/// `m` rows of `k` floats, times the transpose of `n` rows of integers. Those are cut into blocks, and stand for
+/// `(integer - zero) * scale`. The last block may go on beyond `k`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct BlockProduct {
+    pub m: usize,
+    pub k: usize,
+    pub n: usize,
+    /// 4 or 8. The low nibble of a byte comes first.
+    pub bits: usize,
+    /// It fills whole 32-bit words.
+    pub block_size: usize,
+    pub blocks: usize,
+    /// Whether each block has a scale of its own, and a zero point. Otherwise there is one for all.
+    pub has_scales: bool,
+    pub has_zeros: bool,
+    /// Whether the floats may be rounded to int8, with a scale for each block.
+    pub quantizes_input: bool,
+    pub epilogue: Epilogue,
+    pub is_packed: bool,
+}
+
+impl BlockProduct {
+    pub fn words_per_block(&self) -> usize {
+        self.block_size * self.bits / 32
+    }
+
+    pub fn words_per_row(&self) -> usize {
+        self.blocks * self.words_per_block()
+    }
+}
