@@ -23,7 +23,7 @@ module TensorStreamRs
           code = message.fetch(:data_type, 0)
           shape = message[:dims].to_a
           raise FormatError, "the tensor #{message[:name].inspect} has the shape #{shape}" if shape.any?(&:negative?)
-          return Native.from_bfloat16(elements(message, :uint16, shape)) if code == BFLOAT16 && Native.respond_to?(:from_bfloat16)
+          return Native.from_bfloat16(elements(message, :uint16, shape)) if code == BFLOAT16
 
           narrow_type = Onnx.narrow_type(code)
           narrow_type ? packed(message, narrow_type, shape) : elements(message, Onnx.dtype(code), shape)

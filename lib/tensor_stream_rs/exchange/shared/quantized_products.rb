@@ -13,8 +13,6 @@ module TensorStreamRs
 
         private
 
-        def kernel?(name) = inference_only? && Native.op_names.include?(name.to_s)
-
         # In int32. A vector is a row on the left and a column on the right.
         def integer_matmul(a, b, a_zero, b_zero)
           return integer_matmul(a, b.unsqueeze([1]), a_zero, b_zero).squeeze([-1]) if b.dims&.size == 1
@@ -40,7 +38,7 @@ module TensorStreamRs
           return unless b.is_a?(Onnx::Dequantized) && b.bytes? && b.dims && b.dtype == :float32
           return product_of_integers(a, b) if a.is_a?(Onnx::Dequantized) && integer_operands?(a, b)
 
-          product_with_rows(a, b.transpose([1, 0])) if b.weight? && b.rank == 2 && kernel?(:block_mat_mul)
+          product_with_rows(a, b.transpose([1, 0])) if b.weight? && b.rank == 2
         end
 
         # A packed weight is not among them, as it would have to be unpacked.

@@ -28,7 +28,7 @@ module TensorStreamRs
           geometry = Geometry.new(n, k, checked_bits(bits), block_size)
           check_sizes(geometry, x, weights)
           zeros = float_zeros(zeros, geometry) if zeros
-          product = if kernel?(:block_mat_mul) && bits >= 4 && groups.nil?
+          product = if inference_only? && bits >= 4 && groups.nil?
             weights = weights.reshape([n, geometry.row_bytes]) unless weights.dims&.first == n
             quantize_input = accuracy_level == INT8_ACCURACY
             op(:block_mat_mul, x, weights, scales, zeros, bits:, block_size:, quantize_input:)

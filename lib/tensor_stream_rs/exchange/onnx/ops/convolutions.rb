@@ -80,7 +80,7 @@ module TensorStreamRs
         # Whether both are dequantized so that their scales can be applied to the sums of their integers.
         def integer_convolution?(x, weights, groups)
           return false unless x.is_a?(Dequantized) && weights.is_a?(Dequantized) && x.bytes? && weights.bytes?
-          return false unless x.scaling.per_tensor? && weights.scaling.only_along?(0) && kernel?(:quantized_conv2d)
+          return false unless x.scaling.per_tensor? && weights.scaling.only_along?(0)
 
           shape = known_shape(weights, "weights")
           !depthwise?(groups, shape[1]) && shape.drop(1).reduce(1, :*) <= MAX_INTEGER_DEPTH
@@ -100,7 +100,7 @@ module TensorStreamRs
         def convolve_integers(images, filter, zero, filter_zero, groups, options)
           shape = known_shape(filter, "weights")
           is_depthwise = depthwise?(groups, shape[2])
-          if is_depthwise || !kernel?(:quantized_conv2d)
+          if is_depthwise || !inference_only?
             # Other float32 convolutions may use Winograd's method, which rounds.
             dtype = (is_depthwise && shape.first(2).reduce(1, :*) <= MAX_FLOAT32_TAPS) ? :float32 : :float64
             sums = convolve(centred(images, zero, dtype), centred(filter, filter_zero, dtype), groups, options)

@@ -107,12 +107,10 @@ module TensorStreamRs
         def appended(past, projection, starts, total, dtype)
           added = projection.transpose(SWAP_HEADS)
           past ||= added.slice(2, 0, 0).cast(dtype)
-          return append_to_cache(past, added, starts:, total:) if kernel?(:cache_append)
+          return append_to_cache(past, added, starts:, total:) if inference_only?
 
           gather_cache(past, added.cast(dtype), starts, total.cast(:int64))
         end
-
-        def kernel?(name) = inference_only? && Native.op_names.include?(name.to_s)
 
         # {#appended} by ordinary ops. Each position is picked from the past, the new ones, or a last one of zeros.
         def gather_cache(past, added, starts, total)
@@ -132,7 +130,7 @@ module TensorStreamRs
 
         def attend(queries, keys, values, scoring)
           suits_kernel = scoring.softcap.zero? && scoring.sinks.nil? && scoring.lengths.nil?
-          return attend_step_by_step(queries, keys, values, scoring) unless suits_kernel && kernel?(:cached_attention)
+          return attend_step_by_step(queries, keys, values, scoring) unless suits_kernel && inference_only?
 
           options = scoring.to_h.slice(:starts, :scale, :window)
           attend_over_cache(queries, keys, values, mask: scoring.bias, causal: true, **options)

@@ -52,7 +52,7 @@ module TensorStreamRs
           values = appended(past_values, values) if past_values
           hiding = mask && mask_bias(mask, keys, mask_filter_value)
           weighing = scoring(scale, unidirectional, score_bias&.widened, hiding)
-          result = if past_keys && kernel?(:cached_attention)
+          result = if past_keys && inference_only?
             attend_to_cache(queries, keys, values, past_keys, weighing)
           else
             attend(queries, keys.widened, values.widened, past_keys&.size(2), weighing)
@@ -98,7 +98,7 @@ module TensorStreamRs
         end
 
         def appended(past, added)
-          kernel?(:cache_append) ? append_to_cache(past, added) : concat([past.widened, added.widened], 2)
+          inference_only? ? append_to_cache(past, added) : concat([past.widened, added.widened], 2)
         end
 
         # @return [Value] which broadcasts to [batch, heads, queries, keys]

@@ -55,7 +55,7 @@ module TensorStreamRs
 
         # To uint8, over the range of the elements and 0.
         def quantize_dynamically(x)
-          return quantize_in_one_step(x) if kernel?(:dynamic_quantize)
+          return quantize_in_one_step(x) if inference_only?
 
           low = map(:min, x.reduce(:reduce_min), 0)
           high = map(:max, x.reduce(:reduce_max), 0)
