@@ -2,6 +2,7 @@
 
 module TensorStreamRs
   autoload :Exchange, "#{__dir__}/exchange/all"
+  autoload :Generation, "#{__dir__}/generation/decoder"
 
   # A trained model from a file, ready to answer. It owns its graph, always has TensorFlow's numerics, and may be shared
   # by threads and forked workers.
@@ -40,6 +41,9 @@ module TensorStreamRs
       @inputs = describe(body.inputs.select { |port| @placeholders.key?(port.name) })
       @outputs = describe(body.outputs)
       @metadata = definition.metadata.freeze
+      @pasts = @results.caches.growing.to_h { |name, pair| [@placeholders.fetch(name), pair.past] }
+      @decoder = nil
+      @lock = Mutex.new
     end
 
     # @param feeds [Hash{String, Symbol => Tensor, Array, Numo::NArray, Object}] a value for each input
@@ -49,8 +53,28 @@ module TensorStreamRs
     def predict(feeds, output_names: nil, as: nil)
       feed_dict = feed_dict(feeds)
       names = output_names ? Array(output_names).map(&:to_s) : outputs.map { |output| output[:name] }
+      return run_with_caches(names, feed_dict) if as == :tensor && !@pasts.empty?
+
       fetches = names.map { |name| @results[name] }
       names.zip(@session.run(fetches, feed_dict:, as:)).to_h
+    end
+
+    # Continues a prompt, if the model is a decoder from Optimum or onnxruntime-genai.
+    #
+    # @param ids [Array<Integer>, Tensor] the prompt's tokens
+    # @param max_tokens [Integer] the most to add
+    # @param stop [Array<Integer>, Integer, nil] it ends after any of these, which is then its last
+    # @param temperature [Numeric, nil] what the logits are divided by; with none or 0, it takes the likeliest token
+    # @param top_k [Integer, nil] it draws only from so many of the likeliest
+    # @param top_p [Numeric, nil] and only from the fewest of those that have this share of their probability
+    # @param seed [Integer, nil] repeats the draws
+    # @param inputs [Hash{String, Symbol => Object}] those that stay the same, such as an encoder's states
+    # @yieldparam id [Integer] each new token, as soon as it is chosen
+    # @return [Array<Integer>] the new tokens
+    def generate(ids, max_tokens: 64, stop: nil, temperature: nil, top_k: nil, top_p: nil, seed: nil, inputs: {},
+      &block)
+      options = Generation::Options.new(max_tokens:, temperature:, top_k:, top_p:, seed:)
+      decoder.generate(@session, ids, stop, feed_dict(inputs), options, &block)
     end
 
     # @return [String] its inputs and outputs
@@ -60,12 +84,23 @@ module TensorStreamRs
 
     private
 
+    def decoder
+      @decoder || @lock.synchronize { @decoder ||= Generation::Decoder.new(@results, outputs) }
+    end
+
+    # Each `present` is a view of the engine's own buffer, so that feeding it back copies nothing.
+    def run_with_caches(names, feed_dict)
+      fetches = names.map { |name| @results.position_major(name) || @results[name] }
+      names.zip(@session.run(fetches, feed_dict:, as: :tensor)).to_h do |name, tensor|
+        [name, @results.position_major(name) ? Exchange::Inputs.present(tensor) : tensor]
+      end
+    end
+
     # What the file does not declare is inferred.
     def describe(ports)
       descriptions = ports.map do |port|
-        node = @results[port.name]
-        shape = port.shape || node.shape.shape
-        {name: port.name, type: port.type || node.data_type, shape: shape.dup.freeze}.freeze
+        shape = port.shape || @results[port.name].shape.shape
+        {name: port.name, type: port.type || @results[port.name].data_type, shape: shape.dup.freeze}.freeze
       end
       descriptions.freeze
     end
@@ -81,7 +116,8 @@ module TensorStreamRs
 
       feeds.to_h do |name, value|
         input = placeholder(name.to_s)
-        [input, Exchange::Inputs.feed(name, value, input.data_type)]
+        past = @pasts[input]
+        [input, past ? Exchange::Inputs.past(past, value) : Exchange::Inputs.feed(name, value, input.data_type)]
       end
     end
 

@@ -9,10 +9,11 @@ RSpec.describe "The example" do
 
   let(:random) { Random.new(1) }
 
-  def launch(name, *arguments, **environment)
+  def launch(name, *arguments, input: "", **environment)
     root = File.expand_path("../..", __dir__)
     variables = {"HF_HUB_OFFLINE" => "1", **environment.transform_keys(&:name)}
-    Open3.capture2e(variables, RbConfig.ruby, "-I#{root}/lib", "#{root}/examples/#{name}.rb", *arguments, chdir: folder)
+    command = [RbConfig.ruby, "-I#{root}/lib", "#{root}/examples/#{name}.rb", *arguments]
+    Open3.capture2e(variables, *command, chdir: folder, stdin_data: input)
   end
 
   def run_example(...)
@@ -113,6 +114,29 @@ RSpec.describe "The example" do
       run_example("server/train", FASHION_MNIST_DIR: folder, MODEL_FILE: "model.onnx")
 
       expect(exported.predict({images: [picture(3)]})["probabilities"].first[3]).to be > 0.5
+    end
+  end
+
+  describe "chat, with a tiny model in place of SmolLM2," do
+    let(:words) { %w[? <|im_end|> assistant good morning] }
+
+    # After each word comes the next, and the last ends the answer.
+    def write_decoder(path)
+      ids = TensorStream.placeholder(:int64, shape: [nil, nil])
+      table = [1, 1, 3, 4, 1].map { |following| words.each_index.map { |id| (id == following) ? 99.0 : 0.0 } }
+      logits = TensorStream.gather(TensorStream.constant(table), ids)
+      TensorStreamRs.export_onnx(path, inputs: {input_ids: ids}, outputs: {logits:})
+    end
+
+    it "answers each line" do
+      write_decoder(scratch("model.onnx"))
+      model = {type: "WordLevel", vocab: words.each_with_index.to_h, unk_token: "?"}
+      matching = {single_word: false, lstrip: false, rstrip: false, normalized: false}
+      ending = {id: 1, content: words[1], special: true, **matching}
+      tokenizer = {version: "1.0", added_tokens: [ending], pre_tokenizer: {type: "Whitespace"}, model:}
+      scratch("tokenizer.json", JSON.generate(tokenizer))
+
+      expect(run_example("chat", folder, input: "Hello\nAgain\n")).to eq("> good morning\n> good morning\n> ")
     end
   end
 

@@ -24,9 +24,9 @@ module Layout
   # The files of lib/, and what each names and calls. A file's part is its line in the load list, counted from 0.
   class Library
     LOADED_ON_FIRST_USE = %w[
-      Exchange::Export Exchange::TensorFlow Distributed Layers TensorBoard Trainer
+      Exchange::Export Exchange::TensorFlow Distributed Generation Layers TensorBoard Trainer
     ].freeze
-    THEIR_FILES = %r{_rs/(exchange|distributed|layers|train|tensor_board)[^.]*\.rb\z}
+    THEIR_FILES = %r{_rs/(exchange|distributed|generation|layers|train|tensor_board)[^.]*\.rb\z}
 
     # @return [Hash{String => Integer}] the part of each file
     def parts

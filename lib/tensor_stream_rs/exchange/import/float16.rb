@@ -11,15 +11,18 @@ module TensorStreamRs
         ConcatFromSequence Bernoulli EyeLike IsInf OneHot RandomNormalLike RandomUniformLike QuantizeLinear
         DequantizeLinear tensorflow.Cast tensorflow.Identity tensorflow.IdentityN tensorflow.ResizeBilinear
         com.microsoft.QuantizeLinear com.microsoft.DequantizeLinear com.microsoft.EmbedLayerNormalization
-        com.microsoft.GroupQueryAttention com.microsoft.MultiHeadAttention
+        com.microsoft.GroupQueryAttention com.microsoft.MultiHeadAttention Shape Size
       ].to_set.freeze
 
       # Ops that are exact in float16. A cast before one takes effect, and a table that is only gathered from stays
       # narrow.
       EXACT_OPS = %w[
-        Concat Expand Flatten Gather GatherElements GatherND Reshape Shape Size Slice Split Squeeze Transpose Unsqueeze
+        Concat Expand Flatten Gather GatherElements GatherND Reshape Slice Split Squeeze Transpose Unsqueeze
         Clip Max Min Relu Round Sign Equal Greater GreaterOrEqual Less LessOrEqual
       ].to_set.freeze
+
+      # The positions of inputs that may be a decoder's caches. The rule widens them itself, unless they are.
+      CACHE_INPUTS = {"Attention" => [1, 2, 4, 5]}.freeze
 
       # For each output, the position of the input whose type it has, or nil for none. Other ops' outputs have the
       # type of their first float input.
@@ -41,7 +44,7 @@ module TensorStreamRs
             inputs = inputs.map { |input| input&.with_cast_applied }
             return yield(inputs) if inputs.none?(Unrounded)
           end
-          results = yield(inputs.map { |input| input&.widened })
+          results = yield(widened(op, inputs))
           results.each_with_index.map do |result, position|
             result && declared_like(type_source(op, inputs, position), result)
           end
@@ -55,6 +58,11 @@ module TensorStreamRs
         private
 
         def half?(value) = value.is_a?(Value) && value.dtype == :float16
+
+        def widened(op, inputs)
+          caches = CACHE_INPUTS[op]
+          inputs.map.with_index { |input, position| caches&.include?(position) ? input : input&.widened }
+        end
 
         # The input whose type the output at `position` has.
         def type_source(op, inputs, position)

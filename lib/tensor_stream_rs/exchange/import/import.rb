@@ -10,6 +10,9 @@ module TensorStreamRs
       # @return [Survey]
       attr_reader :survey
 
+      # @return [CacheTracker, nil] only for a decoder that is imported for inference
+      attr_reader :cache_tracker
+
       # @param variables [Hash{Tensor => TensorStream::Variable}] what stands for some of the weights, by identity
       # @param inference_only [Boolean] see {#inference_only?}
       def initialize(definition, variables: {}.compare_by_identity, inference_only: false)
@@ -18,6 +21,8 @@ module TensorStreamRs
         @variables = variables
         @survey = Survey.new(definition)
         @node_count = 0
+        @caches = CachePorts.new(inference_only ? input_ports({}) : [], body.outputs)
+        @cache_tracker = (CacheTracker.new if @caches.growing.any?)
       end
 
       # @param given [Hash{String => TensorStream::Tensor}] for some of the inputs; the others get placeholders
@@ -26,7 +31,7 @@ module TensorStreamRs
         building do
           inputs = input_nodes(given)
           widths = DeclaredWidths.new(inputs.values)
-          Results.new(body, inputs, build_values(inputs), widths)
+          Results.new(body, inputs, build_values(inputs), widths, @caches)
         end
       end
 
@@ -37,7 +42,7 @@ module TensorStreamRs
         graph.as_default do
           building do
             inputs = input_nodes({})
-            return Results.new(body, inputs, build_values(inputs), nil)
+            return Results.new(body, inputs, build_values(inputs), nil, @caches)
           end
         end
       end
@@ -89,7 +94,13 @@ module TensorStreamRs
       end
 
       def placeholder(port)
-        TensorStream.placeholder(port.type, shape: Inference::Dims.from(port.shape), name: port.name.scrub)
+        shape = Inference::Dims.from(port.shape)
+        shape = shape&.values_at(*Shared::Caches::TO_STORED) if @caches.growing.key?(port.name)
+        node = TensorStream.placeholder(port.type, shape:, name: port.name.scrub)
+        # It lets every token share one plan.
+        growing_axis = @caches.growing_axis(port.name)
+        node.op.options[:growing_axis] = growing_axis if growing_axis
+        node
       end
 
       # @return [Hash{String => Value}] the main graph's tensors
@@ -109,6 +120,8 @@ module TensorStreamRs
 
       # The import relies on the known lengths, so a feed must keep to them even under `:ruby` numerics.
       def input_value(port, given)
+        return growing_value(port, given) if @caches.growing_axis(port.name)
+
         node = within_type(given)
         shapes = [Inference::Dims.from(port.shape), node.shape.shape].compact
         return Value.of(node) if shapes.empty?
@@ -120,6 +133,13 @@ module TensorStreamRs
       def with_narrow_type(port, value)
         type = port.narrow_type
         type ? Onnx::Narrow.new(value, type) : value
+      end
+
+      # Only a graph apart has such an input. Its placeholder checks each feed, and a second check would not be planned.
+      def growing_value(port, node)
+        value = Value.of(node)
+        tracker = cache_tracker
+        (tracker && @caches.growing.key?(port.name)) ? tracker.add_past(value) : value
       end
 
       # Under `:ruby` numerics an integer may have outgrown its type, and must not wrap on its way into the model.

@@ -30,7 +30,29 @@ module TensorStreamRs
           refuse "the input #{name} is #{type}, which cannot hold the numbers given"
         end
 
+        # What to feed for a growing cache: a position-major view. For a `present` of ours, that is the engine's own
+        # buffer again, so it grows in place.
+        def past(port, value)
+          tensor = value.is_a?(Tensor) ? value : Tensor.new(value, dtype: port.type)
+          dims = Inference::Dims.from(port.shape)
+          tensor = with_inner_axes(tensor, dims) if dims && tensor.rank < 4 && tensor.size.zero?
+          unless Inference::Dims.agree?(dims, tensor.shape)
+            refuse "the input #{port.name} must have shape #{port.shape}, not #{tensor.shape}"
+          end
+
+          tensor.__send__(:native_permuted, Shared::Caches::TO_STORED)
+        end
+
+        # The inverse of {past}.
+        def present(stored) = stored.__send__(:native_permuted, Shared::Caches::FROM_STORED)
+
         private
+
+        # An empty Array cannot show the lengths of its inner axes.
+        def with_inner_axes(tensor, dims)
+          inner = dims.drop(tensor.rank).map { |length| length || 0 }
+          Tensor.new(shape: tensor.shape + inner, dtype: tensor.dtype)
+        end
 
         def port_named(body, name)
           port = body.inputs.find { |input| input.name == name }

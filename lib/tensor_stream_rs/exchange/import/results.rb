@@ -7,13 +7,18 @@ module TensorStreamRs
       # @return [Hash{String => TensorStream::Tensor}] the node that each input is fed to
       attr_reader :inputs
 
+      # @return [CachePorts] the growing ones are fed position-major
+      attr_reader :caches
+
       # @param values [Hash{String => Value}]
       # @param widths [DeclaredWidths, nil] marks nodes so that their integers wrap; nil in a graph where they all do
-      def initialize(body, inputs, values, widths)
+      def initialize(body, inputs, values, widths, caches)
+        @caches = caches
         @inputs = inputs
         @values = values
         @widths = widths
         @outputs = body.outputs.to_h { |port| [port.name, node_named(port.name)] }
+        @presents = caches.growing.values.to_h { |pair| [pair.present.name, stored_present(pair.present.name)] }
         # A lookup may build nodes, and threads share a model.
         @lock = Mutex.new
       end
@@ -28,6 +33,20 @@ module TensorStreamRs
           "the model has no value named #{name.inspect}; its outputs are #{@outputs.keys.join(", ")}"
       end
 
+      # @return [TensorStream::Tensor, nil] if an output is a growing cache, its elements in the order that they are fed
+      def position_major(name) = @presents[name]
+
+      # @return [Array<Integer, nil>, nil] what is known of a value's shape
+      def dims(name) = @values.fetch(name).dims
+
+      # Builds more nodes on a value.
+      # @yieldparam value [Value]
+      # @yieldreturn [Value]
+      def derive(name)
+        graph = self[name].graph
+        @lock.synchronize { graph.as_default { return yield(@values.fetch(name)).node } }
+      end
+
       # The outputs, in a Hash that also gives any inner value.
       def to_h
         outputs = @outputs.dup
@@ -37,9 +56,14 @@ module TensorStreamRs
 
       private
 
+      def stored_present(name)
+        present = @values.fetch(name)
+        present.transpose(Shared::Caches::TO_STORED).node if [nil, 4].include?(present.dims&.size)
+      end
+
       # An input's name gives the node before its checks, so that a feed cannot bypass them.
       def node_named(name)
-        return @inputs.fetch(name) if @inputs.key?(name)
+        return @inputs.fetch(name) if @inputs.key?(name) && !caches.growing.key?(name)
 
         node = @values.fetch(name).node
         @widths&.mark(node)

@@ -57,6 +57,8 @@ module TensorStreamRs
 
       def inference_only? = @import.inference_only?
 
+      def cache_tracker = @import.cache_tracker
+
       def [](name)
         @values.fetch(name) do
           outer = @outer or raise FormatError, "nothing computes #{name.inspect}"
@@ -130,6 +132,13 @@ module TensorStreamRs
         end
 
         keywords = attributes_of(node).transform_keys { |name| Importer.keyword(name) }
+        tracker = cache_tracker
+        return run_rule(node, inputs, keywords) unless tracker
+
+        tracker.follow(node, inputs, keywords) { run_rule(node, inputs, keywords) }
+      end
+
+      def run_rule(node, inputs, keywords)
         Float16.compute(node.op, inputs) { |operands| Importer.run(node.op, operands, keywords, node, self) }
       end
 

@@ -23,6 +23,8 @@ module TensorStreamRs
         @widened ||= in_own_graph { @source.cast(:float32) }
       end
 
+      def size(axis) = @source.size(axis)
+
       def with_cast_applied
         @from_cast ? rounded : self
       end

@@ -140,7 +140,7 @@ module TensorStreamRs
         position = axis(axis)
         length = known_dims[position]
         sizes = (@sizes ||= {})
-        sizes[position] ||= in_own_graph { length ? Value.from(length) : shape_at_run_time.row(position) }
+        sizes[position] ||= in_own_graph { length ? Value.from(length) : length_at_run_time(position) }
       end
 
       # As {#size}, for a value whose rank may be unknown.
@@ -193,6 +193,12 @@ module TensorStreamRs
 
       def shape_at_run_time
         @shape_at_run_time ||= in_own_graph { op(:shape, self, out_type: :int64) }
+      end
+
+      def length_at_run_time(position)
+        return shape_at_run_time.row(position) if invariant?
+
+        Length.new { shape_at_run_time.row(position).node }
       end
 
       def check_permutation(permutation)

@@ -18,8 +18,10 @@ module TensorStreamRs
         # @param starts [Value, nil] for each batch row, how many positions of `past` it keeps
         # @param total [Value, nil] a scalar: the least number of positions in the result
         def append_to_cache(past, added, starts: nil, total: nil)
-          stored = op(:cache_append, position_major(past), position_major(added).cast(past.dtype), starts, total)
-          stored.transpose(FROM_STORED)
+          held = as_held(past)
+          rounded = position_major(added).cast(past.dtype).cast(held.dtype)
+          present = op(:cache_append, position_major(held), rounded, starts, total).transpose(FROM_STORED)
+          held.equal?(past) ? present : Unrounded.new(present)
         end
 
         # @param mask [Value, nil] booleans that are true where a query may look, or floats to add to the scores
@@ -27,9 +29,12 @@ module TensorStreamRs
         # @param options [Hash] `scale:`, `causal:`, `window:`, and `strict:` for NaN where a query sees no key
         # @return [Value] in float32, even if the operands are float16
         def attend_over_cache(queries, keys, values, mask: nil, starts: nil, **options)
-          caches = [position_major(keys), position_major(values)]
+          caches = [keys, values].map { |cache| position_major(as_held(cache)) }
           op(:cached_attention, queries.widened, *caches, mask&.widened, starts, **options.compact)
         end
+
+        # A float16 model may take and give its caches in float32. They then stay so, and only what is added is rounded.
+        def as_held(cache) = cache.is_a?(Unrounded) ? cache.widened : cache
 
         def position_major(x) = x.transpose(TO_STORED)
       end

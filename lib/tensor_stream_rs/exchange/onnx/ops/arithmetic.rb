@@ -6,6 +6,7 @@ module TensorStreamRs
       # Elementwise arithmetic, comparisons and casts.
       class Arithmetic < Importer
         include Shared::Fusions
+        include Shared::Lengths
 
         LARGEST_FLOATS = {float16: 65504.0, float32: 3.4028234663852886e38, float64: Float::MAX}.freeze
 
@@ -19,7 +20,7 @@ module TensorStreamRs
         end
 
         {
-          Sub: :sub, And: :logical_and, Or: :logical_or, Xor: :not_equal, Equal: :equal, Less: :less, Greater: :greater,
+          Sub: :sub, And: :logical_and, Or: :logical_or, Xor: :not_equal, Less: :less, Greater: :greater,
           LessOrEqual: :less_equal, GreaterOrEqual: :greater_equal, BitwiseAnd: :bitwise_and, BitwiseOr: :bitwise_or,
           BitwiseXor: :bitwise_xor
         }.each do |name, operation|
@@ -36,7 +37,8 @@ module TensorStreamRs
         define("Erf") { |x| x.in_floats { |real| map(:erf, real) } }
         define("Mean") { |first, *others| others.reduce(first, :+) / (others.size + 1) }
         define("BitwiseNot") { |x| -x - 1 }
-        define("Where") { |condition, a, b| where(condition, a, b) }
+        define("Equal") { |a, b| compared_lengths(a, b) || map(:equal, a, b) }
+        define("Where") { |condition, a, b| chosen_lengths(condition, a, b) || where(condition, a, b) }
         # In an Array, since `x` may be a sequence.
         define("Identity") { |x| [x] }
 

@@ -5,6 +5,7 @@ module TensorStreamRs
     module Onnx
       # Attention and rotary embeddings. Inside, tensors are [batch, heads, positions, width].
       class Attention < Importer
+        include Shared::Caches
         include Shared::Heads
         include Shared::Padding
 
@@ -18,29 +19,31 @@ module TensorStreamRs
           softmax_precision: nil, left_window_size: -1, right_window_size: -1|
 
           queries = split_heads(q, q_num_heads)
-          keys = split_heads(k, kv_num_heads)
-          values = split_heads(v, kv_num_heads)
-          if past_keys
-            keys = concat([past_keys, keys], 2)
-            values = concat([past_values, values], 2)
-          end
+          present_keys = present(past_keys, k, kv_num_heads)
+          present_values = present(past_values, v, kv_num_heads)
+          keys = present_keys.widened
+          values = present_values.widened
 
           offset = query_offset(queries, past_keys, key_counts)
           window = window(left_window_size, is_causal.zero? ? right_window_size : 0)
           # The engine's kernel neither caps the scores nor gives them. It skips what its own causal mask hides.
           use_kernel = softcap.zero? && !output_wanted?(3)
-          causal = use_kernel && window == CAUSAL && offset.nil?
+          cached = use_kernel && key_counts.nil? && cache?(present_keys) && cache?(present_values)
+          causal = use_kernel && window == CAUSAL && (offset.nil? || cached)
           visible = position_mask(queries, keys, offset: offset || 0, window: causal ? UNLIMITED : window, key_counts:)
           bias = score_bias(queries, keys, mask, visible)
 
-          if use_kernel
+          if cached
+            starts = Value.from(offset || 0).expand([queries.size(0)]) if causal
+            result = attend_over_cache(queries, present_keys, present_values, mask: bias, starts:, causal:, scale:)
+          elsif use_kernel
             result = op(:attention, queries, keys, values, bias, causal:, scale:).row(0)
           else
             stages = score_stages(queries, for_each_query_head(keys, queries), bias, scale, softcap)
             result = op(:mat_mul, stages.last, for_each_query_head(values, queries))
             scores = stages.fetch(qk_matmul_output_mode)
           end
-          [shaped_like(q, result), keys, values, scores]
+          [shaped_like(q, result), present_keys, present_values, scores]
         end
 
         define "RotaryEmbedding" do |x, cosines, sines, positions = nil,
@@ -67,6 +70,21 @@ module TensorStreamRs
         end
 
         private
+
+        # The keys or the values of all positions.
+        def present(past, x, heads)
+          return x if past.nil? && cache?(x)
+
+          added = split_heads(x.widened, heads)
+          return added unless past
+
+          cache?(past) ? append_to_cache(past, added) : concat([past.widened, added], 2)
+        end
+
+        def cache?(x)
+          held = as_held(x)
+          inference_only? && held.layout&.order == FROM_STORED && %i[float16 float32].include?(held.dtype)
+        end
 
         # Joins the heads of `result` again if `input` had them joined.
         def shaped_like(input, result)

@@ -13,7 +13,9 @@ module TensorStreamRs
 
           if_true = only_tensors(inline(then_branch))
           if_false = only_tensors(inline(else_branch))
-          if_true.zip(if_false).map { |a, b| Value.of(TensorStream.cond(condition.scalar.node, a.node, b.node)) }
+          predicate = condition.scalar.node
+          choice = ->(a, b) { Value.of(TensorStream.cond(predicate, a.node, b.node)) }
+          if_true.zip(if_false).map { |a, b| @scope.cache_tracker&.choose(a, b, &choice) || choice.call(a, b) }
         end
 
         # The body takes a counter, a condition and the carried values. It gives the next condition, the carried values

@@ -1,0 +1,53 @@
+# frozen_string_literal: true
+
+module TensorStreamRs
+  module Generation
+    # The tokens that a {Decoder} has read in one call of {Model#generate}, and their caches.
+    class Sequence
+      # @param feeds [Hash{TensorStream::Tensor => Tensor}] those that stay the same
+      # @param fixed [Array<Decoder::Cache>] the caches that the prompt's run computes, and that then stay the same
+      def initialize(decoder, session, feeds, fixed)
+        @decoder = decoder
+        @session = session
+        @feeds = feeds
+        @ids = []
+        @caches = decoder.growing + fixed
+        @caches.each { |cache| feeds[cache.past] = cache.empty }
+      end
+
+      # @param ids [Array<Integer>] the tokens that follow those that it has read
+      # @return [Tensor] the logits of the token after them
+      def read(ids)
+        # A decoder without caches reads everything again.
+        start = @decoder.growing.empty? ? 0 : @ids.size
+        @ids.concat(ids)
+        @decoder.roles.each { |role, input| @feeds[input] = feed_for(role, start, input.data_type) }
+
+        results = run([*@caches.map(&:present), @decoder.last_logits])
+        @caches.zip(results) { |cache, present| @feeds[cache.past] = present }
+        @caches = @decoder.growing
+        results.fetch(-1)
+      end
+
+      private
+
+      def feed_for(role, start, dtype)
+        case role
+        when :ids then [@ids[start..]]
+        when :mask then Tensor.new(1).cast(dtype).broadcast_to([1, @ids.size])
+        when :positions then [(start...@ids.size).to_a]
+        when :cache_positions then (start...@ids.size).to_a
+        when :use_cache then [start.positive?]
+        end
+      end
+
+      # No file says how many positions it has. Beyond them, some lookup in a table fails.
+      def run(fetches)
+        @session.run(fetches, feed_dict: @feeds, as: :tensor)
+      rescue TensorStream::Evaluator::EvaluatorExcecutionException, TensorStream::InvalidArgumentError => error
+        raise TensorStream::ValueError,
+          "the model failed on #{@ids.size} tokens, which may be more than it has positions for: #{error.message}"
+      end
+    end
+  end
+end
