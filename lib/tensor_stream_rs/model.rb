@@ -42,6 +42,9 @@ module TensorStreamRs
       @outputs = describe(body.outputs)
       @metadata = definition.metadata.freeze
       @pasts = @results.caches.growing.to_h { |name, pair| [@placeholders.fetch(name), pair.past] }
+      @narrow_ranges = body.inputs.select(&:narrow_type).to_h do |port|
+        [@placeholders[port.name], port.narrow_type&.range]
+      end
       @decoder = nil
       @lock = Mutex.new
     end
@@ -116,6 +119,8 @@ module TensorStreamRs
 
       feeds.to_h do |name, value|
         input = placeholder(name.to_s)
+        range = @narrow_ranges[input]
+        Exchange::Inputs.check_range(name, value, range) if range
         past = @pasts[input]
         [input, past ? Exchange::Inputs.past(past, value) : Exchange::Inputs.feed(name, value, input.data_type)]
       end

@@ -57,7 +57,99 @@ RSpec.describe "quantized models" do
     end
   end
 
+  it "are near ONNX Runtime's answers where accuracy_level lets MatMulNBits round its input" do
+    expect_tensors(predicted("narrow/n_bits_int8_input"), answers("narrow/n_bits_int8_input"), rtol: 0, atol: 0.05)
+  end
+
+  it "give bfloat16 weights and outputs as float32" do
+    expect_tensors(predicted("narrow/bfloat16"), answers("narrow/bfloat16"), rtol: 1e-5, atol: 1e-5)
+  end
+
   it "round to the nearest bfloat16, and a tie to the even one" do
     expect(predicted("narrow/cast_bfloat16")).to eq(answers("narrow/cast_bfloat16"))
+  end
+
+  it "refuse a number that an int4 input cannot hold" do
+    expect { load("narrow/ports_4").predict({x0: [0, 8, 0], x1: [1, 2, 3]}) }
+      .to raise_error(TensorStream::ValueError, /x0 holds only -8 to 7/)
+  end
+
+  describe "their kernels" do
+    def kernels(file)
+      model = load("narrow/#{file}")
+      given = feeds("narrow/#{file}")
+      TensorStreamRs.profile { model.predict(given) }.rows.map { |row| row.step.kernel }
+    end
+
+    it "convolve the QDQ form's integers, and scale them in the same step" do
+      expect(kernels("qdq_conv")).to include("quantized_conv2d+cast+scale+bias+relu")
+    end
+
+    it "multiply the QDQ form's integers" do
+      expect(kernels("qdq_products").grep(/mat_mul/)).to match([start_with("quantized_mat_mul")] * 3)
+    end
+
+    it "sum no integers whose scales differ" do
+      expect(kernels("qdq_near_misses").grep(/quantized|block/)).to be_empty
+    end
+
+    it "neither scale nor round between equal scalings" do
+      expect(kernels("qdq_pool").grep(/mul|round/)).to be_empty
+    end
+
+    %w[weights_8 weights_4].each do |file|
+      it "read the blocks of #{file}" do
+        expect(kernels(file).grep(/mat_mul/)).to match([start_with("block_mat_mul")] * 4)
+      end
+    end
+  end
+
+  describe "their memory" do
+    let(:onnx) { TensorStreamRs::Exchange::Onnx }
+    let(:rows) { 4096 }
+    let(:width) { 512 }
+
+    def node(op, inputs, output) = onnx::Messages.node(op, inputs, [output], {})
+
+    def nodes
+      [
+        node("DequantizeLinear", %w[table scale], "real"),
+        node("Gather", %w[real ids], "embedded"),
+        node("Relu", %w[embedded], "hidden"),
+        node("Transpose", %w[real], "head"),
+        node("MatMul", %w[hidden head], "y")
+      ]
+    end
+
+    # A model whose table is all ones, of an ONNX type with so many bits.
+    def model_file(type, bits)
+      byte = (bits == 4) ? 0x11 : 1
+      bytes = TensorStreamRs::Tensor.new(byte, dtype: :uint8).broadcast_to([rows * width * bits / 8]).dup
+      table = {name: "table", dims: [rows, width], data_type: onnx::TYPES.index(type), raw_data: bytes}
+      graph = {
+        node: nodes,
+        initializer: [table, onnx::Messages.tensor(TensorStreamRs::Tensor.new(0.5), "scale")],
+        input: [onnx::Messages.port("ids", :int64, [1])],
+        output: [onnx::Messages.port("y", :float32, nil)]
+      }
+      scratch("table.onnx", onnx::SCHEMA.dump({ir_version: 10, opset_import: [{version: 21}], graph:}))
+    end
+
+    def live_bytes
+      3.times { GC.start }
+      TensorStreamRs::Native.live_bytes
+    end
+
+    {:uint8 => 8, "int4" => 4}.each do |type, bits|
+      it "holds a tied #{type} table once" do
+        path = model_file(type, bits)
+        before = live_bytes
+        # On a thread of its own, so that no stale pointer on this stack keeps a copy alive.
+        model = Thread.new { TensorStreamRs::Model.load(path) }.value
+
+        expect(model.predict({ids: [3]})["y"]).to eq([[width / 4.0] * rows])
+        expect(live_bytes - before).to be < 1.5 * rows * width * bits / 8
+      end
+    end
   end
 end

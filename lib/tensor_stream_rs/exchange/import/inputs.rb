@@ -46,6 +46,14 @@ module TensorStreamRs
         # The inverse of {past}.
         def present(stored) = stored.__send__(:native_permuted, Shared::Caches::FROM_STORED)
 
+        # The engine holds an integer of 4 or 2 bits in a byte, which has room for more.
+        def check_range(name, value, range)
+          numbers = Tensor.new(value, dtype: :int64).reshape(-1).to_a
+          return if numbers.all? { |number| range.cover?(number) }
+
+          refuse "the input #{name} holds only #{range.begin} to #{range.end}"
+        end
+
         private
 
         # An empty Array cannot show the lengths of its inner axes.
