@@ -11,6 +11,7 @@ RSpec.describe "quantized models" do
     "qdq_groups" => "Conv of two dequantized tensors may be grouped or depthwise",
     "qdq_products" => "MatMul and Gemm of two dequantized tensors may be batched or transposed",
     "qdq_near_misses" => "scales that vary within a sum, and integers of 16 bits, are dequantized first",
+    "qdq_deep" => "a product whose sums may not fit in int32 is dequantized first",
     "qdq_pool" => "MaxPool and Flatten between equal scalings keep their integers",
     "qdq_pool_near_misses" => "a negative scale, or another scale, zero point or type, is quantized again",
     "weights_8" => "8-bit weights are scaled by tensor, by column or by block",

@@ -77,10 +77,12 @@ module TensorStreamRs
           scaling = rows.scaling
           depth = rows.dims&.last
           return depth if depth.nil? || scaling.only_along?(0)
-          return unless scaling.block_size && scaling.axis == 1
+
+          given_size = scaling.block_size
+          return unless given_size && scaling.axis == 1
 
           are_known = scaling.parameters.all? { |parameter| Onnx::Transposes.known_elements(parameter) }
-          depth.gcd(scaling.block_size) if are_known
+          depth.gcd(given_size) if are_known
         end
 
         # A scale or a zero point, repeated for blocks that are shorter than the file's.
