@@ -63,6 +63,14 @@ RSpec.describe "a decoder's caches", numerics: :tensorflow do
     end
   end
 
+  it "share one plan, whatever their length" do
+    profile = TensorStreamRs.profile do
+      (3..8).reduce(past) { |caches, start| as_past(model.predict(feeds([[1]], caches, start:), as: :tensor)) }
+    end
+
+    expect(profile.rows.select { |row| row.step.kernel == "cached_attention" }.map(&:calls)).to eq([6])
+  end
+
   it "leave a past as it was, so that two beams may share it" do
     shared = as_past(model.predict(feeds([[1]], past), as: :tensor))
     before = shared.transform_values(&:to_a)
@@ -138,11 +146,13 @@ RSpec.describe "a decoder's caches", numerics: :tensorflow do
       "with a Where on the scores" => {"masked" => ["Where", %w[visible scores lowest]]},
       "with no mask" => {"masked" => ["Identity", ["scores"]]},
       "with its scores divided" => {"divided" => ["Div", %w[scores 0.5]], "masked" => ["Add", %w[bias divided]]},
+      "with a FusedMatMul" => {"scores" => ["com.microsoft.FusedMatMul", %w[q repeated_k], {alpha: 0.3, transB: 1}]},
       "with a negative scale" => {"minus" => ["Neg", ["0.5"]], "scaled_k" => ["Mul", %w[minus turned_k]]},
       "with one head of queries for all" => {"scaled_q" => ["Slice", ["q", "[0]", "[1]", "[1]"]]},
       "with a mask that is longer than the keys" => {
         "shorter" => ["And", %w[earlier unpadded]], "whole_mask" => ["Concat", %w[shorter shorter], {axis: 3}]
       },
+      "with one flag for all keys" => {"whole_mask" => ["LessOrEqual", %w[1 query_places]]},
       "with a mask that is cut from its second key" => {
         "twice" => ["Concat", %w[whole_mask whole_mask], {axis: 3}],
         "last" => ["Add", ["key_count", "[1]"]],

@@ -35,6 +35,16 @@ RSpec.describe "TensorStreamRs::Model#generate" do
     end
   end
 
+  it "keeps the encoder's caches that a merged decoder computes with the prompt" do
+    inputs = {encoder_hidden_states: [[[[0.5, -2.0], [1.0, 0.25]]]]}
+    merged, uncached = %i[merged uncached].map do |form|
+      TinyDecoder.new(form:, encoder: true).model.generate(prompt, max_tokens: 12, inputs:)
+    end
+
+    expect(merged).to eq(uncached)
+    expect(merged).not_to eq(greedy)
+  end
+
   it "takes a Tensor of ids" do
     expect(model.generate(TensorStreamRs::Tensor.new(prompt), max_tokens: 12)).to eq(greedy)
   end

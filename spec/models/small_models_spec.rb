@@ -20,6 +20,25 @@ RSpec.describe "a small ONNX model" do
     TensorStreamRs::Model.load(StringIO.new(TensorStreamRs::Exchange::Onnx::SCHEMA.dump(message)))
   end
 
+  describe "that replaces some lengths of a shape" do
+    def replaced(numbers)
+      nodes = [
+        node("Shape", ["x"], "shape"), node("Equal", %w[shape numbers], "same"),
+        node("Where", %w[same nines shape], "lengths"), node("Cast", ["lengths"], "y", to: 1)
+      ]
+      weights = [weight("numbers", numbers, :int64), weight("nines", [9, 9], :int64)]
+      model(nodes, inputs: [["x", :float32, ["rows", 2]]], outputs: ["y"], weights:).predict({x: [[0, 0]] * 3})["y"]
+    end
+
+    it "keeps a length that is compared with -1" do
+      expect(replaced([-1, 2])).to eq([3, 9])
+    end
+
+    it "replaces one that only the run finds equal" do
+      expect(replaced([3, -1])).to eq([9, 2])
+    end
+  end
+
   describe "with a Pad whose amounts are an input" do
     let(:padding) do
       nodes = [node("Transpose", ["x"], "moved", perm: [1, 2, 0]), node("Pad", %w[moved pads filler], "y")]

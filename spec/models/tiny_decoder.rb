@@ -26,7 +26,9 @@ class TinyDecoder
   # @param outside [Symbol] the type of its caches and its logits
   # @param form [Symbol] `:cached`, `:uncached`, or `:merged` for an If that chooses between those
   # @param changes [Hash{String => Array}] an op, its inputs and perhaps its attributes
-  def initialize(inside: :float32, outside: inside, form: :cached, changes: {}, opset: 18)
+  # @param encoder [Boolean] whether it also takes an encoder's states, and has a cache of what it makes of them
+  def initialize(inside: :float32, outside: inside, form: :cached, changes: {}, encoder: false, opset: 18)
+    @encoder = encoder
     @inside = inside
     @outside = outside
     @form = form
@@ -38,7 +40,8 @@ class TinyDecoder
 
   def bytes
     graph = {name: "decoder", node: messages(main_nodes), initializer: weights, input: inputs, output: outputs}
-    Onnx::SCHEMA.dump({ir_version: 8, opset_import: [{domain: "", version: @opset}], graph:})
+    opset_import = [{domain: "", version: @opset}, {domain: "com.microsoft", version: 1}]
+    Onnx::SCHEMA.dump({ir_version: 8, opset_import:, graph:})
   end
 
   private
@@ -52,11 +55,16 @@ class TinyDecoder
     ports << port("attention_mask", :int64, %w[batch total])
     ports += PASTS.map { |name| port(name, @outside, ["batch", 2, "past", 2]) } unless @form == :uncached
     ports << port("use_cache_branch", :boolean, [1]) if @form == :merged
+    ports << encoder_port("encoder_hidden_states") if @encoder
+    ports << encoder_port("past_key_values.0.encoder.key") if @encoder && @form != :uncached
     ports
   end
 
+  def encoder_port(name) = port(name, @outside, ["batch", 1, "source", 2])
+
   def outputs
     presents = PRESENTS.map { |name| port(name, @outside, ["batch", 2, "total", 2]) }
+    presents << encoder_port("present.0.encoder.key") if @encoder
     [port("logits", @outside, ["batch", "new", VOCABULARY]), *presents]
   end
 
@@ -70,11 +78,15 @@ class TinyDecoder
   end
 
   def messages(nodes)
-    nodes.map { |name, (op, inputs, attributes)| Onnx::Messages.node(op, inputs, Array(name), attributes || {}) }
+    nodes.map do |name, (full_op, inputs, attributes)|
+      domain, _, op = full_op.rpartition(".")
+      Onnx::Messages.node(op, inputs, Array(name), attributes || {}).merge(domain:)
+    end
   end
 
   def main_nodes
     results = %w[logits_inside all_k all_v]
+    results << "encoder_k" if @encoder
     nodes = (@form == :uncached) ? {} : {"past_k" => cast(PASTS[0], @inside), "past_v" => cast(PASTS[1], @inside)}
     if @form == :merged
       branches = {then_branch: branch(results, cached: true), else_branch: branch(results, cached: false)}
@@ -83,7 +95,7 @@ class TinyDecoder
     else
       nodes.merge!(layer(cached: @form == :cached))
     end
-    nodes.merge(["logits", *PRESENTS].zip(results).to_h { |output, result| [output, cast(result, @outside)] })
+    nodes.merge(outputs.zip(results).to_h { |output, result| [output[:name], cast(result, @outside)] })
   end
 
   def branch(results, cached:)
@@ -95,7 +107,19 @@ class TinyDecoder
       ["all_#{part}", cached ? ["Concat", ["past_#{part}", part], {axis: -2}] : ["Identity", [part]]]
     end
     parts = [embedding, *%w[q k v].map { |part| projection(part) }, caches, repeat("k"), repeat("v"), mask, attention]
+    parts << encoder_part(cached:) if @encoder
     parts.reduce(:merge).merge(@changes).compact
+  end
+
+  # As in Optimum's files, the present of the branch with caches is empty.
+  def encoder_part(cached:)
+    past = "past_key_values.0.encoder.key"
+    {
+      "encoder_k" => cached ? ["Slice", [past, "[0]", "[0]", "[0]"]] : ["Neg", ["encoder_hidden_states"]],
+      "summary" => ["ReduceSum", [cached ? past : "encoder_k"], {keepdims: 0}],
+      "placed" => ["Add", %w[word place]],
+      "x" => ["Add", %w[placed summary]]
+    }
   end
 
   def embedding

@@ -119,6 +119,7 @@ module TensorStreamRs
         in ["Mul", [a, b]] then scaled(a, b) || scaled(b, a)
         in ["Div", [x, divisor]] then scaled(x, divisor, &:reciprocal)
         in ["MatMul", [queries, keys]] then product_scores(queries, view(keys))
+        in ["com.microsoft.FusedMatMul", [queries, keys]] then fused_product_scores(queries, view(keys), attributes)
         in ["Add", [a, b]] then scores(a)&.after_adding(b) || scores(b)&.after_adding(a)
         in ["Where", [flags, a, b]] then scores(a)&.after_masking(flags, b) || scores(b)&.after_guard(scores(flags), a)
         in ["Softmax", [x]] then scores(x)&.after_softmax(attributes[:axis] || ((node.opset < 13) ? 1 : -1))
@@ -132,6 +133,14 @@ module TensorStreamRs
         return unless factor
 
         @meanings.fetch(x).after_scaling(block_given? ? yield(factor) : factor)
+      end
+
+      # ONNX Runtime's optimiser moves the keys' transpose and the scale into the product.
+      def fused_product_scores(queries, keys, attributes)
+        return unless keys && attributes.except(:alpha, :trans_b).values.all?(0)
+
+        keys = keys.after_transpose(CacheView::SWAP_LAST_AXES) unless attributes.fetch(:trans_b, 0).zero?
+        product_scores(queries, keys)&.after_scaling(Value.from(attributes.fetch(:alpha, 1.0), :float32))
       end
 
       def product_scores(queries, keys)

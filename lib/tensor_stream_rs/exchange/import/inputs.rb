@@ -34,12 +34,7 @@ module TensorStreamRs
         # buffer again, so it grows in place.
         def past(port, value)
           tensor = value.is_a?(Tensor) ? value : Tensor.new(value, dtype: port.type)
-          dims = Inference::Dims.from(port.shape)
-          tensor = with_inner_axes(tensor, dims) if dims && tensor.rank < 4 && tensor.size.zero?
-          unless Inference::Dims.agree?(dims, tensor.shape)
-            refuse "the input #{port.name} must have shape #{port.shape}, not #{tensor.shape}"
-          end
-
+          tensor = with_inner_axes(port, tensor) unless declared_shape?(port, tensor.shape)
           tensor.__send__(:native_permuted, Shared::Caches::TO_STORED)
         end
 
@@ -56,10 +51,22 @@ module TensorStreamRs
 
         private
 
-        # An empty Array cannot show the lengths of its inner axes.
-        def with_inner_axes(tensor, dims)
-          inner = dims.drop(tensor.rank).map { |length| length || 0 }
-          Tensor.new(shape: tensor.shape + inner, dtype: tensor.dtype)
+        # It runs for every cache of every token, so it allocates nothing.
+        def declared_shape?(port, shape)
+          declared = port.shape || shape
+          return false unless shape.size == declared.size
+
+          shape.each_index { |axis| return false if declared[axis].is_a?(Integer) && declared[axis] != shape[axis] }
+          true
+        end
+
+        # An empty Array cannot show the lengths of its inner axes. Any other wrong shape is refused.
+        def with_inner_axes(port, tensor)
+          inner = (Inference::Dims.from(port.shape) || []).drop(tensor.rank)
+          shape = tensor.shape + inner.map { |length| length || 0 }
+          return Tensor.new(shape:, dtype: port.type) if tensor.size.zero? && declared_shape?(port, shape)
+
+          refuse "the input #{port.name} must have shape #{port.shape}, not #{tensor.shape}"
         end
 
         def port_named(body, name)
