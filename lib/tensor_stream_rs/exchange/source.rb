@@ -38,11 +38,12 @@ module TensorStreamRs
           case format_of(File.binread(path, HEAD_BYTES).to_s)
           when :binary_graph then TensorFlow::Reader.new(GraphDef::SCHEMA.read(path)).read
           when :text_graph then TensorFlow::Reader.new(GraphDef.parse(File.binread(path))).read
-          else Onnx::Reader.new(path).read(while_loading_importer { Onnx::SCHEMA.read(path) })
+          else while_loading_importer { Onnx::Reader.new(path).read(Onnx::SCHEMA.read(path)) }
           end
         end
 
-        # The engine reads a file without the GVL, so Ruby can load the importer's code in the meantime.
+        # The engine reads files without the GVL, so Ruby can load the importer's code in the meantime. The block must
+        # not use that code.
         def while_loading_importer
           return yield if @importer_loaded
 

@@ -17,8 +17,10 @@ module TensorStreamRs
         @inputs = inputs
         @values = values
         @widths = widths
-        @outputs = body.outputs.to_h { |port| [port.name, node_named(port.name)] }
         @presents = caches.growing.values.to_h { |pair| [pair.present.name, stored_present(pair.present.name)] }
+        @output_names = body.outputs.map(&:name)
+        # A cache is seldom wanted in the file's order.
+        (@output_names - @presents.keys).each { |name| node_named(name) }
         # A lookup may build nodes, and threads share a model.
         @lock = Mutex.new
       end
@@ -30,7 +32,7 @@ module TensorStreamRs
         return @lock.synchronize { node_named(known) } if known
 
         raise TensorStream::ValueError,
-          "the model has no value named #{name.inspect}; its outputs are #{@outputs.keys.join(", ")}"
+          "the model has no value named #{name.inspect}; its outputs are #{@output_names.join(", ")}"
       end
 
       # @return [TensorStream::Tensor, nil] if an output is a growing cache, its elements in the order that they are fed
@@ -49,7 +51,7 @@ module TensorStreamRs
 
       # The outputs, in a Hash that also gives any inner value.
       def to_h
-        outputs = @outputs.dup
+        outputs = @output_names.to_h { |name| [name, self[name]] }
         outputs.default_proc = ->(_, name) { self[name] }
         outputs
       end

@@ -14,7 +14,7 @@ module TensorStreamRs
       # @param order [Array<Integer>] the stored axis that each of its axes is
       def initialize(stored, order)
         dims = stored.dims&.values_at(*order)
-        super(stored.dtype, dims) { TensorStream._op(:transpose, stored.node, order) } # steep:ignore
+        super(stored.dtype, dims) { TensorStream._op(:transpose, stored.node, Value.from(order).node) } # steep:ignore
         @stored = stored
         @layout = Layout.new(order)
       end

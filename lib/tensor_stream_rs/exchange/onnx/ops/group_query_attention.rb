@@ -13,6 +13,13 @@ module TensorStreamRs
         # The queries, keys and values of the new positions, each [batch, positions, heads, width].
         Projections = Struct.new(:queries, :keys, :values)
 
+        # The angles of the new positions, each [batch, positions, 1, width / 2].
+        Rotation = Struct.new(:cos, :sin, :width, :interleaved)
+
+        class Rotation
+          def up_to(count) = Rotation.new(cos.slice(1, 0, count), sin.slice(1, 0, count), width, interleaved)
+        end
+
         # What decides the weight that a query gives to a key.
         # - `starts`: for each batch row, the position of its first query
         # - `lengths`: for each batch row, how many keys it has; nil if a query sees none after its own
@@ -34,12 +41,16 @@ module TensorStreamRs
           raise Unsupported, "query_seqlens" if query_lengths
           raise Unsupported, "norms of its queries and keys" if query_norm || key_norm
 
-          added = project(query, key, value, num_heads, kv_num_heads)
           lengths = last_positions.reshape([-1]).cast(:int64) + 1
           starts = starts_of(query, lengths)
           unless do_rotary.zero?
             positions = rotary_positions(positions, starts, query.size(1), total.scalar)
-            rotate_at(positions, added, cosines, sines, rotary_interleaved == 1)
+            rotation = rotation_at(positions, cosines, sines, rotary_interleaved == 1)
+          end
+          added = if key && value
+            project(query, key, value, num_heads, kv_num_heads, rotation)
+          else
+            unpack(query, num_heads, kv_num_heads, rotation)
           end
 
           # A layer that reads another layer's cache has no new keys.
@@ -61,19 +72,21 @@ module TensorStreamRs
 
         private
 
-        # Without keys, `query` holds all three.
-        def project(query, key, value, heads, key_heads)
-          return unpack(by_head(query, heads + 2 * key_heads), heads, key_heads) unless key && value
-
-          Projections.new(by_head(query, heads), by_head(key, key_heads), by_head(value, key_heads))
+        def project(query, key, value, heads, key_heads, rotation)
+          keys = by_head(key, key_heads)
+          queries = turned(by_head(query, heads), rotation)
+          Projections.new(queries, turned(keys, rotation&.up_to(keys.size(1))), by_head(value, key_heads))
         end
 
         def by_head(x, heads) = split_heads(x.widened, heads).transpose(SWAP_HEADS)
 
-        def unpack(packed, heads, key_heads)
+        # `query` holds all three. Rotating them all at once takes half the nodes, though the values do not need it.
+        def unpack(query, heads, key_heads, rotation)
+          packed = by_head(query, heads + 2 * key_heads)
+          all_turned = turned(packed, rotation)
           values_start = heads + key_heads
-          keys = packed.slice(2, heads, values_start)
-          Projections.new(packed.slice(2, 0, heads), keys, packed.slice(2, values_start))
+          keys = all_turned.slice(2, heads, values_start)
+          Projections.new(all_turned.slice(2, 0, heads), keys, packed.slice(2, values_start))
         end
 
         # Where each batch row's new positions start. In a first prompt, a row that is padded at its end is shorter than
@@ -90,16 +103,19 @@ module TensorStreamRs
           where(is_first_prompt, given.row(0).row(0) + offsets, given.slice(1, 0, count))
         end
 
-        def rotate_at(positions, added, cosines, sines, interleaved)
+        def rotation_at(positions, cosines, sines, interleaved)
           raise FormatError, "it has do_rotary, but no tables of angles" unless cosines && sines
 
           for_any_head = positions.unsqueeze([2])
           cos = op(:gather, cosines, for_any_head, axis: 0).widened
           sin = op(:gather, sines, for_any_head, axis: 0).widened
-          width = cosines.size(1) * 2
-          added.queries = rotated(added.queries, width, cos, sin, interleaved:)
-          key_count = added.keys.size(1)
-          added.keys = rotated(added.keys, width, cos.slice(1, 0, key_count), sin.slice(1, 0, key_count), interleaved:)
+          Rotation.new(cos, sin, cosines.size(1) * 2, interleaved)
+        end
+
+        def turned(heads, rotation)
+          return heads unless rotation
+
+          rotated(heads, rotation.width, rotation.cos, rotation.sin, interleaved: rotation.interleaved)
         end
 
         # Each batch row keeps `starts` positions of its past, then has the new ones, and then zeros.
