@@ -22,14 +22,14 @@ impl Callback for Echo {
 
 /// The fetches and the variables after each of two runs, as the second reuses what the first left behind.
 fn run(case: &Case, passes: Passes, cancelled: &Arc<AtomicBool>) -> Result<Vec<RuntimeValue>> {
+    // In some graphs without variables, the optimised run takes every other feed for a decoder's cache.
+    let grows = |at: usize| passes.fold && case.variables.is_empty() && case.threads == 1 && at.is_multiple_of(2);
     case.variables.iter().for_each(|(variable, start)| variable.set(start.clone()));
-    let feed = |tensor: &Tensor| match tensor.dtype() {
-        DType::Bool if tensor.shape().is_empty() && passes.fold => Feed::of(tensor, None, passes),
-        _ => Feed::Tensor(tensor.tensor_type()),
-    };
+    let feed = |(at, (node, tensor)): (usize, &(_, Tensor))| (*node, Feed::of(tensor, grows(at).then_some(0), passes));
     let substitutes = case.substitutes.iter().map(|&(node, other)| (node, Feed::Node(other)));
-    let feeds = case.feeds.iter().map(|(node, tensor)| (*node, feed(tensor))).chain(substitutes).collect();
-    let request = Request { fetches: case.fetches[..].into(), feeds, numerics: case.numerics, passes, observe: false };
+    let feeds = case.feeds.iter().enumerate().map(feed).chain(substitutes).collect();
+    let mut request = Request { fetches: case.fetches[..].into(), feeds, numerics: case.numerics, passes, observe: false };
+    request.drop_common_length();
     let (streams, mut results) = (random::Streams::default(), Vec::new());
     for _ in 0..2 {
         let context = Context {

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::state::Specializer;
 use crate::context::Context;
 use crate::graph::{Graph, NodeId};
+use crate::ir::{Action, Effect, Instruction, Purity};
 use crate::plan::Request;
 use crate::tensor::TensorType;
 
@@ -25,13 +26,22 @@ pub(super) fn steady_types(graph: &Graph, request: &Request, context: &Context) 
     first
 }
 
-/// None are given for a graph with variables, whose runs could not be repeated after a wrong guess.
+/// None are given if a run could not be repeated after a wrong guess.
 fn types(graph: &Graph, request: &Request, context: &Context) -> Types {
     let mut trial = Specializer::new(graph, request, context, Types::default());
-    if trial.lower_request().is_err() || !trial.builder.variables.is_empty() {
+    if trial.lower_request().is_err() || !trial.builder.instructions.iter().all(is_repeatable) {
         return Types::default();
     }
     let typed =
         trial.memo.iter().filter_map(|(&(_, node), entry)| Some((node, entry.value.as_static()?.tensor_type())));
     typed.collect()
+}
+
+fn is_repeatable(instruction: &Instruction) -> bool {
+    match &instruction.action {
+        Action::Effect(effect) => matches!(effect, Effect::Assert { .. }),
+        Action::Callback(_) => false,
+        Action::Deferred(_) => instruction.purity == Purity::Pure,
+        _ => true,
+    }
 }

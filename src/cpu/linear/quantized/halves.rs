@@ -34,7 +34,7 @@ impl<W: Halves> Method<W> for Direct {
     }
 
     #[inline(always)]
-    fn add(words: W, sums: Vector<W>, factors: [u32; 2], weights: [Vector<W>; 2]) -> Vector<W> {
+    fn add(words: W, sums: Vector<W>, factors: &[u32; 2], weights: [Vector<W>; 2]) -> Vector<W> {
         let first = words.multiply_halves(words.splat(factors[0]), weights[0]);
         let second = words.multiply_halves(words.splat(factors[1]), weights[1]);
         words.add(sums, words.add(first, second))
@@ -76,7 +76,7 @@ impl<W: Halves> Method<W> for Paired {
     }
 
     #[inline(always)]
-    fn add(words: W, sums: Vector<W>, factors: [u32; 2], weights: [Vector<W>; 2]) -> Vector<W> {
+    fn add(words: W, sums: Vector<W>, factors: &[u32; 2], weights: [Vector<W>; 2]) -> Vector<W> {
         let first = words.add_halves(words.splat(factors[0]), weights[1]);
         let second = words.add_halves(words.splat(factors[1]), weights[0]);
         words.add(sums, words.multiply_halves(first, second))

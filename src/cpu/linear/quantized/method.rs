@@ -37,7 +37,8 @@ pub trait Method<W: Words> {
     /// `zeros` has each column's zero point in both halves of its word.
     fn expand(words: W, quads: Vector<W>, zeros: Vector<W>) -> Self::Weights;
 
-    fn add(words: W, sums: Vector<W>, factors: Self::Factors, weights: Self::Weights) -> Vector<W>;
+    /// Taken by value, two words would be loaded as one, and then not be broadcast straight from memory.
+    fn add(words: W, sums: Vector<W>, factors: &Self::Factors, weights: Self::Weights) -> Vector<W>;
 
     /// The sum of the products of the elements less their zero points.
     fn corrected(sum: i32, row: RowTerms, column: ColumnTerms) -> i32;
@@ -74,7 +75,7 @@ impl<W: Words> Method<W> for Bytes {
     }
 
     #[inline(always)]
-    fn add(words: W, sums: Vector<W>, factors: u32, weights: Vector<W>) -> Vector<W> {
+    fn add(words: W, sums: Vector<W>, &factors: &u32, weights: Vector<W>) -> Vector<W> {
         words.dot(sums, words.splat(factors), weights)
     }
 

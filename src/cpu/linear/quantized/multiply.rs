@@ -128,7 +128,7 @@ impl Multiplication<'_> {
                 #[inline(always)]
                 |at, expanded| {
                     for (sums, weights) in sums.iter_mut().zip(expanded) {
-                        *sums = M::add(words, *sums, factors[at], weights);
+                        *sums = M::add(words, *sums, &factors[at], weights);
                     }
                     add_probe::<W, M, VECTORS>(words, expanded, &mut probed);
                 },
@@ -244,7 +244,7 @@ fn add_probe<W: Words, M: Method<W>, const VECTORS: usize>(
 ) {
     let Some(probe) = M::PROBE else { return };
     for (probed, weights) in probed.iter_mut().zip(weights) {
-        *probed = M::add(words, *probed, probe, weights);
+        *probed = M::add(words, *probed, &probe, weights);
     }
 }
 
@@ -268,7 +268,7 @@ fn tile<W: Words, M: Method<W>, const VECTORS: usize, const HEIGHT: usize>(
     for at in 0..weights.len() {
         for row in 0..HEIGHT {
             for vector in 0..VECTORS {
-                sums[row][vector] = M::add(words, sums[row][vector], rows[row][at], weights[at][vector]);
+                sums[row][vector] = M::add(words, sums[row][vector], &rows[row][at], weights[at][vector]);
             }
         }
     }
