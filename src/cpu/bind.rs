@@ -59,7 +59,9 @@ pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]
                 })
             })
         }
-        Primitive::QuantizedMatMul(it) => quantized::bind(it),
+        Primitive::QuantizedMatMul(it) => kernel(product_cycles(count.saturating_mul(it.product.k)), move |x, out, workers| {
+            quantized::matmul(&it, x, out, workers)
+        }),
         Primitive::BlockMatMul(it) => kernel(product_cycles(count.saturating_mul(it.k)), move |x, out, workers| {
             blocks::multiply(&it, x, out.slice_mut(), workers)
         }),

@@ -46,31 +46,6 @@ pub unsafe fn widen_eight_halves(halves: std::arch::x86_64::__m128i) -> std::arc
     floats
 }
 
-/// Adds to each of `sums` the products of four unsigned bytes and four signed ones. It is assembly for the same reason.
-///
-/// # Safety
-/// The processor must have AVX-512 with VNNI.
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx512f")]
-#[inline]
-pub unsafe fn dot_bytes(
-    mut sums: std::arch::x86_64::__m512i,
-    unsigned: std::arch::x86_64::__m512i,
-    signed: std::arch::x86_64::__m512i,
-) -> std::arch::x86_64::__m512i {
-    // SAFETY: the caller vouches for the instruction, which touches only these registers.
-    unsafe {
-        std::arch::asm!(
-            "vpdpbusd {sums}, {unsigned}, {signed}",
-            sums = inout(zmm_reg) sums,
-            unsigned = in(zmm_reg) unsigned,
-            signed = in(zmm_reg) signed,
-            options(pure, nomem, nostack, preserves_flags),
-        );
-    }
-    sums
-}
-
 /// Adds to each of `sums` the products of four pairs of signed bytes. It is assembly because the intrinsic is unstable.
 ///
 /// # Safety

@@ -28,7 +28,8 @@ fn run(case: &Case, passes: Passes, cancelled: &Arc<AtomicBool>) -> Result<Vec<R
     let feed = |(at, (node, tensor)): (usize, &(_, Tensor))| (*node, Feed::of(tensor, grows(at).then_some(0), passes));
     let substitutes = case.substitutes.iter().map(|&(node, other)| (node, Feed::Node(other)));
     let feeds = case.feeds.iter().enumerate().map(feed).chain(substitutes).collect();
-    let mut request = Request { fetches: case.fetches[..].into(), feeds, numerics: case.numerics, passes, observe: false };
+    let mut request =
+        Request { fetches: case.fetches[..].into(), feeds, numerics: case.numerics, passes, observe: false };
     request.drop_common_length();
     let (streams, mut results) = (random::Streams::default(), Vec::new());
     for _ in 0..2 {

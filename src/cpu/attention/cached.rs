@@ -84,7 +84,8 @@ mod tests {
 
     /// One query at a time, in doubles.
     fn plain(it: &Attention, cache: &Cache, inputs: &[Buffer], starts: &[i64]) -> Vec<f64> {
-        let doubles = |at: usize| Tensor::new(&[inputs[at].len()], inputs[at].clone()).unwrap().to_vec::<f64>().unwrap();
+        let doubles =
+            |at: usize| Tensor::new(&[inputs[at].len()], inputs[at].clone()).unwrap().to_vec::<f64>().unwrap();
         let (q, k, v, mask) = (doubles(0), doubles(1), doubles(2), doubles(3));
         let mut all = Vec::new();
         for (head, query) in ndarray::indices((it.heads, it.queries)) {

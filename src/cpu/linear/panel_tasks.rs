@@ -81,3 +81,13 @@ pub fn store<T: Copy>(line: [T; COLUMNS], out: &mut [T]) {
 fn store_part<T: Copy>(line: [T; COLUMNS], out: &mut [T]) {
     out.copy_from_slice(&line[..out.len()]);
 }
+
+/// `HEIGHT` rows of a matrix from `first` on. If it ends before that, its last row is repeated.
+#[inline(always)]
+pub fn rows_from<T, const HEIGHT: usize>(matrix: &[T], row_len: usize, first: usize) -> [&[T]; HEIGHT] {
+    let mut rows = [&matrix[..row_len]; HEIGHT];
+    for (index, row) in rows.iter_mut().enumerate() {
+        *row = &matrix[((first + index) * row_len).min(matrix.len() - row_len)..][..row_len];
+    }
+    rows
+}

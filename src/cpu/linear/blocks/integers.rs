@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable, cast};
 
 use super::{Multiplication, Panel, fetch_ahead};
-use crate::cpu::linear::panel_tasks::{Cell, for_cells, store};
+use crate::cpu::linear::panel_tasks::{Cell, for_cells, rows_from, store};
 use crate::cpu::linear::quantized::dynamic::ROUNDER;
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::Lanes;
@@ -13,7 +13,8 @@ use crate::ir::BlockProduct;
 use crate::tensor::Scratch;
 use crate::{vectorized, with_words};
 
-/// The products of so many elements fit in a partial sum, and their weights in so many words.
+/// The products of so many elements fit in a partial sum, as 16 x 15 x 127 is an int16,
+/// and their weights in so many words.
 const RUN: usize = 32;
 const RUN_WORDS: usize = RUN / 8;
 
@@ -114,10 +115,7 @@ fn tile<W: Words, const VECTORS: usize, const HEIGHT: usize>(
     out: &mut [[f32; COLUMNS]],
 ) {
     let (lanes, weights) = (Lanes::<W::Simd, f32>::new(words.simd()), panel.weights.as_chunks::<RUN_WORDS>().0);
-    let mut rows = [&band[..weights.len()]; HEIGHT];
-    for row in 0..HEIGHT {
-        rows[row] = &band[(row * weights.len()).min(band.len() - weights.len())..][..weights.len()];
-    }
+    let rows = rows_from::<_, HEIGHT>(band, weights.len(), 0);
     let mut totals = [[lanes.zero(); VECTORS]; HEIGHT];
     let (mut block, mut block_end) = (0, block_len);
     for at in 0..weights.len() {
@@ -133,7 +131,7 @@ fn tile<W: Words, const VECTORS: usize, const HEIGHT: usize>(
                 for row in 0..HEIGHT {
                     let bytes = words.splat(rows[row][at].bytes[word][half]);
                     for vector in 0..VECTORS {
-                        partial[row][vector] = words.dot_nibbles(partial[row][vector], nibbles[vector], bytes);
+                        partial[row][vector] = words.dot_partial(partial[row][vector], nibbles[vector], bytes);
                     }
                 }
             }

@@ -44,17 +44,15 @@ pub fn unpack_in_place(layout: &PackedLayout, packed: &mut [u8]) -> Result<()> {
     in_place(layout, packed, unpack_block)
 }
 
-/// One panel of a packed block, as whole quads of the full width. One that has fewer is padded in `spare`, with
-/// whatever that holds.
+/// One panel of a packed block, as whole quads of the full width. One that has fewer is padded in `spare`.
 #[inline(always)]
-pub fn whole_panel<'a>(block: &'a [u8], columns: usize, panel: usize, spare: &'a mut PanelBytes) -> &'a [Line] {
-    let depth = block.len() / columns;
+pub fn whole_panel<'a>(block: &'a [u8], (depth, columns): (usize, usize), panel: usize, spare: &'a mut Option<Box<PanelBytes>>) -> &'a [Line] {
     let width = panel_columns(columns, panel).len();
     let bytes = &block[panel * PANEL_WIDTH * depth..][..width * depth];
     if width == PANEL_WIDTH && depth.is_multiple_of(QUAD) {
         return bytes.as_chunks().0;
     }
-    pad(bytes, width, spare);
+    let spare = spare.insert(padded(bytes, width));
     &spare.as_chunks().0[..depth.div_ceil(QUAD)]
 }
 
@@ -68,8 +66,9 @@ fn place(row: usize, column: usize, height: usize) -> usize {
     column * height + if height == QUAD { PLACES[row] } else { row }
 }
 
-fn pad(panel: &[u8], width: usize, padded: &mut PanelBytes) {
-    for (quad, padded) in panel.chunks(QUAD * width).zip(padded.chunks_exact_mut(QUAD * PANEL_WIDTH)) {
+fn padded(panel: &[u8], width: usize) -> Box<PanelBytes> {
+    let mut all = Box::new([0; size_of::<PanelBytes>()]);
+    for (quad, padded) in panel.chunks(QUAD * width).zip(all.chunks_exact_mut(QUAD * PANEL_WIDTH)) {
         let height = quad.len() / width;
         if height == QUAD {
             padded[..quad.len()].copy_from_slice(quad);
@@ -79,6 +78,7 @@ fn pad(panel: &[u8], width: usize, padded: &mut PanelBytes) {
             padded[place(row, column, QUAD)] = quad[place(row, column, height)];
         }
     }
+    all
 }
 
 fn in_place(layout: &PackedLayout, matrix: &mut [u8], rearrange: fn(&[u8], usize, &mut [u8])) -> Result<()> {

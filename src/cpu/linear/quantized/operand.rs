@@ -3,9 +3,6 @@
 use crate::ir::geometry::Window;
 use crate::tensor::{Buffer, DType};
 
-/// Two products of a byte and a weight of up to this size fit in 16 bits. Most published files keep to it.
-const SMALL: u8 = 64;
-
 /// Matrices of int8 or uint8.
 #[derive(Clone, Copy)]
 pub struct Operand<'a> {
@@ -21,6 +18,7 @@ impl<'a> Operand<'a> {
     }
 
     /// What to xor its bytes with to make them signed, or unsigned. That moves them by 128, and the zero points too.
+    #[inline(always)]
     pub fn flip(&self, to_signed: bool) -> u8 {
         if self.is_signed == to_signed { 0 } else { 0x80 }
     }
@@ -31,6 +29,13 @@ impl<'a> Operand<'a> {
         self.zeros[line.min(self.zeros.len() - 1)]
     }
 
+    /// A byte of its own, as a number of that kind.
+    #[inline(always)]
+    pub fn number(&self, byte: u8, as_signed: bool) -> i32 {
+        let flipped = byte ^ self.flip(as_signed);
+        if as_signed { i32::from(flipped as i8) } else { i32::from(flipped) }
+    }
+
     /// One matrix of a batch.
     pub fn matrix(&self, index: usize, batch: usize) -> Self {
         let part = |all: &'a [u8]| &all[all.len() / batch * index..][..all.len() / batch];
@@ -39,13 +44,6 @@ impl<'a> Operand<'a> {
             zeros: if self.zeros.len() == 1 { self.zeros } else { part(self.zeros) },
             ..*self
         }
-    }
-
-    /// Whether all of it is small, as int8.
-    pub fn is_small(&self) -> bool {
-        let flip = self.flip(true);
-        let largest = |part: &[u8]| part.iter().fold(0, |most, &byte| (byte ^ flip).wrapping_add(SMALL).max(most));
-        self.bytes.chunks(4096).all(|part| largest(part) <= 2 * SMALL)
     }
 
     /// Copies one patch of its images. Padding counts as the zero point.

@@ -37,7 +37,8 @@ fn reference(it: &QuantizedProduct, [a, b, a_zeros, b_zeros]: &[Buffer; 4]) -> V
     let Product { m, k, n, .. } = it.product;
     let element = |(matrix, row, column)| {
         let term = |at| {
-            let left = source(it, matrix * m + row, at).map_or(0, |at| number(a, at) - number(a_zeros, matrix * m + row));
+            let left =
+                source(it, matrix * m + row, at).map_or(0, |at| number(a, at) - number(a_zeros, matrix * m + row));
             let right = number(b, (matrix * k + at) * n + column) - number(b_zeros, matrix * n + column);
             left * right
         };
@@ -46,11 +47,9 @@ fn reference(it: &QuantizedProduct, [a, b, a_zeros, b_zeros]: &[Buffer; 4]) -> V
     ndarray::indices((it.batch, m, n)).into_iter().map(element).collect()
 }
 
-/// Small weights take their own path even where that is slower.
 fn multiplied(it: &QuantizedProduct, inputs: &[Buffer], threads: usize) -> Buffer {
-    let has_small_weights = Operand::new(&inputs[1], &inputs[3]).is_small();
     let mut out = Buffer::from_slice(&vec![77; it.batch * it.product.m * it.product.n]).unwrap();
-    matmul(it, &Vec::from_iter(inputs), has_small_weights, &mut out, &Workers::new(threads)).unwrap();
+    matmul(it, &Vec::from_iter(inputs), &mut out, &Workers::new(threads)).unwrap();
     out
 }
 
@@ -71,7 +70,14 @@ fn products() -> impl Strategy<Value = QuantizedProduct> {
 
 fn spans() -> impl Strategy<Value = Span> {
     (1..7usize, 1..5usize, 1..4usize, 1..3usize, 1..3usize, 0..4usize).prop_map(
-        |(input, output, size, stride, dilation, pad_before)| Span { input, output, size, stride, dilation, pad_before },
+        |(input, output, size, stride, dilation, pad_before)| Span {
+            input,
+            output,
+            size,
+            stride,
+            dilation,
+            pad_before,
+        },
     )
 }
 
@@ -89,7 +95,8 @@ proptest! {
         let mut weights = random_bytes(batch * k * n, seed ^ 1);
         if is_small {
             let middle: u8 = if b_is_signed { 0 } else { 128 };
-            weights.iter_mut().for_each(|weight| *weight = weight.div_ceil(2).wrapping_sub(64).wrapping_add(middle));
+            let divisor = 2 << (seed % 3);
+            weights.iter_mut().for_each(|weight| *weight = ((*weight as i8 / divisor) as u8).wrapping_add(middle));
         }
         let mut inputs = [
             buffer(&random_bytes(batch * m * k, seed), a_is_signed),
@@ -143,6 +150,23 @@ proptest! {
         let inputs = [&operands[..], &[&scale, &bias].map(|it| Buffer::from_slice(it).unwrap())].concat();
         let fused = QuantizedProduct { epilogue: Some(ir::Epilogue { scale: true, bias: true, relu }), ..it };
         prop_assert!(multiplied(&fused, &inputs, 1).slice::<f32>() == expected);
+    }
+}
+
+/// With equal elements the bound on a run's sums is tight, so these pass every limit from both sides.
+#[test]
+fn no_size_of_operands_saturates() {
+    let weights = Vec::from_iter((0..=255).step_by(5).flat_map(|weight| [weight; 16]));
+    for (element, zero) in (0..=255).step_by(5).flat_map(|element| [0, 131, 255].map(|zero| (element, zero))) {
+        let inputs = [
+            buffer(&[element; 2 * 32], false),
+            buffer(&weights.repeat(32), true),
+            buffer(&[zero], false),
+            buffer(&[0], true),
+        ];
+        let sum = |&weight: &u8| 32 * (i32::from(element) - i32::from(zero)) * i32::from(weight as i8);
+        let sums = multiplied(&plain(2, 32, weights.len()), &inputs, 1);
+        assert!(sums.slice::<i32>()[..weights.len()].iter().copied().eq(weights.iter().map(sum)), "{element} - {zero}");
     }
 }
 

@@ -24,24 +24,28 @@ pub type Vector<W> = <<W as Words>::Simd as Simd>::u32s;
 pub trait Words: Copy {
     type Simd: Simd;
 
-    /// Whether [`Self::dot`] sums its products by twos in 16 bits first, and so is exact only for small operands.
-    const SATURATES: bool = false;
-
     /// Whether the left operand of [`Self::dot`] is int8, and not uint8.
     const LEFT_IS_SIGNED: bool = false;
 
     fn simd(self) -> Self::Simd;
 
-    /// Adds to each lane the products of its four bytes. Those of `right` are int8.
-    fn dot(self, sums: Vector<Self>, left: Vector<Self>, right: Vector<Self>) -> Vector<Self>;
-
-    /// As [`Self::dot`], for bytes below 16 and bytes from -127 to 127. Up to eight calls may add to one partial sum.
-    #[inline(always)]
-    fn dot_nibbles(self, partial: Vector<Self>, nibbles: Vector<Self>, bytes: Vector<Self>) -> Vector<Self> {
-        self.dot(partial, nibbles, bytes)
+    /// Runs a kernel with these instructions. It, and all that it calls, must be `#[inline(always)]`.
+    #[inline(never)]
+    fn run<R>(self, kernel: impl FnOnce() -> R) -> R {
+        kernel()
     }
 
-    /// A partial sum of [`Self::dot_nibbles`], as int32.
+    /// Adds to each lane the products of its four bytes. Those of `right` are int8. With [`Halves`](x86::Halves), two
+    /// neighbouring products saturate unless their sum fits in an int16.
+    fn dot(self, sums: Vector<Self>, left: Vector<Self>, right: Vector<Self>) -> Vector<Self>;
+
+    /// As [`Self::dot`], but quicker where it keeps each half of a lane as an int16, which wraps.
+    #[inline(always)]
+    fn dot_partial(self, partial: Vector<Self>, left: Vector<Self>, right: Vector<Self>) -> Vector<Self> {
+        self.dot(partial, left, right)
+    }
+
+    /// A sum from [`Self::dot_partial`], as int32.
     #[inline(always)]
     fn total(self, partial: Vector<Self>) -> Vector<Self> {
         partial
@@ -79,6 +83,33 @@ pub trait Words: Copy {
     }
 }
 
+pub enum InstructionSet {
+    #[cfg(target_arch = "x86_64")]
+    Vnni(x86::Vnni),
+    #[cfg(target_arch = "x86_64")]
+    Avx512(pulp::x86::V4),
+    #[cfg(target_arch = "x86_64")]
+    Avx2(pulp::x86::V3),
+    #[cfg(target_arch = "aarch64")]
+    Neon(neon::DotProduct),
+    Portable(Portable),
+}
+
+impl InstructionSet {
+    #[inline]
+    pub fn best() -> Self {
+        match super::arch() {
+            #[cfg(target_arch = "x86_64")]
+            pulp::Arch::V4(simd) => x86::Vnni::new(simd).map_or(Self::Avx512(simd), Self::Vnni),
+            #[cfg(target_arch = "x86_64")]
+            pulp::Arch::V3(simd) => Self::Avx2(simd),
+            #[cfg(target_arch = "aarch64")]
+            pulp::Arch::Neon(simd) => neon::DotProduct::new(simd).map_or(Self::Portable(Portable), Self::Neon),
+            _ => Self::Portable(Portable),
+        }
+    }
+}
+
 /// The same byte in each place of a word.
 #[inline(always)]
 pub const fn each_byte(byte: u8) -> u32 {
@@ -89,33 +120,24 @@ pub const fn each_byte(byte: u8) -> u32 {
 /// of `HEIGHT` lines fit in the registers.
 #[macro_export]
 macro_rules! with_words {
-    (|$words:ident, $VECTORS:ident, $HEIGHT:ident| $kernel:expr) => {
-        match $crate::cpu::simd::arch() {
+    (|$words:ident, $VECTORS:ident, $HEIGHT:ident| $kernel:expr) => {{
+        use $crate::cpu::simd::words::InstructionSet;
+        match InstructionSet::best() {
             #[cfg(target_arch = "x86_64")]
-            pulp::Arch::V4(simd) => match $crate::cpu::simd::words::x86::Vnni::new(simd) {
-                Some($words) => $crate::with_words!(@in simd, $VECTORS = 1, $HEIGHT = 12, $kernel),
-                None => {
-                    let $words = simd;
-                    $crate::with_words!(@in simd, $VECTORS = 1, $HEIGHT = 12, $kernel)
-                }
-            },
+            InstructionSet::Vnni($words) => $crate::with_words!(@run $words, $VECTORS = 1, $HEIGHT = 12, $kernel),
             #[cfg(target_arch = "x86_64")]
-            pulp::Arch::V3($words) => $crate::with_words!(@in $words, $VECTORS = 2, $HEIGHT = 4, $kernel),
+            InstructionSet::Avx512($words) => $crate::with_words!(@run $words, $VECTORS = 1, $HEIGHT = 12, $kernel),
+            #[cfg(target_arch = "x86_64")]
+            InstructionSet::Avx2($words) => $crate::with_words!(@run $words, $VECTORS = 2, $HEIGHT = 4, $kernel),
             #[cfg(target_arch = "aarch64")]
-            pulp::Arch::Neon(simd) if std::arch::is_aarch64_feature_detected!("dotprod") => {
-                let $words = $crate::cpu::simd::words::neon::DotProduct::new(simd).expect("it was detected");
-                $crate::with_words!(@in simd, $VECTORS = 4, $HEIGHT = 4, $kernel)
-            }
-            _ => {
-                let $words = $crate::cpu::simd::words::Portable;
-                $crate::with_words!(@in pulp::Scalar128b, $VECTORS = 4, $HEIGHT = 2, $kernel)
-            }
+            InstructionSet::Neon($words) => $crate::with_words!(@run $words, $VECTORS = 4, $HEIGHT = 4, $kernel),
+            InstructionSet::Portable($words) => $crate::with_words!(@run $words, $VECTORS = 4, $HEIGHT = 2, $kernel),
         }
-    };
-    (@in $simd:expr, $VECTORS:ident = $vectors:literal, $HEIGHT:ident = $height:literal, $kernel:expr) => {{
+    }};
+    (@run $words:ident, $VECTORS:ident = $vectors:literal, $HEIGHT:ident = $height:literal, $kernel:expr) => {{
         const $VECTORS: usize = $vectors;
         #[allow(dead_code)]
         const $HEIGHT: usize = $height;
-        pulp::Simd::vectorize($simd, $crate::cpu::simd::once(#[inline(always)] || $kernel))
+        $crate::cpu::simd::words::Words::run($words, $crate::cpu::simd::once(#[inline(always)] || $kernel))
     }};
 }

@@ -5,11 +5,20 @@ use pulp::Simd;
 use pulp::x86::{V3, V4};
 
 use super::{Vector, Words};
-use crate::system::processor::dot_bytes;
 
-/// Whether integers are multiplied by one unit only, as on AMD's processors before Zen 3, which brought VAES.
-pub fn has_one_multiplier() -> bool {
-    is_x86_feature_detected!("sse4a") && !is_x86_feature_detected!("vaes")
+/// Defines [`Words::run`] for a type whose values prove that the processor has these features.
+macro_rules! run_with {
+    ($features:literal) => {
+        #[inline(always)]
+        fn run<R>(self, kernel: impl FnOnce() -> R) -> R {
+            #[target_feature(enable = $features)]
+            fn with_features<R>(kernel: impl FnOnce() -> R) -> R {
+                kernel()
+            }
+            // SAFETY: `self` was made only once they had been detected.
+            unsafe { with_features(kernel) }
+        }
+    };
 }
 
 /// Words as pairs of int16, whose products are exact where those of bytes are not.
@@ -19,6 +28,9 @@ pub trait Halves: Words {
 
     /// The upper byte of each half, as uint16.
     fn high_bytes(self, words: Vector<Self>) -> Vector<Self>;
+
+    /// The upper byte of each half, as int16.
+    fn signed_high_bytes(self, words: Vector<Self>) -> Vector<Self>;
 
     #[inline(always)]
     fn add_halves(self, a: Vector<Self>, b: Vector<Self>) -> Vector<Self> {
@@ -32,11 +44,11 @@ pub trait Halves: Words {
 }
 
 macro_rules! saturating {
-    ($simd:ty, $integers:ident.$maddubs:ident.$madd:ident.$shift:ident, $floats:ident.$convert:ident) => {
+    ($simd:ty, $features:literal, $integers:ident.$maddubs:ident.$madd:ident.$shift:ident.$signed_shift:ident, $floats:ident.$convert:ident) => {
         impl Words for $simd {
             type Simd = Self;
 
-            const SATURATES: bool = true;
+            run_with!($features);
 
             #[inline(always)]
             fn simd(self) -> Self {
@@ -49,8 +61,8 @@ macro_rules! saturating {
             }
 
             #[inline(always)]
-            fn dot_nibbles(self, partial: Vector<Self>, nibbles: Vector<Self>, bytes: Vector<Self>) -> Vector<Self> {
-                self.add_halves(partial, cast(self.$integers.$maddubs(cast(nibbles), cast(bytes))))
+            fn dot_partial(self, partial: Vector<Self>, left: Vector<Self>, right: Vector<Self>) -> Vector<Self> {
+                self.add_halves(partial, cast(self.$integers.$maddubs(cast(left), cast(right))))
             }
 
             #[inline(always)]
@@ -74,12 +86,17 @@ macro_rules! saturating {
             fn high_bytes(self, words: Vector<Self>) -> Vector<Self> {
                 cast(self.$integers.$shift::<8>(cast(words)))
             }
+
+            #[inline(always)]
+            fn signed_high_bytes(self, words: Vector<Self>) -> Vector<Self> {
+                cast(self.$integers.$signed_shift::<8>(cast(words)))
+            }
         }
     };
 }
 
-saturating!(V3, avx2._mm256_maddubs_epi16._mm256_madd_epi16._mm256_srli_epi16, avx._mm256_cvtepi32_ps);
-saturating!(V4, avx512bw._mm512_maddubs_epi16._mm512_madd_epi16._mm512_srli_epi16, avx512f._mm512_cvtepi32_ps);
+saturating!(V3, "avx2,fma", avx2._mm256_maddubs_epi16._mm256_madd_epi16._mm256_srli_epi16._mm256_srai_epi16, avx._mm256_cvtepi32_ps);
+saturating!(V4, "avx512f,avx512bw,avx512dq,avx512vl", avx512bw._mm512_maddubs_epi16._mm512_madd_epi16._mm512_srli_epi16._mm512_srai_epi16, avx512f._mm512_cvtepi32_ps);
 
 #[derive(Clone, Copy)]
 pub struct Vnni(V4);
@@ -93,6 +110,8 @@ impl Vnni {
 impl Words for Vnni {
     type Simd = V4;
 
+    run_with!("avx512f,avx512bw,avx512dq,avx512vl,avx512vnni");
+
     #[inline(always)]
     fn simd(self) -> V4 {
         self.0
@@ -101,7 +120,7 @@ impl Words for Vnni {
     #[inline(always)]
     fn dot(self, sums: Vector<Self>, left: Vector<Self>, right: Vector<Self>) -> Vector<Self> {
         // SAFETY: `new` found VNNI.
-        cast(unsafe { dot_bytes(cast(sums), cast(left), cast(right)) })
+        cast(unsafe { std::arch::x86_64::_mm512_dpbusd_epi32(cast(sums), cast(left), cast(right)) })
     }
 
     #[inline(always)]

@@ -1,0 +1,58 @@
+//! Rows of the left operand, in the order and of the kind that [`Words::dot`] takes.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
+
+use super::multiply::Multiplication;
+use crate::cpu::simd::words::{COLUMNS, Line, Vector, Words, each_byte};
+use crate::error::Result;
+use crate::tensor::Scratch;
+
+/// What takes the zero points out of a row's sums.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct RowTerms {
+    pub zero: i32,
+    /// The sum of its elements less its zero point.
+    pub total: i32,
+}
+
+pub struct Band {
+    /// Each row is padded to whole lines with its zero point, which cancels whatever pads the weights.
+    pub quads: Scratch<u32>,
+    pub row_len: usize,
+    pub terms: Scratch<RowTerms>,
+}
+
+impl Band {
+    #[inline(always)]
+    pub fn new<W: Words>(words: W, it: &Multiplication, rows: Range<usize>) -> Result<Self> {
+        let row_len = it.depth.div_ceil(size_of::<Line>()).max(1) * COLUMNS;
+        let (mut quads, mut terms) = (Scratch::<u32>::new(rows.len() * row_len)?, Scratch::new(rows.len())?);
+        let flip = each_byte(it.a.flip(W::LEFT_IS_SIGNED));
+        for ((row, quads), terms) in rows.zip(quads.chunks_exact_mut(row_len)).zip(terms.iter_mut()) {
+            read_row(it, row, cast_slice_mut(quads));
+            // A quad of weights has its two middle rows swapped.
+            for quad in quads.iter_mut() {
+                *quad = flip ^ ((*quad & 0xff00_00ff) | ((*quad >> 8) & 0xff00) | ((*quad & 0xff00) << 8));
+            }
+            let mut total = words.splat(0);
+            for &bytes in cast_slice::<_, Vector<W>>(quads) {
+                total = words.dot(total, bytes, words.splat(each_byte(1)));
+            }
+            let zero = it.a.number(it.a.zero(row), W::LEFT_IS_SIGNED);
+            *terms = RowTerms { zero, total: words.sum(total).wrapping_sub(zero.wrapping_mul(4 * row_len as i32)) };
+        }
+        Ok(Self { quads, row_len, terms })
+    }
+}
+
+fn read_row(it: &Multiplication, row: usize, out: &mut [u8]) {
+    let (elements, padding) = out.split_at_mut(it.depth);
+    padding.fill(it.a.zero(row));
+    match &it.window {
+        Some(window) => it.a.read_patch(window, row, elements),
+        None => elements.copy_from_slice(&it.a.bytes[row * it.depth..][..it.depth]),
+    }
+}

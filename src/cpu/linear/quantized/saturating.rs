@@ -1,0 +1,247 @@
+//! The inner loops of integer products on AVX2 and AVX-512, whose products of bytes saturate at 16 bits.
+//!
+//! Real weights and activations are mostly far smaller than a byte allows. So the depth is cut into runs, and the
+//! Cauchy-Schwarz inequality bounds each run's sums by the norms of its operands. A run is then multiplied in the
+//! quickest of three ways that is certain to be exact:
+//!
+//! - if its whole sums fit in 16 bits, they stay there, at two instructions for each vector;
+//! - if only each pair of products does, those are widened at once, at three;
+//! - otherwise the operands are widened first, at four.
+
+// Indexed loops over arrays of fixed size are what the compiler unrolls into registers most reliably.
+#![allow(clippy::needless_range_loop)]
+
+use std::f32::consts::SQRT_2;
+
+use bytemuck::{Pod, Zeroable, cast, cast_slice};
+use pulp::Simd;
+
+use super::band::Band;
+use super::multiply::Multiplication;
+use super::sweep::{HasSweep, Sweep, Vectors};
+use crate::cpu::linear::panel_tasks::rows_from;
+use crate::cpu::simd::words::x86::Halves;
+use crate::cpu::simd::words::{COLUMNS, Line, Vector, each_byte};
+use crate::error::Result;
+use crate::tensor::Scratch;
+
+/// The quads in a run. Each half of a lane sums two products of each.
+const RUN: usize = 8;
+
+/// Squared norms are summed in 16 bits, in units of two to these powers, and rounded up.
+const ROW_SHIFT: u32 = 5;
+const WEIGHT_SHIFT: u32 = 3;
+
+/// Covers the rounding of the limits, and that the square of -128 is taken as 128 * 127.
+const MARGIN: f32 = 1.01;
+
+const LOW_BYTES: u32 = 0x00ff_00ff;
+
+impl<W: Halves> HasSweep for W {
+    type Sweep<const VECTORS: usize> = Bounded;
+}
+
+pub struct Bounded {
+    /// The rows' sums are taken about this, which is the zero point of the first.
+    centre: u8,
+    /// For each run of each row, the larger squared norm of its two halves.
+    norms: Scratch<u16>,
+    runs: Scratch<Run>,
+    /// The centre times the sum of each column of the panel.
+    offsets: Line,
+    /// For a band of one row: its even bytes and its odd ones, less the centre.
+    halves: Scratch<[u32; 2]>,
+}
+
+/// What is known of one run of a panel.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Run {
+    /// Minus the centre times the weights' sums: for each half of a lane in 16 bits, and for each lane in 32.
+    partial_start: Line,
+    start: Line,
+    /// The largest squared norm of a row at which its sums fit in 16 bits, and at which each pair of products does.
+    sums_limit: u16,
+    pairs_limit: u16,
+}
+
+impl<W: Halves, const VECTORS: usize> Sweep<W, VECTORS> for Bounded {
+    #[inline(always)]
+    fn new(band: &Band) -> Result<Self> {
+        let (centre, is_single) = (band.terms[0].zero as u8, band.terms.len() == 1);
+        let (for_stream, for_tiles) = if is_single { (band.row_len, 0) } else { (0, band.quads.len() / RUN) };
+        let (mut norms, mut halves) = (Scratch::new(for_tiles)?, Scratch::<[u32; 2]>::new(for_stream)?);
+        for (norm, run) in norms.iter_mut().zip(band.quads.as_chunks().0) {
+            *norm = squared_norm(run, centre);
+        }
+        let centred = |pair: u32| cast(cast::<_, [u16; 2]>(pair & LOW_BYTES).map(|it| it.wrapping_sub(centre.into())));
+        for (halves, &quad) in halves.iter_mut().zip(band.quads.iter()) {
+            *halves = [centred(quad), centred(quad >> 8)];
+        }
+        Ok(Self { centre, norms, runs: Scratch::new(band.row_len / RUN)?, offsets: [0; 64], halves })
+    }
+
+    #[inline(always)]
+    fn prepare(&mut self, words: W, weights: &[Vectors<W, VECTORS>]) -> Vectors<W, VECTORS> {
+        let (simd, zero) = (words.simd(), words.splat(0));
+        let minus_centre = words.splat(cast([-i16::from(self.centre); 2]));
+        let mut totals = [zero; VECTORS];
+        for (run, quads) in self.runs.iter_mut().zip(weights.as_chunks::<RUN>().0) {
+            let [mut partial_start, mut start] = [[zero; VECTORS]; 2];
+            let (mut largest_pair, mut largest_norm) = (cast(zero), cast(zero));
+            for vector in 0..VECTORS {
+                let (mut sums, mut norms) = (zero, words.splat(cast([RUN as u16; 2])));
+                for quad in quads {
+                    let squares = squares(words, quad[vector]);
+                    sums = words.dot_partial(sums, words.splat(each_byte(1)), quad[vector]);
+                    norms = words.add_halves(norms, words.bits(squares, WEIGHT_SHIFT, cast([u16::MAX >> WEIGHT_SHIFT; 2])));
+                    largest_pair = simd.max_u16s(largest_pair, cast(squares));
+                }
+                largest_norm = simd.max_u16s(largest_norm, cast(norms));
+                partial_start[vector] = cast(simd.mul_u16s(cast(sums), cast(minus_centre)));
+                start[vector] = words.multiply_halves(sums, minus_centre);
+                totals[vector] = words.add(totals[vector], words.total(sums));
+            }
+            let (sums_limit, pairs_limit) = limits(self.centre, largest(largest_pair), largest(largest_norm));
+            *run = Run { partial_start: cast(partial_start), start: cast(start), sums_limit, pairs_limit };
+        }
+        self.offsets = cast(cast::<_, [i32; COLUMNS]>(totals).map(|total| total.wrapping_mul(self.centre.into())));
+        totals
+    }
+
+    #[inline(always)]
+    fn tile<const HEIGHT: usize>(
+        &self,
+        words: W,
+        band: &Band,
+        first: usize,
+        weights: &[Vectors<W, VECTORS>],
+    ) -> [Vectors<W, VECTORS>; HEIGHT] {
+        let runs = &self.runs[..];
+        let rows = rows_from::<_, HEIGHT>(band.quads.as_chunks::<RUN>().0, runs.len(), first);
+        let norms = rows_from::<_, HEIGHT>(&self.norms, runs.len(), first);
+        let weights = &weights.as_chunks::<RUN>().0[..runs.len()];
+        let mut totals = [cast::<_, Vectors<W, VECTORS>>(self.offsets); HEIGHT];
+        for at in 0..runs.len() {
+            let (run, mut norm) = (&runs[at], 0);
+            for row in 0..HEIGHT {
+                norm = norms[row][at].max(norm);
+            }
+            let operands = (words, &rows, at, &weights[at]);
+            if norm <= run.sums_limit.min(run.pairs_limit) {
+                add_run::<W, VECTORS, HEIGHT, SUMS_FIT>(operands, run.partial_start, &mut totals);
+            } else if norm <= run.pairs_limit {
+                add_run::<W, VECTORS, HEIGHT, PAIRS_FIT>(operands, run.start, &mut totals);
+            } else {
+                add_run::<W, VECTORS, HEIGHT, NOTHING_FITS>(operands, run.start, &mut totals);
+            }
+        }
+        totals
+    }
+
+    /// Finding bounds would cost more than they save, so the operands are widened. The weights are read as uint8, which
+    /// widen in fewer steps, and are 128 greater.
+    #[inline(always)]
+    fn stream(&self, words: W, it: &Multiplication, row: &Band, panel: usize) -> [[i32; COLUMNS]; 2] {
+        let mut sums = [words.splat(row.terms[0].total.wrapping_mul(-128) as u32); VECTORS];
+        let halves = &self.halves[..];
+        it.for_quads(
+            words,
+            panel,
+            false,
+            #[inline(always)]
+            |at, quads: Vectors<W, VECTORS>| {
+                for vector in 0..VECTORS {
+                    let even = words.multiply_halves(words.splat(halves[at][0]), words.bits(quads[vector], 0, LOW_BYTES));
+                    let odd = words.multiply_halves(words.splat(halves[at][1]), words.high_bytes(quads[vector]));
+                    sums[vector] = words.add(sums[vector], words.add(even, odd));
+                }
+            },
+        );
+        [cast(sums), [0; COLUMNS]]
+    }
+}
+
+const SUMS_FIT: u8 = 0;
+const PAIRS_FIT: u8 = 1;
+const NOTHING_FITS: u8 = 2;
+
+/// The instruction set, a tile's rows, the number of a run, and its weights.
+type Operands<'a, W, const VECTORS: usize, const HEIGHT: usize> =
+    (W, &'a [&'a [[u32; RUN]]; HEIGHT], usize, &'a [Vectors<W, VECTORS>; RUN]);
+
+#[inline(always)]
+fn add_run<W: Halves, const VECTORS: usize, const HEIGHT: usize, const WAY: u8>(
+    (words, rows, run, weights): Operands<W, VECTORS, HEIGHT>,
+    start: Line,
+    totals: &mut [Vectors<W, VECTORS>; HEIGHT],
+) {
+    let mut sums = [cast::<_, Vectors<W, VECTORS>>(start); HEIGHT];
+    for at in 0..RUN {
+        for row in 0..HEIGHT {
+            let factors = words.splat(rows[row][run][at]);
+            for vector in 0..VECTORS {
+                let (sum, quads) = (sums[row][vector], weights[at][vector]);
+                sums[row][vector] = match WAY {
+                    SUMS_FIT => words.dot_partial(sum, factors, quads),
+                    PAIRS_FIT => words.dot(sum, factors, quads),
+                    _ => widened_dot(words, sum, factors, quads),
+                };
+            }
+        }
+    }
+    for row in 0..HEIGHT {
+        for vector in 0..VECTORS {
+            let sum = if WAY == SUMS_FIT { words.total(sums[row][vector]) } else { sums[row][vector] };
+            totals[row][vector] = words.add(totals[row][vector], sum);
+        }
+    }
+}
+
+#[inline(always)]
+fn widened_dot<W: Halves>(words: W, sums: Vector<W>, unsigned: Vector<W>, signed: Vector<W>) -> Vector<W> {
+    let low_bytes = words.signed_high_bytes(words.simd().wrapping_dyn_shl_u32s(signed, words.splat(8)));
+    let even = words.multiply_halves(words.bits(unsigned, 0, LOW_BYTES), low_bytes);
+    let odd = words.multiply_halves(words.high_bytes(unsigned), words.signed_high_bytes(signed));
+    words.add(sums, words.add(even, odd))
+}
+
+/// The sum of the squares of each half's two int8.
+#[inline(always)]
+fn squares<W: Halves>(words: W, quads: Vector<W>) -> Vector<W> {
+    let simd = words.simd();
+    let sizes = simd.min_u8s(cast(quads), simd.sub_u8s(simd.splat_u8s(0), cast(quads)));
+    words.dot_partial(words.splat(0), cast(sizes), cast(simd.min_u8s(sizes, simd.splat_u8s(127))))
+}
+
+#[inline(always)]
+fn largest(halves: impl Pod) -> f32 {
+    cast_slice::<_, u16>(&[halves]).iter().fold(0, |most, &half| half.max(most)).into()
+}
+
+#[inline(always)]
+fn squared_norm(run: &[u32; RUN], centre: u8) -> u16 {
+    let square = |byte: u16| {
+        let distance = byte.wrapping_sub(centre.into());
+        (distance.wrapping_mul(distance) >> ROW_SHIFT) + 1
+    };
+    let mut pairs: [u16; 2 * RUN] = cast(*run);
+    for pair in &mut pairs {
+        *pair = square(*pair & 0xff) + square(*pair >> 8);
+    }
+    let [first, second]: [u16; 2] = cast(cast::<_, [u32; RUN]>(pairs).iter().sum::<u32>());
+    first.max(second)
+}
+
+/// A run's two limits, given the largest squared norms of a pair of its weights and of a half of its lanes.
+#[inline(always)]
+fn limits(centre: u8, pair: f32, half: f32) -> (u16, u16) {
+    let room = |squared_norm: f32| f32::from(i16::MAX) / (squared_norm * MARGIN).sqrt();
+    let limit = |norm: f32| (norm * norm / (1 << ROW_SHIFT) as f32) as u16;
+    // The bytes are multiplied as they are, and not less the centre.
+    let pairs_limit = match room(pair) {
+        room if room >= 255.0 * SQRT_2 => u16::MAX,
+        room => limit((room - f32::from(centre) * SQRT_2).max(0.0)),
+    };
+    (limit(room(half * (1 << WEIGHT_SHIFT) as f32)), pairs_limit)
+}
