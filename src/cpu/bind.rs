@@ -59,9 +59,11 @@ pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]
                 })
             })
         }
-        Primitive::QuantizedMatMul(it) => kernel(product_cycles(count.saturating_mul(it.product.k)), move |x, out, workers| {
-            quantized::matmul(&it, x, out, workers)
-        }),
+        Primitive::QuantizedMatMul(it) => {
+            kernel(product_cycles(count.saturating_mul(it.product.k)), move |x, out, workers| {
+                quantized::matmul(&it, x, out, workers)
+            })
+        }
         Primitive::BlockMatMul(it) => kernel(product_cycles(count.saturating_mul(it.k)), move |x, out, workers| {
             blocks::multiply(&it, x, out.slice_mut(), workers)
         }),

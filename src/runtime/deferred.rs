@@ -1,6 +1,9 @@
 //! Runs an op whose shapes were not known while planning. Its kernels are kept for as long as it meets the same shapes,
 //! so a decoding loop lowers again only the ops that touch its growing axis.
 
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::builder::Builder;
@@ -142,21 +145,44 @@ fn runtime_value_of(value: &Value, values: &[Option<Buffer>]) -> Result<RuntimeV
     })
 }
 
-/// A deferred step's cache: the signatures of its last inputs, and the kernels for them.
-#[derive(Default)]
-pub(super) struct LastLowering(Option<(Vec<Signature>, Option<Routine>)>);
+/// What a node's op came to for one signature.
+struct Lowering {
+    node: Arc<Node>,
+    signatures: Vec<Signature>,
+    routine: Option<Routine>,
+}
 
-impl LastLowering {
-    pub fn run(&mut self, node: &Node, inputs: Vec<RuntimeValue>, context: &Context) -> Result<RuntimeValue> {
+/// The latest lowering of each deferred step, and of each op. The layers of a decoder meet a new length one after
+/// another, and so share that.
+#[derive(Default)]
+pub(super) struct Lowerings {
+    by_step: FxHashMap<u32, Arc<Lowering>>,
+    by_op: FxHashMap<&'static str, Arc<Lowering>>,
+}
+
+impl Lowerings {
+    pub fn run(&mut self, step: u32, node: &Arc<Node>, inputs: Vec<RuntimeValue>, context: &Context) -> Result<RuntimeValue> {
         let op = node.op.expect("only an op is deferred");
-        if op.role == Role::Pure && !self.0.as_ref().is_some_and(|(met, _)| Signature::all_match(met, &inputs)) {
-            let signatures = Vec::from_iter(inputs.iter().map(Signature::of));
-            let routine = Routine::new(op, node, &signatures, context);
-            self.0 = Some((signatures, routine));
+        if op.role != Role::Pure {
+            return op.run(inputs, &node.attributes, context);
         }
-        match &self.0 {
-            Some((_, Some(routine))) => routine.run(&inputs, context),
-            _ => op.run(inputs, &node.attributes, context),
+        let fits = |it: &&Arc<Lowering>| Signature::all_match(&it.signatures, &inputs);
+        let lowering = match self.by_step.get(&step).filter(fits) {
+            Some(own) => own,
+            None => {
+                let shared = self.by_op.get(op.name).filter(fits).filter(|it| it.node.attributes == node.attributes);
+                let lowering = shared.cloned().unwrap_or_else(|| {
+                    let signatures = Vec::from_iter(inputs.iter().map(Signature::of));
+                    let routine = Routine::new(op, node, &signatures, context);
+                    Arc::new(Lowering { node: node.clone(), signatures, routine })
+                });
+                self.by_op.insert(op.name, lowering.clone());
+                self.by_step.entry(step).insert_entry(lowering).into_mut()
+            }
+        };
+        match &lowering.routine {
+            Some(routine) => routine.run(&inputs, context),
+            None => op.run(inputs, &node.attributes, context),
         }
     }
 }

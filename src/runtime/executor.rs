@@ -121,7 +121,7 @@ impl Executor<'_> {
             }
             Code::Deferred(node) => {
                 let inputs = data(self.state);
-                let result = self.state.lowerings.entry(position).or_default().run(node, inputs, context)?;
+                let result = self.state.lowerings.run(position, node, inputs, context)?;
                 if let (Value::Static(expected), RuntimeValue::Tensor(found)) = (&instruction.outputs[0], &result) {
                     ensure!(found.shape() == &expected.shape[..], Execution, "its shape was guessed wrongly");
                 }

@@ -1,8 +1,6 @@
 //! The state of one run.
 
-use rustc_hash::FxHashMap;
-
-use super::deferred::LastLowering;
+use super::deferred::Lowerings;
 use crate::context::RuntimeValue;
 use crate::error::Result;
 use crate::ir::Value;
@@ -20,8 +18,7 @@ pub(super) struct RunState {
     pub done: Vec<u64>,
     /// Lazy work that is waiting, last first.
     pub agenda: Vec<Work>,
-    /// By the position of each deferred step.
-    pub lowerings: FxHashMap<u32, LastLowering>,
+    pub lowerings: Lowerings,
 }
 
 #[derive(Clone, Copy)]
@@ -48,7 +45,7 @@ impl RunState {
             clock: 0,
             done: vec![0; plan.steps.len()],
             agenda: Vec::new(),
-            lowerings: FxHashMap::default(),
+            lowerings: Lowerings::default(),
         }
     }
 

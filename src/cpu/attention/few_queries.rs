@@ -31,12 +31,20 @@ const STATISTICS: usize = 2;
 struct Task<'a, W> {
     positions: Positions<'a>,
     queries: &'a [f32],
-    keys: &'a [W],
-    values: &'a [W],
+    keys: Entries<'a, W>,
+    values: Entries<'a, W>,
     mask: &'a [f32],
-    row: usize,
+    /// The row's heads, counted through the whole batch.
+    heads: Range<usize>,
     query: usize,
     own_keys: Range<usize>,
+}
+
+/// The keys or the values of one row of the batch. An entry has all of its heads at one position.
+struct Entries<'a, W> {
+    all: &'a [W],
+    step: usize,
+    len: usize,
 }
 
 pub fn attend<W: StoredWeight<Float = f32>>(
@@ -59,7 +67,9 @@ pub fn attend<W: StoredWeight<Float = f32>>(
             let own = share(visible.len(), KEYS_AT_ONCE, splits, index % splits);
             let own_keys = visible.start + own.start..visible.start + own.end;
             let scores = &mut Scratch::new(heads * padded(own_keys.len()))?[..];
-            let task = Task { positions, queries, keys, values, mask, row, query, own_keys };
+            let keys = Entries::new(keys, it.depth, positions, row);
+            let values = Entries::new(values, it.features, positions, row);
+            let task = Task { positions, queries, keys, values, mask, heads: row * heads..(row + 1) * heads, query, own_keys };
             vectorized!(simd => task.run(Lanes::new(simd), scores, part));
         }
         Ok(())
@@ -93,30 +103,64 @@ fn merge<'a>(parts: impl Iterator<Item = &'a [f32]> + Clone, may_see_nothing: bo
     out.iter_mut().for_each(|out| *out *= factor);
 }
 
+impl<'a, W> Entries<'a, W> {
+    fn new(cache: &'a [W], width: usize, positions: Positions, row: usize) -> Self {
+        let step = positions.key_heads() * width;
+        let len = step / positions.cache.batch;
+        Self { all: &cache[row * len..], step, len }
+    }
+
+    /// The entries at some positions, from an offset on.
+    #[inline(always)]
+    fn at(&self, positions: [usize; KEYS_AT_ONCE], offset: usize) -> [&'a [W]; KEYS_AT_ONCE] {
+        let mut entries = [self.all; KEYS_AT_ONCE];
+        for (entry, position) in entries.iter_mut().zip(positions) {
+            *entry = &self.all[position * self.step + offset..];
+        }
+        entries
+    }
+
+    /// Asks for part of the entries at some positions, which need not exist.
+    #[inline(always)]
+    fn fetch(&self, first: usize, part: Range<usize>) {
+        for position in first..first + KEYS_AT_ONCE {
+            for at in part.clone().step_by(CACHE_LINE / size_of::<W>()) {
+                prefetch(self.all.as_ptr().wrapping_add(position * self.step + at));
+            }
+        }
+    }
+}
+
 impl<W: StoredWeight<Float = f32>> Task<'_, W> {
     #[inline(always)]
     fn run<S: Simd>(&self, lanes: Lanes<S, f32>, scores: &mut [f32], part: &mut [f32]) {
         let (it, len) = (self.positions.it, padded(self.own_keys.len()));
-        part.fill(0.0);
+        let (key_heads, part_len) = (self.heads.len() / it.group, it.features + STATISTICS);
         for (first, keys) in self.runs() {
-            for (head, scores) in scores.chunks_exact_mut(len).enumerate() {
-                let query = &self.queries[(self.head(head) * it.queries + self.query) * it.depth..][..it.depth];
-                let products = dot_products(lanes, query, self.rows(self.keys, it.depth, head, keys));
-                scores[first..][..KEYS_AT_ONCE].copy_from_slice(&products);
+            for key_head in 0..key_heads {
+                let entries = self.keys.at(keys, key_head * it.depth);
+                self.keys.fetch(keys[0] + AHEAD, key_head * it.depth..(key_head + 1) * it.depth);
+                for head in key_head * it.group..(key_head + 1) * it.group {
+                    let query = &self.queries[((self.heads.start + head) * it.queries + self.query) * it.depth..];
+                    let products = dot_products(lanes, &query[..it.depth], entries);
+                    scores[head * len + first..][..KEYS_AT_ONCE].copy_from_slice(&products);
+                }
             }
-            self.fetch_ahead(self.keys, it.depth, first + AHEAD);
         }
-        (0..AHEAD).step_by(KEYS_AT_ONCE).for_each(|first| self.fetch_ahead(self.values, it.features, first));
-        let part_len = it.features + STATISTICS;
-        for (head, (scores, part)) in scores.chunks_exact_mut(len).zip(part.chunks_exact_mut(part_len)).enumerate() {
+        (0..AHEAD).step_by(KEYS_AT_ONCE).for_each(|first| self.values.fetch(self.own_keys.start + first, 0..self.values.len));
+        part.fill(0.0);
+        for (head, (scores, part)) in self.heads.clone().zip(scores.chunks_mut(len).zip(part.chunks_mut(part_len))) {
             part[it.features..].copy_from_slice(&self.weigh::<S>(head, scores));
         }
         for (first, keys) in self.runs() {
-            for (head, (weights, part)) in scores.chunks_exact(len).zip(part.chunks_exact_mut(part_len)).enumerate() {
-                let weights = *weights[first..].first_chunk().expect("the scores are padded");
-                add_weighted(lanes, weights, self.rows(self.values, it.features, head, keys), &mut part[..it.features]);
+            for key_head in 0..key_heads {
+                let entries = self.values.at(keys, key_head * it.features);
+                self.values.fetch(keys[0] + AHEAD, key_head * it.features..(key_head + 1) * it.features);
+                for head in key_head * it.group..(key_head + 1) * it.group {
+                    let weights = *scores[head * len + first..].first_chunk().expect("the scores are padded");
+                    add_weighted(lanes, weights, entries, &mut part[head * part_len..][..it.features]);
+                }
             }
-            self.fetch_ahead(self.values, it.features, first + AHEAD);
         }
     }
 
@@ -128,38 +172,6 @@ impl<W: StoredWeight<Float = f32>> Task<'_, W> {
         (0..end - start).step_by(KEYS_AT_ONCE).map(run)
     }
 
-    /// The number of one of the row's heads, through the whole batch.
-    #[inline(always)]
-    fn head(&self, head: usize) -> usize {
-        self.row * self.positions.heads_per_row() + head
-    }
-
-    #[inline(always)]
-    fn rows<'c>(
-        &self,
-        cache: &'c [W],
-        len: usize,
-        head: usize,
-        keys: [usize; KEYS_AT_ONCE],
-    ) -> [&'c [W]; KEYS_AT_ONCE] {
-        let (key_heads, key_head) = (self.positions.key_heads(), self.head(head) / self.positions.it.group);
-        let mut rows = [cache; KEYS_AT_ONCE];
-        for (row, key) in rows.iter_mut().zip(keys) {
-            *row = &cache[(key * key_heads + key_head) * len..][..len];
-        }
-        rows
-    }
-
-    #[inline(always)]
-    fn fetch_ahead(&self, cache: &[W], len: usize, first: usize) {
-        let batch = self.positions.cache.batch;
-        let entry = self.positions.key_heads() / batch * len;
-        for key in self.own_keys.clone().skip(first).take(KEYS_AT_ONCE) {
-            let start = cache.as_ptr().wrapping_add((key * batch + self.row) * entry);
-            (0..entry * size_of::<W>()).step_by(CACHE_LINE).for_each(|line| prefetch(start.wrapping_byte_add(line)));
-        }
-    }
-
     /// Turns a head's products into weights, and gives its statistics.
     #[inline(always)]
     fn weigh<S: Simd>(&self, head: usize, scores: &mut [f32]) -> [f32; STATISTICS] {
@@ -168,7 +180,7 @@ impl<W: StoredWeight<Float = f32>> Task<'_, W> {
         padding.fill(f32::NEG_INFINITY);
         own.iter_mut().for_each(|score| *score *= it.scale as f32);
         if let Some(mask) = &it.mask {
-            let terms = &self.mask[mask.heads.offset(self.head(head)) as usize + self.query * mask.query..];
+            let terms = &self.mask[mask.heads.offset(head) as usize + self.query * mask.query..];
             match mask.key {
                 0 => own.iter_mut().for_each(|score| *score += terms[0]),
                 _ => own.iter_mut().zip(&terms[self.own_keys.start..]).for_each(|(score, term)| *score += term),
@@ -191,10 +203,9 @@ fn dot_products<S: Simd, W: StoredWeight<Float = f32>>(
     let vector = Lanes::<S, f32>::COUNT;
     let whole = query.len() / vector * vector;
     let mut sums = [lanes.zero(); KEYS_AT_ONCE];
-    for at in (0..whole).step_by(vector) {
-        let factors = lanes.load(&query[at..]);
+    for (factors, keys) in query.chunks_exact(vector).zip(side_by_side(keys, vector)) {
         for (sum, key) in sums.iter_mut().zip(keys) {
-            *sum = lanes.mul_add(factors, W::load(lanes, &key[at..]), *sum);
+            *sum = lanes.mul_add(lanes.load(factors), W::load(lanes, key), *sum);
         }
     }
     let mut products = [0.0; KEYS_AT_ONCE];
@@ -216,14 +227,21 @@ fn add_weighted<S: Simd, W: StoredWeight<Float = f32>>(
 ) {
     let vector = Lanes::<S, f32>::COUNT;
     let whole = sums.len() / vector * vector;
-    for at in (0..whole).step_by(vector) {
-        let mut sum = lanes.load(&sums[at..]);
+    for (sums, values) in sums.chunks_exact_mut(vector).zip(side_by_side(values, vector)) {
+        let mut sum = lanes.load(sums);
         for (weight, value) in weights.into_iter().zip(values) {
-            sum = lanes.mul_add(lanes.splat(weight), W::load(lanes, &value[at..]), sum);
+            sum = lanes.mul_add(lanes.splat(weight), W::load(lanes, value), sum);
         }
-        lanes.store(&mut sums[at..], sum);
+        lanes.store(sums, sum);
     }
     for at in whole..sums.len() {
         sums[at] += weights.iter().zip(values).map(|(weight, value)| weight * value[at].convert::<f32>()).sum::<f32>();
     }
+}
+
+/// The first vector of each, then the second of each, and so on.
+#[inline(always)]
+fn side_by_side<W>([a, b, c, d]: [&[W]; KEYS_AT_ONCE], vector: usize) -> impl Iterator<Item = [&[W]; KEYS_AT_ONCE]> {
+    let (first, second) = (a.chunks_exact(vector).zip(b.chunks_exact(vector)), c.chunks_exact(vector).zip(d.chunks_exact(vector)));
+    first.zip(second).map(|((a, b), (c, d))| [a, b, c, d])
 }

@@ -5,8 +5,9 @@ use std::ops::Range;
 use super::tile::{block_bytes, share};
 use crate::context::Workers;
 use crate::cpu::movement::target::Target;
-use crate::cpu::simd::words::COLUMNS;
+use crate::cpu::simd::words::{COLUMNS, Line};
 use crate::error::Result;
+use crate::system::processor::{prefetch, prefetch_far};
 
 /// Each panel is fetched and widened again for each band. Beyond this many rows, that no longer shows.
 const TALLEST_BAND: usize = 192;
@@ -17,6 +18,18 @@ const ROW_UNIT: usize = 12;
 
 /// A task with fewer panels would spend too much of its time on preparing its rows.
 const FEWEST_PANELS: usize = 4;
+
+/// How far ahead the weights are fetched.
+pub const PREFETCH_BYTES: usize = 1024;
+
+const PAGE_BYTES: usize = 4096;
+
+/// Asks for the pages that come soon after those of `weights`. Finding a page takes as long as reading much of it.
+#[inline(always)]
+pub fn find_next_pages(weights: &[Line]) {
+    let start = weights.as_ptr().wrapping_byte_add(2 * PAGE_BYTES);
+    (0..size_of_val(weights)).step_by(PAGE_BYTES).for_each(|page| prefetch(start.wrapping_byte_add(page)));
+}
 
 pub struct Cell<'a, T> {
     pub rows: Range<usize>,
@@ -70,6 +83,8 @@ pub fn for_cells<T: Send>(
 /// A full panel's row has a fixed size, and so is stored without a call.
 #[inline(always)]
 pub fn store<T: Copy>(line: [T; COLUMNS], out: &mut [T]) {
+    // The next panel's results go there.
+    prefetch_far(out.as_ptr().wrapping_add(COLUMNS));
     match out.first_chunk_mut() {
         Some(full) => *full = line,
         None => store_part(line, out),

@@ -36,7 +36,7 @@ module TensorStreamRs
       # @param positives [Hash{Float => Float}] the weight of the positives at each score; `negatives` likewise
       def self.area(positives, negatives)
         negatives_so_far = 0.0
-        wins = 0.0
+        wins = 0.0 #: Float
         # Not `sum(0.0)`, whose block Ruby 4.0 calls twice for the first element.
         positives.keys.sort.each do |score|
           negatives_so_far += negatives[score]

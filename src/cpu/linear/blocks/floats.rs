@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use bytemuck::cast;
 
-use super::{Floats, Multiplication, Panel, fetch_ahead};
+use super::{Multiplication, Panel, fetch_ahead};
 use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::panel_tasks::{Cell, for_cells, store};
 use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Row, panel_width};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::Simd;
+use crate::cpu::simd::fold::fold;
 use crate::cpu::simd::lanes::Lanes;
 use crate::cpu::simd::words::{COLUMNS, Line, Vector, Words, each_byte};
 use crate::error::Result;
@@ -20,6 +21,8 @@ const FEWEST_FOR_TILES: usize = 3;
 
 /// So many rows of a panel are turned into floats at once. They stay in the first-level cache.
 const DEPTH: usize = 384;
+
+type Floats<W> = <<W as Words>::Simd as Simd>::f32s;
 
 pub fn multiply(all: &Multiplication, out: &mut [f32]) -> Result<()> {
     let sizes = (2 * all.it.k, all.it.k.min(DEPTH) * size_of::<f32>());
@@ -32,15 +35,19 @@ pub fn multiply(all: &Multiplication, out: &mut [f32]) -> Result<()> {
 fn row_by_row(all: &Multiplication, mut cell: Cell<f32>) -> Result<()> {
     let k = all.it.k;
     let factors = &mut Scratch::new(all.it.blocks * all.it.block_size)?[..];
+    let block_totals = &mut Scratch::new(all.it.blocks)?[..];
     factors[k..].fill(0.0);
     for (index, row) in cell.rows.clone().enumerate() {
         all.workers.check()?;
         factors[..k].copy_from_slice(&all.x[row * k..][..k]);
+        for (total, block) in block_totals.iter_mut().zip(factors.chunks_exact(all.it.block_size)) {
+            *total = fold(block, 0.0, |x| x, |a, b| a + b);
+        }
         let parts = cell.panels.clone().zip(cell.out.row(index).chunks_mut(COLUMNS));
         with_words!(|words, VECTORS, HEIGHT| for (panel, out) in parts {
             let sums = match all.it.bits {
-                4 => stream::<_, VECTORS, 8>(words, all, &all.panel(panel), factors),
-                _ => stream::<_, VECTORS, 4>(words, all, &all.panel(panel), factors),
+                4 => stream::<_, VECTORS, 8>(words, all, &all.panel(panel), (factors, block_totals)),
+                _ => stream::<_, VECTORS, 4>(words, all, &all.panel(panel), (factors, block_totals)),
             };
             store(sums, out);
         });
@@ -49,13 +56,13 @@ fn row_by_row(all: &Multiplication, mut cell: Cell<f32>) -> Result<()> {
     Ok(())
 }
 
-/// A row times a panel whose words hold `COUNT` weights.
+/// A row times a panel whose words hold `COUNT` weights. The zero points are taken out once for each block.
 #[inline(always)]
 fn stream<W: Words, const VECTORS: usize, const COUNT: usize>(
     words: W,
     all: &Multiplication,
     panel: &Panel,
-    factors: &[f32],
+    (factors, block_totals): (&[f32], &[f32]),
 ) -> [f32; COLUMNS] {
     let (lanes, block_len) = (Lanes::<W::Simd, f32>::new(words.simd()), all.it.words_per_block());
     let blocks = panel.weights.chunks_exact(block_len).zip(factors.as_chunks::<COUNT>().0.chunks_exact(block_len));
@@ -68,13 +75,14 @@ fn stream<W: Words, const VECTORS: usize, const COUNT: usize>(
             fetch_ahead(line);
             for (vector, sums) in sums.iter_mut().enumerate() {
                 for (place, &factor) in factors.iter().enumerate() {
-                    let weights = decoder.centred::<COUNT>(line, vector, place);
+                    let weights = decoder.stored::<COUNT>(line, vector, place);
                     sums[place % 2] = lanes.mul_add(weights, lanes.splat(factor), sums[place % 2]);
                 }
             }
         }
         for (vector, [even, odd]) in sums.into_iter().enumerate() {
-            totals[vector] = lanes.mul_add(lanes.add(even, odd), decoder.scales[vector], totals[vector]);
+            let centred = lanes.mul_add(decoder.zeros[vector], lanes.splat(-block_totals[block]), lanes.add(even, odd));
+            totals[vector] = lanes.mul_add(centred, decoder.scales[vector], totals[vector]);
         }
     }
     cast(totals)
@@ -127,7 +135,8 @@ fn widen<W: Words, const VECTORS: usize, const COUNT: usize>(
             for place in 0..COUNT {
                 let mut row = decoder.scales;
                 for (vector, scales) in row.iter_mut().enumerate() {
-                    *scales = lanes.mul(decoder.centred::<COUNT>(&panel.weights[word], vector, place), *scales);
+                    let stored = decoder.stored::<COUNT>(&panel.weights[word], vector, place);
+                    *scales = lanes.mul(lanes.sub(stored, decoder.zeros[vector]), *scales);
                 }
                 out[((word - first) * COUNT + place) * step..][..COLUMNS]
                     .copy_from_slice(&cast::<_, [f32; COLUMNS]>(row));
@@ -148,20 +157,21 @@ impl<W: Words, const VECTORS: usize> Decoder<W, VECTORS> {
     #[inline(always)]
     fn new(words: W, all: &Multiplication, panel: &Panel, block: usize) -> Self {
         let shift = if all.is_signed { 0x80 } else { 0 };
-        let [scales, mut zeros] = panel.parameters::<W, VECTORS>(block);
+        let [scales, zeros] = panel.parameters(block);
+        let (scales, mut zeros): (_, [Floats<W>; VECTORS]) = (cast(*scales), cast(*zeros));
         for zeros in &mut zeros {
             *zeros = words.simd().add_f32s(*zeros, words.simd().splat_f32s(f32::from(shift)));
         }
         Self { words, flip: words.splat(each_byte(shift)), scales, zeros }
     }
 
-    /// The weights at one place of each word, less their zero points.
+    /// The weights at one place of each word.
     #[inline(always)]
-    fn centred<const COUNT: usize>(&self, line: &Line, vector: usize, place: usize) -> Floats<W> {
+    fn stored<const COUNT: usize>(&self, line: &Line, vector: usize, place: usize) -> Floats<W> {
         let (words, bits) = (self.words, 32 / COUNT as u32);
         let stored = cast::<_, [Vector<W>; VECTORS]>(*line)[vector];
         let unsigned = if bits == 8 { words.xor(stored, self.flip) } else { stored };
         let integers = words.bits(unsigned, bits * place as u32, (1 << bits) - 1);
-        words.simd().sub_f32s(cast(words.to_floats(integers)), self.zeros[vector])
+        cast(words.to_floats(integers))
     }
 }

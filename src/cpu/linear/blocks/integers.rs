@@ -103,7 +103,7 @@ fn multiply_band<W: Words, const VECTORS: usize, const HEIGHT: usize>(
     Ok(())
 }
 
-/// The first `HEIGHT` rows times a panel. If there are fewer, the last is repeated.
+/// Adds the first `HEIGHT` rows times a panel to `out`. If there are fewer, the last is repeated.
 // Indexed loops over arrays of fixed size are what the compiler unrolls into registers most reliably.
 #[allow(clippy::needless_range_loop)]
 #[inline(always)]
@@ -116,9 +116,14 @@ fn tile<W: Words, const VECTORS: usize, const HEIGHT: usize>(
 ) {
     let (lanes, weights) = (Lanes::<W::Simd, f32>::new(words.simd()), panel.weights.as_chunks::<RUN_WORDS>().0);
     let rows = rows_from::<_, HEIGHT>(band, weights.len(), 0);
-    let mut totals = [[lanes.zero(); VECTORS]; HEIGHT];
+    // The totals stay in memory, as a run needs the registers.
+    let totals = std::hint::black_box(&mut out[..HEIGHT]);
     let (mut block, mut block_end) = (0, block_len);
     for at in 0..weights.len() {
+        if at == block_end {
+            (block, block_end) = (block + 1, block_end + block_len);
+        }
+        let [scales, zeros] = panel.parameters(block);
         let mut partial = [[words.splat(0); VECTORS]; HEIGHT];
         for word in 0..RUN_WORDS {
             fetch_ahead(&weights[at][word]);
@@ -136,20 +141,16 @@ fn tile<W: Words, const VECTORS: usize, const HEIGHT: usize>(
                 }
             }
         }
-        if at == block_end {
-            (block, block_end) = (block + 1, block_end + block_len);
-        }
-        let [scales, zeros] = panel.parameters::<W, VECTORS>(block);
+        let [scales, zeros]: [[_; VECTORS]; 2] = [cast(*scales), cast(*zeros)];
         for row in 0..HEIGHT {
             let (scale, total) = (lanes.splat(rows[row][at].scale), lanes.splat(rows[row][at].total));
+            let mut line: [_; VECTORS] = cast(totals[row]);
             for vector in 0..VECTORS {
                 let sums = lanes.mul(cast(words.to_floats(words.total(partial[row][vector]))), scale);
                 let centred = lanes.mul_add(zeros[vector], total, sums);
-                totals[row][vector] = lanes.mul_add(centred, scales[vector], totals[row][vector]);
+                line[vector] = lanes.mul_add(centred, scales[vector], line[vector]);
             }
+            totals[row] = cast(line);
         }
-    }
-    for row in 0..HEIGHT {
-        out[row] = cast(totals[row]);
     }
 }

@@ -6,23 +6,17 @@ mod layout;
 #[cfg(test)]
 mod tests;
 
-use bytemuck::cast;
 pub use layout::{gather, layouts, pack_in_place, unpack_in_place};
 
 use self::layout::Panels;
 use super::epilogue::Epilogue;
-use super::panel_tasks::Cell;
+use super::panel_tasks::{Cell, PREFETCH_BYTES, find_next_pages};
 use crate::context::Workers;
-use crate::cpu::simd::Simd;
-use crate::cpu::simd::words::{Line, Words};
+use crate::cpu::simd::words::Line;
 use crate::error::Result;
 use crate::ir::BlockProduct;
 use crate::system::processor::prefetch;
 use crate::tensor::{Buffer, DType};
-
-const PREFETCH_BYTES: usize = 2048;
-
-type Floats<W> = <<W as Words>::Simd as Simd>::f32s;
 
 struct Multiplication<'a> {
     it: &'a BlockProduct,
@@ -65,7 +59,9 @@ pub fn multiply(it: &BlockProduct, x: &[&Buffer], out: &mut [f32], workers: &Wor
 impl Multiplication<'_> {
     #[inline(always)]
     fn panel(&self, index: usize) -> Panel<'_> {
-        Panel { weights: self.weights.get(index), scales: self.scales.get(index), zeros: self.zeros.get(index) }
+        let weights = self.weights.get(index);
+        find_next_pages(weights);
+        Panel { weights, scales: self.scales.get(index), zeros: self.zeros.get(index) }
     }
 
     fn apply_epilogue(&self, cell: &mut Cell<f32>) {
@@ -77,12 +73,12 @@ impl Multiplication<'_> {
 impl Panel<'_> {
     /// A block's scales and zero points.
     #[inline(always)]
-    fn parameters<W: Words, const VECTORS: usize>(&self, block: usize) -> [[Floats<W>; VECTORS]; 2] {
+    fn parameters(&self, block: usize) -> [&Line; 2] {
         let scales = &self.scales[block.min(self.scales.len() - 1)];
         let zeros = &self.zeros[block.min(self.zeros.len() - 1)];
         fetch_ahead(scales);
         fetch_ahead(zeros);
-        [cast(*scales), cast(*zeros)]
+        [scales, zeros]
     }
 }
 

@@ -42,7 +42,8 @@ impl Finish {
     #[inline(always)]
     pub fn results(&self, mut sums: [i32; COLUMNS], row: RowTerms) -> [u32; COLUMNS] {
         for (column, sum) in sums.iter_mut().enumerate() {
-            let excess = row.zero.wrapping_mul(self.totals[column]).wrapping_add(self.zeros[column].wrapping_mul(row.total));
+            let excess =
+                row.zero.wrapping_mul(self.totals[column]).wrapping_add(self.zeros[column].wrapping_mul(row.total));
             *sum = sum.wrapping_sub(excess);
         }
         let Some(floor) = self.floor else { return cast(sums) };

@@ -46,7 +46,12 @@ pub fn unpack_in_place(layout: &PackedLayout, packed: &mut [u8]) -> Result<()> {
 
 /// One panel of a packed block, as whole quads of the full width. One that has fewer is padded in `spare`.
 #[inline(always)]
-pub fn whole_panel<'a>(block: &'a [u8], (depth, columns): (usize, usize), panel: usize, spare: &'a mut Option<Box<PanelBytes>>) -> &'a [Line] {
+pub fn whole_panel<'a>(
+    block: &'a [u8],
+    (depth, columns): (usize, usize),
+    panel: usize,
+    spare: &'a mut Option<Box<PanelBytes>>,
+) -> &'a [Line] {
     let width = panel_columns(columns, panel).len();
     let bytes = &block[panel * PANEL_WIDTH * depth..][..width * depth];
     if width == PANEL_WIDTH && depth.is_multiple_of(QUAD) {

@@ -38,8 +38,7 @@ pub fn matmul(it: &QuantizedProduct, x: &[&Buffer], out: &mut Buffer, workers: &
             layout::pack(b.bytes, n, &mut packed);
             b.bytes = &packed;
         }
-        Multiplication { a, b, depth: k, columns: n, window: it.window, epilogue, workers }
-            .run(out)?;
+        Multiplication { a, b, depth: k, columns: n, window: it.window, epilogue, workers }.run(out)?;
     }
     Ok(())
 }

@@ -4,22 +4,19 @@ use bytemuck::cast;
 
 use super::band::Band;
 use super::finish::Finish;
-use super::layout::{BLOCK_ROWS, PanelBytes, QUAD, whole_panel};
+use super::layout::{BLOCK_ROWS, QUAD, whole_panel};
 use super::operand::Operand;
 use super::sweep::{HasSweep, Sweep, Vectors};
 use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;
-use crate::cpu::linear::panel_tasks::{Cell, for_cells, store};
+use crate::cpu::linear::panel_tasks::{Cell, PREFETCH_BYTES, find_next_pages, for_cells, store};
 use crate::cpu::movement::target::Target;
-use crate::cpu::simd::words::{COLUMNS, Words, each_byte};
+use crate::cpu::simd::words::{COLUMNS, Line, Words, each_byte};
 use crate::error::Result;
 use crate::ir::geometry::Window;
 use crate::system::processor::prefetch;
 use crate::tensor::Scratch;
 use crate::with_words;
-
-/// The same place in the next panel.
-const PREFETCH_BYTES: usize = size_of::<PanelBytes>();
 
 pub struct Multiplication<'a> {
     pub a: Operand<'a>,
@@ -43,14 +40,24 @@ impl Multiplication<'_> {
 
     /// The band stays in the second-level cache, and each panel in turn is copied into the first.
     #[inline(always)]
-    fn in_tiles<W: HasSweep, const VECTORS: usize, const HEIGHT: usize>(&self, words: W, mut cell: Cell<u32>) -> Result<()> {
+    fn in_tiles<W: HasSweep, const VECTORS: usize, const HEIGHT: usize>(
+        &self,
+        words: W,
+        mut cell: Cell<u32>,
+    ) -> Result<()> {
         let band = Band::new(words, self, cell.rows.clone())?;
         let mut sweep = <W::Sweep<VECTORS>>::new(&band)?;
         let weights = &mut Scratch::<Vectors<W, VECTORS>>::new(band.row_len)?[..];
         weights[self.depth / QUAD..].fill([words.splat(0); VECTORS]);
         for panel in cell.panels.clone() {
             self.workers.check()?;
-            self.for_quads(words, panel, true, #[inline(always)] |at, quads| weights[at] = quads);
+            self.for_quads(
+                words,
+                panel,
+                true,
+                #[inline(always)]
+                |at, quads| weights[at] = quads,
+            );
             let finish = Finish::new(self, panel, cast(sweep.prepare(words, weights)));
             let mut out = cell.part(panel..panel + 1);
             let (mut out_rows, mut first) = (out.rows().zip(band.terms.iter()), 0);
@@ -93,14 +100,25 @@ impl Multiplication<'_> {
         for first in (0..self.depth).step_by(BLOCK_ROWS) {
             let depth = BLOCK_ROWS.min(self.depth - first);
             let block = &self.b.bytes[first * self.columns..];
-            for (at, line) in (first / QUAD..).zip(whole_panel(block, (depth, self.columns), panel, &mut spare)) {
-                prefetch(line.as_ptr().wrapping_add(PREFETCH_BYTES));
+            let lines = whole_panel(block, (depth, self.columns), panel, &mut spare);
+            let following = self.start_after(first, panel).wrapping_sub(size_of_val(lines));
+            find_next_pages(lines);
+            for (index, line) in lines.iter().enumerate() {
+                let ahead = index * size_of::<Line>() + PREFETCH_BYTES;
+                prefetch(if ahead < size_of_val(lines) { lines.as_ptr().cast() } else { following }.wrapping_add(ahead));
                 let mut quads: Vectors<W, VECTORS> = cast(*line);
                 for quads in &mut quads {
                     *quads = words.xor(*quads, flip);
                 }
-                visit(at, quads);
+                visit(first / QUAD + index, quads);
             }
         }
+    }
+
+    /// What is read after a panel's block that starts at row `first`: its next block, or else the next panel's first.
+    #[inline(always)]
+    fn start_after(&self, first: usize, panel: usize) -> *const u8 {
+        let (first, panel) = if first + BLOCK_ROWS < self.depth { (first + BLOCK_ROWS, panel) } else { (0, panel + 1) };
+        self.b.bytes.as_ptr().wrapping_add(first * self.columns + panel * COLUMNS * BLOCK_ROWS.min(self.depth - first))
     }
 }

@@ -94,7 +94,8 @@ impl<W: Halves, const VECTORS: usize> Sweep<W, VECTORS> for Bounded {
                 for quad in quads {
                     let squares = squares(words, quad[vector]);
                     sums = words.dot_partial(sums, words.splat(each_byte(1)), quad[vector]);
-                    norms = words.add_halves(norms, words.bits(squares, WEIGHT_SHIFT, cast([u16::MAX >> WEIGHT_SHIFT; 2])));
+                    norms =
+                        words.add_halves(norms, words.bits(squares, WEIGHT_SHIFT, cast([u16::MAX >> WEIGHT_SHIFT; 2])));
                     largest_pair = simd.max_u16s(largest_pair, cast(squares));
                 }
                 largest_norm = simd.max_u16s(largest_norm, cast(norms));
@@ -121,7 +122,9 @@ impl<W: Halves, const VECTORS: usize> Sweep<W, VECTORS> for Bounded {
         let rows = rows_from::<_, HEIGHT>(band.quads.as_chunks::<RUN>().0, runs.len(), first);
         let norms = rows_from::<_, HEIGHT>(&self.norms, runs.len(), first);
         let weights = &weights.as_chunks::<RUN>().0[..runs.len()];
-        let mut totals = [cast::<_, Vectors<W, VECTORS>>(self.offsets); HEIGHT];
+        let mut sums = [cast::<_, Vectors<W, VECTORS>>(self.offsets); HEIGHT];
+        // They are kept in memory, as a run needs the registers.
+        let totals = std::hint::black_box(&mut sums);
         for at in 0..runs.len() {
             let (run, mut norm) = (&runs[at], 0);
             for row in 0..HEIGHT {
@@ -129,14 +132,14 @@ impl<W: Halves, const VECTORS: usize> Sweep<W, VECTORS> for Bounded {
             }
             let operands = (words, &rows, at, &weights[at]);
             if norm <= run.sums_limit.min(run.pairs_limit) {
-                add_run::<W, VECTORS, HEIGHT, SUMS_FIT>(operands, run.partial_start, &mut totals);
+                add_run::<W, VECTORS, HEIGHT, SUMS_FIT>(operands, run.partial_start, totals);
             } else if norm <= run.pairs_limit {
-                add_run::<W, VECTORS, HEIGHT, PAIRS_FIT>(operands, run.start, &mut totals);
+                add_run::<W, VECTORS, HEIGHT, PAIRS_FIT>(operands, run.start, totals);
             } else {
-                add_run::<W, VECTORS, HEIGHT, NOTHING_FITS>(operands, run.start, &mut totals);
+                add_run::<W, VECTORS, HEIGHT, NOTHING_FITS>(operands, run.start, totals);
             }
         }
-        totals
+        sums
     }
 
     /// Finding bounds would cost more than they save, so the operands are widened. The weights are read as uint8, which
@@ -152,7 +155,8 @@ impl<W: Halves, const VECTORS: usize> Sweep<W, VECTORS> for Bounded {
             #[inline(always)]
             |at, quads: Vectors<W, VECTORS>| {
                 for vector in 0..VECTORS {
-                    let even = words.multiply_halves(words.splat(halves[at][0]), words.bits(quads[vector], 0, LOW_BYTES));
+                    let even =
+                        words.multiply_halves(words.splat(halves[at][0]), words.bits(quads[vector], 0, LOW_BYTES));
                     let odd = words.multiply_halves(words.splat(halves[at][1]), words.high_bytes(quads[vector]));
                     sums[vector] = words.add(sums[vector], words.add(even, odd));
                 }
@@ -203,7 +207,7 @@ fn widened_dot<W: Halves>(words: W, sums: Vector<W>, unsigned: Vector<W>, signed
     let low_bytes = words.signed_high_bytes(words.simd().wrapping_dyn_shl_u32s(signed, words.splat(8)));
     let even = words.multiply_halves(words.bits(unsigned, 0, LOW_BYTES), low_bytes);
     let odd = words.multiply_halves(words.high_bytes(unsigned), words.signed_high_bytes(signed));
-    words.add(sums, words.add(even, odd))
+    words.in_order(words.add(sums, words.add(even, odd)))
 }
 
 /// The sum of the squares of each half's two int8.

@@ -26,6 +26,9 @@ pub trait Halves: Words {
     /// The sum of each lane's two products.
     fn multiply_halves(self, a: Vector<Self>, b: Vector<Self>) -> Vector<Self>;
 
+    /// The same sums. The compiler would otherwise regroup a tile's additions, and then run out of registers.
+    fn in_order(self, sums: Vector<Self>) -> Vector<Self>;
+
     /// The upper byte of each half, as uint16.
     fn high_bytes(self, words: Vector<Self>) -> Vector<Self>;
 
@@ -44,7 +47,10 @@ pub trait Halves: Words {
 }
 
 macro_rules! saturating {
-    ($simd:ty, $features:literal, $integers:ident.$maddubs:ident.$madd:ident.$shift:ident.$signed_shift:ident, $floats:ident.$convert:ident) => {
+    (
+        $simd:ty, $features:literal, $vector:ident in $register:ident,
+        $integers:ident.$maddubs:ident.$madd:ident.$shift:ident.$signed_shift:ident, $floats:ident.$convert:ident
+    ) => {
         impl Words for $simd {
             type Simd = Self;
 
@@ -57,12 +63,12 @@ macro_rules! saturating {
 
             #[inline(always)]
             fn dot(self, sums: Vector<Self>, left: Vector<Self>, right: Vector<Self>) -> Vector<Self> {
-                self.add(sums, self.total(cast(self.$integers.$maddubs(cast(left), cast(right)))))
+                self.in_order(self.add(sums, self.total(cast(self.$integers.$maddubs(cast(left), cast(right))))))
             }
 
             #[inline(always)]
             fn dot_partial(self, partial: Vector<Self>, left: Vector<Self>, right: Vector<Self>) -> Vector<Self> {
-                self.add_halves(partial, cast(self.$integers.$maddubs(cast(left), cast(right))))
+                self.in_order(self.add_halves(partial, cast(self.$integers.$maddubs(cast(left), cast(right)))))
             }
 
             #[inline(always)]
@@ -83,6 +89,19 @@ macro_rules! saturating {
             }
 
             #[inline(always)]
+            fn in_order(self, sums: Vector<Self>) -> Vector<Self> {
+                #[target_feature(enable = $features)]
+                #[inline]
+                fn opaque(mut sums: std::arch::x86_64::$vector) -> std::arch::x86_64::$vector {
+                    // SAFETY: it has no instruction.
+                    unsafe { std::arch::asm!("/* {} */", inout($register) sums, options(nomem, nostack, preserves_flags)) };
+                    sums
+                }
+                // SAFETY: `self` was made only once the features had been detected.
+                cast(unsafe { opaque(cast(sums)) })
+            }
+
+            #[inline(always)]
             fn high_bytes(self, words: Vector<Self>) -> Vector<Self> {
                 cast(self.$integers.$shift::<8>(cast(words)))
             }
@@ -95,8 +114,15 @@ macro_rules! saturating {
     };
 }
 
-saturating!(V3, "avx2,fma", avx2._mm256_maddubs_epi16._mm256_madd_epi16._mm256_srli_epi16._mm256_srai_epi16, avx._mm256_cvtepi32_ps);
-saturating!(V4, "avx512f,avx512bw,avx512dq,avx512vl", avx512bw._mm512_maddubs_epi16._mm512_madd_epi16._mm512_srli_epi16._mm512_srai_epi16, avx512f._mm512_cvtepi32_ps);
+saturating! {
+    V3, "avx2,fma", __m256i in ymm_reg,
+    avx2._mm256_maddubs_epi16._mm256_madd_epi16._mm256_srli_epi16._mm256_srai_epi16, avx._mm256_cvtepi32_ps
+}
+
+saturating! {
+    V4, "avx512f,avx512bw,avx512dq,avx512vl", __m512i in zmm_reg,
+    avx512bw._mm512_maddubs_epi16._mm512_madd_epi16._mm512_srli_epi16._mm512_srai_epi16, avx512f._mm512_cvtepi32_ps
+}
 
 #[derive(Clone, Copy)]
 pub struct Vnni(V4);
