@@ -44,7 +44,7 @@ fn a_weight_that_nothing_else_reads_is_packed_where_it_lies() {
     let weight = weight();
     let address = weight.read().unwrap().bytes().as_ptr();
 
-    let packed = weight.packed(layout(ROWS, COLUMNS)).unwrap().hold().unwrap();
+    let packed = weight.packed(layout(ROWS, COLUMNS)).hold().unwrap();
 
     assert_eq!(packed.bytes().as_ptr(), address);
     assert_ne!(packed.slice::<f32>(), elements());
@@ -56,7 +56,7 @@ fn a_form_that_is_in_use_never_changes() {
     let weight = weight();
     let plain = weight.hold().unwrap();
 
-    let _packed = weight.packed(layout(ROWS, COLUMNS)).unwrap().hold().unwrap();
+    let _packed = weight.packed(layout(ROWS, COLUMNS)).hold().unwrap();
 
     assert_eq!(plain.slice::<f32>(), elements());
     assert_eq!(copy_count(&weight), 2);
@@ -65,7 +65,7 @@ fn a_form_that_is_in_use_never_changes() {
 #[test]
 fn a_form_that_is_no_longer_in_use_is_dropped() {
     let weight = weight();
-    let packed = weight.packed(layout(ROWS, COLUMNS)).unwrap();
+    let packed = weight.packed(layout(ROWS, COLUMNS));
     let held = [weight.hold().unwrap(), packed.hold().unwrap()];
 
     drop(held);
@@ -79,7 +79,7 @@ fn the_original_is_recovered_from_a_transposed_and_packed_copy() {
     let weight = weight();
     let transposed = weight.permuted(&Region::whole(&[ROWS, COLUMNS]).permuted(&[1, 0])).unwrap();
 
-    let _packed = transposed.packed(layout(COLUMNS, ROWS)).unwrap().hold().unwrap();
+    let _packed = transposed.packed(layout(COLUMNS, ROWS)).hold().unwrap();
 
     assert_eq!(weight.read().unwrap().slice::<f32>(), elements());
     assert_eq!(transposed.read().unwrap().slice::<f32>()[..2], [0.0, COLUMNS as f32]);

@@ -161,7 +161,13 @@ pub(super) struct Lowerings {
 }
 
 impl Lowerings {
-    pub fn run(&mut self, step: u32, node: &Arc<Node>, inputs: Vec<RuntimeValue>, context: &Context) -> Result<RuntimeValue> {
+    pub fn run(
+        &mut self,
+        step: u32,
+        node: &Arc<Node>,
+        inputs: Vec<RuntimeValue>,
+        context: &Context,
+    ) -> Result<RuntimeValue> {
         let op = node.op.expect("only an op is deferred");
         if op.role != Role::Pure {
             return op.run(inputs, &node.attributes, context);

@@ -69,7 +69,8 @@ pub fn attend<W: StoredWeight<Float = f32>>(
             let scores = &mut Scratch::new(heads * padded(own_keys.len()))?[..];
             let keys = Entries::new(keys, it.depth, positions, row);
             let values = Entries::new(values, it.features, positions, row);
-            let task = Task { positions, queries, keys, values, mask, heads: row * heads..(row + 1) * heads, query, own_keys };
+            let task =
+                Task { positions, queries, keys, values, mask, heads: row * heads..(row + 1) * heads, query, own_keys };
             vectorized!(simd => task.run(Lanes::new(simd), scores, part));
         }
         Ok(())
@@ -147,7 +148,9 @@ impl<W: StoredWeight<Float = f32>> Task<'_, W> {
                 }
             }
         }
-        (0..AHEAD).step_by(KEYS_AT_ONCE).for_each(|first| self.values.fetch(self.own_keys.start + first, 0..self.values.len));
+        (0..AHEAD)
+            .step_by(KEYS_AT_ONCE)
+            .for_each(|first| self.values.fetch(self.own_keys.start + first, 0..self.values.len));
         part.fill(0.0);
         for (head, (scores, part)) in self.heads.clone().zip(scores.chunks_mut(len).zip(part.chunks_mut(part_len))) {
             part[it.features..].copy_from_slice(&self.weigh::<S>(head, scores));
@@ -242,6 +245,7 @@ fn add_weighted<S: Simd, W: StoredWeight<Float = f32>>(
 /// The first vector of each, then the second of each, and so on.
 #[inline(always)]
 fn side_by_side<W>([a, b, c, d]: [&[W]; KEYS_AT_ONCE], vector: usize) -> impl Iterator<Item = [&[W]; KEYS_AT_ONCE]> {
-    let (first, second) = (a.chunks_exact(vector).zip(b.chunks_exact(vector)), c.chunks_exact(vector).zip(d.chunks_exact(vector)));
+    let (first, second) =
+        (a.chunks_exact(vector).zip(b.chunks_exact(vector)), c.chunks_exact(vector).zip(d.chunks_exact(vector)));
     first.zip(second).map(|((a, b), (c, d))| [a, b, c, d])
 }

@@ -8,7 +8,7 @@ use crate::ir::Mask;
 
 /// The result and the three gradients, from whole matrices.
 fn plain(operands: &Operands<f64>, grad: &[f64]) -> [Vec<f64>; 4] {
-    let Operands { it, queries, keys, values, mask, dropout } = *operands;
+    let Operands { it, queries, keys, values, mask, dropout, .. } = *operands;
     let mut all = [grad, queries, keys, values].map(|like| vec![0.0; like.len()]);
     for head in 0..it.heads {
         let matrix = |all: &[f64], at: usize, shape: (usize, usize)| {

@@ -105,7 +105,9 @@ impl Multiplication<'_> {
             find_next_pages(lines);
             for (index, line) in lines.iter().enumerate() {
                 let ahead = index * size_of::<Line>() + PREFETCH_BYTES;
-                prefetch(if ahead < size_of_val(lines) { lines.as_ptr().cast() } else { following }.wrapping_add(ahead));
+                prefetch(
+                    if ahead < size_of_val(lines) { lines.as_ptr().cast() } else { following }.wrapping_add(ahead),
+                );
                 let mut quads: Vectors<W, VECTORS> = cast(*line);
                 for quads in &mut quads {
                     *quads = words.xor(*quads, flip);
