@@ -173,6 +173,22 @@ RSpec.describe "TensorStreamRs::Model#generate" do
       end
     end
 
+    [{}, {temperature: 1}, {temperature: 1, top_k: 2}, {temperature: 1, top_p: 0.5}].each do |options|
+      [0, 50, 99].each do |position|
+        it "logits with NaN at #{position}, for #{options}" do
+          logits = Array.new(100) { |id| (id == position) ? Float::NAN : id / 10.0 }
+
+          expect { constant_decoder(logits).generate([0], **options) }.to refusal(/logits include NaN/)
+        end
+      end
+    end
+
+    it "to draw from infinite logits" do
+      overflowing = constant_decoder([0.0, Float::INFINITY])
+
+      expect { overflowing.generate([0], temperature: 1) }.to refusal(/logits include Infinity/)
+    end
+
     it "to go beyond the model's last position" do
       expect { model.generate(prompt, max_tokens: 30) }.to refusal(/25 tokens, which may be more than it has positions/)
     end

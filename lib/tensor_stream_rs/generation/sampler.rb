@@ -19,21 +19,29 @@ module TensorStreamRs
       # @param options [Options]
       # @return [Integer]
       def pick(logits, options)
-        return @session.run(@likeliest, feed_dict: {@logits => logits}) if options.greedy?
+        choice = options.greedy? ? @likeliest : choice_for(options, logits.size)
+        id, highest = @session.run(choice, @highest, feed_dict: feeds(logits, options))
+        # The highest is NaN if any logit is. An infinite one still has a likeliest token, but no probabilities.
+        return id if highest.finite? || (options.greedy? && highest.positive?)
 
-        feed_dict = {
+        raise TensorStream::ValueError, "no token can be chosen, as the model's logits include #{highest}"
+      end
+
+      private
+
+      def tf = TensorStream
+
+      def feeds(logits, options)
+        return {@logits => logits} if options.greedy?
+
+        {
           @logits => logits,
           @sharpness => (1.0 / options.temperature).clamp(SHARPNESS),
           @top_k => options.top_k.clamp(..logits.size),
           @top_p => options.top_p,
           @draw => options.random.rand
         }
-        @session.run(choice_for(options, logits.size), feed_dict:)
       end
-
-      private
-
-      def tf = TensorStream
 
       def choice_for(options, vocabulary)
         return @from_top_k if options.top_k < vocabulary
@@ -48,6 +56,7 @@ module TensorStreamRs
         @top_p = tf.placeholder(:float64, shape: [])
         @draw = tf.placeholder(:float64, shape: [])
 
+        @highest = tf.reduce_max(@logits)
         @likeliest = tf.argmax(@logits, 0)
         @from_all = from_all
         @from_top_k = from_likeliest(@top_k) { |weights| tf.reduce_sum(weights) }
@@ -56,7 +65,7 @@ module TensorStreamRs
 
       # Probabilities, but for a common factor. They are summed in float64, where a long tail is not lost.
       def weights_of(logits)
-        tf.cast(tf.exp((logits - tf.reduce_max(logits)) * @sharpness), :float64)
+        tf.cast(tf.exp((logits - @highest) * @sharpness), :float64)
       end
 
       def from_all
