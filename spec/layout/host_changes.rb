@@ -29,6 +29,7 @@ $LOADED_FEATURES << "#{lib}/tensor_stream_rs/patches/list.rb"
 require "tensor_stream_rs"
 loaded_on_first_use = %w[Exchange::Export Exchange::TensorFlow Distributed Layers TensorBoard Trainer]
 loaded_on_first_use.each { |name| TensorStreamRs.const_get(name) }
+TensorStreamRs::Exchange.require_files("**/*")
 
 after = describe_host(host_modules)
 puts (after - before) + (before - after)

@@ -182,10 +182,19 @@ RSpec.describe TensorStreamRs::Model do
     expect(output).to eq("0")
   end
 
+  it "knows which family to load for each ONNX op" do
+    exchange = TensorStreamRs::Exchange
+    exchange.require_files("importing", "onnx/ops/*")
+    rules = exchange::Importer::RULES.reject { |op, _| op.start_with?("tensorflow.") }
+    families = rules.transform_values { |rule| rule.family.name.split("::").last.to_sym }
+
+    expect(exchange::Onnx::Families::BY_OP).to eq(families)
+  end
+
   it "has each op that it imports in the manual's list" do
     manual = File.read(File.expand_path("../../docs/models.md", __dir__), encoding: "UTF-8")
     listed = manual[/^## Supported ops$(.*?)(?=^## |\z)/m, 1].scan(/\w+/)
-    TensorStreamRs::Exchange.const_get(:TensorFlow) # The rules are loaded on first use.
+    TensorStreamRs::Exchange.require_files("frozen_graphs", "onnx/ops/*") # The rules are loaded on first use.
     without_domains = TensorStreamRs::Exchange::Importer::RULES.keys.map { |op| op.split(".").last }
 
     expect(without_domains - listed).to be_empty

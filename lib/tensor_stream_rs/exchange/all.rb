@@ -14,6 +14,14 @@ module TensorStreamRs
       end
     end
 
+    # Has each file that matches load when the constant of its name is first used: `QLinear` for q_linear.rb.
+    def self.autoload_files(namespace, *patterns)
+      Dir.glob(patterns.map { |pattern| "#{pattern}.rb" }, base: __dir__).each do |file|
+        name = File.basename(file, ".rb").split("_").map(&:capitalize).join
+        namespace.autoload(name.to_sym, "#{__dir__}/#{file}")
+      end
+    end
+
     require_files "definition", "source", "onnx/schema", "onnx/*"
 
     # Each direction and format is loaded when it is first used. {Source} loads the importer.

@@ -1,6 +1,18 @@
 # frozen_string_literal: true
 
-# Loads what builds a model's nodes, with the rules for ONNX's ops.
-TensorStreamRs::Exchange.require_files(
-  "import/building", "import/expressions", "import/*", "shared/*", "caches/*", "onnx/values/*", "onnx/ops/*"
-)
+module TensorStreamRs
+  # Loads what builds a model's nodes. Compiling all of it would take longer than importing a small model, so what only
+  # some models need is loaded on first use.
+  module Exchange
+    # What several families of rules need.
+    module Shared
+    end
+
+    autoload_files self, "import/*", "caches/*"
+    autoload_files Shared, "shared/*"
+    autoload_files Onnx, "onnx/values/*", "onnx/ops/*"
+
+    # Every model needs these, and {Source} can load them while it reads the file.
+    require_files "import/{import,importer,survey,scope,value,layout,transposed,folding,float16,results}"
+  end
+end

@@ -5,7 +5,8 @@ module TensorStreamRs
     # Builds one node of a model as TensorStream nodes.
     #
     # Each file in onnx/ops/ and tensorflow/ops/ has a subclass for one family of ops, with their rules and its own
-    # private helpers. What several families need is a module in shared/. To add an op, give its family a rule:
+    # private helpers. What several families need is a module in shared/. To add an op, list it in
+    # {Onnx::Families}, and give its family a rule:
     #
     #   define "LeakyRelu" do |x, alpha: 0.01|
     #     where(x > 0, x, x * alpha)
@@ -32,6 +33,12 @@ module TensorStreamRs
           end
         end
 
+        # @return [Rule, nil]
+        def rule_for(op)
+          Onnx::Families.load(op)
+          RULES[op]
+        end
+
         # The keyword for an attribute: "transA" gives `:trans_a`.
         def keyword(attribute)
           name = attribute.scrub
@@ -43,7 +50,7 @@ module TensorStreamRs
         # Runs the rule for `op`, on behalf of `node`.
         # @return [Array] its outputs
         def run(op, inputs, attributes, node, scope)
-          rule = RULES.fetch(op)
+          rule = rule_for(op) or raise Unsupported, "the op #{op}"
           result = rule.body.bind_call(rule.family.new(node, scope), *inputs, **attributes)
           return result if result.is_a?(Array)
 

@@ -57,7 +57,7 @@ module TensorStreamRs
         problems = node.attributes.values.grep(Unsupported).map(&:message)
         return problems if @functions.key?(node.op)
 
-        rule = Importer::RULES[node.op]
+        rule = Importer.rule_for(node.op)
         return problems << "the op #{node.op}" unless rule
 
         unknown = node.attributes.keys.reject { |name| rule.keywords.include?(Importer.keyword(name)) }

@@ -16,6 +16,7 @@ module TensorStreamRs
         # @param path [String, nil] nil for a model that came from an IO
         def initialize(path)
           @path = path
+          @data_files = {}
         end
 
         # @return [Tensor, PackedTensor]
@@ -62,7 +63,7 @@ module TensorStreamRs
             raise FormatError, "the tensor #{message[:name].inspect} of #{bytesize} bytes cannot be at #{place}"
           end
 
-          data_file = Files.referenced_by(path, place["location"])
+          data_file = (@data_files[place["location"]] ||= Files.referenced_by(path, place["location"]))
           Files.reading(data_file) { |file| Native.read_span(file, offset.to_i, bytesize) }
         end
 
