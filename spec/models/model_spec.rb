@@ -182,6 +182,26 @@ RSpec.describe TensorStreamRs::Model do
     expect(output).to eq("0")
   end
 
+  it "loads only the families of rules that a model uses" do
+    script = <<~RUBY
+      require "tensor_stream_rs"
+      TensorStreamRs::Model.load($stdin.binmode)
+      puts $LOADED_FEATURES.grep(%r{exchange/onnx/ops/}).map { |file| File.basename(file, ".rb") }
+    RUBY
+    messages = TensorStreamRs::Exchange::Onnx::Messages
+    graph = {
+      input: [messages.port("x", :float32, [1])],
+      node: [messages.node("Relu", ["x"], ["y"], {})],
+      output: [messages.port("y", :float32, [1])]
+    }
+    file = TensorStreamRs::Exchange::Onnx::SCHEMA.dump({ir_version: 8, opset_import: [{version: 17}], graph:})
+    library = File.expand_path("../../lib", __dir__)
+    output, _status = Open3.capture2(RbConfig.ruby, "-I#{library}", "-e", script, stdin_data: file, binmode: true)
+
+    expect(output.split).to include("activations")
+    expect(output.split).not_to include("recurrent")
+  end
+
   it "knows which family to load for each ONNX op" do
     exchange = TensorStreamRs::Exchange
     exchange.require_files("importing", "onnx/ops/*")

@@ -12,7 +12,8 @@ module TensorStreamRs
     autoload_files Shared, "shared/*"
     autoload_files Onnx, "onnx/values/*", "onnx/ops/*"
 
-    # Every model needs these, and {Source} can load them while it reads the file.
+    # Nearly every model needs these, and {Source} can load them while it reads the file.
     require_files "import/{import,importer,survey,scope,value,layout,transposed,folding,float16,results}"
+    require_files "caches/cache_ports", "onnx/ops/{arithmetic,products,shapes}"
   end
 end

@@ -136,7 +136,13 @@ module TensorStreamRs
 
       # `[]` has no type of its own.
       def empty_literal?(input)
-        input.operation == :const && input.const_value.eql?([])
+        return false unless input.operation == :const
+
+        value = input.options[:value]
+        # Its `const_value` would copy every element.
+        return false if value.is_a?(Tensor) && value.size.positive?
+
+        input.const_value.eql?([])
       end
     end
   end

@@ -55,13 +55,16 @@ module TensorStreamRs
       catch(:unknown) { type_rule.call(op) }
     end
 
-    # Infers the shape of `node` again. An op that has no rule here is left to TensorStream.
+    # As {.shape}, but an op that has no rule here is left to TensorStream.
+    def self.any_shape(node)
+      return shape(node) if defines?(node.operation)
+
+      TensorStream::TensorShape.new(TensorStream::InferShape.infer_shape(node))
+    end
+
+    # Infers the shape of `node` again.
     def self.refresh(node)
-      node.shape = if defines?(node.operation)
-        shape(node)
-      else
-        TensorStream::TensorShape.new(TensorStream::InferShape.infer_shape(node))
-      end
+      node.shape = any_shape(node)
       node.rank = node.shape.rank
     end
 

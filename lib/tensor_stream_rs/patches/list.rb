@@ -9,7 +9,7 @@ module TensorStreamRs
   module Patches
     # graph/: the state that graphs and nodes gain, and their types and static shapes.
 
-    TensorStream::Graph.prepend(GraphState, GraphNames, GraphScopes, ScopeLookups, NoBacktraces)
+    TensorStream::Graph.prepend(GraphState, GraphNames, GraphScopes, NewOperations, ScopeLookups, NoBacktraces)
     TensorStream::Tensor.prepend(Breakpoints, NoBacktraces, ShapeAccessors, SourceLines)
     TensorStream::Operation.prepend(OperationBuilding, OperationChanges, EagerValues)
     TensorStream::Variable.prepend(InitialValues, VariableAssignments)

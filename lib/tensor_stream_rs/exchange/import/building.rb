@@ -10,14 +10,7 @@ module TensorStreamRs
 
       # One of the engine's ops. An input that is nil is left out, and any option may be a {Value}.
       def op(name, *inputs, **options)
-        values = inputs.map { |input| Value.from(input) unless input.nil? }
-        folded = Folding.current.fold(name, values, options)
-        return Value.constant(folded) if folded.is_a?(Tensor)
-
-        computed_options = options.values.grep(Value)
-        options = with_nodes(options) if computed_options.any?
-        node = new_node(name, values, options)
-        Value.of(node, weight: weight_from?(values.compact + computed_options))
+        apply(name, inputs.map { |input| Value.from(input) unless input.nil? }, options)
       end
 
       # The first `count` results of an op that has several.
@@ -27,16 +20,15 @@ module TensorStreamRs
         folded = Folding.current.fold(name, values, {})
         return folded.first(count).map { |tensor| Value.constant(tensor) } if folded.is_a?(Array)
 
-        all = new_node(name, values, {})
+        all = new_node(name, values.map(&:node), {})
         weight = weight_from?(values)
-        Array.new(count) { |position| Value.of(TensorStream._op(:index, all, position), weight:) }
+        Array.new(count) { |position| Value.of(new_node(:index, [all, Value.from(position).node], {}), weight:) }
       end
 
       # An elementwise op. Numbers take the type of the last Value among the operands.
       def map(name, *operands, **options)
-        dtype = values_among(operands).fetch(-1).dtype
-        values = operands.map { |operand| Value.from(operand, dtype) }
-        sink_transpose(values) { |stored| op(name, *stored, **options) }
+        values = operands.all?(Value) ? (_ = operands) : typed_alike(operands)
+        sink_transpose(values) { |stored| apply(name, stored, options) }
       end
 
       # Chooses element by element, with broadcasting. One of the choices may be a number.
@@ -84,7 +76,8 @@ module TensorStreamRs
       # @yieldparam layout [Layout] which gives the stored axis for each of the values' own
       # @yieldreturn [Value, Array<Value>] of the same rank
       def sink_transpose(values)
-        layout = values.find(&:layout)&.layout
+        position = values.index(&:layout)
+        layout = position && values.fetch(position).layout
         return yield(values, Layout::PLAIN) unless layout && values.all? { |value| layout.fits?(value) }
 
         results = yield(values.map { |value| layout.to_stored(value) }, layout)
@@ -95,23 +88,41 @@ module TensorStreamRs
 
       private
 
-      def values_among(operands) = _ = operands.grep(Value)
+      def apply(name, values, options)
+        folded = Folding.current.fold(name, values, options)
+        return Value.constant(folded) if folded.is_a?(Tensor)
+
+        operands = values
+        if options.any? { |_, option| option.is_a?(Value) }
+          operands += values_among(options.values)
+          options = with_nodes(options)
+        end
+        node = new_node(name, values.map { |value| value&.node }, options)
+        Value.of(node, weight: weight_from?(operands))
+      end
+
+      def values_among(operands) = _ = operands.select { |operand| operand.is_a?(Value) }
+
+      def typed_alike(operands)
+        dtype = values_among(operands).fetch(-1).dtype
+        operands.map { |operand| Value.from(operand, dtype) }
+      end
 
       def with_nodes(options)
         options.transform_values { |option| option.is_a?(Value) ? option.node : option }
       end
 
       # Shapes are not checked, since a branch that never runs may hold any.
-      def new_node(name, values, options)
-        nodes = values.map { |value| value&.node }
-        return TensorStream._op(name, *nodes, **options) unless BuildContext.current.check_shapes
+      def new_node(name, inputs, options)
+        graph = TensorStream::Graph.get_default_graph
+        return graph.add_op!(name, *inputs, options) unless graph.get_dependency_scope
 
-        BuildContext.with(check_shapes: false) { TensorStream._op(name, *nodes, **options) }
+        BuildContext.with(check_shapes: false) { TensorStream._op(name, *inputs, options) }
       end
 
       # Whether a result of these operands is computed from weights and constants alone.
       def weight_from?(operands)
-        operands.any?(&:weight?) && operands.all?(&:invariant?)
+        operands.all? { |operand| operand.nil? || operand.invariant? } && operands.any? { |operand| operand&.weight? }
       end
 
       def check_output_count(count)

@@ -19,7 +19,7 @@ module TensorStreamRs
       def initialize
         @budget = BUDGET
         @by_content = {}
-        @integers = {}
+        @literals = {}
       end
 
       # Makes this the current one. All that the block builds must be in one graph.
@@ -43,12 +43,24 @@ module TensorStreamRs
         @by_content[[tensor.dtype, tensor.shape, tensor.to_binary]] ||= yield
       end
 
-      # An int64 scalar. These are so common that they skip making a tensor.
-      def integer(number)
-        @integers[number] ||= Value.constant(Tensor.new(number, dtype: :int64))
+      # As {#share} for numbers in Ruby. Rules repeat the same few, which need no tensor after the first time.
+      def share_literal(numbers, dtype)
+        return yield unless literal?(numbers)
+
+        values = (@literals[dtype] ||= {})
+        values[numbers] || (values[numbers.dup] = yield)
       end
 
       private
+
+      def literal?(numbers)
+        case numbers
+        when Integer then true
+        when Float then !numbers.zero? # A Hash takes -0.0 for 0.0.
+        when Array then numbers.size <= MAX_SHARED_SIZE && numbers.all?(Integer)
+        else false
+        end
+      end
 
       def foldable?(value) = !value.constant.nil? && !value.weight?
 

@@ -7,6 +7,12 @@ module TensorStreamRs
       # @return [Array<Integer>] the stored axis that each of the value's axes is
       attr_reader :order
 
+      # Whether the axes are 0, 1, 2 and so on.
+      def self.ascending?(axes)
+        expected = -1
+        axes.all? { |axis| axis == (expected += 1) }
+      end
+
       def initialize(order)
         @order = order
       end
@@ -32,6 +38,8 @@ module TensorStreamRs
 
       # Any value that {#fits?}, with its axes in the stored order.
       def to_stored(value)
+        return value.stored if value.is_a?(Transposed) && value.layout.equal?(self)
+
         value.rank.zero? ? value : value.with_rank(order.size).transpose(inverse)
       end
 

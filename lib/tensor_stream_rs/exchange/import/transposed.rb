@@ -10,11 +10,14 @@ module TensorStreamRs
       # @return [Layout]
       attr_reader :layout
 
+      # @return [Value]
+      attr_reader :stored
+
       # @param stored [Value] the value beneath it, of known rank
       # @param order [Array<Integer>] the stored axis that each of its axes is
       def initialize(stored, order)
         dims = stored.dims&.values_at(*order)
-        super(stored.dtype, dims) { TensorStream._op(:transpose, stored.node, Value.from(order).node) } # steep:ignore
+        super(stored.dtype, dims) { new_node(:transpose, [stored.node, Value.from(order).node], {}) } # steep:ignore
         @stored = stored
         @layout = Layout.new(order)
       end

@@ -32,10 +32,11 @@ module TensorStreamRs
         end
 
         def constant(tensor)
-          return uniform(tensor) if tensor.size > Repeats::MOST_NESTED && tensor.strides.all?(0)
+          size = tensor.size
+          return uniform(tensor) if size > Repeats::MOST_NESTED && tensor.strides.all?(0)
 
           Folding.current.share(tensor) do
-            weight = WEIGHT_TYPES.include?(tensor.dtype) && tensor.size > MAX_FOLDED_SIZE
+            weight = size > MAX_FOLDED_SIZE && WEIGHT_TYPES.include?(tensor.dtype)
             # The engine takes over a frozen tensor's elements, and so holds them once.
             new(tensor.dtype, tensor.shape, constant: tensor, weight:) { NativeConstant.new(tensor.freeze) }
           end
@@ -46,14 +47,8 @@ module TensorStreamRs
         def from(source, dtype = nil)
           return source if source.is_a?(Value)
           return constant(source) if source.is_a?(Tensor)
-          return Folding.current.integer(source) if source.is_a?(Integer) && (dtype || :int64) == :int64
 
-          leaves = [source].flatten
-          first_value = leaves.find { |leaf| leaf.is_a?(Value) }
-          return vector(_ = source, dtype || first_value.dtype) if first_value
-
-          dtype ||= :int64 if leaves.all?(Integer)
-          constant(Tensor.new(source, dtype:))
+          Folding.current.share_literal(source, dtype) { from_elements(source, dtype) }
         end
 
         # A vector that remembers its elements, so that the known lengths of a shape stay known.
@@ -65,6 +60,15 @@ module TensorStreamRs
         end
 
         private
+
+        def from_elements(source, dtype)
+          leaves = [source].flatten
+          first_value = leaves.find { |leaf| leaf.is_a?(Value) }
+          return vector(source, dtype || first_value.dtype) if first_value
+
+          dtype ||= :int64 if leaves.all?(Integer)
+          constant(Tensor.new(source, dtype:))
+        end
 
         # One element that fills a large shape. It does not count as a constant, since folding would spell it out.
         def uniform(tensor)
@@ -178,7 +182,7 @@ module TensorStreamRs
       # The transpose is left pending; see {Transposed}.
       def transpose(permutation)
         check_permutation(permutation)
-        return self if permutation == permutation.sort
+        return self if Layout.ascending?(permutation)
         # Left pending, a constant's order would be sunk past the ops that read it, and so transpose the data.
         return op(:transpose, self, permutation) if invariant?
 
@@ -202,7 +206,7 @@ module TensorStreamRs
       end
 
       def check_permutation(permutation)
-        is_order = permutation.sort == (0...permutation.size).to_a
+        is_order = Layout.ascending?(permutation.sort)
         return if is_order && (dims.nil? || rank == permutation.size)
 
         raise FormatError, "#{permutation} is no order for the axes of #{dims}"

@@ -13,13 +13,27 @@ module TensorStreamRs
       attr_reader :call_site
 
       # Unchecked, a misspelt type would become float32, and a name that is not text would fail far from its call.
+      # TensorStream's own also makes lists of consumers, which {Readers} replaces.
       def initialize(graph, inputs: [], options: {})
         TYPE_OPTIONS.each { |key| Inference::Types.check(options[key]) } unless options.empty?
         Errors.check_name(options[:name])
-        super
+        @op = self
+        @graph = graph
+        @inputs = inputs
+        @options = options
         @call_site = CallSite.capture
-        @consumers = nil
-        @outputs = nil
+      end
+
+      # Gives a new node its op and its name, and infers the rest.
+      def complete(operation, name)
+        @operation = operation
+        @shape = Inference.any_shape(self)
+        @rank = @shape.rank
+        @name = name
+        @given_name = name
+        @internal = @options[:internal]
+        @data_type = set_data_type(@options[:data_type])
+        @is_const = infer_const
       end
 
       # @return [Set<String>] the names of all nodes downstream of this one, oldest first
@@ -40,6 +54,8 @@ module TensorStreamRs
 
       # TensorStream takes any op that it does not know for a constant, if its inputs are.
       def infer_const
+        return false if operation != :const && inputs.any? { |input| input && !input.is_const }
+
         traits = Traits[operation]
         !traits.random && !traits.varying && super
       end

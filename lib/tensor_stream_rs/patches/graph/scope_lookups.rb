@@ -3,8 +3,19 @@
 module TensorStreamRs
   module Patches
     # TensorStream keeps a graph's open scopes in a fiber-local Hash. It spells out that Hash's name anew at each use,
-    # several times for every node. These read the same Hash, under a name that is made once.
+    # several times for every node. These use the same Hash, under a name that is made once.
     module ScopeLookups
+      def name_scope(name = nil)
+        scopes = (Thread.current[scopes_key] ||= {})
+        names = (scopes[:current_scope] ||= [])
+        names << name
+        begin
+          yield get_name_scope if block_given?
+        ensure
+          names.pop
+        end
+      end
+
       def get_name_scope = open_scopes(:current_scope)&.join("/")
 
       def get_dependency_scope = open_scopes(:control_dependencies)&.last

@@ -76,7 +76,9 @@ module TensorStreamRs
           return Narrow.new(rounded_within(steps, type.range).cast(type.dtype), type) if type.is_a?(NarrowType)
 
           range = RANGES.fetch(type) { raise Unsupported, "type = #{type.inspect}" }
-          rounded_within(steps, range).cast(type)
+          return rounded_within(steps, range).cast(type) unless per_tensor?
+
+          steps.beneath_transpose { |stored, _layout| rounded_within(stored, range).cast(type) }
         end
 
         # That of the tensor's transpose.
