@@ -17,9 +17,6 @@ pub const QUAD: usize = 4;
 /// Its even bytes are then its first two rows, and its odd bytes the other two.
 const PLACES: [usize; QUAD] = [0, 2, 1, 3];
 
-/// Room for one panel of a block.
-pub type PanelBytes = [u8; BLOCK_ROWS * PANEL_WIDTH];
-
 pub fn layout_for(&Product { k, n, .. }: &Product) -> Option<PackedLayout> {
     let format = ElementFormat::Int8;
     let layout =
@@ -44,21 +41,18 @@ pub fn unpack_in_place(layout: &PackedLayout, packed: &mut [u8]) -> Result<()> {
     in_place(layout, packed, unpack_block)
 }
 
-/// One panel of a packed block, as whole quads of the full width. One that has fewer is padded in `spare`.
+/// The bytes of one panel in the block that starts at row `first`.
 #[inline(always)]
-pub fn whole_panel<'a>(
-    block: &'a [u8],
-    (depth, columns): (usize, usize),
-    panel: usize,
-    spare: &'a mut Option<Box<PanelBytes>>,
-) -> &'a [Line] {
-    let width = panel_columns(columns, panel).len();
-    let bytes = &block[panel * PANEL_WIDTH * depth..][..width * depth];
-    if width == PANEL_WIDTH && depth.is_multiple_of(QUAD) {
-        return bytes.as_chunks().0;
-    }
-    let spare = spare.insert(padded(bytes, width));
-    &spare.as_chunks().0[..depth.div_ceil(QUAD)]
+pub fn piece(packed: &[u8], (rows, columns): (usize, usize), panel: usize, first: usize) -> &[u8] {
+    let depth = BLOCK_ROWS.min(rows - first);
+    &packed[first * columns + panel * PANEL_WIDTH * depth..][..panel_columns(columns, panel).len() * depth]
+}
+
+/// If a panel has fewer columns, or its last quad fewer rows: all of it, padded to whole lines.
+#[inline(always)]
+pub fn padded_panel(packed: &[u8], size: (usize, usize), panel: usize) -> Option<Vec<Line>> {
+    let is_whole = panel_columns(size.1, panel).len() == PANEL_WIDTH && size.0.is_multiple_of(QUAD);
+    (!is_whole).then(|| pad(packed, size, panel))
 }
 
 #[inline(always)]
@@ -71,19 +65,21 @@ fn place(row: usize, column: usize, height: usize) -> usize {
     column * height + if height == QUAD { PLACES[row] } else { row }
 }
 
-fn padded(panel: &[u8], width: usize) -> Box<PanelBytes> {
-    let mut all = Box::new([0; size_of::<PanelBytes>()]);
-    for (quad, padded) in panel.chunks(QUAD * width).zip(all.chunks_exact_mut(QUAD * PANEL_WIDTH)) {
-        let height = quad.len() / width;
+fn pad(packed: &[u8], size: (usize, usize), panel: usize) -> Vec<Line> {
+    let width = panel_columns(size.1, panel).len();
+    let pieces = (0..size.0).step_by(BLOCK_ROWS).map(|first| piece(packed, size, panel, first));
+    let padded = |quad: &[u8]| {
+        let (mut line, height) = ([0; size_of::<Line>()], quad.len() / width);
         if height == QUAD {
-            padded[..quad.len()].copy_from_slice(quad);
-            continue;
+            line[..quad.len()].copy_from_slice(quad);
+            return line;
         }
         for (row, column) in ndarray::indices((height, width)) {
-            padded[place(row, column, QUAD)] = quad[place(row, column, height)];
+            line[place(row, column, QUAD)] = quad[place(row, column, height)];
         }
-    }
-    all
+        line
+    };
+    pieces.flat_map(|piece| piece.chunks(QUAD * width)).map(padded).collect()
 }
 
 fn in_place(layout: &PackedLayout, matrix: &mut [u8], rearrange: fn(&[u8], usize, &mut [u8])) -> Result<()> {

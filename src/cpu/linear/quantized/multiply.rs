@@ -4,7 +4,7 @@ use bytemuck::cast;
 
 use super::band::Band;
 use super::finish::Finish;
-use super::layout::{BLOCK_ROWS, QUAD, whole_panel};
+use super::layout::{BLOCK_ROWS, QUAD, padded_panel, piece};
 use super::operand::Operand;
 use super::sweep::{HasSweep, Sweep, Vectors};
 use crate::context::Workers;
@@ -96,11 +96,13 @@ impl Multiplication<'_> {
         as_signed: bool,
         mut visit: impl FnMut(usize, Vectors<W, VECTORS>),
     ) {
-        let (flip, mut spare) = (words.splat(each_byte(self.b.flip(as_signed))), None);
+        let (flip, size) = (words.splat(each_byte(self.b.flip(as_signed))), (self.depth, self.columns));
+        let padded = padded_panel(self.b.bytes, size, panel);
         for first in (0..self.depth).step_by(BLOCK_ROWS) {
-            let depth = BLOCK_ROWS.min(self.depth - first);
-            let block = &self.b.bytes[first * self.columns..];
-            let lines = whole_panel(block, (depth, self.columns), panel, &mut spare);
+            let lines = match &padded {
+                Some(lines) => &lines[first / QUAD..lines.len().min((first + BLOCK_ROWS) / QUAD)],
+                None => piece(self.b.bytes, size, panel, first).as_chunks().0,
+            };
             let following = self.start_after(first, panel).wrapping_sub(size_of_val(lines));
             find_next_pages(lines);
             for (index, line) in lines.iter().enumerate() {
