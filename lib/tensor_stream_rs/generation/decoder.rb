@@ -65,6 +65,8 @@ module TensorStreamRs
           unread = [id]
         end
         generated
+      ensure
+        sequence&.close
       end
 
       private

@@ -12,24 +12,37 @@ module TensorStreamRs
         @feeds = feeds
         @ids = []
         @caches = decoder.growing + fixed
+        @latest = []
         @caches.each { |cache| feeds[cache.past] = cache.empty }
       end
 
       # @param ids [Array<Integer>] the tokens that follow those that it has read
-      # @return [Tensor] the logits of the token after them
+      # @return [Tensor] the logits of the token after them, which last until the next call
       def read(ids)
         # A decoder without caches reads everything again.
         start = @decoder.growing.empty? ? 0 : @ids.size
         @ids.concat(ids)
         @decoder.roles.each { |role, input| @feeds[input] = feed_for(role, start, input.data_type) }
 
-        results = run([*@caches.map(&:present), @decoder.last_logits])
-        @caches.zip(results) { |cache, present| @feeds[cache.past] = present }
+        results = run([@decoder.last_logits, *@caches.map(&:present)])
+        replace_latest(results)
+        @caches.zip(results.drop(1)) { |cache, present| @feeds[cache.past] = present }
         @caches = @decoder.growing
-        results.fetch(-1)
+        results.fetch(0)
       end
 
+      def close = @latest.each { |tensor| release(tensor) }
+
       private
+
+      # The fixed caches come last, and so outlive the shorter lists of later runs.
+      def replace_latest(results)
+        @latest.first(results.size).each { |tensor| release(tensor) }
+        @latest[0, results.size] = results
+      end
+
+      # Ruby's collector would let the caches and the logits of many calls pile up.
+      def release(tensor) = tensor.__send__(:native_release)
 
       def feed_for(role, start, dtype)
         case role
