@@ -5,7 +5,7 @@ use super::{Family, Role, reductions};
 use crate::error::Result;
 use crate::ir::ScalarOp::{Mul, Sub};
 use crate::ir::{Primitive, StaticTensor, Value};
-use crate::tensor::{TensorType, shape};
+use crate::tensor::{DType, TensorType, shape};
 use crate::{ensure, error};
 
 pub const OPS: Family = (
@@ -17,6 +17,7 @@ pub const OPS: Family = (
         ("softmax_cross_entropy_with_logits softmax_cross_entropy_with_logits_v2", |call| cross_entropy(call, false)),
         ("sparse_softmax_cross_entropy_with_logits", |call| cross_entropy(call, true)),
         ("layer_norm", layer_norm),
+        ("rms_norm", rms_norm),
         ("layer_norm_grad", layer_norm_grad),
     ],
 );
@@ -77,6 +78,17 @@ fn layer_norm(call: &mut Call) -> Result<Value> {
     let (scale, offset) = (call.broadcast(&scale, &row)?, call.broadcast(&offset, &row)?);
     let result =
         call.compute("layer_norm", Primitive::LayerNorm { epsilon }, &[&x, &scale, &offset], x.tensor_type())?;
+    call.narrowed(&result, dtype)
+}
+
+/// Divides by the root of the mean square along the last axis, and scales.
+fn rms_norm(call: &mut Call) -> Result<Value> {
+    let (x, scale) = (call.input(0)?, call.input(1)?);
+    let &width = x.shape.last().ok_or_else(|| error!(Value, "a scalar cannot be normalised"))?;
+    let (epsilon, (dtype, [x, scale])) = (call.options.float("epsilon", 1e-5)? as f32, call.floats([&x, &scale])?);
+    ensure!(x.dtype == DType::F32, Value, "it computes in float32, not in {}", x.dtype);
+    let scale = call.broadcast(&scale, &[width])?;
+    let result = call.compute("rms_norm", Primitive::RmsNorm { width, epsilon }, &[&x, &scale], x.tensor_type())?;
     call.narrowed(&result, dtype)
 }
 

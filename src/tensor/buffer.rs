@@ -130,9 +130,13 @@ impl Buffer {
         Ok(Self(Arc::new(storage)))
     }
 
-    /// The bytes of its elements, less those that it shares with the buffer that it was appended to.
-    pub fn own_bytes(&self) -> usize {
-        if let Elements::Prefix(prefix) = &self.0.elements { prefix.own_len } else { self.len() * self.dtype().width() }
+    /// The bytes that were allocated to make it. Appending in place takes none.
+    pub fn allocated_bytes(&self) -> usize {
+        if let Elements::Prefix(prefix) = &self.0.elements {
+            prefix.allocated
+        } else {
+            self.len() * self.dtype().width()
+        }
     }
 
     pub fn shares_storage_with(&self, other: &Self) -> bool {

@@ -12,8 +12,8 @@ use crate::error::Result;
 pub(super) struct Prefix {
     arena: Arc<Arena>,
     len: usize,
-    /// How many of its bytes were written when it was made. It shares the others with a shorter prefix.
-    pub own_len: usize,
+    /// The bytes that were allocated to make it: none, if it extends another in place.
+    pub allocated: usize,
 }
 
 struct Arena {
@@ -40,7 +40,7 @@ impl Prefix {
         bytes[..first.len()].copy_from_slice(first);
         bytes[first.len()..len].copy_from_slice(second);
         let arena = Arena { start: bytes.as_mut_ptr(), _block: block, capacity, claimed: AtomicUsize::new(len) };
-        Ok(Self { arena: Arc::new(arena), len, own_len: len })
+        Ok(Self { arena: Arc::new(arena), len, allocated: capacity })
     }
 
     /// `None` if there is no room, or if something was appended already.
@@ -49,7 +49,7 @@ impl Prefix {
         self.arena.claimed.compare_exchange(self.len, len, Relaxed, Relaxed).ok()?;
         // SAFETY: these bytes are within the capacity, and the exchange gave them to this call alone.
         unsafe { self.arena.start.add(self.len).copy_from_nonoverlapping(more.as_ptr(), more.len()) };
-        Some(Self { arena: self.arena.clone(), len, own_len: more.len() })
+        Some(Self { arena: self.arena.clone(), len, allocated: 0 })
     }
 
     #[inline]

@@ -40,6 +40,7 @@ const SIGNATURES: &[(&str, &str, &str)] = &[
     ("softmax log_softmax softmax_grad", "x=", "axis"),
     ("sparse_softmax_cross_entropy_with_logits", "xL", ""),
     ("layer_norm", "xll", "epsilon"),
+    ("rms_norm", "xl", "epsilon"),
     ("layer_norm_grad", "xl=", "epsilon"),
     ("variance", "x_M", ""),
     ("attention", "x==", "causal scale"),

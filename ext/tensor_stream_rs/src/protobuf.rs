@@ -84,6 +84,21 @@ fn read_span(ruby: &Ruby, path: PathBuf, offset: u64, len: usize) -> Result<Valu
     boundary(ruby, || Ok(wrap(ruby, read(ruby, &path, move |file| raw::read_span(file, offset, len))??)))
 }
 
+/// Parts of a file, each given by its offset and its length, as vectors of uint8.
+fn read_spans(ruby: &Ruby, path: PathBuf, spans: Vec<(u64, usize)>) -> Result<RArray, Error> {
+    boundary(ruby, || {
+        let read_all = move |mut file| {
+            let each = spans.into_iter().map(|(offset, len)| raw::read_span(&mut file, offset, len));
+            each.collect::<Result<Vec<_>, _>>()
+        };
+        let all = ruby.ary_new();
+        for tensor in read(ruby, &path, read_all)?? {
+            all.push(wrap(ruby, tensor))?;
+        }
+        Ok(all)
+    })
+}
+
 /// Empties `bytes`, so that its memory can be the result's.
 fn reinterpret(ruby: &Ruby, bytes: &RubyTensor, dtype: Symbol, shape: Vec<usize>) -> Result<Value, Error> {
     boundary(ruby, || Ok(wrap(ruby, protobuf::reinterpret(bytes.take()?, element_type(dtype)?, &shape)?)))
@@ -93,5 +108,6 @@ pub fn define(native: RModule) -> Result<(), Error> {
     native.define_singleton_method("read_protobuf", function!(read_file, 3))?;
     native.define_singleton_method("decode_protobuf", function!(read_bytes, 2))?;
     native.define_singleton_method("read_span", function!(read_span, 3))?;
+    native.define_singleton_method("read_spans", function!(read_spans, 2))?;
     native.define_singleton_method("reinterpret", function!(reinterpret, 3))
 }

@@ -5,9 +5,9 @@ use std::ops::Range;
 use super::tile::{block_bytes, share};
 use crate::context::Workers;
 use crate::cpu::movement::target::Target;
-use crate::cpu::simd::words::{COLUMNS, Line};
+use crate::cpu::simd::words::COLUMNS;
 use crate::error::Result;
-use crate::system::processor::{prefetch, prefetch_far};
+use crate::system::processor::prefetch_far;
 
 /// Each panel is fetched and widened again for each band. Beyond this many rows, that no longer shows.
 const TALLEST_BAND: usize = 192;
@@ -21,15 +21,6 @@ const FEWEST_PANELS: usize = 4;
 
 /// How far ahead the weights are fetched.
 pub const PREFETCH_BYTES: usize = 1024;
-
-const PAGE_BYTES: usize = 4096;
-
-/// Asks for the pages that come soon after those of `weights`. Finding a page takes as long as reading much of it.
-#[inline(always)]
-pub fn find_next_pages(weights: &[Line]) {
-    let start = weights.as_ptr().wrapping_byte_add(2 * PAGE_BYTES);
-    (0..size_of_val(weights)).step_by(PAGE_BYTES).for_each(|page| prefetch(start.wrapping_byte_add(page)));
-}
 
 pub struct Cell<'a, T> {
     pub rows: Range<usize>,

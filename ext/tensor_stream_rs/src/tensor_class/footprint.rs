@@ -14,7 +14,7 @@ pub struct Footprint(usize);
 impl Footprint {
     pub fn of(ruby: &Ruby, tensor: &Tensor) -> Self {
         let texts = if tensor.dtype() == DType::Text { tensor.slice::<Text>() } else { &[] };
-        let bytes = tensor.buffer().own_bytes() + texts.iter().map(|text| text.bytes.len()).sum::<usize>();
+        let bytes = tensor.buffer().allocated_bytes() + texts.iter().map(|text| text.bytes.len()).sum::<usize>();
         ruby.gc_adjust_memory_usage((bytes / UNDERSTATEMENT) as isize);
         if bytes >= memory::LARGE {
             collect_if_due(ruby);

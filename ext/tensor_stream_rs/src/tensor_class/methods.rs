@@ -143,6 +143,11 @@ fn adopt(own: &RubyTensor, made: &RubyTensor) {
     own.footprint.swap(&made.footprint);
 }
 
+/// Frees the elements now, where the collector would be late, and leaves an empty tensor.
+fn release(own: &RubyTensor) {
+    adopt(own, &RubyTensor::default());
+}
+
 pub fn define(class: RClass) -> Reply<()> {
     class.define_method("dtype", method!(dtype, 0))?;
     class.define_method("shape", method!(sizes, 0))?;
@@ -164,5 +169,6 @@ pub fn define(class: RClass) -> Reply<()> {
     class.define_private_method("native_close?", method!(is_close, 3))?;
     class.define_private_method("native_set_part", method!(set_part, 2))?;
     class.define_private_method("native_set_all", method!(set_all, 1))?;
+    class.define_private_method("native_release", method!(release, 0))?;
     class.define_private_method("native_adopt", method!(adopt, 1))
 }

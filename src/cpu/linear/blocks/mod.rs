@@ -10,7 +10,7 @@ pub use layout::{gather, layouts, pack_in_place, unpack_in_place};
 
 use self::layout::Panels;
 use super::epilogue::Epilogue;
-use super::panel_tasks::{Cell, PREFETCH_BYTES, find_next_pages};
+use super::panel_tasks::{Cell, PREFETCH_BYTES};
 use crate::context::Workers;
 use crate::cpu::simd::words::Line;
 use crate::error::Result;
@@ -59,9 +59,7 @@ pub fn multiply(it: &BlockProduct, x: &[&Buffer], out: &mut [f32], workers: &Wor
 impl Multiplication<'_> {
     #[inline(always)]
     fn panel(&self, index: usize) -> Panel<'_> {
-        let weights = self.weights.get(index);
-        find_next_pages(weights);
-        Panel { weights, scales: self.scales.get(index), zeros: self.zeros.get(index) }
+        Panel { weights: self.weights.get(index), scales: self.scales.get(index), zeros: self.zeros.get(index) }
     }
 
     fn apply_epilogue(&self, cell: &mut Cell<f32>) {

@@ -7,6 +7,7 @@ mod finish;
 mod layout;
 mod multiply;
 mod operand;
+mod panel;
 #[cfg(target_arch = "x86_64")]
 mod saturating;
 mod sweep;

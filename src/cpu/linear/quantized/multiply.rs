@@ -4,17 +4,17 @@ use bytemuck::cast;
 
 use super::band::Band;
 use super::finish::Finish;
-use super::layout::{BLOCK_ROWS, QUAD, padded_panel, piece};
+use super::layout::QUAD;
 use super::operand::Operand;
+use super::panel::Panel;
 use super::sweep::{HasSweep, Sweep, Vectors};
 use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;
-use crate::cpu::linear::panel_tasks::{Cell, PREFETCH_BYTES, find_next_pages, for_cells, store};
+use crate::cpu::linear::panel_tasks::{Cell, for_cells, store};
 use crate::cpu::movement::target::Target;
-use crate::cpu::simd::words::{COLUMNS, Line, Words, each_byte};
+use crate::cpu::simd::words::COLUMNS;
 use crate::error::Result;
 use crate::ir::geometry::Window;
-use crate::system::processor::prefetch;
 use crate::tensor::Scratch;
 use crate::with_words;
 
@@ -51,13 +51,11 @@ impl Multiplication<'_> {
         weights[self.depth / QUAD..].fill([words.splat(0); VECTORS]);
         for panel in cell.panels.clone() {
             self.workers.check()?;
-            self.for_quads(
-                words,
-                panel,
-                true,
-                #[inline(always)]
-                |at, quads| weights[at] = quads,
-            );
+            for (first, piece) in Panel::new(self, panel).pieces(words, true) {
+                for (weights, quads) in weights[first..].iter_mut().zip(piece) {
+                    *weights = quads;
+                }
+            }
             let finish = Finish::new(self, panel, cast(sweep.prepare(words, weights)));
             let mut out = cell.part(panel..panel + 1);
             let (mut out_rows, mut first) = (out.rows().zip(band.terms.iter()), 0);
@@ -81,48 +79,9 @@ impl Multiplication<'_> {
         let row = Band::new(words, self, cell.rows.clone())?;
         let sweep = <W::Sweep<VECTORS>>::new(&row)?;
         for (panel, out) in cell.panels.clone().zip(cell.out.row(0).chunks_mut(COLUMNS)) {
-            let [sums, totals] = sweep.stream(words, self, &row, panel);
+            let [sums, totals] = sweep.stream(words, &row, &Panel::new(self, panel));
             store(Finish::new(self, panel, totals).results(sums, row.terms[0]), out);
         }
         Ok(())
-    }
-
-    /// Visits a panel's quads, as int8 or as uint8, each with its number.
-    #[inline(always)]
-    pub fn for_quads<W: Words, const VECTORS: usize>(
-        &self,
-        words: W,
-        panel: usize,
-        as_signed: bool,
-        mut visit: impl FnMut(usize, Vectors<W, VECTORS>),
-    ) {
-        let (flip, size) = (words.splat(each_byte(self.b.flip(as_signed))), (self.depth, self.columns));
-        let padded = padded_panel(self.b.bytes, size, panel);
-        for first in (0..self.depth).step_by(BLOCK_ROWS) {
-            let lines = match &padded {
-                Some(lines) => &lines[first / QUAD..lines.len().min((first + BLOCK_ROWS) / QUAD)],
-                None => piece(self.b.bytes, size, panel, first).as_chunks().0,
-            };
-            let following = self.start_after(first, panel).wrapping_sub(size_of_val(lines));
-            find_next_pages(lines);
-            for (index, line) in lines.iter().enumerate() {
-                let ahead = index * size_of::<Line>() + PREFETCH_BYTES;
-                prefetch(
-                    if ahead < size_of_val(lines) { lines.as_ptr().cast() } else { following }.wrapping_add(ahead),
-                );
-                let mut quads: Vectors<W, VECTORS> = cast(*line);
-                for quads in &mut quads {
-                    *quads = words.xor(*quads, flip);
-                }
-                visit(first / QUAD + index, quads);
-            }
-        }
-    }
-
-    /// What is read after a panel's block that starts at row `first`: its next block, or else the next panel's first.
-    #[inline(always)]
-    fn start_after(&self, first: usize, panel: usize) -> *const u8 {
-        let (first, panel) = if first + BLOCK_ROWS < self.depth { (first + BLOCK_ROWS, panel) } else { (0, panel + 1) };
-        self.b.bytes.as_ptr().wrapping_add(first * self.columns + panel * COLUMNS * BLOCK_ROWS.min(self.depth - first))
     }
 }

@@ -17,8 +17,8 @@ use bytemuck::{Pod, Zeroable, cast, cast_slice};
 use pulp::Simd;
 
 use super::band::Band;
-use super::multiply::Multiplication;
-use super::sweep::{HasSweep, Sweep, Vectors};
+use super::panel::Panel;
+use super::sweep::{HasSweep, Sweep, Vectors, add_piece};
 use crate::cpu::linear::panel_tasks::rows_from;
 use crate::cpu::simd::words::x86::Halves;
 use crate::cpu::simd::words::{COLUMNS, Line, Vector, each_byte};
@@ -145,24 +145,20 @@ impl<W: Halves, const VECTORS: usize> Sweep<W, VECTORS> for Bounded {
     /// Finding bounds would cost more than they save, so the operands are widened. The weights are read as uint8, which
     /// widen in fewer steps, and are 128 greater.
     #[inline(always)]
-    fn stream(&self, words: W, it: &Multiplication, row: &Band, panel: usize) -> [[i32; COLUMNS]; 2] {
-        let mut sums = [words.splat(row.terms[0].total.wrapping_mul(-128) as u32); VECTORS];
-        let halves = &self.halves[..];
-        it.for_quads(
-            words,
-            panel,
-            false,
-            #[inline(always)]
-            |at, quads: Vectors<W, VECTORS>| {
+    fn stream(&self, words: W, row: &Band, panel: &Panel) -> [[i32; COLUMNS]; 2] {
+        let mut all = [words.splat(row.terms[0].total.wrapping_mul(-128) as u32); VECTORS];
+        for (first, piece) in panel.pieces::<W, VECTORS>(words, false) {
+            let mut sums = [words.splat(0); VECTORS];
+            for (halves, quads) in self.halves[first..].iter().zip(piece) {
                 for vector in 0..VECTORS {
-                    let even =
-                        words.multiply_halves(words.splat(halves[at][0]), words.bits(quads[vector], 0, LOW_BYTES));
-                    let odd = words.multiply_halves(words.splat(halves[at][1]), words.high_bytes(quads[vector]));
+                    let even = words.multiply_halves(words.splat(halves[0]), words.bits(quads[vector], 0, LOW_BYTES));
+                    let odd = words.multiply_halves(words.splat(halves[1]), words.high_bytes(quads[vector]));
                     sums[vector] = words.add(sums[vector], words.add(even, odd));
                 }
-            },
-        );
-        [cast(sums), [0; COLUMNS]]
+            }
+            add_piece(words, &mut all, sums);
+        }
+        [cast(all), [0; COLUMNS]]
     }
 }
 

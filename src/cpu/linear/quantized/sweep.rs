@@ -6,7 +6,7 @@
 use bytemuck::cast;
 
 use super::band::Band;
-use super::multiply::Multiplication;
+use super::panel::Panel;
 use crate::cpu::linear::panel_tasks::rows_from;
 use crate::cpu::simd::words::{COLUMNS, Portable, Vector, Words, each_byte};
 use crate::error::Result;
@@ -32,7 +32,7 @@ pub trait Sweep<W: Words, const VECTORS: usize>: Sized {
 
     /// For a band of one row, which uses each weight once. Gives its sums and those of the columns. The second may be
     /// zeros, if the row's zero point is already taken out of the first.
-    fn stream(&self, words: W, it: &Multiplication, row: &Band, panel: usize) -> [[i32; COLUMNS]; 2];
+    fn stream(&self, words: W, row: &Band, panel: &Panel) -> [[i32; COLUMNS]; 2];
 }
 
 pub trait HasSweep: Words {
@@ -89,19 +89,18 @@ impl<W: Words, const VECTORS: usize> Sweep<W, VECTORS> for Exact {
     }
 
     #[inline(always)]
-    fn stream(&self, words: W, it: &Multiplication, row: &Band, panel: usize) -> [[i32; COLUMNS]; 2] {
-        let ([mut sums, mut totals], row) = ([[words.splat(0); VECTORS]; 2], &row.quads[..]);
-        it.for_quads(
-            words,
-            panel,
-            true,
-            #[inline(always)]
-            |at, quads| {
-                add_products(words, &mut sums, row[at], &quads);
+    fn stream(&self, words: W, row: &Band, panel: &Panel) -> [[i32; COLUMNS]; 2] {
+        let mut all = [[words.splat(0); VECTORS]; 2];
+        for (first, piece) in panel.pieces(words, true) {
+            let [mut sums, mut totals] = [[words.splat(0); VECTORS]; 2];
+            for (&factors, quads) in row.quads[first..].iter().zip(piece) {
+                add_products(words, &mut sums, factors, &quads);
                 add_products(words, &mut totals, each_byte(1), &quads);
-            },
-        );
-        [cast(sums), cast(totals)]
+            }
+            add_piece(words, &mut all[0], sums);
+            add_piece(words, &mut all[1], totals);
+        }
+        cast(all)
     }
 }
 
@@ -114,5 +113,13 @@ fn add_products<W: Words, const VECTORS: usize>(
 ) {
     for vector in 0..VECTORS {
         sums[vector] = words.dot(sums[vector], words.splat(factors), quads[vector]);
+    }
+}
+
+/// Each piece has sums of its own. Those that outlive it would not be given registers.
+#[inline(always)]
+pub fn add_piece<W: Words, const VECTORS: usize>(words: W, all: &mut Vectors<W, VECTORS>, sums: Vectors<W, VECTORS>) {
+    for vector in 0..VECTORS {
+        all[vector] = words.add(all[vector], sums[vector]);
     }
 }
