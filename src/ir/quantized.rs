@@ -12,6 +12,8 @@ pub struct QuantizedProduct {
     pub window: Option<Window>,
     /// With one, the sums become float32 first. Its scale may be one number for all columns.
     pub epilogue: Option<Epilogue>,
+    /// Whether that scale is first multiplied by a number, which is the last input.
+    pub has_factor: bool,
     pub is_packed: bool,
 }
 

@@ -66,7 +66,14 @@ fn quantized_conv2d(call: &mut Call) -> Result<Value> {
 }
 
 fn unpacked(product: Product, batch: usize, window: Option<Window>) -> Primitive {
-    Primitive::QuantizedMatMul(QuantizedProduct { product, batch, window, epilogue: None, is_packed: false })
+    Primitive::QuantizedMatMul(QuantizedProduct {
+        product,
+        batch,
+        window,
+        epilogue: None,
+        has_factor: false,
+        is_packed: false,
+    })
 }
 
 /// Gives uint8 over the range of the elements and 0, its float32 scale, and its zero point.

@@ -12,7 +12,7 @@ use crate::error::Result;
 
 /// A thread keeps a few blocks up to this size, so that they stay in its core's cache from kernel to kernel.
 const KEPT_BYTES: usize = 1 << 20;
-const KEPT_BLOCKS: usize = 4;
+const KEPT_BLOCKS: usize = 6;
 
 thread_local! {
     static KEPT: RefCell<Vec<Allocation>> = const { RefCell::new(Vec::new()) };
@@ -25,6 +25,7 @@ pub struct Scratch<T> {
 }
 
 enum Memory {
+    Empty,
     /// The first bytes of one of the thread's own blocks.
     Kept(Allocation, usize),
     Shared(Block),
@@ -40,6 +41,9 @@ impl<T: Pod> Scratch<T> {
 impl Memory {
     fn new(len: usize, width: usize) -> Result<Self> {
         let bytes = len.saturating_mul(width);
+        if bytes == 0 {
+            return Ok(Self::Empty);
+        }
         if bytes > KEPT_BYTES {
             return Block::new(len, width).map(Self::Shared);
         }
@@ -63,6 +67,7 @@ impl<T: Pod> Deref for Scratch<T> {
     #[inline]
     fn deref(&self) -> &[T] {
         bytemuck::cast_slice(match &self.memory {
+            Memory::Empty => return &[],
             Memory::Kept(allocation, bytes) => &allocation[..*bytes],
             Memory::Shared(block) => block.bytes(),
         })
@@ -73,6 +78,7 @@ impl<T: Pod> DerefMut for Scratch<T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut [T] {
         bytemuck::cast_slice_mut(match &mut self.memory {
+            Memory::Empty => return &mut [],
             Memory::Kept(allocation, bytes) => &mut allocation[..*bytes],
             Memory::Shared(block) => block.bytes_mut(),
         })

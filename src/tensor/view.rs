@@ -49,7 +49,7 @@ impl View {
     pub fn broadcast_to(&self, target: &[usize]) -> Result<Self> {
         shape::checked_len(target)?;
         let mut strides = shape::broadcast_strides(self.shape(), target)?;
-        for (stride, own) in strides.iter_mut().rev().zip(self.strides().into_iter().rev()) {
+        for (stride, own) in strides.iter_mut().rev().zip(self.stored_strides().into_iter().rev()) {
             *stride = if *stride == 0 { 0 } else { own };
         }
         Ok(Self { stored: self.stored.clone(), layout: Some(Box::new((target.into(), strides))), is_broadcast: true })
@@ -61,7 +61,7 @@ impl View {
         let is_order = order.len() == rank && (0..rank).all(|axis| order.contains(&axis));
         ensure!(is_order, Value, "{order:?} is no order for the axes of {:?}", self.shape());
         let reordered = |sizes: &[usize]| Shape::from_iter(order.iter().map(|&axis| sizes[axis]));
-        let (shape, strides) = (reordered(self.shape()), reordered(&self.strides()));
+        let (shape, strides) = (reordered(self.shape()), reordered(&self.stored_strides()));
         if !self.is_broadcast && is_in_order(&shape, &strides) {
             return Ok(self.stored.reshape(&shape)?.into());
         }
@@ -80,17 +80,27 @@ impl View {
         self.layout.as_ref().map_or(self.stored.shape(), |layout| &layout.0)
     }
 
+    /// The strides that users are told of. That a view is permuted is not their concern, so it counts as row-major.
     pub fn strides(&self) -> Shape {
+        if self.is_broadcast { self.stored_strides() } else { shape::strides(self.shape()) }
+    }
+
+    fn stored_strides(&self) -> Shape {
         self.layout.as_ref().map_or_else(|| shape::strides(self.shape()), |layout| layout.1.clone())
     }
 
-    /// Where the part that `index` names starts. It may leave out trailing axes, and count from the end.
+    /// Where the part that `index` names starts, by [`Self::strides`]. It may leave out trailing axes, and count from the
+    /// end.
     pub fn offset(&self, index: &[i64]) -> Result<usize> {
+        self.offset_by(self.strides(), index)
+    }
+
+    fn offset_by(&self, strides: Shape, index: &[i64]) -> Result<usize> {
         let outside = || error!(Value, "index {index:?} is outside shape {:?}", self.shape());
         if index.len() > self.shape().len() {
             return Err(outside());
         }
-        let axes = index.iter().zip(self.shape()).zip(self.strides());
+        let axes = index.iter().zip(self.shape()).zip(strides);
         axes.map(|((&position, &size), stride)| Ok(shape::wrap(position, size).ok_or_else(outside)? * stride)).sum()
     }
 
@@ -100,7 +110,7 @@ impl View {
     }
 
     pub fn part(&self, index: &[i64]) -> Result<Tensor> {
-        let start = self.offset(index)?;
+        let start = self.offset_by(self.stored_strides(), index)?;
         let mut part = Tensor::for_overwrite(self.dtype(), &self.shape()[index.len()..])?;
         self.copy_parts(std::iter::once(Ok(start)), index.len(), part.buffer_mut()?)?;
         Ok(part)
@@ -109,7 +119,7 @@ impl View {
     /// The given positions along the first axis.
     pub fn rows(&self, rows: impl ExactSizeIterator<Item = i64>) -> Result<Tensor> {
         ensure!(!self.shape().is_empty(), Value, "a scalar has no rows");
-        let (mut shape, stride) = (Shape::from_slice(self.shape()), self.strides()[0]);
+        let (mut shape, stride) = (Shape::from_slice(self.shape()), self.stored_strides()[0]);
         let count = std::mem::replace(&mut shape[0], rows.len());
         let outside = |row| error!(Value, "row {row} is outside shape {:?}", self.shape());
         let starts = rows.map(|row| Ok(shape::wrap(row, count).ok_or_else(|| outside(row))? * stride));
@@ -153,7 +163,7 @@ impl View {
 
     /// Fills `to` with the parts below `depth` axes that begin at `starts`.
     fn copy_parts(&self, starts: impl Iterator<Item = Result<usize>>, depth: usize, to: &mut Buffer) -> Result<()> {
-        let (own_strides, len) = (self.strides(), shape::len(&self.shape()[depth..]));
+        let (own_strides, len) = (self.stored_strides(), shape::len(&self.shape()[depth..]));
         let (shape, strides): (&[usize], &[usize]) = match self.layout {
             None => (&[len], &[1]),
             Some(_) => (&self.shape()[depth..], &own_strides[depth..]),

@@ -4,9 +4,10 @@
 //! integers turns them into floats before that. A scatter adds straight into the sum that it is a term of, so the
 //! gradient of `x[i]` in a loop costs a row per iteration, not all of `x`.
 
+use super::patterns::{Replacement, Search, in_either_order, replace_all};
 use crate::builder::ValueInfo;
 use crate::ir::{
-    Access, Action, Epilogue, Function, Instruction, Phase, Primitive, QuantizedProduct, ScalarOp, StaticTensor,
+    Access, Action, Epilogue, Function, Instruction, Phase, Primitive, QuantizedProduct, ScalarOp, StaticTensor, Value,
 };
 use crate::plan::Listing;
 use crate::tensor::DType;
@@ -43,6 +44,25 @@ pub fn absorb(listing: &mut Listing) {
         it.inputs.extend(change.input.map(Into::into));
     }
     listing.remove(&absorbed);
+}
+
+/// A dynamically quantized product is scaled by its input's scale times its weights' scales. It can multiply those itself.
+pub fn absorb_factors(listing: &mut Listing) -> bool {
+    const SCALE: usize = 4;
+    let is_quantized = |it: &Instruction| matches!(it.primitive(), Some(Primitive::QuantizedMatMul(_)));
+    let with_factor = |search: &Search, it: &Instruction| {
+        let &Primitive::QuantizedMatMul(product) = it.primitive()? else { return None };
+        let mut inputs = Vec::from_iter(it.inputs.iter().filter_map(Value::as_static).cloned());
+        let scale = inputs.get(SCALE).filter(|_| product.epilogue.is_some_and(|epilogue| epilogue.scale))?;
+        let (factor, scales) = in_either_order(search.operands_of(scale, ScalarOp::Mul)?, |factor, scales| {
+            (factor.count() == 1 && scales.count() == scale.count()).then_some((factor, scales))
+        })?;
+        inputs[SCALE] = scales.clone();
+        inputs.push(factor.clone());
+        let primitive = Primitive::QuantizedMatMul(QuantizedProduct { has_factor: true, ..product });
+        Some(Replacement { name: it.name, primitive, inputs })
+    };
+    listing.instructions.iter().any(is_quantized) && replace_all(listing, with_factor)
 }
 
 fn absorption(

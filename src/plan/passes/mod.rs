@@ -40,6 +40,9 @@ pub fn run(listing: &mut Listing, graph: &Graph, request: &Request) -> Result<()
         product_sums::gather_product_sums(listing);
         relu::compare_results(listing);
         epilogue::absorb(listing);
+        if epilogue::absorb_factors(listing) && passes.prune {
+            prune::prune(listing);
+        }
         fuse::fuse(listing)?;
         pack_weights::pack_weights(listing, numerics);
     }

@@ -29,10 +29,14 @@ impl Finish {
         for (zero, byte) in zeros.iter_mut().zip(of_columns(it.b.zeros, &columns)) {
             *zero = it.b.number(byte, true);
         }
+        let mut scale = of_columns(scale.unwrap_or(&[1.0]), &columns);
+        for scale in &mut scale {
+            *scale *= it.factor;
+        }
         Self {
             zeros,
             totals,
-            scale: of_columns(scale.unwrap_or(&[1.0]), &columns),
+            scale,
             bias: of_columns(bias.unwrap_or(&[-0.0]), &columns),
             floor: it.epilogue.map(|_| if relu { 0.0 } else { f32::NEG_INFINITY }),
         }

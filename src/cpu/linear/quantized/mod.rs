@@ -32,6 +32,7 @@ pub fn matmul(it: &QuantizedProduct, x: &[&Buffer], out: &mut Buffer, workers: &
     }
     let (a, b) = (Operand::new(x[0], x[2]), Operand::new(x[1], x[3]));
     let epilogue = it.epilogue.map(|epilogue| Epilogue::bind(epilogue, &x[2..]));
+    let factor = if it.has_factor { x[x.len() - 1].slice()[0] } else { 1.0 };
     let mut packed = Scratch::new(if it.is_packed { 0 } else { k * n })?;
     for (index, out) in out.slice_mut().chunks_exact_mut(m * n).enumerate() {
         let (a, mut b) = (a.matrix(index, it.batch), b.matrix(index, it.batch));
@@ -39,7 +40,7 @@ pub fn matmul(it: &QuantizedProduct, x: &[&Buffer], out: &mut Buffer, workers: &
             layout::pack(b.bytes, n, &mut packed);
             b.bytes = &packed;
         }
-        Multiplication { a, b, depth: k, columns: n, window: it.window, epilogue, workers }.run(out)?;
+        Multiplication { a, b, depth: k, columns: n, window: it.window, epilogue, factor, workers }.run(out)?;
     }
     Ok(())
 }

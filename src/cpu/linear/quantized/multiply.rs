@@ -25,6 +25,8 @@ pub struct Multiplication<'a> {
     pub columns: usize,
     pub window: Option<Window>,
     pub epilogue: Option<Epilogue<'a, f32>>,
+    /// Multiplies the epilogue's scale.
+    pub factor: f32,
     pub workers: &'a Workers,
 }
 
@@ -51,8 +53,9 @@ impl Multiplication<'_> {
         weights[self.depth / QUAD..].fill([words.splat(0); VECTORS]);
         for panel in cell.panels.clone() {
             self.workers.check()?;
-            for (first, piece) in Panel::new(self, panel).pieces(words, true) {
-                for (weights, quads) in weights[first..].iter_mut().zip(piece) {
+            let packed = Panel::new(self, panel);
+            for first in packed.starts() {
+                for (weights, quads) in weights[first..].iter_mut().zip(packed.piece(words, first, true)) {
                     *weights = quads;
                 }
             }

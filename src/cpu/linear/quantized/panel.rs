@@ -32,23 +32,22 @@ impl<'a> Panel<'a> {
         Self { it, index, padded: padded_panel(it.b.bytes, (it.depth, it.columns), index) }
     }
 
-    /// The number of each piece's first quad, and its weights as int8 or as uint8.
+    /// The number of each piece's first quad.
     #[inline(always)]
-    pub fn pieces<W: Words, const VECTORS: usize>(
+    pub fn starts(&self) -> impl Iterator<Item = usize> + use<> {
+        (0..self.it.depth.div_ceil(QUAD)).step_by(BLOCK_ROWS / QUAD)
+    }
+
+    /// The weights of one piece, as int8 or as uint8.
+    #[inline(always)]
+    pub fn piece<W: Words, const VECTORS: usize>(
         &self,
         words: W,
+        start: usize,
         as_signed: bool,
-    ) -> impl Iterator<Item = (usize, Quads<'_, W, VECTORS>)> {
+    ) -> Quads<'_, W, VECTORS> {
         let flip = words.splat(each_byte(self.it.b.flip(as_signed)));
-        (0..self.it.depth).step_by(BLOCK_ROWS).map(
-            #[inline(always)]
-            move |first| {
-                (
-                    first / QUAD,
-                    Quads { words, flip, lines: self.lines(first).iter(), following: self.start_after(first) },
-                )
-            },
-        )
+        Quads { words, flip, lines: self.lines(start * QUAD).iter(), following: self.start_after(start * QUAD) }
     }
 
     #[inline(always)]

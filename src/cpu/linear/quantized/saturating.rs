@@ -78,7 +78,7 @@ impl<W: Halves, const VECTORS: usize> Sweep<W, VECTORS> for Bounded {
         for (halves, &quad) in halves.iter_mut().zip(band.quads.iter()) {
             *halves = [centred(quad), centred(quad >> 8)];
         }
-        Ok(Self { centre, norms, runs: Scratch::new(band.row_len / RUN)?, offsets: [0; 64], halves })
+        Ok(Self { centre, norms, runs: Scratch::new(for_tiles.min(band.row_len / RUN))?, offsets: [0; 64], halves })
     }
 
     #[inline(always)]
@@ -147,9 +147,9 @@ impl<W: Halves, const VECTORS: usize> Sweep<W, VECTORS> for Bounded {
     #[inline(always)]
     fn stream(&self, words: W, row: &Band, panel: &Panel) -> [[i32; COLUMNS]; 2] {
         let mut all = [words.splat(row.terms[0].total.wrapping_mul(-128) as u32); VECTORS];
-        for (first, piece) in panel.pieces::<W, VECTORS>(words, false) {
+        for first in panel.starts() {
             let mut sums = [words.splat(0); VECTORS];
-            for (halves, quads) in self.halves[first..].iter().zip(piece) {
+            for (halves, quads) in self.halves[first..].iter().zip(panel.piece::<W, VECTORS>(words, first, false)) {
                 for vector in 0..VECTORS {
                     let even = words.multiply_halves(words.splat(halves[0]), words.bits(quads[vector], 0, LOW_BYTES));
                     let odd = words.multiply_halves(words.splat(halves[1]), words.high_bytes(quads[vector]));

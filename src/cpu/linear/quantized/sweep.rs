@@ -91,9 +91,9 @@ impl<W: Words, const VECTORS: usize> Sweep<W, VECTORS> for Exact {
     #[inline(always)]
     fn stream(&self, words: W, row: &Band, panel: &Panel) -> [[i32; COLUMNS]; 2] {
         let mut all = [[words.splat(0); VECTORS]; 2];
-        for (first, piece) in panel.pieces(words, true) {
+        for first in panel.starts() {
             let [mut sums, mut totals] = [[words.splat(0); VECTORS]; 2];
-            for (&factors, quads) in row.quads[first..].iter().zip(piece) {
+            for (&factors, quads) in row.quads[first..].iter().zip(panel.piece(words, first, true)) {
                 add_products(words, &mut sums, factors, &quads);
                 add_products(words, &mut totals, each_byte(1), &quads);
             }

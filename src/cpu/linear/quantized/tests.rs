@@ -55,7 +55,7 @@ fn multiplied(it: &QuantizedProduct, inputs: &[Buffer], threads: usize) -> Buffe
 
 fn plain(m: usize, k: usize, n: usize) -> QuantizedProduct {
     let product = Product { m, k, n, transpose_a: false, transpose_b: false };
-    QuantizedProduct { product, batch: 1, window: None, epilogue: None, is_packed: false }
+    QuantizedProduct { product, batch: 1, window: None, epilogue: None, has_factor: false, is_packed: false }
 }
 
 fn products() -> impl Strategy<Value = QuantizedProduct> {
@@ -142,13 +142,13 @@ proptest! {
         let scale = Vec::from_iter((0..if has_one_scale { 1 } else { n }).map(|at| 0.3 - at as f32));
         let bias = Vec::from_iter((0..n).map(|at| at as f32 * 70.1));
         let finished = |(at, &sum): (usize, &i32)| {
-            let value = sum as f32 * scale[at % scale.len()] + bias[at % n];
+            let value = sum as f32 * (scale[at % scale.len()] * 0.7) + bias[at % n];
             if relu { value.max(0.0) } else { value }
         };
         let expected = Vec::from_iter(reference(&it, &operands).iter().enumerate().map(finished));
 
-        let inputs = [&operands[..], &[&scale, &bias].map(|it| Buffer::from_slice(it).unwrap())].concat();
-        let fused = QuantizedProduct { epilogue: Some(ir::Epilogue { scale: true, bias: true, relu }), ..it };
+        let inputs = [&operands[..], &[&scale, &bias, &vec![0.7]].map(|it| Buffer::from_slice(it).unwrap())].concat();
+        let fused = QuantizedProduct { epilogue: Some(ir::Epilogue { scale: true, bias: true, relu }), has_factor: true, ..it };
         prop_assert!(multiplied(&fused, &inputs, 1).slice::<f32>() == expected);
     }
 }
