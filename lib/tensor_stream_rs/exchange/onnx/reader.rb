@@ -80,7 +80,9 @@ module TensorStreamRs
         end
 
         def weights(graph)
-          weights = graph.fetch(:initializer, []).to_h do |tensor|
+          initializers = graph.fetch(:initializer, [])
+          @tensors.read_ahead(initializers)
+          weights = initializers.to_h do |tensor|
             [tensor.fetch(:name, ""), or_unsupported { @tensors.read(tensor) }]
           end
           graph.fetch(:sparse_initializer, []).each do |sparse|
