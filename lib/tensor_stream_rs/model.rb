@@ -114,7 +114,7 @@ module TensorStreamRs
 
     def feed_dict(feeds)
       unless feeds.is_a?(Hash)
-        raise TensorStream::ValueError, "expected a Hash of inputs by name, not a #{feeds.class}"
+        raise TensorStream::ValueError, "expected a Hash of inputs by name, not #{Errors.kind_of(feeds)}"
       end
 
       feeds.to_h do |name, value|

@@ -155,6 +155,9 @@ RSpec.describe "TensorStreamRs::Model#generate" do
       [-1] => /the id -1, which is outside/,
       [[1, 2]] => /a flat list of Integers/,
       [1.5] => /a flat list of Integers/,
+      [[1]] => /it holds an Array/,
+      5 => /must be an Array of ids, not an Integer/,
+      nil => /must be an Array of ids, not nil/,
       "text" => /must be an Array of ids, not a String/
     }.each do |ids, message|
       it "the prompt #{ids.inspect}" do
@@ -164,7 +167,7 @@ RSpec.describe "TensorStreamRs::Model#generate" do
 
     {
       max_tokens: [-1, 1.5, nil], temperature: [-1, Float::NAN, Float::INFINITY, "1"], top_k: [0, 2.5],
-      top_p: [0, 1.1, Float::NAN], seed: [1.5], stop: [[16], ["</s>"], "</s>"]
+      top_p: [0, 1.1, Float::NAN], seed: [1.5], stop: [[16], ["</s>"], "</s>", 1.5]
     }.each do |option, values|
       values.each do |value|
         it "#{option}: #{value.inspect}" do
@@ -191,6 +194,20 @@ RSpec.describe "TensorStreamRs::Model#generate" do
 
     it "to go beyond the model's last position" do
       expect { model.generate(prompt, max_tokens: 30) }.to refusal(/25 tokens, which may be more than it has positions/)
+    end
+
+    it "a prompt beyond the model's last position" do
+      expect { model.generate([1] * 25) }.to refusal(/failed on 25 tokens, which may be more than it has positions/)
+    end
+
+    it "inputs that do not suit each other, without blaming the positions" do
+      inputs = {input_ids: ids_input}
+      %i[states mask].each { |name| inputs[name] = TensorStream.placeholder(:float32, shape: [1, nil, nil]) }
+      logits = inputs[:states] * inputs[:mask]
+      given = {states: [[[1, 2, 3]]], mask: [[[1, 1]]]}
+
+      expect { model_of(inputs, {logits:}).generate([0], inputs: given) }
+        .to refusal(/failed on inputs: whose shapes may not suit each other or a batch of one: /)
     end
 
     it "a model that takes no ids" do

@@ -113,11 +113,11 @@ module TensorStreamRs
       end
 
       def checked_ids(ids, role)
-        list = ids.respond_to?(:shape) ? ids.to_a : ids
-        refuse "#{role} must be an Array of ids, not a #{ids.class}" unless list.is_a?(Array)
+        list = (ids.is_a?(Tensor) || NumoArrays.array?(ids)) ? ids.to_a : ids
+        refuse "#{role} must be an Array of ids, not #{Errors.kind_of(list)}" unless list.is_a?(Array)
 
         list.each do |id|
-          refuse "#{role} must be a flat list of Integers, but it holds a #{id.class}" unless id.is_a?(Integer)
+          refuse "#{role} must be a flat list of Integers, but it holds #{Errors.kind_of(id)}" unless id.is_a?(Integer)
           next if (0...@vocabulary).cover?(id)
 
           refuse "#{role} has the id #{id}, which is outside the model's vocabulary of #{@vocabulary || "ids"}"

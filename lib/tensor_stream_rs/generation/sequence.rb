@@ -10,6 +10,7 @@ module TensorStreamRs
         @decoder = decoder
         @session = session
         @feeds = feeds
+        @has_inputs = !feeds.empty?
         @ids = []
         @caches = decoder.growing + fixed
         @latest = []
@@ -54,12 +55,22 @@ module TensorStreamRs
         end
       end
 
-      # No file says how many positions it has. Beyond them, some lookup in a table fails.
       def run(fetches)
         @session.run(fetches, feed_dict: @feeds, as: :tensor)
       rescue TensorStream::Evaluator::EvaluatorExcecutionException, TensorStream::InvalidArgumentError => error
-        raise TensorStream::ValueError,
-          "the model failed on #{@ids.size} tokens, which may be more than it has positions for: #{error.message}"
+        raise TensorStream::ValueError, "the model failed on #{likely_cause}: #{error.message}"
+      end
+
+      # No file says how many positions it has. Beyond them, some lookup in a table fails. Once a run has worked, only
+      # the length has changed.
+      def likely_cause
+        too_long = "#{@ids.size} tokens, which may be more than it has positions for"
+        return too_long if @latest.any?
+
+        causes = []
+        causes << "inputs: whose shapes may not suit each other or a batch of one" if @has_inputs
+        causes << too_long if @ids.size > 1
+        causes.empty? ? "its first token" : causes.join(", or on ")
       end
     end
   end

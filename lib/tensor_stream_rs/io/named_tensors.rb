@@ -97,7 +97,7 @@ module TensorStreamRs
       # @return [Hash{String => Tensor}]
       def checked(tensors)
         unless tensors.is_a?(Hash)
-          raise TensorStream::ValueError, "expected a Hash of names and tensors, not a #{tensors.class}"
+          raise TensorStream::ValueError, "expected a Hash of names and tensors, not #{Errors.kind_of(tensors)}"
         end
 
         tensors.each_with_object({}) do |(key, value), named|

@@ -26,6 +26,14 @@ module TensorStreamRs
     end
     private_class_method :execution_error
 
+    # What a message calls a value of the wrong class: "an Array", "a String" or "nil".
+    def self.kind_of(value)
+      return "nil" if value.nil?
+
+      name = value.class.to_s
+      name.start_with?(/[AEIOU]/) ? "an #{name}" : "a #{name}"
+    end
+
     # Checks the `name:` of an op.
     def self.check_name(name)
       return if !name || name.is_a?(String) || name.is_a?(Symbol)

@@ -8,7 +8,7 @@ module TensorStreamRs
         # @param given [Hash] tensors, or values that become constants, by the inputs' names
         # @return [Hash{String => TensorStream::Tensor}]
         def check(body, given)
-          refuse "inputs must be a Hash of names and tensors, not a #{given.class}" unless given.is_a?(Hash)
+          refuse "inputs must be a Hash of names and tensors, not #{Errors.kind_of(given)}" unless given.is_a?(Hash)
 
           given.to_h do |name, value|
             port = port_named(body, name.to_s)
