@@ -7,20 +7,25 @@ import numpy
 import onnxruntime
 
 PAST = "past_key_values."
+OPTIMISATION_LEVELS = {
+    "none": onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL,
+    "basic": onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC,
+    "extended": onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED,
+    "all": onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL,
+}
 
 
-def open_session(path, threads, optimised=True):
+def open_session(path, threads, level="all"):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    if not optimised:
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.graph_optimization_level = OPTIMISATION_LEVELS[level]
     return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
 
 
 class Decoder:
-    def __init__(self, path, threads, optimised=True):
+    def __init__(self, path, threads, level="all"):
         self.folder = Path(path).parent
-        self.session = open_session(path, threads, optimised)
+        self.session = open_session(path, threads, level)
         self.inputs = {port.name: port for port in self.session.get_inputs()}
         self.pasts = [name for name in self.inputs if name.startswith(PAST)]
         self.outputs = ["logits"] + [name.replace(PAST, "present.") for name in self.pasts]

@@ -22,8 +22,8 @@ module Bench
       end
     end
 
-    # The importer's code is no part of a model, as a peer's library is not.
-    def load_library(**) = TensorStreamRs::Exchange.name
+    # The gem is already required. It compiles its importer during the first load, and that counts, as users pay it.
+    def load_library(**) = TensorStreamRs.name
 
     attr_reader :build_time
 

@@ -9,7 +9,7 @@ from tokenizers import Tokenizer
 
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parents[1] / "bench" / "harness"))
-from onnx_decoder import Decoder, open_session
+from onnx_decoder import OPTIMISATION_LEVELS, Decoder, open_session
 
 THREADS = 2
 CHAT = "<|im_start|>user\nWhy is the sky blue, and why are sunsets red?<|im_end|>\n<|im_start|>assistant\n"
@@ -72,15 +72,15 @@ def perplexity(decoder, ids, chunk):
     return float(numpy.exp(numpy.mean(losses)))
 
 
-def page(file, optimised=True):
-    decoder = Decoder(models / file, THREADS, optimised)
+def page(file):
     ids = encode(file, (HERE / "decoding.txt").read_text())
-    return {"ids": ids, "at_once": perplexity(decoder, ids, len(ids)), "one_by_one": perplexity(decoder, ids, 1)}
+    at_once = {}
+    for level in OPTIMISATION_LEVELS:
+        decoder = Decoder(models / file, THREADS, level)
+        at_once[level] = perplexity(decoder, ids, len(ids))
+    # The last level is ONNX Runtime's default.
+    return {"ids": ids, "at_once": at_once, "one_by_one": perplexity(decoder, ids, 1)}
 
 
-def unoptimised_page(file):
-    return page(file, optimised=False)
-
-
-TASKS = {task.__name__: task for task in (chat, translation, transcription, page, unoptimised_page)}
+TASKS = {task.__name__: task for task in (chat, translation, transcription, page)}
 json.dump([TASKS[case["task"]](case["file"]) for case in request["cases"]], sys.stdout)
