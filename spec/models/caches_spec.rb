@@ -63,6 +63,15 @@ RSpec.describe "a decoder's caches", numerics: :tensorflow do
     end
   end
 
+  it "come with the strides and the offsets of their row-major bytes" do
+    present = model.predict(feeds([[1]], past), as: :tensor)["present.0.key"]
+    elements = present.to_binary.unpack("e*")
+
+    expect(present.shape).to eq([1, 2, 4, 2])
+    expect(present.strides).to eq([16, 8, 2, 1])
+    expect(elements[present.offset(0, 1, 2, 1)]).to eq(present[0, 1, 2, 1])
+  end
+
   it "share one plan, whatever their length" do
     profile = TensorStreamRs.profile do
       (3..8).reduce(past) { |caches, start| as_past(model.predict(feeds([[1]], caches, start:), as: :tensor)) }

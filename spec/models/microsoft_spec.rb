@@ -45,6 +45,23 @@ RSpec.describe "ONNX Runtime's fused ops" do
     end
   end
 
+  describe "GroupQueryAttention with a window-sized cache" do
+    let(:name) { "microsoft/group_windowed_cache" }
+
+    it "attends as if it evicted, when each present is the next past" do
+      expect_tensors(predicted(name), answers(name), rtol: 1e-4, atol: 1e-4)
+    end
+
+    it "refuses a past from which positions were evicted" do
+      expect { predicted("microsoft/group_evicted") }
+        .to raise_error(TensorStream::Evaluator::EvaluatorExcecutionException, /cache of 3 cannot go on from position 5/)
+    end
+
+    it "is refused by import_onnx, whose nodes would not notice such a past" do
+      expect { imported(name) }.to raise_error(TensorStreamRs::FormatError, /sliding_window_cache = 1/)
+    end
+  end
+
   it "keep GroupQueryAttention's cache in float16" do
     name = "microsoft/group_float16"
 

@@ -71,7 +71,7 @@ RSpec.describe "a model file that cannot be used" do
       ["narrow/n_bits_4", "weight_prepacked", 1],
       ["microsoft/attention", "do_rotary", 1],
       ["microsoft/attention", "past_present_share_buffer", 1],
-      ["microsoft/group_token", "sliding_window_cache", 1],
+      ["microsoft/group_token", "sliding_window_cache", 2],
       ["microsoft/rotary", "is_packed_batching", 1]
     ].each do |file, name, value|
       it "is refused for #{name} = #{value}" do

@@ -82,6 +82,10 @@ module TensorStreamRs
         [x_grad, scale_grad, offset_grad]
       end
 
+      # Inputs: x, and a scale along its last axis. Only loaded models build it.
+      Inference.define(:rms_norm) { |op| op.dims(0) }
+      Gradients.unsupported :rms_norm
+
       # Inputs: x, the scale, and the result's gradient. Outputs: the gradients of x and of the scale.
       Inference.define :layer_norm_grad, type: Types::PROMOTED, outputs: true do |op|
         op.output.eql?(0) ? op.dims(0) : op.dims(0).last(1)

@@ -36,7 +36,7 @@ module TensorStreamRs
 
           is_quantized = key_scale || value_scale || [k_quant_type, v_quant_type].any? { |type| type != "NONE" }
           raise Unsupported, "a quantized cache" if is_quantized
-          raise Unsupported, "sliding_window_cache = #{sliding_window_cache}" unless sliding_window_cache.zero?
+          check_windowed_cache(sliding_window_cache)
           raise Unsupported, "local_window_size = 0" if local_window_size.zero?
           raise Unsupported, "query_seqlens" if query_lengths
           raise Unsupported, "norms of its queries and keys" if query_norm || key_norm
@@ -71,6 +71,14 @@ module TensorStreamRs
         end
 
         private
+
+        # A cache that may evict what has left the window grows here like any other, which gives the same attention.
+        # A past that has lost positions elsewhere is too short for its starts, and only `cache_append` refuses that.
+        def check_windowed_cache(setting)
+          return if setting.zero? || (setting == 1 && inference_only?)
+
+          raise Unsupported, "sliding_window_cache = #{setting}"
+        end
 
         def project(query, key, value, heads, key_heads, rotation)
           keys = by_head(key, key_heads)

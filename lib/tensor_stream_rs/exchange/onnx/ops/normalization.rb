@@ -48,12 +48,13 @@ module TensorStreamRs
         end
 
         define "RMSNormalization" do |x, scale, axis: -1, epsilon: 1e-5, stash_type: 1|
-          rms_norm(x, scale, axis, epsilon).first
+          rms_norm(x, scale, axis, epsilon)
         end
 
         # ONNX Runtime's own, though it is in ONNX's domain.
         define "SimplifiedLayerNormalization" do |x, scale, axis: -1, epsilon: 1e-5, stash_type: 1|
-          rms_norm(x, scale, axis, epsilon)
+          result = rms_norm(x, scale, axis, epsilon)
+          output_wanted?(1) ? [result, inverse_rms(x, axis, epsilon)] : result
         end
 
         define "MeanVarianceNormalization" do |x, axes: [0, 2, 3], epsilon: 1e-9|
@@ -83,11 +84,16 @@ module TensorStreamRs
 
         def inverse_root(x) = map(:sqrt, x).reciprocal
 
-        # @return [Array<Value>] the result, and the inverse of the root mean square
         def rms_norm(x, scale, axis, epsilon)
+          suits_kernel = axes_from(x, axis).one? && scale.dims&.size == 1 && [x.dtype, scale.dtype].all?(:float32)
+          return op(:rms_norm, x, scale, epsilon:) if suits_kernel && inference_only?
+
+          (x * inverse_rms(x, axis, epsilon)).cast(scale.dtype) * scale
+        end
+
+        def inverse_rms(x, axis, epsilon)
           mean_square = (x * x).reduce(:mean, axes_from(x, axis), keepdims: true)
-          factor = inverse_root(mean_square + epsilon)
-          [(x * factor).cast(scale.dtype) * scale, factor]
+          inverse_root(mean_square + epsilon)
         end
 
         def standardized(x, axes, epsilon)
