@@ -17,6 +17,9 @@ const PLANS: usize = 64;
 const STEPS: usize = 1 << 16;
 const MOST_PLANS: usize = 1024;
 
+/// When a plan is made, all but so many of the latest give up their buffers, which are most of their memory.
+const PLANS_WITH_BUFFERS: usize = 16;
+
 /// Only plans with at most this working set count as small, since a larger one stays allocated between runs.
 const MODEST_BYTES: usize = memory::IDLE_ALLOWANCE / 2;
 
@@ -59,6 +62,7 @@ impl Executable {
             });
             let kept = small.count().clamp(PLANS - 1, MOST_PLANS - 1);
             plans.drain(..plans.len().saturating_sub(kept));
+            plans.iter().rev().skip(PLANS_WITH_BUFFERS).for_each(|entry| entry.1.forget_states());
             plans.push(Box::new((request.clone(), prepared.clone())));
         });
         Ok(prepared)

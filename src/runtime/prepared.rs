@@ -38,6 +38,11 @@ impl Prepared {
         &self.plan
     }
 
+    /// Frees the small buffers that its runs reuse.
+    pub(super) fn forget_states(&self) {
+        drop(self.states.with(std::mem::take));
+    }
+
     /// `feeds` are in the order of the request's.
     pub fn run(
         &self,

@@ -5,9 +5,9 @@ use std::ops::Range;
 use super::tile::{block_bytes, share};
 use crate::context::Workers;
 use crate::cpu::movement::target::Target;
-use crate::cpu::simd::words::COLUMNS;
+use crate::cpu::simd::words::{COLUMNS, Line};
 use crate::error::Result;
-use crate::system::processor::prefetch_far;
+use crate::system::processor::{prefetch, prefetch_far};
 
 /// Each panel is fetched and widened again for each band. Beyond this many rows, that no longer shows.
 const TALLEST_BAND: usize = 192;
@@ -20,7 +20,7 @@ const ROW_UNIT: usize = 12;
 const FEWEST_PANELS: usize = 4;
 
 /// How far ahead the weights are fetched.
-pub const PREFETCH_BYTES: usize = 1024;
+const PREFETCH_BYTES: usize = 1024;
 
 pub struct Cell<'a, T> {
     pub rows: Range<usize>,
@@ -96,4 +96,9 @@ pub fn rows_from<T, const HEIGHT: usize>(matrix: &[T], row_len: usize, first: us
         *row = &matrix[((first + index) * row_len).min(matrix.len() - row_len)..][..row_len];
     }
     rows
+}
+
+#[inline(always)]
+pub fn fetch_ahead(line: &Line) {
+    prefetch(line.as_ptr().wrapping_add(PREFETCH_BYTES));
 }

@@ -91,7 +91,7 @@ pub fn assign_slots(listing: &Listing, reuse: bool) -> Result<Assignment> {
         let computes = instruction.primitive().is_some();
         instruction.for_each_output(&mut |id| {
             let (info, end) = (&values[id as usize], last[id as usize].unwrap_or(position));
-            let stays = computes
+            let stays = instruction.primitive().is_some_and(|it| !it.replaces_its_output())
                 && info.bytes() < memory::LARGE
                 && info.storage.is_some_and(|it| it.0 != crate::tensor::DType::Text);
             let is_token = info.storage.is_none() && matches!(instruction.action, Action::Join | Action::Effect(_));

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use bytemuck::cast;
 
-use super::{Multiplication, Panel, fetch_ahead};
+use super::{Multiplication, Panel};
 use crate::cpu::linear::epilogue::Epilogue;
-use crate::cpu::linear::panel_tasks::{Cell, for_cells, store};
+use crate::cpu::linear::panel_tasks::{Cell, fetch_ahead, for_cells, store};
 use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Row, panel_width};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::Simd;

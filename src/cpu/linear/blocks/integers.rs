@@ -2,8 +2,8 @@
 
 use bytemuck::{Pod, Zeroable, cast};
 
-use super::{Multiplication, Panel, fetch_ahead};
-use crate::cpu::linear::panel_tasks::{Cell, for_cells, rows_from, store};
+use super::{Multiplication, Panel};
+use crate::cpu::linear::panel_tasks::{Cell, fetch_ahead, for_cells, rows_from, store};
 use crate::cpu::linear::quantized::dynamic::ROUNDER;
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::Lanes;

@@ -10,12 +10,11 @@ pub use layout::{gather, layouts, pack_in_place, unpack_in_place};
 
 use self::layout::Panels;
 use super::epilogue::Epilogue;
-use super::panel_tasks::{Cell, PREFETCH_BYTES};
+use super::panel_tasks::{Cell, fetch_ahead};
 use crate::context::Workers;
 use crate::cpu::simd::words::Line;
 use crate::error::Result;
 use crate::ir::BlockProduct;
-use crate::system::processor::prefetch;
 use crate::tensor::{Buffer, DType};
 
 struct Multiplication<'a> {
@@ -78,9 +77,4 @@ impl Panel<'_> {
         fetch_ahead(zeros);
         [scales, zeros]
     }
-}
-
-#[inline(always)]
-fn fetch_ahead(line: &Line) {
-    prefetch(line.as_ptr().wrapping_add(PREFETCH_BYTES));
 }

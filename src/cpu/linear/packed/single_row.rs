@@ -33,17 +33,20 @@ fn stream_panels<S: Simd, W: StoredWeight>(
     let rounds = count.div_ceil(STREAMS);
     for round in 0..rounds {
         let panel_of = |stream: usize| round + stream * rounds;
-        // A stream that has run out of panels reads the last one again, and its sums are dropped.
+        // A stream that has run out of panels is given the last one, and skips it.
+        let live = (count - round).div_ceil(rounds);
         let rows_of = |stream| panels[panel_of(stream).min(count - 1) * panel_len..][..panel_len].chunks_exact(width);
         let rows = rows_of(0).zip(rows_of(1)).zip(rows_of(2).zip(rows_of(3)));
         let mut sums = [[lanes.zero(); 4]; STREAMS];
         for (&factor, ((first, second), (third, fourth))) in factors.iter().zip(rows) {
             let factor = lanes.splat(factor);
-            for (sums, row) in sums.iter_mut().zip([first, second, third, fourth]) {
-                add_row(lanes, factor, row, sums);
+            for (stream, (sums, row)) in sums.iter_mut().zip([first, second, third, fourth]).enumerate() {
+                if stream < live {
+                    add_row(lanes, factor, row, sums);
+                }
             }
         }
-        for (stream, sums) in sums.into_iter().enumerate().filter(|&(stream, _)| panel_of(stream) < count) {
+        for (stream, sums) in sums.into_iter().enumerate().take(live) {
             for (sum, out) in sums.into_iter().zip(out[panel_of(stream) * width..][..width].chunks_exact_mut(vector)) {
                 let total = if accumulate { lanes.add(sum, lanes.load(out)) } else { sum };
                 lanes.store(out, total);

@@ -4,10 +4,10 @@ use bytemuck::cast;
 
 use super::band::Band;
 use super::finish::Finish;
-use super::layout::QUAD;
+use super::layout::{BLOCK_ROWS, QUAD};
 use super::operand::Operand;
-use super::panel::Panel;
-use super::sweep::{HasSweep, Sweep, Vectors};
+use super::panel::{Panel, load};
+use super::sweep::{HasSweep, RowSums, STREAMS, Sweep, Vectors};
 use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::panel_tasks::{Cell, for_cells, store};
@@ -15,6 +15,7 @@ use crate::cpu::movement::target::Target;
 use crate::cpu::simd::words::COLUMNS;
 use crate::error::Result;
 use crate::ir::geometry::Window;
+use crate::system::processor::prefetch_far;
 use crate::tensor::Scratch;
 use crate::with_words;
 
@@ -54,9 +55,11 @@ impl Multiplication<'_> {
         for panel in cell.panels.clone() {
             self.workers.check()?;
             let packed = Panel::new(self, panel);
-            for first in packed.starts() {
-                for (weights, quads) in weights[first..].iter_mut().zip(packed.piece(words, first, true)) {
-                    *weights = quads;
+            for first in (0..self.depth).step_by(BLOCK_ROWS) {
+                let piece = packed.piece(first);
+                for (weights, line) in weights[first / QUAD..].iter_mut().zip(piece) {
+                    prefetch_far(std::ptr::from_ref(line).wrapping_add(piece.len()));
+                    *weights = load(words, line, self.b.flip(true));
                 }
             }
             let finish = Finish::new(self, panel, cast(sweep.prepare(words, weights)));
@@ -77,13 +80,32 @@ impl Multiplication<'_> {
         Ok(())
     }
 
+    /// Each weight is used once, so the work is to keep memory streaming. Panels that are far apart are read side by side.
     #[inline(always)]
     fn single_row<W: HasSweep, const VECTORS: usize>(&self, words: W, mut cell: Cell<u32>) -> Result<()> {
         let row = Band::new(words, self, cell.rows.clone())?;
         let sweep = <W::Sweep<VECTORS>>::new(&row)?;
-        for (panel, out) in cell.panels.clone().zip(cell.out.row(0).chunks_mut(COLUMNS)) {
-            let [sums, totals] = sweep.stream(words, &row, &Panel::new(self, panel));
-            store(Finish::new(self, panel, totals).results(sums, row.terms[0]), out);
+        let panels = Vec::from_iter(cell.panels.clone().map(|panel| Panel::new(self, panel)));
+        let all = &mut Scratch::<RowSums<W, VECTORS>>::new(panels.len())?[..];
+        all.fill(sweep.first_row_sums(words, &row));
+        let rounds = panels.len().div_ceil(STREAMS);
+        for first in (0..self.depth).step_by(BLOCK_ROWS) {
+            for round in 0..rounds {
+                // A stream that has run out of panels reads the first one again, and its sums are dropped.
+                let mut pieces = [panels[round].piece(first); STREAMS];
+                for (piece, panel) in pieces.iter_mut().zip(panels[round..].iter().step_by(rounds)) {
+                    *piece = panel.piece(first);
+                }
+                let sums = sweep.stream(words, (&row, first / QUAD), pieces, &self.b);
+                for (all, sums) in all[round..].iter_mut().step_by(rounds).zip(&sums) {
+                    for (all, &sums) in all.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
+                        *all = words.add(*all, sums);
+                    }
+                }
+            }
+        }
+        for ((panel, &[sums, totals]), out) in cell.panels.clone().zip(&*all).zip(cell.out.row(0).chunks_mut(COLUMNS)) {
+            store(Finish::new(self, panel, cast(totals)).results(cast(sums), row.terms[0]), out);
         }
         Ok(())
     }

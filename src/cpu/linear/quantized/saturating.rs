@@ -17,9 +17,10 @@ use bytemuck::{Pod, Zeroable, cast, cast_slice};
 use pulp::Simd;
 
 use super::band::Band;
-use super::panel::Panel;
-use super::sweep::{HasSweep, Sweep, Vectors, add_piece};
-use crate::cpu::linear::panel_tasks::rows_from;
+use super::operand::Operand;
+use super::panel::load;
+use super::sweep::{HasSweep, RowSums, STREAMS, Sweep, Vectors, side_by_side};
+use crate::cpu::linear::panel_tasks::{fetch_ahead, rows_from};
 use crate::cpu::simd::words::x86::Halves;
 use crate::cpu::simd::words::{COLUMNS, Line, Vector, each_byte};
 use crate::error::Result;
@@ -142,23 +143,33 @@ impl<W: Halves, const VECTORS: usize> Sweep<W, VECTORS> for Bounded {
         sums
     }
 
-    /// Finding bounds would cost more than they save, so the operands are widened. The weights are read as uint8, which
-    /// widen in fewer steps, and are 128 greater.
+    /// The stream reads the weights as uint8, which widen in fewer steps, and are 128 greater.
     #[inline(always)]
-    fn stream(&self, words: W, row: &Band, panel: &Panel) -> [[i32; COLUMNS]; 2] {
-        let mut all = [words.splat(row.terms[0].total.wrapping_mul(-128) as u32); VECTORS];
-        for first in panel.starts() {
-            let mut sums = [words.splat(0); VECTORS];
-            for (halves, quads) in self.halves[first..].iter().zip(panel.piece::<W, VECTORS>(words, first, false)) {
-                for vector in 0..VECTORS {
-                    let even = words.multiply_halves(words.splat(halves[0]), words.bits(quads[vector], 0, LOW_BYTES));
-                    let odd = words.multiply_halves(words.splat(halves[1]), words.high_bytes(quads[vector]));
-                    sums[vector] = words.add(sums[vector], words.add(even, odd));
+    fn first_row_sums(&self, words: W, row: &Band) -> RowSums<W, VECTORS> {
+        [[words.splat(row.terms[0].total.wrapping_mul(-128) as u32); VECTORS], [words.splat(0); VECTORS]]
+    }
+
+    /// Finding bounds would cost more than they save, so the operands are widened.
+    #[inline(always)]
+    fn stream(
+        &self,
+        words: W,
+        (_, first): (&Band, usize),
+        pieces: [&[Line]; STREAMS],
+        weights: &Operand,
+    ) -> [RowSums<W, VECTORS>; STREAMS] {
+        let (mut all, flip) = ([[[words.splat(0); VECTORS]; 2]; STREAMS], weights.flip(false));
+        for (halves, lines) in self.halves[first..].iter().zip(side_by_side(pieces)) {
+            for ([sums, _], line) in all.iter_mut().zip(lines) {
+                fetch_ahead(line);
+                for (sums, quads) in sums.iter_mut().zip(load::<W, VECTORS>(words, line, flip)) {
+                    let even = words.multiply_halves(words.splat(halves[0]), words.bits(quads, 0, LOW_BYTES));
+                    let odd = words.multiply_halves(words.splat(halves[1]), words.high_bytes(quads));
+                    *sums = words.in_order(words.add(*sums, words.add(even, odd)));
                 }
             }
-            add_piece(words, &mut all, sums);
         }
-        [cast(all), [0; COLUMNS]]
+        all
     }
 }
 

@@ -3,16 +3,21 @@
 // Indexed loops over arrays of fixed size are what the compiler unrolls into registers most reliably.
 #![allow(clippy::needless_range_loop)]
 
-use bytemuck::cast;
-
 use super::band::Band;
-use super::panel::Panel;
-use crate::cpu::linear::panel_tasks::rows_from;
-use crate::cpu::simd::words::{COLUMNS, Portable, Vector, Words, each_byte};
+use super::operand::Operand;
+use super::panel::load;
+use crate::cpu::linear::panel_tasks::{fetch_ahead, rows_from};
+use crate::cpu::simd::words::{Line, Portable, Vector, Words, each_byte};
 use crate::error::Result;
 
 /// A word for each column of a panel.
 pub type Vectors<W, const VECTORS: usize> = [Vector<W>; VECTORS];
+
+/// A single row's sums, and those of the columns. The second are zeros if its zero point is taken out of the first.
+pub type RowSums<W, const VECTORS: usize> = [Vectors<W, VECTORS>; 2];
+
+/// Memory gives several streams faster than one.
+pub const STREAMS: usize = 3;
 
 /// How an instruction set multiplies a band by one panel after another. The weights are int8.
 pub trait Sweep<W: Words, const VECTORS: usize>: Sized {
@@ -30,9 +35,17 @@ pub trait Sweep<W: Words, const VECTORS: usize>: Sized {
         weights: &[Vectors<W, VECTORS>],
     ) -> [Vectors<W, VECTORS>; HEIGHT];
 
-    /// For a band of one row, which uses each weight once. Gives its sums and those of the columns. The second may be
-    /// zeros, if the row's zero point is already taken out of the first.
-    fn stream(&self, words: W, row: &Band, panel: &Panel) -> [[i32; COLUMNS]; 2];
+    /// What the sums of a band of one row start from.
+    fn first_row_sums(&self, words: W, row: &Band) -> RowSums<W, VECTORS>;
+
+    /// That row, from one of its quads on, times pieces of several panels of `weights`.
+    fn stream(
+        &self,
+        words: W,
+        row: (&Band, usize),
+        pieces: [&[Line]; STREAMS],
+        weights: &Operand,
+    ) -> [RowSums<W, VECTORS>; STREAMS];
 }
 
 pub trait HasSweep: Words {
@@ -89,18 +102,28 @@ impl<W: Words, const VECTORS: usize> Sweep<W, VECTORS> for Exact {
     }
 
     #[inline(always)]
-    fn stream(&self, words: W, row: &Band, panel: &Panel) -> [[i32; COLUMNS]; 2] {
-        let mut all = [[words.splat(0); VECTORS]; 2];
-        for first in panel.starts() {
-            let [mut sums, mut totals] = [[words.splat(0); VECTORS]; 2];
-            for (&factors, quads) in row.quads[first..].iter().zip(panel.piece(words, first, true)) {
-                add_products(words, &mut sums, factors, &quads);
-                add_products(words, &mut totals, each_byte(1), &quads);
+    fn first_row_sums(&self, words: W, _: &Band) -> RowSums<W, VECTORS> {
+        [[words.splat(0); VECTORS]; 2]
+    }
+
+    #[inline(always)]
+    fn stream(
+        &self,
+        words: W,
+        (row, first): (&Band, usize),
+        pieces: [&[Line]; STREAMS],
+        weights: &Operand,
+    ) -> [RowSums<W, VECTORS>; STREAMS] {
+        let (mut all, flip) = ([[[words.splat(0); VECTORS]; 2]; STREAMS], weights.flip(true));
+        for (&factors, lines) in row.quads[first..].iter().zip(side_by_side(pieces)) {
+            for ([sums, totals], line) in all.iter_mut().zip(lines) {
+                fetch_ahead(line);
+                let quads = load(words, line, flip);
+                add_products(words, sums, factors, &quads);
+                add_products(words, totals, each_byte(1), &quads);
             }
-            add_piece(words, &mut all[0], sums);
-            add_piece(words, &mut all[1], totals);
         }
-        cast(all)
+        all
     }
 }
 
@@ -116,10 +139,8 @@ fn add_products<W: Words, const VECTORS: usize>(
     }
 }
 
-/// Each piece has sums of its own. Those that outlive it would not be given registers.
+/// The first line of each piece, then the second of each, and so on.
 #[inline(always)]
-pub fn add_piece<W: Words, const VECTORS: usize>(words: W, all: &mut Vectors<W, VECTORS>, sums: Vectors<W, VECTORS>) {
-    for vector in 0..VECTORS {
-        all[vector] = words.add(all[vector], sums[vector]);
-    }
+pub fn side_by_side([a, b, c]: [&[Line]; STREAMS]) -> impl Iterator<Item = [&Line; STREAMS]> {
+    a.iter().zip(b).zip(c).map(|((a, b), c)| [a, b, c])
 }
