@@ -20,6 +20,9 @@ const MOST_PLANS: usize = 1024;
 /// When a plan is made, all but so many of the latest give up their buffers, which are most of their memory.
 const PLANS_WITH_BUFFERS: usize = 16;
 
+/// A chat's prompts are seldom of one length twice, so few of their plans are kept.
+const PROMPT_PLANS: usize = 8;
+
 /// Only plans with at most this working set count as small, since a larger one stays allocated between runs.
 const MODEST_BYTES: usize = memory::IDLE_ALLOWANCE / 2;
 
@@ -52,9 +55,13 @@ impl Executable {
     }
 
     pub fn plan(&self, request: &Request) -> Result<Arc<Prepared>> {
-        let prepared = Arc::new(Prepared::new(&self.graph.with(|graph| graph.clone()), request)?);
+        let graph = self.graph.with(|graph| graph.clone());
+        let prepared = Arc::new(Prepared::new(&graph, request)?);
         self.plans.with(|plans| {
             plans.retain(|entry| entry.0 != *request && entry.1.plan().is_current());
+            if is_prompt(&graph, request) {
+                drop_old_prompts(&graph, plans);
+            }
             let mut steps = 0;
             let small = plans.iter().rev().take_while(|entry| {
                 steps += entry.1.plan().steps.len();
@@ -71,4 +78,19 @@ impl Executable {
     pub fn forget_plans(&self) {
         drop(self.plans.with(std::mem::take));
     }
+}
+
+/// Whether it is a decoder's first run, with empty caches.
+fn is_prompt(graph: &Graph, request: &Request) -> bool {
+    !request.grows()
+        && request.feeds.iter().any(|&(node, _)| graph.check(node).is_ok() && graph.node(node).growing_axis.is_some())
+}
+
+fn drop_old_prompts(graph: &Graph, plans: &mut Vec<Cached>) {
+    let mut left = plans.iter().filter(|entry| is_prompt(graph, &entry.0)).count();
+    plans.retain(|entry| {
+        let is_old = left >= PROMPT_PLANS && is_prompt(graph, &entry.0);
+        left -= usize::from(is_old);
+        !is_old
+    });
 }

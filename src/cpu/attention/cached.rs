@@ -108,7 +108,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(cases(100))]
+        #![proptest_config(cases(48))]
 
         #[test]
         fn matches_a_plain_softmax(

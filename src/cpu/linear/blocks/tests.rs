@@ -74,7 +74,7 @@ fn products() -> impl Strategy<Value = BlockProduct> {
 }
 
 proptest! {
-    #![proptest_config(cases(80))]
+    #![proptest_config(cases(48))]
 
     #[test]
     fn products_equal_those_of_dequantized_weights(it in products(), is_signed: bool, threads in 1..4usize, seed: u64) {

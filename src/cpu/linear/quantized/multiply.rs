@@ -7,7 +7,7 @@ use super::finish::Finish;
 use super::layout::{BLOCK_ROWS, QUAD};
 use super::operand::Operand;
 use super::panel::{Panel, load};
-use super::sweep::{HasSweep, RowSums, STREAMS, Sweep, Vectors};
+use super::sweep::{RowSums, STREAMS, SingleRow, Sweeps, Tiles, Vectors};
 use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::panel_tasks::{Cell, for_cells, store};
@@ -43,13 +43,13 @@ impl Multiplication<'_> {
 
     /// The band stays in the second-level cache, and each panel in turn is copied into the first.
     #[inline(always)]
-    fn in_tiles<W: HasSweep, const VECTORS: usize, const HEIGHT: usize>(
+    fn in_tiles<W: Sweeps, const VECTORS: usize, const HEIGHT: usize>(
         &self,
         words: W,
         mut cell: Cell<u32>,
     ) -> Result<()> {
         let band = Band::new(words, self, cell.rows.clone())?;
-        let mut sweep = <W::Sweep<VECTORS>>::new(&band)?;
+        let mut sweep = <W::Tiles<VECTORS>>::new(&band)?;
         let weights = &mut Scratch::<Vectors<W, VECTORS>>::new(band.row_len)?[..];
         weights[self.depth / QUAD..].fill([words.splat(0); VECTORS]);
         for panel in cell.panels.clone() {
@@ -82,12 +82,12 @@ impl Multiplication<'_> {
 
     /// Each weight is used once, so the work is to keep memory streaming. Panels that are far apart are read side by side.
     #[inline(always)]
-    fn single_row<W: HasSweep, const VECTORS: usize>(&self, words: W, mut cell: Cell<u32>) -> Result<()> {
+    fn single_row<W: Sweeps, const VECTORS: usize>(&self, words: W, mut cell: Cell<u32>) -> Result<()> {
         let row = Band::new(words, self, cell.rows.clone())?;
-        let sweep = <W::Sweep<VECTORS>>::new(&row)?;
+        let sweep = <W::SingleRow<VECTORS>>::new(&row)?;
         let panels = Vec::from_iter(cell.panels.clone().map(|panel| Panel::new(self, panel)));
         let all = &mut Scratch::<RowSums<W, VECTORS>>::new(panels.len())?[..];
-        all.fill(sweep.first_row_sums(words, &row));
+        all.fill(sweep.first_sums(words));
         let rounds = panels.len().div_ceil(STREAMS);
         for first in (0..self.depth).step_by(BLOCK_ROWS) {
             for round in 0..rounds {

@@ -20,7 +20,7 @@ pub type RowSums<W, const VECTORS: usize> = [Vectors<W, VECTORS>; 2];
 pub const STREAMS: usize = 3;
 
 /// How an instruction set multiplies a band by one panel after another. The weights are int8.
-pub trait Sweep<W: Words, const VECTORS: usize>: Sized {
+pub trait Tiles<W: Words, const VECTORS: usize>: Sized {
     fn new(band: &Band) -> Result<Self>;
 
     /// Readies itself for a panel, and gives the sum of each column.
@@ -34,9 +34,14 @@ pub trait Sweep<W: Words, const VECTORS: usize>: Sized {
         first: usize,
         weights: &[Vectors<W, VECTORS>],
     ) -> [Vectors<W, VECTORS>; HEIGHT];
+}
 
-    /// What the sums of a band of one row start from.
-    fn first_row_sums(&self, words: W, row: &Band) -> RowSums<W, VECTORS>;
+/// How an instruction set multiplies a band of one row, which uses each weight once.
+pub trait SingleRow<W: Words, const VECTORS: usize>: Sized {
+    fn new(row: &Band) -> Result<Self>;
+
+    /// What the sums of each panel start from.
+    fn first_sums(&self, words: W) -> RowSums<W, VECTORS>;
 
     /// That row, from one of its quads on, times pieces of several panels of `weights`.
     fn stream(
@@ -48,27 +53,31 @@ pub trait Sweep<W: Words, const VECTORS: usize>: Sized {
     ) -> [RowSums<W, VECTORS>; STREAMS];
 }
 
-pub trait HasSweep: Words {
-    type Sweep<const VECTORS: usize>: Sweep<Self, VECTORS>;
+pub trait Sweeps: Words {
+    type Tiles<const VECTORS: usize>: Tiles<Self, VECTORS>;
+    type SingleRow<const VECTORS: usize>: SingleRow<Self, VECTORS>;
 }
 
-impl HasSweep for Portable {
-    type Sweep<const VECTORS: usize> = Exact;
+impl Sweeps for Portable {
+    type Tiles<const VECTORS: usize> = Exact;
+    type SingleRow<const VECTORS: usize> = Exact;
 }
 
 #[cfg(target_arch = "aarch64")]
-impl HasSweep for crate::cpu::simd::words::neon::DotProduct {
-    type Sweep<const VECTORS: usize> = Exact;
+impl Sweeps for crate::cpu::simd::words::neon::DotProduct {
+    type Tiles<const VECTORS: usize> = Exact;
+    type SingleRow<const VECTORS: usize> = Exact;
 }
 
 #[cfg(target_arch = "x86_64")]
-impl HasSweep for crate::cpu::simd::words::x86::Vnni {
-    type Sweep<const VECTORS: usize> = Exact;
+impl Sweeps for crate::cpu::simd::words::x86::Vnni {
+    type Tiles<const VECTORS: usize> = Exact;
+    type SingleRow<const VECTORS: usize> = Exact;
 }
 
 pub struct Exact;
 
-impl<W: Words, const VECTORS: usize> Sweep<W, VECTORS> for Exact {
+impl<W: Words, const VECTORS: usize> Tiles<W, VECTORS> for Exact {
     #[inline(always)]
     fn new(_: &Band) -> Result<Self> {
         Ok(Self)
@@ -100,9 +109,16 @@ impl<W: Words, const VECTORS: usize> Sweep<W, VECTORS> for Exact {
         }
         sums
     }
+}
+
+impl<W: Words, const VECTORS: usize> SingleRow<W, VECTORS> for Exact {
+    #[inline(always)]
+    fn new(_: &Band) -> Result<Self> {
+        Ok(Self)
+    }
 
     #[inline(always)]
-    fn first_row_sums(&self, words: W, _: &Band) -> RowSums<W, VECTORS> {
+    fn first_sums(&self, words: W) -> RowSums<W, VECTORS> {
         [[words.splat(0); VECTORS]; 2]
     }
 
@@ -141,6 +157,6 @@ fn add_products<W: Words, const VECTORS: usize>(
 
 /// The first line of each piece, then the second of each, and so on.
 #[inline(always)]
-pub fn side_by_side([a, b, c]: [&[Line]; STREAMS]) -> impl Iterator<Item = [&Line; STREAMS]> {
+fn side_by_side([a, b, c]: [&[Line]; STREAMS]) -> impl Iterator<Item = [&Line; STREAMS]> {
     a.iter().zip(b).zip(c).map(|((a, b), c)| [a, b, c])
 }

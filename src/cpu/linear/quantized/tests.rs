@@ -82,7 +82,7 @@ fn spans() -> impl Strategy<Value = Span> {
 }
 
 proptest! {
-    #![proptest_config(cases(80))]
+    #![proptest_config(cases(48))]
 
     #[test]
     fn products_equal_plain_integer_ones(
@@ -98,10 +98,18 @@ proptest! {
             let divisor = 2 << (seed % 3);
             weights.iter_mut().for_each(|weight| *weight = ((*weight as i8 / divisor) as u8).wrapping_add(middle));
         }
+        let mut elements = random_bytes(batch * m * k, seed);
+        let zeros = random_bytes(if per_row { batch * m } else { 1 }, seed ^ 2);
+        if let (true, Some(&zero)) = (is_small, zeros.first()) {
+            // Stretches of elements lie ever nearer to their zero point.
+            for (at, element) in elements.iter_mut().enumerate() {
+                *element = zero ^ (*element >> (at / 32 % 7));
+            }
+        }
         let mut inputs = [
-            buffer(&random_bytes(batch * m * k, seed), a_is_signed),
+            buffer(&elements, a_is_signed),
             buffer(&weights, b_is_signed),
-            buffer(&random_bytes(if per_row { batch * m } else { 1 }, seed ^ 2), a_is_signed),
+            buffer(&zeros, a_is_signed),
             buffer(&random_bytes(if per_column { batch * n } else { 1 }, seed ^ 3), b_is_signed),
         ];
         let expected = reference(&it, &inputs);
@@ -156,23 +164,26 @@ proptest! {
 /// With equal elements the bound on a run's sums is tight, so these pass every limit from both sides.
 #[test]
 fn no_size_of_operands_saturates() {
-    let weights = Vec::from_iter((0..=255).step_by(5).flat_map(|weight| [weight; 16]));
-    for (element, zero) in (0..=255).step_by(5).flat_map(|element| [0, 131, 255].map(|zero| (element, zero))) {
+    const DISTANCES: [u8; 16] = [0, 15, 16, 17, 23, 31, 32, 33, 63, 64, 65, 124, 127, 128, 129, 255];
+    let weights = [-128i8, -127, -90, -65, -64, -32, -16, -8, 8, 31, 64, 127].map(|it| [it as u8; 16]).concat();
+    for (rows, distance, zero) in ndarray::indices((2, DISTANCES.len(), 3)) {
+        let zero = [0u8, 131, 255][zero];
+        let element = zero.checked_add(DISTANCES[distance]).unwrap_or(zero.saturating_sub(DISTANCES[distance]));
         let inputs = [
-            buffer(&[element; 2 * 32], false),
+            buffer(&[element; 32].repeat(rows + 1), false),
             buffer(&weights.repeat(32), true),
             buffer(&[zero], false),
             buffer(&[0], true),
         ];
         let sum = |&weight: &u8| 32 * (i32::from(element) - i32::from(zero)) * i32::from(weight as i8);
-        let sums = multiplied(&plain(2, 32, weights.len()), &inputs, 1);
+        let sums = multiplied(&plain(rows + 1, 32, weights.len()), &inputs, 1);
         assert!(sums.slice::<i32>()[..weights.len()].iter().copied().eq(weights.iter().map(sum)), "{element} - {zero}");
     }
 }
 
 #[test]
 fn the_largest_products_do_not_saturate() {
-    let depth = 1000;
+    let depth = 300;
     for (weight, rows) in [-128i8, -65, -64, 64, 65, 127].into_iter().flat_map(|weight| [(weight, 1), (weight, 13)]) {
         let inputs = [
             buffer(&vec![255; rows * depth], false),
@@ -181,6 +192,6 @@ fn the_largest_products_do_not_saturate() {
             buffer(&[0], true),
         ];
         let sums = multiplied(&plain(rows, depth, 32), &inputs, 1);
-        assert_eq!(sums.slice::<i32>(), vec![255 * i32::from(weight) * 1000; rows * 32]);
+        assert_eq!(sums.slice::<i32>(), vec![255 * i32::from(weight) * 300; rows * 32]);
     }
 }

@@ -1,33 +1,18 @@
-//! The inner loops of integer products on AVX2 and AVX-512, whose products of bytes saturate at 16 bits.
-//!
-//! Real weights and activations are mostly far smaller than a byte allows. So the depth is cut into runs, and the
-//! Cauchy-Schwarz inequality bounds each run's sums by the norms of its operands. A run is then multiplied in the
-//! quickest of three ways that is certain to be exact:
-//!
-//! - if its whole sums fit in 16 bits, they stay there, at two instructions for each vector;
-//! - if only each pair of products does, those are widened at once, at three;
-//! - otherwise the operands are widened first, at four.
-
-// Indexed loops over arrays of fixed size are what the compiler unrolls into registers most reliably.
-#![allow(clippy::needless_range_loop)]
+//! Tiles. The Cauchy-Schwarz inequality bounds their sums by the norms of the rows and of the weights.
 
 use std::f32::consts::SQRT_2;
 
 use bytemuck::{Pod, Zeroable, cast, cast_slice};
 use pulp::Simd;
 
-use super::band::Band;
-use super::operand::Operand;
-use super::panel::load;
-use super::sweep::{HasSweep, RowSums, STREAMS, Sweep, Vectors, side_by_side};
-use crate::cpu::linear::panel_tasks::{fetch_ahead, rows_from};
+use super::{LOW_BYTES, NOTHING_FITS, PAIRS_FIT, RUN, SUMS_FIT};
+use crate::cpu::linear::panel_tasks::rows_from;
+use crate::cpu::linear::quantized::band::Band;
+use crate::cpu::linear::quantized::sweep::{Tiles, Vectors};
 use crate::cpu::simd::words::x86::Halves;
 use crate::cpu::simd::words::{COLUMNS, Line, Vector, each_byte};
 use crate::error::Result;
 use crate::tensor::Scratch;
-
-/// The quads in a run. Each half of a lane sums two products of each.
-const RUN: usize = 8;
 
 /// Squared norms are summed in 16 bits, in units of two to these powers, and rounded up.
 const ROW_SHIFT: u32 = 5;
@@ -35,12 +20,6 @@ const WEIGHT_SHIFT: u32 = 3;
 
 /// Covers the rounding of the limits, and that the square of -128 is taken as 128 * 127.
 const MARGIN: f32 = 1.01;
-
-const LOW_BYTES: u32 = 0x00ff_00ff;
-
-impl<W: Halves> HasSweep for W {
-    type Sweep<const VECTORS: usize> = Bounded;
-}
 
 pub struct Bounded {
     /// The rows' sums are taken about this, which is the zero point of the first.
@@ -50,8 +29,6 @@ pub struct Bounded {
     runs: Scratch<Run>,
     /// The centre times the sum of each column of the panel.
     offsets: Line,
-    /// For a band of one row: its even bytes and its odd ones, less the centre.
-    halves: Scratch<[u32; 2]>,
 }
 
 /// What is known of one run of a panel.
@@ -66,20 +43,14 @@ struct Run {
     pairs_limit: u16,
 }
 
-impl<W: Halves, const VECTORS: usize> Sweep<W, VECTORS> for Bounded {
+impl<W: Halves, const VECTORS: usize> Tiles<W, VECTORS> for Bounded {
     #[inline(always)]
     fn new(band: &Band) -> Result<Self> {
-        let (centre, is_single) = (band.terms[0].zero as u8, band.terms.len() == 1);
-        let (for_stream, for_tiles) = if is_single { (band.row_len, 0) } else { (0, band.quads.len() / RUN) };
-        let (mut norms, mut halves) = (Scratch::new(for_tiles)?, Scratch::<[u32; 2]>::new(for_stream)?);
+        let (centre, mut norms) = (band.terms[0].zero as u8, Scratch::new(band.quads.len() / RUN)?);
         for (norm, run) in norms.iter_mut().zip(band.quads.as_chunks().0) {
             *norm = squared_norm(run, centre);
         }
-        let centred = |pair: u32| cast(cast::<_, [u16; 2]>(pair & LOW_BYTES).map(|it| it.wrapping_sub(centre.into())));
-        for (halves, &quad) in halves.iter_mut().zip(band.quads.iter()) {
-            *halves = [centred(quad), centred(quad >> 8)];
-        }
-        Ok(Self { centre, norms, runs: Scratch::new(for_tiles.min(band.row_len / RUN))?, offsets: [0; 64], halves })
+        Ok(Self { centre, norms, runs: Scratch::new(band.row_len / RUN)?, offsets: Line::zeroed() })
     }
 
     #[inline(always)]
@@ -142,40 +113,7 @@ impl<W: Halves, const VECTORS: usize> Sweep<W, VECTORS> for Bounded {
         }
         sums
     }
-
-    /// The stream reads the weights as uint8, which widen in fewer steps, and are 128 greater.
-    #[inline(always)]
-    fn first_row_sums(&self, words: W, row: &Band) -> RowSums<W, VECTORS> {
-        [[words.splat(row.terms[0].total.wrapping_mul(-128) as u32); VECTORS], [words.splat(0); VECTORS]]
-    }
-
-    /// Finding bounds would cost more than they save, so the operands are widened.
-    #[inline(always)]
-    fn stream(
-        &self,
-        words: W,
-        (_, first): (&Band, usize),
-        pieces: [&[Line]; STREAMS],
-        weights: &Operand,
-    ) -> [RowSums<W, VECTORS>; STREAMS] {
-        let (mut all, flip) = ([[[words.splat(0); VECTORS]; 2]; STREAMS], weights.flip(false));
-        for (halves, lines) in self.halves[first..].iter().zip(side_by_side(pieces)) {
-            for ([sums, _], line) in all.iter_mut().zip(lines) {
-                fetch_ahead(line);
-                for (sums, quads) in sums.iter_mut().zip(load::<W, VECTORS>(words, line, flip)) {
-                    let even = words.multiply_halves(words.splat(halves[0]), words.bits(quads, 0, LOW_BYTES));
-                    let odd = words.multiply_halves(words.splat(halves[1]), words.high_bytes(quads));
-                    *sums = words.in_order(words.add(*sums, words.add(even, odd)));
-                }
-            }
-        }
-        all
-    }
 }
-
-const SUMS_FIT: u8 = 0;
-const PAIRS_FIT: u8 = 1;
-const NOTHING_FITS: u8 = 2;
 
 /// The instruction set, a tile's rows, the number of a run, and its weights.
 type Operands<'a, W, const VECTORS: usize, const HEIGHT: usize> =
