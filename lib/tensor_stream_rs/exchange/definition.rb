@@ -14,9 +14,9 @@ module TensorStreamRs
     # A graph, a branch, a loop's body or a function.
     # - `inputs`, `outputs`: {Port}s
     # - `weights`: a {Tensor}, an {Onnx::PackedTensor} or an {Unsupported} for each name
-    # - `declared`: the {Port}s of inner values, by name
+    # - `ranks`: those that are declared for inner values and outputs, by name
     # - `defaults`: the values of a function's attributes, where a call gives none
-    Body = Struct.new(:inputs, :outputs, :nodes, :weights, :declared, :defaults, keyword_init: true)
+    Body = Struct.new(:inputs, :outputs, :nodes, :weights, :ranks, :defaults, keyword_init: true)
 
     # An input or an output.
     # - `type`: a Symbol, an {Unsupported}, or nil if it is not declared

@@ -40,7 +40,7 @@ module TensorStreamRs
         body.sorted_nodes.each do |node|
           results = results_of(node)
           node.outputs.each_with_index do |name, position|
-            @values[name] = with_declared_rank(results[position], body.declared[name]) if name
+            @values[name] = with_declared_rank(results[position], body.ranks[name]) if name
           end
         end
         body.outputs.map { |port| self[port.name] }
@@ -144,16 +144,17 @@ module TensorStreamRs
 
       # A reference to an attribute that the function's call does not give is left out.
       def attributes_of(node)
+        return node.attributes if node.attributes.empty?
+
         resolved = node.attributes.transform_values { |value| value.is_a?(Reference) ? @attributes[value.name] : value }
         resolved.compact
       end
 
       # Where inference loses the rank, this takes the file's word for it, and the run checks that.
-      def with_declared_rank(value, port)
-        return value unless value.is_a?(Value) && value.dims.nil?
+      def with_declared_rank(value, rank)
+        return value unless rank && value.is_a?(Value) && value.dims.nil?
 
-        rank = port&.shape&.size
-        rank ? value.with_checked_rank(rank) : value
+        value.with_checked_rank(rank)
       end
     end
   end

@@ -44,13 +44,18 @@ module TensorStreamRs
       def check_body(body)
         note_unsupported(body.weights.values)
         body.nodes.each do |node|
-          next if node.literal
+          next if node.literal || plainly_supported?(node)
 
           node.subgraphs.each { |subgraph| check_body(subgraph) }
           problems = problems_of(node)
           problems.each { |problem| note(problem) }
           @refused << node if problems.any?
         end
+      end
+
+      # Most nodes have no attributes to check.
+      def plainly_supported?(node)
+        node.attributes.empty? && (@functions.key?(node.op) || !Importer.rule_for(node.op).nil?)
       end
 
       def problems_of(node)

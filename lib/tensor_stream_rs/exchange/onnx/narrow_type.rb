@@ -15,7 +15,8 @@ module TensorStreamRs
 
       # @return [NarrowType, nil]
       def self.narrow_type(code)
-        NARROW_TYPES[TYPES[code].to_s] unless code.negative?
+        type = TYPES[code] unless code.negative?
+        NARROW_TYPES[type] if type.is_a?(String)
       end
 
       # The type in which the engine holds one of a file's types. bfloat16 is computed as float32.

@@ -51,14 +51,12 @@ module TensorStreamRs
         end
 
         def body(graph, opsets)
-          outputs = ports(graph, :output)
-          declared = ports(graph, :value_info) + outputs
           Body.new(
             inputs: ports(graph, :input),
-            outputs:,
+            outputs: ports(graph, :output),
             weights: weights(graph),
             nodes: nodes(graph, opsets),
-            declared: declared.to_h { |port| [port.name, port] },
+            ranks: ranks(graph),
             defaults: {}
           )
         end
@@ -74,7 +72,7 @@ module TensorStreamRs
             outputs: message.fetch(:output, []).map { |name| Port.new(name:) },
             weights: {},
             nodes: nodes(message, opsets),
-            declared: {},
+            ranks: {},
             defaults: attributes(message.fetch(:attribute_proto, []), opsets)
           )
         end
@@ -89,6 +87,14 @@ module TensorStreamRs
             weights[sparse.dig(:values, :name)] = Unsupported.new("sparse initializers")
           end
           weights
+        end
+
+        def ranks(graph)
+          declared = graph.fetch(:value_info, []) + graph.fetch(:output, [])
+          declared.to_h do |info|
+            shape = info.dig(:type, :tensor_type, :shape)
+            [info.fetch(:name, ""), shape&.fetch(:dim, [])&.size]
+          end
         end
 
         def ports(graph, key)

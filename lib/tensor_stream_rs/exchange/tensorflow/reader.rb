@@ -34,7 +34,7 @@ module TensorStreamRs
             outputs: results.map { |node| Port.new(name: node.name) },
             weights: constants.to_h { |node| [node.name, weight(node)] },
             nodes: ops.map { |node| op_node(node, counts.fetch(node.name, 1)) },
-            declared: {},
+            ranks: {},
             defaults: {}
           )
           Definition.new(body:, functions: {}, metadata: {})
