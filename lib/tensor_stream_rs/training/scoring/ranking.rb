@@ -42,7 +42,8 @@ module TensorStreamRs
           negatives_so_far += negatives[score]
           wins += positives[score] * (negatives_so_far - negatives[score] / 2)
         end
-        wins / (positives.values.sum(0.0) * negatives_so_far)
+        pairs = positives.values.sum(0.0) * negatives_so_far #: Float
+        wins / pairs
       end
     end
   end
