@@ -132,6 +132,42 @@ RSpec.describe "large constants" do
     expect { value(y, -2.0) }.to raise_execution_error(/index 400/)
   end
 
+  describe "of bfloat16", numerics: :tensorflow do
+    include_context "with files"
+
+    let(:table) do
+      path = scratch("table.safetensors")
+      bits = elements.flatten.pack("e*").unpack("V*").map { |word| word >> 16 }.pack("v*")
+      header = JSON.generate(table: {dtype: "BF16", shape: [rows, columns], data_offsets: [0, bits.bytesize]})
+      File.binwrite(path, [header.bytesize].pack("Q<") + header + bits)
+      TensorStreamRs.load_tensors(path).fetch("table")
+    end
+
+    def operands(fetch, feed) = TensorStreamRs.explain(fetch, feed_dict: {x => feed}).steps.map(&:inputs).join
+
+    it "stay in 16 bits for a product" do
+      y = tf.matmul(x, c(table))
+      feed = inputs(3, rows)
+
+      expect(operands(y, feed)).to include("uint16[400, 70]")
+      expect(value(y, feed)).to eq(product(feed, elements))
+    end
+
+    it "stay in 16 bits for a gather" do
+      y = tf.gather(c(table), x)
+
+      expect(operands(y, [9, 2])).to include("uint16[400, 70]")
+      expect(value(y, [9, 2])).to eq(elements.values_at(9, 2))
+    end
+
+    it "do not follow a later write to their tensor" do
+      y = c(table) * x
+      table[0, 0] = 0.1
+
+      expect(value(y, 1.0)).to eq(elements)
+    end
+  end
+
   it "are folded along a chain of any length" do
     long = (1..500).reduce(weights) { |sum, _| sum + 1.0 }
 
