@@ -94,6 +94,10 @@ pub fn tile(call: &mut Call) -> Result<StaticTensor> {
     if let Ok(repeated) = call.broadcast(x, &shape) {
         return Ok(repeated);
     }
+    // Beside an empty axis, the sizes and multiples of the others may be too large to multiply.
+    if shape.contains(&0) {
+        return call.compute("tile", Primitive::Copy(Region::whole(&shape)), &[x], TensorType::new(x.dtype, &shape));
+    }
     let axes = || Region::whole(&x.shape).strides.into_iter().zip(x.shape.iter().zip(times));
     let region = Region {
         shape: axes().flat_map(|(_, (&size, &times))| [times, size]).collect(),

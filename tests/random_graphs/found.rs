@@ -172,3 +172,11 @@ fn an_empty_tile_is_no_transpose() {
     };
     assert_eq!(product.shape(), [8, 2, 0, 1]);
 }
+
+#[test]
+fn an_empty_tile_may_have_axes_whose_product_overflows() {
+    let graph = Graph::default();
+    let (empty, times) = (graph.constant::<f32>(&[1 << 40, 0], &[]), graph.constant(&[2], &[1i64, 1 << 40]));
+    let RuntimeValue::Tensor(tiled) = graph.run(graph.add("tile", &[empty, times], &[])) else { panic!() };
+    assert_eq!(tiled.shape(), [1 << 40, 0]);
+}

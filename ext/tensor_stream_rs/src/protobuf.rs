@@ -79,11 +79,6 @@ fn read_bytes(ruby: &Ruby, bytes: Value, messages: RArray) -> Result<RHash, Erro
     })
 }
 
-/// A part of a file, as a vector of uint8.
-fn read_span(ruby: &Ruby, path: PathBuf, offset: u64, len: usize) -> Result<Value, Error> {
-    boundary(ruby, || Ok(wrap(ruby, read(ruby, &path, move |file| raw::read_span(file, offset, len))??)))
-}
-
 /// Parts of a file, each given by its offset and its length, as vectors of uint8.
 fn read_spans(ruby: &Ruby, path: PathBuf, spans: Vec<(u64, usize)>) -> Result<RArray, Error> {
     boundary(ruby, || {
@@ -107,7 +102,6 @@ fn reinterpret(ruby: &Ruby, bytes: &RubyTensor, dtype: Symbol, shape: Vec<usize>
 pub fn define(native: RModule) -> Result<(), Error> {
     native.define_singleton_method("read_protobuf", function!(read_file, 3))?;
     native.define_singleton_method("decode_protobuf", function!(read_bytes, 2))?;
-    native.define_singleton_method("read_span", function!(read_span, 3))?;
     native.define_singleton_method("read_spans", function!(read_spans, 2))?;
     native.define_singleton_method("reinterpret", function!(reinterpret, 3))
 }
