@@ -4,11 +4,12 @@ use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
-use bytemuck::Pod;
+use bytemuck::{Pod, Zeroable};
 
 use super::allocation::Allocation;
 use super::memory::Block;
 use crate::error::Result;
+use crate::system::CACHE_LINE;
 
 /// A thread keeps a few blocks up to this size, so that they stay in its core's cache from kernel to kernel.
 const KEPT_BYTES: usize = 1 << 20;
@@ -25,11 +26,16 @@ pub struct Scratch<T> {
 }
 
 enum Memory {
+    /// It takes no block, but is aligned like one, so that it too can be cast to any type.
     Empty,
     /// The first bytes of one of the thread's own blocks.
     Kept(Allocation, usize),
     Shared(Block),
 }
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct CacheLine([u8; CACHE_LINE]);
 
 impl<T: Pod> Scratch<T> {
     #[inline]
@@ -67,7 +73,7 @@ impl<T: Pod> Deref for Scratch<T> {
     #[inline]
     fn deref(&self) -> &[T] {
         bytemuck::cast_slice(match &self.memory {
-            Memory::Empty => return &[],
+            Memory::Empty => bytemuck::cast_slice::<CacheLine, u8>(&[]),
             Memory::Kept(allocation, bytes) => &allocation[..*bytes],
             Memory::Shared(block) => block.bytes(),
         })
@@ -78,9 +84,21 @@ impl<T: Pod> DerefMut for Scratch<T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut [T] {
         bytemuck::cast_slice_mut(match &mut self.memory {
-            Memory::Empty => return &mut [],
+            Memory::Empty => bytemuck::cast_slice_mut::<CacheLine, u8>(&mut []),
             Memory::Kept(allocation, bytes) => &mut allocation[..*bytes],
             Memory::Shared(block) => block.bytes_mut(),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_size_is_aligned_to_a_cache_line() {
+        for len in [0, 1, KEPT_BYTES + 1] {
+            assert!(Scratch::<u8>::new(len).unwrap().as_ptr().addr().is_multiple_of(CACHE_LINE), "{len}");
+        }
     }
 }
