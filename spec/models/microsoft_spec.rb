@@ -33,15 +33,7 @@ RSpec.describe "ONNX Runtime's fused ops" do
     "group_both_ways" => "GroupQueryAttention that is not causal sees each row's keys"
   }.each do |file, claim|
     describe claim do
-      let(:name) { "microsoft/#{file}" }
-
-      it "in a Model" do
-        expect_tensors(predicted(name), answers(name), rtol: 1e-4, atol: 1e-4)
-      end
-
-      it "once it is imported and exported again", numerics: :tensorflow do
-        expect_tensors(exported_again(name), answers(name), rtol: 1e-4, atol: 1e-4)
-      end
+      include_examples "a model that gives its recorded answers", "microsoft/#{file}"
     end
   end
 

@@ -40,15 +40,7 @@ RSpec.describe "quantized models" do
     "gather_4" => "GatherBlockQuantized takes int4 and uint4 along either axis"
   }.each do |file, claim|
     describe claim do
-      let(:name) { "narrow/#{file}" }
-
-      it "in a Model" do
-        expect_tensors(predicted(name), answers(name), rtol: 1e-4, atol: 1e-4)
-      end
-
-      it "once it is imported and exported again", numerics: :tensorflow do
-        expect_tensors(exported_again(name), answers(name), rtol: 1e-4, atol: 1e-4)
-      end
+      include_examples "a model that gives its recorded answers", "narrow/#{file}"
     end
   end
 

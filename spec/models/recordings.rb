@@ -52,3 +52,13 @@ RSpec.shared_context "with recorded models" do
     end
   end
 end
+
+RSpec.shared_examples "a model that gives its recorded answers" do |name|
+  it "in a Model" do
+    expect_tensors(predicted(name), answers(name), rtol: 1e-4, atol: 1e-4)
+  end
+
+  it "once it is imported and exported again", numerics: :tensorflow do
+    expect_tensors(exported_again(name), answers(name), rtol: 1e-4, atol: 1e-4)
+  end
+end
