@@ -4,6 +4,10 @@ module TensorStreamRs
   # Checks of paths, and the wording of errors, for all that reads or writes files.
   # @api private
   module Files
+    # In Hugging Face's cache: the name of a repository's folder, and the file that marks the blobs that all share.
+    HUB_REPOSITORY = /\A(models|datasets|spaces|kernels)--/n
+    HUB_STORE_MARKER = ".huggingface-shared-blobs"
+
     class << self
       # @param path [String, Pathname]
       # @return [String]
@@ -20,7 +24,7 @@ module TensorStreamRs
 
       # Finds a file that another one names, such as a model's external weights.
       # @param path [String] the file that names it
-      # @raise [FormatError] unless it lies in that file's folder or below
+      # @raise [FormatError] unless it lies in that file's folder or below, or both are in Hugging Face's cache
       def referenced_by(path, name)
         if relative_and_downward?(name)
           file = File.join(File.dirname(path).b, name.b)
@@ -53,7 +57,17 @@ module TensorStreamRs
       def allowed_folders(path)
         own_folder = File.realpath(File.dirname(path))
         target_folder = File.dirname(File.realpath(path))
-        [own_folder, target_folder].map { |folder| File.join(folder, "").b }
+        folders = [own_folder.b, target_folder.b].flat_map { |folder| [folder, *hub_stores(folder)] }
+        folders.map { |folder| File.join(folder, "") }
+      end
+
+      # A snapshot links to its repository's blobs, and the large ones among those link on to the shared store.
+      def hub_stores(folder)
+        store = File.join(folder, "blobs")
+        is_store = HUB_REPOSITORY.match?(File.basename(folder)) || File.file?(File.join(store, HUB_STORE_MARKER))
+        parent = File.dirname(folder)
+        above = (parent == folder) ? [] : hub_stores(parent)
+        is_store ? [store, *above] : above
       end
     end
   end
