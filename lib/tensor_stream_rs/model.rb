@@ -33,33 +33,27 @@ module TensorStreamRs
 
     # @api private
     def initialize(definition)
-      @results = Exchange::Import.new(definition, inference_only: true).build_apart
-      @placeholders = @results.inputs
-      @session = TensorStream::Session.new(:rust_evaluator)
+      @variants = Exchange::Variants.new(definition)
+      @results = @variants.general.results
 
       body = definition.body
-      @inputs = describe(body.inputs.select { |port| @placeholders.key?(port.name) })
+      @ports = body.inputs.to_h { |port| [port.name, port] }
+      @inputs = describe(body.required_inputs)
       @outputs = describe(body.outputs)
       @metadata = definition.metadata.freeze
-      @pasts = @results.caches.growing.to_h { |name, pair| [@placeholders.fetch(name), pair.past] }
-      @narrow_ranges = body.inputs.select(&:narrow_type).to_h do |port|
-        [@placeholders[port.name], port.narrow_type&.range]
-      end
       @decoder = nil
       @lock = Mutex.new
     end
 
-    # @param feeds [Hash{String, Symbol => Tensor, Array, Numo::NArray, Object}] a value for each input
+    # @param feeds [Hash{String, Symbol => Tensor, Array, Numo::NArray, Object}] a value for each input. One that has a
+    #   default is not among {#inputs}, but may be given too.
     # @param output_names [Array<String, Symbol>, nil] any of the outputs and inner values; by default, the outputs
     # @param as [Symbol, nil] `:tensor` or `:numo`, in place of nested Arrays
     # @return [Hash{String => Object}]
     def predict(feeds, output_names: nil, as: nil)
-      feed_dict = feed_dict(feeds)
+      checked = checked_feeds(feeds)
       names = output_names ? Array(output_names).map(&:to_s) : outputs.map { |output| output[:name] }
-      return run_with_caches(names, feed_dict) if as == :tensor && !@pasts.empty?
-
-      fetches = names.map { |name| @results[name] }
-      names.zip(@session.run(fetches, feed_dict:, as:)).to_h
+      @variants.run(names, checked, as:)
     end
 
     # Continues a prompt, if the model is a decoder from Optimum or onnxruntime-genai.
@@ -77,7 +71,8 @@ module TensorStreamRs
     def generate(ids, max_tokens: 64, stop: nil, temperature: nil, top_k: nil, top_p: nil, seed: nil, inputs: {},
       &block)
       options = Generation::Options.new(max_tokens:, temperature:, top_k:, top_p:, seed:)
-      decoder.generate(@session, ids, stop, feed_dict(inputs), options, &block)
+      general = @variants.general
+      decoder.generate(general.session, ids, stop, general.feed_dict(checked_feeds(inputs)), options, &block)
     end
 
     # @return [String] its inputs and outputs
@@ -88,22 +83,19 @@ module TensorStreamRs
     private
 
     def decoder
-      @decoder || @lock.synchronize { @decoder ||= Generation::Decoder.new(@results, outputs) }
-    end
-
-    # Each `present` is a view of the engine's own buffer, so that feeding it back copies nothing.
-    def run_with_caches(names, feed_dict)
-      fetches = names.map { |name| @results.position_major(name) || @results[name] }
-      names.zip(@session.run(fetches, feed_dict:, as: :tensor)).to_h do |name, tensor|
-        [name, @results.position_major(name) ? Exchange::Inputs.present(tensor) : tensor]
+      unless @variants.general.complete?
+        raise TensorStream::ValueError, "generate cannot run a model whose ranks depend on its inputs; use predict"
       end
+
+      @decoder || @lock.synchronize { @decoder ||= Generation::Decoder.new(@results, outputs) }
     end
 
     # What the file does not declare is inferred.
     def describe(ports)
       descriptions = ports.map do |port|
-        shape = port.shape || @results[port.name].shape.shape
-        {name: port.name, type: port.type || @results[port.name].data_type, shape: shape.dup.freeze}.freeze
+        node = @results[port.name] if !(port.shape && port.type) && @results.key?(port.name)
+        shape = port.shape || node&.shape&.shape
+        {name: port.name, type: port.type || node&.data_type, shape: shape.dup.freeze}.freeze
       end
       descriptions.freeze
     end
@@ -112,26 +104,27 @@ module TensorStreamRs
       ports.map { |port| "#{port[:name]}: #{port[:type]}#{port[:shape]}" }.join(", ")
     end
 
-    def feed_dict(feeds)
+    def checked_feeds(feeds)
       unless feeds.is_a?(Hash)
         raise TensorStream::ValueError, "expected a Hash of inputs by name, not #{Errors.kind_of(feeds)}"
       end
 
       feeds.to_h do |name, value|
-        input = placeholder(name.to_s)
-        range = @narrow_ranges[input]
-        Exchange::Inputs.check_range(name, value, range) if range
-        past = @pasts[input]
-        [input, past ? Exchange::Inputs.past(past, value) : Exchange::Inputs.feed(name, value, input.data_type)]
+        port = input_port(name.to_s)
+        narrow_type = port.narrow_type
+        Exchange::Inputs.check_range(name, value, narrow_type.range) if narrow_type
+        is_past = @results.caches.growing.key?(port.name)
+        [port.name, is_past ? Exchange::Inputs.past(port, value) : Exchange::Inputs.feed(name, value, port.type)]
       end
     end
 
     # The name may end in TensorFlow's ":0".
-    def placeholder(name)
-      found = @placeholders[name] || @placeholders[name.delete_suffix(":0")]
+    def input_port(name)
+      found = @ports[name] || @ports[name.delete_suffix(":0")]
       return found if found
 
-      raise TensorStream::ValueError, "the model has no input named #{name}; it takes #{@placeholders.keys.join(", ")}"
+      required = @results.inputs.keys.join(", ")
+      raise TensorStream::ValueError, "the model has no input named #{name}; it takes #{required}"
     end
   end
 

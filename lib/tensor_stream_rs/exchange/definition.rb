@@ -5,6 +5,9 @@ module TensorStreamRs
     # Something that a model needs and that we lack. Its message is a noun phrase, such as "the type complex64".
     class Unsupported < StandardError; end
 
+    # What a rule must know while importing, and only a run can tell: a rank, a length or a setting. See {Trace}.
+    class Undetermined < Unsupported; end
+
     # What a model file holds, whatever its format.
     # - `body`: the main graph
     # - `functions`: a {Body} for each op that the file itself defines, by the op's name
@@ -22,7 +25,8 @@ module TensorStreamRs
     # - `type`: a Symbol, an {Unsupported}, or nil if it is not declared
     # - `shape`: an Integer, a symbolic name or nil for each axis; nil for any rank
     # - `narrow_type`: the {Onnx::NarrowType} that `type` holds, if any
-    Port = Struct.new(:name, :type, :shape, :narrow_type, keyword_init: true)
+    # - `computed_default`: true for an input that a node computes, unless it is given
+    Port = Struct.new(:name, :type, :shape, :narrow_type, :computed_default, keyword_init: true)
 
     # One use of an op.
     # - `op`: starts with its domain and a dot, unless that is ONNX's own
@@ -46,9 +50,15 @@ module TensorStreamRs
         Traversal.postorder(nodes.reverse) { |node| node.names_read.filter_map { |name| by_name[name] } }.keys
       end
 
-      # Its outputs, and every name that its nodes read.
-      def names_read
-        outputs.map(&:name) + nodes.flat_map(&:names_read)
+      # The names that it takes from an enclosing graph. That may use this one's own names for other values.
+      def outer_names
+        own = inputs.map(&:name) + weights.keys + nodes.flat_map(&:outputs)
+        outputs.map(&:name) + nodes.flat_map(&:names_read) - own
+      end
+
+      # @return [Array<Port>] the inputs that have no default. An input's default may be a weight of its name.
+      def required_inputs
+        inputs.reject { |port| port.computed_default || weights.key?(port.name) }
       end
     end
 
@@ -65,11 +75,11 @@ module TensorStreamRs
       # @return [Array<Body>] its branches, or its loop's body
       def subgraphs = attributes.values.grep(Body)
 
-      # Its inputs, and every name that its subgraphs read.
+      # Its inputs, and every name that its subgraphs take from outside.
       def names_read
         return inputs if attributes.empty? || literal
 
-        inputs + subgraphs.flat_map(&:names_read)
+        inputs + subgraphs.flat_map(&:outer_names)
       end
     end
   end

@@ -14,6 +14,6 @@ module TensorStreamRs
 
     # Nearly every model needs these, and {Source} can load them while it reads the file.
     require_files "import/{import,importer,survey,scope,value,layout,transposed,folding,float16,results}"
-    require_files "caches/cache_ports", "onnx/ops/{arithmetic,products,shapes}"
+    require_files "import/{variant,variants}", "caches/cache_ports", "onnx/ops/{arithmetic,products,shapes}"
   end
 end

@@ -7,6 +7,8 @@ module TensorStreamRs
       # A binary GraphDef starts with a node's tag, its length and its name's tag. An ONNX model starts with a version.
       BINARY_GRAPH = /\A\n[\x80-\xff]*[\x00-\x7f]\n/n
       TEXT_GRAPH = /\A(\xEF\xBB\xBF)?\s*(#|(node|versions|library)\b)/n
+      # Blank lines and comments can start as a binary graph does, but only that goes on to the tag of a node's op.
+      OP_TAG = "\x12"
       # Enough to tell the formats apart.
       HEAD_BYTES = 64
 
@@ -66,11 +68,9 @@ module TensorStreamRs
           raise FormatError, "the file is empty" if head.empty?
 
           OTHER_FORMATS.each { |start, advice| raise FormatError, advice if head.start_with?(start) }
-          case head
-          when BINARY_GRAPH then :binary_graph
-          when TEXT_GRAPH then :text_graph
-          else :onnx
-          end
+          return :text_graph if TEXT_GRAPH.match?(head) && !head[0, HEAD_BYTES].to_s.include?(OP_TAG)
+
+          BINARY_GRAPH.match?(head) ? :binary_graph : :onnx
         end
       end
     end

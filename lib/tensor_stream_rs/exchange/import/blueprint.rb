@@ -17,7 +17,7 @@ module TensorStreamRs
       end
 
       # @return [Array<Port>] those that must be given
-      def inputs = body.inputs.reject { |port| body.weights.key?(port.name) }
+      def inputs = body.required_inputs
 
       # A float16 weight is trained in float32, where a small update is not rounded away.
       # @return [Hash{String => Tensor}]

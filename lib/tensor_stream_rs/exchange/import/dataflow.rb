@@ -53,7 +53,7 @@ module TensorStreamRs
         @calls = []
         body = definition.body
         names = trace(body, {})
-        @inputs = body.inputs.reject { |port| body.weights.key?(port.name) }.map { |port| names.fetch(port.name) }
+        @inputs = body.required_inputs.map { |port| names.fetch(port.name) }
         @outputs = body.outputs.filter_map { |port| names[port.name] }
       end
 

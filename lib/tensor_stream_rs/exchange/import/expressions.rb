@@ -68,7 +68,10 @@ module TensorStreamRs
       end
 
       # The same value, with a rank that inference lost. The run checks it.
-      def with_checked_rank(rank) = op(:ensure_shape, self, [-1] * rank)
+      def with_checked_rank(rank) = with_checked_shape([-1] * rank)
+
+      # @param lengths [Array<Integer>] with -1 for any
+      def with_checked_shape(lengths) = op(:ensure_shape, self, lengths)
 
       def reshape(shape) = op(:reshape, self, shape)
 

@@ -13,15 +13,22 @@ module TensorStreamRs
       # @return [CacheTracker, nil] only for a decoder that is imported for inference
       attr_reader :cache_tracker
 
+      # @return [Trace, nil]
+      attr_reader :trace
+
       # @param variables [Hash{Tensor => TensorStream::Variable}] what stands for some of the weights, by identity
       # @param inference_only [Boolean] see {#inference_only?}
-      def initialize(definition, variables: {}.compare_by_identity, inference_only: false)
+      # @param trace [Trace, nil] which answers what inference cannot
+      def initialize(definition, variables: {}.compare_by_identity, inference_only: false, trace: nil)
+        @trace = trace
+        @undetermined = []
+        @ranks_vary = false
         @definition = definition
         @inference_only = inference_only
         @variables = variables
         @survey = Survey.new(definition)
         @node_count = 0
-        @caches = CachePorts.new(inference_only ? input_ports({}) : [], body.outputs)
+        @caches = CachePorts.new(inference_only ? body.required_inputs : [], body.outputs)
         @cache_tracker = (CacheTracker.new if @caches.growing.any?)
       end
 
@@ -31,20 +38,42 @@ module TensorStreamRs
         building do
           inputs = input_nodes(given)
           widths = DeclaredWidths.new(inputs.values)
-          Results.new(body, inputs, build_values(inputs), widths, @caches)
+          values = build_values(inputs)
+          refuse_undetermined unless complete?
+          Results.new(body, inputs, values, widths, @caches)
         end
       end
 
-      # As {#build}, in a graph of its own, which has TensorFlow's numerics.
-      def build_apart
+      # As {#build}, in a graph of its own, which has TensorFlow's numerics. Unless it has a trace, it leaves out the
+      # values that are {Undetermined}, and all that follow from them.
+      # @param overridden [Array<String>] the inputs with a default that get a placeholder too
+      def build_apart(overridden = [])
         graph = TensorStream::Graph.new
         graph.numerics = :tensorflow
         graph.as_default do
           building do
-            inputs = input_nodes({})
-            return Results.new(body, inputs, build_values(inputs), nil, @caches)
+            inputs = input_nodes(overridden.to_h { |name| [name, nil] })
+            trace&.connect(inputs)
+            values = build_values(inputs)
+            refuse_undetermined if trace && !complete?
+            return Results.new(body, inputs, values, nil, @caches)
           end
         end
+      end
+
+      # Whether every value was built.
+      def complete? = @undetermined.empty?
+
+      # Whether some rank depends on the feeds. The file's word for the ranks after it then holds only for some.
+      def ranks_vary? = @ranks_vary
+
+      def note_varying_rank
+        @ranks_vary = true
+      end
+
+      # @param description [String] as for {Survey#note}
+      def note_undetermined(description)
+        @undetermined << description
       end
 
       # Whether the graph is never trained or exported, so that rules may build ops that have no gradient or export.
@@ -81,9 +110,14 @@ module TensorStreamRs
         BuildContext.with(call_site: CallSite.capture, check_shapes: false) { folding.during(&) }
       end
 
-      # An input that also has a weight is optional, and that weight is its default.
+      def refuse_undetermined
+        @undetermined.each { |description| survey.note(description) }
+        survey.conclude(advice: trace ? nil : "give inputs of known shapes, or use Model.load")
+      end
+
       def input_ports(given)
-        body.inputs.select { |port| given.key?(port.name) || !body.weights.key?(port.name) }
+        required = body.required_inputs.to_set(&:name)
+        body.inputs.select { |port| given.key?(port.name) || required.include?(port.name) }
       end
 
       # @return [Hash{String => TensorStream::Tensor}] but for inputs of a type that we lack
@@ -114,7 +148,7 @@ module TensorStreamRs
 
         survey.note("inputs and outputs that are not tensors") if outputs.any?(Array)
         survey.conclude
-        body.outputs.zip(outputs) { |port, value| check_type(port, value) }
+        body.outputs.zip(outputs) { |port, value| check_type(port, value) unless value.is_a?(Unsupported) }
         scope.values.select { |_, value| value.is_a?(Value) }
       end
 

@@ -83,7 +83,7 @@ module TensorStreamRs
 
       # Builds a branch or a loop's body in place.
       # @return [Array] its outputs
-      def inline(body, inputs = []) = @scope.inner(body, inputs)
+      def inline(body, inputs = [], certain: false) = @scope.inner(body, inputs, certain:)
 
       # The entry of `choices` for an attribute's value. Any other value is not supported.
       def choose(attribute, value, choices)
@@ -93,7 +93,7 @@ module TensorStreamRs
       # The elements of an input that must be a constant.
       # @param role [String] what an error calls it, such as "an axis"
       def constant_value(value, role)
-        raise Unsupported, "#{role} that is not a constant" unless value.constant
+        raise Undetermined, "#{role} that is not a constant" unless value.constant
 
         value.known
       end
@@ -101,7 +101,7 @@ module TensorStreamRs
       # The shape of an input whose lengths must all be known.
       def known_shape(value, role)
         dims = value.dims
-        raise Unsupported, "#{role} of unknown shape" unless dims&.all?
+        raise Undetermined, "#{role} of unknown shape" unless dims&.all?
 
         dims.compact
       end

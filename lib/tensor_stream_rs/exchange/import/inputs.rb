@@ -73,7 +73,7 @@ module TensorStreamRs
           port = body.inputs.find { |input| input.name == name }
           return port if port
 
-          required = body.inputs.map(&:name) - body.weights.keys
+          required = body.required_inputs.map(&:name)
           refuse "the model has no input named #{name}; it takes #{required.join(", ")}"
         end
 

@@ -17,10 +17,11 @@ module TensorStreamRs
         @inputs = inputs
         @values = values
         @widths = widths
-        @presents = caches.growing.values.to_h { |pair| [pair.present.name, stored_present(pair.present.name)] }
+        present_names = caches.growing.values.map { |pair| pair.present.name }.select { |name| key?(name) }
+        @presents = present_names.to_h { |name| [name, stored_present(name)] }
         @output_names = body.outputs.map(&:name)
         # A cache is seldom wanted in the file's order.
-        (@output_names - @presents.keys).each { |name| node_named(name) }
+        (@output_names - @presents.keys).each { |name| node_named(name) if key?(name) }
         # A lookup may build nodes, and threads share a model.
         @lock = Mutex.new
       end
@@ -28,12 +29,15 @@ module TensorStreamRs
       # @param name [String, Symbol] which may end in TensorFlow's ":0"
       # @return [TensorStream::Tensor]
       def [](name)
-        known = [name.to_s, name.to_s.delete_suffix(":0")].find { |spelling| @values.key?(spelling) }
+        known = [name.to_s, name.to_s.delete_suffix(":0")].find { |spelling| key?(spelling) }
         return @lock.synchronize { node_named(known) } if known
 
         raise TensorStream::ValueError,
           "the model has no value named #{name.inspect}; its outputs are #{@output_names.join(", ")}"
       end
+
+      # Whether a value of exactly that name was built.
+      def key?(name) = @values.key?(name)
 
       # @return [TensorStream::Tensor, nil] if an output is a growing cache, its elements in the order that they are fed
       def position_major(name) = @presents[name]

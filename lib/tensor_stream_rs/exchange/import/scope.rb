@@ -20,13 +20,15 @@ module TensorStreamRs
 
       # @param outer [Scope, nil] the scope whose names a branch or a loop's body may use
       # @param attributes [Hash] those of the enclosing function's call
-      def initialize(import, outer: nil, attributes: {}, depth: 0)
+      # @param within [Symbol, nil] `:branch` or `:loop`, if its nodes may not run exactly once
+      def initialize(import, outer: nil, attributes: {}, depth: 0, within: nil)
         raise LimitError, "its functions and subgraphs are nested more than #{MAX_DEPTH} deep" if depth > MAX_DEPTH
 
         @import = import
         @outer = outer
         @attributes = attributes
         @depth = depth
+        @within = within
         @values = {}
       end
 
@@ -38,21 +40,35 @@ module TensorStreamRs
         end
         @values.merge!(inputs)
         body.sorted_nodes.each do |node|
+          # It computes the default of an input that is given.
+          next if inputs.key?(node.outputs.first) && body.inputs.any?(&:computed_default)
+
           results = results_of(node)
           node.outputs.each_with_index do |name, position|
-            @values[name] = with_declared_rank(results[position], body.ranks[name]) if name
+            @values[name] = with_rank(results[position], name, body) if name
           end
         end
         body.outputs.map { |port| self[port.name] }
       end
 
       # Builds a branch or a loop's body, for a rule. If that is blocked, the rule is abandoned.
-      def inner(body, inputs)
-        scope = Scope.new(@import, outer: self, attributes: @attributes, depth: @depth + 1)
+      # @param certain [Boolean] whether it runs exactly when this scope does
+      def inner(body, inputs, certain: false)
+        within = certain ? @within : :branch
+        within = :loop if LoopFrame.current(TensorStream::Graph.get_default_graph)
+        scope = Scope.new(@import, outer: self, attributes: @attributes, depth: @depth + 1, within:)
         results = scope.build(body, bind(body, inputs))
         throw :blocked if results.any?(Unsupported)
 
         results
+      end
+
+      # For a rule whose result's rank depends on the feeds, or that must assume a rank. A trace cannot look into a
+      # branch, so it must first settle whether that is taken.
+      def note_varying_rank
+        raise Undetermined, "a rank that depends on the inputs" if @import.trace && @within == :branch
+
+        @import.note_varying_rank
       end
 
       def inference_only? = @import.inference_only?
@@ -84,7 +100,13 @@ module TensorStreamRs
         inputs = inputs_of(node)
         return blocked(node) if @import.survey.refused?(node) || inputs.any?(Unsupported)
 
-        catch(:blocked) { run(node, inputs) } || blocked(node)
+        catch(:blocked) { run_settled(node, inputs) } || blocked(node)
+      rescue Undetermined => error
+        # The node that holds this branch settles its condition, and tries again.
+        raise if @import.trace && @within == :branch
+
+        @import.note_undetermined("#{node.op} with #{error.message}")
+        blocked(node)
       rescue Unsupported => error
         @import.survey.note("#{node.op} with #{error.message}")
         blocked(node)
@@ -102,6 +124,18 @@ module TensorStreamRs
       end
 
       def blocked(node) = node.outputs.map { BLOCKED }
+
+      # @return [Trace, nil] the import's, if it can run this scope's nodes by themselves
+      def trace
+        @import.trace unless @within
+      end
+
+      def run_settled(node, inputs)
+        run(node, inputs)
+      rescue Undetermined
+        tracing = trace or raise
+        tracing.settle(inputs) { |known| run(node, known) }
+      end
 
       def run(node, inputs)
         results = named_after(node) do
@@ -121,11 +155,13 @@ module TensorStreamRs
 
       # A function sees only its own inputs.
       def call_function(function, node, inputs)
-        scope = Scope.new(@import, attributes: function.defaults.merge(attributes_of(node)), depth: @depth + 1)
+        attributes = function.defaults.merge(attributes_of(node))
+        scope = Scope.new(@import, attributes:, depth: @depth + 1, within: @within)
         scope.build(function, bind(function, inputs))
       end
 
       def apply_rule(node, inputs)
+        inputs = with_implied_rank(node, inputs)
         first = inputs.first
         if first.is_a?(Onnx::Encoded) && first.commutes_with?(node.op)
           return apply_rule(node, [first.stored, *inputs.drop(1)]).map { |result| first.with_stored(result) }
@@ -136,6 +172,12 @@ module TensorStreamRs
         return run_rule(node, inputs, keywords) unless tracker
 
         tracker.follow(node, inputs, keywords) { run_rule(node, inputs, keywords) }
+      end
+
+      def with_implied_rank(node, inputs)
+        first = inputs.first
+        rank = ImpliedRanks.of(node, inputs) if first.is_a?(Value) && first.dims.nil?
+        rank ? [first.with_checked_rank(rank), *inputs.drop(1)] : inputs
       end
 
       def run_rule(node, inputs, keywords)
@@ -150,11 +192,22 @@ module TensorStreamRs
         resolved.compact
       end
 
-      # Where inference loses the rank, this takes the file's word for it, and the run checks that.
-      def with_declared_rank(value, rank)
-        return value unless rank && value.is_a?(Value) && value.dims.nil?
+      # Where inference loses a rank, this takes a trace's word for it or else the file's, and the run checks that.
+      def with_rank(value, name, body)
+        return value unless value.is_a?(Value) && value.dims.nil?
 
-        value.with_checked_rank(rank)
+        tracing = trace
+        return tracing.with_rank(value) if tracing
+
+        rank = body.ranks[name]
+        (rank && !rank_of_an_example?(name, body)) ? value.with_checked_rank(rank) : value
+      end
+
+      # An exporter declares an output with the rank that it had for one example. If no node reads it, none is needed.
+      def rank_of_an_example?(name, body)
+        return false unless @import.ranks_vary? && @depth.zero? && body.outputs.any? { |port| port.name == name }
+
+        body.nodes.none? { |node| node.names_read.include?(name) }
       end
     end
   end

@@ -12,9 +12,13 @@ module TensorStreamRs
         @functions = definition.functions
         @descriptions = Set.new
         @refused = Set.new.compare_by_identity
+        @called = []
+        @known_calls = Set.new
 
         body = definition.body
-        [body, *@functions.values].each { |each_body| check_body(each_body) }
+        check_body(body)
+        # The list grows as functions call others. One that nothing calls may need anything.
+        @called.each { |op| check_body(@functions.fetch(op)) }
         note_unsupported((body.inputs + body.outputs).map(&:type))
       end
 
@@ -27,12 +31,12 @@ module TensorStreamRs
       end
 
       # Raises if anything has been noted.
-      def conclude
+      def conclude(advice: nil)
         return if @descriptions.empty?
 
         named = @descriptions.first(MAX_NAMED)
         named << "#{@descriptions.size - MAX_NAMED} more" if @descriptions.size > MAX_NAMED
-        raise FormatError, "it needs what is not supported: #{named.join("; ")}"
+        raise FormatError, "it needs what is not supported: #{named.join("; ")}#{" (#{advice})" if advice}"
       end
 
       private
@@ -44,6 +48,7 @@ module TensorStreamRs
       def check_body(body)
         note_unsupported(body.weights.values)
         body.nodes.each do |node|
+          @called << node.op if @functions.key?(node.op) && @known_calls.add?(node.op)
           next if node.literal || plainly_supported?(node)
 
           node.subgraphs.each { |subgraph| check_body(subgraph) }

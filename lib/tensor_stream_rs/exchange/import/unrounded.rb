@@ -36,8 +36,8 @@ module TensorStreamRs
         (@from_cast ? rounded : widened).convert(type)
       end
 
-      def with_checked_rank(rank)
-        Unrounded.new(@source.with_checked_rank(rank), from_cast: @from_cast)
+      def with_checked_shape(lengths)
+        Unrounded.new(@source.with_checked_shape(lengths), from_cast: @from_cast)
       end
     end
   end

@@ -173,7 +173,7 @@ module TensorStreamRs
       # @return [Array<Value>] the elements of any vector of known length
       def list
         length = known_dims.first if dims&.size == 1
-        raise Unsupported, "a list of unknown length" unless length
+        raise Undetermined, "a list of unknown length" unless length
         raise LimitError, "a list of #{length} is too long" if length > MAX_LIST_LENGTH
 
         items || Array.new(length) { |position| row(position) }
@@ -192,7 +192,7 @@ module TensorStreamRs
       private
 
       def known_dims
-        dims or raise Unsupported, "an input of unknown rank"
+        dims or raise Undetermined, "an input of unknown rank"
       end
 
       def shape_at_run_time

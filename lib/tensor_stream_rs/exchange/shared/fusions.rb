@@ -40,8 +40,10 @@ module TensorStreamRs
           return unless x&.float? && epsilon&.constant&.rank == 0
           return unless row_mean_of(mean).equal?(x)
           return unless other_operand(row_mean_of(variance), "Pow", 2).equal?(centred)
-          return unless long_vector?(scale) && long_vector?(offset)
+          return unless long_vector?(scale) && offset.dims == scale.dims
 
+          # Rows of one element broadcast against the scale. They normalise to zeros, and so do their repeats.
+          x = x.expand(scale.shape) unless x.dims&.last == scale.dims.last
           op(:layer_norm, x, scale, offset, epsilon: epsilon.known)
         end
 

@@ -16,6 +16,7 @@ module TensorStreamRs
 
         # @param graph [Hash] the decoded GraphDef
         def initialize(graph)
+          @empty_shape_unknown = GraphDef.empty_shape_unknown?(graph)
           nodes = GraphDef::NodeDef.all(graph)
           @nodes = nodes.to_h { |node| [node.name, node] }
           raise FormatError, "two of its nodes have one name" if @nodes.size < nodes.size
@@ -30,7 +31,7 @@ module TensorStreamRs
           constants, ops = needed.reject { |node| node.op == "Placeholder" }.partition { |node| node.op == "Const" }
 
           body = Body.new(
-            inputs: placeholders.map { |node| input(node) },
+            inputs: placeholders.map { |node| input(node) } + ops.filter_map { |node| input_with_default(node) },
             outputs: results.map { |node| Port.new(name: node.name) },
             weights: constants.to_h { |node| [node.name, weight(node)] },
             nodes: ops.map { |node| op_node(node, counts.fetch(node.name, 1)) },
@@ -96,7 +97,21 @@ module TensorStreamRs
             raise FormatError, "the placeholder #{node.name.inspect} has no dtype, so TensorFlow did not write it"
           end
 
+          shape = nil if shape == [] && @empty_shape_unknown
           Port.new(name: node.name, type:, shape: shape.is_a?(Array) ? shape : nil)
+        end
+
+        def input_with_default(node)
+          return unless node.op == "PlaceholderWithDefault"
+
+          type, shape = attributes(node).values_at("dtype", "shape")
+          type ||= constant_type(sources(node).first)
+          Port.new(name: node.name, type:, shape: shape.is_a?(Array) ? shape : nil, computed_default: true) if type
+        end
+
+        def constant_type(source)
+          value = attributes(named(source.node_name))["value"] if source
+          value.dtype if value.is_a?(Tensor)
         end
 
         def weight(node)

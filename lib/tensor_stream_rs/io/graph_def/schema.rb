@@ -10,7 +10,8 @@ module TensorStreamRs
     # The parts of graph.proto, and of what it imports, that we read.
     # Fields from 1000 on are not TensorFlow's: TensorStream 1.0.9 writes them in its text.
     SCHEMA = Protobuf.new(
-      Graph: {1 => [:node, [:Node]]},
+      Graph: {1 => [:node, [:Node]], 4 => [:versions, :Versions]},
+      Versions: {1 => [:producer, :integer]},
       Node: {1 => [:name, :string], 2 => [:op, :string], 3 => [:input, [:string]], 5 => [:attr, [:Entry]]},
       Entry: {1 => [:key, :string], 2 => [:value, :Attribute]},
       Attribute: {
@@ -39,6 +40,12 @@ module TensorStreamRs
     # @return [Hash] a graph's message, from its text
     def self.parse(text)
       Protobuf::TextReader.new(SCHEMA, Types::CODES, text).read
+    end
+
+    # Whether a placeholder's empty shape means any shape, as it did before TensorFlow 1.2. Graphs that were frozen
+    # then often have no version at all.
+    def self.empty_shape_unknown?(graph)
+      (graph.dig(:versions, :producer) || 0) <= 21
     end
 
     # A string field as text if it is valid UTF-8, and otherwise as bytes.

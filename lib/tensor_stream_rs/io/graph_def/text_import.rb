@@ -18,10 +18,13 @@ module TensorStreamRs
         @graph = graph
         @built = {}
         @from_tensorflow = true
+        @empty_shape_unknown = false
       end
 
       def load(text)
-        nodes = NodeDef.all(GraphDef.parse(LegacyText.repair(text)), exact: true)
+        message = GraphDef.parse(LegacyText.repair(text))
+        @empty_shape_unknown = GraphDef.empty_shape_unknown?(message)
+        nodes = NodeDef.all(message, exact: true)
         raise FormatError, "a node of the graph has no name or no op" if nodes.any? { |node| incomplete?(node) }
 
         clashes = GraphFiles::Clashes.new(@graph, nodes.map { |node| record(node) }, remedy: REMEDY)
@@ -133,7 +136,9 @@ module TensorStreamRs
       end
 
       def placeholder(name, type, options)
-        @graph.add_op!(:placeholder, data_type: type, shape: shape(options), internal_name: name)
+        dims = shape(options)
+        dims = nil if dims == [] && @from_tensorflow && @empty_shape_unknown
+        @graph.add_op!(:placeholder, data_type: type, shape: dims, internal_name: name)
       end
 
       def variable(name, type, options)

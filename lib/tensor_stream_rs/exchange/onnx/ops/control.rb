@@ -9,10 +9,11 @@ module TensorStreamRs
 
         # Both branches are built, but the engine runs only what the one that is taken needs.
         define "If" do |condition, then_branch:, else_branch:|
-          next inline(condition.scalar.known ? then_branch : else_branch) if condition.constant
+          next inline(condition.scalar.known ? then_branch : else_branch, certain: true) if condition.constant
 
           if_true = only_tensors(inline(then_branch))
           if_false = only_tensors(inline(else_branch))
+          @scope.note_varying_rank if if_true.zip(if_false).any? { |a, b| b && a.dims&.size != b.dims&.size }
           predicate = condition.scalar.node
           choice = ->(a, b) { Value.of(TensorStream.cond(predicate, a.node, b.node)) }
           if_true.zip(if_false).map { |a, b| @scope.cache_tracker&.choose(a, b, &choice) || choice.call(a, b) }

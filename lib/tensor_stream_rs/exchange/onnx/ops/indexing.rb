@@ -92,7 +92,7 @@ module TensorStreamRs
         end
 
         def coordinate_length(indices)
-          indices.dims&.last or raise Unsupported, "coordinates of unknown length"
+          indices.dims&.last or raise Undetermined, "coordinates of unknown length"
         end
 
         # `indices` as coordinates that are not negative, in the axes of `x` from `first_axis` on.

@@ -14,7 +14,8 @@ module TensorStreamRs
         define "BatchNormalization" do |x, scale, bias, mean, variance,
           epsilon: 1e-5, momentum: 0.9, spatial: 1, training_mode: 0|
 
-          raise Unsupported, "spatial = #{spatial.inspect}" unless spatial == 1
+          # Then each element of a sample has statistics of its own.
+          next (x - mean) * inverse_root(variance + epsilon) * scale + bias if spatial.zero? && training_mode.zero?
           next batch_norm(x, scale, bias, Moments.new(mean, variance), epsilon) if training_mode.zero?
 
           batch = channel_moments(x)

@@ -33,13 +33,39 @@ module TensorStreamRs
         end
 
         define "Einsum" do |first, *others, equation:|
-          terms = [first, *others]
+          equation = equation.delete(" ")
+          terms = with_letters_broadcast([first, *others], equation.partition("->").first.split(",", -1))
           # An equation that does not suit its operands is a fault in the file.
-          node = BuildContext.with(check_shapes: true) { TensorStream.einsum(equation.delete(" "), *terms.map(&:node)) }
+          node = BuildContext.with(check_shapes: true) { TensorStream.einsum(equation, *terms.map(&:node)) }
           Value.of(node, weight: weight_from?(terms))
         end
 
         private
+
+        # In ONNX an axis of length 1 broadcasts against the others of its letter. `TensorStream.einsum` refuses that.
+        def with_letters_broadcast(operands, terms)
+          axes = operands.zip(terms).map { |x, term| lettered_axes(x, term.to_s) }
+          lengths = {}
+          operands.zip(axes) do |x, letters|
+            letters.each { |axis, letter| lengths[letter] ||= x.size(axis) unless x.dims[axis] == 1 }
+          end
+          operands.zip(axes).map do |x, letters|
+            growing = letters.select { |axis, letter| x.dims[axis] == 1 && lengths.key?(letter) }
+            growing.empty? ? x : x.expand(Array.new(x.rank) { |axis| lengths.fetch(growing[axis], 1) })
+          end
+        end
+
+        # @return [Hash{Integer => String}] the letter of each axis that is not under `...`; none if they do not fit
+        def lettered_axes(x, term)
+          before, ellipsis, after = term.partition("...")
+          return {} if ellipsis.empty? && x.dims.nil?
+
+          spare = x.rank - before.size - after.size
+          return {} if spare.negative?
+
+          labels = before.chars + [nil] * spare + after.chars
+          labels.each_index.to_h { |axis| [axis, labels[axis]] }.compact
+        end
 
         def weighted_sum(product, alpha, addend, beta)
           product *= alpha unless alpha == 1
@@ -56,11 +82,20 @@ module TensorStreamRs
         end
 
         # A vector is a row on the left and a column on the right.
-        # An operand of unknown rank fails in the run if it is one.
         def matmul(a, b)
           return matmul(a, b.unsqueeze([1])).squeeze([-1]) if b.dims&.size == 1
           return matmul(a.unsqueeze([0]), b).squeeze([-2]) if a.dims&.size == 1
+          return product_of_unknown_ranks(a, b) unless a.dims && b.dims
 
+          dequantized_product(a, b) || op(:mat_mul, a, b)
+        end
+
+        # By a matrix, each row of `a` can be multiplied by itself, whatever its rank. Otherwise this takes both for
+        # matrices, and a vector fails in the run.
+        def product_of_unknown_ranks(a, b)
+          return op(:mat_mul, a.unsqueeze([-2]), b).squeeze([-2]) if b.dims&.size == 2 && !inference_only?
+
+          @scope.note_varying_rank
           dequantized_product(a, b) || op(:mat_mul, a, b)
         end
       end

@@ -76,7 +76,7 @@ module TensorStreamRs
 
         # To ONNX an empty list means all axes, unless `noop_if_empty`. To the engine it means none, and nil means all.
         def reduced_axes(axes, noop_if_empty)
-          raise Unsupported, "a list of axes of unknown length" if axes.is_a?(Value) && !axes.dims&.all?
+          raise Undetermined, "a list of axes of unknown length" if axes.is_a?(Value) && !axes.dims&.all?
           return axes unless axes.nil? || axes == []
 
           [] if noop_if_empty

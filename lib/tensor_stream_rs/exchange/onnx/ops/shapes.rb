@@ -35,9 +35,10 @@ module TensorStreamRs
 
         define "Squeeze" do |x, given_axes = nil, axes: nil|
           axes = integer_list(given_axes, axes)
-          next op(:squeeze, x, axis: []) if axes.nil? || axes == []
+          next x.squeeze(axes) unless axes.nil? || axes == []
 
-          x.squeeze(axes)
+          @scope.note_varying_rank unless x.dims&.all?
+          op(:squeeze, x, axis: [])
         end
 
         define "Unsqueeze" do |x, given_axes = nil, axes: nil|

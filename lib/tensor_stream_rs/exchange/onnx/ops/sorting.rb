@@ -5,6 +5,8 @@ module TensorStreamRs
     module Onnx
       # TopK and Unique.
       class Sorting < Importer
+        include Shared::Loops
+
         # The count is the attribute `k` before opset 10. The results are always sorted.
         define "TopK" do |x, given_count = nil, axis: -1, k: nil, largest: 1, sorted: 1|
           rows = x.move_axis(axis, -1)
@@ -16,21 +18,39 @@ module TensorStreamRs
         end
 
         # The outputs: the distinct values, where each first occurs, which of them each element is, and their counts.
-        define "Unique" do |x, sorted: 1|
-          flat = x.reshape([-1])
-          found = outputs(:unique, 2, flat)
-          first_positions = found.fetch(0)
-          inverse = found.fetch(1)
-          if sorted == 1
-            order = op(:argsort, flat.take(0, first_positions), axis: 0).cast(:int64)
-            first_positions = first_positions.take(0, order)
-            inverse = op(:invert_permutation, order).take(0, inverse)
-          end
+        # With an axis, it compares whole slices.
+        define "Unique" do |x, axis: nil, sorted: 1|
+          entries = axis ? x : x.reshape([-1])
+          keys = axis ? lexicographic_ranks(x.move_axis(axis, 0)) : entries
+          first_positions, inverse = distinct(keys, sorted == 1)
           counts = op(:gather_grad, op(:ones_like, inverse), inverse, first_positions.shape, axis: 0)
-          [flat.take(0, first_positions), first_positions, inverse, counts]
+          [entries.take(axis || 0, first_positions), first_positions, inverse, counts]
         end
 
         private
+
+        # Of a vector: where each distinct value first occurs, and which of them each element is.
+        def distinct(keys, sorted)
+          found = outputs(:unique, 2, keys)
+          first_positions = found.fetch(0)
+          inverse = found.fetch(1)
+          return [first_positions, inverse] unless sorted
+
+          order = op(:argsort, keys.take(0, first_positions), axis: 0).cast(:int64)
+          [first_positions.take(0, order), op(:invert_permutation, order).take(0, inverse)]
+        end
+
+        def ranks(keys) = distinct(keys, true).last
+
+        # A number for each slice along the first axis, which orders them as words are. Each column refines the order.
+        def lexicographic_ranks(x)
+          count = x.size(0)
+          columns = x.reshape([count, product(x.sizes.drop(1))]).transpose([1, 0])
+          outcome = iterate([Value.from(0).expand([count])], sequences: [columns]) do |state, rows|
+            Iteration.new(state: [ranks(state.fetch(0) * count + ranks(rows.fetch(0)))], stacked: [])
+          end
+          outcome.state.fetch(0)
+        end
 
         def smallest_positions(rows, count)
           order = op(:argsort, rows, axis: -1)

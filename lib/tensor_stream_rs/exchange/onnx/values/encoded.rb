@@ -20,7 +20,7 @@ module TensorStreamRs
 
         def size(axis) = stored.size(axis)
 
-        def with_checked_rank(rank) = with_stored(stored.with_checked_rank(rank))
+        def with_checked_shape(lengths) = with_stored(stored.with_checked_shape(lengths))
       end
     end
   end

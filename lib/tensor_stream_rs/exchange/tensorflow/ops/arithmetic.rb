@@ -11,7 +11,7 @@ module TensorStreamRs
           IsNan: :is_nan, Log: :log, Log1p: :log1p, LogicalNot: :logical_not, LogSoftmax: :log_softmax, Neg: :negate,
           Reciprocal: :reciprocal, Relu6: :relu6, Round: :round, Sigmoid: :sigmoid, Sign: :sign, Sin: :sin, Sinh: :sinh,
           Softmax: :softmax, Softplus: :softplus, Sqrt: :sqrt, Square: :square, StopGradient: :stop_gradient, Tan: :tan,
-          Tanh: :tanh
+          Tanh: :tanh, Inv: :reciprocal
         }.each do |name, operation|
           define("tensorflow.#{name}") { |x| op(operation, x) }
         end

@@ -43,6 +43,13 @@ module TensorStreamRs
           batched_gather(x, indices, x.axis(axis), batch_rank)
         end
 
+        define("tensorflow.Gather") { |x, indices, validate_indices: true| op(:gather, x, indices, axis: 0) }
+
+        define "tensorflow.TopK" do |x, k:, sorted: true|
+          found = outputs(:top_k, 2, x, k)
+          [found.fetch(0), found.fetch(1).cast(:int32)]
+        end
+
         define "tensorflow.TopKV2" do |x, count, sorted: true, index_type: :int32|
           found = outputs(:top_k, 2, x, count)
           [found.fetch(0), found.fetch(1).cast(index_type)]

@@ -33,9 +33,8 @@ module TensorStreamRs
         define "tensorflow.Conv2DBackpropInput" do |shape, filter, x, strides:, padding:,
           explicit_paddings: [], data_format: "NHWC", dilations: [1, 1, 1, 1]|
 
-          shape = Value.vector(shape.list.values_at(*NHWC_ORDERS.fetch("NCHW")), shape.dtype) if data_format == "NCHW"
           in_nhwc(x, data_format, padding, explicit_paddings, strides:, dilations:) do |images, options|
-            op(:conv2d_backprop_input, shape, filter, images, **options)
+            op(:conv2d_backprop_input, input_shape(shape, images, filter, data_format), filter, images, **options)
           end
         end
 
@@ -75,6 +74,21 @@ module TensorStreamRs
           end
         end
 
+        # The batch norm of graphs from before TensorFlow 1.0, such as Inception's.
+        define "tensorflow.BatchNormWithGlobalNormalization" do |x, mean, variance, offset, scale,
+          variance_epsilon:, scale_after_normalization:|
+
+          factor = map(:sqrt, variance + variance_epsilon).reciprocal
+          factor *= scale if scale_after_normalization
+          (x - mean) * factor + offset
+        end
+
+        # ONNX's `alpha` multiplies the window's mean, and TensorFlow's its sum.
+        define "tensorflow.LRN" do |x, depth_radius: 5, bias: 1.0, alpha: 1.0, beta: 0.5|
+          size = 2 * depth_radius + 1
+          onnx("LRN", x.transpose([0, 3, 1, 2]), size:, alpha: alpha * size, beta:, bias:).transpose([0, 2, 3, 1])
+        end
+
         define "tensorflow.ResizeBilinear" do |x, size, align_corners: false, half_pixel_centers: false|
           mapping = half_pixel_centers ? "half_pixel" : "asymmetric"
           mapping = "align_corners" if align_corners
@@ -89,6 +103,17 @@ module TensorStreamRs
         end
 
         private
+
+        # The NHWC shape of a convolution's input, from all four of its lengths, or from its height and its width.
+        def input_shape(given, images, filter, data_format)
+          if given.dims == [2]
+            Value.vector([images.size(0), *given.convert(:int64).list, filter.size(2)])
+          elsif data_format == "NCHW"
+            Value.vector(given.list.values_at(*NHWC_ORDERS.fetch("NCHW")), given.dtype)
+          else
+            given
+          end
+        end
 
         # Gives the block NHWC images and the engine's options, and puts its result back in `data_format`.
         # @param lists [Hash] attributes with an entry for each axis, such as the strides

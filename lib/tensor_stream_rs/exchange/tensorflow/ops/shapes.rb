@@ -26,11 +26,19 @@ module TensorStreamRs
         define("tensorflow.Range") { |start, limit, delta| stepped_range(start.scalar, limit.scalar, delta.scalar) }
         define("tensorflow.OneHot") { |indices, depth, on, off, axis: -1| op(:one_hot, indices, depth, on, off, axis:) }
 
+        # A frozen graph often keeps its dropout, which is then fed a rate of 0.
+        define "tensorflow.RandomUniform" do |shape, dtype:, seed: 0, seed2: 0|
+          seeds = [seed, seed2].reject(&:zero?)
+          random(:random_uniform, shape, dtype, seeds.reduce(:+), minval: 0.0, maxval: 1.0)
+        end
+
         # The axis is the last input.
         define "tensorflow.ConcatV2" do |*inputs|
           axis = constant_value(inputs.fetch(-1), "an axis")
           concat(inputs[...-1], axis)
         end
+
+        define("tensorflow.Concat") { |axis, *parts| concat(parts, constant_value(axis, "an axis")) }
 
         # Packing scalars makes a shape, whose known lengths are kept.
         define "tensorflow.Pack" do |first, *others, axis: 0|
