@@ -6,6 +6,8 @@ require "tensor_stream_rs"
 
 FEWEST_PASSES = 1400
 RANDOM = /bernoulli|training_dropout(?!_zero_ratio)/
+# These cases expect their own rounding error, 1.9e-7, where the true value is 0.
+NOISY = /dft_inverse/
 
 def close?(ours, theirs, rtol:, atol:)
   return ours == theirs unless ours.dtype == theirs.dtype && ours.shape == theirs.shape && ours.dtype.start_with?("float")
@@ -18,6 +20,7 @@ def close?(ours, theirs, rtol:, atol:)
 end
 
 def outcome(stem, tolerances)
+  tolerances = tolerances.merge(atol: 1e-6) if File.basename(stem).match?(NOISY)
   model = TensorStreamRs::Model.load("#{stem}.onnx")
 rescue TensorStreamRs::FormatError => error
   [:refused, error.message[/onnx: (.*)/m, 1]]

@@ -2,7 +2,7 @@
 
 require_relative "recordings"
 
-# spec/fixtures/make_quantized.py wrote these models.
+# spec/fixtures/make_quantized.py and make_spatial.py wrote these models.
 RSpec.describe "ONNX Runtime's fused ops" do
   include_context "with recorded models"
 
@@ -15,6 +15,7 @@ RSpec.describe "ONNX Runtime's fused ops" do
     "attention" => "Attention may be causal, have wider values, or have a past",
     "attention_masks" => "Attention takes ends, starts, and masks of keys or of pairs",
     "q_attention" => "QAttention projects integers",
+    "q_lstm" => "DynamicQuantizeLSTM has a scale for each direction, or for each column",
     "multi_head" => "MultiHeadAttention attends to another sequence, which may be projected already",
     "multi_head_past" => "MultiHeadAttention appends to its past",
     "group_prompt" => "GroupQueryAttention rotates a packed prompt",

@@ -32,7 +32,7 @@ RSpec.describe "a model file that cannot be used" do
       everything = a_string_including(
         "lacking.onnx",
         "the op Det",
-        "the op NonMaxSuppression",
+        "the op MaxRoiPool",
         "Relu with the attribute slope",
         "the type complex64",
         'ScatterElements with reduction = "mul"'

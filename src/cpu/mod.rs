@@ -3,7 +3,9 @@
 mod attention;
 mod bind;
 mod checked_totals;
+pub mod detection;
 pub mod elementwise;
+pub mod fourier;
 mod linear;
 mod movement;
 mod preparation;

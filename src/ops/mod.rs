@@ -8,6 +8,7 @@ mod checks;
 mod collectives;
 mod control;
 mod convolution;
+mod detection;
 mod dialect;
 mod elementwise;
 mod images;
@@ -23,6 +24,7 @@ mod quantized;
 mod random;
 mod reductions;
 mod shapes;
+mod signals;
 mod slicing;
 mod softmax;
 mod sorting;
@@ -90,6 +92,7 @@ static REGISTRY: LazyLock<FxHashMap<&'static str, Op>> = LazyLock::new(|| {
         checks::OPS,
         collectives::OPS,
         convolution::OPS,
+        detection::OPS,
         dialect::OPS,
         elementwise::OPS,
         images::OPS,
@@ -103,6 +106,7 @@ static REGISTRY: LazyLock<FxHashMap<&'static str, Op>> = LazyLock::new(|| {
         random::OPS,
         reductions::OPS,
         shapes::OPS,
+        signals::OPS,
         slicing::OPS,
         softmax::OPS,
         sorting::OPS,

@@ -72,6 +72,15 @@ impl Generator {
                 let shape = [1 + self.dice.below(3), 1 + self.dice.below(3), last, self.dice.size()];
                 self.typed(dtype, &shape)
             }
+            // Complex signals; two regions, and the image of each; five boxes, and their scores for two classes.
+            'C' => {
+                let shape = [self.dice.size(), self.dice.size(), 2];
+                self.typed(dtype, &shape)
+            }
+            'R' => self.typed(dtype, &[2, 4]),
+            'O' => self.integers(&[2], 0, 0),
+            'D' => self.typed(dtype, &[1, 5, 4]),
+            'E' => self.typed(dtype, &[1, 2, 5]),
             // A count, the first axis, any axis, some axes, and an order of them all.
             'n' => self.integers(&[], 0, 4),
             'z' => self.integers(&[], 0, 0),

@@ -26,8 +26,9 @@ pub fn plausible(dice: &mut Dice, name: &str) -> Attribute {
         "stream" => word(&["one", "other"]),
         "declared" => Text(dice.dtype().name().into()),
         "seed_words" => list([dice.between(0, 9)]),
-        "strides" | "dilations" | "ksize" => list([1, dice.between(1, 3), dice.between(1, 2), 1]),
+        "strides" | "dilations" | "ksize" | "bins" => list([1, dice.between(1, 3), dice.between(1, 2), 1]),
         "num_partitions" | "range_max" => Int(dice.between(1, 4)),
+        "samples" => Int(dice.between(0, 2)),
         "bits" => Int(4),
         "block_size" => Int(8),
         "value" => {

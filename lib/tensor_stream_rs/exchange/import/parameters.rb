@@ -24,6 +24,9 @@ module TensorStreamRs
           QLinearGlobalAveragePool QLinearLeakyRelu QLinearMul QLinearSigmoid QLinearSoftmax QLinearWhere
           QuantizeLinear RotaryEmbedding
         ].to_h { |op| ["com.microsoft.#{op}", 1..] },
+        "STFT" => (1..),
+        "MelWeightMatrix" => (0..),
+        "com.microsoft.DynamicQuantizeLSTM" => (8..),
         "com.microsoft.QLinearConcat" => (0..),
         "com.microsoft.GroupQueryAttention" => 7..8,
         "com.microsoft.MatMulNBits" => 2..3,
@@ -37,7 +40,7 @@ module TensorStreamRs
       # Ops through which no gradient passes.
       FLAT = %w[
         ArgMax ArgMin Bernoulli Ceil Equal Floor Greater GreaterEqual GreaterOrEqual Hardmax IsInf IsNaN Less LessEqual
-        LessOrEqual NonZero NotEqual Round Sign StopGradient
+        LessOrEqual NonMaxSuppression NonZero NotEqual Round Sign StopGradient
       ].freeze
       # Unless it depends on the input, what a root takes is a variance, and what a wave takes is a position encoding's
       # angle.

@@ -20,6 +20,8 @@ module TensorStreamRs
           Blocks: %w[com.microsoft.GatherBlockQuantized com.microsoft.MatMulNBits],
           Control: %w[If Loop Scan],
           Convolutions: %w[Conv ConvInteger ConvTranspose],
+          Detection: %w[NonMaxSuppression RoiAlign],
+          Grids: %w[AffineGrid GridSample],
           GroupQueryAttention: %w[com.microsoft.GroupQueryAttention],
           Indexing: %w[
             Compress Gather GatherElements GatherND NonZero ReverseSequence Scatter ScatterElements ScatterND
@@ -48,7 +50,7 @@ module TensorStreamRs
             DequantizeLinear DynamicQuantizeLinear MatMulInteger QuantizeLinear com.microsoft.DequantizeLinear
             com.microsoft.DynamicQuantizeMatMul com.microsoft.MatMulIntegerToFloat com.microsoft.QuantizeLinear
           ],
-          Recurrent: %w[GRU LSTM RNN],
+          Recurrent: %w[GRU LSTM RNN com.microsoft.DynamicQuantizeLSTM],
           Reductions: %w[
             ArgMax ArgMin CumProd CumSum ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin
             ReduceProd ReduceSum ReduceSumSquare
@@ -61,6 +63,8 @@ module TensorStreamRs
             Concat DepthToSpace Expand Flatten Reshape Shape Size Slice SpaceToDepth Split Squeeze Tile Transpose
             Unsqueeze
           ],
+          SignalWeights: %w[BlackmanWindow HammingWindow HannWindow MelWeightMatrix],
+          Signals: %w[DFT STFT],
           Sorting: %w[TopK Unique],
           Sources: %w[
             Bernoulli Constant ConstantOfShape EyeLike Multinomial OneHot RandomNormal RandomNormalLike RandomUniform

@@ -3,9 +3,10 @@
 module TensorStreamRs
   module Exchange
     module Onnx
-      # Convolutions over one or two axes. `kernel_shape` only repeats the weights' shape.
+      # Convolutions over one to three axes. `kernel_shape` only repeats the weights' shape.
       class Convolutions < Importer
         include Shared::QuantizedProducts
+        include Shared::Volumes
         include Shared::Windows
 
         # Whether an `auto_pad` makes a transposed convolution's length the input's times the stride.
@@ -20,6 +21,10 @@ module TensorStreamRs
         define "Conv" do |x, weights, bias = nil,
           group: 1, kernel_shape: nil, auto_pad: "NOTSET", pads: nil, strides: nil, dilations: nil|
 
+          if volumes?(x)
+            next with_bias(convolve_volumes("Conv", x, weights, group:, auto_pad:, pads:, strides:, dilations:), bias)
+          end
+
           options = window_options(auto_pad:, pads:, strides:, dilations:)
           next dequantized_convolution(x, weights, bias, group, options) if integer_convolution?(x, weights, group)
 
@@ -32,7 +37,10 @@ module TensorStreamRs
         define "ConvInteger" do |x, weights, x_zero = nil, weight_zero = nil,
           group: 1, kernel_shape: nil, auto_pad: "NOTSET", pads: nil, strides: nil, dilations: nil|
 
-          options = window_options(auto_pad:, pads:, strides:, dilations:)
+          geometry = {auto_pad:, pads:, strides:, dilations:}
+          next convolve_volumes("ConvInteger", x, weights, x_zero, weight_zero, group:, **geometry) if volumes?(x)
+
+          options = window_options(**geometry)
           as_images(x) do |images|
             convolve_integers(images, filter_from(weights), x_zero&.scalar, weight_zero, group, options)
           end
@@ -41,6 +49,11 @@ module TensorStreamRs
         define "ConvTranspose" do |x, weights, bias = nil,
           group: 1, kernel_shape: nil, auto_pad: "NOTSET", pads: nil, strides: nil, dilations: nil,
           output_padding: nil, output_shape: nil|
+
+          if volumes?(x)
+            geometry = {auto_pad:, pads:, strides:, dilations:, output_padding:, output_shape: output_shape&.last(3)}
+            next with_bias(convolve_volumes_transposed(x, weights, group:, **geometry), bias)
+          end
 
           options = window_options(pads:, strides:, dilations:)
           as_images(x) do |images|
@@ -58,6 +71,8 @@ module TensorStreamRs
         end
 
         private
+
+        def with_bias(sums, bias) = bias ? sums + bias.along(1, sums) : sums
 
         # ONNX's weights are [outputs, inputs, rows, columns], and our filters [rows, columns, inputs, outputs].
         def filter_from(weights)
@@ -126,10 +141,23 @@ module TensorStreamRs
 
         # A transposed convolution is the gradient of a convolution, so its filter's inputs are the result's channels.
         def convolve_transposed(images, filter, groups, spans, options)
+          margins = spans.map { |span| span.margins.map { |margin| Value.from(margin).known } }
+          return convolve_then_cut(images, filter, groups, spans, options) unless margins.flatten.all?
+
           shape = [images.size(0), *spans.map(&:length), filter.size(2)]
-          padding = [[0, 0], *spans.map(&:margins), [0, 0]]
+          padding = [[0, 0], *margins, [0, 0]]
           in_groups(images, filter, groups) do |part, taps|
             op(:conv2d_backprop_input, shape, taps, part, **options.merge(padding:))
+          end
+        end
+
+        # The engine's margins are constants, so those that only a run can tell are cut afterwards.
+        def convolve_then_cut(images, filter, groups, spans, options)
+          uncut = spans.map { |span| Span.new(span.margins.reduce(span.length, :+), [0, 0]) }
+          whole = convolve_transposed(images, filter, groups, uncut, options)
+          spans.each_with_index.reduce(whole) do |rest, (span, axis)|
+            start = span.margins.fetch(0)
+            rest.slice(axis + 1, start, span.length + start)
           end
         end
 
@@ -142,9 +170,9 @@ module TensorStreamRs
           margins = options[:padding][axis]
           return Span.new(whole - margins.sum, margins) unless same || wanted
 
-          excess = wanted ? constant_value(whole, "an output_shape for a length") - wanted : spread - stride
+          excess = wanted ? whole - wanted : Value.from(spread - stride)
           # What is wanted beyond the last tap is left as zeros.
-          cut = [excess, 0].max
+          cut = map(:max, excess, 0)
           smaller_first = [cut / 2, (cut + 1) / 2]
           Span.new(whole - excess, (auto_pad == "SAME_UPPER") ? smaller_first : smaller_first.reverse)
         end

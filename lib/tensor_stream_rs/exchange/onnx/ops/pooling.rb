@@ -3,16 +3,20 @@
 module TensorStreamRs
   module Exchange
     module Onnx
-      # Pools over one or two axes, and global pools.
+      # Pools over one to three axes, and global pools.
       class Pooling < Importer
         include Shared::Padding
+        include Shared::Volumes
         include Shared::Windows
 
         # `storage_order` concerns only the indices, an output that is not supported.
         define "MaxPool" do |x, kernel_shape:,
           auto_pad: "NOTSET", pads: nil, strides: nil, dilations: nil, ceil_mode: 0, storage_order: 0|
 
-          options = pool_options(kernel_shape, ceil_mode, auto_pad:, pads:, strides:, dilations:)
+          window = {kernel_shape:, ceil_mode:, auto_pad:, pads:, strides:, dilations:}
+          next pool_volumes("MaxPool", x, **window) if volumes?(x)
+
+          options = pool_options(**window)
           as_images(x) do |images|
             floats = x.float? ? images : images.cast(:float32)
             op(:max_pool, floats, **options).cast(x.dtype)
@@ -22,7 +26,10 @@ module TensorStreamRs
         define "AveragePool" do |x, kernel_shape:,
           auto_pad: "NOTSET", pads: nil, strides: nil, dilations: nil, ceil_mode: 0, count_include_pad: 0|
 
-          options = pool_options(kernel_shape, ceil_mode, auto_pad:, pads:, strides:, dilations:)
+          window = {kernel_shape:, ceil_mode:, auto_pad:, pads:, strides:, dilations:}
+          next average_volumes(x, count_include_pad, window) if volumes?(x)
+
+          options = pool_options(**window)
           as_images(x) do |images|
             count_include_pad.zero? ? op(:avg_pool, images, **options) : average_with_padding(images, options)
           end
@@ -32,7 +39,10 @@ module TensorStreamRs
         define "LpPool" do |x, kernel_shape:,
           auto_pad: "NOTSET", pads: nil, strides: nil, dilations: nil, ceil_mode: 0, p: 2|
 
-          options = pool_options(kernel_shape, ceil_mode, auto_pad:, pads:, strides:, dilations:)
+          window = {kernel_shape:, ceil_mode:, auto_pad:, pads:, strides:, dilations:}
+          next pool_volumes("LpPool", x, p:, **window) if volumes?(x)
+
+          options = pool_options(**window)
           as_images(x) do |images|
             ones = Value.from(1, x.dtype).expand([*options[:ksize][1, 2], images.size(3), 1])
             p_norm(images, p) { |powers| op(:depthwise_conv2d, powers, ones, **options.except(:ksize)) }
@@ -50,9 +60,19 @@ module TensorStreamRs
         end
 
         # `ceil_mode` applies only to explicit padding.
-        def pool_options(kernel_shape, ceil_mode, **geometry)
+        def pool_options(kernel_shape:, ceil_mode:, **geometry)
           options = window_options(**geometry)
           options.merge(ksize: per_nhwc_axis(kernel_shape), ceil_mode: ceil_mode == 1 && options[:padding].is_a?(Array))
+        end
+
+        # ONNX's reference counts what a last window overhangs as padding, and ONNX Runtime does not. PyTorch sides with
+        # the latter, but it has no dilated average, so nothing tells which a model with one means.
+        def average_volumes(x, count_include_pad, window)
+          if count_include_pad == 1 && window[:ceil_mode] == 1 && window[:dilations]&.any?(2..)
+            raise Unsupported, "three axes, dilations, ceil_mode and count_include_pad together"
+          end
+
+          pool_volumes("AveragePool", x, count_include_pad:, **window)
         end
 
         # The block sums the powers.

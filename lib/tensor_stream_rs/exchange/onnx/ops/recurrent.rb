@@ -17,6 +17,8 @@ module TensorStreamRs
         # One side of a layer. `input_bias` is added to the inputs' product, and `step` gives the next states from
         # one row of that sum and the states.
         Cell = Struct.new(:input_bias, :step)
+        # Weights of 8 bits, which unlike floats are already transposed. What they multiply is quantized at each step.
+        QuantizedWeights = Struct.new(:integers, :scale, :zero)
 
         define "RNN" do |x, w, r, bias = nil, lengths = nil, hidden = nil,
           hidden_size: nil, direction: "forward", layout: 0, clip: nil,
@@ -25,7 +27,7 @@ module TensorStreamRs
           functions = activation_list(activations || %w[Tanh] * 2, activation_alpha, activation_beta)
           layer(x, w, r, lengths, [hidden], direction, layout) do |side, state_weights|
             step = lambda do |projected, (h)|
-              [activate(functions.fetch(side), projected + op(:mat_mul, h, state_weights), clip)]
+              [activate(functions.fetch(side), projected + multiply(h, state_weights), clip)]
             end
             Cell.new(summed_biases(bias, side), step)
           end
@@ -64,25 +66,54 @@ module TensorStreamRs
 
           functions = activation_list(activations || %w[Sigmoid Tanh Tanh] * 2, activation_alpha, activation_beta)
           layer(x, w, r, lengths, [hidden, cell], direction, layout) do |side, state_weights|
-            gate = functions.fetch(3 * side)
-            candidate = functions.fetch(3 * side + 1)
-            squash = functions.fetch(3 * side + 2)
-            input_peephole, output_peephole, forget_peephole = equal_parts(peepholes.row(side), 3) if peepholes
+            lstm_cell(side, state_weights, bias:, peepholes:, functions:, clip:, input_forget:)
+          end
+        end
 
-            step = lambda do |projected, (h, c)|
-              sums = projected + op(:mat_mul, h, state_weights)
-              input_sum, output_sum, forget_sum, candidate_sum = equal_parts(sums, 4)
-              input = activate(gate, peep(input_sum, input_peephole, c), clip)
-              forget = input_forget.zero? ? activate(gate, peep(forget_sum, forget_peephole, c), clip) : input.one_minus
-              next_c = forget * c + input * activate(candidate, candidate_sum, clip)
-              output = activate(gate, peep(output_sum, output_peephole, next_c), clip)
-              [output * activate(squash, next_c, nil), next_c]
-            end
-            Cell.new(summed_biases(bias, side), step)
+        define "com.microsoft.DynamicQuantizeLSTM" do |x, w, r, bias, lengths, hidden, cell, peepholes,
+          w_scale, w_zero, r_scale, r_zero, hidden_size: nil, direction: "forward", clip: nil,
+          activations: nil, activation_alpha: [], activation_beta: [], input_forget: 0|
+
+          functions = activation_list(activations || %w[Sigmoid Tanh Tanh] * 2, activation_alpha, activation_beta)
+          quantized_w = QuantizedWeights.new(w, w_scale, w_zero)
+          quantized_r = QuantizedWeights.new(r, r_scale, r_zero)
+          layer(x, quantized_w, quantized_r, lengths, [hidden, cell], direction, 0) do |side, state_weights|
+            lstm_cell(side, state_weights, bias:, peepholes:, functions:, clip:, input_forget:)
           end
         end
 
         private
+
+        def lstm_cell(side, state_weights, bias:, peepholes:, functions:, clip:, input_forget:)
+          gate = functions.fetch(3 * side)
+          candidate = functions.fetch(3 * side + 1)
+          squash = functions.fetch(3 * side + 2)
+          input_peephole, output_peephole, forget_peephole = equal_parts(peepholes.row(side), 3) if peepholes
+
+          step = lambda do |projected, (h, c)|
+            sums = projected + multiply(h, state_weights)
+            input_sum, output_sum, forget_sum, candidate_sum = equal_parts(sums, 4)
+            input = activate(gate, peep(input_sum, input_peephole, c), clip)
+            forget = input_forget.zero? ? activate(gate, peep(forget_sum, forget_peephole, c), clip) : input.one_minus
+            next_c = forget * c + input * activate(candidate, candidate_sum, clip)
+            output = activate(gate, peep(output_sum, output_peephole, next_c), clip)
+            [output * activate(squash, next_c, nil), next_c]
+          end
+          Cell.new(summed_biases(bias, side), step)
+        end
+
+        # One side's matrix, with a row for each input.
+        def side_of(weights, side)
+          return weights.row(side).transpose([1, 0]) if weights.is_a?(Value)
+
+          QuantizedWeights.new(weights.integers.row(side), weights.scale.row(side), weights.zero.row(side))
+        end
+
+        def multiply(x, weights)
+          return op(:mat_mul, x, weights) if weights.is_a?(Value)
+
+          onnx("com.microsoft.DynamicQuantizeMatMul", x, weights.integers, weights.scale, weights.zero)
+        end
 
         def equal_parts(x, count) = outputs(:split, count, x, count, -1)
 
@@ -93,7 +124,7 @@ module TensorStreamRs
 
         # The state's share of a GRU's update gate, reset gate and candidate.
         def gru_products(state, weights, bias)
-          sums = op(:mat_mul, state, weights)
+          sums = multiply(state, weights)
           sums += bias if bias
           equal_parts(sums, 3)
         end
@@ -109,7 +140,7 @@ module TensorStreamRs
             op = ACTIVATIONS.find { |known| known.casecmp?(name) }
             raise Unsupported, "activations = #{name.downcase.inspect}" unless op
 
-            own = unused.slice(*RULES.fetch(op).keywords)
+            own = unused.slice(*Importer.rule_for(op)&.keywords)
             Activation.new(op, own.transform_values(&:shift).compact)
           end
         end
@@ -122,7 +153,7 @@ module TensorStreamRs
         # Runs each side, and stacks their results. With `layout` 1, the batch is every tensor's first axis.
         # @param initial [Array<Value, nil>] the first states; nil for zeros
         # @yieldparam side [Integer]
-        # @yieldparam state_weights [Value] that side's `r`, transposed
+        # @yieldparam state_weights [Value, QuantizedWeights] that side's `r`, transposed
         # @yieldreturn [Cell]
         # @return [Array<Value>] the hidden state at every step, and then each last state
         def layer(x, w, r, lengths, initial, direction, layout)
@@ -132,9 +163,9 @@ module TensorStreamRs
           end
 
           sides = choose(:direction, direction, DIRECTIONS).each_with_index.map do |backwards, side|
-            cell = yield(side, r.row(side).transpose([1, 0]))
+            cell = yield(side, side_of(r, side))
             # The inputs' products are taken for all steps at once, before the loop.
-            projected = op(:mat_mul, x, w.row(side).transpose([1, 0]))
+            projected = multiply(x, side_of(w, side))
             projected += cell.input_bias if cell.input_bias
             states = initial.map { |state| state ? state.row(side) : zero_state(x, r) }
             run_side(projected, states, lengths, backwards, cell)
@@ -148,7 +179,8 @@ module TensorStreamRs
         end
 
         def zero_state(x, r)
-          Value.from(0, x.dtype).expand([x.size(1), r.size(2)])
+          width = r.is_a?(Value) ? r.size(2) : r.integers.size(1)
+          Value.from(0, x.dtype).expand([x.size(1), width])
         end
 
         def swap_first_axes(x) = x.transpose([1, 0, 2])

@@ -1,0 +1,49 @@
+# frozen_string_literal: true
+
+require_relative "recordings"
+
+# spec/fixtures/make_spatial.py wrote these models.
+RSpec.describe "imported ops on signals" do
+  include_context "with recorded models"
+
+  let(:execution_error) { TensorStream::Evaluator::EvaluatorExcecutionException }
+
+  {
+    "dft" => "DFT goes either way, along any axis, at any length, and with one side or both",
+    "dft_17" => "DFT of opset 17 takes its axis as an attribute, which is 1 by default",
+    "dft_fed_axis" => "DFT takes a length and an axis that only a run tells",
+    "stft" => "STFT takes a window or a frame's length",
+    "windows" => "the windows are periodic or symmetric",
+    "mel" => "MelWeightMatrix has a triangle for each band, though some are narrower than a bin"
+  }.each do |file, claim|
+    describe claim do
+      let(:name) { "signals/#{file}" }
+
+      include_examples "a model that gives its recorded answers", "signals/#{file}"
+
+      it "in a graph with :ruby numerics", numerics: :ruby do
+        expect_tensors(imported(name), answers(name), rtol: 1e-4, atol: 1e-4, types: false)
+      end
+    end
+  end
+
+  it "gives a real signal's first bin and its Nyquist bin no imaginary part" do
+    frames = predicted("signals/stft")["y0_0"].to_a.flatten(1)
+
+    expect(frames.flat_map { |bins| [bins.first.last, bins.last.last] }).to all(eq(0.0))
+  end
+
+  [3, -1, -5].each do |axis|
+    it "refuses a DFT along axis #{axis} of a tensor of rank 4" do
+      inputs = feeds("signals/dft_fed_axis").merge("x2" => axis)
+
+      expect { load("signals/dft_fed_axis").predict(inputs) }.to raise_error(execution_error, /outside/)
+    end
+  end
+
+  it "refuses a DFT of negative length" do
+    inputs = feeds("signals/dft_fed_axis").merge("x1" => -1)
+
+    expect { load("signals/dft_fed_axis").predict(inputs) }.to raise_error(execution_error)
+  end
+end
