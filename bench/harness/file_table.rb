@@ -33,20 +33,13 @@ module Bench
       Tables.line([
         figure.title, amount(@ours, figure), peer && named_amount(peer, figure),
         *Tables.verdict(ratio, figure.target),
-        *limit_cells(ours, figure),
+        *Tables.limit_cells(ours, figure.work && @limits.of(figure.work)),
         (others - [peer]).map { |entry| named_amount(entry, figure) }.join(", ")
       ])
     end
 
     def rival?(contender, figure)
       figure.peers ? figure.peers.include?(contender.implementation) : contender.peer?
-    end
-
-    def limit_cells(ours, figure)
-      limit = figure.work && @limits.of(figure.work)
-      return [nil, nil] unless limit
-
-      ["#{seconds(limit.seconds)} (#{digits(limit.rate / 1e9)} #{limit.unit})", digits(ours / limit.seconds)]
     end
 
     def amount(entry, figure)

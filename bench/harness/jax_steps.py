@@ -28,7 +28,7 @@ def training(inputs, loss, optimizer):
 
 
 def stepping(inputs, start, update):
-    """Repeats update(state, x, y), which gives the new state and the loss, from start(layers)."""
+    """Repeats update(state, *batch), which gives the new state and the loss, from start(layers)."""
     if any(array.dtype == "float64" for array in inputs.values()):
         jax.config.update("jax_enable_x64", True)
     batches = jax.device_put(groups(inputs, "batch"))

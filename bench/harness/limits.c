@@ -4,6 +4,8 @@
 //
 // It prints nothing for integers on a processor without AVX2.
 #include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,11 +37,12 @@
 typedef float floats __attribute__((vector_size(WIDTH)));
 typedef long long integers __attribute__((vector_size(WIDTH)));
 
-enum { ROUNDS = 10, SUMS = 12, ITERATIONS = 2000000, LINE = 64, HUGE_PAGE = 2 << 20, BYTES_IN_A_ROUND = 200 << 20 };
+// A round of arithmetic lasts a millisecond or less, so even on a busy machine some rounds are not interrupted.
+enum { ARITHMETIC_ROUNDS = 2000, ITERATIONS = 50000, SUMS = 12 };
+enum { READ_ROUNDS = 5, LINE = 64, HUGE_PAGE = 2 << 20, BYTES_IN_A_ROUND = 200 << 20 };
 
 // One thread's share. A kernel sets `done` to the bytes or operations that it got through.
 typedef struct {
-    pthread_t thread;
     const char *start;
     size_t bytes, passes, streams, prefetch;
     double done;
@@ -116,26 +119,73 @@ static double now(void) {
     return time.tv_sec + time.tv_nsec * 1e-9;
 }
 
+typedef struct {
+    double start, end;
+} Span;
+
+// A thread, and when it began and ended each round.
+typedef struct {
+    pthread_t id;
+    void *(*kernel)(void *);
+    Job job;
+    int threads, rounds;
+    atomic_int *arrivals;
+    Span *spans;
+} Runner;
+
+// The threads begin each round together. They spin between rounds, as waking one would take much of a round.
+static void *run_rounds(void *argument) {
+    Runner *runner = argument;
+    for (int round = 0; round < runner->rounds; round++) {
+        atomic_fetch_add(runner->arrivals, 1);
+        while (atomic_load(runner->arrivals) < (round + 1) * runner->threads) sched_yield();
+        runner->spans[round].start = now();
+        runner->kernel(&runner->job);
+        runner->spans[round].end = now();
+    }
+    return NULL;
+}
+
+// From the first start to the last end, so that threads which took turns on a core do not count as parallel.
+static double rate_in_round(const Runner *runners, int threads, int round) {
+    Span whole = runners[0].spans[round];
+    double done = 0;
+    for (int index = 0; index < threads; index++) {
+        Span span = runners[index].spans[round];
+        if (span.start < whole.start) whole.start = span.start;
+        if (span.end > whole.end) whole.end = span.end;
+        done += runners[index].job.done;
+    }
+    return done / (whole.end - whole.start);
+}
+
 // Runs the kernel on every thread at once, each with the next `job.bytes` of memory.
 static double best_rate(void *(*kernel)(void *), int threads, Job job, int rounds) {
+    atomic_int arrivals = 0;
+    Runner *runners = calloc(threads, sizeof(Runner));
+    Span *spans = calloc(threads * rounds, sizeof(Span));
+    if (!runners || !spans) exit(1);
+    for (int index = 0; index < threads; index++) {
+        Runner *runner = &runners[index];
+        *runner = (Runner){.kernel = kernel, .job = job, .threads = threads, .rounds = rounds, .arrivals = &arrivals};
+        runner->spans = spans + index * rounds;
+        runner->job.start += index * job.bytes;
+        if (pthread_create(&runner->id, NULL, run_rounds, runner)) exit(1);
+    }
+    for (int index = 0; index < threads; index++) pthread_join(runners[index].id, NULL);
+
     double best = 0;
     for (int round = 0; round < rounds; round++) {
-        Job jobs[threads];
-        double start = now();
-        for (int index = 0; index < threads; index++) {
-            jobs[index] = job;
-            jobs[index].start += index * job.bytes;
-            if (pthread_create(&jobs[index].thread, NULL, kernel, &jobs[index])) exit(1);
-        }
-        double done = 0;
-        for (int index = 0; index < threads; index++) {
-            pthread_join(jobs[index].thread, NULL);
-            done += jobs[index].done;
-        }
-        double rate = done / (now() - start);
+        double rate = rate_in_round(runners, threads, round);
         if (rate > best) best = rate;
     }
+    free(spans);
+    free(runners);
     return best;
+}
+
+static double peak_rate(void *(*kernel)(void *), int threads) {
+    return best_rate(kernel, threads, (Job){0}, ARITHMETIC_ROUNDS);
 }
 
 // The best of several ways to read, in huge pages where there are any.
@@ -152,7 +202,7 @@ static double best_read_rate(int threads, size_t bytes) {
     double best = 0;
     for (job.streams = 1; job.streams <= 8; job.streams *= 2) {
         for (job.prefetch = 0; job.prefetch <= 1024; job.prefetch += 1024) {
-            double rate = best_rate(read_memory, threads, job, ROUNDS / 2);
+            double rate = best_rate(read_memory, threads, job, READ_ROUNDS);
             if (rate > best) best = rate;
         }
     }
@@ -166,10 +216,10 @@ int main(int count, char **arguments) {
     const char *kind = arguments[2];
 
     if (!strcmp(kind, "read") && count == 4) printf("%.0f\n", best_read_rate(threads, atoll(arguments[3])));
-    if (!strcmp(kind, "float32")) printf("%.0f\n", best_rate(multiply_floats, threads, (Job){0}, ROUNDS));
+    if (!strcmp(kind, "float32")) printf("%.0f\n", peak_rate(multiply_floats, threads));
 #ifdef INTRINSIC
-    if (!strcmp(kind, "int8")) printf("%.0f\n", best_rate(multiply_int8, threads, (Job){0}, ROUNDS));
-    if (!strcmp(kind, "int4")) printf("%.0f\n", best_rate(multiply_int4, threads, (Job){0}, ROUNDS));
+    if (!strcmp(kind, "int8")) printf("%.0f\n", peak_rate(multiply_int8, threads));
+    if (!strcmp(kind, "int4")) printf("%.0f\n", peak_rate(multiply_int4, threads));
 #endif
     return 0;
 }

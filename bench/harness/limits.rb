@@ -14,25 +14,34 @@ module Bench
 
     def initialize(threads)
       @threads = threads
-      @rates = {}
+      @peak_rates = {}
+      @read_rates = {}
     end
 
     # @param work [ModelFile::Work]
     # @return [Limit, nil] the longer of reading the weights and computing, or nil if they cannot be measured here
     def of(work)
-      return unless compiled?
+      limits = [reading(work.bytes), computing(work.operations, work.arithmetic)]
+      limits.max_by(&:seconds) if limits.all?
+    end
 
-      reading = limit(work.bytes, "GB/s", "read", work.bytes.to_s)
-      computing = limit(work.operations, UNITS.fetch(work.arithmetic), work.arithmetic)
-      [reading, computing].max_by(&:seconds) if reading && computing
+    # A busy machine can only lower a rate, so the peak is measured at every call, and the best so far counts.
+    # @param arithmetic [String] a key of UNITS
+    # @return [Limit, nil]
+    def computing(operations, arithmetic)
+      rate = @peak_rates[arithmetic] = [@peak_rates[arithmetic], measure(arithmetic)].compact.max
+      Limit.new(operations / rate, rate, UNITS.fetch(arithmetic)) if rate
     end
 
     private
 
-    def limit(amount, unit, *arguments)
-      @rates[arguments] ||= Float(IO.popen([PROGRAM, @threads.to_s, *arguments], &:read), exception: false)
-      rate = @rates[arguments]
-      Limit.new(amount / rate, rate, unit) if rate
+    def reading(bytes)
+      rate = @read_rates[bytes] ||= measure("read", bytes.to_s)
+      Limit.new(bytes / rate, rate, "GB/s") if rate
+    end
+
+    def measure(*arguments)
+      Float(IO.popen([PROGRAM, @threads.to_s, *arguments], &:read), exception: false) if compiled?
     end
 
     # Compiled for each run of the benchmark, as the checkout may have moved to another processor.

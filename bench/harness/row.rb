@@ -31,6 +31,8 @@ module Bench
 
     def options = definition.options
 
+    def dtype = options.fetch(:dtype, :float32)
+
     def default_sizes? = sizes == definition.sizes
 
     def title
@@ -41,8 +43,6 @@ module Bench
     private
 
     def ts = TensorStream
-
-    def dtype = options.fetch(:dtype, :float32)
 
     def scaled(size) = [(size * sizes.fetch(:scale)).round, 1].max
 

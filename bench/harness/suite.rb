@@ -19,6 +19,7 @@ module Bench
       @workloads, @measurements = Selection.rows(arguments).partition { |row| row.is_a?(Workload) }
       @threads = setting("BENCH_THREADS", 2)
       @rounds = setting("BENCH_ROUNDS", nil) if ENV.key?("BENCH_ROUNDS")
+      @limits = Limits.new(@threads)
       @opponents = chosen_opponents
       @baseline = ENV["BENCH_BASELINE"]&.then { |checkout| Baseline.new(checkout, @threads) }
     end
@@ -40,15 +41,18 @@ module Bench
     def compare_workloads(contenders)
       table(Tables::WORKLOADS, @workloads.grep_v(ModelFile)) do |workload, folder|
         entries = Comparison.new(workload, contenders, folder:, rounds: @rounds || workload.rounds).run
-        Tables.workload(workload, entries)
+        Tables.workload(workload, entries, limit_of(workload))
       end
     end
 
+    def limit_of(workload)
+      @limits.computing(workload.useful_flops, "float32") if workload.useful_flops && workload.dtype == :float32
+    end
+
     def compare_files(contenders)
-      limits = Limits.new(@threads)
       table(FileTable::COLUMNS, @workloads.grep(ModelFile)) do |workload, folder|
         entries = FileComparison.new(workload, contenders, folder:, rounds: @rounds || workload.rounds).run
-        FileTable.new(workload, entries, limits).lines
+        FileTable.new(workload, entries, @limits).lines
       end
     end
 

@@ -16,6 +16,9 @@ module Bench
     # Floating-point operations in one step, where products dominate it.
     def flops = nil
 
+    # Those whose results are used, from which the limit is computed.
+    def useful_flops = flops
+
     # The steps whose results must agree.
     def checked_steps = [0]
 

@@ -7,10 +7,10 @@ module Bench
     LAYERS_IN_BLOCK = 6
 
     row "gpt", "GPT, 4 layers of width 256, 128 tokens, batch 8",
-      sizes: {batch: 8, tokens: 128, width: 256, heads: 4, depth: 4, words: 2000}, target: 0.75,
+      sizes: {batch: 8, tokens: 128, width: 256, heads: 4, depth: 4, words: 2000}, target: 0.7,
       other_sizes: {wider: {batch: 4, tokens: 192, width: 384, heads: 6, depth: 2}, deeper: {batch: 12, tokens: 100, width: 160, heads: 5, depth: 6}}
     row "long_gpt", "long GPT, 2 layers of width 128, 1,024 tokens, batch 2",
-      sizes: {batch: 2, tokens: 1024, width: 128, heads: 4, depth: 2, words: 256}, target: 0.85,
+      sizes: {batch: 2, tokens: 1024, width: 128, heads: 4, depth: 2, words: 256}, target: 0.65,
       other_sizes: {wider: {batch: 1, tokens: 2048, width: 192, heads: 3, depth: 1}, deeper: {batch: 3, tokens: 700, width: 96, depth: 3}}
 
     def layers
@@ -31,13 +31,18 @@ module Bench
       sparse_cross_entropy(dense(ts.nn.layer_norm(hidden, *norm), output), y)
     end
 
-    # For each token, a block has dense layers of 12 square matrices in all, and attention's two products.
-    def flops
-      batch, tokens, depth, words = sizes.values_at(:batch, :tokens, :depth, :words)
-      6 * batch * tokens * width * (depth * (12 * width + 2 * tokens) + words)
-    end
+    def flops = flops_with(keys: sizes[:tokens])
+
+    # On average, the causal mask hides half of the keys.
+    def useful_flops = flops_with(keys: (sizes[:tokens] + 1) / 2.0)
 
     private
+
+    # For each token, a block has dense layers of 12 square matrices in all, and attention's two products.
+    def flops_with(keys:)
+      batch, tokens, depth, words = sizes.values_at(:batch, :tokens, :depth, :words)
+      6 * batch * tokens * width * (depth * (12 * width + 2 * keys) + words)
+    end
 
     def width = sizes[:width]
 

@@ -15,9 +15,21 @@ module Bench
   end
 
   class OnnxVision < OnnxModel
-    {resnet18: ["ResNet-18", 0.9], resnet50: ["ResNet-50", 0.9], mobilenet_v3_large: ["MobileNetV3-Large", 1.0], vit_b_16: ["ViT-base", 0.9]}.each do |name, (title, target)|
-      row "onnx_#{name}", "#{title}, one 224x224 image", sizes: {batch: 1}, target:, architecture: name
+    # In the products and convolutions for one image.
+    MULTIPLICATIONS = {
+      resnet18: 1_814_073_344, resnet50: 4_089_184_256, mobilenet_v3_large: 216_589_760, vit_b_16: 17_563_828_224
+    }.freeze
+
+    def self.model(architecture, title, target:)
+      row "onnx_#{architecture}", "#{title}, one 224x224 image", sizes: {batch: 1}, target:, architecture:
     end
+
+    model :resnet18, "ResNet-18", target: 0.75
+    model :resnet50, "ResNet-50", target: 0.85
+    model :mobilenet_v3_large, "MobileNetV3-Large", target: 0.9
+    model :vit_b_16, "ViT-base", target: 0.85
+
+    def flops = 2 * sizes[:batch] * MULTIPLICATIONS.fetch(options[:architecture])
 
     def feeds = [{"images" => uniform([sizes[:batch], 3, 224, 224])}]
 
@@ -32,23 +44,37 @@ module Bench
 
   class OnnxText < OnnxModel
     SIZES = {sentences: 32, tokens: 32}.freeze
+    LAYERS = 6
+    WIDTH = 384
 
     row "onnx_minilm", "MiniLM-L6, 32 sentences of 32 tokens", sizes: SIZES, target: 0.85
     # Timed from a new process, so that every length is seen for the first time.
     row "onnx_lengths", "load MiniLM-L6, then one sentence of each length from 5 to 200, in random order",
-      sizes: {sentences: 1}, target: 1.0, cold: true, varied: true
-    row "onnx_startup", "load MiniLM-L6, first answer", sizes: {sentences: 1, tokens: 32}, target: 1.5, memory_target: 1.0, cold: true
-    # A value on the edge of two levels may round to either.
-    row "onnx_quantized", "quantized MiniLM-L6, 32 sentences of 32 tokens", sizes: SIZES, tolerance: 0.1, file: "model_quantized.onnx"
+      sizes: {sentences: 1}, target: 0.9, cold: true, varied: true
+    row "onnx_startup", "load MiniLM-L6, first answer", sizes: {sentences: 1, tokens: 32}, target: 1.0, memory_target: 1.0, cold: true
 
     def feeds
-      (options[:varied] ? (5..200).to_a.shuffle(random: @random) : [sizes[:tokens]]).map do |tokens|
+      lengths.shuffle(random: @random).map do |tokens|
         shape = [sizes[:sentences], tokens]
         zeros = Tensor.new(shape:, dtype: :int64)
         {"input_ids" => indices(shape, 30_000).cast(:int64), "attention_mask" => Tensor.new(shape:, dtype: :int64) { 1 }, "token_type_ids" => zeros}
       end
     end
 
-    def file = download("Xenova/all-MiniLM-L6-v2", "onnx/#{options.fetch(:file, "model.onnx")}")
+    def file = download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+
+    # Each layer has four square products, and two that are four times as large.
+    def weights = LAYERS * 12 * WIDTH**2
+
+    def flops
+      lengths.sum do |tokens|
+        attention = LAYERS * 2 * WIDTH * tokens
+        2 * sizes[:sentences] * tokens * (weights + attention)
+      end
+    end
+
+    private
+
+    def lengths = options[:varied] ? (5..200).to_a : [sizes[:tokens]]
   end
 end

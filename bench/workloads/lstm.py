@@ -1,3 +1,43 @@
+def on_jax(inputs, batch, steps, width, **sizes):
+    import jax
+    import jax.numpy as jnp
+    from jax.nn import sigmoid
+    from jax_steps import adam, dense, sparse_cross_entropy, training
+
+    def scan(projected, kernel):
+        def step(state, row):
+            cell, hidden = state
+            admit, forget, candidate, show = jnp.split(row + hidden @ kernel, 4, 1)
+            cell = sigmoid(forget) * cell + sigmoid(admit) * jnp.tanh(candidate)
+            hidden = sigmoid(show) * jnp.tanh(cell)
+            return (cell, hidden), hidden
+
+        zeros = jnp.zeros((batch, width), kernel.dtype)
+        return jax.lax.scan(step, (zeros, zeros), projected)[1]
+
+    def forward(projected, kernel):
+        hidden, pull_back = jax.vjp(lambda rows: scan(rows, kernel), projected)
+        return hidden, (hidden, pull_back)
+
+    def backward(saved, of_hidden):
+        """The kernel's gradient is one product after the loop. JAX's own rule adds a whole matrix at every step."""
+        hidden, pull_back = saved
+        (of_gates,) = pull_back(of_hidden)
+        return of_gates, hidden[:-1].reshape(-1, width).T @ of_gates[1:].reshape(-1, 4 * width)
+
+    recur = jax.custom_vjp(scan)
+    recur.defvjp(forward, backward)
+
+    def loss(layers, x, y):
+        (table,), (kernel, bias), output = layers
+        # The inputs' share of the gates is one product before the loop.
+        projected = dense(table[x.T.ravel()], (kernel[:width], bias))
+        hidden = recur(projected.reshape(steps, batch, -1), kernel[width:])
+        return sparse_cross_entropy(dense(hidden.reshape(-1, width), output), y.T.ravel())
+
+    return training(inputs, loss, adam(0.001))
+
+
 def on_torch(inputs, width, compiled=False, **sizes):
     import torch
     from peer_inputs import groups

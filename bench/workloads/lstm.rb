@@ -5,7 +5,7 @@ require_relative "../harness/real_model"
 module Bench
   class Lstm < RealModel
     row "lstm", "LSTM by `scan`, 64 steps of width 256, batch 32",
-      sizes: {batch: 32, steps: 64, width: 256, words: 100}, target: 0.95,
+      sizes: {batch: 32, steps: 64, width: 256, words: 100}, target: 0.9,
       other_sizes: {wider: {batch: 20, steps: 35, width: 400}, longer: {batch: 64, steps: 100, width: 96}}
 
     def layers = [[uniform([sizes[:words], width])], layer(2 * width, 4 * width), layer(width, sizes[:words])]

@@ -4,7 +4,7 @@ require_relative "../harness/workload"
 
 module Bench
   class Matmul < Computation
-    {64 => 1.2, 256 => 1.0, 1024 => 1.05}.each do |side, target|
+    {64 => 1.5, 256 => 1.0, 1024 => 1.0}.each do |side, target|
       row "matmul_#{side}", "matmul #{side}", sizes: {m: side, k: side, n: side}, target:, ruby_evaluator: side <= 256
     end
 

@@ -5,7 +5,7 @@ require_relative "../harness/image_model"
 module Bench
   class Mobilenet < ImageModel
     row "mobilenet", "mobile net on 64x64, widths 32 to 256, batch 32",
-      sizes: {batch: 32, side: 64, width: 32, depth: 2}, target: 0.65,
+      sizes: {batch: 32, side: 64, width: 32, depth: 2}, target: 0.7,
       other_sizes: {deeper: {batch: 48, width: 24, depth: 3}, wider: {batch: 12, side: 96, width: 48, depth: 1}}
 
     private

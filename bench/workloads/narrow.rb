@@ -18,9 +18,6 @@ module Bench
   class NarrowText < OnnxText
     include NarrowModel
 
-    LAYERS = 6
-    WIDTH = 384
-
     def self.form(name, title, file:, **options)
       title = "MiniLM-L6, #{title}, 32 sentences of 32 tokens"
       row "minilm_#{name}", title, sizes: SIZES, target: 0.9, file: "minilm/onnx/#{file}", **options
@@ -30,20 +27,10 @@ module Bench
     form "int8", "int8", file: "model_quantized.onnx", bits: 8, arithmetic: "int8", tolerance: 0.1
     form "float16", "float16", file: "model_fp16.onnx", bits: 16, arithmetic: "float32", tolerance: 0.01
     form "4bit", "4 bits", file: "model_q4.onnx", bits: 5, arithmetic: "float32"
-
-    # Each layer has four square products, and two that are four times as large.
-    def weights = LAYERS * 12 * WIDTH**2
-
-    def flops
-      attention = LAYERS * 2 * WIDTH * sizes[:tokens]
-      2 * sizes[:sentences] * sizes[:tokens] * (weights + attention)
-    end
   end
 
   class NarrowVision < OnnxModel
     include NarrowModel
-
-    MULTIPLICATIONS = 1_814_073_344
 
     row "resnet18_int8", "ResNet-18, QDQ int8, one 224x224 image", sizes: {batch: 1}, target: 0.8,
       file: "vision/resnet18_qdq.onnx", bits: 8, arithmetic: "int8", tolerance: 0.05
@@ -52,6 +39,6 @@ module Bench
 
     def weights = 11_678_912
 
-    def flops = 2 * sizes[:batch] * MULTIPLICATIONS
+    def flops = 2 * sizes[:batch] * OnnxVision::MULTIPLICATIONS.fetch(:resnet18)
   end
 end

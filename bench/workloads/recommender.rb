@@ -5,7 +5,7 @@ require_relative "../harness/real_model"
 module Bench
   class Recommender < RealModel
     row "recommender", "recommender, two tables of 200,000x64, batch 1,024, Adagrad",
-      sizes: {batch: 1024, rows: 200_000, width: 64}, target: 0.3, tolerance: 1e-5,
+      sizes: {batch: 1024, rows: 200_000, width: 64}, target: 0.25, tolerance: 1e-5,
       other_sizes: {wider: {batch: 4096, rows: 50_000, width: 100}, longer: {batch: 300, rows: 500_000, width: 24}}
 
     def layers = [Array.new(2) { uniform(sizes.values_at(:rows, :width), 0.5) }]

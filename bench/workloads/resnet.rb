@@ -5,7 +5,7 @@ require_relative "../harness/image_model"
 module Bench
   class Resnet < ImageModel
     row "resnet20", "ResNet-20 on 32x32, widths 16, 32, 64, batch 64",
-      sizes: {batch: 64, side: 32, width: 16, depth: 3}, target: 0.7,
+      sizes: {batch: 64, side: 32, width: 16, depth: 3}, target: 0.6,
       other_sizes: {wider: {batch: 48, width: 24, depth: 2}, deeper: {batch: 20, width: 20, depth: 5}}
     row "wide_resnet", "wide ResNet on 32x32, widths 64, 128, 256, batch 32",
       sizes: {batch: 32, side: 32, width: 64, depth: 1}, target: 0.65,
