@@ -74,20 +74,22 @@ pub fn once<R, F: FnOnce() -> R>(kernel: F) -> F {
 /// AVX-512 gains such loops little, and each copy costs build time.
 #[macro_export]
 macro_rules! vectorized {
-    (memory_bound $T:ty => $kernel:expr) => {
-        'chosen: {
-            #[cfg(target_arch = "x86_64")]
-            if const { <$T as $crate::tensor::Element>::DTYPE.is_float() }
-                && let Some(simd) = $crate::cpu::simd::avx2()
-            {
-                break 'chosen simd.vectorize($crate::cpu::simd::once(
-                    #[inline(always)]
-                    move || $kernel,
-                ));
-            }
+    (memory_bound $T:ty => $kernel:expr) => {{
+        #[cfg(target_arch = "x86_64")]
+        let result = if const { <$T as $crate::tensor::Element>::DTYPE.is_float() }
+            && let Some(simd) = $crate::cpu::simd::avx2()
+        {
+            simd.vectorize($crate::cpu::simd::once(
+                #[inline(always)]
+                move || $kernel,
+            ))
+        } else {
             $kernel
-        }
-    };
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        let result = $kernel;
+        result
+    }};
     ($simd:ident => $kernel:expr) => {
         match $crate::cpu::simd::arch() {
             #[cfg(target_arch = "x86_64")]
