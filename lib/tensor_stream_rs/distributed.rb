@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "distributed/launcher"
 require_relative "distributed/job"
 require_relative "distributed/row_gradient"
 require_relative "distributed/transfer"

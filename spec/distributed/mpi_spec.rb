@@ -47,6 +47,24 @@ RSpec.describe "a job under mpirun", :aggregate_failures do
     expect(reports).to all(include(overflow: /integer overflow/))
   end
 
+  it "keeps any rank's NaN in a minimum or a maximum, and wraps narrow sums under TensorFlow's numerics" do
+    reports = run_job("extremes", ranks: 2).reports
+
+    expect(reports.size).to eq(2)
+    expect(reports.flat_map { |report| report[:floats] }).to all(eq(
+      min: %w[NaN NaN -0.0 -0.0 -2.5],
+      max: %w[NaN NaN 0.0 0.0 -1.5]
+    ))
+    # Each has the sum, the minimum and the maximum.
+    expect(reports.map { |report| report[:integers] }).to all(eq(
+      int8: %w[-57 99 100],
+      uint8: %w[44 100 200],
+      int16: %w[15536 -30000 -20000],
+      uint16: %w[27232 32768 60000],
+      uint64: %w[9223372036854775809 1 9223372036854775808]
+    ))
+  end
+
   it "has collectives with gradients, and shares the cores" do
     reports = run_job("collectives", ranks: 3).reports
 

@@ -3,10 +3,11 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{Duration, Instant};
 
+use super::reduction;
 use crate::bail;
 use crate::error::Result;
 use crate::system::mpi::Mpi;
-use crate::tensor::{DType, Tensor, shape};
+use crate::tensor::{Tensor, shape};
 
 /// The bytes that ranks exchange first: a hash of the description, the number of rows, and the start of the
 /// description.
@@ -34,23 +35,12 @@ pub struct Collective {
 
 impl Collective {
     pub fn run(&self, mpi: &Mpi, own: &Tensor) -> Result<Tensor> {
-        let (dtype, bytes) = (own.dtype(), own.buffer().bytes());
         let rows = agree(mpi, &self.describe(own), own.shape().first().copied().unwrap_or(1))?;
-        let mut result = match self.kind {
-            Kind::Gather => Tensor::for_overwrite(dtype, &shape::spliced(own.shape(), 0..1, &[rows.iter().sum()]))?,
-            Kind::Broadcast { root } if root == mpi.rank => own.clone(),
-            _ => Tensor::for_overwrite(dtype, own.shape())?,
-        };
-        let all = result.buffer_mut()?.bytes_mut();
         match self.kind {
-            Kind::Reduce(operation) => mpi.all_reduce(bytes, all, &element_name(dtype), operation),
-            Kind::Broadcast { root } => mpi.broadcast(all, root),
-            Kind::Gather => {
-                let row = shape::len(&own.shape()[1..]) * dtype.width();
-                mpi.all_gather(bytes, all, &Vec::from_iter(rows.iter().map(|count| count * row)))?;
-            }
+            Kind::Reduce(operation) => reduction::all_reduce(mpi, own, operation),
+            Kind::Gather => gather(mpi, own, &rows),
+            Kind::Broadcast { root } => broadcast(mpi, own, root),
         }
-        Ok(result)
     }
 
     fn describe(&self, own: &Tensor) -> String {
@@ -82,10 +72,17 @@ pub fn agree(mpi: &Mpi, description: &str, rows: usize) -> Result<Vec<usize>> {
     Ok(headers.iter().map(|theirs| u64::from_le(bytemuck::pod_read_unaligned(&theirs[8..16])) as usize).collect())
 }
 
-fn element_name(dtype: DType) -> String {
-    match dtype {
-        DType::F32 => "float".into(),
-        DType::F64 => "double".into(),
-        integer => format!("{integer}_t"),
-    }
+/// `rows` has each rank's number of them.
+fn gather(mpi: &Mpi, own: &Tensor, rows: &[usize]) -> Result<Tensor> {
+    let mut all = Tensor::for_overwrite(own.dtype(), &shape::spliced(own.shape(), 0..1, &[rows.iter().sum()]))?;
+    let row_bytes = shape::len(&own.shape()[1..]) * own.dtype().width();
+    let lengths = Vec::from_iter(rows.iter().map(|count| count * row_bytes));
+    mpi.all_gather(own.buffer().bytes(), all.buffer_mut()?.bytes_mut(), &lengths)?;
+    Ok(all)
+}
+
+fn broadcast(mpi: &Mpi, own: &Tensor, root: usize) -> Result<Tensor> {
+    let mut result = if root == mpi.rank { own.clone() } else { Tensor::for_overwrite(own.dtype(), own.shape())? };
+    mpi.broadcast(result.buffer_mut()?.bytes_mut(), root);
+    Ok(result)
 }

@@ -2,6 +2,7 @@
 //! while its tensors travel, and can stop waiting for a call that never returns.
 
 mod collective;
+mod reduction;
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicI64, AtomicU64, Ordering::Relaxed};
