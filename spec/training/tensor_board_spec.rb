@@ -37,6 +37,14 @@ RSpec.describe TensorStreamRs::TensorBoard do
     expect(TensorStream.image.decode_image(png).eval).to eq([[[0], [128], [255]]])
   end
 
+  it "marks a restart twice, as TensorBoard's Python server purges nothing at a run's first mark" do
+    described_class.new(folder, purge_from: 7).close
+    step = "\x10\x07".b
+    session_start = "\x3a\x02\x08\x01".b
+
+    expect(records.drop(1)).to match([include(step, session_start)] * 2)
+  end
+
   it "gets each epoch's scores from a fit" do
     trainer = TensorStreamRs::Trainer.new(TensorStream.layers::Dense.new(1), loss: :mse)
     history = trainer.fit([[1.0]], [3.0], epochs: 2, tensorboard: folder, verbose: false)

@@ -46,7 +46,10 @@ module TensorStreamRs
         event(0, {file_version: "brain.Event:2"})
       end
 
-      def restart(step) = event(step, {session_log: {status: SESSION_START}})
+      # TensorBoard's Python server takes a run's first start for its beginning, and purges only at a later one.
+      def restart(step)
+        2.times { event(step, {session_log: {status: SESSION_START}}) }
+      end
 
       def scalar(tag, value, step) = summary(tag, step, {simple_value: value})
 
