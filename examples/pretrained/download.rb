@@ -49,11 +49,19 @@ module Pretrained
         if response.is_a?(Net::HTTPRedirection) && (redirects += 1) <= MOST_REDIRECTS
           uri = redirected(uri, response)
         elsif %w[429 503].include?(response.code) && (retries += 1) <= MOST_RETRIES
-          sleep((Integer(response["Retry-After"].to_s, 10, exception: false) || 2**(retries - 1)).clamp(0, LONGEST_WAIT))
+          sleep((requested_wait(response) || 2**(retries - 1)).clamp(0, LONGEST_WAIT))
         else
           raise IOError, "#{response.code} #{response.message}#{"; a private or gated model needs a valid HF_TOKEN" if %w[401 403].include?(response.code)}"
         end
       end
+    end
+
+    # In `RateLimit: "api";r=0;t=55`, no request remains of a quota that is renewed in 55 seconds. One more allows for rounding.
+    def requested_wait(response)
+      renewal = response["RateLimit"].to_s[/;\s*r\s*=\s*0\s*;\s*t\s*=\s*(\d+)/, 1]
+      return renewal.to_i + 1 if renewal
+
+      Integer(response["Retry-After"].to_s, 10, exception: false)
     end
 
     # Net::HTTP's own retry would start again in the middle of a body, and append to it.

@@ -62,13 +62,15 @@ module Pretrained
 
     def cache = File.join(setting("HF_HOME") ? home : user_cache, "tensor_stream_rs/models", @source)
 
+    def hub_cache = File.expand_path(setting("HF_HUB_CACHE") || setting("HUGGINGFACE_HUB_CACHE") || File.join(home, "hub"))
+
     # Where Hugging Face's own clients have put the model, if they have.
     def python_cache
-      repository = File.join(home, "hub", "models--#{@source.sub("/", "--")}")
+      repository = File.join(hub_cache, "models--#{@source.sub("/", "--")}")
       contents(File.join(repository, "refs/main"))&.then { |commit| File.join(repository, "snapshots", commit) }
     end
 
-    def token = setting("HF_TOKEN")&.strip || contents(File.join(home, "token"))
+    def token = setting("HF_TOKEN")&.strip || contents(File.expand_path(setting("HF_TOKEN_PATH") || File.join(home, "token")))
 
     def contents(path) = (File.read(path).strip if File.size?(path))
   end

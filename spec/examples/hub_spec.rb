@@ -15,7 +15,7 @@ RSpec.describe Pretrained::Hub do
 
   before do
     own = {"HF_ENDPOINT" => "http://127.0.0.1:#{server.addr[1]}/", "XDG_CACHE_HOME" => folder}
-    stub_const("ENV", ENV.to_h.reject { |name, _| name.start_with?("HF_") }.merge(own))
+    stub_const("ENV", ENV.to_h.reject { |name, _| name.start_with?("HF_", "HUGGINGFACE_") }.merge(own))
     allow($stderr).to receive(:print)
   end
 
@@ -119,6 +119,25 @@ RSpec.describe Pretrained::Hub do
     expect(waits).to eq([1, 2, 4, 8, 16, 7])
   end
 
+  it "waits until the quota in a RateLimit header is renewed, if it is used up" do
+    waits = []
+    allow_any_instance_of(Pretrained::Download).to receive(:sleep) { |_, seconds| waits << seconds }
+    used_up = empty("429 Too Many Requests", 'RateLimit: "resolvers";r=0;t=55')
+    not_used_up = empty("429 Too Many Requests", 'RateLimit: "resolvers";r=10;t=55')
+    answer(used_up, not_used_up, whole)
+
+    expect(hub.config).to eq("a" => 1)
+    expect(waits).to eq([56, 2])
+  end
+
+  it "sends the token in the file that HF_TOKEN_PATH names" do
+    ENV["HF_TOKEN_PATH"] = scratch("elsewhere", "saved\n")
+    answer(whole)
+    hub.config
+
+    expect(requests.first).to include("Bearer saved\r\n")
+  end
+
   it "keeps its files in HF_HOME, and asks for nothing under HF_HUB_OFFLINE" do
     ENV["HF_HOME"] = "#{folder}/home"
     answer(whole)
@@ -129,15 +148,31 @@ RSpec.describe Pretrained::Hub do
     expect(requested_paths.size).to eq(1)
   end
 
-  it "uses what Hugging Face's own clients have cached" do
-    cache = "huggingface/hub/models--some--model"
-    FileUtils.mkdir_p(scratch("#{cache}/refs"))
-    FileUtils.mkdir_p(scratch("#{cache}/snapshots/abc"))
-    scratch("#{cache}/refs/main", "abc")
-    scratch("#{cache}/snapshots/abc/config.json", body)
+  describe "with a model that Hugging Face's own clients have cached" do
+    before { ENV["HF_HUB_OFFLINE"] = "1" }
 
-    expect(hub.config).to eq("a" => 1)
-    expect(requested_paths).to be_empty
+    def cache_model_in(cache)
+      repository = "#{cache}/models--some--model"
+      FileUtils.mkdir_p(scratch("#{repository}/refs"))
+      FileUtils.mkdir_p(scratch("#{repository}/snapshots/abc"))
+      scratch("#{repository}/refs/main", "abc")
+      scratch("#{repository}/snapshots/abc/config.json", body)
+    end
+
+    it "finds it in their usual folder" do
+      cache_model_in("huggingface/hub")
+
+      expect(hub.config).to eq("a" => 1)
+    end
+
+    %w[HF_HUB_CACHE HUGGINGFACE_HUB_CACHE].each do |variable|
+      it "finds it in #{variable}" do
+        cache_model_in("large_disk")
+        ENV[variable] = scratch("large_disk")
+
+        expect(hub.config).to eq("a" => 1)
+      end
+    end
   end
 
   it "reads a folder, and says what it lacks" do
