@@ -22,7 +22,9 @@ RSpec.describe "the layout" do
   end
 
   describe "of the top of lib/" do
-    let(:sources) { Dir.glob("#{Layout::LIB}/*.rb").to_h { |file| [file, Layout.read(file)] } }
+    # Users require informers.rb by name, for what it does to that gem.
+    let(:files) { Dir.glob("#{Layout::LIB}/*.rb") - ["#{Layout::LIB}/informers.rb"] }
+    let(:sources) { files.to_h { |file| [file, Layout.read(file)] } }
     let(:public_names) { Layout.read("spec/fixtures/public_api.txt").scan(/^TensorStreamRs(?:::|\.)(\w+)/).flatten }
 
     it "has only public modules" do

@@ -26,7 +26,7 @@ module Layout
     LOADED_ON_FIRST_USE = %w[
       Exchange::Export Exchange::TensorFlow Distributed Generation Layers TensorBoard Trainer
     ].freeze
-    THEIR_FILES = %r{_rs/(exchange|distributed|generation|layers|train|tensor_board)[^.]*\.rb\z}
+    THEIR_FILES = %r{_rs/(exchange|distributed|generation|informers|layers|train|tensor_board)[^.]*\.rb\z}
 
     # @return [Hash{String => Integer}] the part of each file
     def parts
@@ -74,6 +74,7 @@ module Layout
 
     def lazy_files
       LOADED_ON_FIRST_USE.each { |name| TensorStreamRs.const_get(name) }
+      require_relative "../informers/adapter"
       TensorStreamRs::Exchange.require_files("{import,caches,shared}/*", "onnx/{values,ops}/*")
       $LOADED_FEATURES.select { |file| file.start_with?(LIB) && file.match?(THEIR_FILES) }
     end
