@@ -73,11 +73,11 @@ module TensorStreamRs
 
       # Whether the model masks padding, takes any number of texts and tokens, and gives one row for each text.
       def can_regroup?(names, pooling)
-        mask_shape = shape_of(inputs, "attention_mask")
-        return false unless mask_shape && mask_shape.none?(Integer)
+        return false unless shape_of(inputs, "attention_mask")&.none?(Integer)
 
         ranks = (pooling == "none") ? [2] : [2, 3]
-        names.all? { |name| ranks.include?(shape_of(outputs, name)&.size) }
+        shapes = names.map { |name| shape_of(outputs, name) }
+        shapes.all? { |shape| shape && ranks.include?(shape.size) }
       end
 
       def shape_of(ports, name) = ports.find { |port| port[:name] == name }&.fetch(:shape)
