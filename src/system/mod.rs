@@ -2,6 +2,9 @@
 
 mod float_mode;
 pub mod fork;
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+pub mod huge_pages;
 pub mod machine;
 #[allow(unsafe_code)]
 pub mod mpi;

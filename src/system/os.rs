@@ -11,9 +11,7 @@ pub fn on_fork(_: extern "C" fn(), _: extern "C" fn(), _: extern "C" fn()) {}
 
 #[cfg(unix)]
 pub fn physical_memory() -> Option<usize> {
-    // SAFETY: `sysconf` takes no pointers.
-    let (pages, page_size) = unsafe { (libc::sysconf(libc::_SC_PHYS_PAGES), libc::sysconf(libc::_SC_PAGESIZE)) };
-    usize::try_from(pages).ok()?.checked_mul(usize::try_from(page_size).ok()?)
+    setting(libc::_SC_PHYS_PAGES)?.checked_mul(page_size()?)
 }
 
 #[cfg(not(unix))]
@@ -21,11 +19,13 @@ pub fn physical_memory() -> Option<usize> {
     None
 }
 
-#[cfg(target_os = "linux")]
-pub fn prefer_huge_pages(bytes: &mut [u8]) {
-    // SAFETY: the range is ours, and this advice does not change its contents.
-    unsafe { libc::madvise(bytes.as_mut_ptr().cast(), bytes.len(), libc::MADV_HUGEPAGE) };
+#[cfg(unix)]
+pub fn page_size() -> Option<usize> {
+    setting(libc::_SC_PAGESIZE)
 }
 
-#[cfg(not(target_os = "linux"))]
-pub fn prefer_huge_pages(_: &mut [u8]) {}
+#[cfg(unix)]
+fn setting(name: libc::c_int) -> Option<usize> {
+    // SAFETY: `sysconf` takes no pointers.
+    usize::try_from(unsafe { libc::sysconf(name) }).ok()
+}

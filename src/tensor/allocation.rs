@@ -1,32 +1,48 @@
-//! Aligned bytes from the system's allocator.
+//! Zeroed bytes that start on a cache line.
 
 use std::ops::{Deref, DerefMut};
 
 use crate::error;
 use crate::error::Result;
-use crate::system::{CACHE_LINE, os};
+use crate::system::CACHE_LINE;
+#[cfg(target_os = "linux")]
+use crate::system::huge_pages::Pages;
 
-const HUGE_PAGE: usize = 2 << 20;
-
-/// It is aligned by hand, because the allocator zeroes over-aligned memory eagerly, and so touches every page.
 #[derive(Default)]
 pub struct Allocation {
-    padded: Box<[u8]>,
+    padded: Source,
     start: usize,
     end: usize,
 }
 
+enum Source {
+    Heap(Box<[u8]>),
+    #[cfg(target_os = "linux")]
+    HugePages(Pages),
+}
+
+impl Default for Source {
+    fn default() -> Self {
+        Self::Heap(Box::default())
+    }
+}
+
 impl Allocation {
+    /// It is aligned by hand, because the allocator zeroes over-aligned memory eagerly, and so touches every page.
     pub fn zeroed(len: usize) -> Result<Self> {
-        let alignment = if len >= 2 * HUGE_PAGE { HUGE_PAGE } else { CACHE_LINE };
-        let padded: Box<[u8]> = bytemuck::try_zeroed_slice_box(len.saturating_add(alignment))
+        let padded: Box<[u8]> = bytemuck::try_zeroed_slice_box(len.saturating_add(CACHE_LINE))
             .map_err(|()| error!(Limit, "could not allocate {len} bytes"))?;
-        let start = padded.as_ptr().addr().wrapping_neg() % alignment;
-        let mut allocation = Self { padded, start, end: start + len };
-        if alignment == HUGE_PAGE {
-            os::prefer_huge_pages(&mut allocation);
+        let start = padded.as_ptr().addr().wrapping_neg() % CACHE_LINE;
+        Ok(Self { padded: Source::Heap(padded), start, end: start + len })
+    }
+
+    /// As [`Self::zeroed`], in huge pages if the system gives them.
+    pub fn large(len: usize) -> Result<Self> {
+        #[cfg(target_os = "linux")]
+        if let Some(pages) = Pages::zeroed(len) {
+            return Ok(Self { padded: Source::HugePages(pages), start: 0, end: len });
         }
-        Ok(allocation)
+        Self::zeroed(len)
     }
 }
 
@@ -35,13 +51,21 @@ impl Deref for Allocation {
 
     #[inline]
     fn deref(&self) -> &[u8] {
-        &self.padded[self.start..self.end]
+        match &self.padded {
+            Source::Heap(bytes) => &bytes[self.start..self.end],
+            #[cfg(target_os = "linux")]
+            Source::HugePages(pages) => &pages[self.start..self.end],
+        }
     }
 }
 
 impl DerefMut for Allocation {
     #[inline]
     fn deref_mut(&mut self) -> &mut [u8] {
-        &mut self.padded[self.start..self.end]
+        match &mut self.padded {
+            Source::Heap(bytes) => &mut bytes[self.start..self.end],
+            #[cfg(target_os = "linux")]
+            Source::HugePages(pages) => &mut pages[self.start..self.end],
+        }
     }
 }

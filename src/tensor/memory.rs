@@ -118,7 +118,7 @@ impl Recycler {
             // Idle blocks of the wrong sizes may add this much to the peak of live ones, and no more.
             let peak = self.peak.max(needed);
             self.shrink_to((peak + (peak / 3).max(8 << 20)).min(machine) - needed);
-            Allocation::zeroed(bytes)?
+            Allocation::large(bytes)?
         };
         self.live += allocation.len();
         self.peak = self.peak.max(self.live);

@@ -43,6 +43,7 @@ fn row_by_row(all: &Multiplication, mut cell: Cell<f32>) -> Result<()> {
         for (total, block) in block_totals.iter_mut().zip(factors.chunks_exact(all.it.block_size)) {
             *total = fold(block, 0.0, |x| x, |a, b| a + b);
         }
+        undo_places(factors, all.it.bits as u32);
         let parts = cell.panels.clone().zip(cell.out.row(index).chunks_mut(COLUMNS));
         with_words!(|words, VECTORS, HEIGHT| for (panel, out) in parts {
             let sums = match all.it.bits {
@@ -54,6 +55,17 @@ fn row_by_row(all: &Multiplication, mut cell: Cell<f32>) -> Result<()> {
     }
     all.apply_epilogue(&mut cell);
     Ok(())
+}
+
+/// Weights are masked where they lie in their word, which saves a shift. So each factor is divided by its weight's place
+/// value, which is exact. The last weight of a word is shifted and needs no mask.
+fn undo_places(factors: &mut [f32], bits: u32) {
+    let count = 32 / bits;
+    let divisor = |place: u32| if place == count - 1 { 1 } else { 1 << (bits * place) };
+    let scales: [f32; 8] = std::array::from_fn(|at| (divisor(at as u32 % count) as f32).recip());
+    for factors in factors.chunks_mut(scales.len()) {
+        factors.iter_mut().zip(scales).for_each(|(factor, scale)| *factor *= scale);
+    }
 }
 
 /// A row times a panel whose words hold `COUNT` weights. The zero points are taken out once for each block.
@@ -75,7 +87,7 @@ fn stream<W: Words, const VECTORS: usize, const COUNT: usize>(
             fetch_ahead(line);
             for (vector, sums) in sums.iter_mut().enumerate() {
                 for (place, &factor) in factors.iter().enumerate() {
-                    let weights = decoder.stored::<COUNT>(line, vector, place);
+                    let weights = decoder.in_place::<COUNT>(line, vector, place);
                     sums[place % 2] = lanes.mul_add(weights, lanes.splat(factor), sums[place % 2]);
                 }
             }
@@ -168,10 +180,26 @@ impl<W: Words, const VECTORS: usize> Decoder<W, VECTORS> {
     /// The weights at one place of each word.
     #[inline(always)]
     fn stored<const COUNT: usize>(&self, line: &Line, vector: usize, place: usize) -> Floats<W> {
-        let (words, bits) = (self.words, 32 / COUNT as u32);
+        let bits = 32 / COUNT as u32;
+        self.floats::<COUNT>(line, vector, bits * place as u32, (1 << bits) - 1)
+    }
+
+    /// The same, as [`undo_places`] expects them.
+    #[inline(always)]
+    fn in_place<const COUNT: usize>(&self, line: &Line, vector: usize, place: usize) -> Floats<W> {
+        let bits = 32 / COUNT as u32;
+        if place == COUNT - 1 {
+            return self.stored::<COUNT>(line, vector, place);
+        }
+        self.floats::<COUNT>(line, vector, 0, ((1 << bits) - 1) << (bits * place as u32))
+    }
+
+    #[inline(always)]
+    fn floats<const COUNT: usize>(&self, line: &Line, vector: usize, shift: u32, mask: u32) -> Floats<W> {
+        let words = self.words;
         let stored = cast::<_, [Vector<W>; VECTORS]>(*line)[vector];
-        let unsigned = if bits == 8 { words.xor(stored, self.flip) } else { stored };
-        let integers = words.bits(unsigned, bits * place as u32, (1 << bits) - 1);
+        let unsigned = if COUNT == 4 { words.xor(stored, self.flip) } else { stored };
+        let integers = words.bits(unsigned, shift, mask);
         cast(words.to_floats(integers))
     }
 }
