@@ -4,7 +4,7 @@ use super::lowering::Call;
 use super::{Family, Role, convolution};
 use crate::error::Result;
 use crate::ir::geometry::{Product, Window};
-use crate::ir::{BlockProduct, Epilogue, Primitive, QuantizedProduct, StaticTensor, Value};
+use crate::ir::{BlockProduct, Epilogue, Primitive, QuantizedProduct, ScalarOp, StaticTensor, Value};
 use crate::tensor::shape::spliced;
 use crate::tensor::{DType, TensorType, shape};
 use crate::{bail, ensure};
@@ -14,6 +14,7 @@ pub const OPS: Family = (
     &[
         ("quantized_mat_mul", quantized_mat_mul),
         ("quantized_conv2d", quantized_conv2d),
+        ("quantize", quantize),
         ("dynamic_quantize", dynamic_quantize),
         ("block_mat_mul", block_mat_mul),
     ],
@@ -74,6 +75,26 @@ fn unpacked(product: Product, batch: usize, window: Option<Window>) -> Primitive
         has_factor: false,
         is_packed: false,
     })
+}
+
+/// `round(x / scale) + zero`, saturated to the zero point's type. The scale and the zero point are scalars.
+fn quantize(call: &mut Call) -> Result<Value> {
+    let (x, scale, zero) = (call.input(0)?, call.input(1)?, call.input(2)?);
+    ensure!(scale.shape.is_empty() && zero.shape.is_empty(), Value, "the scale and the zero point must be scalars");
+    let (lowest, highest) = match zero.dtype {
+        DType::I8 => (i8::MIN.into(), i8::MAX.into()),
+        DType::U8 => (0.0, u8::MAX.into()),
+        other => bail!(Execution, "the zero point must be int8 or uint8, not {other}"),
+    };
+    let (x, scale) = (as_float32(call, &x)?, as_float32(call, &scale)?);
+    let steps = call.apply(ScalarOp::Div, &[&x, &scale])?;
+    let mut integers = call.apply(ScalarOp::Round, &[&steps])?;
+    let offset = call.cast(&zero, DType::F32)?;
+    let (lowest, highest) = (call.scalar(lowest, DType::F32)?, call.scalar(highest, DType::F32)?);
+    for (op, operand) in [(ScalarOp::Add, offset), (ScalarOp::Max, lowest), (ScalarOp::Min, highest)] {
+        integers = call.apply(op, &[&integers, &operand])?;
+    }
+    Ok(call.cast(&integers, zero.dtype)?.into())
 }
 
 /// Gives uint8 over the range of the elements and 0, its float32 scale, and its zero point.

@@ -54,6 +54,7 @@ const SIGNATURES: &[(&str, &str, &str)] = &[
     ("quantized_mat_mul", "8qcZ", ""),
     ("quantized_mat_mul", "8q", ""),
     ("quantized_conv2d", "9KcZ", "strides padding dilations"),
+    ("quantize", "xfc", ""),
     ("dynamic_quantize", "x", ""),
     ("block_mat_mul", "xNc", "bits block_size"),
     ("cache_append", "4=", ""),

@@ -4,8 +4,12 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use magnus::{Error, Exception, RArray, RHash, RModule, Ruby, Value, function, prelude::*};
+use tensor_stream_core::context::Workers;
+use tensor_stream_core::error;
 use tensor_stream_core::formats::{self, Named, Selection, checksum, npy, npz, raw, safetensors};
 use tensor_stream_core::tensor::Tensor;
 
@@ -15,6 +19,9 @@ use crate::convert::from_ruby;
 use crate::errors::{Failure, Outcome, boundary};
 use crate::stoppable::Stoppable;
 use crate::tensor_class::{wrap, wrap_bfloat16};
+
+/// More threads would only wait for the disk.
+const MOST_READERS: usize = 8;
 
 fn read_tensor(ruby: &Ruby, path: PathBuf) -> Result<Value, Error> {
     boundary(ruby, || Ok(wrap(ruby, read(ruby, &path, formats::read_single)??)))
@@ -76,6 +83,39 @@ fn plain(ruby: &Ruby, value: Value) -> Outcome<Tensor> {
     Ok(tensor)
 }
 
+/// Parts of a file, each given by its offset and its length, as vectors of uint8. Threads share them, as most of the
+/// time goes on fresh pages.
+fn read_spans(ruby: &Ruby, path: PathBuf, spans: Vec<(u64, usize)>, threads: usize) -> Result<RArray, Error> {
+    boundary(ruby, || {
+        let open = || without_gvl(ruby, || File::open(&path))?.map_err(|cause| refused(ruby, &path, &cause));
+        let files = (0..threads.clamp(1, MOST_READERS)).map(|_| open()).collect::<Outcome<Vec<_>>>()?;
+        let tensors = background::stoppable(ruby, move |cancelled| {
+            let readers = files.into_iter().map(|file| Stoppable::new(file, cancelled.clone()));
+            read_together(readers.collect(), &spans, &Workers::new(threads))
+        })??;
+        let all = ruby.ary_new();
+        tensors.into_iter().try_for_each(|tensor| all.push(wrap(ruby, tensor)))?;
+        Ok(all)
+    })
+}
+
+/// Each reader takes the next span that is left.
+fn read_together(readers: Vec<Stoppable>, spans: &[(u64, usize)], workers: &Workers) -> error::Result<Vec<Tensor>> {
+    let tensors = Vec::from_iter(spans.iter().map(|_| OnceLock::new()));
+    let next = AtomicUsize::new(0);
+    workers.for_parts(readers, &|_, mut reader| {
+        let mut indices =
+            std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&index| index < spans.len());
+        indices.try_for_each(|index| {
+            let (offset, len) = spans[index];
+            let tensor = raw::read_span(&mut reader, offset, len)?;
+            tensors[index].get_or_init(|| tensor);
+            Ok(())
+        })
+    })?;
+    Ok(tensors.into_iter().filter_map(OnceLock::into_inner).collect())
+}
+
 pub fn read<T: Send + 'static>(
     ruby: &Ruby,
     path: &Path,
@@ -118,6 +158,7 @@ fn refused(ruby: &Ruby, path: &Path, cause: &io::Error) -> Failure {
 }
 
 pub fn define(native: RModule) -> Result<(), Error> {
+    native.define_singleton_method("read_spans", function!(read_spans, 3))?;
     native.define_singleton_method("read_tensor", function!(read_tensor, 1))?;
     native.define_singleton_method("read_tensors", function!(read_tensors, 2))?;
     native.define_singleton_method("crc32", function!(crc32, 2))?;

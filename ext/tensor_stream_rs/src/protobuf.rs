@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use magnus::{Error, RArray, RHash, RModule, Ruby, StaticSymbol, Symbol, Value, function, prelude::*};
 use tensor_stream_core::error;
 use tensor_stream_core::formats::protobuf::{self, Kind, Message, Schema};
-use tensor_stream_core::formats::raw;
 use tensor_stream_core::tensor::DType;
 
 use crate::background;
@@ -79,21 +78,6 @@ fn read_bytes(ruby: &Ruby, bytes: Value, messages: RArray) -> Result<RHash, Erro
     })
 }
 
-/// Parts of a file, each given by its offset and its length, as vectors of uint8.
-fn read_spans(ruby: &Ruby, path: PathBuf, spans: Vec<(u64, usize)>) -> Result<RArray, Error> {
-    boundary(ruby, || {
-        let read_all = move |mut file| {
-            let each = spans.into_iter().map(|(offset, len)| raw::read_span(&mut file, offset, len));
-            each.collect::<Result<Vec<_>, _>>()
-        };
-        let all = ruby.ary_new();
-        for tensor in read(ruby, &path, read_all)?? {
-            all.push(wrap(ruby, tensor))?;
-        }
-        Ok(all)
-    })
-}
-
 /// Empties `bytes`, so that its memory can be the result's.
 fn reinterpret(ruby: &Ruby, bytes: &RubyTensor, dtype: Symbol, shape: Vec<usize>) -> Result<Value, Error> {
     boundary(ruby, || Ok(wrap(ruby, protobuf::reinterpret(bytes.take()?, element_type(dtype)?, &shape)?)))
@@ -102,6 +86,5 @@ fn reinterpret(ruby: &Ruby, bytes: &RubyTensor, dtype: Symbol, shape: Vec<usize>
 pub fn define(native: RModule) -> Result<(), Error> {
     native.define_singleton_method("read_protobuf", function!(read_file, 3))?;
     native.define_singleton_method("decode_protobuf", function!(read_bytes, 2))?;
-    native.define_singleton_method("read_spans", function!(read_spans, 2))?;
     native.define_singleton_method("reinterpret", function!(reinterpret, 3))
 }

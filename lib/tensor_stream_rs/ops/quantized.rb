@@ -18,6 +18,9 @@ module TensorStreamRs
         Inference::SlidingWindow.result_dims(images, filter, filter[3], op.options)
       end
 
+      # Inputs: floats, a scale, and a zero point that has the result's type.
+      Inference.define(:quantize, type: ->(op) { op.type(2) }) { |op| op.dims(0) }
+
       # Outputs: the input as uint8, its scale and its zero point.
       output_type = ->(op) { (op.output == 1) ? :float32 : :uint8 }
       Inference.define :dynamic_quantize, type: output_type, outputs: true do |op|
@@ -30,7 +33,7 @@ module TensorStreamRs
         Dims.with(op.dims(0), -1, op.dims?(1)&.first)
       end
 
-      Gradients.unsupported :quantized_conv2d, :dynamic_quantize, :block_mat_mul
+      Gradients.unsupported :quantized_conv2d, :quantize, :dynamic_quantize, :block_mat_mul
     end
   end
 end

@@ -44,18 +44,22 @@ impl<T> Cell<'_, T> {
     }
 }
 
-/// A band of rows of `row_bytes` should stay near the core, and its task takes about `depth / 2` cycles for each row
-/// and panel.
+/// How many rows of this size stay near the core while the panels pass over them.
+pub fn band_height(row_bytes: usize) -> usize {
+    (2 * block_bytes() / row_bytes).clamp(SHORTEST_BAND, TALLEST_BAND)
+}
+
+/// A task takes about `depth / 2` cycles for each row and panel.
 pub fn for_cells<T: Send>(
     out: Target<T>,
-    (depth, row_bytes): (usize, usize),
+    (depth, band_height): (usize, usize),
     workers: &Workers,
     task: &(dyn Fn(Cell<T>) -> Result<()> + Sync),
 ) -> Result<()> {
     let (height, panels) = (out.size().0, out.size().1.div_ceil(COLUMNS));
     let tasks = workers.tasks_for(((height + 2) * panels).saturating_mul(depth) / 2);
     let threads = workers.threads().min(tasks);
-    let bands = height.div_ceil((2 * block_bytes() / row_bytes).clamp(SHORTEST_BAND, TALLEST_BAND));
+    let bands = height.div_ceil(band_height);
     // With panels of its own, a thread fetches and widens only its part of the weights.
     let (down, across) = match panels / FEWEST_PANELS {
         most if height == 1 => (1, tasks.min(most).max(1)),

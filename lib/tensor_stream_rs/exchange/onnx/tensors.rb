@@ -102,7 +102,7 @@ module TensorStreamRs
         def read_spans(spans)
           by_file = spans.group_by(&:file).to_h do |file, group|
             bytes = Files.reading(file) do |path|
-              Native.read_spans(path, group.map { |span| [span.offset, span.bytesize] })
+              Native.read_spans(path, group.map { |span| [span.offset, span.bytesize] }, TensorStreamRs.threads)
             end
             [file, bytes]
           end

@@ -1,4 +1,4 @@
-//! Turns the weights into floats as they are needed: in registers for a few rows, and a panel at a time for more.
+//! Turns the weights into floats as they are needed: in registers for a few rows, and some panels at a time for more.
 
 use std::ops::Range;
 
@@ -6,8 +6,9 @@ use bytemuck::cast;
 
 use super::{Multiplication, Panel};
 use crate::cpu::linear::epilogue::Epilogue;
+use crate::cpu::linear::matmul::{DEPTH, ROWS, rows};
 use crate::cpu::linear::panel_tasks::{Cell, fetch_ahead, for_cells, store};
-use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Row, panel_width};
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, block_bytes, panel_width};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::Simd;
 use crate::cpu::simd::fold::fold;
@@ -19,13 +20,13 @@ use crate::with_words;
 
 const FEWEST_FOR_TILES: usize = 3;
 
-/// So many rows of a panel are turned into floats at once. They stay in the first-level cache.
-const DEPTH: usize = 384;
+/// The weights are widened again for each band of rows. Beyond this many, that no longer shows.
+const TALLEST_BAND: usize = 512;
 
 type Floats<W> = <<W as Words>::Simd as Simd>::f32s;
 
 pub fn multiply(all: &Multiplication, out: &mut [f32]) -> Result<()> {
-    let sizes = (2 * all.it.k, all.it.k.min(DEPTH) * size_of::<f32>());
+    let sizes = (2 * all.it.k, TALLEST_BAND);
     for_cells(Target::new(out, all.it.n), sizes, all.workers, &|cell| match cell.rows.len() {
         FEWEST_FOR_TILES.. => in_tiles(all, cell),
         _ => row_by_row(all, cell),
@@ -100,34 +101,58 @@ fn stream<W: Words, const VECTORS: usize, const COUNT: usize>(
     cast(totals)
 }
 
+/// A group of widened panels stays in the cache while the rows pass over it.
 fn in_tiles(all: &Multiplication, mut cell: Cell<f32>) -> Result<()> {
-    let k = all.it.k;
-    let step = panel_width::<f32>().max(COLUMNS);
+    let (k, height) = (all.it.k, cell.rows.len());
     let depth = k.div_ceil(k.div_ceil(DEPTH)).next_multiple_of(8);
-    let floats = &mut Scratch::new(depth * step)?[..];
-    let rows = Vec::from_iter((0..cell.rows.len()).map(|row| Row { left: row * k, out: row }));
-    for start in (0..k).step_by(depth) {
-        let end = k.min(start + depth);
-        let values = &all.x[cell.rows.start * k + start..];
-        let left = Left { values, rows: &rows, runs: &[0], run_len: end - start, step: 1 };
-        for first in cell.panels.clone().step_by(step / COLUMNS) {
-            all.workers.check()?;
-            let panels = first..cell.panels.end.min(first + step / COLUMNS);
-            for panel in panels.clone() {
-                let out = (&mut floats[(panel - first) * COLUMNS..], step);
-                with_words!(|words, VECTORS, HEIGHT| match all.it.bits {
-                    4 => widen::<_, VECTORS, 8>(words, all, &all.panel(panel), start..end, out),
-                    _ => widen::<_, VECTORS, 4>(words, all, &all.panel(panel), start..end, out),
-                });
+    let strip_len = depth * strip_width();
+    let strips = Vec::from_iter(strips_of(cell.panels.clone()));
+    let strips_in_cache = (block_bytes() / (strip_len * size_of::<f32>())).clamp(1, strips.len());
+    let floats = &mut Scratch::new(strips_in_cache * strip_len)?[..];
+    let row_offsets = rows(height.min(ROWS), k);
+    for group in strips.chunks(strips_in_cache) {
+        for depths in (0..k).step_by(depth).map(|start| start..k.min(start + depth)) {
+            for (panels, floats) in group.iter().zip(floats.chunks_exact_mut(strip_len)) {
+                widen_strip(all, panels.clone(), depths.clone(), floats);
             }
-            let out = cell.part(panels);
-            let columns = first * COLUMNS..first * COLUMNS + out.size().1;
-            let right = Panels::in_place(Matrix::row_major(floats, step), end - start, columns.len());
-            let epilogue = if end == k { all.epilogue.of_columns(columns) } else { Epilogue::NONE };
-            tile::multiply(&left, &right.expect("it is whole vectors"), start > 0, epilogue, out);
+            for first in (0..height).step_by(ROWS) {
+                all.workers.check()?;
+                let values = &all.x[(cell.rows.start + first) * k + depths.start..];
+                let rows = &row_offsets[..ROWS.min(height - first)];
+                let left = Left { values, rows, runs: &[0], run_len: depths.len(), step: 1 };
+                for (panels, floats) in group.iter().zip(floats.chunks_exact(strip_len)) {
+                    let mut out = cell.part(panels.clone());
+                    let width = out.size().1;
+                    let columns = panels.start * COLUMNS..panels.start * COLUMNS + width;
+                    let right = Panels::in_place(Matrix::row_major(floats, strip_width()), depths.len(), width);
+                    let epilogue = if depths.end == k { all.epilogue.of_columns(columns) } else { Epilogue::NONE };
+                    let out = out.part(first..height, 0..width);
+                    tile::multiply(&left, &right.expect("it is whole vectors"), depths.start > 0, epilogue, out);
+                }
+            }
         }
     }
     Ok(())
+}
+
+/// A strip is as many panels of weights as a tile of floats is wide, and at least one.
+fn strip_width() -> usize {
+    panel_width::<f32>().max(COLUMNS)
+}
+
+fn strips_of(panels: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    let count = strip_width() / COLUMNS;
+    panels.clone().step_by(count).map(move |first| first..panels.end.min(first + count))
+}
+
+fn widen_strip(all: &Multiplication, panels: Range<usize>, rows: Range<usize>, floats: &mut [f32]) {
+    for (index, panel) in panels.enumerate() {
+        let out = (&mut floats[index * COLUMNS..], strip_width());
+        with_words!(|words, VECTORS, HEIGHT| match all.it.bits {
+            4 => widen::<_, VECTORS, 8>(words, all, &all.panel(panel), rows.clone(), out),
+            _ => widen::<_, VECTORS, 4>(words, all, &all.panel(panel), rows.clone(), out),
+        });
+    }
 }
 
 /// Writes the whole words that hold some rows of a panel, as rows of floats that are `step` apart.
@@ -144,6 +169,7 @@ fn widen<W: Words, const VECTORS: usize, const COUNT: usize>(
     for block in first / block_len..end.div_ceil(block_len) {
         let decoder = Decoder::<W, VECTORS>::new(words, all, panel, block);
         for word in first.max(block * block_len)..end.min((block + 1) * block_len) {
+            fetch_ahead(&panel.weights[word]);
             for place in 0..COUNT {
                 let mut row = decoder.scales;
                 for (vector, scales) in row.iter_mut().enumerate() {

@@ -84,24 +84,34 @@ impl<T: Float, W: StoredWeight<Float = T>> Task<'_, T, W> {
     /// A group of panels stays in the cache while the left operand passes over it.
     fn run(&self, mut out: Target<T>, workers: &Workers) -> Result<()> {
         let (height, first_column) = (out.size().0, self.panels.start * panel_width::<T>());
-        let panels_in_cache = columns_in_cache::<W>(self.layout.block_rows) / panel_width::<T>();
-        for columns in column_blocks::<T>(self.layout) {
-            let own = self.panels_within(&columns);
-            let groups = own.len().div_ceil(panels_in_cache);
-            for panels in (0..groups).map(|group| share(own.len(), STREAMS, groups, group)) {
-                for rows in row_blocks(self.layout) {
-                    let block = Block { rows, columns: columns.clone() };
-                    let group = self.group(block, own.start + panels.start..own.start + panels.end);
-                    let out = out.part(0..height, group.columns.start - first_column..group.columns.end - first_column);
-                    if height == 1 && !self.a.transposed {
-                        self.stream(group, out, workers)?;
-                    } else {
-                        self.multiply_in_tiles(group, out, workers)?;
-                    }
-                }
+        let mut groups = self.groups().peekable();
+        while let Some(group) = groups.next() {
+            let out = out.part(0..height, group.columns.start - first_column..group.columns.end - first_column);
+            if height == 1 && !self.a.transposed {
+                self.stream(group, out, workers)?;
+            } else {
+                let upcoming = groups.peek().map_or(&[][..], |next| next.weights);
+                self.multiply_in_tiles(group, upcoming, out, workers)?;
             }
         }
         Ok(())
+    }
+
+    fn groups(&self) -> impl Iterator<Item = Group<'_, W>> {
+        let panels_in_cache = columns_in_cache::<W>(self.layout.block_rows) / panel_width::<T>();
+        column_blocks::<T>(self.layout).flat_map(move |columns| {
+            let own = self.panels_within(&columns);
+            let count = own.len().div_ceil(panels_in_cache);
+            (0..count).flat_map(move |index| {
+                let (columns, panels) = (columns.clone(), share(own.len(), STREAMS, count, index));
+                row_blocks(self.layout).map(move |rows| {
+                    self.group(
+                        Block { rows, columns: columns.clone() },
+                        own.start + panels.start..own.start + panels.end,
+                    )
+                })
+            })
+        })
     }
 
     /// Those of the task's panels that lie in a block of columns, counted from the start of the block.
@@ -141,20 +151,23 @@ impl<T: Float, W: StoredWeight<Float = T>> Task<'_, T, W> {
         let out = out.part(0..1, width..columns.len());
         self.multiply_in_tiles(
             Group { weights: odd_panel, rows, columns: columns.start + width..columns.end },
+            &[],
             out,
             workers,
         )
     }
 
-    fn multiply_in_tiles(&self, group: Group<W>, mut out: Target<T>, workers: &Workers) -> Result<()> {
+    fn multiply_in_tiles(&self, group: Group<W>, upcoming: &[W], mut out: Target<T>, workers: &Workers) -> Result<()> {
         let (height, width) = out.size();
         let (depth, mut widened) = (group.rows.len(), None);
         let panels = Panels::dense(depth, width, W::as_floats(group.weights, &mut widened)?);
         let epilogue = self.epilogue_of(&group.rows, group.columns);
         let (row_step, step) = self.a.strides();
         let row_offsets = rows(height.min(ROWS), row_step);
+        let mut upcoming = shares_of(bytemuck::cast_slice(upcoming), height.div_ceil(ROWS));
         for first in (0..height).step_by(ROWS) {
             workers.check()?;
+            let panels = panels.prefetching(upcoming.next().unwrap_or_default());
             let values = self.a.from(first, group.rows.start).values;
             let left =
                 Left { values, rows: &row_offsets[..ROWS.min(height - first)], runs: &[0], run_len: depth, step };
@@ -162,4 +175,8 @@ impl<T: Float, W: StoredWeight<Float = T>> Task<'_, T, W> {
         }
         Ok(())
     }
+}
+
+fn shares_of(bytes: &[u8], count: usize) -> impl Iterator<Item = &[u8]> {
+    bytes.chunks(bytes.len().div_ceil(count).max(1))
 }

@@ -14,6 +14,9 @@ use crate::vectorized;
 const LONG_RUN: usize = 128;
 const UNROLLED: usize = 4;
 
+/// More lines than this cannot be in flight at once, and asking for them would stall.
+const MOST_PREFETCHES: usize = 24;
+
 /// Where a row starts in the left operand, and which row of the output it gives.
 #[derive(Clone, Copy, Default)]
 pub struct Row {
@@ -54,7 +57,8 @@ pub fn multiply<T: Float>(
         assert!(depth == 0 || (count - 1) * pitch + (depth - 1) * step + width.max(lanes) <= values.len());
         assert!(last.out < height && first + count * width <= out_width);
         let epilogue = epilogue.of_columns(first..first + count * width);
-        let job = Job { left, strips, accumulate, epilogue, out: out.wrapping_add(first), out_step };
+        let upcoming = if first == 0 { right.upcoming } else { &[] };
+        let job = Job { left, strips, upcoming, accumulate, epilogue, out: out.wrapping_add(first), out_step };
         match (left.rows.len(), width.div_ceil(lanes)) {
             (_, 1) => job.sweep::<8, 1>(left.rows),
             (1, 2) => job.sweep::<1, 2>(left.rows),
@@ -77,6 +81,7 @@ pub fn multiply<T: Float>(
 struct Job<'a, T> {
     left: &'a Left<'a, T>,
     strips: &'a Strips<'a, T>,
+    upcoming: &'a [u8],
     accumulate: bool,
     epilogue: Epilogue<'a, T>,
     out: *mut T,
@@ -108,7 +113,7 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
     if const { VECTORS > panel_vectors::<S>() + 1 || ROWS * VECTORS > 6 * panel_vectors::<S>() } {
         unreachable!("this tile does not fit in the registers");
     }
-    let Job { left, strips, accumulate, epilogue, out, out_step } = *job;
+    let Job { left, strips, upcoming, accumulate, epilogue, out, out_step } = *job;
     let (left, strips) = (*left, *strips);
     let (vector, width) = (Lanes::<S, T>::COUNT, strips.width);
     let partial = VECTORS == 1 && width < vector;
@@ -123,6 +128,11 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
     let next_tile = rows.get(ROWS).filter(|_| long_rows).map(|next| next.left.wrapping_sub(rows[0].left));
     // When the strides are compile-time constants, the loop is unrolled and needs no address arithmetic.
     let unrolled = ROWS >= 6 && left.step == 1 && strips.step == VECTORS * vector && width == VECTORS * vector;
+    let mut upcoming = (if ROWS == 6 { upcoming } else { &[] }).chunks(CACHE_LINE);
+    let fetches = match upcoming.len() {
+        0 => 0,
+        lines => lines.div_ceil(rows.len().div_ceil(ROWS) * strips.count).min(MOST_PREFETCHES),
+    };
     for tile in rows.chunks(ROWS) {
         // If the last tile is short of rows, it computes its last row again.
         let (mut from, mut to) = ([left.values.as_ptr(); ROWS], [out; ROWS]);
@@ -142,6 +152,7 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
                     from.iter().for_each(|row| prefetch_far(row.wrapping_add(next_tile).wrapping_add(column + ahead)));
                 }
             }
+            upcoming.by_ref().take(fetches).for_each(|line| prefetch_far(line.as_ptr()));
             let mut right = strips.values.as_ptr().wrapping_add(panel * strips.pitch);
             let mut sums = [[lanes.zero(); VECTORS]; ROWS];
             for &run in left.runs {

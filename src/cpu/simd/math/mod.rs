@@ -11,7 +11,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LOG2_E, SQRT_2};
 
 use crate::cpu::simd::number::Float;
 use crate::cpu::simd::{Simd, has_fma};
-use polynomials::{ERF, EXP, LOG, NORMAL_TAIL, TANH};
+use polynomials::{ERF, EXP, LOG, LOG_ERFC, NORMAL_TAIL, TANH};
 
 /// Within 1.5 ulp.
 #[inline(always)]
@@ -26,7 +26,9 @@ pub fn exp<S: Simd, T: Float>(x: T) -> T {
 /// [`exp`] for `x <= 0`, which is cheaper.
 #[inline(always)]
 pub fn exp_of_negative<S: Simd, T: Float>(x: T) -> T {
-    exp_of_negative_sum::<S, T>(at_least(x, exp_underflow()), -T::ZERO)
+    // Moving 2^64 from one factor to the other keeps both normal when their product is not.
+    let (biased, r) = split_off_powers_of_two::<S, T>(at_least(x, exp_underflow()), T::EXPONENT_BIAS + 64);
+    exp_near_zero::<S, T>(power_of_two(-64), r) * into_exponent(biased)
 }
 
 /// Within 1.5 ulp.
@@ -85,21 +87,25 @@ pub fn sigmoid<S: Simd, T: Float>(x: T) -> T {
 /// Within 2 ulp.
 #[inline(always)]
 pub fn erf<S: Simd, T: Float>(x: T) -> T {
-    let a = at_most(x.abs(), T::from_f64(6.0));
+    let a = at_most(x.abs(), by_width(4.0, 6.0));
     let near = ERF.at::<S, T>(a * a).fma::<S>(a, a);
-    let tail = normal_tail_ratio::<S, T>(a * T::from_f64(SQRT_2)) * T::from_f64(-2.0);
-    let far = tail.fma::<S>(exp_of_negative_sum::<S, T>(-a * a, -T::ZERO), T::ONE);
+    let far = if size_of::<T>() == 4 {
+        let (biased, r) = split_off_powers_of_two::<S, T>(LOG_ERFC.at::<S, T>(a - T::ONE), T::EXPONENT_BIAS);
+        exp_near_zero::<S, T>(-T::ONE, r).fma::<S>(into_exponent(biased), T::ONE)
+    } else {
+        let tail = normal_tail_ratio::<S, T>(a * T::from_f64(SQRT_2)) * T::from_f64(-2.0);
+        tail.fma::<S>(exp_of_negative::<S, T>(-a * a), T::ONE)
+    };
     (if a < T::ONE { near } else { far }).copysign(x)
 }
 
 /// `x P(Z < x)` for a standard normal `Z`. Within 8 ulp, in the negative tail too.
 #[inline(always)]
 pub fn gelu<S: Simd, T: Float>(x: T) -> T {
-    let (a, minus_half) = (at_most(x.abs(), by_width(14.5, 38.7)), T::from_f64(-0.5));
-    // The exponential magnifies the square's rounding error, so that is carried along.
-    let (square, lost) = exact_square::<S, T>(a);
-    let density = exp_of_negative_sum::<S, T>(square * minus_half, lost * minus_half);
-    (-a * normal_tail_ratio::<S, T>(a)).fma::<S>(density, at_least(x, T::ZERO)).copysign(x)
+    let a = at_most(x.abs(), by_width(14.5, 38.7));
+    let fraction = a / (a + T::from_f64(4.0));
+    let ratio_times_a = NORMAL_TAIL.at::<S, T>(fraction + fraction - T::ONE) * fraction;
+    (-ratio_times_a).fma::<S>(gaussian::<S, T>(a), at_least(x, T::ZERO)).copysign(x)
 }
 
 /// The derivative of [`gelu`]. Within 4 ulp of 1.
@@ -183,12 +189,15 @@ fn tanh_near_zero<S: Simd, T: Float>(h: T) -> T {
     TANH.at::<S, T>(h * h).fma::<S>(h * h * h, h)
 }
 
-/// `exp(x + tiny)`, for `x` from zero down to a little past underflow.
+/// `exp(-a^2 / 2)`, down to a little past underflow. The exponential would magnify the square's rounding error, so the
+/// square is rounded only once its multiple of ln(2) is out.
 #[inline(always)]
-fn exp_of_negative_sum<S: Simd, T: Float>(x: T, tiny: T) -> T {
-    // Moving 2^64 from one factor to the other keeps both normal when their product is not.
-    let (biased, r) = split_off_powers_of_two::<S, T>(x, T::EXPONENT_BIAS + 64);
-    exp_near_zero::<S, T>(power_of_two(-64), r + tiny) * into_exponent(biased)
+fn gaussian<S: Simd, T: Float>(a: T) -> T {
+    let (zero, two, (high, low)) = (rounder(T::EXPONENT_BIAS + 64), T::from_f64(2.0), ln2::<T>());
+    let biased = (a * a).fma::<S>(T::from_f64(-LOG2_E / 2.0), zero);
+    let n = biased - zero;
+    let rest = n.fma::<S>(two * low, square_plus::<S, T>(a, n * (two * high)));
+    exp_near_zero::<S, T>(power_of_two(-64), rest * T::from_f64(-0.5)) * into_exponent(biased)
 }
 
 /// `exp(a^2 / 2) P(Z > a)`
@@ -198,10 +207,12 @@ fn normal_tail_ratio<S: Simd, T: Float>(a: T) -> T {
     NORMAL_TAIL.at::<S, T>((a + a).fma::<S>(inverse, -T::ONE)) * inverse
 }
 
-/// The rounded square, and what rounding lost.
+/// `a^2 + term`, where the two nearly cancel.
 #[inline(always)]
-fn exact_square<S: Simd, T: Float>(a: T) -> (T, T) {
-    let square = a * a;
+fn square_plus<S: Simd, T: Float>(a: T, term: T) -> T {
+    if has_fma::<S>() {
+        return a.mul_add(a, term);
+    }
     let high = a.bits_and(T::with_bits(u64::MAX << (T::FRACTION_BITS / 2 + 1)));
-    (square, if has_fma::<S>() { a.mul_add(a, -square) } else { (high * high - square) + (a - high) * (a + high) })
+    (high * high + term) + (a - high) * (a + high)
 }

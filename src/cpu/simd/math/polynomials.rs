@@ -102,6 +102,12 @@ pub const ERF: Polynomial<7, 13> = Polynomial {
     ],
 };
 
+/// `ln(erfc(x))` in terms of `x - 1`, for `x` from 1 to 4. Its error is weighted by `erfc(x)`. Only singles use it.
+pub const LOG_ERFC: Polynomial<7, 0> = Polynomial {
+    single: [1.8557573e-4, -1.8261705e-3, 9.890903e-3, -4.1500695e-2, -8.431183e-1, -2.6389668, -1.8496056],
+    double: [],
+};
+
 /// `(a + 4) exp(a^2 / 2) P(Z > a)` of a standard normal `Z` in terms of `(a - 4) / (a + 4)`, for `a` from 0 to 15
 /// (single) or 40 (double).
 pub const NORMAL_TAIL: Polynomial<10, 23> = Polynomial {

@@ -17,7 +17,7 @@ module TensorStreamRs
           scaling = Scaling.of(x, scale, zero, axis:, block_size:)
           unchanged = x.quantized_again(scaling, type) if x.is_a?(Dequantized) && precision == :float32
           # In an Array, so that the integers keep their own origin.
-          [unchanged || scaling.quantize(x, type, precision:)]
+          [unchanged || quantize(x, scaling, type, precision)]
         end
 
         define "DequantizeLinear", "com.microsoft.DequantizeLinear" do |x, scale, zero = nil,
@@ -51,6 +51,15 @@ module TensorStreamRs
           return default if code.zero?
 
           (code == BFLOAT16) ? :float32 : Onnx.dtype(code)
+        end
+
+        # The usual case is one node, as a QDQ model has one of these for each of its ops.
+        def quantize(x, scaling, type, precision)
+          is_usual = scaling.per_tensor? && %i[int8 uint8].include?(type) && precision == :float32
+          return scaling.quantize(x, type, precision:) unless is_usual && inference_only?
+
+          zero = scaling.zero || Value.from(0, _ = type)
+          x.cast(:float32).beneath_transpose { |stored, _layout| op(:quantize, stored, scaling.scale, zero) }
         end
 
         # To uint8, over the range of the elements and 0.
