@@ -19,10 +19,10 @@ use crate::tensor::{Buffer, Scratch};
 use crate::vectorized;
 
 /// So many keys are scored side by side, and so many values are added to the sums at once.
-const KEYS_AT_ONCE: usize = 4;
+const KEYS_AT_ONCE: usize = 8;
 
 /// How many positions ahead the caches are fetched.
-const AHEAD: usize = 2 * KEYS_AT_ONCE;
+const AHEAD: usize = KEYS_AT_ONCE;
 
 /// After a head's weighted sums, a task keeps its largest score and the total of its weights.
 const STATISTICS: usize = 2;
@@ -148,9 +148,7 @@ impl<W: StoredWeight<Float = f32>> Task<'_, W> {
                 }
             }
         }
-        (0..AHEAD)
-            .step_by(KEYS_AT_ONCE)
-            .for_each(|first| self.values.fetch(self.own_keys.start + first, 0..self.values.len));
+        self.values.fetch(self.own_keys.start, 0..self.values.len);
         part.fill(0.0);
         for (head, (scores, part)) in self.heads.clone().zip(scores.chunks_mut(len).zip(part.chunks_mut(part_len))) {
             part[it.features..].copy_from_slice(&self.weigh::<S>(head, scores));
@@ -231,11 +229,12 @@ fn add_weighted<S: Simd, W: StoredWeight<Float = f32>>(
     let vector = Lanes::<S, f32>::COUNT;
     let whole = sums.len() / vector * vector;
     for (sums, values) in sums.chunks_exact_mut(vector).zip(side_by_side(values, vector)) {
-        let mut sum = lanes.load(sums);
-        for (weight, value) in weights.into_iter().zip(values) {
-            sum = lanes.mul_add(lanes.splat(weight), W::load(lanes, value), sum);
+        // Two sums hide the latency of a multiply-add.
+        let mut halves = [lanes.load(sums), lanes.zero()];
+        for (at, (weight, value)) in weights.into_iter().zip(values).enumerate() {
+            halves[at % 2] = lanes.mul_add(lanes.splat(weight), W::load(lanes, value), halves[at % 2]);
         }
-        lanes.store(sums, sum);
+        lanes.store(sums, lanes.add(halves[0], halves[1]));
     }
     for at in whole..sums.len() {
         sums[at] += weights.iter().zip(values).map(|(weight, value)| weight * value[at].convert::<f32>()).sum::<f32>();
@@ -244,8 +243,8 @@ fn add_weighted<S: Simd, W: StoredWeight<Float = f32>>(
 
 /// The first vector of each, then the second of each, and so on.
 #[inline(always)]
-fn side_by_side<W>([a, b, c, d]: [&[W]; KEYS_AT_ONCE], vector: usize) -> impl Iterator<Item = [&[W]; KEYS_AT_ONCE]> {
-    let (first, second) =
-        (a.chunks_exact(vector).zip(b.chunks_exact(vector)), c.chunks_exact(vector).zip(d.chunks_exact(vector)));
-    first.zip(second).map(|((a, b), (c, d))| [a, b, c, d])
+fn side_by_side<W>(all: [&[W]; KEYS_AT_ONCE], vector: usize) -> impl Iterator<Item = [&[W]; KEYS_AT_ONCE]> {
+    let pair = |at: usize| all[at].chunks_exact(vector).zip(all[at + 1].chunks_exact(vector));
+    let halves = pair(0).zip(pair(2)).zip(pair(4).zip(pair(6)));
+    halves.map(|(((a, b), (c, d)), ((e, f), (g, h)))| [a, b, c, d, e, f, g, h])
 }

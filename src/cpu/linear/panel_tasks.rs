@@ -20,7 +20,7 @@ const ROW_UNIT: usize = 12;
 const FEWEST_PANELS: usize = 4;
 
 /// How far ahead the weights are fetched.
-const PREFETCH_BYTES: usize = 1024;
+const PREFETCH_BYTES: usize = 512;
 
 pub struct Cell<'a, T> {
     pub rows: Range<usize>,

@@ -45,13 +45,19 @@ fn row_by_row(all: &Multiplication, mut cell: Cell<f32>) -> Result<()> {
             *total = fold(block, 0.0, |x| x, |a, b| a + b);
         }
         undo_places(factors, all.it.bits as u32);
-        let parts = cell.panels.clone().zip(cell.out.row(index).chunks_mut(COLUMNS));
-        with_words!(|words, VECTORS, HEIGHT| for (panel, out) in parts {
+        let (out, row) = (cell.out.row(index), (&*factors, &*block_totals));
+        let (count, half) = (cell.panels.len(), cell.panels.len().div_ceil(2));
+        with_words!(|words, VECTORS, HEIGHT| for first in 0..half {
+            // An odd panel out is paired with the last one, which is then computed twice.
+            let pair = [first, (first + half).min(count - 1)];
+            let panels = [all.panel(cell.panels.start + pair[0]), all.panel(cell.panels.start + pair[1])];
             let sums = match all.it.bits {
-                4 => stream::<_, VECTORS, 8>(words, all, &all.panel(panel), (factors, block_totals)),
-                _ => stream::<_, VECTORS, 4>(words, all, &all.panel(panel), (factors, block_totals)),
+                4 => stream::<_, VECTORS, 8>(words, all, &panels, row),
+                _ => stream::<_, VECTORS, 4>(words, all, &panels, row),
             };
-            store(sums, out);
+            for (panel, sums) in pair.into_iter().zip(sums) {
+                store(sums, &mut out[panel * COLUMNS..]);
+            }
         });
     }
     all.apply_epilogue(&mut cell);
@@ -69,33 +75,42 @@ fn undo_places(factors: &mut [f32], bits: u32) {
     }
 }
 
-/// A row times a panel whose words hold `COUNT` weights. The zero points are taken out once for each block.
+/// A row times two panels whose words hold `COUNT` weights. Memory gives two streams faster than one, and their
+/// separate sums hide the latency of a multiply-add. The zero points are taken out once for each block.
+// Indexed loops over arrays of fixed size are what the compiler unrolls into registers most reliably.
+#[allow(clippy::needless_range_loop)]
 #[inline(always)]
 fn stream<W: Words, const VECTORS: usize, const COUNT: usize>(
     words: W,
     all: &Multiplication,
-    panel: &Panel,
+    [first, second]: &[Panel; 2],
     (factors, block_totals): (&[f32], &[f32]),
-) -> [f32; COLUMNS] {
+) -> [[f32; COLUMNS]; 2] {
     let (lanes, block_len) = (Lanes::<W::Simd, f32>::new(words.simd()), all.it.words_per_block());
-    let blocks = panel.weights.chunks_exact(block_len).zip(factors.as_chunks::<COUNT>().0.chunks_exact(block_len));
-    let mut totals = [lanes.zero(); VECTORS];
-    for (block, (lines, factors)) in blocks.enumerate() {
-        let decoder = Decoder::<W, VECTORS>::new(words, all, panel, block);
-        // Two sums hide the latency of a multiply-add.
-        let mut sums = [[lanes.zero(); 2]; VECTORS];
-        for (line, factors) in lines.iter().zip(factors) {
-            fetch_ahead(line);
-            for (vector, sums) in sums.iter_mut().enumerate() {
-                for (place, &factor) in factors.iter().enumerate() {
-                    let weights = decoder.in_place::<COUNT>(line, vector, place);
-                    sums[place % 2] = lanes.mul_add(weights, lanes.splat(factor), sums[place % 2]);
+    let blocks = first.weights.chunks_exact(block_len).zip(second.weights.chunks_exact(block_len));
+    let factors = factors.as_chunks::<COUNT>().0.chunks_exact(block_len);
+    let mut totals = [[lanes.zero(); VECTORS]; 2];
+    for (block, ((first_lines, second_lines), factors)) in blocks.zip(factors).enumerate() {
+        let decoders = [Decoder::<W, VECTORS>::new(words, all, first, block), Decoder::new(words, all, second, block)];
+        let mut sums = [[lanes.zero(); VECTORS]; 2];
+        for ((first_line, second_line), factors) in first_lines.iter().zip(second_lines).zip(factors) {
+            let lines = [first_line, second_line];
+            lines.into_iter().for_each(fetch_ahead);
+            for place in 0..COUNT {
+                let factor = lanes.splat(factors[place]);
+                for panel in 0..2 {
+                    for vector in 0..VECTORS {
+                        let weights = decoders[0].in_place::<COUNT>(lines[panel], vector, place);
+                        sums[panel][vector] = lanes.mul_add(weights, factor, sums[panel][vector]);
+                    }
                 }
             }
         }
-        for (vector, [even, odd]) in sums.into_iter().enumerate() {
-            let centred = lanes.mul_add(decoder.zeros[vector], lanes.splat(-block_totals[block]), lanes.add(even, odd));
-            totals[vector] = lanes.mul_add(centred, decoder.scales[vector], totals[vector]);
+        for (totals, (sums, decoder)) in totals.iter_mut().zip(sums.into_iter().zip(decoders)) {
+            for vector in 0..VECTORS {
+                let centred = lanes.mul_add(decoder.zeros[vector], lanes.splat(-block_totals[block]), sums[vector]);
+                totals[vector] = lanes.mul_add(centred, decoder.scales[vector], totals[vector]);
+            }
         }
     }
     cast(totals)

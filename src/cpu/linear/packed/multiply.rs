@@ -23,6 +23,9 @@ const FEW_ROWS: usize = 12;
 /// A task of this many rows repays fetching all of the weights, so taller products get spare tasks.
 const MANY_ROWS: usize = 512;
 
+/// A single row streams this many caches' worth of weights between checks for an interruption.
+const STREAMED_CACHES: usize = 16;
+
 pub fn multiply<T: Float, W: StoredWeight<Float = T>>(
     product: &Product,
     layout: &PackedLayout,
@@ -84,10 +87,11 @@ impl<T: Float, W: StoredWeight<Float = T>> Task<'_, T, W> {
     /// A group of panels stays in the cache while the left operand passes over it.
     fn run(&self, mut out: Target<T>, workers: &Workers) -> Result<()> {
         let (height, first_column) = (out.size().0, self.panels.start * panel_width::<T>());
-        let mut groups = self.groups().peekable();
+        let streams = height == 1 && !self.a.transposed;
+        let mut groups = self.groups(streams).peekable();
         while let Some(group) = groups.next() {
             let out = out.part(0..height, group.columns.start - first_column..group.columns.end - first_column);
-            if height == 1 && !self.a.transposed {
+            if streams {
                 self.stream(group, out, workers)?;
             } else {
                 let upcoming = groups.peek().map_or(&[][..], |next| next.weights);
@@ -97,11 +101,13 @@ impl<T: Float, W: StoredWeight<Float = T>> Task<'_, T, W> {
         Ok(())
     }
 
-    fn groups(&self) -> impl Iterator<Item = Group<'_, W>> {
+    /// Weights that only stream by need not fit in the cache, and longer streams are quicker.
+    fn groups(&self, streams: bool) -> impl Iterator<Item = Group<'_, W>> {
         let panels_in_cache = columns_in_cache::<W>(self.layout.block_rows) / panel_width::<T>();
+        let most_panels = if streams { STREAMED_CACHES * panels_in_cache } else { panels_in_cache };
         column_blocks::<T>(self.layout).flat_map(move |columns| {
             let own = self.panels_within(&columns);
-            let count = own.len().div_ceil(panels_in_cache);
+            let count = own.len().div_ceil(most_panels);
             (0..count).flat_map(move |index| {
                 let (columns, panels) = (columns.clone(), share(own.len(), STREAMS, count, index));
                 row_blocks(self.layout).map(move |rows| {

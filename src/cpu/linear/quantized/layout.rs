@@ -9,7 +9,10 @@ use crate::ir::geometry::Product;
 use crate::ir::{ElementFormat, PackedLayout};
 use crate::tensor::Scratch;
 
-pub const BLOCK_ROWS: usize = 256;
+/// Packing in place copies one block at a time. Deeper blocks make longer streams for a single row's product.
+const BLOCK_BYTES: usize = 2 << 20;
+const ROW_UNIT: usize = 256;
+
 const PANEL_WIDTH: usize = COLUMNS;
 pub const QUAD: usize = 4;
 
@@ -17,15 +20,21 @@ pub const QUAD: usize = 4;
 /// Its even bytes are then its first two rows, and its odd bytes the other two.
 const PLACES: [usize; QUAD] = [0, 2, 1, 3];
 
+/// The rows in each block of a matrix, but for the last.
+#[inline(always)]
+fn block_rows(columns: usize) -> usize {
+    (BLOCK_BYTES / (ROW_UNIT * columns.max(1))).max(1) * ROW_UNIT
+}
+
 pub fn layout_for(&Product { k, n, .. }: &Product) -> Option<PackedLayout> {
     let format = ElementFormat::Int8;
     let layout =
-        PackedLayout { format, rows: k, columns: n, block_rows: BLOCK_ROWS, block_columns: n, transposed: false };
+        PackedLayout { format, rows: k, columns: n, block_rows: block_rows(n), block_columns: n, transposed: false };
     (k > 0 && n > 0).then_some(layout)
 }
 
 pub fn pack(matrix: &[u8], columns: usize, packed: &mut [u8]) {
-    let block_len = BLOCK_ROWS * columns;
+    let block_len = block_rows(columns) * columns;
     for (block, packed) in matrix.chunks(block_len).zip(packed.chunks_mut(block_len)) {
         pack_block(block, columns, packed);
     }
@@ -41,11 +50,18 @@ pub fn unpack_in_place(layout: &PackedLayout, packed: &mut [u8]) -> Result<()> {
     in_place(layout, packed, unpack_block)
 }
 
-/// The bytes of one panel in the block that starts at row `first`.
+/// The rows of each block.
 #[inline(always)]
-pub fn piece(packed: &[u8], (rows, columns): (usize, usize), panel: usize, first: usize) -> &[u8] {
-    let depth = BLOCK_ROWS.min(rows - first);
-    &packed[first * columns + panel * PANEL_WIDTH * depth..][..panel_columns(columns, panel).len() * depth]
+pub fn blocks((rows, columns): (usize, usize)) -> impl Iterator<Item = Range<usize>> + Clone {
+    let depth = block_rows(columns);
+    (0..rows).step_by(depth).map(move |first| first..rows.min(first + depth))
+}
+
+/// The bytes of one panel in the block with these rows.
+#[inline(always)]
+pub fn piece<'a>(packed: &'a [u8], columns: usize, panel: usize, rows: &Range<usize>) -> &'a [u8] {
+    let start = rows.start * columns + panel * PANEL_WIDTH * rows.len();
+    &packed[start..][..panel_columns(columns, panel).len() * rows.len()]
 }
 
 /// If a panel has fewer columns, or its last quad fewer rows: all of it, padded to whole lines.
@@ -67,7 +83,7 @@ fn place(row: usize, column: usize, height: usize) -> usize {
 
 fn pad(packed: &[u8], size: (usize, usize), panel: usize) -> Vec<Line> {
     let width = panel_columns(size.1, panel).len();
-    let pieces = (0..size.0).step_by(BLOCK_ROWS).map(|first| piece(packed, size, panel, first));
+    let pieces = blocks(size).map(|rows| piece(packed, size.1, panel, &rows));
     let padded = |quad: &[u8]| {
         let (mut line, height) = ([0; size_of::<Line>()], quad.len() / width);
         if height == QUAD {
@@ -83,7 +99,7 @@ fn pad(packed: &[u8], size: (usize, usize), panel: usize) -> Vec<Line> {
 }
 
 fn in_place(layout: &PackedLayout, matrix: &mut [u8], rearrange: fn(&[u8], usize, &mut [u8])) -> Result<()> {
-    let block_len = BLOCK_ROWS.min(layout.rows) * layout.columns;
+    let block_len = layout.block_rows.min(layout.rows) * layout.columns;
     let mut scratch = Scratch::new(block_len)?;
     for block in matrix.chunks_mut(block_len) {
         let before = &mut scratch[..block.len()];

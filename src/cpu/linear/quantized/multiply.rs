@@ -4,7 +4,7 @@ use bytemuck::cast;
 
 use super::band::Band;
 use super::finish::Finish;
-use super::layout::{BLOCK_ROWS, QUAD};
+use super::layout::{QUAD, blocks};
 use super::operand::Operand;
 use super::panel::{Panel, load};
 use super::sweep::{RowSums, STREAMS, SingleRow, Sweeps, Tiles, Vectors};
@@ -55,9 +55,9 @@ impl Multiplication<'_> {
         for panel in cell.panels.clone() {
             self.workers.check()?;
             let packed = Panel::new(self, panel);
-            for first in (0..self.depth).step_by(BLOCK_ROWS) {
-                let piece = packed.piece(first);
-                for (weights, line) in weights[first / QUAD..].iter_mut().zip(piece) {
+            for rows in blocks((self.depth, self.columns)) {
+                let piece = packed.piece(&rows);
+                for (weights, line) in weights[rows.start / QUAD..].iter_mut().zip(piece) {
                     prefetch_far(std::ptr::from_ref(line).wrapping_add(piece.len()));
                     *weights = load(words, line, self.b.flip(true));
                 }
@@ -89,14 +89,14 @@ impl Multiplication<'_> {
         let all = &mut Scratch::<RowSums<W, VECTORS>>::new(panels.len())?[..];
         all.fill(sweep.first_sums(words));
         let rounds = panels.len().div_ceil(STREAMS);
-        for first in (0..self.depth).step_by(BLOCK_ROWS) {
+        for rows in blocks((self.depth, self.columns)) {
             for round in 0..rounds {
                 // A stream that has run out of panels reads the first one again, and its sums are dropped.
-                let mut pieces = [panels[round].piece(first); STREAMS];
+                let mut pieces = [panels[round].piece(&rows); STREAMS];
                 for (piece, panel) in pieces.iter_mut().zip(panels[round..].iter().step_by(rounds)) {
-                    *piece = panel.piece(first);
+                    *piece = panel.piece(&rows);
                 }
-                let sums = sweep.stream(words, (&row, first / QUAD), pieces, &self.b);
+                let sums = sweep.stream(words, (&row, rows.start / QUAD), pieces, &self.b);
                 for (all, sums) in all[round..].iter_mut().step_by(rounds).zip(&sums) {
                     for (all, &sums) in all.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
                         *all = words.add(*all, sums);

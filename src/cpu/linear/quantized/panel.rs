@@ -1,8 +1,10 @@
 //! Reads one panel of packed weights. It lies in pieces, one in each block of rows.
 
+use std::ops::Range;
+
 use bytemuck::cast;
 
-use super::layout::{BLOCK_ROWS, QUAD, padded_panel, piece};
+use super::layout::{QUAD, padded_panel, piece};
 use super::multiply::Multiplication;
 use super::sweep::Vectors;
 use crate::cpu::simd::words::{Line, Words, each_byte};
@@ -19,12 +21,12 @@ impl<'a> Panel<'a> {
         Self { it, index, padded: padded_panel(it.b.bytes, (it.depth, it.columns), index) }
     }
 
-    /// The quads of the block that starts at row `first`. The next panel's follow them in memory.
+    /// The quads of the block with these rows. The next panel's follow them in memory.
     #[inline(always)]
-    pub fn piece(&self, first: usize) -> &[Line] {
+    pub fn piece(&self, rows: &Range<usize>) -> &[Line] {
         match &self.padded {
-            Some(lines) => &lines[first / QUAD..lines.len().min((first + BLOCK_ROWS) / QUAD)],
-            None => piece(self.it.b.bytes, (self.it.depth, self.it.columns), self.index, first).as_chunks().0,
+            Some(lines) => &lines[rows.start / QUAD..rows.end.div_ceil(QUAD)],
+            None => piece(self.it.b.bytes, self.it.columns, self.index, rows).as_chunks().0,
         }
     }
 }
