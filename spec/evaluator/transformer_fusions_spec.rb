@@ -128,6 +128,31 @@ RSpec.describe "the fusions of a transformer", numerics: :tensorflow do
       expect_same_values(fetches)
     end
 
+    it "passes through norms and a residual sum" do
+      hidden = tf.matmul(x, c(numbers(8, 8)))
+      normalized = tf.nn.layer_norm(hidden, c(numbers(8)), c(numbers(8)))
+      total = hidden + tf.matmul(tf.tanh(normalized), c(numbers(1, 8, 8).reshape([8, 8])))
+      last = tf.slice(total / tf.sqrt(tf.reduce_mean(total * total, 2, keepdims: true) + 1e-5), [0, 4, 0], [1, 1, 8])
+
+      expect(product_rows(last)).to eq(1)
+      expect_same_values(last)
+    end
+
+    it "serves both a slice and another product's slice" do
+      rows = ->(matrices) { tf.slice(matrices, [0, 1, 0], [1, 2, -1]) }
+      fetches = [rows.call(logits), rows.call(tf.matmul(logits, c(numbers(6, 3))))]
+
+      expect(product_rows(fetches)).to eq(2)
+      expect_same_values(fetches)
+    end
+
+    it "computes all if two users want different rows" do
+      fetches = [tf.slice(logits, [0, 4, 0], [1, 1, 6]), tf.slice(tf.exp(logits), [0, 3, 0], [1, 1, 6])]
+
+      expect(product_rows(fetches)).to eq(5)
+      expect_same_values(fetches)
+    end
+
     it "computes all for part of a row" do
       part = tf.slice(logits, [0, 4, 1], [1, 1, 3])
 

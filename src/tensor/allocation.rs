@@ -69,3 +69,22 @@ impl DerefMut for Allocation {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn large_allocations_are_zeroed_and_outlive_their_neighbours() {
+        let lens = [40_001, 3 << 20, 32 << 10, 17 << 20, 1_000_003];
+        let mut all = Vec::from_iter(lens.map(|len| Allocation::large(len).unwrap()));
+        for (mark, (bytes, len)) in (1..).zip(all.iter_mut().zip(lens)) {
+            assert!(bytes[..] == vec![0; len]);
+            assert!(bytes.as_ptr().addr().is_multiple_of(CACHE_LINE));
+            bytes.fill(mark);
+        }
+
+        all.retain(|bytes| bytes[0] % 2 == 1);
+        assert!(all.iter().zip([1, 3, 5]).all(|(bytes, mark)| bytes[..] == vec![mark; bytes.len()]));
+    }
+}

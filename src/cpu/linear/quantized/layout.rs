@@ -122,23 +122,28 @@ fn for_quads(depth: usize, columns: usize, mut visit: impl FnMut(Range<usize>, R
 
 fn pack_block(block: &[u8], columns: usize, packed: &mut [u8]) {
     for_quads(block.len() / columns, columns, |rows, own, start| {
-        let row = |index: usize| &block[(rows.start + index) * columns..][own.clone()];
+        let from = &block[rows.start * columns + own.start..];
         let quad = &mut packed[start..][..rows.len() * own.len()];
         if rows.len() == QUAD && own.len() == PANEL_WIDTH {
-            return interleave(PLACES.map(row), quad);
+            return interleave(from, columns, quad);
         }
         for (index, column) in ndarray::indices((rows.len(), own.len())) {
-            quad[place(index, column, rows.len())] = row(index)[column];
+            quad[place(index, column, rows.len())] = from[index * columns + column];
         }
     });
 }
 
-/// With these fixed sizes it compiles to a few shuffles.
+/// A whole quad, from rows that are `step` apart. With these fixed sizes it compiles to a few shuffles.
 #[inline(always)]
-fn interleave(rows: [&[u8]; QUAD], quad: &mut [u8]) {
-    let rows = rows.map(|row| <[u8; PANEL_WIDTH]>::try_from(row).expect("the panel is full"));
-    let interleaved: [u8; QUAD * PANEL_WIDTH] = std::array::from_fn(|at| rows[at % QUAD][at / QUAD]);
-    quad.copy_from_slice(&interleaved);
+fn interleave(from: &[u8], step: usize, quad: &mut [u8]) {
+    let mut words = [0u32; PANEL_WIDTH];
+    for (place, row) in PLACES.into_iter().enumerate() {
+        let bytes: &[u8; PANEL_WIDTH] = from[row * step..].first_chunk().expect("the panel is full");
+        for (word, &byte) in words.iter_mut().zip(bytes) {
+            *word |= (u32::from(byte) << (8 * place)).to_le();
+        }
+    }
+    *quad.first_chunk_mut().expect("the quad is whole") = bytemuck::cast::<_, Line>(words);
 }
 
 fn unpack_block(packed: &[u8], columns: usize, block: &mut [u8]) {

@@ -161,6 +161,25 @@ proptest! {
     }
 }
 
+/// Its last panel and its last quad are partial too.
+#[test]
+fn a_matrix_of_several_blocks_is_multiplied_and_unpacked() {
+    let (k, n) = (263, 4103);
+    let layout = layout_for(&plain(1, k, n).product).unwrap();
+    assert!(layout.block_rows < k);
+    let weights = random_bytes(k * n, 1);
+    for m in [1, 2] {
+        let inputs =
+            [buffer(&random_bytes(m * k, 2), false), buffer(&weights, true), buffer(&[9], false), buffer(&[3], true)];
+        assert_eq!(multiplied(&plain(m, k, n), &inputs, 2).slice::<i32>(), reference(&plain(m, k, n), &inputs));
+    }
+
+    let mut rearranged = weights.clone();
+    pack_in_place(&layout, &mut rearranged).unwrap();
+    unpack_in_place(&layout, &mut rearranged).unwrap();
+    assert!(rearranged == weights);
+}
+
 /// With equal elements the bound on a run's sums is tight, so these pass every limit from both sides.
 #[test]
 fn no_size_of_operands_saturates() {
