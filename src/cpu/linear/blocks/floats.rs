@@ -101,7 +101,7 @@ fn stream<W: Words, const VECTORS: usize, const COUNT: usize>(
                 for panel in 0..2 {
                     for vector in 0..VECTORS {
                         let weights = decoders[0].in_place::<COUNT>(lines[panel], vector, place);
-                        sums[panel][vector] = if COUNT == 4 { lanes.add(lanes.mul(weights, factor), sums[panel][vector]) } else { lanes.mul_add(weights, factor, sums[panel][vector]) };
+                        sums[panel][vector] = lanes.mul_add(weights, factor, sums[panel][vector]);
                     }
                 }
             }
