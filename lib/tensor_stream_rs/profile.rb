@@ -17,8 +17,9 @@ module TensorStreamRs
 
   # What {TensorStreamRs.profile} gives: the time that each kernel took.
   class Profile
-    # A kernel's totals: its {Step}, how often it ran, and for how many seconds in all.
-    Row = Struct.new(:step, :calls, :seconds)
+    # A kernel's totals: its {Step}, how often it ran, and for how many seconds in all. For `shared_seconds` of
+    # those, its work was cut into tasks that threads could share, and never into fewer than `fewest_tasks`.
+    Row = Struct.new(:step, :calls, :seconds, :shared_seconds, :fewest_tasks)
 
     # One call of a kernel. Its times are in nanoseconds, and it starts so long after the profile did.
     Event = Struct.new(:step, :start, :duration)
@@ -41,10 +42,10 @@ module TensorStreamRs
 
     # @return [String] a table of the rows
     def to_s
-      headings = ["share", "total ms", "calls", "us each", "kernel", "inputs", "built at"]
+      headings = ["share", "total ms", "calls", "us each", "tasks", "kernel", "inputs", "built at"]
       total_seconds = [rows.sum(&:seconds), 1e-9].max
       lines = rows.map { |row| cells(row, total_seconds) }
-      Table.format([headings, *lines], right: 4)
+      Table.format([headings, *lines], right: 5)
     end
     alias_method :inspect, :to_s
 
@@ -76,10 +77,12 @@ module TensorStreamRs
       run_start = now - @started_at - run_duration
 
       steps = {}
-      totals.each do |position, description, calls, nanoseconds|
+      totals.each do |position, description, calls, nanoseconds, shared_nanoseconds, fewest_tasks|
         row = row_for(bridge, position, description)
         row.calls += calls
         row.seconds += nanoseconds / 1e9
+        row.shared_seconds += shared_nanoseconds / 1e9
+        row.fewest_tasks = [row.fewest_tasks, fewest_tasks].compact.min
         steps[position] = row.step
       end
 
@@ -92,14 +95,15 @@ module TensorStreamRs
 
     def row_for(bridge, position, description)
       key = [bridge.object_id, position, description]
-      @rows[key] ||= Row.new(Step.from_native(bridge, description), 0, 0.0)
+      @rows[key] ||= Row.new(Step.from_native(bridge, description), 0, 0.0, 0.0, nil)
     end
 
     def cells(row, total_seconds)
       share = format("%.1f%%", 100 * row.seconds / total_seconds)
       total_milliseconds = format("%.3f", row.seconds * 1e3)
       microseconds_each = format("%.2f", row.seconds * 1e6 / row.calls)
-      [share, total_milliseconds, row.calls, microseconds_each, row.step.kernel, row.step.inputs, row.step.source]
+      figures = [share, total_milliseconds, row.calls, microseconds_each, row.fewest_tasks || 1]
+      [*figures, row.step.kernel, row.step.inputs, row.step.source]
     end
 
     # A "complete event" of Chrome's format, whose times are in microseconds.

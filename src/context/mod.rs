@@ -4,6 +4,7 @@ mod callback;
 mod claim;
 mod numerics;
 pub mod random;
+mod sharing;
 #[allow(unsafe_code)]
 mod thread_pool;
 mod variable;
@@ -14,6 +15,7 @@ pub use callback::{Callback, Purpose, RuntimeValue};
 use claim::Claim;
 pub use claim::{Claims, Family, Turn};
 pub use numerics::Numerics;
+pub use sharing::Sharing;
 pub use variable::Variable;
 pub use workers::Workers;
 

@@ -2,9 +2,11 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::time::Instant;
 
 use smallvec::SmallVec;
 
+use super::Sharing;
 use super::thread_pool::ThreadPool;
 use crate::ensure;
 use crate::error::Result;
@@ -23,11 +25,12 @@ pub struct Workers {
     threads: usize,
     cancelled: Option<Arc<AtomicBool>>,
     pool: OnceLock<Option<Arc<ThreadPool>>>,
+    sharing: Option<Arc<Lock<Sharing>>>,
 }
 
 impl Workers {
     pub fn new(threads: usize) -> Self {
-        Self { threads: threads.max(1), cancelled: None, pool: OnceLock::new() }
+        Self { threads: threads.max(1), cancelled: None, pool: OnceLock::new(), sharing: None }
     }
 
     /// Workers that stop between tasks once `cancelled` is set.
@@ -37,7 +40,17 @@ impl Workers {
 
     /// The same threads, for work that must not stop half way.
     pub fn uninterrupted(&self) -> Self {
-        Self::new(self.threads)
+        Self { sharing: self.sharing.clone(), ..Self::new(self.threads) }
+    }
+
+    /// Workers that keep count of what they share.
+    pub fn profiled(self) -> Self {
+        Self { sharing: Some(Arc::new(Lock::new(Sharing::default()))), ..self }
+    }
+
+    /// Gives the count so far, and goes on from another.
+    pub fn replace_sharing(&self, other: Sharing) -> Sharing {
+        self.sharing.as_ref().map_or(other, |sharing| sharing.with(|own| std::mem::replace(own, other)))
     }
 
     /// Workers with only the calling thread, for use inside a task.
@@ -117,6 +130,7 @@ impl Workers {
             return (0..count).try_for_each(checked);
         };
         let failure = Lock::new(None);
+        let started = self.sharing.as_ref().map(|sharing| (sharing, Instant::now()));
         pool.run(count, &|index| {
             if let Err(error) = checked(index) {
                 failure.with(|first| {
@@ -126,6 +140,9 @@ impl Workers {
                 });
             }
         });
+        if let Some((sharing, start)) = started {
+            sharing.with(|all| all.add(Sharing { time: start.elapsed(), fewest_tasks: Some(count as usize) }));
+        }
         failure.into_inner().map_or(Ok(()), |(_, error)| Err(error))
     }
 }

@@ -1,7 +1,5 @@
 //! Runs a list of steps, and the lazy steps that they turn out to need.
 
-use std::time::Instant;
-
 use smallvec::SmallVec;
 
 use super::Profile;
@@ -91,10 +89,10 @@ impl Executor<'_> {
     pub fn run_step(&mut self, position: u32) -> Result<()> {
         let step = &self.plan.steps[position as usize];
         self.context.workers.check()?;
-        let started = self.profile.as_ref().map(|profile| (Instant::now(), profile.accounted()));
+        let started = self.profile.as_ref().map(|profile| profile.begin(&self.context.workers));
         self.act(step, position).map_err(|error| self.blame(error, step))?;
-        if let (Some(profile), Some((start, accounted))) = (&mut self.profile, started) {
-            profile.record(position, start, accounted);
+        if let (Some(profile), Some(start)) = (&mut self.profile, started) {
+            profile.record(position, start, &self.context.workers);
         }
         Ok(())
     }

@@ -4,16 +4,33 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 
+use crate::context::{Sharing, Workers};
+
 /// The most events in a trace. The totals go on counting beyond that.
 const EVENTS: usize = 100_000;
 
 pub struct Profile {
     start: Instant,
     accounted: Duration,
-    /// By step: how often it ran, and for how long, without the steps that ran inside it.
-    pub totals: FxHashMap<u32, (u64, Duration)>,
+    /// By step.
+    pub totals: FxHashMap<u32, Total>,
     /// A step, when it began, and how long it lasted.
     pub events: Vec<(u32, Duration, Duration)>,
+}
+
+/// What a step came to, without the steps that ran inside it.
+#[derive(Default)]
+pub struct Total {
+    pub calls: u64,
+    pub time: Duration,
+    pub sharing: Sharing,
+}
+
+/// How things stood when a step began.
+pub(super) struct Start {
+    instant: Instant,
+    accounted: Duration,
+    outer_sharing: Sharing,
 }
 
 impl Default for Profile {
@@ -23,19 +40,21 @@ impl Default for Profile {
 }
 
 impl Profile {
-    pub(super) fn accounted(&self) -> Duration {
-        self.accounted
+    pub(super) fn begin(&self, workers: &Workers) -> Start {
+        let outer_sharing = workers.replace_sharing(Sharing::default());
+        Start { instant: Instant::now(), accounted: self.accounted, outer_sharing }
     }
 
-    /// `accounted` is what [`Self::accounted`] gave when the step began.
-    pub(super) fn record(&mut self, step: u32, began: Instant, accounted: Duration) {
-        let lasted = began.elapsed();
-        let own = lasted.saturating_sub(self.accounted - accounted);
+    pub(super) fn record(&mut self, step: u32, start: Start, workers: &Workers) {
+        let lasted = start.instant.elapsed();
+        let own = lasted.saturating_sub(self.accounted - start.accounted);
         self.accounted += own;
         let total = self.totals.entry(step).or_default();
-        *total = (total.0 + 1, total.1 + own);
+        total.calls += 1;
+        total.time += own;
+        total.sharing.add(workers.replace_sharing(start.outer_sharing));
         if self.events.len() < EVENTS {
-            self.events.push((step, began - self.start, lasted));
+            self.events.push((step, start.instant - self.start, lasted));
         }
     }
 }

@@ -24,6 +24,17 @@ pub fn page_size() -> Option<usize> {
     setting(libc::_SC_PAGESIZE)
 }
 
+/// The bytes in one core's.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub fn second_level_cache() -> Option<usize> {
+    setting(libc::_SC_LEVEL2_CACHE_SIZE).filter(|&bytes| bytes > 0)
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+pub fn second_level_cache() -> Option<usize> {
+    None
+}
+
 #[cfg(unix)]
 fn setting(name: libc::c_int) -> Option<usize> {
     // SAFETY: `sysconf` takes no pointers.

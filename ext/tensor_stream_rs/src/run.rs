@@ -60,6 +60,7 @@ impl Job {
         }
         let Settings { numerics, loop_limit, .. } = self.settings;
         let random = random::Sources::new(Some(&self.streams));
+        let workers = if self.timed { workers.profiled() } else { workers };
         let context = Context { workers, numerics, random, callback, loop_limit };
         let mut profile = self.timed.then(Profile::default);
         Attempt::Ran(self.prepared.run(turn, self.feeds, &context, profile.as_mut()), profile)
@@ -150,12 +151,15 @@ fn describe(step: &Step) -> (u32, String, String, String, usize, String) {
     (it.node, it.name, it.inputs, it.outputs, it.bytes, it.note)
 }
 
-/// The steps that ran, each with its position, description, count and nanoseconds; and the events of the trace.
+/// The steps that ran, and the events of the trace. A step has its position, description, calls, nanoseconds, those of
+/// them that were shared, and fewest tasks.
 fn timings(ruby: &Ruby, plan: &Plan, profile: &Profile) -> Outcome<(RArray, RArray)> {
     let works = |step: u32| plan.steps[step as usize].does_work();
     let totals = profile.totals.iter().filter(|total| works(*total.0));
-    let totals = totals
-        .map(|(&step, (count, time))| (step, describe(&plan.steps[step as usize]), *count, time.as_nanos() as u64));
+    let totals = totals.map(|(&step, total)| {
+        let [time, shared] = [total.time, total.sharing.time].map(|time| time.as_nanos() as u64);
+        (step, describe(&plan.steps[step as usize]), total.calls, time, shared, total.sharing.fewest_tasks)
+    });
     let events = profile.events.iter().filter(|event| works(event.0));
     let events = events.map(|(step, start, lasted)| (*step, start.as_nanos() as u64, lasted.as_nanos() as u64));
     Ok((ruby.ary_from_iter(totals), ruby.ary_from_iter(events)))

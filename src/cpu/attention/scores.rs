@@ -158,6 +158,6 @@ pub fn multiply<T: Float>(left: Matrix<T>, depth: usize, right: &Panels<T>, accu
 #[inline(always)]
 pub fn weight<S: Simd, T: Float>(excess: T) -> T {
     let least = T::from_f64(if size_of::<T>() == 4 { -60.0 } else { -600.0 });
-    let weight = math::exp_of_negative::<S, T>(if excess < least { least } else { excess });
+    let weight = math::exp_in_range::<S, T>(excess);
     if excess < least { T::ZERO } else { weight }
 }

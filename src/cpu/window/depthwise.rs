@@ -8,7 +8,7 @@ use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::partial_sums::{parts_for, sum_by_halves, sum_in_parts};
 use crate::cpu::simd::number::Float;
-use crate::cpu::window::pixels::{Channels, Pixel, Visitor, cycles, for_input_images, for_output_rows, walk};
+use crate::cpu::window::pixels::{Channels, Pixel, RUN, Visitor, cycles, for_input_images, for_output_rows, walk};
 use crate::error::Result;
 use crate::ir::Convolution;
 use crate::ir::geometry::Window;
@@ -98,30 +98,46 @@ struct Forward<'a, T> {
 }
 
 impl<T: Float> Visitor<T> for Forward<'_, T> {
+    const TAKES_RUNS: bool = true;
+
     #[inline(always)]
-    fn visit<S: Simd, const N: usize>(&mut self, pixel: &Pixel, channels: Channels<S, T, N>) {
-        let mut sums = [channels.lanes.zero(); N];
-        for tap in pixel.taps {
-            sums = channels.mul_add(
-                channels.load(self.x, pixel.input + tap.input),
-                channels.load(self.filter, tap.weight),
-                sums,
-            );
-        }
-        if let Some(scale) = self.epilogue.scale {
-            for (sum, scale) in sums.iter_mut().zip(channels.load(scale, 0)) {
-                *sum = channels.lanes.mul(*sum, scale);
+    fn visit<S: Simd, const N: usize>(&mut self, &pixel: &Pixel, channels: Channels<S, T, N>) {
+        self.compute([pixel], channels);
+    }
+
+    #[inline(always)]
+    fn visit_run<S: Simd, const N: usize>(&mut self, run: [Pixel; RUN], channels: Channels<S, T, N>) {
+        self.compute(run, channels);
+    }
+}
+
+impl<T: Float> Forward<'_, T> {
+    #[inline(always)]
+    fn compute<S: Simd, const N: usize, const P: usize>(&mut self, pixels: [Pixel; P], channels: Channels<S, T, N>) {
+        let lanes = channels.lanes;
+        let mut sums = [[lanes.zero(); N]; P];
+        for tap in pixels[0].taps {
+            let weights = channels.load(self.filter, tap.weight);
+            for (sums, pixel) in sums.iter_mut().zip(&pixels) {
+                *sums = channels.mul_add(channels.load(self.x, pixel.input + tap.input), weights, *sums);
             }
         }
-        if let Some(bias) = self.epilogue.bias {
-            sums = channels.add(sums, channels.load(bias, 0));
-        }
-        if self.epilogue.relu {
-            for sum in &mut sums {
-                *sum = channels.lanes.relu(*sum);
+        for (mut sums, pixel) in sums.into_iter().zip(&pixels) {
+            if let Some(scale) = self.epilogue.scale {
+                for (sum, scale) in sums.iter_mut().zip(channels.load(scale, 0)) {
+                    *sum = lanes.mul(*sum, scale);
+                }
             }
+            if let Some(bias) = self.epilogue.bias {
+                sums = channels.add(sums, channels.load(bias, 0));
+            }
+            if self.epilogue.relu {
+                for sum in &mut sums {
+                    *sum = lanes.relu(*sum);
+                }
+            }
+            channels.store(self.out, pixel.output, sums);
         }
-        channels.store(self.out, pixel.output, sums);
     }
 }
 
@@ -150,12 +166,31 @@ struct FilterGradient<'a, T> {
 }
 
 impl<T: Float> Visitor<T> for FilterGradient<'_, T> {
+    const TAKES_RUNS: bool = true;
+
     #[inline(always)]
-    fn visit<S: Simd, const N: usize>(&mut self, pixel: &Pixel, channels: Channels<S, T, N>) {
-        let grad = channels.load(self.grad, pixel.output);
-        for tap in pixel.taps {
-            let x = channels.load(self.x, pixel.input + tap.input);
-            let sums = channels.mul_add(grad, x, channels.load(self.out, tap.weight));
+    fn visit<S: Simd, const N: usize>(&mut self, &pixel: &Pixel, channels: Channels<S, T, N>) {
+        self.add([pixel], channels);
+    }
+
+    #[inline(always)]
+    fn visit_run<S: Simd, const N: usize>(&mut self, run: [Pixel; RUN], channels: Channels<S, T, N>) {
+        self.add(run, channels);
+    }
+}
+
+impl<T: Float> FilterGradient<'_, T> {
+    #[inline(always)]
+    fn add<S: Simd, const N: usize, const P: usize>(&mut self, pixels: [Pixel; P], channels: Channels<S, T, N>) {
+        let mut grads = [[channels.lanes.zero(); N]; P];
+        for (grad, pixel) in grads.iter_mut().zip(&pixels) {
+            *grad = channels.load(self.grad, pixel.output);
+        }
+        for tap in pixels[0].taps {
+            let mut sums = channels.load(self.out, tap.weight);
+            for (&grad, pixel) in grads.iter().zip(&pixels) {
+                sums = channels.mul_add(grad, channels.load(self.x, pixel.input + tap.input), sums);
+            }
             channels.store(self.out, tap.weight, sums);
         }
     }
@@ -173,7 +208,7 @@ mod tests {
 
         #[test]
         fn matches_the_definition(
-            w in windows(9, 0..20usize), multiplier in 0..4usize, threads in 1..4usize, relu: bool, seed: u32
+            w in windows(9, prop_oneof![0..20usize, Just(16), Just(48)]), multiplier in 0..4usize, threads in 1..4usize, relu: bool, seed: u32
         ) {
             let (fields, n, workers) = (receptive_fields(&w), w.channels * multiplier, Workers::new(threads));
             let x = spoiled(values::<f32>(w.batch * w.input_pixels() * w.channels, seed), seed);

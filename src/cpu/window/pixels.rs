@@ -11,6 +11,9 @@ use crate::error::Result;
 use crate::ir::geometry::Window;
 use crate::vectorized;
 
+/// The pixels in a run.
+pub const RUN: usize = 4;
+
 /// One of a window's taps that is not on padding. Both are element offsets of its first channel.
 #[derive(Clone, Copy)]
 pub struct Tap {
@@ -19,6 +22,7 @@ pub struct Tap {
 }
 
 /// An output pixel. Its taps are in order, and their inputs count from `input`.
+#[derive(Clone, Copy)]
 pub struct Pixel<'a> {
     pub output: usize,
     pub input: usize,
@@ -27,7 +31,15 @@ pub struct Pixel<'a> {
 
 /// What is done for some channels of one output pixel. `visit` must be `#[inline(always)]`.
 pub trait Visitor<T> {
+    /// Whether it defines [`Self::visit_run`].
+    const TAKES_RUNS: bool = false;
+
     fn visit<S: Simd, const N: usize>(&mut self, pixel: &Pixel, channels: Channels<S, T, N>);
+
+    /// As [`Self::visit`], for [`RUN`] neighbours in a row. They have the same taps, and so share their weights.
+    fn visit_run<S: Simd, const N: usize>(&mut self, _: [Pixel; RUN], _: Channels<S, T, N>) {
+        unreachable!("it takes no runs");
+    }
 }
 
 /// `N` vectors of neighbouring channels, or part of one.
@@ -125,16 +137,18 @@ pub fn for_input_images<T: Float>(w: &Window, out: &mut [T], workers: &Workers, 
 }
 
 #[inline(always)]
-fn walk_row<S: Simd, T: Float>(
+fn walk_row<S: Simd, T: Float, V: Visitor<T>>(
     lanes: Lanes<S, T>,
     w: &Window,
     (row, output): (usize, usize),
     taps: &mut Vec<Tap>,
-    visitor: &mut impl Visitor<T>,
+    visitor: &mut V,
 ) {
     let (image, row, vector) = (row / w.rows.output, row % w.rows.output, Lanes::<S, T>::COUNT);
     let (row_taps, mut listed) = (w.rows.taps(row), None);
-    for column in 0..w.columns.output {
+    let takes_runs = V::TAKES_RUNS && w.columns.stride == 1 && w.channels.is_multiple_of(vector);
+    let mut columns = 0..w.columns.output;
+    while let Some(column) = columns.next() {
         let column_taps = w.columns.taps(column);
         if listed.as_ref() != Some(&column_taps) {
             list_taps(w, &row_taps, &column_taps, taps);
@@ -144,6 +158,12 @@ fn walk_row<S: Simd, T: Float>(
         if !taps.is_empty() {
             let line = image * w.rows.input + w.rows.source(row, row_taps.start);
             pixel.input = (line * w.columns.input + w.columns.source(column, column_taps.start)) * w.channels;
+        }
+        let starts_run = columns.len() >= RUN - 1 && w.columns.taps(column + RUN - 1) == column_taps;
+        if takes_runs && starts_run && !taps.is_empty() {
+            visit_run(lanes, w, pixel, visitor);
+            columns.start += RUN - 1;
+            continue;
         }
         let mut first = 0;
         while first + 4 * vector <= w.channels {
@@ -158,6 +178,23 @@ fn walk_row<S: Simd, T: Float>(
             visitor.visit(&pixel, Channels::<S, T, 1> { lanes, first, count: vector.min(w.channels - first) });
             first += vector;
         }
+    }
+}
+
+/// The stride is one, and the channels are whole vectors.
+#[inline(always)]
+fn visit_run<S: Simd, T: Float>(lanes: Lanes<S, T>, w: &Window, first: Pixel, visitor: &mut impl Visitor<T>) {
+    let mut run = [first; RUN];
+    for (index, pixel) in run.iter_mut().enumerate() {
+        pixel.input += index * w.channels;
+        pixel.output += index * w.channels;
+    }
+    let vector = Lanes::<S, T>::COUNT;
+    for pair in 0..w.channels / (2 * vector) {
+        visitor.visit_run(run, Channels::<S, T, 2> { lanes, first: 2 * pair * vector, count: 2 * vector });
+    }
+    if !w.channels.is_multiple_of(2 * vector) {
+        visitor.visit_run(run, Channels::<S, T, 1> { lanes, first: w.channels - vector, count: vector });
     }
 }
 

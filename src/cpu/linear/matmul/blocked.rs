@@ -1,10 +1,12 @@
 //! The general product: a block of `b` waits in the cache while the rows of `a` pass over it.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use super::{Epilogue, Operands};
 use crate::context::Workers;
-use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Row, block_bytes, panel_width, share};
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Piece, Row, block_bytes, panel_width, pieces, share};
 use crate::cpu::movement::target::Target;
 use crate::cpu::movement::transpose::transpose;
 use crate::cpu::simd::lanes::lane_count;
@@ -80,25 +82,52 @@ fn multiply_in_blocks<T: Float>(operands: &Operands<T>, mut out: Target<T>, work
     let rows = rows(m.min(ROWS), row_step);
     let mut scratch = Scratch::new(b_scratch + a_scratch)?;
     let (b_scratch, a_scratch) = scratch.split_at_mut(b_scratch);
-    for columns in (0..blocks).map(columns_of) {
-        for start in (0..k).step_by(depth) {
-            let (b, depth) = (b.from(start, columns.start), depth.min(k - start));
-            let in_place = if packs_b { None } else { Panels::in_place(b, depth, columns.len()) };
-            let panels = in_place.unwrap_or_else(|| Panels::pack(b, depth, columns.len(), b_scratch));
-            let epilogue = if start + depth == k { epilogue.of_columns(columns.clone()) } else { Epilogue::NONE };
-            for first in (0..m).step_by(ROWS) {
-                workers.check()?;
-                let (mut values, rows) = (a.from(first, start).values, &rows[..ROWS.min(m - first)]);
-                if packs_a {
-                    transpose(values, a.step, Target::new(a_scratch, row_step).part(0..rows.len(), 0..depth));
-                    values = a_scratch;
+    let depths = |start: usize| start..k.min(start + depth);
+    let each_block = (0..blocks).flat_map(|block| (0..k).step_by(depth).map(move |start| (block, start)));
+    let mut each_block = each_block.map(|(block, start)| (depths(start), columns_of(block))).peekable();
+    let mut upcoming = Vec::new();
+    while let Some((depths, columns)) = each_block.next() {
+        let (b, depth) = (b.from(depths.start, columns.start), depths.len());
+        let in_place = if packs_b { None } else { Panels::in_place(b, depth, columns.len()) };
+        let panels = in_place.unwrap_or_else(|| Panels::pack(b, depth, columns.len(), b_scratch));
+        let epilogue = if depths.end == k { epilogue.of_columns(columns.clone()) } else { Epilogue::NONE };
+        for first in (0..m).step_by(ROWS) {
+            workers.check()?;
+            let (mut values, rows) = (a.from(first, depths.start).values, &rows[..ROWS.min(m - first)]);
+            let after = first + rows.len();
+            upcoming.clear();
+            if packs_a {
+                transpose(values, a.step, Target::new(a_scratch, row_step).part(0..rows.len(), 0..depth));
+                values = a_scratch;
+                if after < m {
+                    list_pieces(a, after..m.min(after + ROWS), depths.clone(), &mut upcoming);
+                } else if let Some((next, _)) = each_block.peek() {
+                    list_pieces(a, 0..ROWS, next.clone(), &mut upcoming);
                 }
-                let left = Left { values, rows, runs: &[0], run_len: depth, step: depth_step };
-                tile::multiply(&left, &panels, start > 0, epilogue, out.part(first..m, columns.clone()));
             }
+            // The last rows fetch the next block of `b`. Any earlier, it would have left the cache again.
+            if let Some((next_depths, next_columns)) = each_block.peek().filter(|_| packs_b && is_last_full(first, m)) {
+                list_pieces(operands.b, next_depths.clone(), next_columns.clone(), &mut upcoming);
+            }
+            let left = Left { values, rows, runs: &[0], run_len: depth, step: depth_step };
+            let out = out.part(first..m, columns.clone());
+            tile::multiply_and_prefetch(&left, &panels, depths.start > 0, epilogue, out, &upcoming);
         }
     }
     Ok(())
+}
+
+/// Whether no whole call's worth of rows follows the one that starts at `first`.
+fn is_last_full(first: usize, m: usize) -> bool {
+    first == (m / ROWS).saturating_sub(1) * ROWS
+}
+
+fn list_pieces<T>(matrix: Matrix<T>, rows: Range<usize>, columns: Range<usize>, list: &mut Vec<Piece>) {
+    let (step, is_transposed) = (matrix.step, matrix.transposed);
+    let (lines, len) = if is_transposed { (columns.len(), rows.len()) } else { (rows.len(), columns.len()) };
+    for line in matrix.from(rows.start, columns.start).values.chunks(step).take(lines) {
+        list.extend(pieces(&line[..len]));
+    }
 }
 
 pub fn is_small<T>(matrix: Matrix<T>, lines: usize) -> bool {

@@ -9,7 +9,7 @@ use super::stored::StoredWeight;
 use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::matmul::{ROWS, rows};
-use crate::cpu::linear::tile::{self, Left, Matrix, Panels, panel_count, panel_width, share};
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Piece, panel_count, panel_width, pieces, share};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::lane_count;
 use crate::cpu::simd::number::Float;
@@ -89,13 +89,17 @@ impl<T: Float, W: StoredWeight<Float = T>> Task<'_, T, W> {
         let (height, first_column) = (out.size().0, self.panels.start * panel_width::<T>());
         let streams = height == 1 && !self.a.transposed;
         let mut groups = self.groups(streams).peekable();
+        let mut upcoming = Vec::new();
         while let Some(group) = groups.next() {
             let out = out.part(0..height, group.columns.start - first_column..group.columns.end - first_column);
             if streams {
                 self.stream(group, out, workers)?;
             } else {
-                let upcoming = groups.peek().map_or(&[][..], |next| next.weights);
-                self.multiply_in_tiles(group, upcoming, out, workers)?;
+                upcoming.clear();
+                if let Some(next) = groups.peek() {
+                    upcoming.extend(pieces(next.weights));
+                }
+                self.multiply_in_tiles(group, &upcoming, out, workers)?;
             }
         }
         Ok(())
@@ -163,26 +167,27 @@ impl<T: Float, W: StoredWeight<Float = T>> Task<'_, T, W> {
         )
     }
 
-    fn multiply_in_tiles(&self, group: Group<W>, upcoming: &[W], mut out: Target<T>, workers: &Workers) -> Result<()> {
+    fn multiply_in_tiles(
+        &self,
+        group: Group<W>,
+        mut upcoming: &[Piece],
+        mut out: Target<T>,
+        workers: &Workers,
+    ) -> Result<()> {
         let (height, width) = out.size();
         let (depth, mut widened) = (group.rows.len(), None);
         let panels = Panels::dense(depth, width, W::as_floats(group.weights, &mut widened)?);
         let epilogue = self.epilogue_of(&group.rows, group.columns);
         let (row_step, step) = self.a.strides();
         let row_offsets = rows(height.min(ROWS), row_step);
-        let mut upcoming = shares_of(bytemuck::cast_slice(upcoming), height.div_ceil(ROWS));
         for first in (0..height).step_by(ROWS) {
             workers.check()?;
-            let panels = panels.prefetching(upcoming.next().unwrap_or_default());
             let values = self.a.from(first, group.rows.start).values;
             let left =
                 Left { values, rows: &row_offsets[..ROWS.min(height - first)], runs: &[0], run_len: depth, step };
-            tile::multiply(&left, &panels, group.rows.start > 0, epilogue, out.part(first..height, 0..width));
+            let out = out.part(first..height, 0..width);
+            upcoming = tile::multiply_and_prefetch(&left, &panels, group.rows.start > 0, epilogue, out, upcoming);
         }
         Ok(())
     }
-}
-
-fn shares_of(bytes: &[u8], count: usize) -> impl Iterator<Item = &[u8]> {
-    bytes.chunks(bytes.len().div_ceil(count).max(1))
 }

@@ -6,17 +6,25 @@
 mod panels;
 #[allow(unsafe_code)]
 mod sweep;
+mod upcoming;
+
+use std::sync::LazyLock;
 
 pub use panels::{Matrix, Panels, panel_columns, panel_count, panel_vectors, panel_width};
-pub use sweep::{Left, Row, multiply};
+pub use sweep::{Left, Row, multiply, multiply_and_prefetch};
+pub use upcoming::{Piece, pieces};
 
 use crate::cpu::simd::lanes::has_many_registers;
+use crate::system::os;
 
-/// The bytes of packed panels that stay in a core's second-level cache while rows pass over them.
-/// Processors with 32 vector registers have at least 1 MB of it, and others at least 256 kB.
+/// The bytes of packed panels that stay in a core's second-level cache while rows pass over them: half of it.
 #[inline]
 pub fn block_bytes() -> usize {
-    if has_many_registers() { 512 << 10 } else { 256 << 10 }
+    static BYTES: LazyLock<usize> = LazyLock::new(|| {
+        let usual_cache = if has_many_registers() { 1 << 20 } else { 512 << 10 };
+        os::second_level_cache().unwrap_or(usual_cache).clamp(256 << 10, 2 << 20) / 2
+    });
+    *BYTES
 }
 
 /// Part `index` of `0..len` cut into `parts` nearly equal ones, at multiples of `unit`. None is longer than the first.

@@ -65,7 +65,6 @@ pub(super) struct Strips<'a, T> {
 pub struct Panels<'a, T> {
     pub(super) body: Strips<'a, T>,
     pub(super) tail: Strips<'a, T>,
-    pub(super) upcoming: &'a [u8],
 }
 
 /// The columns of a full panel: six rows of it take three quarters of the registers.
@@ -108,7 +107,6 @@ impl<'a, T: Float> Panels<'a, T> {
         (!transposed && depth.saturating_sub(1) * step + width.max(lanes) <= values.len()).then(|| Self {
             body: Strips { values, count, width: full, pitch: full, step },
             tail: Strips { values: &values[width - rest..], count: rest.min(1), width: rest, pitch: 0, step },
-            upcoming: &[],
         })
     }
 
@@ -165,14 +163,7 @@ impl<'a, T: Float> Panels<'a, T> {
                 pitch: 0,
                 step: tail_step,
             },
-            upcoming: &[],
         }
-    }
-
-    /// Has a product with these panels prefetch what a later one reads, so that memory works while it computes.
-    #[inline]
-    pub fn prefetching(self, upcoming: &'a [u8]) -> Self {
-        Self { upcoming, ..self }
     }
 
     pub fn count(&self) -> usize {
@@ -181,12 +172,12 @@ impl<'a, T: Float> Panels<'a, T> {
 
     /// Some of the panels, and the columns that they hold.
     pub fn part(&self, panels: Range<usize>) -> (Self, Range<usize>) {
-        let Self { mut body, mut tail, .. } = *self;
+        let Self { mut body, mut tail } = *self;
         let first = panels.start.min(body.count);
         tail.count = usize::from(panels.contains(&body.count));
         (body.values, body.count) = (&body.values[first * body.pitch..], panels.end.min(body.count) - first);
         let start = first * body.width;
-        (Self { body, tail, ..*self }, start..start + body.count * body.width + tail.count * tail.width)
+        (Self { body, tail }, start..start + body.count * body.width + tail.count * tail.width)
     }
 }
 

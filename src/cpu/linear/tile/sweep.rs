@@ -1,8 +1,11 @@
 //! The inner loops: a tile of sums stays in registers while the operands pass.
 
+use std::cell::Cell;
+
 use pulp::Simd;
 
 use super::panels::{Panels, Strips, panel_vectors};
+use super::upcoming::Piece;
 use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::{Lanes, has_many_registers, lane_count};
@@ -14,8 +17,8 @@ use crate::vectorized;
 const LONG_RUN: usize = 128;
 const UNROLLED: usize = 4;
 
-/// More lines than this cannot be in flight at once, and asking for them would stall.
-const MOST_PREFETCHES: usize = 24;
+/// Only so many prefetches can be in flight, and asking for more would stall.
+const PIECES_AT_ONCE: usize = 8;
 
 /// Where a row starts in the left operand, and which row of the output it gives.
 #[derive(Clone, Copy, Default)]
@@ -35,13 +38,20 @@ pub struct Left<'a, T> {
 }
 
 /// Writes `left` times `right` to `out`, or adds it to what is there, and then applies the epilogue.
-pub fn multiply<T: Float>(
+pub fn multiply<T: Float>(left: &Left<T>, right: &Panels<T>, accumulate: bool, epilogue: Epilogue<T>, out: Target<T>) {
+    multiply_and_prefetch(left, right, accumulate, epilogue, out, &[]);
+}
+
+/// As [`multiply`]. Meanwhile it prefetches as much of `upcoming` as it has time for, and gives the rest.
+pub fn multiply_and_prefetch<'a, T: Float>(
     left: &Left<T>,
     right: &Panels<T>,
     accumulate: bool,
     epilogue: Epilogue<T>,
     mut out: Target<T>,
-) {
+    upcoming: &'a [Piece],
+) -> &'a [Piece] {
+    let upcoming = Cell::new(upcoming);
     let (lanes, depth) = (lane_count::<T>(), left.runs.len() * left.run_len);
     let furthest = |a: Row, b: &Row| Row { left: a.left.max(b.left), out: a.out.max(b.out) };
     let last = left.rows.iter().fold(Row::default(), furthest);
@@ -57,8 +67,8 @@ pub fn multiply<T: Float>(
         assert!(depth == 0 || (count - 1) * pitch + (depth - 1) * step + width.max(lanes) <= values.len());
         assert!(last.out < height && first + count * width <= out_width);
         let epilogue = epilogue.of_columns(first..first + count * width);
-        let upcoming = if first == 0 { right.upcoming } else { &[] };
-        let job = Job { left, strips, upcoming, accumulate, epilogue, out: out.wrapping_add(first), out_step };
+        let job =
+            Job { left, strips, upcoming: &upcoming, accumulate, epilogue, out: out.wrapping_add(first), out_step };
         match (left.rows.len(), width.div_ceil(lanes)) {
             (_, 1) => job.sweep::<8, 1>(left.rows),
             (1, 2) => job.sweep::<1, 2>(left.rows),
@@ -75,20 +85,29 @@ pub fn multiply<T: Float>(
             _ => job.sweep::<4, 5>(left.rows),
         }
     }
+    upcoming.get()
 }
 
-/// Only [`multiply`] makes one, having checked that all its rows, runs and panels are in bounds.
-struct Job<'a, T> {
+/// Only [`multiply_and_prefetch`] makes one, having checked that all its rows, runs and panels are in bounds.
+struct Job<'a, 'b, T> {
     left: &'a Left<'a, T>,
     strips: &'a Strips<'a, T>,
-    upcoming: &'a [u8],
+    upcoming: &'a Cell<&'b [Piece]>,
     accumulate: bool,
     epilogue: Epilogue<'a, T>,
     out: *mut T,
     out_step: usize,
 }
 
-impl<T: Float> Job<'_, T> {
+impl<T: Float> Job<'_, '_, T> {
+    #[inline(always)]
+    fn prefetch_some(&self) {
+        let upcoming = self.upcoming.get();
+        let (now, later) = upcoming.split_at(upcoming.len().min(PIECES_AT_ONCE));
+        now.iter().for_each(|piece| piece.prefetch());
+        self.upcoming.set(later);
+    }
+
     /// Sweeps tiles of six rows, and covers the remainder with tiles of four.
     #[inline(always)]
     fn sweep_by_six<const VECTORS: usize>(&self, rows: &[Row]) {
@@ -113,7 +132,7 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
     if const { VECTORS > panel_vectors::<S>() + 1 || ROWS * VECTORS > 6 * panel_vectors::<S>() } {
         unreachable!("this tile does not fit in the registers");
     }
-    let Job { left, strips, upcoming, accumulate, epilogue, out, out_step } = *job;
+    let Job { left, strips, accumulate, epilogue, out, out_step, .. } = *job;
     let (left, strips) = (*left, *strips);
     let (vector, width) = (Lanes::<S, T>::COUNT, strips.width);
     let partial = VECTORS == 1 && width < vector;
@@ -128,11 +147,6 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
     let next_tile = rows.get(ROWS).filter(|_| long_rows).map(|next| next.left.wrapping_sub(rows[0].left));
     // When the strides are compile-time constants, the loop is unrolled and needs no address arithmetic.
     let unrolled = ROWS >= 6 && left.step == 1 && strips.step == VECTORS * vector && width == VECTORS * vector;
-    let mut upcoming = (if ROWS == 6 { upcoming } else { &[] }).chunks(CACHE_LINE);
-    let fetches = match upcoming.len() {
-        0 => 0,
-        lines => lines.div_ceil(rows.len().div_ceil(ROWS) * strips.count).min(MOST_PREFETCHES),
-    };
     for tile in rows.chunks(ROWS) {
         // If the last tile is short of rows, it computes its last row again.
         let (mut from, mut to) = ([left.values.as_ptr(); ROWS], [out; ROWS]);
@@ -152,7 +166,9 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
                     from.iter().for_each(|row| prefetch_far(row.wrapping_add(next_tile).wrapping_add(column + ahead)));
                 }
             }
-            upcoming.by_ref().take(fetches).for_each(|line| prefetch_far(line.as_ptr()));
+            if ROWS == 6 && !job.upcoming.get().is_empty() {
+                job.prefetch_some();
+            }
             let mut right = strips.values.as_ptr().wrapping_add(panel * strips.pitch);
             let mut sums = [[lanes.zero(); VECTORS]; ROWS];
             for &run in left.runs {

@@ -23,6 +23,13 @@ pub fn exp<S: Simd, T: Float>(x: T) -> T {
     exp_near_zero::<S, T>(T::ONE, r) * into_exponent(half) * into_exponent(biased.bits_minus(half))
 }
 
+/// [`exp`], which is cheaper for not clamping. It is right only where the result is a normal number or `x` is NaN.
+#[inline(always)]
+pub fn exp_in_range<S: Simd, T: Float>(x: T) -> T {
+    let (biased, r) = split_off_powers_of_two::<S, T>(x, T::EXPONENT_BIAS);
+    exp_near_zero::<S, T>(T::ONE, r) * into_exponent(biased)
+}
+
 /// [`exp`] for `x <= 0`, which is cheaper.
 #[inline(always)]
 pub fn exp_of_negative<S: Simd, T: Float>(x: T) -> T {
@@ -90,8 +97,7 @@ pub fn erf<S: Simd, T: Float>(x: T) -> T {
     let a = at_most(x.abs(), by_width(4.0, 6.0));
     let near = ERF.at::<S, T>(a * a).fma::<S>(a, a);
     let far = if size_of::<T>() == 4 {
-        let (biased, r) = split_off_powers_of_two::<S, T>(LOG_ERFC.at::<S, T>(a - T::ONE), T::EXPONENT_BIAS);
-        exp_near_zero::<S, T>(-T::ONE, r).fma::<S>(into_exponent(biased), T::ONE)
+        T::ONE - exp_in_range::<S, T>(LOG_ERFC.at::<S, T>(a - T::ONE))
     } else {
         let tail = normal_tail_ratio::<S, T>(a * T::from_f64(SQRT_2)) * T::from_f64(-2.0);
         tail.fma::<S>(exp_of_negative::<S, T>(-a * a), T::ONE)
