@@ -52,11 +52,16 @@ module Bench
     def start(workload, inputs)
       worker = new_worker
       yield worker if block_given?
-      file = peer? ? workload.peer_file : workload.definition.file
-      ready = worker.ask(:prepare, file:, name: workload.name, sizes: workload.sizes, inputs:, implementation:)
+      ready = prepare(worker, workload, inputs)
       worker
     ensure
       worker&.close unless ready
+    end
+
+    # Has the worker build the workload, in place of any that it had.
+    def prepare(worker, workload, inputs)
+      file = peer? ? workload.peer_file : workload.definition.file
+      worker.ask(:prepare, file:, name: workload.name, sizes: workload.sizes, inputs:, implementation:)
     end
 
     private

@@ -37,6 +37,7 @@ module Bench
       end
       check_answers(answers)
       @entries.each { |entry| record_memory(entry) }
+      @entries.each { |entry| load_again(entry) }
     ensure
       @entries.each { |entry| entry.worker&.close }
     end
@@ -52,6 +53,11 @@ module Bench
       entry.record(:load, loading)
       entry.record(:first_answer, loading + answering)
       Tensor.load(path)
+    end
+
+    def load_again(entry)
+      entry.contender.prepare(entry.worker, @workload, inputs)
+      entry.record(:later_load, entry.worker.ask(:build_time))
     end
 
     # The first token's time is the prompt's.

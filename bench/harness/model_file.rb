@@ -18,7 +18,8 @@ module Bench
     ONNX_RUNTIME = %w[onnxruntime onnxruntime_genai].freeze
 
     COSTS = [
-      Figure.new(key: :load, title: "the same, loading", target: 1.0, peers: ONNX_RUNTIME),
+      Figure.new(key: :load, title: "the same, loading in a new process", target: 1.0, peers: ONNX_RUNTIME),
+      Figure.new(key: :later_load, title: "the same, loading again", target: 1.0, peers: ONNX_RUNTIME),
       Figure.new(key: :first_answer, title: "the same, loading and answering once", target: 1.0, peers: ONNX_RUNTIME),
       Figure.new(key: :memory, title: "the same, in memory", target: 1.0, peers: ONNX_RUNTIME)
     ].freeze

@@ -13,6 +13,8 @@ module Bench
       "#{digits(time / size)} #{unit}"
     end
 
+    def count(number) = number.to_s
+
     def bytes(count) = "#{digits(count / 1e6)} MB"
   end
 end

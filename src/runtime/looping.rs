@@ -75,10 +75,8 @@ impl Executor<'_> {
             }
             memory::check(kept, 1).map_err(note)?;
             for (sum, pending) in it.product_sums.iter().zip(&mut pending) {
-                if pending.push(
-                    [&sum.a, &sum.b]
-                        .map(|factor| self.state.buffers[self.slot(factor)].as_ref().expect("it was computed")),
-                ) {
+                let computed = |factor| self.state.buffers[self.slot(factor)].as_ref().expect("it was computed");
+                if pending.push([&sum.a, &sum.b].map(computed), &self.context.workers)? {
                     self.add_products(&it.variables[sum.variable], pending)?;
                 }
             }

@@ -6,6 +6,7 @@ use crate::context::Workers;
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
 use crate::ir::geometry::Product;
+use crate::system::CACHE_LINE;
 use crate::tensor::{Buffer, Scratch};
 use crate::with_float;
 
@@ -30,12 +31,16 @@ impl PendingProducts {
     }
 
     /// Queues one product's operands, and tells whether the queue is now full.
-    pub fn push(&mut self, factors: [&Buffer; 2]) -> bool {
+    pub fn push(&mut self, factors: [&Buffer; 2], workers: &Workers) -> Result<bool> {
         for (rows, factor) in self.rows.iter_mut().zip(factors.map(Buffer::bytes)) {
-            rows[self.count * factor.len()..][..factor.len()].copy_from_slice(factor);
+            let place = &mut rows[self.count * factor.len()..][..factor.len()];
+            workers.for_rows(place, CACHE_LINE, factor.len() / 2, |first, part| {
+                part.copy_from_slice(&factor[first * CACHE_LINE..][..part.len()]);
+                Ok(())
+            })?;
         }
         self.count += 1;
-        self.count == self.capacity
+        Ok(self.count == self.capacity)
     }
 
     pub fn is_empty(&self) -> bool {

@@ -1,21 +1,31 @@
 //! Floats times weights of 4 or 8 bits, which have a scale and a zero point for each block.
 
-mod floats;
+mod decoder;
+#[cfg(target_arch = "x86_64")]
+mod fixed_point;
 mod integers;
 mod layout;
+mod rows;
 #[cfg(test)]
 mod tests;
+mod tiles;
 
 pub use layout::{gather, layouts, pack_in_place, unpack_in_place};
 
 use self::layout::Panels;
 use super::epilogue::Epilogue;
-use super::panel_tasks::{Cell, fetch_ahead};
+use super::panel_tasks::{Cell, fetch_ahead, for_cells};
 use crate::context::Workers;
+use crate::cpu::movement::target::Target;
 use crate::cpu::simd::words::Line;
 use crate::error::Result;
 use crate::ir::BlockProduct;
 use crate::tensor::{Buffer, DType};
+
+const FEWEST_FOR_TILES: usize = 3;
+
+/// Tiles widen the weights again for each band of rows. Beyond this many, that no longer shows.
+const TALLEST_BAND: usize = 512;
 
 struct Multiplication<'a> {
     it: &'a BlockProduct,
@@ -49,10 +59,12 @@ pub fn multiply(it: &BlockProduct, x: &[&Buffer], out: &mut [f32], workers: &Wor
         workers,
     };
     if integers::applies(it) {
-        integers::multiply(&multiplication, out)
-    } else {
-        floats::multiply(&multiplication, out)
+        return integers::multiply(&multiplication, out);
     }
+    for_cells(Target::new(out, it.n), (2 * it.k, TALLEST_BAND), workers, &|cell| match cell.rows.len() {
+        FEWEST_FOR_TILES.. => tiles::multiply(&multiplication, cell),
+        _ => rows::multiply(&multiplication, cell),
+    })
 }
 
 impl Multiplication<'_> {

@@ -124,3 +124,25 @@ fn rounding_the_input_keeps_zeros_and_nan() {
     assert_eq!(with_largest_weights(1, 0.0), [0.0; 16]);
     assert!(with_largest_weights(1, f32::NAN).iter().all(|result| result.is_nan()));
 }
+
+/// Times rows of 1,024 bytes, all of them 255.
+fn with_largest_bytes(row: &[f32]) -> f32 {
+    let weights = Buffer::from_slice(&[0xffu8; 1024]).unwrap();
+    multiplied(&product(1, 1024, 1, (8, 1024)), &[floats(row), weights, floats(&[1.0]), floats(&[0.0])], 1)[0]
+}
+
+#[test]
+fn a_row_of_any_size_meets_the_largest_bytes() {
+    for element in [1.0, -1.0, 0.0, 2f32.powi(100), 2f32.powi(-100)] {
+        assert_eq!(with_largest_bytes(&[element; 1024]), element * 255.0 * 1024.0);
+    }
+    assert!(with_largest_bytes(&[f32::NAN; 1024]).is_nan());
+    assert!(!with_largest_bytes(&[f32::INFINITY; 1024]).is_finite());
+}
+
+#[test]
+fn small_elements_still_count_beside_a_large_one() {
+    let mut row = [1e-3; 1024];
+    row[0] = 100.0;
+    assert_close(&[with_largest_bytes(&row)], &[255.0 * 101.023], 1e-5);
+}

@@ -29,6 +29,12 @@ pub trait Halves: Words {
     /// The same sums. The compiler would otherwise regroup a tile's additions, and then run out of registers.
     fn in_order(self, sums: Vector<Self>) -> Vector<Self>;
 
+    /// The lower byte of each half, as uint16.
+    #[inline(always)]
+    fn low_bytes(self, words: Vector<Self>) -> Vector<Self> {
+        self.bits(words, 0, 0x00ff_00ff)
+    }
+
     /// The upper byte of each half, as uint16.
     fn high_bytes(self, words: Vector<Self>) -> Vector<Self>;
 

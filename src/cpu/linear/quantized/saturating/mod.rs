@@ -22,8 +22,6 @@ const PAIRS_FIT: u8 = 1;
 /// The operands are widened first: four, and more to widen them.
 const NOTHING_FITS: u8 = 2;
 
-const LOW_BYTES: u32 = 0x00ff_00ff;
-
 impl<W: Halves> Sweeps for W {
     type Tiles<const VECTORS: usize> = tiles::Bounded;
     type SingleRow<const VECTORS: usize> = single_row::Bounded;

@@ -4,7 +4,7 @@
 
 use bytemuck::{Pod, Zeroable, cast};
 
-use super::{LOW_BYTES, NOTHING_FITS, PAIRS_FIT, RUN, SUMS_FIT};
+use super::{NOTHING_FITS, PAIRS_FIT, RUN, SUMS_FIT};
 use crate::cpu::linear::panel_tasks::fetch_ahead;
 use crate::cpu::linear::quantized::band::Band;
 use crate::cpu::linear::quantized::operand::Operand;
@@ -125,8 +125,7 @@ impl Run {
                         SUMS_FIT => words.dot_partial(*sum, quads, words.splat(self.bytes[at])),
                         PAIRS_FIT => words.dot(*sum, quads, words.splat(self.bytes[at])),
                         _ => {
-                            let even =
-                                words.multiply_halves(words.splat(self.even[at]), words.bits(quads, 0, LOW_BYTES));
+                            let even = words.multiply_halves(words.splat(self.even[at]), words.low_bytes(quads));
                             let odd = words.multiply_halves(words.splat(self.odd[at]), words.high_bytes(quads));
                             words.in_order(words.add(*sum, words.add(even, odd)))
                         }

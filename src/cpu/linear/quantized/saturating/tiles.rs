@@ -5,7 +5,7 @@ use std::f32::consts::SQRT_2;
 use bytemuck::{Pod, Zeroable, cast, cast_slice};
 use pulp::Simd;
 
-use super::{LOW_BYTES, NOTHING_FITS, PAIRS_FIT, RUN, SUMS_FIT};
+use super::{NOTHING_FITS, PAIRS_FIT, RUN, SUMS_FIT};
 use crate::cpu::linear::panel_tasks::rows_from;
 use crate::cpu::linear::quantized::band::Band;
 use crate::cpu::linear::quantized::sweep::{Tiles, Vectors};
@@ -150,7 +150,7 @@ fn add_run<W: Halves, const VECTORS: usize, const HEIGHT: usize, const WAY: u8>(
 #[inline(always)]
 fn widened_dot<W: Halves>(words: W, sums: Vector<W>, unsigned: Vector<W>, signed: Vector<W>) -> Vector<W> {
     let low_bytes = words.signed_high_bytes(words.simd().wrapping_dyn_shl_u32s(signed, words.splat(8)));
-    let even = words.multiply_halves(words.bits(unsigned, 0, LOW_BYTES), low_bytes);
+    let even = words.multiply_halves(words.low_bytes(unsigned), low_bytes);
     let odd = words.multiply_halves(words.high_bytes(unsigned), words.signed_high_bytes(signed));
     words.in_order(words.add(sums, words.add(even, odd)))
 }

@@ -40,8 +40,17 @@ pub fn transformed_len<T>(tiling: &Tiling) -> usize {
 
 pub fn transform<T: Float>(tiling: &Tiling, filter: &[T], out: &mut [T], workers: &Workers) -> Result<()> {
     let weights = Stack::new::<T>(tiling.channels, tiling.widest_block());
-    workers.for_parts(out.chunks_mut(weights.len()).zip(tiling.filter_blocks()), &|_, (scratch, filters)| {
-        vectorized!(simd => transform_filter(Lanes::new(simd), tiling, filter, filters.clone(), (weights, scratch)));
+    let blocks = Vec::from_iter(tiling.filter_blocks());
+    let shares = workers.tasks_for(2 * out.len()).div_ceil(blocks.len()).min(tiling.channels);
+    let own_channels = |index| share(tiling.channels, 1, shares, index);
+    let parts = Target::new(out, weights.pitch).grid(
+        (0..blocks.len()).map(|block| block * POSITIONS),
+        (0..shares).map(|index| own_channels(index).start * weights.step),
+    );
+    workers.for_parts(parts, &|cell, mut out| {
+        let own = (own_channels(cell % shares), blocks[cell / shares].clone());
+        let positions = &mut Vec::from_iter(out.rows())[..];
+        vectorized!(simd => transform_filter(Lanes::new(simd), tiling, filter, own.clone(), (weights.step, positions)));
         Ok(())
     })
 }
@@ -129,16 +138,15 @@ fn transform_filter<S: Simd, T: Float>(
     lanes: Lanes<S, T>,
     tiling: &Tiling,
     filter: &[T],
-    filters: Range<usize>,
-    (stack, scratch): (Stack, &mut [T]),
+    (channels, filters): (Range<usize>, Range<usize>),
+    (step, positions): (usize, &mut [&mut [T]]),
 ) {
     let (it, per_tap) = (Transforms(lanes), tiling.channels * tiling.filters);
-    for channel in 0..tiling.channels {
+    for (row, channel) in channels.enumerate() {
         for start in lanes.starts(filters.len()) {
             let from = &filter[channel * tiling.filters + filters.start + start..];
-            let to = &mut scratch[channel * stack.step + start..];
             both_axes!(it.filter, 3 => 6, |r, c| lanes.load(&from[(3 * r + c) * per_tap..]), |value| {
-                lanes.store(&mut to[(6 * r + c) * stack.pitch..], value)
+                lanes.store(&mut positions[6 * r + c][row * step + start..], value)
             });
         }
     }

@@ -1,0 +1,99 @@
+//! Many rows times weights in blocks. Some panels at a time are turned into floats, for the usual tiles to multiply.
+
+use std::ops::Range;
+
+use bytemuck::cast;
+
+use super::decoder::Decoder;
+use super::{Multiplication, Panel};
+use crate::cpu::linear::epilogue::Epilogue;
+use crate::cpu::linear::matmul::{DEPTH, ROWS, rows};
+use crate::cpu::linear::panel_tasks::{Cell, fetch_ahead};
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, block_bytes, panel_width};
+use crate::cpu::simd::lanes::Lanes;
+use crate::cpu::simd::words::{COLUMNS, Words};
+use crate::error::Result;
+use crate::tensor::Scratch;
+use crate::with_words;
+
+/// A group of widened panels stays in the cache while the rows pass over it.
+pub fn multiply(all: &Multiplication, mut cell: Cell<f32>) -> Result<()> {
+    let (k, height) = (all.it.k, cell.rows.len());
+    let depth = k.div_ceil(k.div_ceil(DEPTH)).next_multiple_of(8);
+    let strip_len = depth * strip_width();
+    let strips = Vec::from_iter(strips_of(cell.panels.clone()));
+    let strips_in_cache = (block_bytes() / (strip_len * size_of::<f32>())).clamp(1, strips.len());
+    let floats = &mut Scratch::new(strips_in_cache * strip_len)?[..];
+    let row_offsets = rows(height.min(ROWS), k);
+    for group in strips.chunks(strips_in_cache) {
+        for depths in (0..k).step_by(depth).map(|start| start..k.min(start + depth)) {
+            for (panels, floats) in group.iter().zip(floats.chunks_exact_mut(strip_len)) {
+                widen_strip(all, panels.clone(), depths.clone(), floats);
+            }
+            for first in (0..height).step_by(ROWS) {
+                all.workers.check()?;
+                let values = &all.x[(cell.rows.start + first) * k + depths.start..];
+                let rows = &row_offsets[..ROWS.min(height - first)];
+                let left = Left { values, rows, runs: &[0], run_len: depths.len(), step: 1 };
+                for (panels, floats) in group.iter().zip(floats.chunks_exact(strip_len)) {
+                    let mut out = cell.part(panels.clone());
+                    let width = out.size().1;
+                    let columns = panels.start * COLUMNS..panels.start * COLUMNS + width;
+                    let right = Panels::in_place(Matrix::row_major(floats, strip_width()), depths.len(), width);
+                    let epilogue = if depths.end == k { all.epilogue.of_columns(columns) } else { Epilogue::NONE };
+                    let out = out.part(first..height, 0..width);
+                    tile::multiply(&left, &right.expect("it is whole vectors"), depths.start > 0, epilogue, out);
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A strip is as many panels of weights as a tile of floats is wide, and at least one.
+fn strip_width() -> usize {
+    panel_width::<f32>().max(COLUMNS)
+}
+
+fn strips_of(panels: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    let count = strip_width() / COLUMNS;
+    panels.clone().step_by(count).map(move |first| first..panels.end.min(first + count))
+}
+
+fn widen_strip(all: &Multiplication, panels: Range<usize>, rows: Range<usize>, floats: &mut [f32]) {
+    for (index, panel) in panels.enumerate() {
+        let out = (&mut floats[index * COLUMNS..], strip_width());
+        with_words!(|words, VECTORS, HEIGHT| match all.it.bits {
+            4 => widen::<_, VECTORS, 8>(words, all, &all.panel(panel), rows.clone(), out),
+            _ => widen::<_, VECTORS, 4>(words, all, &all.panel(panel), rows.clone(), out),
+        });
+    }
+}
+
+/// Writes the whole words that hold some rows of a panel, as rows of floats that are `step` apart.
+#[inline(always)]
+fn widen<W: Words, const VECTORS: usize, const COUNT: usize>(
+    words: W,
+    all: &Multiplication,
+    panel: &Panel,
+    rows: Range<usize>,
+    (out, step): (&mut [f32], usize),
+) {
+    let (lanes, block_len) = (Lanes::<W::Simd, f32>::new(words.simd()), all.it.words_per_block());
+    let (first, end) = (rows.start / COUNT, rows.end.div_ceil(COUNT));
+    for block in first / block_len..end.div_ceil(block_len) {
+        let decoder = Decoder::<W, VECTORS>::new(words, all, panel, block);
+        for word in first.max(block * block_len)..end.min((block + 1) * block_len) {
+            fetch_ahead(&panel.weights[word]);
+            for place in 0..COUNT {
+                let mut row = decoder.scales;
+                for (vector, scales) in row.iter_mut().enumerate() {
+                    let stored = decoder.floats::<COUNT>(&panel.weights[word], vector, place, 0);
+                    *scales = lanes.mul(lanes.sub(stored, decoder.zeros[vector]), *scales);
+                }
+                out[((word - first) * COUNT + place) * step..][..COLUMNS]
+                    .copy_from_slice(&cast::<_, [f32; COLUMNS]>(row));
+            }
+        }
+    }
+}
