@@ -9,8 +9,8 @@ module Bench
 
     STEPS = 3
 
-    # A kernel with a smaller part of the step may have few tasks.
-    NOTABLE = 0.02
+    # The slowest kernels, which take this part of a step, should have enough tasks.
+    MOST = 0.8
 
     def measure
       models = DEFINITIONS.values.select { |definition| definition.row_class <= RealModel }
@@ -26,14 +26,19 @@ module Bench
       rows = TensorStreamRs.profile { STEPS.times(&step) }.rows
       total = rows.sum(&:seconds)
       alone = total - rows.sum(&:shared_seconds)
-      notable = rows.select { |row| row.seconds >= NOTABLE * total }.map { |row| identity(row) }
+      notable = slowest(rows, MOST * total).map { |row| identity(row) }
       [
         finding("#{model.name}: time on one thread, against a step's", alone / STEPS, total / STEPS, :seconds, goal: 0.03),
         finding("the same: threads, against its fewest tasks", sizes[:threads], fewest_tasks(step, notable), :count, goal: 1)
       ]
     end
 
-    def identity(row) = [row.step.node, row.step.kernel]
+    def slowest(rows, seconds)
+      count = (1..rows.size).find { |size| rows.first(size).sum(&:seconds) >= seconds }
+      rows.first(count)
+    end
+
+    def identity(row) = [row.step.node.name, row.step.kernel]
 
     # Work is cut up by its size and the number of threads alone, so the cores need not be there.
     def fewest_tasks(step, kernels)
