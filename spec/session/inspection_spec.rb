@@ -99,6 +99,20 @@ RSpec.describe "looking into a run", numerics: :tensorflow do
       expect(product).to have_attributes(calls: 3, seconds: be_positive)
     end
 
+    it "tells that a small kernel is not shared between threads" do
+      expect(profile.rows).to all(have_attributes(shared_seconds: 0.0, fewest_tasks: nil))
+    end
+
+    it "tells into how many tasks a large kernel is cut" do
+      large = tf.placeholder(:float32)
+      feed_dict = {large => TensorStreamRs::Tensor.new(shape: [1_000_000])}
+      result = tf.tanh(large)
+      rows = with_settings(threads: 3) { TensorStreamRs.profile { session.run(result, feed_dict:, as: :tensor) }.rows }
+
+      expect(rows.first).to have_attributes(fewest_tasks: be >= 3, shared_seconds: be_positive)
+      expect(rows.first.shared_seconds).to be <= rows.first.seconds
+    end
+
     it "lists the slowest kernel first" do
       seconds = profile.rows.map(&:seconds)
 
