@@ -34,6 +34,14 @@ namespace :models do
     end
   end
 
+  desc "Compare Kokoro and a Faster R-CNN, or those that match PATTERN, with ONNX Runtime (downloads 418 MB; see rakelib/onnx/speech_and_detection.py)"
+  task :speech_and_detection, [:pattern] => :compile do |_, arguments|
+    Dir.mktmpdir do |folder|
+      python.call("speech_and_detection.py", folder, *arguments[:pattern])
+      script.call("onnx/architectures.rb", folder)
+    end
+  end
+
   desc "Export the examples and a graph for each op, and give them to onnx.checker and ONNX Runtime (PYTHON needs onnx and onnxruntime)"
   task exports: :compile do
     Dir.mktmpdir do |folder|

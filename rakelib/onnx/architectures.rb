@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# Compares the models that architectures.py wrote with ONNX Runtime's answers.
+# Compares the models that architectures.py or speech_and_detection.py wrote with ONNX Runtime's answers.
 require "tensor_stream_rs"
 
 # As a share of the largest output. In a quantized model, a value on the edge of two levels may round to the other.
