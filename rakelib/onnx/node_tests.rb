@@ -4,7 +4,7 @@
 require "json"
 require "tensor_stream_rs"
 
-FEWEST_PASSES = 1400
+FEWEST_PASSES = 1800
 RANDOM = /bernoulli|training_dropout(?!_zero_ratio)/
 # These cases expect their own rounding error, 1.9e-7, where the true value is 0.
 NOISY = /dft_inverse/
