@@ -4,6 +4,8 @@ require_relative "recordings"
 
 # spec/fixtures/make_quantized.py and make_spatial.py wrote these models.
 RSpec.describe "ONNX Runtime's fused ops" do
+  include RubyProcess
+
   include_context "with recorded models"
 
   {
@@ -53,6 +55,12 @@ RSpec.describe "ONNX Runtime's fused ops" do
     it "is refused by import_onnx, whose nodes would not notice such a past" do
       expect { imported(name) }.to raise_error(TensorStreamRs::FormatError, /sliding_window_cache = 1/)
     end
+  end
+
+  it "load a recurrent layer in a process that has met no activation op" do
+    program = "p TensorStreamRs::Model.load(#{model_path("microsoft/q_lstm").dump}).inputs.size"
+
+    expect(output_of_ruby(program, "-rtensor_stream_rs")).to eq("2\n")
   end
 
   it "keep GroupQueryAttention's cache in float16" do
