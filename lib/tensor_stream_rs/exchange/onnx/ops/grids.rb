@@ -98,7 +98,7 @@ module TensorStreamRs
         # @param images [Value] with their channels last
         # @param taps [Array<Array<Tap>>] for each spatial axis
         def sample(images, taps)
-          pixels = images.reshape([product(images.sizes[...-1]), images.size(-1)])
+          pixels = images.reshape([product(images.sizes.take(images.rank - 1)), images.size(-1)])
           image_numbers = range(0, images.size(0)).along(0, images)
           blend(pixels, image_numbers, taps, images.sizes.drop(1))
         end

@@ -16,7 +16,7 @@ module TensorStreamRs
           window = {kernel_shape:, ceil_mode:, auto_pad:, pads:, strides:, dilations:}
           next pool_volumes("MaxPool", x, **window) if volumes?(x)
 
-          options = pool_options(**window)
+          options = pool_options(window)
           as_images(x) do |images|
             floats = x.float? ? images : images.cast(:float32)
             op(:max_pool, floats, **options).cast(x.dtype)
@@ -29,7 +29,7 @@ module TensorStreamRs
           window = {kernel_shape:, ceil_mode:, auto_pad:, pads:, strides:, dilations:}
           next average_volumes(x, count_include_pad, window) if volumes?(x)
 
-          options = pool_options(**window)
+          options = pool_options(window)
           as_images(x) do |images|
             count_include_pad.zero? ? op(:avg_pool, images, **options) : average_with_padding(images, options)
           end
@@ -42,7 +42,7 @@ module TensorStreamRs
           window = {kernel_shape:, ceil_mode:, auto_pad:, pads:, strides:, dilations:}
           next pool_volumes("LpPool", x, p:, **window) if volumes?(x)
 
-          options = pool_options(**window)
+          options = pool_options(window)
           as_images(x) do |images|
             ones = Value.from(1, x.dtype).expand([*options[:ksize][1, 2], images.size(3), 1])
             p_norm(images, p) { |powers| op(:depthwise_conv2d, powers, ones, **options.except(:ksize)) }
@@ -60,9 +60,10 @@ module TensorStreamRs
         end
 
         # `ceil_mode` applies only to explicit padding.
-        def pool_options(kernel_shape:, ceil_mode:, **geometry)
-          options = window_options(**geometry)
-          options.merge(ksize: per_nhwc_axis(kernel_shape), ceil_mode: ceil_mode == 1 && options[:padding].is_a?(Array))
+        def pool_options(window)
+          options = window_options(**window.except(:kernel_shape, :ceil_mode))
+          ceil_mode = window[:ceil_mode] == 1 && options[:padding].is_a?(Array)
+          options.merge(ksize: per_nhwc_axis(window[:kernel_shape]), ceil_mode:)
         end
 
         # ONNX's reference counts what a last window overhangs as padding, and ONNX Runtime does not. PyTorch sides with

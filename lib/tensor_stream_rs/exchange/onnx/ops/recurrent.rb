@@ -140,7 +140,8 @@ module TensorStreamRs
             op = ACTIVATIONS.find { |known| known.casecmp?(name) }
             raise Unsupported, "activations = #{name.downcase.inspect}" unless op
 
-            own = unused.slice(*Importer.rule_for(op)&.keywords)
+            Families.load(op)
+            own = unused.slice(*RULES.fetch(op).keywords)
             Activation.new(op, own.transform_values(&:shift).compact)
           end
         end

@@ -46,7 +46,7 @@ module TensorStreamRs
 
         # Gives the block the signals along `axis` as [rows, length, parts], and puts its results back in their place.
         def as_rows(x, axis)
-          lengths = x.sizes[...-1]
+          lengths = x.sizes.take(x.rank - 1)
           outer = product(lengths.each_with_index.map { |length, at| either(axis > at, length, 1) })
           inner = product(lengths.each_with_index.map { |length, at| either(axis < at, length, 1) })
           length = length_along(lengths, axis)
