@@ -25,7 +25,7 @@ module TensorStreamRs
         Native.tensor_from_binary(Arguments.instance_of(String, bytes), Arguments.shape(shape), Arguments.dtype(dtype))
       end
 
-      # Reads a .npy or IDX file, gzipped or not.
+      # Reads a .npy or IDX file, gzipped or not, or a lone tensor that `torch.save` wrote.
       # @param path [String, Pathname]
       # @return [Tensor]
       # @raise [FormatError] if the file is cut short, inconsistent or not supported

@@ -42,6 +42,74 @@ RSpec.describe "Weights from other frameworks" do
       end
     end
 
+    %w[extras.pt extras_legacy4.pt].each do |name|
+      it "are found among a Counter, a set, bytes and other plain data in #{name}" do
+        expect(load_tensors(fixture("tensors/#{name}")).transform_values(&:to_a)).to eq(
+          "buffer" => [1, 2], "annotated" => [3, 4], "negated" => [-5, 6],
+          "keys.0.5" => 1, "keys.2.b" => 2, "keys.c" => 3, "keys.?3" => 4
+        )
+      end
+    end
+
+    it "come out dense if they were sparse, and as floats if they were quantized" do
+      expect(load_tensors(fixture("tensors/encoded.pt"))).to eq(load_tensors(fixture("tensors/decoded.npz")))
+    end
+
+    it "need no checksums" do
+      expect(load_tensors(fixture("tensors/no_checksums.pt"))).to eq("cube" => cube)
+    end
+
+    it "can be picked from beside a type that we lack, in the old format too" do
+      expect(load_tensors(fixture("tensors/complex_legacy.pt"), only: ["b"])).to eq("b" => tensor([1.0]))
+    end
+
+    describe "that hold a lone tensor" do
+      it "are read by Tensor.load" do
+        expect(TensorStreamRs::Tensor.load(fixture("tensors/lone.pt"))).to eq(cube)
+        expect(TensorStreamRs::Tensor.load(fixture("tensors/lone_legacy.pt"))).to eq(tensor([1.5, -3, 2.0**100]))
+      end
+
+      it "are told from those that hold names" do
+        expect { load_tensors(fixture("tensors/lone.pt")) }.to raise_format_error(/Tensor.load reads/)
+        expect { TensorStreamRs::Tensor.load(fixture("tensors/types.pt")) }.to raise_format_error(/load_tensors reads/)
+      end
+    end
+
+    describe "that Python 2 wrote" do
+      # Its OrderedDict is called with a list of pairs. The one storage holds 1.5, 2.5 and 3.5.
+      def file_of(pickled_tensor)
+        preamble = File.binread(fixture("tensors/legacy.pt"), 15) + "N.N."
+        state_dict = "ccollections\nOrderedDict\n](](U\x01w#{pickled_tensor}ee\x85R.".b
+        storages = "]U\x010a.".b + [3, 1.5, 2.5, 3.5].pack("Q<e3")
+        scratch("old.pth", preamble + state_dict + storages)
+      end
+
+      # The storage, the offset 0, the shape [2] and the strides [1].
+      def view(part: "N") = "((U\x07storagectorch\nFloatStorage\nU\x010U\x03cpuK\x03#{part}tQK\x00K\x02\x85K\x01\x85t"
+
+      def rebuilt(arguments) = "ctorch._utils\n_rebuild_tensor\n#{arguments}R"
+
+      it "are read" do
+        expect(load_tensors(file_of(rebuilt(view)))).to eq("w" => tensor([1.5, 2.5]))
+      end
+
+      it "start where their part of a storage does" do
+        from_the_second = "(U\x011K\x01K\x02t"
+
+        expect(load_tensors(file_of(rebuilt(view(part: from_the_second))))).to eq("w" => tensor([2.5, 3.5]))
+      end
+
+      it "may be a Parameter that is called with its data" do
+        parameter = "ctorch.nn.parameter\nParameter\n#{rebuilt(view)}\x85R"
+
+        expect(load_tensors(file_of(parameter))).to eq("w" => tensor([1.5, 2.5]))
+      end
+
+      it "may be an empty tensor that is then given its state" do
+        expect(load_tensors(file_of("ctorch\nTensor\n)\x81#{view}b"))).to eq("w" => tensor([1.5, 2.5]))
+      end
+    end
+
     it "are refused with anything that is not on the allow-list" do
       expect { load_tensors(fixture("tensors/module.pt")) }
         .to raise_format_error(/torch.nn.modules.activation.ReLU.*state_dict/)

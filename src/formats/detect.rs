@@ -5,9 +5,10 @@ use std::io::{Read, Seek, SeekFrom};
 use flate2::read::MultiGzDecoder;
 
 use super::archive::Archive;
+use super::pytorch::Wanted;
 use super::selection::with_advice;
 use super::source::{BEST_COMPRESSION, Source, unreadable};
-use super::{Named, Selection, idx, npy, npz, pytorch, safetensors};
+use super::{HOLDS_NAMED, HOLDS_ONE, Named, Selection, idx, npy, npz, pytorch, safetensors};
 use crate::bail;
 use crate::error::Result;
 use crate::tensor::Tensor;
@@ -21,24 +22,31 @@ enum Format {
     Safetensors,
 }
 
-/// Reads .npy or IDX, gzipped or not.
+/// Reads .npy or IDX, gzipped or not, or a lone tensor that PyTorch saved.
 pub fn read_single(mut file: impl Read + Seek) -> Result<Tensor> {
     let len = measure(&mut file)?;
-    let (format, mut file) = sniff(file)?;
-    if let Some(Format::Gzip) = format {
-        let (format, mut inflated) = sniff(MultiGzDecoder::new(file))?;
-        return single(format, Source::new(&mut inflated, len.saturating_mul(BEST_COMPRESSION)));
+    let (format, _) = sniff(&mut file)?;
+    file.rewind().map_err(unreadable)?;
+    match format {
+        Some(Format::Gzip) => {
+            let (format, mut inflated) = sniff(MultiGzDecoder::new(file))?;
+            single(format, Source::new(&mut inflated, len.saturating_mul(BEST_COMPRESSION)))
+        }
+        Some(Format::LegacyPyTorch) => pytorch::lone(pytorch::read_legacy(Source::new(&mut file, len), Wanted::Lone)?),
+        Some(Format::Zip) => {
+            let archive = Archive::open(file, len)?;
+            let Some(folder) = pytorch::folder(&archive) else { bail!(Format, "{HOLDS_NAMED}") };
+            pytorch::lone(pytorch::read(archive, &folder, Wanted::Lone)?)
+        }
+        _ => single(format, Source::new(&mut file, len)),
     }
-    single(format, Source::new(&mut file, len))
 }
 
 fn single(format: Option<Format>, source: Source) -> Result<Tensor> {
     match format {
         Some(Format::Npy) => npy::read(source),
         Some(Format::Idx) => idx::read(source),
-        Some(Format::Zip | Format::Safetensors | Format::LegacyPyTorch) => {
-            bail!(Format, "it holds named tensors, which load_tensors reads")
-        }
+        Some(Format::Zip | Format::Safetensors | Format::LegacyPyTorch) => bail!(Format, "{HOLDS_NAMED}"),
         _ => bail!(Format, "it is neither .npy nor IDX"),
     }
 }
@@ -50,15 +58,15 @@ pub fn read_named(mut file: impl Read + Seek, selection: &Selection) -> Result<N
     file.rewind().map_err(unreadable)?;
     let named = match format {
         Some(Format::Safetensors) => safetensors::read(file, len, selection),
-        Some(Format::LegacyPyTorch) => pytorch::read_legacy(Source::new(&mut file, len), selection),
+        Some(Format::LegacyPyTorch) => pytorch::read_legacy(Source::new(&mut file, len), Wanted::Named(selection)),
         Some(Format::Zip) => {
             let archive = Archive::open(file, len)?;
             match pytorch::folder(&archive) {
-                Some(folder) => pytorch::read(archive, &folder, selection),
+                Some(folder) => pytorch::read(archive, &folder, Wanted::Named(selection)),
                 None => npz::read(archive, selection),
             }
         }
-        Some(Format::Npy | Format::Idx) => bail!(Format, "it holds one tensor with no name, which Tensor.load reads"),
+        Some(Format::Npy | Format::Idx) => bail!(Format, "{HOLDS_ONE}"),
         _ => bail!(Format, "it is neither .safetensors nor .npz, nor a file of PyTorch's"),
     };
     named.map_err(with_advice)
@@ -82,7 +90,7 @@ fn sniff(mut stream: impl Read) -> Result<(Option<Format>, impl Read)> {
         [0x1f, 0x8b, ..] => Some(Format::Gzip),
         [0, 0, 8..=14, ..] => Some(Format::Idx),
         [b'P', b'K', ..] => Some(Format::Zip),
-        _ if start == pytorch::LEGACY_MAGIC => Some(Format::LegacyPyTorch),
+        _ if pytorch::is_legacy(&start) => Some(Format::LegacyPyTorch),
         _ if start.starts_with(b"version h") => bail!(Format, "it is a Git LFS pointer; git lfs pull fetches the data"),
         _ => None,
     };

@@ -25,6 +25,9 @@ pub use selection::Selection;
 
 use crate::tensor::Tensor;
 
+const HOLDS_NAMED: &str = "it holds named tensors, which load_tensors reads";
+const HOLDS_ONE: &str = "it holds one tensor with no name, which Tensor.load reads";
+
 /// What a file of several tensors holds, in the file's order.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Named {

@@ -17,20 +17,22 @@ const LONGEST_TEXT: u64 = 1 << 26;
 
 #[derive(Debug)]
 pub enum Object {
-    /// `None`, a float, or an integer beyond 64 bits.
+    /// `None`, or an integer beyond 64 bits.
     Other,
     Integer(i64),
+    Float(f64),
     Text(String),
-    /// A tuple or a list.
+    /// A tuple, a list or a set.
     Sequence(Vec<Id>),
     /// Keys and values in turn.
     Dict(Vec<Id>),
     Global(String),
-    /// `items` are what was set on the result, as in a `Dict`.
+    /// `items` are what was set on the result, as in a `Dict`, and `state` is what it was then restored from.
     Call {
         function: Id,
         arguments: Id,
         items: Vec<Id>,
+        state: Option<Id>,
     },
     Persistent(Id),
 }
@@ -38,6 +40,39 @@ pub enum Object {
 pub struct Pickle {
     pub objects: Vec<Object>,
     pub root: Id,
+}
+
+impl Pickle {
+    pub fn global(&self, id: Id) -> Option<&str> {
+        if let Object::Global(name) = &self.objects[id] { Some(name) } else { None }
+    }
+
+    /// The function's name and the arguments, if the object is a call.
+    pub fn call(&self, id: Id) -> Option<(&str, &[Id])> {
+        let Object::Call { function, arguments, .. } = self.objects[id] else { return None };
+        Some((self.global(function)?, self.sequence(arguments).unwrap_or_default()))
+    }
+
+    pub fn size(&self, id: Id) -> Result<usize> {
+        let Object::Integer(size) = self.objects[id] else { return Err(damaged()) };
+        size.try_into().map_err(|_| damaged())
+    }
+
+    pub fn number(&self, id: Id) -> Result<f64> {
+        match self.objects[id] {
+            Object::Integer(number) => Ok(number as f64),
+            Object::Float(number) => Ok(number),
+            _ => Err(damaged()),
+        }
+    }
+
+    pub fn text(&self, id: Id) -> Result<&str> {
+        if let Object::Text(text) = &self.objects[id] { Ok(text) } else { Err(damaged()) }
+    }
+
+    pub fn sequence(&self, id: Id) -> Result<&[Id]> {
+        if let Object::Sequence(items) = &self.objects[id] { Ok(items) } else { Err(damaged()) }
+    }
 }
 
 #[derive(Default)]
@@ -67,7 +102,7 @@ impl Machine {
     fn step(&mut self, opcode: u8, source: &mut Source) -> Result<()> {
         let object = match opcode {
             b'N' => Object::Other,
-            b'G' => source.array::<8>().map(|_| Object::Other)?,
+            b'G' => Object::Float(f64::from_be_bytes(source.array()?)),
             0x88 | 0x89 => Object::Integer((opcode == 0x88).into()),
             b'K' => Object::Integer(unsigned(source, 1)? as i64),
             b'M' => Object::Integer(unsigned(source, 2)? as i64),
@@ -75,16 +110,19 @@ impl Machine {
             0x8a => long(&counted(source, 1)?),
             b'U' | b'C' | 0x8c => text(&counted(source, 1)?),
             b'T' | b'B' | b'X' => text(&counted(source, 4)?),
-            b')' | b']' => Object::Sequence(Vec::new()),
+            0x8d | 0x8e | 0x96 => text(&counted(source, 8)?),
+            b')' | b']' | 0x8f => Object::Sequence(Vec::new()),
             b'}' => Object::Dict(Vec::new()),
-            b't' => Object::Sequence(self.pop_to_mark()?),
+            b't' | 0x91 => Object::Sequence(self.pop_to_mark()?),
             0x85..=0x87 => Object::Sequence(self.pop_many(usize::from(opcode - 0x84))?),
             b'c' => Object::Global(format!("{}.{}", line(source)?, line(source)?)),
             0x93 => match self.pop_many(2)?.iter().map(|&id| &self.objects[id]).collect::<Vec<_>>()[..] {
                 [Object::Text(module), Object::Text(name)] => Object::Global(format!("{module:.200}.{name:.200}")),
                 _ => return Err(damaged()),
             },
-            b'R' | 0x81 => Object::Call { arguments: self.pop()?, function: self.pop()?, items: Vec::new() },
+            b'R' | 0x81 => {
+                Object::Call { arguments: self.pop()?, function: self.pop()?, items: Vec::new(), state: None }
+            }
             b'Q' => Object::Persistent(self.pop()?),
             _ => return self.rearrange(opcode, source),
         };
@@ -109,9 +147,8 @@ impl Machine {
             }
             b'a' => self.pop_many(1).and_then(|items| self.append(items))?,
             b's' => self.pop_many(2).and_then(|items| self.append(items))?,
-            b'e' | b'u' => self.pop_to_mark().and_then(|items| self.append(items))?,
-            // An object's attributes, such as the version numbers of a state dict.
-            b'b' => drop(self.pop()?),
+            b'e' | b'u' | 0x90 => self.pop_to_mark().and_then(|items| self.append(items))?,
+            b'b' => self.pop().map(|state| self.restore(state))?,
             _ => bail!(Format, "the pickle is damaged, or has the opcode {opcode:#x}, which weights do not need"),
         }
         Ok(())
@@ -136,6 +173,12 @@ impl Machine {
         Ok(())
     }
 
+    fn restore(&mut self, given: Id) {
+        if let Some(Object::Call { state, .. }) = self.stack.last().map(|&id| &mut self.objects[id]) {
+            *state = Some(given);
+        }
+    }
+
     fn append(&mut self, more: Vec<Id>) -> Result<()> {
         match self.stack.last().map(|&id| &mut self.objects[id]) {
             Some(Object::Sequence(items) | Object::Dict(items) | Object::Call { items, .. }) => items.extend(more),
@@ -145,7 +188,7 @@ impl Machine {
     }
 }
 
-fn damaged() -> crate::error::Error {
+pub fn damaged() -> crate::error::Error {
     error!(Format, "the pickle is damaged")
 }
 

@@ -1,174 +1,205 @@
-//! The tensors that a pickle of PyTorch's describes, and the allow-list of what it may name.
+//! The tensors that a pickle of PyTorch's describes.
 
-use super::pickle::{Id, Object, Pickle};
-use crate::error::{Error, Result};
-use crate::formats::Selection;
-use crate::tensor::{DType, Shape};
-use crate::{bail, ensure, error};
+use super::globals::{self, Stored};
+use super::pickle::{Id, Object, Pickle, damaged};
+use super::sparse::Layout;
+use crate::bail;
+use crate::error::Result;
+use crate::tensor::Shape;
 
-const DEEPEST: usize = 32;
-/// Containers that are shared could otherwise be walked an exponential number of times.
-const MOST_NAME_BYTES: usize = 1 << 26;
+/// A parameter may wrap a tensor with attributes, which may wrap one of another device.
+const MOST_WRAPPERS: usize = 4;
+const MOST_AXES: usize = 64;
 
-const FUNCTIONS: [&str; 9] = [
-    "collections.OrderedDict",
-    "torch.Size",
-    "torch.device",
-    "torch.storage.UntypedStorage",
-    "torch._utils._rebuild_parameter",
-    "torch._utils._rebuild_parameter_with_state",
-    "torch._utils._rebuild_tensor",
-    "torch._utils._rebuild_tensor_v2",
-    "torch._utils._rebuild_tensor_v3",
-];
-
-/// How elements are stored. bfloat16 is read as uint16.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Stored {
-    pub dtype: DType,
-    pub is_bfloat16: bool,
-}
-
-/// A tensor, as a view of the storage that `key` names.
-pub struct Record<'a> {
-    pub name: String,
+/// A dense tensor, as a view of the storage that `key` names.
+pub struct Strided<'a> {
     pub key: &'a str,
     pub stored: Stored,
     pub offset: usize,
     pub shape: Shape,
     pub strides: Shape,
+    pub is_negated: bool,
 }
 
-pub fn check_global(name: &str) -> Result<()> {
-    ensure!(
-        FUNCTIONS.contains(&name) || stored(name).is_some() || is_unsupported_type(name),
-        Format,
-        "it names {name:?}, but only tensors of real numbers in dicts and lists are read; save a model's state_dict()"
-    );
-    Ok(())
+pub enum Numbers<'a> {
+    Listed(Vec<f64>),
+    Stored(Strided<'a>),
 }
 
-fn is_unsupported_type(name: &str) -> bool {
-    ["torch.float8_", "torch.float4_", "torch.complex", "torch.Complex"].iter().any(|start| name.starts_with(start))
+/// What a record's values stand for.
+pub enum Encoding<'a> {
+    Plain,
+    /// With no axis, there is one scale and one zero point.
+    Quantized {
+        scales: Numbers<'a>,
+        zero_points: Numbers<'a>,
+        axis: Option<usize>,
+    },
+    Sparse {
+        layout: Layout,
+        indices: Vec<Strided<'a>>,
+        shape: Shape,
+    },
 }
 
-/// From a class of storage, or a dtype.
-fn stored(name: &str) -> Option<Stored> {
-    let name = name.strip_prefix("torch.")?;
-    let is_bfloat16 = matches!(name, "BFloat16Storage" | "bfloat16");
-    let dtype = match name {
-        _ if is_bfloat16 => DType::U16,
-        "BoolStorage" | "bool" => DType::Bool,
-        "ByteStorage" => DType::U8,
-        "CharStorage" => DType::I8,
-        "ShortStorage" => DType::I16,
-        "IntStorage" => DType::I32,
-        "LongStorage" => DType::I64,
-        "HalfStorage" => DType::F16,
-        "FloatStorage" => DType::F32,
-        "DoubleStorage" => DType::F64,
-        _ => DType::ALL.into_iter().find(|&dtype| dtype != DType::Text && dtype.name() == name)?,
-    };
-    Some(Stored { dtype, is_bfloat16 })
+pub struct Record<'a> {
+    pub values: Strided<'a>,
+    pub encoding: Encoding<'a>,
+}
+
+impl<'a> Record<'a> {
+    /// Every view that it is made from.
+    pub fn views(&self) -> Vec<&Strided<'a>> {
+        let mut views = vec![&self.values];
+        match &self.encoding {
+            Encoding::Plain => {}
+            Encoding::Quantized { scales, zero_points, .. } => {
+                for numbers in [scales, zero_points] {
+                    if let Numbers::Stored(view) = numbers {
+                        views.push(view);
+                    }
+                }
+            }
+            Encoding::Sparse { indices, .. } => views.extend(indices),
+        }
+        views
+    }
 }
 
 impl Pickle {
-    /// The selected tensors, in order. One in nested containers is named by its path, with dots between.
-    pub fn records(&self, selection: &Selection) -> Result<Vec<Record<'_>>> {
-        ensure!(self.items(self.root).is_some(), Format, "it holds no dict or list of tensors");
-        let (mut records, mut pending, mut name_bytes) = (Vec::new(), vec![(String::new(), self.root, 0)], 0);
-        while let Some((name, id, depth)) = pending.pop() {
-            ensure!(depth <= DEEPEST, Limit, "its containers are nested more than {DEEPEST} deep");
-            let Some(items) = self.items(id) else {
-                if selection.includes(&name) {
-                    records.extend(self.record(id, &name).map_err(|cause| cause.with_note(format!("in {name}")))?);
+    /// `None` for what is not a tensor, such as a device, and for a meta tensor, which has no values.
+    pub fn record(&self, id: Id) -> Result<Option<Record<'_>>> {
+        let Some((function, arguments)) = self.unwrapped_call(id)? else { return Ok(None) };
+        let (values, encoding) = match (function, arguments) {
+            ("torch._utils._rebuild_sparse_tensor", &[layout, parts]) => return self.sparse(layout, parts).map(Some),
+            ("torch._utils._rebuild_qtensor", &[_, _, _, _, scheme, ..]) => {
+                (self.strided(function, arguments)?, self.quantization(scheme)?)
+            }
+            ("torch._utils._rebuild_meta_tensor_no_storage", _) => return Ok(None),
+            _ if function.starts_with("torch._utils.") || globals::is_tensor_class(function) => {
+                (self.strided(function, arguments)?, Encoding::Plain)
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(Record { values, encoding }))
+    }
+
+    /// The key and the class of each storage that it names.
+    pub fn storages(&self) -> Result<Vec<(&str, &str)>> {
+        let references = (0..self.objects.len()).filter(|&id| matches!(self.objects[id], Object::Persistent(_)));
+        references.map(|id| self.storage(id).map(|(key, class, _)| (key, class))).collect()
+    }
+
+    /// The call that makes a tensor's elements, beneath those that only add a class, attributes or a device.
+    fn unwrapped_call(&self, id: Id) -> Result<Option<(&str, &[Id])>> {
+        let mut call = self.restoring_call(id);
+        for _ in 0..=MOST_WRAPPERS {
+            let inner = match call {
+                Some(("torch._tensor._rebuild_from_type_v2", &[function, _, arguments, ..])) => {
+                    self.global(function).zip(self.sequence(arguments).ok())
                 }
-                continue;
+                Some((
+                    "torch._utils._rebuild_parameter"
+                    | "torch._utils._rebuild_parameter_with_state"
+                    | "torch._utils._rebuild_device_tensor_from_cpu_tensor"
+                    | "torch.nn.parameter.Parameter",
+                    &[tensor, ..],
+                )) => self.restoring_call(tensor),
+                _ => return Ok(call),
             };
-            for (key, item) in items.into_iter().rev() {
-                let path = if depth == 0 { key } else { format!("{name}.{key}") };
-                name_bytes += path.len() + size_of::<Record>();
-                ensure!(name_bytes <= MOST_NAME_BYTES, Limit, "it has too many entries");
-                pending.push((path, item, depth + 1));
-            }
+            call = Some(inner.ok_or_else(damaged)?);
         }
-        Ok(records)
+        Err(damaged())
     }
 
-    /// The keys and values of a container.
-    fn items(&self, id: Id) -> Option<Vec<(String, Id)>> {
-        let pairs = match &self.objects[id] {
-            Object::Sequence(items) => {
-                return Some((0..).zip(items).map(|(i, &item)| (format!("{i}"), item)).collect());
+    /// Early versions make an empty tensor or parameter, and give the arguments as its state.
+    fn restoring_call(&self, id: Id) -> Option<(&str, &[Id])> {
+        let (function, arguments) = self.call(id)?;
+        match self.objects[id] {
+            Object::Call { state: Some(state), .. } if arguments.is_empty() => {
+                Some((function, self.sequence(state).unwrap_or_default()))
             }
-            Object::Dict(items) => items,
-            Object::Call { function, items, .. } if self.global(*function) == Some("collections.OrderedDict") => items,
-            _ => return None,
-        };
-        let key = |id: Id| match &self.objects[id] {
-            Object::Text(text) => format!("{text:.1000}"),
-            Object::Integer(number) => number.to_string(),
-            _ => "?".into(),
-        };
-        Some(pairs.chunks_exact(2).map(|pair| (key(pair[0]), pair[1])).collect())
+            _ => Some((function, arguments)),
+        }
     }
 
-    /// `None` for what is not a tensor, such as an epoch's number.
-    fn record(&self, mut id: Id, name: &str) -> Result<Option<Record<'_>>> {
-        if let Some(("_rebuild_parameter" | "_rebuild_parameter_with_state", [tensor, ..])) = self.rebuilding(id) {
-            id = *tensor;
-        }
-        let Some((function, arguments)) = self.rebuilding(id) else { return Ok(None) };
-        let [storage, offset, shape, strides, ref rest @ ..] = *arguments else { return Err(damaged()) };
-        let Object::Persistent(storage) = self.objects[storage] else { return Err(damaged()) };
-        let [_, class, key, ..] = *self.sequence(storage)? else { return Err(damaged()) };
+    fn strided(&self, function: &str, arguments: &[Id]) -> Result<Strided<'_>> {
+        let [storage, offset, shape, strides, ref rest @ ..] = *arguments else {
+            bail!(UnsupportedType, "a {function} that is no view of a storage is not supported");
+        };
+        let (key, class, start) = self.storage(storage)?;
         let (element, flags) = match function {
-            "_rebuild_tensor_v3" => (*rest.get(2).ok_or_else(damaged)?, rest.get(3)),
-            _ => (class, rest.get(2)),
+            "torch._utils._rebuild_tensor_v2" => (Some(class), rest.get(2)),
+            "torch._utils._rebuild_tensor_v3" => (rest.get(2).and_then(|&dtype| self.global(dtype)), rest.get(3)),
+            _ => (Some(class), None),
         };
-        if flags.and_then(|&flags| self.items(flags)).is_some_and(|flags| !flags.is_empty()) {
-            bail!(Format, "a lazily negated view is not supported; save its resolve_neg()");
+        Ok(Strided {
+            key,
+            stored: globals::stored(element.ok_or_else(damaged)?)?,
+            offset: self.size(offset)?.saturating_add(start),
+            shape: self.shape(shape)?,
+            strides: self.shape(strides)?,
+            is_negated: flags.is_some_and(|&flags| self.has_flag(flags, "neg")),
+        })
+    }
+
+    fn has_flag(&self, flags: Id, name: &str) -> bool {
+        let Object::Dict(items) = &self.objects[flags] else { return false };
+        items.iter().step_by(2).take(2).any(|&key| self.text(key).is_ok_and(|own| own == name))
+    }
+
+    /// Its key, its class, and where it starts: before PyTorch 0.4, a storage could be a part of another.
+    fn storage(&self, id: Id) -> Result<(&str, &str, usize)> {
+        let Object::Persistent(reference) = self.objects[id] else { return Err(damaged()) };
+        let [_, class, key, ref rest @ ..] = *self.sequence(reference)? else { return Err(damaged()) };
+        let start = match rest.get(2).map(|&part| self.sequence(part)) {
+            Some(Ok(&[_, start, _])) => self.size(start)?,
+            _ => 0,
+        };
+        Ok((self.text(key)?, self.global(class).ok_or_else(damaged)?, start))
+    }
+
+    fn shape(&self, id: Id) -> Result<Shape> {
+        let id = if let Some(("torch.Size", &[sizes])) = self.call(id) { sizes } else { id };
+        let sizes = self.sequence(id)?;
+        if sizes.len() > MOST_AXES {
+            return Err(damaged());
         }
-        let element = self.global(element).ok_or_else(damaged)?;
-        ensure!(!is_unsupported_type(element), UnsupportedType, "the type {element:.40} is not supported");
-        let sizes = |id| self.sequence(id)?.iter().map(|&size| self.size(size)).collect::<Result<Shape>>();
-        Ok(Some(Record {
-            name: name.into(),
-            key: self.text(key)?,
-            stored: stored(element).ok_or_else(damaged)?,
-            offset: self.size(offset)?,
-            shape: sizes(shape)?,
-            strides: sizes(strides)?,
-        }))
+        sizes.iter().map(|&size| self.size(size)).collect()
     }
 
-    /// The name and the arguments of a call to one of PyTorch's functions that make tensors.
-    fn rebuilding(&self, id: Id) -> Option<(&str, &[Id])> {
-        let Object::Call { function, arguments, .. } = self.objects[id] else { return None };
-        Some((self.global(function)?.strip_prefix("torch._utils.")?, self.sequence(arguments).unwrap_or_default()))
+    /// A part of a sparse or a quantized tensor.
+    fn part(&self, id: Id) -> Result<Strided<'_>> {
+        let (function, arguments) = self.unwrapped_call(id)?.ok_or_else(damaged)?;
+        self.strided(function, arguments)
     }
 
-    fn global(&self, id: Id) -> Option<&str> {
-        if let Object::Global(name) = &self.objects[id] { Some(name) } else { None }
+    fn quantization(&self, scheme: Id) -> Result<Encoding<'_>> {
+        let [_, scales, zero_points, ref axis @ ..] = *self.sequence(scheme)? else { return Err(damaged()) };
+        Ok(Encoding::Quantized {
+            scales: self.numbers(scales)?,
+            zero_points: self.numbers(zero_points)?,
+            axis: axis.first().map(|&axis| self.size(axis)).transpose()?,
+        })
     }
 
-    fn size(&self, id: Id) -> Result<usize> {
-        if let Object::Integer(size) = self.objects[id] {
-            size.try_into().map_err(|_| damaged())
-        } else {
-            Err(damaged())
-        }
+    fn numbers(&self, id: Id) -> Result<Numbers<'_>> {
+        Ok(match &self.objects[id] {
+            Object::Call { .. } => Numbers::Stored(self.part(id)?),
+            Object::Sequence(items) => {
+                Numbers::Listed(items.iter().map(|&item| self.number(item)).collect::<Result<_>>()?)
+            }
+            _ => Numbers::Listed(vec![self.number(id)?]),
+        })
     }
 
-    pub fn text(&self, id: Id) -> Result<&str> {
-        if let Object::Text(text) = &self.objects[id] { Ok(text) } else { Err(damaged()) }
+    fn sparse(&self, layout: Id, parts: Id) -> Result<Record<'_>> {
+        let Some((_, &[name])) = self.call(layout) else { return Err(damaged()) };
+        let layout = Layout::named(self.text(name)?)?;
+        let (indices, rest) = self.sequence(parts)?.split_at_checked(layout.index_count()).ok_or_else(damaged)?;
+        let [values, shape, ..] = *rest else { return Err(damaged()) };
+        let indices = indices.iter().map(|&index| self.part(index)).collect::<Result<_>>()?;
+        let encoding = Encoding::Sparse { layout, indices, shape: self.shape(shape)? };
+        Ok(Record { values: self.part(values)?, encoding })
     }
-
-    pub fn sequence(&self, id: Id) -> Result<&[Id]> {
-        if let Object::Sequence(items) = &self.objects[id] { Ok(items) } else { Err(damaged()) }
-    }
-}
-
-fn damaged() -> Error {
-    error!(Format, "a tensor's record is damaged")
 }
