@@ -20,9 +20,30 @@ module TensorStreamRs
       # @return [Array<Term>]
       def onnx_outputs(op, *inputs, types:, **attributes)
         operands = input_terms(inputs)
+        result_types = types.map { |type| type || operands.compact.fetch(0).dtype }
+        dtype = operands[OperandTypes.positions(op).begin]&.dtype
+        carrier = dtype && OperandTypes.carrier(op, dtype)
+        return append(op, operands, result_types, attributes) if carrier == dtype
+
+        append_carried(op, operands, result_types, attributes, dtype, carrier)
+      end
+
+      # Computes in `carrier` what is of `dtype`.
+      def append_carried(op, operands, types, attributes, dtype, carrier)
+        wide_operands = operands.each_with_index.map do |operand, position|
+          (operand && OperandTypes.positions(op).cover?(position)) ? cast(operand, carrier) : operand
+        end
+        gives_flags = OperandTypes::COMPARISONS.include?(op)
+        wide_types = types.map { |type| (type == dtype && !gives_flags) ? carrier : type }
+        results = append(op, wide_operands, wide_types, attributes)
+        results.each_with_index.map { |result, position| cast(result, types.fetch(position)) }
+      end
+
+      def append(op, operands, types, attributes)
+        export.require_opset(Export::STRING_EQUALITY_OPSET) if op == "Equal" && operands.first&.dtype == :string
         results = types.map do |type|
           name = export.names.claim(node.name)
-          Term.new(type || operands.compact.fetch(0).dtype) { name }
+          Term.new(type) { name }
         end
         input_names = operands.map { |operand| operand ? operand.name : "" }
         block.nodes << Onnx::Messages.node(op, input_names, results.map(&:name), attributes.compact)
@@ -132,6 +153,19 @@ module TensorStreamRs
 
       # The length of an axis, as a scalar.
       def length_of(x, axis) = onnx("Gather", shape_of(x), axis)
+
+      # Of a slice of strings, ONNX Runtime's Gather copies only the first. So their positions are gathered instead.
+      def gather(x, indices, axis)
+        return onnx("Gather", x, indices, axis:) if x.dtype != :string || x.rank == 1
+
+        positions = onnx("Reshape", count_to(onnx("Size", x, type: :int64)), shape_of(x), allowzero: 1)
+        onnx("Gather", onnx("Reshape", x, [-1]), onnx("Gather", positions, indices, axis:))
+      end
+
+      # Zeros, or empty strings.
+      def blank(dtype, shape)
+        onnx("Expand", constant(Tensor.new(shape: [], dtype:)), int64_list(shape))
+      end
 
       def filled(number, dtype, shape)
         onnx("Expand", term(number, dtype), int64_list(shape))

@@ -6,7 +6,9 @@ module TensorStreamRs
     class Export
       # The oldest opset that has all the ops we write, so that the most runtimes can read the file.
       OPSET = 18
-      IR_VERSION = 8
+      # A model that compares strings needs the next. It changes no other op that we write.
+      STRING_EQUALITY_OPSET = 19
+      IR_VERSIONS = {OPSET => 8, STRING_EQUALITY_OPSET => 9}.freeze
 
       # @return [Names] shared by the main graph and its subgraphs
       attr_reader :names
@@ -24,6 +26,7 @@ module TensorStreamRs
         @names = Names.new(@inputs.keys + @outputs.keys)
         @initializers = Initializers.new(@names)
         @random_nodes = Set.new.compare_by_identity
+        @opset = OPSET
       end
 
       def write(path, metadata)
@@ -37,6 +40,10 @@ module TensorStreamRs
             pieces.each { |piece| file.write(Protobuf.binary(piece)) }
           end
         end
+      end
+
+      def require_opset(version)
+        @opset = [@opset, version].max
       end
 
       # A random op that is written into two subgraphs would draw twice, where a run draws once.
@@ -77,12 +84,13 @@ module TensorStreamRs
       end
 
       def model_message(metadata)
+        graph = graph_message
         {
-          ir_version: IR_VERSION,
+          ir_version: IR_VERSIONS.fetch(@opset),
           producer_name: "tensor_stream_rs",
           producer_version: VERSION,
-          opset_import: [{domain: "", version: OPSET}],
-          graph: graph_message,
+          opset_import: [{domain: "", version: @opset}],
+          graph:,
           metadata_props: metadata.map { |key, value| {key:, value:} }
         }
       end
@@ -116,8 +124,13 @@ module TensorStreamRs
 
       # An unknown length gets a symbolic name.
       def port_message(term)
-        shape = term.dims&.each_with_index&.map { |length, axis| length || "#{term.name}_#{axis}" }
+        dims = term.dims or refuse "ONNX needs the rank of #{term.name}, which is unknown; #{remedy(term)}"
+        shape = dims.each_with_index.map { |length, axis| length || "#{term.name}_#{axis}" }
         Onnx::Messages.port(term.name, term.dtype, shape)
+      end
+
+      def remedy(term)
+        @inputs.key?(term.name) ? "give it a shape, with nil for any length" : "reshape it, or call set_shape on it"
       end
     end
   end

@@ -24,8 +24,10 @@ module TensorStreamRs
       # As {Variant#run}.
       def run(names, feeds, as:)
         definition = @definition
-        overridden = definition ? feeds.keys.select { |name| @optional.include?(name) }.sort : []
-        return general.run(names, feeds, as:) unless definition && (general.needs_trace? || overridden.any?)
+        return general.run(names, feeds, as:) unless definition
+
+        overridden = feeds.keys.select { |name| @optional.include?(name) }.sort
+        return general.run(names, feeds, as:) if overridden.empty? && !general.needs_trace?
 
         shapes = feeds.transform_values { |value| shape_of(value) }
         variant = @by_shapes[shapes] || choose(definition, feeds, overridden, shapes)

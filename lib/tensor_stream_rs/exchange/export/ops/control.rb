@@ -27,8 +27,12 @@ module TensorStreamRs
 
           trip_count = limits.reduce { |a, b| onnx("Min", a, b) }
           first_condition = condition(sections, initial) || true
-          onnx_outputs("Loop", trip_count, first_condition, *initial,
+          outputs = onnx_outputs("Loop", trip_count, first_condition, *initial,
             body: body.to_message(inputs, results, node), types: results.drop(1).map(&:dtype))
+          stacks = outputs.drop(initial.size).zip(sections.stacked).map do |stack, item|
+            with_item_shape(stack, item, sections)
+          end
+          outputs.take(initial.size) + stacks
         end
 
         protected
@@ -53,7 +57,7 @@ module TensorStreamRs
           still_running = inputs.fetch(1)
           state = inputs.drop(2)
           rows = sections.rows.zip(sequences).map do |row, sequence|
-            onnx("Gather", sequence, counter, axis: 0).with_dims(row.shape.shape)
+            gather(sequence, counter, 0).with_dims(row.shape.shape)
           end
           inside = block.with_bound(sections.variables + sections.rows, state + rows)
           results = inside.emit(sections.results + sections.stacked)
@@ -62,7 +66,59 @@ module TensorStreamRs
           [condition(sections, next_state) || still_running, *next_state, *results.drop(state.size)]
         end
 
+        # A stack of no iterations.
+        def empty_stack(dtype, item, sections)
+          blank(dtype, [0, item_shape(item, sections)])
+        end
+
         private
+
+        # After no iterations a runtime knows only those lengths of a stacked item that ONNX can infer.
+        def with_item_shape(stack, item, sections)
+          return stack if always_iterates?(sections) || !item_shape_at_hand?(item, sections)
+
+          then_branch = branch { |writer| writer.empty_stack(stack.dtype, item, sections) }
+          is_empty = predicate("Equal", length_of(stack, 0), 0)
+          onnx("If", is_empty, then_branch:, else_branch: branch { stack }, type: stack.dtype)
+        end
+
+        def always_iterates?(sections)
+          sections.exhaustive? && sections.sequences.any? { |sequence| sequence.shape.shape&.first&.positive? }
+        end
+
+        # A body can be tried on made-up rows unless a condition may guard it, or it draws random numbers.
+        def item_shape_at_hand?(item, sections)
+          return true if item.shape.shape&.all? || state_position(item, sections)
+          return false unless sections.exhaustive?
+
+          needed = Traversal.postorder([item]) { |inner| block.find(inner) ? [] : Needs.possible(inner) }.keys
+          needed.none? { |inner| Traits[inner.operation].random && !block.find(inner) }
+        end
+
+        def item_shape(item, sections)
+          dims = item.shape.shape
+          return term(dims) if dims&.all?
+
+          initial = terms_of(sections.initial).map { |state| widened(state) }
+          position = state_position(item, sections)
+          return shape_of(initial.fetch(position)) if position
+
+          rows = terms_of(sections.sequences).zip(sections.rows).map do |sequence, row|
+            made_up_row(sequence).with_dims(row.shape.shape)
+          end
+          shape_of(block.with_bound(sections.variables + sections.rows, initial + rows).emit([item]).fetch(0))
+        end
+
+        # Which loop variable takes `item` as its next value, if any. It is taken to keep its shape.
+        def state_position(item, sections)
+          sections.results.index { |result| result.equal?(item) }
+        end
+
+        # Ones are safe to divide by.
+        def made_up_row(sequence)
+          shape = onnx("Slice", shape_of(sequence), [1], [Value::BEYOND_END])
+          (sequence.dtype == :string) ? blank(:string, shape) : cast(filled(1, :int64, shape), sequence.dtype)
+        end
 
         def terms_of(nodes)
           nodes.map { |input| block.find(input) }

@@ -7,13 +7,13 @@ module TensorStreamRs
       class Indexing < Writer
         # Picks a row of a tensor, or one output of a node that has several.
         define :index do |x, position|
-          next onnx("Gather", x, cast(position, :int64), axis: 0) unless x.is_a?(Array)
+          next gather(x, cast(position, :int64), 0) unless x.is_a?(Array)
 
           x.fetch(constant_value(position, "position")) { raise Unsupported, "ONNX has no such output" }
         end
 
         define :gather do |x, indices|
-          onnx("Gather", x, cast(indices, :int64), axis: constant_value(options[:axis] || 0, "axis"))
+          gather(x, cast(indices, :int64), constant_value(options[:axis] || 0, "axis"))
         end
 
         define(:gather_nd) { |x, indices| onnx("GatherND", x, cast(indices, :int64)) }
@@ -22,9 +22,31 @@ module TensorStreamRs
           onnx("GatherElements", x, cast(indices, :int64), axis: options[:axis] || -1)
         end
 
-        define :scatter_nd do |indices, updates, shape|
-          zeros = filled(0, updates.dtype, shape)
-          onnx("ScatterND", zeros, cast(indices, :int64), updates, reduction: "add")
+        define(:scatter_nd) { |indices, updates, shape| scattered_sums(cast(indices, :int64), updates, shape) }
+
+        # An imported scatter that adds is made of this: a sum of rows into a table of zeros.
+        define :gather_grad do |updates, positions, shape|
+          raise Unsupported, "it sums along an inner axis" unless constant_value(options[:axis] || 0, "axis").zero?
+
+          scattered_sums(row_coordinates(positions), updates, shape)
+        end
+
+        # Later parts overwrite earlier ones.
+        define :dynamic_stitch do |*inputs|
+          positions = inputs.first(inputs.size / 2)
+          parts = promoted(*inputs.last(inputs.size / 2))
+          last_row = onnx("ReduceMax", vector([-1, *positions]), keepdims: 1)
+          first = parts.fetch(0)
+          row_shape = onnx("Slice", shape_of(first), shape_of(shape_of(positions.fetch(0))), [Value::BEYOND_END])
+          empty = blank(first.dtype, [onnx("Add", last_row, 1), row_shape])
+          positions.zip(parts).reduce(empty) do |table, (rows, part)|
+            onnx("ScatterND", table, row_coordinates(rows), part)
+          end
+        end
+
+        define :invert_permutation do |order|
+          positions = count_to(shape_of(order))
+          cast(onnx("ScatterND", positions, row_coordinates(order), positions), order.dtype)
         end
 
         define :reverse do |x, axes|
@@ -53,6 +75,14 @@ module TensorStreamRs
         end
 
         private
+
+        # ONNX Runtime's ScatterND cannot add float16.
+        def scattered_sums(coordinates, updates, shape)
+          terms = (updates.dtype == :float16) ? cast(updates, :float32) : updates
+          cast(onnx("ScatterND", blank(terms.dtype, shape), coordinates, terms, reduction: "add"), updates.dtype)
+        end
+
+        def row_coordinates(positions) = onnx("Unsqueeze", cast(positions, :int64), [-1])
 
         def all_known_in?(numbers, range)
           numbers.constant&.to_a&.all?(range)

@@ -25,10 +25,7 @@ module TensorStreamRs
 
           a, b = promoted(if_true, if_false)
           flags = spread_over_rows(flags, a, b) if may_pick_rows?(flags, a, b)
-          next where(flags, a, b) unless a.dtype == :boolean
-
-          # ONNX Runtime has no Where of booleans.
-          onnx("Or", onnx("And", flags, a), onnx("And", onnx("Not", flags), b))
+          where(flags, a, b)
         end
 
         private

@@ -75,7 +75,6 @@ module TensorStreamRs
           axis, *others = constant_value(axes, "axis")
           raise Unsupported, "ONNX searches along one axis only" if axis.nil? || others.any?
 
-          x = cast(x, :int32) if x.dtype == :boolean
           as_index_type(onnx(op, x, axis:, keepdims: flag(:keepdims), type: :int64))
         end
       end

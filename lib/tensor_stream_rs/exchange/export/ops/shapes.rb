@@ -74,7 +74,7 @@ module TensorStreamRs
           count = options[:num] || x.dims&.at(axis)
           raise Unsupported, "its number of parts is unknown" unless count
 
-          Array.new(count) { |position| onnx("Gather", x, position, axis:) }
+          Array.new(count) { |position| gather(x, position, axis) }
         end
 
         private

@@ -12,7 +12,10 @@ module TensorStreamRs
 
         define :conv2d do |input, weights|
           x, filter = convolved(input, weights)
-          in_nchw(x) { |images| onnx("Conv", images, permuted(filter, TO_ONNX_FILTER), **geometry(x, filter.dims)) }
+          next convolve_tap_by_tap(x, filter) if x.dtype == :float64 && filter_taps(filter).all?(Integer)
+
+          kernel = permuted(filter, TO_ONNX_FILTER)
+          slide(x, filter_taps(filter), 0) { |images, attributes| onnx("Conv", images, kernel, **attributes) }
         end
 
         # A grouped convolution, with one group for each channel.
@@ -21,9 +24,9 @@ module TensorStreamRs
           raise Unsupported, "its filter's shape is unknown" unless filter.dims&.all?
 
           rows, columns, channels = filter.dims
-          grouped = reshaped(filter, [rows, columns, 1, -1])
-          in_nchw(x) do |images|
-            onnx("Conv", images, permuted(grouped, TO_ONNX_FILTER), group: channels, **geometry(x, filter.dims))
+          kernel = permuted(reshaped(filter, [rows, columns, 1, -1]), TO_ONNX_FILTER)
+          slide(x, [rows, columns], 0) do |images, attributes|
+            onnx("Conv", images, kernel, group: channels, **attributes)
           end
         end
 
@@ -39,16 +42,19 @@ module TensorStreamRs
           onnx("Pad", whole, vector([onnx("Neg", before), onnx("Sub", before, excess)]))
         end
 
-        {max_pool: "MaxPool", avg_pool: "AveragePool"}.each do |operation, op|
-          define operation do |x|
-            kernel_shape = spatial(:ksize)
-            attributes = geometry(x, kernel_shape).merge(kernel_shape:, ceil_mode: flag(:ceil_mode))
-            if operation == :avg_pool && attributes[:dilations]
-              raise Unsupported, "ONNX has no dilated average at opset 18"
-            end
+        define :max_pool do |x|
+          slide(x, spatial(:ksize), lowest(x.dtype)) { |images, attributes| pool("MaxPool", images, attributes) }
+        end
 
-            in_nchw(x) { |images| onnx(op, images, **attributes) }
-          end
+        define :avg_pool do |x|
+          raise Unsupported, "ONNX has no dilated average at opset 18" unless spatial(:dilations).all?(1)
+
+          means = average(x)
+          next means if padding_attributes(x, spatial(:ksize))
+
+          # The zeros that were added count in those means, and the means of ones tell by how much.
+          ones = filled(1, x.dtype, [1, length_of(x, 1), length_of(x, 2), 1]).with_dims([1, nil, nil, 1])
+          onnx("Div", means, average(ones))
         end
 
         private
@@ -59,6 +65,27 @@ module TensorStreamRs
           raise Unsupported, "ONNX has no convolution with ceil_mode" if options[:ceil_mode]
 
           floats(*operands)
+        end
+
+        # ONNX Runtime has no Conv of float64, in which an imported model's integers are convolved. It has MatMul.
+        def convolve_tap_by_tap(x, filter)
+          taps = filter_taps(filter)
+          padded = onnx("Pad", x, pad_amounts(x, taps))
+          rows, columns = taps.map { |count| (0...count).to_a }
+          products = rows.product(columns).map do |tap|
+            onnx("MatMul", pixels_under(padded, tap, taps), onnx("GatherND", filter, tap))
+          end
+          products.reduce { |sum, product| onnx("Add", sum, product) }
+        end
+
+        # The pixel that one tap covers in each window.
+        def pixels_under(images, tap, taps)
+          starts = tap.zip(spatial(:dilations)).map { |position, dilation| position * dilation }
+          ends = [0, 1].map do |axis|
+            taps_after = taps.fetch(axis) - 1 - tap.fetch(axis)
+            taps_after.zero? ? Value::BEYOND_END : -taps_after * spatial(:dilations).fetch(axis)
+          end
+          onnx("Slice", images, starts, ends, [1, 2], spatial(:strides))
         end
 
         def in_nchw(x)
@@ -91,15 +118,73 @@ module TensorStreamRs
           end
         end
 
-        # ONNX's attributes for the strides, the dilations and the padding.
-        # @param window [Array<Integer, nil>, nil] starts with the window's rows and columns
-        def geometry(x, window)
+        def average(x)
+          slide(x, spatial(:ksize), 0) { |images, attributes| pool("AveragePool", images, attributes) }
+        end
+
+        def pool(op, images, attributes)
+          onnx(op, images, kernel_shape: spatial(:ksize), ceil_mode: flag(:ceil_mode), **attributes)
+        end
+
+        def lowest(dtype)
+          return -Float::INFINITY if Inference::Types.float?(dtype)
+
+          dtype.start_with?("int") ? -(1 << (dtype[/\d+/].to_i - 1)) : 0
+        end
+
+        # The filter's rows and columns, each an Integer if it is known.
+        def filter_taps(filter)
+          [0, 1].map { |axis| filter.dims&.at(axis) || length_of(filter, axis) }
+        end
+
+        # Gives the block NCHW images, and ONNX's attributes for the strides, the dilations and the padding. Padding
+        # that no attribute can express is first added to the images.
+        # @param taps [Array<Integer, Term>] the window's rows and columns
+        def slide(x, taps, filler)
           dilations = spatial(:dilations)
           attributes = {strides: spatial(:strides), dilations: dilations.all?(1) ? nil : dilations}
-          pairs = [0, 1].map { |axis| margins(axis, x.dims&.at(axis + 1), window&.at(axis)) }
-          return attributes.merge(pads: pairs.compact.transpose.flatten) if pairs.all?
+          padding = padding_attributes(x, taps)
+          x = onnx("Pad", x, pad_amounts(x, taps), term(filler, x.dtype)) unless padding
+          in_nchw(x) { |images| yield images, attributes.merge(padding || {}) }
+        end
 
-          attributes.merge(auto_pad: (options[:padding] == "SAME") ? "SAME_UPPER" : options[:padding])
+        # ONNX Runtime refuses `auto_pad` with dilations, and misplaces windows that are shorter than their stride. Its
+        # pools also refuse `pads` that reach the number of taps, as those of a dilated window may.
+        # @return [Hash, nil]
+        def padding_attributes(x, taps)
+          pairs = known_margins(x, taps)
+          if pairs.all?
+            is_too_wide = pairs.zip(taps).any? { |pair, count| options[:ksize] && pair.max >= count }
+            return (is_too_wide && !options[:ceil_mode]) ? nil : {pads: pairs.transpose.flatten}
+          end
+
+          covers_strides = taps.zip(spatial(:strides)).all? { |count, stride| count.is_a?(Integer) && count >= stride }
+          return unless covers_strides && spatial(:dilations).all?(1)
+
+          {auto_pad: (options[:padding] == "SAME") ? "SAME_UPPER" : options[:padding]}
+        end
+
+        def known_margins(x, taps)
+          [0, 1].map { |axis| margins(axis, x.dims&.at(axis + 1), taps.fetch(axis)) }
+        end
+
+        # Pad's amounts for NHWC images: all the starts, and then all the ends.
+        def pad_amounts(x, taps)
+          pairs = known_margins(x, taps).each_with_index.map do |pair, axis|
+            pair || margins_at_run_time(axis, length_of(x, axis + 1), taps.fetch(axis))
+          end
+          starts, ends = pairs.transpose
+          term([0, *starts, 0, 0, *ends, 0])
+        end
+
+        # As {#margins}, for SAME padding.
+        def margins_at_run_time(axis, length, taps)
+          reach = onnx("Mul", onnx("Sub", taps, 1), spatial(:dilations).fetch(axis))
+          after_last_start = onnx("Mod", onnx("Sub", length, 1), spatial(:strides).fetch(axis))
+          total = onnx("Max", onnx("Sub", reach, after_last_start), 0)
+          half = onnx("Div", total, 2)
+          smaller_first = [half, onnx("Sub", total, half)]
+          (options[:padding] == "SAME") ? smaller_first : smaller_first.reverse
         end
 
         # @return [Array<Integer>, nil] the padding before and after a spatial axis;
@@ -107,10 +192,10 @@ module TensorStreamRs
         def margins(axis, length, taps)
           padding = options[:padding]
           return padding[axis + 1] if padding.is_a?(Array)
-          return [0, 0] if padding == "VALID"
+          return [0, 0] if padding == "VALID" || taps == 1
 
           stride = spatial(:strides).fetch(axis)
-          return if taps.nil? || (length.nil? && stride > 1)
+          return if !taps.is_a?(Integer) || (length.nil? && stride > 1)
 
           reach = (taps - 1) * spatial(:dilations).fetch(axis)
           after_last_start = length ? (length - 1) % stride : 0
