@@ -13,13 +13,10 @@ GradientTable.all.each_with_index.to_a.product([true, false]) do |(row, number),
   outputs = [row.build.call(*inputs.values)].flatten.each_with_index.to_h { |result, position| ["y#{position}", result] }
   stem = File.join(ARGV[0], "#{row.op}.#{number}.#{known ? "known" : "symbolic"}")
   TensorStreamRs.export_onnx("#{stem}.onnx", inputs:, outputs:)
-  # No valid file can have an output whose rank depends on the inputs' lengths, or on whether a loop runs.
-  next File.delete("#{stem}.onnx") if (row.op == :squeeze && !outputs["y0"].shape.ndims) || row.label.include?("broadcasting widens")
-
   TensorStreamRs.save_tensors("#{stem}.in.npz", values)
   TensorStreamRs.save_tensors("#{stem}.out.npz", TensorStream.session.run(outputs, feed_dict: inputs.values.zip(values.values).to_h, as: :tensor))
 rescue TensorStream::ValueError => error
-  raise unless error.message.include?("cannot export it")
+  raise unless error.message.include?("cannot export")
 
   puts error.message if ENV["VERBOSE"]
 end
@@ -36,7 +33,7 @@ TensorFlowCase::ALL.each_with_index do |entry, number|
   TensorStreamRs.export_onnx("#{stem}.onnx", inputs:, outputs:)
   {"in" => inputs, "out" => outputs}.each { |side, ports| TensorStreamRs.save_tensors("#{stem}.#{side}.npz", TensorStream.session.run(ports, feed_dict: feeds, as: :tensor)) }
 rescue TensorStream::ValueError => error
-  raise unless error.message.include?("cannot export it")
+  raise unless error.message.include?("cannot export")
 
   puts error.message if ENV["VERBOSE"]
 end
@@ -54,3 +51,42 @@ JSON.parse(File.read("spec/fixtures/layers.json"))["layers"].each_with_index do 
   TensorStreamRs.save_tensors("#{stem}.in.npz", {x: value})
   TensorStreamRs.save_tensors("#{stem}.out.npz", {y: entry["y"]})
 end
+
+# Exports what the block builds on one input, whose lengths are left open.
+def export_case(name, value)
+  TensorStream.reset_default_graph
+  x = TensorStream.placeholder(value.dtype, shape: Array.new(value.rank))
+  y = yield x
+  stem = File.join(ARGV[0], name)
+  TensorStreamRs.export_onnx("#{stem}.onnx", inputs: {x:}, outputs: {y:})
+  TensorStreamRs.save_tensors("#{stem}.in.npz", {x: value})
+  TensorStreamRs.save_tensors("#{stem}.out.npz", {y: TensorStream.session.run(y, feed_dict: {x => value}, as: :tensor)})
+end
+
+tf = TensorStream
+%i[int8 uint8 int16 uint16 uint32].each do |dtype|
+  value = TensorStreamRs::Tensor.new([[1, 120], [100, 3]], dtype:)
+  %i[argmax argsort cumsum negative reduce_max reduce_mean reduce_prod reduce_sum].each do |function|
+    export_case("#{function}.#{dtype}", value) { |x| tf.public_send(function, x) }
+  end
+  %i[matmul maximum].each do |function|
+    export_case("#{function}.#{dtype}", value) { |x| tf.public_send(function, x, tf.transpose(x)) }
+  end
+end
+
+[1, 2, 3].product([2, 4], [4, 5]) do |taps, stride, length|
+  images = TensorStreamRs::Tensor.new((-length * length...0).to_a, shape: [1, length, length, 1], dtype: :float32)
+  window = "#{taps}.#{stride}.#{length}"
+  %i[avg_pool max_pool].each do |pool|
+    export_case("#{pool}.#{window}", images) { |x| tf.nn.public_send(pool, x, taps, stride, "SAME") }
+  end
+  [1, 2].each do |dilations|
+    export_case("conv2d.#{window}.#{dilations}", images) do |x|
+      tf.nn.conv2d(x, tf.ones([taps, taps, 1, 1]), stride, "SAME", dilations:)
+    end
+  end
+end
+
+no_rows = TensorStreamRs::Tensor.new(shape: [0, 3, 2], dtype: :float32)
+export_case("map_of_no_rows", no_rows) { |x| tf.map_fn(->(row) { tf.transpose(row) }, x) }
+export_case("scan_of_no_rows", no_rows) { |x| tf.scan(->(sum, row) { sum + row }, x, initializer: tf.reduce_sum(x, 0)) }

@@ -117,10 +117,10 @@ RSpec.describe "export_onnx" do
       expect(declared_rank(tf.reduce_sum(x, axis))).to eq(1)
     end
 
-    it "is left out, and not guessed, where a loop changes it" do
+    it "is not guessed where a loop changes it" do
       deepened = thrice(x) { |state| tf.expand_dims(state, 0) }
 
-      expect(declared_rank(deepened)).to be_nil
+      expect { declared_rank(deepened) }.to raise_value_error(/needs the rank of y.*set_shape/)
     end
   end
 

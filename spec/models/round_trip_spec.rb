@@ -13,8 +13,8 @@ RSpec.describe "a graph that is written and read back", numerics: :tensorflow do
   not_covered = "ONNX export does not cover this op"
   ops_not_in_onnx = %i[
     avg_pool_grad bias_add_grad broadcast_transform case_grad collective_wait conv2d_backprop_filter cumprod
-    depthwise_conv2d_backprop_filter depthwise_conv2d_backprop_input dynamic_partition dynamic_stitch
-    flow_dynamic_stitch gather_grad gelu_slope layer_norm_grad max_pool_grad max_pool_grad_grad rsqrt_grad
+    depthwise_conv2d_backprop_filter depthwise_conv2d_backprop_input dynamic_partition
+    flow_dynamic_stitch gelu_slope layer_norm_grad max_pool_grad max_pool_grad_grad rsqrt_grad
     scatter_along setdiff1d sigmoid_grad softmax_grad strided_slice_grad tanh_grad truncate
   ]
   onnx_refusals = {

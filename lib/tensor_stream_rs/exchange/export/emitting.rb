@@ -21,8 +21,8 @@ module TensorStreamRs
       def onnx_outputs(op, *inputs, types:, **attributes)
         operands = input_terms(inputs)
         result_types = types.map { |type| type || operands.compact.fetch(0).dtype }
-        dtype = operands[OperandTypes.positions(op).begin]&.dtype
-        carrier = dtype && OperandTypes.carrier(op, dtype)
+        dtype = operands[OperandTypes.positions(op)].to_a.compact.fetch(0).dtype
+        carrier = OperandTypes.carrier(op, dtype)
         return append(op, operands, result_types, attributes) if carrier == dtype
 
         append_carried(op, operands, result_types, attributes, dtype, carrier)

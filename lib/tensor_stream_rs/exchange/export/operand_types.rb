@@ -49,6 +49,7 @@ module TensorStreamRs
           case op
           when "Where" then 1..2
           when "Clip", "MatMul", "Max", "Min", "Pow", *COMPARISONS then 0..2
+          when "Loop" then 1..1
           else 0..0
           end
         end

@@ -4,7 +4,7 @@ module TensorStreamRs
   module Exchange
     # Some ops take their first input in one rank only. Where inference lost that rank, the op thus tells it.
     module ImpliedRanks
-      FIXED = {"DepthToSpace" => 4, "GRU" => 3, "Gemm" => 2, "LSTM" => 3, "RNN" => 3, "SpaceToDepth" => 4}.freeze
+      FIXED = {"DepthToSpace" => 4, "GRU" => 3, "LSTM" => 3, "RNN" => 3, "SpaceToDepth" => 4}.freeze
       # The position of the weights, which have the input's rank.
       WEIGHTS = {"Conv" => 1, "ConvInteger" => 1, "ConvTranspose" => 1, "QLinearConv" => 3}.freeze
       # These have a `kernel_shape`, with a length for each axis after the batch and the channels.

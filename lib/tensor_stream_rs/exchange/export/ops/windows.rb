@@ -12,10 +12,11 @@ module TensorStreamRs
 
         define :conv2d do |input, weights|
           x, filter = convolved(input, weights)
-          next convolve_tap_by_tap(x, filter) if x.dtype == :float64 && filter_taps(filter).all?(Integer)
+          taps = filter_taps(filter)
+          next convolve_tap_by_tap(x, filter, taps.grep(Integer)) if x.dtype == :float64 && taps.all?(Integer)
 
           kernel = permuted(filter, TO_ONNX_FILTER)
-          slide(x, filter_taps(filter), 0) { |images, attributes| onnx("Conv", images, kernel, **attributes) }
+          slide(x, taps, 0) { |images, attributes| onnx("Conv", images, kernel, **attributes) }
         end
 
         # A grouped convolution, with one group for each channel.
@@ -68,11 +69,11 @@ module TensorStreamRs
         end
 
         # ONNX Runtime has no Conv of float64, in which an imported model's integers are convolved. It has MatMul.
-        def convolve_tap_by_tap(x, filter)
-          taps = filter_taps(filter)
+        def convolve_tap_by_tap(x, filter, taps)
           padded = onnx("Pad", x, pad_amounts(x, taps))
-          rows, columns = taps.map { |count| (0...count).to_a }
-          products = rows.product(columns).map do |tap|
+          columns = taps.fetch(1)
+          products = Array.new(taps.fetch(0) * columns) do |number|
+            tap = [number / columns, number % columns]
             onnx("MatMul", pixels_under(padded, tap, taps), onnx("GatherND", filter, tap))
           end
           products.reduce { |sum, product| onnx("Add", sum, product) }
@@ -80,7 +81,7 @@ module TensorStreamRs
 
         # The pixel that one tap covers in each window.
         def pixels_under(images, tap, taps)
-          starts = tap.zip(spatial(:dilations)).map { |position, dilation| position * dilation }
+          starts = [0, 1].map { |axis| tap.fetch(axis) * spatial(:dilations).fetch(axis) }
           ends = [0, 1].map do |axis|
             taps_after = taps.fetch(axis) - 1 - tap.fetch(axis)
             taps_after.zero? ? Value::BEYOND_END : -taps_after * spatial(:dilations).fetch(axis)
@@ -152,13 +153,16 @@ module TensorStreamRs
         # pools also refuse `pads` that reach the number of taps, as those of a dilated window may.
         # @return [Hash, nil]
         def padding_attributes(x, taps)
-          pairs = known_margins(x, taps)
-          if pairs.all?
-            is_too_wide = pairs.zip(taps).any? { |pair, count| options[:ksize] && pair.max >= count }
+          pairs = known_margins(x, taps).compact
+          if pairs.size == 2
+            is_too_wide = options[:ksize] && pairs.zip(spatial(:ksize)).any? { |pair, count| pair.any?(count..) }
             return (is_too_wide && !options[:ceil_mode]) ? nil : {pads: pairs.transpose.flatten}
           end
 
-          covers_strides = taps.zip(spatial(:strides)).all? { |count, stride| count.is_a?(Integer) && count >= stride }
+          covers_strides = [0, 1].all? do |axis|
+            count = taps.fetch(axis)
+            count.is_a?(Integer) && count >= spatial(:strides).fetch(axis)
+          end
           return unless covers_strides && spatial(:dilations).all?(1)
 
           {auto_pad: (options[:padding] == "SAME") ? "SAME_UPPER" : options[:padding]}

@@ -11,6 +11,7 @@ module TensorStreamRs
 
         # alpha * a * b + beta * c
         define "Gemm" do |a, b, c = nil, alpha: 1.0, beta: 1.0, trans_a: 0, trans_b: 0|
+          a = as_rows(a)
           a = swap_last_axes(a) unless trans_a.zero?
           b = swap_last_axes(b) unless trans_b.zero?
           c = nil if beta.zero?
@@ -45,14 +46,21 @@ module TensorStreamRs
         # In ONNX an axis of length 1 broadcasts against the others of its letter. `TensorStream.einsum` refuses that.
         def with_letters_broadcast(operands, terms)
           axes = operands.zip(terms).map { |x, term| lettered_axes(x, term.to_s) }
-          lengths = {}
-          operands.zip(axes) do |x, letters|
-            letters.each { |axis, letter| lengths[letter] ||= x.size(axis) unless x.dims[axis] == 1 }
-          end
-          operands.zip(axes).map do |x, letters|
-            growing = letters.select { |axis, letter| x.dims[axis] == 1 && lengths.key?(letter) }
-            growing.empty? ? x : x.expand(Array.new(x.rank) { |axis| lengths.fetch(growing[axis], 1) })
-          end
+          sizes = operands.zip(axes).flat_map { |x, letters| letters.map { |axis, letter| [letter, x.size(axis)] } }
+          shared = sizes.group_by(&:first).select { |_, uses| uses.size > 1 }
+          lengths = shared.transform_values { |uses| broadcast_length(uses.map(&:last)) }
+          operands.zip(axes).map { |x, letters| grown(x, letters.transform_values { |letter| lengths[letter] }) }
+        end
+
+        def broadcast_length(sizes)
+          known = sizes.find { |size| size.constant && size.known != 1 }
+          known || sizes.reduce { |length, size| where(map(:equal, length, 1), size, length) }
+        end
+
+        # @param lengths [Hash{Integer => Value, nil}] what some of its axes broadcast to
+        def grown(x, lengths)
+          wanted = lengths.compact.select { |axis, length| length.known != 1 && [nil, 1].include?(x.size(axis).known) }
+          wanted.empty? ? x : x.expand(Array.new(x.rank) { |axis| wanted.fetch(axis, 1) })
         end
 
         # @return [Hash{Integer => String}] the letter of each axis that is not under `...`; none if they do not fit
@@ -73,6 +81,14 @@ module TensorStreamRs
 
           addend *= beta unless beta == 1
           product + addend
+        end
+
+        # ONNX Runtime's Gemm takes a vector for one row. PyTorch's exports need that for a squeezed batch of one.
+        def as_rows(x)
+          return x.with_rank(2) if x.dims
+          return x.with_checked_rank(2) if x.is_a?(Encoded)
+
+          x.reshape([-1, x.length(-1)])
         end
 
         def swap_last_axes(x)
