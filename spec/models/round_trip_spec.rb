@@ -24,8 +24,10 @@ RSpec.describe "a graph that is written and read back", numerics: :tensorflow do
     "cond, false" => not_covered,
     "cond, true" => not_covered,
     "gather, partitioned tables" => not_covered,
+    "gather_grad, axis 1" => "it sums along an inner axis",
     "pad, SYMMETRIC" => "ONNX has no SYMMETRIC padding",
-    "transpose, a negative axis known only when run" => "its order is not a constant"
+    "transpose, a negative axis known only when run" => "its order is not a constant",
+    "while_loop, a variable that broadcasting widens" => "ONNX needs the rank of y0"
   }
   text_refusals = {
     "cond, false" => "an option is a TensorStream::Operation",
@@ -76,8 +78,7 @@ RSpec.describe "a graph that is written and read back", numerics: :tensorflow do
 
       if onnx_reason
         it "is refused by ONNX export: #{onnx_reason}" do
-          expect { export }
-            .to raise_error(TensorStream::ValueError, a_string_including("cannot export it: #{onnx_reason}"))
+          expect { export }.to raise_error(TensorStream::ValueError, /cannot export( it)?: #{onnx_reason}/)
         end
       else
         it "keeps its values and its gradients through ONNX" do
