@@ -42,6 +42,14 @@ namespace :models do
     end
   end
 
+  desc "Compare classic models and pipelines, or those that match PATTERN, with ONNX Runtime (see rakelib/onnx/classic.py for what it needs)"
+  task :classic, [:pattern] => :compile do |_, arguments|
+    Dir.mktmpdir do |folder|
+      python.call("classic.py", folder, *arguments[:pattern])
+      script.call("onnx/classic.rb", folder)
+    end
+  end
+
   desc "Export the examples and a graph for each op, and give them to onnx.checker and ONNX Runtime (PYTHON needs onnx and onnxruntime)"
   task exports: :compile do
     Dir.mktmpdir do |folder|

@@ -40,6 +40,7 @@ module TensorStreamRs
       @ports = body.inputs.to_h { |port| [port.name, port] }
       @inputs = describe(body.required_inputs)
       @outputs = describe(body.outputs)
+      @output_names = body.outputs.map(&:name).freeze
       @metadata = definition.metadata.freeze
       @decoder = nil
       @lock = Mutex.new
@@ -49,10 +50,10 @@ module TensorStreamRs
     #   default is not among {#inputs}, but may be given too.
     # @param output_names [Array<String, Symbol>, nil] any of the outputs and inner values; by default, the outputs
     # @param as [Symbol, nil] `:tensor` or `:numo`, in place of nested Arrays
-    # @return [Hash{String => Object}]
+    # @return [Hash{String => Object}] A ZipMap's result is always an Array of Hashes.
     def predict(feeds, output_names: nil, as: nil)
       checked = checked_feeds(feeds)
-      names = output_names ? Array(output_names).map(&:to_s) : outputs.map { |output| output[:name] }
+      names = output_names ? Array(output_names).map(&:to_s) : @output_names
       @variants.run(names, checked, as:)
     end
 
@@ -93,6 +94,8 @@ module TensorStreamRs
     # What the file does not declare is inferred.
     def describe(ports)
       descriptions = ports.map do |port|
+        next {name: port.name, type: port.container, shape: nil}.freeze if port.container
+
         node = @results[port.name] if !(port.shape && port.type) && @results.key?(port.name)
         shape = port.shape || node&.shape&.shape
         {name: port.name, type: port.type || node&.data_type, shape: shape.dup.freeze}.freeze
@@ -111,6 +114,7 @@ module TensorStreamRs
 
       feeds.to_h do |name, value|
         port = input_port(name.to_s)
+        value = @results.hash_input(port.name).rows(value) if port.container == :hash
         narrow_type = port.narrow_type
         Exchange::Inputs.check_range(name, value, narrow_type.range) if narrow_type
         is_past = @results.caches.growing.key?(port.name)

@@ -3,6 +3,7 @@
 mod attention;
 mod bind;
 mod checked_totals;
+pub mod classic;
 pub mod detection;
 pub mod elementwise;
 pub mod fourier;

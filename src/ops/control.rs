@@ -19,7 +19,13 @@ pub const OPS: [Family; 9] = [
         &[("loop_variable", |_| Err(error!(Value, "a tensor from inside a loop is used outside it")))],
     ),
     (Role::Prints, &[("print", first)]),
-    (Role::UsesFile, &[("save_ts save_v2 restore_ts restore_v2", malformed)]),
+    (
+        Role::RunsInRuby,
+        &[
+            ("save_ts save_v2 restore_ts restore_v2", malformed),
+            ("string_join string_match string_normalize string_split string_tokenize", malformed),
+        ],
+    ),
 ];
 
 fn first(call: &mut Call) -> Result<Value> {

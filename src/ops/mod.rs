@@ -5,6 +5,7 @@ mod arithmetic;
 mod attention;
 mod caches;
 mod checks;
+mod classic;
 mod collectives;
 mod control;
 mod convolution;
@@ -70,8 +71,8 @@ pub enum Role {
     LoopVariable,
     /// Ruby prints, and input 0 passes through.
     Prints,
-    /// Ruby runs it, as it uses a file.
-    UsesFile,
+    /// Ruby runs it, as it uses a file, or Ruby's strings and regular expressions.
+    RunsInRuby,
 }
 
 #[derive(Clone, Copy)]
@@ -90,6 +91,7 @@ static REGISTRY: LazyLock<FxHashMap<&'static str, Op>> = LazyLock::new(|| {
         attention::OPS,
         caches::OPS,
         checks::OPS,
+        classic::OPS,
         collectives::OPS,
         convolution::OPS,
         detection::OPS,

@@ -1,5 +1,6 @@
 //! Inputs that suit an op, by the letters of its signature.
 
+use tensor_stream_core::cpu::classic::trees::{self, Comparison, Trees, Votes};
 use tensor_stream_core::formats::image;
 use tensor_stream_core::tensor::{DType, Tensor, TensorType, Text, shape};
 
@@ -111,6 +112,12 @@ impl Generator {
             }
             'I' => self.integers(&like, 0, 1),
             'L' => self.integers(batch, 0, last.min(3) as i64 - 1),
+            // Packed trees, and a square for each row.
+            '^' => self.source(lone_leaf()),
+            '#' => {
+                let rows = self.dice.size();
+                self.typed(dtype, &[rows, 2, 2])
+            }
             'g' | 'G' => self.picture(letter == 'G'),
             _ => unreachable!("{letter} is not in any signature"),
         }
@@ -148,4 +155,21 @@ impl Generator {
         }
         self.source(Tensor::scalar(Text { bytes: bytes.into(), encoding: 0 }).unwrap())
     }
+}
+
+/// The smallest forest. The kernel's own tests draw larger ones.
+fn lone_leaf() -> Tensor {
+    let trees = Trees {
+        trees: vec![0],
+        ids: vec![0],
+        comparisons: vec![Comparison::Leaf],
+        features: vec![0],
+        thresholds: vec![0.0],
+        if_true: vec![0],
+        if_false: vec![0],
+        missing_is_true: vec![false],
+        ..Trees::default()
+    };
+    let votes = Votes { trees: vec![0], ids: vec![0], targets: vec![0], weights: vec![0.5], target_count: 1 };
+    trees::pack(&trees, &votes).unwrap()
 }

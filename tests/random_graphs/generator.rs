@@ -198,7 +198,7 @@ impl Generator {
                 describe(options)
             );
         }
-        if op.role == Role::UsesFile {
+        if op.role == Role::RunsInRuby {
             return Some(RuntimeValue::Nil);
         }
         op.run(values, &Attributes(options.clone()), &Context::detached(self.case.numerics)).ok()

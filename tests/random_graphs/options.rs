@@ -29,6 +29,7 @@ pub fn plausible(dice: &mut Dice, name: &str) -> Attribute {
         "strides" | "dilations" | "ksize" | "bins" => list([1, dice.between(1, 3), dice.between(1, 2), 1]),
         "num_partitions" | "range_max" => Int(dice.between(1, 4)),
         "samples" => Int(dice.between(0, 2)),
+        "targets" | "columns" | "skips" => Int(dice.between(1, 3)),
         "bits" => Int(4),
         "block_size" => Int(8),
         "value" => {

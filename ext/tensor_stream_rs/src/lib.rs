@@ -24,6 +24,7 @@ mod settings_class;
 mod stoppable;
 mod system;
 mod tensor_class;
+mod trees;
 mod variable_class;
 mod yaml;
 
@@ -39,6 +40,7 @@ fn init(ruby: &Ruby) -> Result<(), Error> {
     yaml::define(native)?;
     protobuf::define(native)?;
     folding::define(native)?;
+    trees::define(native)?;
     ranks::define(native)?;
     settings_class::define(ruby, native)?;
     variable_class::define(ruby, native)?;

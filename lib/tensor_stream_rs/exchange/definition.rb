@@ -26,7 +26,9 @@ module TensorStreamRs
     # - `shape`: an Integer, a symbolic name or nil for each axis; nil for any rank
     # - `narrow_type`: the {Onnx::NarrowType} that `type` holds, if any
     # - `computed_default`: true for an input that a node computes, unless it is given
-    Port = Struct.new(:name, :type, :shape, :narrow_type, :computed_default, keyword_init: true)
+    # - `container`: `:hash`, `:array` or `:array_of_hashes` if it is not a tensor. `type` is then that of the values.
+    # - `key_type`: that of a Hash's keys
+    Port = Struct.new(:name, :type, :shape, :narrow_type, :computed_default, :container, :key_type, keyword_init: true)
 
     # One use of an op.
     # - `op`: starts with its domain and a dot, unless that is ONNX's own

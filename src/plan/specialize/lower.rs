@@ -41,7 +41,7 @@ impl Specializer<'_> {
             (Some(op), _) if op.role == Role::Assigns && self.is_replayed(node.frame, place) => {
                 (inputs.first().cloned().unwrap_or_default(), first)
             }
-            (Some(op), _) if !matches!(op.role, Role::UsesFile | Role::Prints) => {
+            (Some(op), _) if !matches!(op.role, Role::RunsInRuby | Role::Prints) => {
                 (self.lower_op(op, id, inputs), first)
             }
             _ => (self.lower_for_ruby(id, inputs), first),

@@ -46,8 +46,8 @@ module TensorStreamRs
 
       # A cast that the model asks for. Unlike {#cast}, it keeps what is known of a shape's lengths.
       def convert(type)
-        raise Unsupported, "strings" if (dtype == :string) != (type == :string)
         return self if type == dtype
+        return spelled_or_parsed(type) if [dtype, type].include?(:string)
         return cast(type) if constant || items.nil?
 
         Value.vector(list.map { |item| item.cast(type) }, type)
@@ -154,6 +154,14 @@ module TensorStreamRs
       # {Building#sink_transpose} for this value alone.
       def beneath_transpose
         sink_transpose([self]) { |stored, layout| yield stored.fetch(0), layout }
+      end
+
+      private
+
+      # Runtimes agree on how to read numbers and to write integers, but not on floats or booleans.
+      def spelled_or_parsed(type)
+        is_agreed = (type == :string) ? Inference::Types.integer?(dtype) : type != :boolean
+        is_agreed ? cast(type) : raise(Unsupported, "#{dtype} to #{type}")
       end
     end
   end

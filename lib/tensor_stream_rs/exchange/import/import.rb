@@ -141,15 +141,27 @@ module TensorStreamRs
       def build_values(nodes)
         inputs = input_ports(nodes).to_h do |port|
           node = nodes[port.name]
-          [port.name, node ? with_narrow_type(port, input_value(port, node)) : port.type]
+          [port.name, node ? with_declared_type(port, input_value(port, node)) : port.type]
         end
         scope = Scope.new(self)
         outputs = scope.build(body, inputs)
 
-        survey.note("inputs and outputs that are not tensors") if outputs.any?(Array)
         survey.conclude
-        body.outputs.zip(outputs) { |port, value| check_type(port, value) unless value.is_a?(Unsupported) }
-        scope.values.select { |_, value| value.is_a?(Value) }
+        values = scope.values.select { |_, value| value.is_a?(Value) }
+        body.outputs.zip(outputs) do |port, value|
+          [value].flatten.grep(Value) { |item| check_type(port, item) }
+          values[port.name] = group(value) if value.is_a?(Array)
+        end
+        values
+      end
+
+      # A sequence is fetched as a group, whose result is an Array of its inputs' values.
+      def group(items)
+        if items.any?(Onnx::LabeledRows)
+          raise FormatError, "it needs what is not supported: a sequence of ZipMap's results"
+        end
+
+        Value.of(TensorStream._op(:no_op, *items.map(&:node)))
       end
 
       # The import relies on the known lengths, so a feed must keep to them even under `:ruby` numerics.
@@ -164,7 +176,9 @@ module TensorStreamRs
         Value.of(TensorStream._op(:ensure_shape, node, Value.from(lengths).node))
       end
 
-      def with_narrow_type(port, value)
+      def with_declared_type(port, value)
+        return Onnx::HashInput.new(port, value.with_checked_rank(2)) if port.container == :hash
+
         type = port.narrow_type
         type ? Onnx::Narrow.new(value, type) : value
       end

@@ -20,8 +20,10 @@ module TensorStreamRs
         present_names = caches.growing.values.map { |pair| pair.present.name }.select { |name| key?(name) }
         @presents = present_names.to_h { |name| [name, stored_present(name)] }
         @output_names = body.outputs.map(&:name)
+        @labeled = _ = values.select { |_, value| value.is_a?(Onnx::LabeledRows) }
         # A cache is seldom wanted in the file's order.
-        (@output_names - @presents.keys).each { |name| node_named(name) if key?(name) }
+        built = (@output_names - @presents.keys).select { |name| key?(name) }
+        @outputs = built.to_h { |name| [name, node_named(name)] }
         # A lookup may build nodes, and threads share a model.
         @lock = Mutex.new
       end
@@ -29,6 +31,9 @@ module TensorStreamRs
       # @param name [String, Symbol] which may end in TensorFlow's ":0"
       # @return [TensorStream::Tensor]
       def [](name)
+        output = @outputs[name]
+        return output if output
+
         known = [name.to_s, name.to_s.delete_suffix(":0")].find { |spelling| key?(spelling) }
         return @lock.synchronize { node_named(known) } if known
 
@@ -44,6 +49,18 @@ module TensorStreamRs
 
       # @return [Array<Integer, nil>, nil] what is known of a value's shape
       def dims(name) = @values.fetch(name).dims
+
+      # @return [Onnx::HashInput] of an input that is a map
+      def hash_input(name) = _ = @values.fetch(name)
+
+      # Turns the matrix of each ZipMap among a run's results into its Array of Hashes.
+      # @param fetched [Hash{String => Object}] which is changed
+      def with_hashes(fetched)
+        @labeled.each do |name, value|
+          fetched[name] = value.hashes(fetched[name].to_a) if fetched.key?(name)
+        end
+        fetched
+      end
 
       # Builds more nodes on a value.
       # @yieldparam value [Value]

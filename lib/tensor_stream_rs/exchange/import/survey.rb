@@ -20,6 +20,8 @@ module TensorStreamRs
         # The list grows as functions call others. One that nothing calls may need anything.
         @called.each { |op| check_body(@functions.fetch(op)) }
         note_unsupported((body.inputs + body.outputs).map(&:type))
+        note("inputs that are sequences") if body.inputs.any? { |port| port.container in :array | :array_of_hashes }
+        note("outputs that are maps") if body.outputs.any? { |port| port.container == :hash }
       end
 
       # Whether `node` cannot be given to a rule.

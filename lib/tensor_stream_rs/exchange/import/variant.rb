@@ -50,7 +50,7 @@ module TensorStreamRs
         return run_with_caches(names, feeds) if as == :tensor && !results.caches.growing.empty?
 
         fetches = names.map { |name| results[name] }
-        names.zip(fetch(fetches, feeds, as)).to_h
+        results.with_hashes(names.zip(fetch(fetches, feeds, as)).to_h)
       end
 
       def feed_dict(feeds)
@@ -69,9 +69,9 @@ module TensorStreamRs
         end
       end
 
-      # The guards' values come last.
+      # The guards' values come last. `Session#run` would take longer over its arguments than a small model takes.
       def fetch(fetches, feeds, as)
-        session.run(fetches + @guards, feed_dict: feed_dict(feeds), as:)
+        session.__send__(:run_flat, fetches + @guards, {feed_dict: feed_dict(feeds), as:})
       end
     end
   end

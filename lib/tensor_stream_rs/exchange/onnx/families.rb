@@ -21,11 +21,16 @@ module TensorStreamRs
           Control: %w[If Loop Scan],
           Convolutions: %w[Conv ConvInteger ConvTranspose],
           Detection: %w[NonMaxSuppression RoiAlign],
+          Encoders: %w[
+            ai.onnx.ml.CastMap ai.onnx.ml.CategoryMapper ai.onnx.ml.DictVectorizer ai.onnx.ml.LabelEncoder
+            ai.onnx.ml.OneHotEncoder ai.onnx.ml.ZipMap
+          ],
           Grids: %w[AffineGrid GridSample],
           GroupQueryAttention: %w[com.microsoft.GroupQueryAttention],
           Indexing: %w[
             Compress Gather GatherElements GatherND NonZero ReverseSequence Scatter ScatterElements ScatterND
           ],
+          LinearModels: %w[ai.onnx.ml.LinearClassifier ai.onnx.ml.LinearRegressor],
           Losses: %w[NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss],
           Microsoft: %w[
             com.microsoft.BiasGelu com.microsoft.EmbedLayerNormalization com.microsoft.FastGelu com.microsoft.Gelu
@@ -39,6 +44,10 @@ module TensorStreamRs
           ],
           Padding: %w[Pad],
           Pooling: %w[AveragePool GlobalAveragePool GlobalLpPool GlobalMaxPool LpPool MaxPool],
+          Preprocessing: %w[
+            ai.onnx.ml.ArrayFeatureExtractor ai.onnx.ml.Binarizer ai.onnx.ml.FeatureVectorizer ai.onnx.ml.Imputer
+            ai.onnx.ml.Normalizer ai.onnx.ml.Scaler
+          ],
           Products: %w[Einsum Gemm MatMul com.microsoft.FusedMatMul],
           QLinear: %w[
             QLinearConv QLinearMatMul com.microsoft.QGemm com.microsoft.QLinearAdd com.microsoft.QLinearAveragePool
@@ -69,7 +78,10 @@ module TensorStreamRs
           Sources: %w[
             Bernoulli Constant ConstantOfShape EyeLike Multinomial OneHot RandomNormal RandomNormalLike RandomUniform
             RandomUniformLike Range Trilu
-          ]
+          ],
+          SupportVectors: %w[ai.onnx.ml.SVMClassifier ai.onnx.ml.SVMRegressor com.microsoft.CDist],
+          Text: %w[RegexFullMatch StringConcat StringNormalizer StringSplit TfIdfVectorizer com.microsoft.Tokenizer],
+          Trees: %w[ai.onnx.ml.TreeEnsemble ai.onnx.ml.TreeEnsembleClassifier ai.onnx.ml.TreeEnsembleRegressor]
         }.freeze
 
         BY_OP = OPS.flat_map { |family, ops| ops.product([family]) }.to_h.freeze

@@ -9,6 +9,7 @@ module TensorStreamRs
         # A scalar attribute that has its kind's default value may leave that out.
         SCALAR_DEFAULTS = {f: 0.0, i: 0, s: ""}.freeze
         OWN_DOMAIN = ""
+        CLASSIC_DOMAIN = "ai.onnx.ml"
 
         # @param path [String, nil] nil for a model that came from an IO
         def initialize(path)
@@ -31,7 +32,9 @@ module TensorStreamRs
         def opsets(owner)
           versions = owner.fetch(:opset_import, []).to_h { |opset| [domain(opset), opset.fetch(:version, 0)] }
           version = versions[OWN_DOMAIN]
-          if version && !OPSETS.cover?(version)
+          # Converters of classic models declare the lowest opset that has their few other ops.
+          accepted = versions.key?(CLASSIC_DOMAIN) ? 1..OPSETS.max : OPSETS
+          if version && !accepted.cover?(version)
             raise FormatError, "it uses opset #{version}, but only #{OPSETS.min} to #{OPSETS.max} are supported"
           end
 
@@ -104,12 +107,28 @@ module TensorStreamRs
         def port(info)
           name = info.fetch(:name, "")
           tensor = info.dig(:type, :tensor_type)
-          return Port.new(name:, type: Unsupported.new("inputs and outputs that are not tensors")) unless tensor
+          return container_port(name, info.fetch(:type, {})) unless tensor
 
           code = tensor.fetch(:elem_type, 0)
           type = or_unsupported { Onnx.held_dtype(code) }
           shape = tensor[:shape]&.fetch(:dim, [])&.map { |dim| length(dim) }
           Port.new(name:, type:, shape:, narrow_type: Onnx.narrow_type(code))
+        end
+
+        # A map, or a sequence of tensors or of maps.
+        def container_port(name, type)
+          item = type.dig(:sequence_type, :elem_type)
+          map = (item || type)[:map_type]
+          tensor = map ? map.dig(:value_type, :tensor_type) : item&.dig(:tensor_type)
+          raise Unsupported, "inputs and outputs that are optional, sparse or nested" unless tensor
+
+          dtype = Onnx.dtype(tensor.fetch(:elem_type, 0))
+          return Port.new(name:, type: dtype, container: :array) unless map
+
+          key_type = Onnx.dtype(map.fetch(:key_type, 0))
+          Port.new(name:, type: dtype, container: item ? :array_of_hashes : :hash, key_type:)
+        rescue Unsupported => unsupported
+          Port.new(name:, type: unsupported)
         end
 
         # Some tools write -1 for an unknown length.

@@ -40,7 +40,9 @@ module TensorStreamRs
         },
         SparseTensor: {1 => [:values, :Tensor]},
         ValueInfo: {1 => [:name, :string], 2 => [:type, :Type]},
-        Type: {1 => [:tensor_type, :TensorType]},
+        Type: {1 => [:tensor_type, :TensorType], 4 => [:sequence_type, :SequenceType], 5 => [:map_type, :MapType]},
+        SequenceType: {1 => [:elem_type, :Type]},
+        MapType: {1 => [:key_type, :integer], 2 => [:value_type, :Type]},
         TensorType: {1 => [:elem_type, :integer], 2 => [:shape, :Shape]},
         Shape: {1 => [:dim, [:Dimension]]},
         Dimension: {1 => [:dim_value, :integer], 2 => [:dim_param, :string]}
