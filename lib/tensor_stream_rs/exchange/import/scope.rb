@@ -41,7 +41,7 @@ module TensorStreamRs
         @values.merge!(inputs)
         body.sorted_nodes.each do |node|
           # It computes the default of an input that is given.
-          next if inputs.key?(node.outputs.first) && body.inputs.any?(&:computed_default)
+          next if inputs.key?(node.outputs.first.to_s) && body.inputs.any?(&:computed_default)
 
           results = results_of(node)
           node.outputs.each_with_index do |name, position|

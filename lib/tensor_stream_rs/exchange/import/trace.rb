@@ -13,6 +13,8 @@ module TensorStreamRs
 
       # A tensor with more elements is data, and not a setting such as an axis.
       MAX_SETTING_SIZE = 64
+      # Before {#settle} learns all of every input: from which input on it learns what.
+      EARLY_ATTEMPTS = [[1, :shape], [1, :elements], [0, :shape]].freeze
 
       # @return [Array<TensorStream::Tensor>]
       attr_reader :guards
@@ -39,7 +41,7 @@ module TensorStreamRs
       # comes after the first input is tried first: it is seldom the data, whose lengths change from run to run.
       def settle(inputs)
         earlier_guards = guards.size
-        [[1, :shape], [1, :elements], [0, :shape]].each do |first, fact|
+        EARLY_ATTEMPTS.each do |first, fact|
           return yield with_known(fact, inputs, first)
         rescue Undetermined
           guards.pop(guards.size - earlier_guards)

@@ -45,11 +45,16 @@ module TensorStreamRs
 
         # In ONNX an axis of length 1 broadcasts against the others of its letter. `TensorStream.einsum` refuses that.
         def with_letters_broadcast(operands, terms)
-          axes = operands.zip(terms).map { |x, term| lettered_axes(x, term.to_s) }
-          sizes = operands.zip(axes).flat_map { |x, letters| letters.map { |axis, letter| [letter, x.size(axis)] } }
-          shared = sizes.group_by(&:first).select { |_, uses| uses.size > 1 }
-          lengths = shared.transform_values { |uses| broadcast_length(uses.map(&:last)) }
-          operands.zip(axes).map { |x, letters| grown(x, letters.transform_values { |letter| lengths[letter] }) }
+          axes = operands.each_with_index.map { |x, position| lettered_axes(x, terms.fetch(position, "")) }
+          sizes = {}
+          operands.each_with_index do |x, position|
+            axes.fetch(position).each { |axis, letter| (sizes[letter] ||= []) << x.size(axis) }
+          end
+          lengths = sizes.select { |_, uses| uses.size > 1 }.transform_values { |uses| broadcast_length(uses) }
+          operands.each_with_index.map do |x, position|
+            shared = axes.fetch(position).select { |_, letter| lengths.key?(letter) }
+            grown(x, shared.transform_values { |letter| lengths.fetch(letter) })
+          end
         end
 
         def broadcast_length(sizes)
@@ -57,9 +62,9 @@ module TensorStreamRs
           known || sizes.reduce { |length, size| where(map(:equal, length, 1), size, length) }
         end
 
-        # @param lengths [Hash{Integer => Value, nil}] what some of its axes broadcast to
+        # @param lengths [Hash{Integer => Value}] what some of its axes broadcast to
         def grown(x, lengths)
-          wanted = lengths.compact.select { |axis, length| length.known != 1 && [nil, 1].include?(x.size(axis).known) }
+          wanted = lengths.select { |axis, length| length.known != 1 && [nil, 1].include?(x.size(axis).known) }
           wanted.empty? ? x : x.expand(Array.new(x.rank) { |axis| wanted.fetch(axis, 1) })
         end
 
@@ -71,8 +76,8 @@ module TensorStreamRs
           spare = x.rank - before.size - after.size
           return {} if spare.negative?
 
-          labels = before.chars + [nil] * spare + after.chars
-          labels.each_index.to_h { |axis| [axis, labels[axis]] }.compact
+          letters = before + after
+          (0...letters.size).to_h { |at| [(at < before.size) ? at : at + spare, letters[at].to_s] }
         end
 
         def weighted_sum(product, alpha, addend, beta)
