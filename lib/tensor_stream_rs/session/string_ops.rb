@@ -26,7 +26,8 @@ module TensorStreamRs
       def normalize(x, change: nil, stopwords: nil, case_sensitive: false)
         kept = stopwords ? without_stopwords(x, stopwords, case_sensitive) : texts(x)
         kept = kept.map { |text| change_case(text, change) } if change
-        Tensor.new(kept, dtype: :string, shape: stopwords ? [*x.shape[...-1], kept.size] : x.shape)
+        shape = stopwords ? x.shape.take(x.rank - 1) + [kept.size] : x.shape
+        Tensor.new(kept, dtype: :string, shape:)
       end
 
       # @param delimiter [String] empty for any run of whitespace

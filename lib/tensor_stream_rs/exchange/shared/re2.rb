@@ -115,7 +115,9 @@ module TensorStreamRs
 
         # A "]" that comes first is a member. Ruby would nest a "[", and intersect at "&&".
         def character_class
-          members = [@scanner.scan("^"), @scanner.scan("]") && '\]']
+          members = []
+          members << "^" if @scanner.skip(/\^/)
+          members << '\]' if @scanner.skip(/\]/)
           until @scanner.skip(/\]/)
             refuse if @scanner.eos?
             members << (@scanner.scan(NAMED_CLASS) || class_range)

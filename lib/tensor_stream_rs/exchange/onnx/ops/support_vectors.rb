@@ -56,7 +56,11 @@ module TensorStreamRs
 
         # @return [Value] a column for each support vector
         def kernel(rows, vectors, count, type, parameters)
-          gamma, offset, degree = parameters.empty? ? [0.0, 0.0, 0.0] : (0..2).map { |at| parameters.fetch(at) }
+          raise FormatError, "kernel_params must have 3 numbers" if parameters.size.between?(1, 2)
+
+          gamma = parameters.fetch(0, 0.0)
+          offset = parameters.fetch(1, 0.0)
+          degree = parameters.fetch(2, 0.0)
           case type
           when "LINEAR" then dot_products(rows, vectors, count)
           when "POLY" then map(:pow, dot_products(rows, vectors, count) * gamma + offset, degree)
@@ -83,7 +87,7 @@ module TensorStreamRs
             raise FormatError, "#{classes} classes cannot have #{rho.size} offsets"
           end
 
-          (0...classes).to_a.combination(2).sort
+          (0...classes).flat_map { |first| [first].product((first + 1...classes).to_a) }
         end
 
         # The vectors are listed class by class. Each has a coefficient against every other class.

@@ -68,7 +68,7 @@ module TensorStreamRs
           return {} if separators ? separators == [""] : token == "."
           raise FormatError, "it has neither tokenexp nor separators" unless separators || token
 
-          patterns = (separators || [token]).map { |pattern| Shared::Re2.new(pattern) }
+          patterns = (separators || [token].compact).map { |pattern| Shared::Re2.new(pattern) }
           sources = patterns.map(&:source)
           rules = separators ? {separators: sources} : {token: sources.first}
           rules.merge(backtracks: patterns.any?(&:backtracks?))
@@ -76,12 +76,14 @@ module TensorStreamRs
 
         # @return [Hash{Array<Integer> => Integer}] the column of each n-gram
         def ngrams(pool, starts, columns)
-          listed = [*starts, pool.size].each_cons(2).with_index(1).flat_map do |(start, limit), length|
+          listed = starts.each_with_index.flat_map do |start, position|
+            limit = starts.fetch(position + 1, pool.size)
+            length = position + 1
             unless start.between?(0, limit) && limit <= pool.size && ((limit - start) % length).zero?
               raise FormatError, "n-grams of #{length} cannot lie from #{start} to #{limit} in a pool of #{pool.size}"
             end
 
-            pool[start...limit].each_slice(length).to_a
+            pool.take(limit).drop(start).each_slice(length).to_a
           end
           raise FormatError, "it has #{columns.size} columns for #{listed.size} n-grams" if listed.size > columns.size
 
@@ -91,7 +93,7 @@ module TensorStreamRs
         # The sorted entries that `count_ngrams` takes: a prefix's own entry, a token, and a column.
         def trie(ngrams)
           entries = []
-          growing = ngrams.map { |ngram, column| [NONE, ngram, column] }
+          growing = ngrams.map { |ngram, column| [NONE, ngram, column] } #: Array[branch]
           depth = 0
           until growing.empty?
             steps = growing.group_by { |prefix, ngram, _column| [prefix, ngram[depth]] }.sort_by(&:first)
@@ -99,7 +101,7 @@ module TensorStreamRs
             growing = steps.flat_map do |step, members|
               complete, longer = members.partition { |_prefix, ngram, _column| ngram.size == depth }
               entries << [*step, complete.dig(0, 2) || NONE]
-              longer.map { |_prefix, ngram, column| [entries.size - 1, ngram, column] }
+              longer.map { |_prefix, ngram, column| [entries.size - 1, ngram, column] } #: Array[branch]
             end
           end
           Tensor.new(entries.flatten, dtype: :int64, shape: [entries.size, 3])
