@@ -22,6 +22,20 @@ RSpec.describe "an exported file", numerics: :tensorflow do
 
   def opset = message.dig(:opset_import, 0, :version)
 
+  it "gives the angle of two infinities" do
+    x = tf.placeholder(:float32, shape: [2])
+    export(x, tf.atan2(tf.abs(x), x))
+
+    expect(answer([Float::INFINITY, -Float::INFINITY]).to_a).to be_values([Math::PI / 4, 3 * Math::PI / 4], relative: 1e-6)
+  end
+
+  it "attends over an empty batch" do
+    x = tf.placeholder(:float32, shape: [nil, 3, 4])
+    export(x, tf.nn.scaled_dot_product_attention(x, x, x, causal: true))
+
+    expect(answer(TensorStreamRs::Tensor.new(shape: [0, 3, 4])).shape).to eq([0, 3, 4])
+  end
+
   describe "with strings" do
     let(:x) { tf.placeholder(:string, shape: [nil, 2]) }
 
@@ -53,6 +67,13 @@ RSpec.describe "an exported file", numerics: :tensorflow do
 
       expect(ops).to eq(%w[Cast ReduceSum Cast Identity])
       expect(answer([200, 100])).to eq(TensorStreamRs::Tensor.new(44, dtype: :uint8))
+    end
+
+    it "gives their own lowest as the maximum of none" do
+      x = tf.placeholder(:int16, shape: [nil])
+      export(x, tf.reduce_max(x))
+
+      expect(answer([]).to_a).to eq(-32_768)
     end
 
     it "is refused if no wider type holds them" do

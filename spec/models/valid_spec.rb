@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "classic/one_node"
 require_relative "recordings"
 
 # spec/fixtures/make_valid.py wrote these models, and recorded ONNX Runtime's answers for several runs of each.
@@ -44,6 +45,16 @@ RSpec.describe "an unusual but valid model" do
   }.each do |name, description|
     it "gives its answers if it #{description}" do
       expect_all_runs(name, load("valid/#{name}"))
+    end
+  end
+
+  describe "that reduces a scalar along an axis" do
+    include_context "with models of one node"
+
+    {"ReduceSum" => -3.0, "ReduceMax" => -3.0, "ReduceL2" => 3.0, "ReduceLogSumExp" => -3.0}.each do |op, expected|
+      it "takes it for a vector of one in #{op}" do
+        expect(run_node(op, floats(-3.0), axes: [-1], keepdims: 0)).to eq(expected)
+      end
     end
   end
 

@@ -36,7 +36,14 @@ module TensorStreamRs
         gives_flags = OperandTypes::COMPARISONS.include?(op)
         wide_types = types.map { |type| (type == dtype && !gives_flags) ? carrier : type }
         results = append(op, wide_operands, wide_types, attributes)
+        results = results.map { |result| saturated(result, dtype) } if %w[ReduceMax ReduceMin].include?(op)
         results.each_with_index.map { |result, position| cast(result, types.fetch(position)) }
+      end
+
+      # The maximum of nothing is the carrier's lowest number, which must become that of `dtype`.
+      def saturated(extreme, dtype)
+        range = OperandTypes.range(dtype)
+        onnx("Clip", extreme, range.begin, range.end)
       end
 
       def append(op, operands, types, attributes)

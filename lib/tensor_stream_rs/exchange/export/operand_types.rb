@@ -44,6 +44,15 @@ module TensorStreamRs
           dtype
         end
 
+        # The numbers that a type holds.
+        def range(dtype)
+          return -Float::INFINITY..Float::INFINITY if Inference::Types.float?(dtype)
+          return 0..1 if dtype == :boolean
+
+          count = 1 << dtype[/\d+/].to_i
+          dtype.start_with?("uint") ? 0..count - 1 : -count / 2..count / 2 - 1
+        end
+
         # Where `op` has the operands of its own type, as opposed to flags, axes and the like.
         def positions(op)
           case op

@@ -97,7 +97,10 @@ module TensorStreamRs
         define :atan2 do |rise, run|
           y, x = floats(rise, run)
           on_axis = predicate("Equal", y, 0.0)
-          base_angle = where(on_axis, term(0.0, y.dtype), onnx("Atan", onnx("Abs", onnx("Div", y, x))))
+          # Two infinities have no quotient.
+          on_diagonal = predicate("Equal", onnx("Abs", y), onnx("Abs", x))
+          slope = where(on_diagonal, term(1.0, y.dtype), onnx("Abs", onnx("Div", y, x)))
+          base_angle = where(on_axis, term(0.0, y.dtype), onnx("Atan", slope))
           angle = where(sign_bit(x), onnx("Add", onnx("Neg", base_angle), Math::PI), base_angle)
           where(sign_bit(y), onnx("Neg", angle), angle)
         end

@@ -82,8 +82,8 @@ module TensorStreamRs
 
         def key_head_of_each_query_head(queries, keys)
           query_heads = count_to(length_of(queries, -3))
-          group_size = onnx("Div", length_of(queries, -3), length_of(keys, -3))
-          onnx("Div", query_heads, group_size)
+          # Without heads the result is empty, but a divisor of 0 would still fail.
+          onnx("Div", onnx("Mul", query_heads, length_of(keys, -3)), onnx("Max", length_of(queries, -3), 1))
         end
 
         def attention_weights(queries, keys, mask)

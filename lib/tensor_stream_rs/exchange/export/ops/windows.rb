@@ -44,7 +44,7 @@ module TensorStreamRs
         end
 
         define :max_pool do |x|
-          slide(x, spatial(:ksize), lowest(x.dtype)) { |images, attributes| pool("MaxPool", images, attributes) }
+          slide(x, spatial(:ksize), OperandTypes.range(x.dtype).begin) { |images, attributes| pool("MaxPool", images, attributes) }
         end
 
         define :avg_pool do |x|
@@ -125,12 +125,6 @@ module TensorStreamRs
 
         def pool(op, images, attributes)
           onnx(op, images, kernel_shape: spatial(:ksize), ceil_mode: flag(:ceil_mode), **attributes)
-        end
-
-        def lowest(dtype)
-          return -Float::INFINITY if Inference::Types.float?(dtype)
-
-          dtype.start_with?("int") ? -(1 << (dtype[/\d+/].to_i - 1)) : 0
         end
 
         # The filter's rows and columns, each an Integer if it is known.

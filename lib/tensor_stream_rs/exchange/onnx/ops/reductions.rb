@@ -17,6 +17,7 @@ module TensorStreamRs
         def self.define_reduction(op, &formula)
           define op do |x, given_axes = nil, axes: nil, keepdims: 1, noop_with_empty_axes: 0|
             chosen = reduced_axes(integer_list(given_axes, axes), noop_with_empty_axes == 1)
+            chosen = [] if along_a_scalar?(x, chosen)
             instance_exec(x, Reduction.new(chosen, keepdims == 1), &formula)
           end
         end
@@ -73,6 +74,9 @@ module TensorStreamRs
         def reduce(name, x, reduction)
           x.reduce(name, reduction.axes, keepdims: reduction.keepdims)
         end
+
+        # PyTorch and ONNX Runtime let a scalar stand for a vector of one, as `squeeze` leaves it at a batch of one.
+        def along_a_scalar?(x, axes) = x.dims == [] && [[0], [-1]].include?(axes)
 
         # To ONNX an empty list means all axes, unless `noop_if_empty`. To the engine it means none, and nil means all.
         def reduced_axes(axes, noop_if_empty)
