@@ -7,6 +7,7 @@ use crate::cpu::classic::trees::{Aggregate, Forest};
 use crate::cpu::classic::vocabulary::{self, Ngrams, SEARCH_CYCLES};
 use crate::error::Result;
 use crate::ir::{StaticTensor, Value};
+use crate::system::FloatMode;
 use crate::tensor::{DType, TensorType};
 use crate::{bail, ensure};
 
@@ -44,6 +45,8 @@ fn tree_ensemble(call: &mut Call) -> Result<Value> {
         None => rows.saturating_mul(trees.count()),
     };
     let scores = call.custom("tree_ensemble", &[&x, &trees], output, cycles, move |inputs, out, context| {
+        // A split must tell a subnormal number from 0.
+        let _mode = FloatMode::flushing(false);
         Forest::new(inputs[1].slice())?.predict(inputs[0], rows, aggregate, out.slice_mut(), &context.workers)
     })?;
     Ok(scores.into())

@@ -7,7 +7,7 @@ module TensorStreamRs
     module Selection
       Inference.define :where, :select, type: Types::PROMOTED_AFTER_FIRST do |op|
         # With only a mask, it lists the coordinates of the true elements.
-        next [nil, op.inputs[0].shape.ndims] unless op.inputs[1]
+        next [nil, op.inputs[0]&.shape&.ndims] unless op.inputs[1]
 
         values = op.broadcast(1..2, "the values do not broadcast")
         mask = op.dims(0)

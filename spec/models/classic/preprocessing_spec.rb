@@ -111,6 +111,24 @@ RSpec.describe "a pipeline's step" do
       expect(vectorizer.predict({x: [{age: 1}, {spend: 2}]})["y"]).to eq([[1, 0], [0, 2]])
     end
 
+    it "takes no Hashes at all" do
+      expect(vectorizer.predict({x: []}, as: :tensor)["y"].shape).to eq([0, 2])
+    end
+
+    it "counts texts in the columns that scikit-learn names for them" do
+      categorical = reading("DictVectorizer", :string, string_vocabulary: %w[age plan=free plan=pro])
+      rows = [{age: 1, plan: "pro"}, {plan: [:free, "pro", "free"]}, {plan: "team"}]
+
+      expect(categorical.predict({x: rows})["y"]).to eq([[1, 0, 1], [0, 2, 1], [0, 0, 0]])
+    end
+
+    it "finds a key in any encoding" do
+      accented = reading("DictVectorizer", :string, string_vocabulary: %w[é])
+      rows = ["é".b, "é".encode("ISO-8859-1"), "é".encode("UTF-16LE")].map { |key| {key => 2} }
+
+      expect(accented.predict({x: rows})["y"]).to eq([[2], [2], [2]])
+    end
+
     it "describes that input" do
       expect(vectorizer.inputs).to eq([{name: "x", type: :hash, shape: nil}])
     end
@@ -138,5 +156,16 @@ RSpec.describe "a pipeline's step" do
 
     expect(model.predict({x: [1, 2]})).to eq("y" => [[1], [2]])
     expect(model.predict({x: [1, 2]}, as: :tensor)).to eq("y" => [floats([1]), floats([2])])
+  end
+
+  it "finds a category in any encoding" do
+    texts = strings(["é", "é".b, "é".encode("ISO-8859-1"), "é".encode("UTF-16LE"), "e"])
+    labels = run_node("ai.onnx.ml.LabelEncoder", texts, keys_strings: %w[é], values_int64s: [7], gives: :int64)
+
+    expect(labels).to eq([7, 7, 7, 7, -1])
+  end
+
+  it "does not cast a missing category to 0" do
+    expect(run_node("Cast", floats([nan, 0.0, 2.0]), to: 7, gives: :int64)).to eq([-2**63, 0, 2])
   end
 end

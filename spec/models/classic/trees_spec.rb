@@ -37,6 +37,10 @@ RSpec.describe "a tree ensemble" do
       end
     end
 
+    it "tells a subnormal number from 0" do
+      expect(regress(floats([[0], [1e-45]]), nodes_values: [0.0, 0.0, 0.0])).to eq([1, 0])
+    end
+
     it "compares doubles as doubles" do
       expect(regress(tensor([[0.5], [0.5.next_float]], :float64))).to eq([1, 0])
     end

@@ -21,7 +21,7 @@ module TensorStreamRs
       def onnx_outputs(op, *inputs, types:, **attributes)
         operands = input_terms(inputs)
         result_types = types.map { |type| type || operands.compact.fetch(0).dtype }
-        dtype = operands[OperandTypes.positions(op)].to_a.compact.fetch(0).dtype
+        dtype = operands.drop(OperandTypes.positions(op).begin).compact.fetch(0).dtype
         carrier = OperandTypes.carrier(op, dtype)
         return append(op, operands, result_types, attributes) if carrier == dtype
 

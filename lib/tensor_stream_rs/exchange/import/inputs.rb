@@ -21,6 +21,7 @@ module TensorStreamRs
         # What to feed to an input. A cast to an integer type would wrap 300 to 44, or drop a fraction, so it is
         # checked.
         def feed(name, value, type)
+          return in_utf8(value) if type == :string
           return value unless Inference::Types.integer?(type)
           return value if value.is_a?(Tensor) && value.dtype == type
 
@@ -28,6 +29,14 @@ module TensorStreamRs
           return converted if converted.cast(:float64) == Tensor.new(value, dtype: :float64)
 
           refuse "the input #{name} is #{type}, which cannot hold the numbers given"
+        end
+
+        # A model's own texts are UTF-8, and are compared byte by byte. Bytes of no encoding stay as they are.
+        def utf8(text)
+          is_bytes = [Encoding::BINARY, Encoding::US_ASCII].include?(text.encoding)
+          is_bytes ? text.dup.force_encoding(Encoding::UTF_8) : text.encode(Encoding::UTF_8)
+        rescue EncodingError
+          refuse "a text is not valid #{text.encoding}: #{text[0, 40].inspect}"
         end
 
         # What to feed for a growing cache: a position-major view. For a `present` of ours, that is the engine's own
@@ -50,6 +59,15 @@ module TensorStreamRs
         end
 
         private
+
+        def in_utf8(value)
+          case value
+          when String then (value.encoding == Encoding::BINARY) ? value : utf8(value)
+          when Array then value.map { |item| in_utf8(item) }
+          when Tensor then (value.dtype == :string && value.size.positive?) ? Tensor.new(in_utf8(value.to_a)) : value
+          else value
+          end
+        end
 
         # It runs for every cache of every token, so it allocates nothing.
         def declared_shape?(port, shape)

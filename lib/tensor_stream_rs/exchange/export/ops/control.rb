@@ -56,8 +56,8 @@ module TensorStreamRs
           counter = inputs.fetch(0)
           still_running = inputs.fetch(1)
           state = inputs.drop(2)
-          rows = sections.rows.zip(sequences).map do |row, sequence|
-            gather(sequence, counter, 0).with_dims(row.shape.shape)
+          rows = sections.rows.each_with_index.map do |row, position|
+            gather(sequences.fetch(position), counter, 0).with_dims(row.shape.shape)
           end
           inside = block.with_bound(sections.variables + sections.rows, state + rows)
           results = inside.emit(sections.results + sections.stacked)
@@ -103,8 +103,8 @@ module TensorStreamRs
           position = state_position(item, sections)
           return shape_of(initial.fetch(position)) if position
 
-          rows = terms_of(sections.sequences).zip(sections.rows).map do |sequence, row|
-            made_up_row(sequence).with_dims(row.shape.shape)
+          rows = terms_of(sections.sequences).each_with_index.map do |sequence, index|
+            made_up_row(sequence).with_dims(sections.rows.fetch(index).shape.shape)
           end
           shape_of(block.with_bound(sections.variables + sections.rows, initial + rows).emit([item]).fetch(0))
         end

@@ -13,7 +13,8 @@ module TensorStreamRs
         define :conv2d do |input, weights|
           x, filter = convolved(input, weights)
           taps = filter_taps(filter)
-          next convolve_tap_by_tap(x, filter, taps.grep(Integer)) if x.dtype == :float64 && taps.all?(Integer)
+          known_taps = taps.filter_map { |count| count if count.is_a?(Integer) }
+          next convolve_tap_by_tap(x, filter, known_taps) if x.dtype == :float64 && known_taps == taps
 
           kernel = permuted(filter, TO_ONNX_FILTER)
           slide(x, taps, 0) { |images, attributes| onnx("Conv", images, kernel, **attributes) }

@@ -95,12 +95,18 @@ module TensorStreamRs
         define "Cast" do |x, to:, saturate: 1, round_mode: "up"|
           next rounded_to_bfloat16(x.convert(:float64)) if to == BFLOAT16
 
-          cast(x, Onnx.narrow_type(to) || Onnx.dtype(to))
+          type = Onnx.narrow_type(to) || Onnx.dtype(to)
+          (x.float? && type == :int64) ? with_nan_as_lowest(x) : cast(x, type)
         end
 
         define("CastLike") { |x, like, saturate: 1, round_mode: "up"| cast(x, Narrow.type_of(like)) }
 
         private
+
+        # ONNX leaves this open. Encoders cast their categories, and as 0 a missing one would pass for a real one.
+        def with_nan_as_lowest(x)
+          where(map(:equal, x, x), cast(x, :int64), -(1 << 63))
+        end
 
         # The base's type may not hold the exponent, and rounding an odd one would lose the result's sign.
         def float_power(base, exponent)

@@ -55,10 +55,11 @@ module TensorStreamRs
 
         # The usual case is one node, as a QDQ model has one of these for each of its ops.
         def quantize(x, scaling, type, precision)
-          is_usual = scaling.per_tensor? && %i[int8 uint8].include?(type) && precision == :float32
-          return scaling.quantize(x, type, precision:) unless is_usual && inference_only?
+          byte_type = %i[int8 uint8].find { |dtype| dtype == type }
+          is_usual = scaling.per_tensor? && precision == :float32 && inference_only?
+          return scaling.quantize(x, type, precision:) unless byte_type && is_usual
 
-          zero = scaling.zero || Value.from(0, _ = type)
+          zero = scaling.zero || Value.from(0, byte_type)
           x.cast(:float32).beneath_transpose { |stored, _layout| op(:quantize, stored, scaling.scale, zero) }
         end
 

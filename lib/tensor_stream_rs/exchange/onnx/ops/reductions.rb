@@ -76,7 +76,7 @@ module TensorStreamRs
         end
 
         # PyTorch and ONNX Runtime let a scalar stand for a vector of one, as `squeeze` leaves it at a batch of one.
-        def along_a_scalar?(x, axes) = x.dims == [] && [[0], [-1]].include?(axes)
+        def along_a_scalar?(x, axes) = x.dims == [] && (axes == [0] || axes == [-1])
 
         # To ONNX an empty list means all axes, unless `noop_if_empty`. To the engine it means none, and nil means all.
         def reduced_axes(axes, noop_if_empty)

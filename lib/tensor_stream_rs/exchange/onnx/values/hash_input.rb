@@ -38,10 +38,11 @@ module TensorStreamRs
         end
 
         # @param given [Hash, Array<Hash>]
-        # @return [Array<Array>] what to feed for it
+        # @return [Array<Array>, Tensor] what to feed for it
         def rows(given)
           hashes = given.is_a?(Array) ? given : [given]
           refuse "a Hash or an Array of them" unless hashes.all?(Hash)
+          return Tensor.new(shape: [0, @columns&.size || 0], dtype:) if hashes.empty?
 
           hashes.map { |hash| values_of(hash.transform_keys { |key| checked_key(key) }) }
         end
@@ -58,7 +59,9 @@ module TensorStreamRs
 
         def checked_key(key)
           key = key.name if key.is_a?(Symbol)
-          key.is_a?(key_class) ? key : refuse("#{key_class}s as keys, not #{key.inspect}")
+          refuse("#{key_class}s as keys, not #{key.inspect}") unless key.is_a?(key_class)
+
+          key.is_a?(String) ? Inputs.utf8(key) : key
         end
 
         def values_of(hash)
@@ -67,9 +70,19 @@ module TensorStreamRs
           values = Array.new(columns.size, @blank)
           hash.each do |key, value|
             column = columns[key]
-            values[column] = value if column
+            next values[column] = value if column
+
+            categories(key, value).filter_map { |name| columns[name] }.each { |position| values[position] += 1 }
           end
           values
+        end
+
+        # scikit-learn has a column for each text that a key took, such as "plan=pro", and counts those of a list.
+        def categories(key, value)
+          return [] if dtype == :string
+
+          texts = [value].flatten.select { |item| item.is_a?(String) || item.is_a?(Symbol) }
+          texts.map { |text| "#{key}=#{Inputs.utf8(text.to_s)}" }
         end
 
         def refuse(wanted) = raise(TensorStream::ValueError, "the input #{@port.name} takes #{wanted}")
