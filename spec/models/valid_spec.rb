@@ -58,6 +58,20 @@ RSpec.describe "an unusual but valid model" do
     end
   end
 
+  describe "that gives Gemm a vector" do
+    include_context "with models of one node"
+
+    let(:operands) { [floats([1, 2]), floats([[1, 0], [1, 3]])] }
+
+    it "gets a row before opset 29, as in ONNX Runtime" do
+      expect(run_node("Gemm", *operands, opset: 28)).to eq([[3, 6]])
+    end
+
+    it "gets a vector from then on" do
+      expect(run_node("Gemm", *operands, opset: 29)).to eq([3, 6])
+    end
+  end
+
   describe "that scatters" do
     it_behaves_like "a model that gives its recorded answers", "valid/scatters"
   end

@@ -34,11 +34,11 @@ RSpec.shared_context "with models of one node" do
   end
 
   # @param inputs [Array<Hash>] the messages of the ports, as are `outputs`
-  def node_file(op, inputs, outputs, version: 3, **attributes)
+  def node_file(op, inputs, outputs, version: 3, opset: 21, **attributes)
     domain, _, op_type = op.rpartition(".")
     input, output = [inputs, outputs].map { |ports| ports.map { |port| port[:name] } }
     node = {op_type:, domain:, input:, output:, attribute: attributes.map { |name, value| attribute(name, value) }}
-    opset_import = [{domain: "", version: 21}, {domain: "ai.onnx.ml", version:}, {domain: "com.microsoft", version: 1}]
+    opset_import = [{domain: "", version: opset}, {domain: "ai.onnx.ml", version:}, {domain: "com.microsoft", version: 1}]
     graph = {name: "one", node: [node], input: inputs, output: outputs}
     StringIO.new(onnx::SCHEMA.dump({ir_version: 10, opset_import:, graph:}))
   end

@@ -11,7 +11,7 @@ module TensorStreamRs
 
         # alpha * a * b + beta * c
         define "Gemm" do |a, b, c = nil, alpha: 1.0, beta: 1.0, trans_a: 0, trans_b: 0|
-          a = as_rows(a)
+          a = as_rows(a) if opset < ImpliedRanks::GEMM_OF_ANY_RANK
           a = swap_last_axes(a) unless trans_a.zero?
           b = swap_last_axes(b) unless trans_b.zero?
           c = nil if beta.zero?
