@@ -13,8 +13,7 @@ module TensorStreamRs
         define :conv2d do |input, weights|
           x, filter = convolved(input, weights)
           taps = filter_taps(filter)
-          known_taps = taps.filter_map { |count| count if count.is_a?(Integer) }
-          next convolve_tap_by_tap(x, filter, known_taps) if x.dtype == :float64 && known_taps == taps
+          next convolve_tap_by_tap(x, filter, _ = taps) if x.dtype == :float64 && taps.all?(Integer)
 
           kernel = permuted(filter, TO_ONNX_FILTER)
           slide(x, taps, 0) { |images, attributes| onnx("Conv", images, kernel, **attributes) }

@@ -72,7 +72,8 @@ module TensorStreamRs
             column = columns[key]
             next values[column] = value if column
 
-            categories(key, value).filter_map { |name| columns[name] }.each { |position| values[position] += 1 }
+            counts = categories(key, value).filter_map { |name| columns[name] }.tally
+            counts.each { |position, count| values[position] = count }
           end
           values
         end
