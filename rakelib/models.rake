@@ -26,28 +26,26 @@ namespace :models do
     end
   end
 
+  compare = lambda do |recorder, checker, pattern|
+    Dir.mktmpdir do |folder|
+      python.call(recorder, folder, *pattern)
+      script.call(checker, folder)
+    end
+  end
+
   desc "Compare well-known architectures, or those that match PATTERN, with ONNX Runtime (see rakelib/onnx/architectures.py for what it needs)"
   task :architectures, [:pattern] => :compile do |_, arguments|
-    Dir.mktmpdir do |folder|
-      python.call("architectures.py", folder, *arguments[:pattern])
-      script.call("onnx/architectures.rb", folder)
-    end
+    compare.call("architectures.py", "onnx/architectures.rb", arguments[:pattern])
   end
 
   desc "Compare Kokoro and a Faster R-CNN, or those that match PATTERN, with ONNX Runtime (downloads 418 MB; see rakelib/onnx/speech_and_detection.py)"
   task :speech_and_detection, [:pattern] => :compile do |_, arguments|
-    Dir.mktmpdir do |folder|
-      python.call("speech_and_detection.py", folder, *arguments[:pattern])
-      script.call("onnx/architectures.rb", folder)
-    end
+    compare.call("speech_and_detection.py", "onnx/architectures.rb", arguments[:pattern])
   end
 
   desc "Compare classic models and pipelines, or those that match PATTERN, with ONNX Runtime (see rakelib/onnx/classic.py for what it needs)"
   task :classic, [:pattern] => :compile do |_, arguments|
-    Dir.mktmpdir do |folder|
-      python.call("classic.py", folder, *arguments[:pattern])
-      script.call("onnx/classic.rb", folder)
-    end
+    compare.call("classic.py", "onnx/classic.rb", arguments[:pattern])
   end
 
   desc "Export the examples and a graph for each op, and give them to onnx.checker and ONNX Runtime (PYTHON needs onnx and onnxruntime)"

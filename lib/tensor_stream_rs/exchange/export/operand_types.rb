@@ -49,8 +49,8 @@ module TensorStreamRs
           return -Float::INFINITY..Float::INFINITY if Inference::Types.float?(dtype)
           return 0..1 if dtype == :boolean
 
-          count = 1 << dtype[/\d+/].to_i
-          dtype.start_with?("uint") ? 0..count - 1 : -count / 2..count / 2 - 1
+          integers = Literals::RANGES.fetch(dtype)
+          integers.begin..integers.end - 1
         end
 
         # Where `op` has the operands of its own type, as opposed to flags, axes and the like.
