@@ -2,5 +2,5 @@
 
 module TensorStreamRs
   # The version of this gem.
-  VERSION = "0.2.0"
+  VERSION = "0.3.0"
 end
