@@ -6,7 +6,7 @@ RSpec.describe "the manual" do
   include_context "with files"
 
   root = File.expand_path("..", __dir__)
-  pages = Dir.glob(["README.md", "docs/*.md"], base: root)
+  pages = Dir.glob(["README.md", "CHANGELOG.md", "docs/*.md", "{bench,examples/*}/README.md"], base: root)
 
   # A page's Ruby blocks as one program, with the page's line numbers.
   def program_of(text)
@@ -37,6 +37,19 @@ RSpec.describe "the manual" do
     Open3.capture2e(RbConfig.ruby, "-I", RubyProcess::LIB, "-rtensor_stream_rs", "-r", checker, page, chdir: folder)
   end
 
+  # GitHub's anchors for a page's headings.
+  def anchors_of(path)
+    prose = File.read(path, encoding: "UTF-8").gsub(/^```.*?^```/m, "")
+    headings = prose.scan(/^#+ (.*)/).flatten
+    headings.map { |heading| heading.downcase.gsub(/[^\w -]/, "").tr(" ", "-") }
+  end
+
+  def leads_somewhere?(link, from:)
+    file, anchor = link.split("#")
+    target = file.empty? ? from : File.expand_path(file, File.dirname(from))
+    File.exist?(target) && (anchor.nil? || anchors_of(target).include?(anchor))
+  end
+
   it "has pages" do
     expect(pages).to include("README.md", "docs/architecture.md")
   end
@@ -53,8 +66,8 @@ RSpec.describe "the manual" do
     text = File.read(path, encoding: "UTF-8")
 
     it "has links that lead somewhere in #{page}" do
-      local_targets = text.scan(/\]\((?!https?:|#)([^)#]+)/).flatten
-      broken = local_targets.reject { |target| File.exist?(File.expand_path(target, File.dirname(path))) }
+      local_links = text.scan(/\]\((?!https?:)([^)]+)/).flatten
+      broken = local_links.reject { |link| leads_somewhere?(link, from: path) }
 
       expect(broken).to be_empty
     end
