@@ -90,3 +90,15 @@ end
 no_rows = TensorStreamRs::Tensor.new(shape: [0, 3, 2], dtype: :float32)
 export_case("map_of_no_rows", no_rows) { |x| tf.map_fn(->(row) { tf.transpose(row) }, x) }
 export_case("scan_of_no_rows", no_rows) { |x| tf.scan(->(sum, row) { sum + row }, x, initializer: tf.reduce_sum(x, 0)) }
+export_case("guarded_loop_of_no_rows", no_rows) do |x|
+  _, stacks = TensorStreamRs::Ops::Loops::Assembly.new("loop").build(initial: [0]) do |(position), _rows|
+    products = tf.matmul(x[position], x[position], transpose_b: true)
+    {condition: position < tf.shape(x)[0], results: [position + 1], stacked: [products.op]}
+  end
+  stacks.first
+end
+
+infinite_keys = TensorStreamRs::Tensor.new([[[-Float::INFINITY], [1.0]]], dtype: :float32)
+export_case("attention_to_infinite_keys", infinite_keys) do |keys|
+  tf.nn.scaled_dot_product_attention(tf.ones_like(keys), keys, tf.ones_like(keys), causal: true)
+end

@@ -36,6 +36,25 @@ RSpec.describe "an exported file", numerics: :tensorflow do
     expect(answer(TensorStreamRs::Tensor.new(shape: [0, 3, 4])).shape).to eq([0, 3, 4])
   end
 
+  # These answers are PyTorch's.
+  describe "with attention whose scores are all minus infinity" do
+    let(:keys) { tf.placeholder(:float32, shape: [1, nil, 1]) }
+
+    def attention(values, **options) = tf.nn.scaled_dot_product_attention(tf.ones([1, 2, 1]), keys, values, **options)
+
+    it "gives zeros for the first query of causal attention" do
+      export(keys, attention(tf.constant([[[2.0], [3.0]]]), causal: true))
+
+      expect(answer([[[-Float::INFINITY], [1]]]).to_a).to eq([[[0], [3]]])
+    end
+
+    it "gives zeros without any mask" do
+      export(keys, attention(tf.constant([[[2.0]]])))
+
+      expect(answer([[[-Float::INFINITY]]]).to_a).to eq([[[0], [0]]])
+    end
+  end
+
   describe "with strings" do
     let(:x) { tf.placeholder(:string, shape: [nil, 2]) }
 
@@ -131,6 +150,38 @@ RSpec.describe "an exported file", numerics: :tensorflow do
 
       expect(ops).to include("If")
       expect(answer(no_rows).shape).to eq([0, 3, 2])
+    end
+
+    describe "and has a condition" do
+      # What the block makes of each position below the length of `x`. Only an imported Loop stacks under a condition.
+      def stack_of_positions
+        _, stacks = TensorStreamRs::Ops::Loops::Assembly.new("loop").build(initial: [0]) do |(position), _rows|
+          {condition: position < tf.shape(x)[0], results: [position + 1], stacked: [yield(position).op]}
+        end
+        stacks.first
+      end
+
+      # The shapes are those of NumPy's results, with no rows.
+      {
+        "a row" => [[0, 3, 2], ->(at) { x[at] }],
+        "a gather along the last axis" => [[0, 3, 2], ->(at) { tf.gather(x[at], tf.stack([at, at]), axis: -1) }],
+        "a gather by coordinates" => [[0, 1, 2, 3], ->(at) { tf.gather_nd(tf.transpose(x, [0, 2, 1]), tf.reshape(at, [1, 1])) }],
+        "a product of rows" => [[0, 3, 3], ->(at) { tf.matmul(x[at], x[at - 1], transpose_b: true) }],
+        "joined rows" => [[0, 6, 2], ->(at) { tf.concat([x[at], x[0]], 0) }]
+      }.each do |item, (shape, body)|
+        it "works out the shape of #{item}, though there is none to look up" do
+          export(x, stack_of_positions { |position| instance_exec(position, &body) })
+
+          expect(ops).to include("If")
+          expect(answer(no_rows).shape).to eq(shape)
+        end
+      end
+
+      it "does not try a body that could fail on its first position" do
+        export(x, stack_of_positions { |position| tf.squeeze(tf.slice(x, tf.stack([position, 0, 0]), [1, -1, -1]), axis: [0]) })
+
+        expect(ops).not_to include("If")
+      end
     end
 
     it "needs no such branch if there are always rows" do

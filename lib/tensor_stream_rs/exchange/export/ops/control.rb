@@ -86,13 +86,10 @@ module TensorStreamRs
           sections.exhaustive? && sections.sequences.any? { |sequence| sequence.shape.shape&.first&.positive? }
         end
 
-        # A body can be tried on made-up rows unless a condition may guard it, or it draws random numbers.
         def item_shape_at_hand?(item, sections)
           return true if item.shape.shape&.all? || state_position(item, sections)
-          return false unless sections.exhaustive?
 
-          needed = Traversal.postorder([item]) { |inner| block.find(inner) ? [] : Needs.possible(inner) }.keys
-          needed.none? { |inner| Traits[inner.operation].random && !block.find(inner) }
+          TrialIteration.new(block, node, item).possible?
         end
 
         def item_shape(item, sections)
@@ -101,23 +98,12 @@ module TensorStreamRs
 
           initial = terms_of(sections.initial).map { |state| widened(state) }
           position = state_position(item, sections)
-          return shape_of(initial.fetch(position)) if position
-
-          rows = terms_of(sections.sequences).each_with_index.map do |sequence, index|
-            made_up_row(sequence).with_dims(sections.rows.fetch(index).shape.shape)
-          end
-          shape_of(block.with_bound(sections.variables + sections.rows, initial + rows).emit([item]).fetch(0))
+          position ? shape_of(initial.fetch(position)) : TrialIteration.new(block, node, item).item_shape(initial)
         end
 
         # Which loop variable takes `item` as its next value, if any. It is taken to keep its shape.
         def state_position(item, sections)
           sections.results.index { |result| result.equal?(item) }
-        end
-
-        # Ones are safe to divide by.
-        def made_up_row(sequence)
-          shape = onnx("Slice", shape_of(sequence), [1], [Value::BEYOND_END])
-          (sequence.dtype == :string) ? blank(:string, shape) : cast(filled(1, :int64, shape), sequence.dtype)
         end
 
         def terms_of(nodes)

@@ -91,11 +91,14 @@ module TensorStreamRs
           hidden = term(-Float::INFINITY, scores.dtype)
           scores = masked(scores, mask, hidden) if mask
           scores = where(causal_mask(queries, keys), scores, hidden) if options[:causal]
-          weights = onnx("Softmax", scores, axis: -1)
-          return weights unless mask
+          where(sees_no_key(scores, hidden), term(0, scores.dtype), onnx("Softmax", scores, axis: -1))
+        end
 
-          sees_no_key = predicate("Equal", reduce("ReduceMax", scores, [-1], keepdims: 1), hidden)
-          where(sees_no_key, term(0, scores.dtype), weights)
+        # A mask may hide every key, and so may an infinite input. They are counted, since ONNX Runtime's ReduceMax
+        # may skip a NaN.
+        def sees_no_key(scores, hidden)
+          hidden_count = reduce("ReduceSum", cast(predicate("Equal", scores, hidden), :int32), [-1], keepdims: 1)
+          predicate("Equal", hidden_count, cast(length_of(scores, -1), :int32))
         end
 
         def attention_scores(queries, keys)
