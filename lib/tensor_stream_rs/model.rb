@@ -41,6 +41,7 @@ module TensorStreamRs
       @inputs = describe(body.required_inputs)
       @outputs = describe(body.outputs)
       @output_names = body.outputs.map(&:name).freeze
+      @takes_columns = definition.classic? && body.inputs.none? { |port| port.shape&.first.is_a?(Integer) }
       @metadata = definition.metadata.freeze
       @decoder = nil
       @lock = Mutex.new
@@ -54,7 +55,12 @@ module TensorStreamRs
     def predict(feeds, output_names: nil, as: nil)
       checked = checked_feeds(feeds)
       names = output_names ? Array(output_names).map(&:to_s) : @output_names
-      @variants.run(names, checked, as:)
+      begin
+        @variants.run(names, checked, as:)
+      rescue *Exchange::Variant::RUN_ERRORS
+        Exchange::Inputs.check_rows(checked) if @takes_columns
+        raise
+      end
     end
 
     # Continues a prompt, if the model is a decoder from Optimum or onnxruntime-genai.

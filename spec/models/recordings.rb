@@ -62,3 +62,11 @@ RSpec.shared_examples "a model that gives its recorded answers" do |name|
     expect_tensors(exported_again(name), answers(name), rtol: 1e-4, atol: 1e-4)
   end
 end
+
+RSpec.shared_examples "a model that gives its recorded answers under both numerics" do |name|
+  include_examples "a model that gives its recorded answers", name
+
+  it "in a graph with :ruby numerics", numerics: :ruby do
+    expect_tensors(imported(name), answers(name), rtol: 1e-4, atol: 1e-4, types: false)
+  end
+end

@@ -16,15 +16,7 @@ RSpec.describe "imported ops on signals" do
     "windows" => "the windows are periodic or symmetric",
     "mel" => "MelWeightMatrix has a triangle for each band, though some are narrower than a bin"
   }.each do |file, claim|
-    describe claim do
-      let(:name) { "signals/#{file}" }
-
-      include_examples "a model that gives its recorded answers", "signals/#{file}"
-
-      it "in a graph with :ruby numerics", numerics: :ruby do
-        expect_tensors(imported(name), answers(name), rtol: 1e-4, atol: 1e-4, types: false)
-      end
-    end
+    describe(claim) { include_examples "a model that gives its recorded answers under both numerics", "signals/#{file}" }
   end
 
   it "gives a real signal's first bin and its Nyquist bin no imaginary part" do

@@ -24,15 +24,7 @@ RSpec.describe "imported ops on volumes, grids and regions" do
     "roi_align_16" => "RoiAlign of opset 16 has them at halves",
     "roi_align_17" => "RoiAlign may ask for the older coordinates"
   }.each do |file, claim|
-    describe claim do
-      let(:name) { "spatial/#{file}" }
-
-      include_examples "a model that gives its recorded answers", "spatial/#{file}"
-
-      it "in a graph with :ruby numerics", numerics: :ruby do
-        expect_tensors(imported(name), answers(name), rtol: 1e-4, atol: 1e-4, types: false)
-      end
-    end
+    describe(claim) { include_examples "a model that gives its recorded answers under both numerics", "spatial/#{file}" }
   end
 
   it "gives LpPool's norms over three axes" do

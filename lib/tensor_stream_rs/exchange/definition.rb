@@ -38,6 +38,11 @@ module TensorStreamRs
     # An attribute that takes the value of one of the enclosing function's.
     Reference = Struct.new(:name)
 
+    class Definition
+      # Whether it has an op of scikit-learn's, LightGBM's or XGBoost's converters.
+      def classic? = body.nodes.any? { |node| node.op.start_with?("ai.onnx.ml.") }
+    end
+
     class Body
       # @return [Hash{String => Node}] the node that computes each value
       def producers

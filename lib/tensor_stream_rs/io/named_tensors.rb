@@ -78,21 +78,11 @@ module TensorStreamRs
 
       # @return [String] in UTF-8
       def name_from(key)
-        name = utf8(key.to_s) if key in String | Symbol
+        name = Utf8.try_from(key.to_s) if key in String | Symbol
         name or raise TensorStream::ValueError, "a name must be a Symbol or valid text, not #{key.inspect}"
       end
 
       private
-
-      # Bytes are taken to be UTF-8 already.
-      # @return [String, nil] nil if it is not valid text
-      def utf8(text)
-        text = text.dup.force_encoding(Encoding::UTF_8) if text.encoding == Encoding::BINARY
-        converted = text.encode(Encoding::UTF_8)
-        converted if converted.valid_encoding?
-      rescue EncodingError
-        nil
-      end
 
       # @return [Hash{String => Tensor}]
       def checked(tensors)

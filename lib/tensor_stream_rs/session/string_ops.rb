@@ -51,16 +51,7 @@ module TensorStreamRs
 
       private
 
-      def texts(tensor) = tensor.reshape(-1).to_a.map { |text| utf8(text) }
-
-      # Bytes of no encoding are taken for UTF-8.
-      def utf8(text)
-        is_bytes = text.encoding == Encoding::BINARY
-        converted = is_bytes ? text.dup.force_encoding(Encoding::UTF_8) : text
-        return converted.encode(Encoding::UTF_8) if converted.valid_encoding?
-
-        raise TensorStream::ValueError, "a text is not valid #{converted.encoding}: #{converted[0, 40].inspect}"
-      end
+      def texts(tensor) = tensor.reshape(-1).to_a.map { |text| Utf8.from(text) }
 
       # As ONNX defines, an empty string stands in if nothing is left.
       def without_stopwords(x, stopwords, case_sensitive)

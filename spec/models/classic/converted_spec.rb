@@ -57,6 +57,13 @@ RSpec.describe "a converted classic model" do
     expect(results["probabilities"]).to be_about(answers["xgboost"]["probabilities"])
   end
 
+  it "names the columns whose lengths differ" do
+    columns = inputs("table").merge("plan" => [["pro"], ["free"]])
+
+    expect { load("table").predict(columns) }
+      .to raise_error(TensorStream::ValueError, /equal numbers of rows, but age has 6 and plan has 2/)
+  end
+
   it "describes a ZipMap's output" do
     expect(load("forest").outputs.last).to eq(name: "output_probability", type: :array_of_hashes, shape: nil)
   end

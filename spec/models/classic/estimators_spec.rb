@@ -62,6 +62,34 @@ RSpec.describe "a classic estimator" do
         .to match([[9, 5], be_about([[0.1, -0.1], [-0.7, 0.7]])])
     end
 
+    # These answers are ONNX Runtime's.
+    describe "with the kernel RBF" do
+      let(:vectors) { {**super(), kernel_type: "RBF", kernel_params: [0.5, 1.0, 2.0]} }
+      let(:rows) { floats([[Float::INFINITY], [-Float::INFINITY], [nan]]) }
+
+      it "gives its offset for an infinite feature, and NaN for a missing one" do
+        expect(regress).to match([be_about(-0.1), be_about(-0.1), be_nan])
+      end
+    end
+
+    describe "with a missing feature, which scikit-learn refuses," do
+      let(:rows) { floats([[0], [nan]]) }
+
+      {
+        "votes" => {vectors_per_class: [1, 1]},
+        "probabilities" => {vectors_per_class: [1, 1], prob_a: [-1.0], prob_b: [0.0]},
+        "no vectors" => {}
+      }.each do |kind, attributes|
+        it "gives no label from #{kind}" do
+          expect { classify(classlabels_ints: [5, 9], **attributes) }.to raise_error(/no label for features that are NaN/)
+        end
+      end
+
+      it "gives no sign for one class" do
+        expect { regress(one_class: 1) }.to raise_error(/no label for features that are NaN/)
+      end
+    end
+
     it "is refused if its coefficients do not suit its vectors" do
       expect { classify(classlabels_ints: [5, 9], vectors_per_class: [1, 1], coefficients: [1.0]) }
         .to raise_format_error(/2 vectors cannot have 1 coefficients/)

@@ -165,7 +165,23 @@ RSpec.describe "a pipeline's step" do
     expect(labels).to eq([7, 7, 7, 7, -1])
   end
 
-  it "does not cast a missing category to 0" do
-    expect(run_node("Cast", floats([nan, 0.0, 2.0]), to: 7, gives: :int64)).to eq([-2**63, 0, 2])
+  it "refuses a category that is not valid text" do
+    expect { run_node("ai.onnx.ml.LabelEncoder", strings(["\xE9"]), keys_strings: %w[é], values_int64s: [7], gives: :int64) }
+      .to raise_error(TensorStream::ValueError, /not valid UTF-8/)
+  end
+
+  # These answers are ONNX Runtime's, on x86.
+  %i[float16 float32 float64].product([[:int32, 6, -2**31], [:int64, 7, -2**63]]) do |source, (gives, to, lowest)|
+    describe "a #{source} that #{gives} cannot hold, such as a missing category," do
+      let(:x) { tensor([nan, Float::INFINITY, -Float::INFINITY, 1e20, 0.0, -2.5], :float64).cast(source) }
+
+      it "is the lowest integer after Cast" do
+        expect(run_node("Cast", x, to:, gives:)).to eq([lowest, lowest, lowest, lowest, 0, -2])
+      end
+
+      it "is the lowest integer after CastLike" do
+        expect(run_node("CastLike", x, tensor([0], gives), gives:)).to eq([lowest, lowest, lowest, lowest, 0, -2])
+      end
+    end
   end
 end

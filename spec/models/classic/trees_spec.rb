@@ -149,6 +149,10 @@ RSpec.describe "a tree ensemble" do
       expect(predict([[2], [9], [70], [3], [8], [nan]])).to eq([10, 10, 10, 20, 30, 30])
     end
 
+    it "does not take a fraction for a member, as ONNX defines" do
+      expect(predict([[2.5], [70.5]])).to eq([20, 30])
+    end
+
     it "can count a missing value as a member" do
       expect(predict([[nan], [3]], nodes_missing_value_tracks_true: [1, 0])).to eq([10, 20])
     end

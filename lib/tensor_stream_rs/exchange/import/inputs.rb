@@ -31,14 +31,6 @@ module TensorStreamRs
           refuse "the input #{name} is #{type}, which cannot hold the numbers given"
         end
 
-        # A model's own texts are UTF-8, and are compared byte by byte. Bytes of no encoding stay as they are.
-        def utf8(text)
-          is_bytes = [Encoding::BINARY, Encoding::US_ASCII].include?(text.encoding)
-          is_bytes ? text.dup.force_encoding(Encoding::UTF_8) : text.encode(Encoding::UTF_8)
-        rescue EncodingError
-          refuse "a text is not valid #{text.encoding}: #{text[0, 40].inspect}"
-        end
-
         # What to feed for a growing cache: a position-major view. For a `present` of ours, that is the engine's own
         # buffer again, so it grows in place.
         def past(port, value)
@@ -58,14 +50,39 @@ module TensorStreamRs
           refuse "the input #{name} holds only #{range.begin} to #{range.end}"
         end
 
+        # A model of a data frame has an input for each column.
+        # @param feeds [Hash{String => Object}] those of a run that failed
+        def check_rows(feeds)
+          rows = feeds.transform_values { |value| shape_of(value).first }.compact
+          return if rows.values.uniq.size <= 1
+
+          counts = rows.uniq(&:last).map { |name, count| "#{name} has #{count}" }
+          refuse "the inputs must have equal numbers of rows, but #{counts.join(" and ")}"
+        end
+
+        # Nested Arrays are taken to be regular.
+        def shape_of(value)
+          return [value.size, *shape_of(value.first)] if value.is_a?(Array)
+
+          value.respond_to?(:shape) ? value.shape : []
+        end
+
         private
 
+        # A model's own texts are UTF-8, and are compared byte by byte. Binary Strings stay as they are.
         def in_utf8(value)
+          elements = (value.is_a?(Tensor) && value.dtype == :string) ? value.to_a : value
+          return value if comparable?(elements)
+
+          converted = elements.is_a?(Array) ? elements.map { |item| in_utf8(item) } : Utf8.from(elements)
+          value.is_a?(Tensor) ? Tensor.new(converted) : converted
+        end
+
+        def comparable?(value)
           case value
-          when String then (value.encoding == Encoding::BINARY) ? value : utf8(value)
-          when Array then value.map { |item| in_utf8(item) }
-          when Tensor then (value.dtype == :string && value.size.positive?) ? Tensor.new(in_utf8(value.to_a)) : value
-          else value
+          when String then value.encoding == Encoding::BINARY || Utf8.valid?(value)
+          when Array then value.all? { |item| comparable?(item) }
+          else true
           end
         end
 

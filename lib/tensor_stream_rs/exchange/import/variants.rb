@@ -29,7 +29,7 @@ module TensorStreamRs
         overridden = feeds.keys.select { |name| @optional.include?(name) }.sort
         return general.run(names, feeds, as:) if overridden.empty? && !general.needs_trace?
 
-        shapes = feeds.transform_values { |value| shape_of(value) }
+        shapes = feeds.transform_values { |value| Inputs.shape_of(value) }
         variant = @by_shapes[shapes] || choose(definition, feeds, overridden, shapes)
         begin
           variant.run(names, feeds, as:)
@@ -63,13 +63,6 @@ module TensorStreamRs
         dropped = @variants.pop if @variants.size > MAX_VARIANTS
         @by_shapes.delete_if { |_, kept| kept.equal?(dropped) }
         variant
-      end
-
-      # Only a hint, so nested Arrays are taken to be regular.
-      def shape_of(value)
-        return [value.size, *shape_of(value.first)] if value.is_a?(Array)
-
-        value.respond_to?(:shape) ? value.shape : []
       end
     end
   end

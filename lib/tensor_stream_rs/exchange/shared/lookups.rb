@@ -25,6 +25,12 @@ module TensorStreamRs
         # The entries of a vector, in the shape of the positions.
         def entries(vector, positions) = op(:gather, vector, positions, axis: 0)
 
+        # `x`, in a run where all the flags are true. Any other raises.
+        def asserted(x, flags, message)
+          check = TensorStream._op(:assert_equal, flags.node, Value.from(true).node, message:)
+          Value.of(TensorStream._op(:identity, x.node, check))
+        end
+
         # The engine's order: strings by their bytes, and NaN last.
         def sort_key(key)
           case key

@@ -69,14 +69,13 @@ module TensorStreamRs
         # YAML has only UTF-8 and bytes, so other strings are also written with their encodings.
         def write_strings(held)
           record = {"shape" => held.shape, "dtype" => "string"}
-          return record.merge("data" => PackedData.write(held)) if held.reshape(-1).to_a.all? { |text| utf8?(text) }
+          all_utf8 = held.reshape(-1).to_a.all? { |text| Utf8.valid?(text) }
+          return record.merge("data" => PackedData.write(held)) if all_utf8
 
           record["held_dtype"] = "string"
           record["held_data"] = PackedData.write(map_strings(held) { |text| tagged(text) })
-          record.merge("data" => PackedData.write(map_strings(held) { |text| utf8?(text) ? text : text.b }))
+          record.merge("data" => PackedData.write(map_strings(held) { |text| Utf8.valid?(text) ? text : text.b }))
         end
-
-        def utf8?(text) = text.encoding == Encoding::UTF_8 && text.valid_encoding?
 
         def tagged(text) = "#{text.encoding.name} #{[text].pack("m0")}"
 

@@ -24,6 +24,19 @@ module TensorStreamRs
         (values.size == 1) ? values[0] : values
       end
 
+      # As {#run}, for a flat list of tensors, without the cost of parsing its arguments.
+      # @api private
+      # @return [Array] a value for each fetch
+      def run_flat(fetches, options)
+        case options[:as]
+        when nil, :tensor, :numo then log_placement(fetches) if @log_device_placement
+        else raise TensorStream::ValueError, "as: must be :tensor or :numo, not #{options[:as].inspect}"
+        end
+        return [] if fetches.empty?
+
+        (@runner || runner).run(fetches, options) # Reading the variable first saves a call.
+      end
+
       # From now on, this session's random draws depend only on `seed` and on the runs that follow, whatever seeds the
       # ops have.
       # @param seed [Integer]
@@ -68,16 +81,6 @@ module TensorStreamRs
       end
 
       private
-
-      def run_flat(fetches, options)
-        case options[:as]
-        when nil, :tensor, :numo then log_placement(fetches) if @log_device_placement
-        else raise TensorStream::ValueError, "as: must be :tensor or :numo, not #{options[:as].inspect}"
-        end
-        return [] if fetches.empty?
-
-        (@runner || runner).run(fetches, options) # Reading the variable first saves a call.
-      end
 
       def run_nested(fetches, keywords)
         keywords = fetches.pop if keywords.empty? && fetches.size > 1 && options_hash?(fetches.last)

@@ -95,17 +95,19 @@ module TensorStreamRs
         define "Cast" do |x, to:, saturate: 1, round_mode: "up"|
           next rounded_to_bfloat16(x.convert(:float64)) if to == BFLOAT16
 
-          type = Onnx.narrow_type(to) || Onnx.dtype(to)
-          (x.float? && type == :int64) ? with_nan_as_lowest(x) : cast(x, type)
+          cast(x, Onnx.narrow_type(to) || Onnx.dtype(to))
         end
 
         define("CastLike") { |x, like, saturate: 1, round_mode: "up"| cast(x, Narrow.type_of(like)) }
 
         private
 
-        # ONNX leaves this open. Encoders cast their categories, and as 0 a missing one would pass for a real one.
-        def with_nan_as_lowest(x)
-          where(map(:equal, x, x), cast(x, :int64), -(1 << 63))
+        # ONNX leaves open what NaN and a number beyond the type become. ONNX Runtime on x86 gives the lowest integer.
+        # Encoders cast their categories, and as 0 a missing one would pass for a real one.
+        def truncated(x, dtype)
+          lowest = Literals::RANGES.fetch(dtype).begin
+          fits = map(:abs, x.widened) < -lowest.to_f
+          where(fits, x.convert(dtype), lowest)
         end
 
         # The base's type may not hold the exponent, and rounding an odd one would lose the result's sign.
@@ -133,6 +135,7 @@ module TensorStreamRs
         # keep in float32, so it may stand in the middle of a norm.
         def cast(x, dtype)
           return Narrow.wrapping(x, dtype) if dtype.is_a?(NarrowType)
+          return truncated(x, dtype) if x.float? && (dtype in :int32 | :int64)
 
           is_deferred = dtype == :float16 && !x.invariant? && !%i[float16 string].include?(x.dtype)
           is_deferred ? Unrounded.new(x, from_cast: true) : x.convert(dtype)

@@ -92,9 +92,7 @@ module TensorStreamRs
         end
 
         def known_positions(positions)
-          message = "expected one of the categories that the model was trained on"
-          check = TensorStream._op(:assert_equal, (positions >= 0).node, Value.from(true).node, message:)
-          Value.of(TensorStream._op(:identity, positions.node, check))
+          asserted(positions, positions >= 0, "expected one of the categories that the model was trained on")
         end
       end
     end

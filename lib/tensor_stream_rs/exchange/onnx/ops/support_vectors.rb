@@ -18,7 +18,7 @@ module TensorStreamRs
           terms = feature_rows(x).cast(:float64)
           terms = kernel(terms, support_vectors, n_supports, kernel_type, kernel_params) unless n_supports.zero?
           scores = (dot_products(terms, coefficients, 1) + rho.fetch(0)).cast(:float32)
-          scores = (scores > 0).cast(:float32) * 2 - 1 unless one_class.zero?
+          scores = (decisive(scores) > 0).cast(:float32) * 2 - 1 unless one_class.zero?
           transformed(scores, post_transform)
         end
 
@@ -30,7 +30,7 @@ module TensorStreamRs
           rows = feature_rows(x).cast(:float64)
           if vectors_per_class.sum.zero?
             scores = (dot_products(rows, coefficients, labels.size) + rho.fetch(0)).cast(:float32)
-            next [best_labels(labels, scores), transformed(scores, post_transform)]
+            next [best_labels(labels, decisive(scores)), transformed(scores, post_transform)]
           end
 
           pairs = class_pairs(labels.size, vectors_per_class, rho)
@@ -43,7 +43,7 @@ module TensorStreamRs
           else
             transformed(margins.cast(:float32), post_transform)
           end
-          [best_labels(labels, votes(margins, pairs)), scores]
+          [best_labels(labels, votes(decisive(margins), pairs)), scores]
         end
 
         define "com.microsoft.CDist" do |a, b, metric: "sqeuclidean"|
@@ -70,12 +70,19 @@ module TensorStreamRs
           end
         end
 
+        # A label would not show that its scores are NaN. scikit-learn refuses such features too.
+        def decisive(scores)
+          asserted(scores, map(:equal, scores, scores), "an SVM has no label for features that are NaN or infinite")
+        end
+
         # Between each row of `a` and each of `b`. Rounding may leave one below zero, and a NaN must stay.
         def squared_distances(a, b)
           a_squares = (a * a).reduce(:sum, [1], keepdims: true)
           b_squares = (b * b).reduce(:sum, [1])
-          squares = a_squares + b_squares - op(:mat_mul, a, b.transpose([1, 0])) * 2
-          where(squares < 0, 0, squares)
+          sums = a_squares + b_squares
+          squares = sums - op(:mat_mul, a, b.transpose([1, 0])) * 2
+          # An infinite feature is infinitely far away, but would give infinity minus infinity.
+          where(sums < Float::INFINITY, where(squares < 0, 0, squares), sums)
         end
 
         # There is a machine for each pair of classes.

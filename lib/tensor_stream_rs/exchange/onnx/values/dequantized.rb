@@ -64,7 +64,7 @@ module TensorStreamRs
         # The integers, if quantizing this to `type` by `other` provably gives them again.
         # @return [Value, nil]
         def quantized_again(other, type)
-          return unless dtype == :float32 && Scaling::RANGES.key?(stored.dtype)
+          return unless dtype == :float32 && Literals::NARROW.include?(stored.dtype)
 
           stored if Narrow.type_of(stored) == type && other.undoes?(scaling)
         end

@@ -61,7 +61,7 @@ module TensorStreamRs
           key = key.name if key.is_a?(Symbol)
           refuse("#{key_class}s as keys, not #{key.inspect}") unless key.is_a?(key_class)
 
-          key.is_a?(String) ? Inputs.utf8(key) : key
+          key.is_a?(String) ? Utf8.from(key) : key
         end
 
         def values_of(hash)
@@ -83,7 +83,7 @@ module TensorStreamRs
           return [] if dtype == :string
 
           texts = [value].flatten.select { |item| item.is_a?(String) || item.is_a?(Symbol) }
-          texts.map { |text| "#{key}=#{Inputs.utf8(text.to_s)}" }
+          texts.map { |text| "#{key}=#{Utf8.from(text.to_s)}" }
         end
 
         def refuse(wanted) = raise(TensorStream::ValueError, "the input #{@port.name} takes #{wanted}")

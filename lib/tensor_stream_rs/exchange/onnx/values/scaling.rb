@@ -8,7 +8,6 @@ module TensorStreamRs
       class Scaling
         include Building
 
-        RANGES = {uint8: 0..255, int8: -128..127, uint16: 0..65_535, int16: -32_768..32_767}.freeze
         # With such a scale, no integer of 16 bits overflows or underflows float32.
         ORDINARY_SCALES = (1e-30..1e30)
 
@@ -74,8 +73,9 @@ module TensorStreamRs
         # @param steps [Value] real numbers that are already divided by the scale
         def round(steps, type)
           return Narrow.new(rounded_within(steps, type.range).cast(type.dtype), type) if type.is_a?(NarrowType)
+          raise Unsupported, "type = #{type.inspect}" unless Literals::NARROW.include?(type)
 
-          range = RANGES.fetch(type) { raise Unsupported, "type = #{type.inspect}" }
+          range = Literals::RANGES.fetch(type)
           return rounded_within(steps, range).cast(type) unless per_tensor?
 
           steps.beneath_transpose { |stored, _layout| rounded_within(stored, range).cast(type) }
@@ -117,7 +117,7 @@ module TensorStreamRs
         def rounded_within(steps, range)
           rounded = map(:round, steps.cast(:float32))
           rounded += spread(zero, steps).cast(:float32) if zero
-          rounded.clamp(range.begin, range.end)
+          rounded.clamp(range.min, range.max)
         end
 
         # A scale or a zero point, shaped to broadcast against `x`.
