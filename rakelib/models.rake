@@ -26,10 +26,10 @@ namespace :models do
     end
   end
 
-  compare = lambda do |recorder, checker, pattern|
+  compare = lambda do |recorder, *checkers, pattern|
     Dir.mktmpdir do |folder|
       python.call(recorder, folder, *pattern)
-      script.call(checker, folder)
+      checkers.each { |checker| script.call(checker, folder) }
     end
   end
 
@@ -40,7 +40,7 @@ namespace :models do
 
   desc "Compare Kokoro and a Faster R-CNN, or those that match PATTERN, with ONNX Runtime (downloads 418 MB; see rakelib/onnx/speech_and_detection.py)"
   task :speech_and_detection, [:pattern] => :compile do |_, arguments|
-    compare.call("speech_and_detection.py", "onnx/architectures.rb", arguments[:pattern])
+    compare.call("speech_and_detection.py", "onnx/architectures.rb", "onnx/waveforms.rb", arguments[:pattern])
   end
 
   desc "Compare classic models and pipelines, or those that match PATTERN, with ONNX Runtime (see rakelib/onnx/classic.py for what it needs)"

@@ -20,11 +20,17 @@ KOKORO = "onnx-community/Kokoro-82M-v1.0-ONNX"
 PHONEMES = "həlˈoʊ"
 
 
-def run(model, feeds):
+def new_session(source, optimized=True):
     options = onnxruntime.SessionOptions()
     # Its default products of bytes saturate on AVX2.
     options.add_session_config_entry("session.x64quantprecision", "1")
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    if not optimized:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(source, options)
+
+
+def run(model, feeds):
+    session = new_session(model.SerializeToString())
     return dict(zip([port.name for port in session.get_outputs()], session.run(None, feeds)))
 
 
@@ -69,14 +75,31 @@ def kokoro_cuts(graph):
             yield node.input[0]
 
 
+def write_whole(name, path, feeds):
+    """A waveform, and those that show ONNX Runtime's own spread: unoptimized, and with the style's last bits changed."""
+    waveforms = {"unoptimized": new_session(path, optimized=False).run(None, feeds)[0]}
+    session = new_session(path)
+    waveforms["reference"] = session.run(None, feeds)[0]
+    for seed in range(3):
+        factors = np.random.default_rng(seed).normal(1, 1e-6, feeds["style"].shape).astype("float32")
+        waveforms[f"nudged.{seed}"] = session.run(None, {**feeds, "style": feeds["style"] * factors})[0]
+
+    (folder / f"{name}.onnx").symlink_to(path)
+    np.savez(folder / f"{name}.in.npz", **feeds)
+    np.savez(folder / f"{name}.waveforms.npz", **waveforms)
+
+
 def kokoro(name, file):
     vocabulary = json.loads(Path(hf_hub_download(KOKORO, "tokenizer.json")).read_text("utf-8"))["model"]["vocab"]
     feeds = {
         "input_ids": np.array([[0, *(vocabulary[phoneme] for phoneme in PHONEMES), 0]]),
-        "style": np.random.default_rng(0).normal(0, 0.02, (1, 256)).astype("float32"),
+        # Most random voices give samples in the hundreds. This one's are about as loud as speech.
+        "style": np.random.default_rng(8).normal(0, 0.1, (1, 256)).astype("float32"),
         "speed": np.array([1.5], "float32"),
     }
-    model = onnx.load_from_string(Path(hf_hub_download(KOKORO, f"onnx/{file}")).read_bytes())
+    path = hf_hub_download(KOKORO, f"onnx/{file}")
+    write_whole(f"{name}.whole", path, feeds)
+    model = onnx.load_from_string(Path(path).read_bytes())
     write_in_stages(name, model, feeds, list(dict.fromkeys(kokoro_cuts(model.graph))))
 
 
