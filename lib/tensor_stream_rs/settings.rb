@@ -22,7 +22,8 @@ module TensorStreamRs
     attr_reader :disabled_passes
 
     # @api private
-    # @return [Hash] the engine's settings for a graph, by the graph's own numerics, which is nil if it has none
+    # @return [Hash] the engine's settings for a graph, by the graph's own numerics, which is nil if it has none.
+    #   Those of `:classic` are TensorFlow's, but keep subnormal numbers.
     attr_reader :native_settings
 
     # @param names [Array<Symbol>] any of `:prune`, `:merge`, `:fold`, `:simplify`, `:fuse`, `:reuse` and `:winograd`
@@ -77,9 +78,8 @@ module TensorStreamRs
     # The engine's settings are built first, so that nothing changes if it refuses the name of a pass.
     def configure(numerics: @numerics, threads: @threads, loop_limit: @loop_limit, disabled_passes: @disabled_passes)
       pass_names = disabled_passes.map(&:name)
-      @native_settings = [nil, *NUMERICS].to_h do |graph_numerics|
-        declared_widths = (graph_numerics || numerics) == :tensorflow
-        [graph_numerics, Native::Settings.new(declared_widths, threads, loop_limit, pass_names)]
+      @native_settings = [nil, :classic, *NUMERICS].to_h do |graph_numerics|
+        [graph_numerics, Native::Settings.new((graph_numerics || numerics).name, threads, loop_limit, pass_names)]
       end
       @numerics = numerics
       @threads = threads

@@ -6,11 +6,17 @@ use crate::tensor::DType;
 pub enum Numerics {
     /// Floats are doubles, and integers never wrap: they grow to 64 bits, and fail beyond.
     Ruby,
-    /// Every type has its declared width, so integers wrap.
+    /// Every type has its declared width, so integers wrap. Subnormal numbers are flushed to zero.
     TensorFlow,
+    /// As `TensorFlow`, but subnormal numbers keep their values. Classic models compare them with thresholds and keys.
+    Classic,
 }
 
 impl Numerics {
+    pub fn flushes_subnormals(self) -> bool {
+        self == Self::TensorFlow
+    }
+
     /// The type in which values of a declared type are held.
     pub fn storage(self, dtype: DType) -> DType {
         if self == Self::Ruby && dtype.is_float() { DType::F64 } else { dtype }

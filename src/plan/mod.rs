@@ -14,7 +14,7 @@ pub use schedule::{Code, Description, Lists, ScalarLoop, Slot, Step};
 pub use specialize::check_carried;
 
 use crate::constants::Weight;
-use crate::context::{Claims, Context, Numerics, Variable};
+use crate::context::{Claims, Context, Variable};
 use crate::error::Result;
 use crate::graph::Graph;
 use crate::ir::{Level, Phase, Value};
@@ -53,7 +53,7 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(graph: &Graph, request: &Request) -> Result<Self> {
-        let _mode = FloatMode::flushing(request.numerics == Numerics::TensorFlow);
+        let _mode = FloatMode::flushing(request.numerics.flushes_subnormals());
         let context = Context::detached(request.numerics);
         let (mut listing, variables) = specialize::specialize(graph, request, &context)?;
         passes::run(&mut listing, graph, request)?;

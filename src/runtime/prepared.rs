@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::Profile;
 use super::executor::Executor;
 use super::state::RunState;
-use crate::context::{Context, Numerics, RuntimeValue, Turn};
+use crate::context::{Context, RuntimeValue, Turn};
 use crate::error::{ErrorKind, Result};
 use crate::graph::Graph;
 use crate::plan::{Plan, Request};
@@ -69,7 +69,7 @@ impl Prepared {
         context: &Context,
         profile: Option<&mut Profile>,
     ) -> Result<Values> {
-        let _mode = FloatMode::flushing(context.numerics == Numerics::TensorFlow);
+        let _mode = FloatMode::flushing(context.numerics.flushes_subnormals());
         let plan = &self.plan;
         // A run that fails drops its state, and with it whatever it held.
         let mut state = self.states.with(Vec::pop).unwrap_or_else(|| RunState::new(plan));

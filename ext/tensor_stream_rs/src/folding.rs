@@ -3,12 +3,11 @@
 use magnus::{Error, RArray, RModule, Ruby, Symbol, Value, function, prelude::*};
 use tensor_stream_core::context::{Context, Numerics, RuntimeValue};
 use tensor_stream_core::ops::{self, Role};
-use tensor_stream_core::system::FloatMode;
 
 use crate::errors::boundary;
 use crate::{attributes, data};
 
-/// Runs a pure op on tensors and nils, under TensorFlow's numerics. Gives a tensor, or an Array of several.
+/// Runs a pure op on tensors and nils, at their declared widths. Gives a tensor, or an Array of several.
 /// Gives nil if the result is too large to fold, or if the op fails, as it may lie in a branch that never runs.
 fn fold(ruby: &Ruby, op: Symbol, inputs: RArray, options: RArray) -> Result<Value, Error> {
     boundary(ruby, || {
@@ -18,10 +17,8 @@ fn fold(ruby: &Ruby, op: Symbol, inputs: RArray, options: RArray) -> Result<Valu
         let RuntimeValue::Tuple(inputs) = data::from_ruby(ruby, inputs, true)? else {
             unreachable!("several were asked for")
         };
-        let folded = (op.role == Role::Pure).then(|| {
-            let _mode = FloatMode::flushing(true);
-            op.fold(inputs.to_vec(), &attributes, &Context::detached(Numerics::TensorFlow)).ok()?
-        });
+        let folded = (op.role == Role::Pure)
+            .then(|| op.fold(inputs.to_vec(), &attributes, &Context::detached(Numerics::Classic)).ok()?);
         data::to_ruby(ruby, &folded.flatten().unwrap_or_default(), true)
     })
 }

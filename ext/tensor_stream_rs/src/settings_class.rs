@@ -42,13 +42,18 @@ fn new_options(streams: &Streams, flags: RHash) -> Result<RunOptions, Error> {
 
 fn new_settings(
     ruby: &Ruby,
-    tensorflow: bool,
+    numerics: String,
     threads: usize,
     loop_limit: u64,
     disabled: Vec<String>,
 ) -> Result<Settings, Error> {
     boundary(ruby, || {
-        let numerics = if tensorflow { Numerics::TensorFlow } else { Numerics::Ruby };
+        let numerics = match numerics.as_str() {
+            "ruby" => Numerics::Ruby,
+            "tensorflow" => Numerics::TensorFlow,
+            "classic" => Numerics::Classic,
+            other => unreachable!("Ruby checks the name {other}"),
+        };
         let passes = disabled.iter().try_fold(Passes::ALL, |passes, name| passes.without(name))?;
         Ok(Settings { numerics, threads, loop_limit, passes })
     })

@@ -184,4 +184,25 @@ RSpec.describe "a pipeline's step" do
       end
     end
   end
+
+  # These answers are ONNX Runtime's.
+  describe "a subnormal number" do
+    it "is a key of its own" do
+      keys = {keys_floats: [0.0, 1e-40], values_int64s: [7, 8]}
+
+      expect(run_node("ai.onnx.ml.LabelEncoder", floats([0, 1e-45, 1e-40]), gives: :int64, **keys)).to eq([7, -1, 8])
+    end
+
+    it "is above a threshold of 0" do
+      expect(run_node("ai.onnx.ml.Binarizer", floats([0, 1e-45]))).to eq([0, 1])
+    end
+
+    it "is not imputed as 0 is" do
+      expect(run_node("ai.onnx.ml.Imputer", floats([[0, 1e-45]]), imputed_value_floats: [5.0])).to eq([[5, 2.0**-149]])
+    end
+
+    it "can be normalized" do
+      expect(run_node("ai.onnx.ml.Normalizer", floats([[1e-40, 3e-40]]), norm: "L1")).to be_about([[0.25, 0.75]])
+    end
+  end
 end

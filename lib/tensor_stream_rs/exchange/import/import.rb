@@ -50,6 +50,7 @@ module TensorStreamRs
       def build_apart(overridden = [])
         graph = TensorStream::Graph.new
         graph.numerics = :tensorflow
+        graph.keep_subnormals if @definition.classic?
         graph.as_default do
           building do
             inputs = input_nodes(overridden.to_h { |name| [name, nil] })

@@ -19,7 +19,12 @@ module TensorStreamRs
         @numerics = name.nil? ? nil : TensorStreamRs.numerics_named(:numerics, name)
       end
 
-      def native_settings = TensorStreamRs.native_settings.fetch(@numerics)
+      # For a graph with TensorFlow's numerics, whose runs would take subnormal numbers for zero.
+      def keep_subnormals
+        @keeps_subnormals = true
+      end
+
+      def native_settings = TensorStreamRs.native_settings.fetch(@keeps_subnormals ? :classic : @numerics)
 
       # Goes up whenever a node changes after it was exported, to the engine or to a checkpoint. A copy that was made
       # at an earlier revision is out of date.
