@@ -66,6 +66,59 @@ RSpec.describe "attention", numerics: :tensorflow do
     expect(result_of(result)).to be_values(unfused, absolute: 1e-12, relative: 0)
   end
 
+  describe "between transposes" do
+    def swap(x, order = [0, 2, 1, 3]) = tf.transpose(x, order)
+
+    def unfused(fetches) = with_settings(disabled_passes: :fuse) { result_of(fetches) }
+
+    def kernels_of(fetches) = plan_of(fetches).steps.map(&:kernel)
+
+    [[9, 20], [150, 70]].each do |queries, keys|
+      context "with #{queries} queries and #{keys} keys" do
+        let(:q) { input(2, queries, 6, 4) }
+        let(:k) { input(2, keys, 3, 4) }
+        let(:v) { input(2, keys, 3, 5) }
+        let(:result) { swap(attend(swap(q), swap(k), swap(v), causal: true)) }
+
+        it "reads and writes its heads in place" do
+          expect(kernels_of(result)).to eq(["attention"])
+          expect(result_of(result)).to eq(unfused(result))
+        end
+
+        it "has the same gradients" do
+          fetches = with_gradients(result)
+
+          expect(result_of(fetches)).to be_values(unfused(fetches), absolute: 1e-12, relative: 0)
+        end
+      end
+    end
+
+    it "reads keys that a product would take as columns" do
+      q, k, v = Array.new(3) { input(2, 12, 3, 4) }
+      result = swap(tf.matmul(tf.nn.softmax(tf.matmul(swap(q), swap(k, [0, 2, 3, 1]))), swap(v)))
+
+      expect(kernels_of(result)).to eq(["attention"])
+      expect(result_of(result)).to be_values(unfused(result), absolute: 1e-12, relative: 0)
+    end
+
+    it "reads slices of one projection" do
+      result = attend(*tf.split(input(2, 10, 12), 3, axis: 2).then { |parts| Array.new(3) { |at| parts[at] } })
+
+      expect(kernels_of(result)).to eq(["attention"])
+      expect(result_of(result)).to eq(unfused(result))
+    end
+
+    it "is right for every order of the axes, before it, between two and after" do
+      x = input(3, 3, 3, 3)
+      [0, 1, 2, 3].permutation do |order|
+        first = swap(attend(swap(x, order), x, swap(x, order)), order)
+        second = swap(attend(first, swap(first, order), first), order)
+
+        expect(result_of(second)).to eq(unfused(second))
+      end
+    end
+  end
+
   it "computes float16 in float32, where its scores fit" do
     q = c([[300.0], [-300.0]], dtype: :float16)
     v = c([[1.0], [2.0]], dtype: :float16)

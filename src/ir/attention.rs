@@ -23,6 +23,30 @@ pub struct Attention {
     pub keys_transposed: bool,
     /// A query that sees no key gives zeros, where a softmax would give NaN.
     pub may_see_nothing: bool,
+    pub layout: HeadLayout,
+}
+
+/// Where the heads lie. By default each is a dense matrix, and they follow one another.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct HeadLayout {
+    /// For the queries, the keys and the values, if they are read from among other elements.
+    pub inputs: [Option<HeadRows>; 3],
+    /// If each row of the result has this many heads side by side.
+    pub merged_heads: Option<usize>,
+}
+
+/// Where each head's rows start, and how far apart they are. A row itself is contiguous.
+#[derive(Debug, Clone, PartialEq)]
+pub struct HeadRows {
+    pub offset: usize,
+    pub heads: Axes,
+    pub step: usize,
+}
+
+impl HeadRows {
+    pub fn start_of(&self, head: usize) -> usize {
+        self.offset.wrapping_add_signed(self.heads.offset(head))
+    }
 }
 
 impl Attention {

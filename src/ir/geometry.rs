@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::ensure;
 use crate::error::Result;
+use crate::tensor::axes::{self, Axes};
 use crate::tensor::{Shape, shape};
 
 /// `a` is stored `m` x `k` and `b` is stored `k` x `n`, in rows, or the other way round where transposed.
@@ -123,6 +124,10 @@ impl Region {
             region = region.narrow(axis, start as usize, count as usize, 1);
         }
         Ok(region)
+    }
+
+    pub fn axes(&self) -> Axes {
+        Axes::merged(self.shape.iter().zip(&self.strides).map(|(&size, &stride)| axes::Axis { size, stride }))
     }
 
     /// Whether it is all of a tensor of `count` elements, in order.

@@ -4,7 +4,7 @@ use super::lowering::Call;
 use super::{Family, Role};
 use crate::ensure;
 use crate::error::Result;
-use crate::ir::{Attention, Function, Mask, Primitive, ScalarOp, StaticTensor, Value};
+use crate::ir::{Attention, Function, HeadLayout, Mask, Primitive, ScalarOp, StaticTensor, Value};
 use crate::tensor::shape::{self, spliced};
 use crate::tensor::{DType, Shape, TensorType};
 
@@ -64,6 +64,7 @@ fn operands(call: &mut Call) -> Result<Operands> {
         causal,
         keys_transposed: false,
         may_see_nothing: true,
+        layout: HeadLayout::default(),
     });
     Ok(Operands { geometry, dropout, inputs, dtype, outputs })
 }

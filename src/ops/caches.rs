@@ -4,7 +4,7 @@ use super::attention::additive;
 use super::lowering::Call;
 use super::{Family, Role};
 use crate::error::Result;
-use crate::ir::{Attention, Cache, Mask, Primitive, StaticTensor, Value};
+use crate::ir::{Attention, Cache, HeadLayout, Mask, Primitive, StaticTensor, Value};
 use crate::tensor::{DType, TensorType};
 use crate::{ensure, error};
 
@@ -68,6 +68,7 @@ fn cached_attention(call: &mut Call) -> Result<Value> {
         return Ok(call.filled(0.0, dtype, &output.shape)?.into());
     }
     let geometry = Attention {
+        layout: HeadLayout::default(),
         heads: batch * heads,
         group: heads / key_heads,
         queries,

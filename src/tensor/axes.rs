@@ -54,6 +54,15 @@ impl Axes {
         self.0.pop().unwrap_or(Axis::SINGLE)
     }
 
+    /// Removes the innermost `size` elements, if they are evenly spaced, and gives their stride.
+    pub fn split_off(&mut self, size: usize) -> Option<isize> {
+        let Axis { size: whole, stride } = self.pop();
+        if whole > size {
+            self.0.push(Axis { size: whole / size, stride: stride * size as isize });
+        }
+        whole.is_multiple_of(size).then_some(stride)
+    }
+
     /// Where the element at a row-major position lies.
     #[inline]
     pub fn offset(&self, mut position: usize) -> isize {

@@ -82,16 +82,11 @@ fn add_block<T: Float>(
     sums: &mut Sums<T>,
     workers: &Workers,
 ) -> Result<()> {
-    let (Operands { it, queries, .. }, width, count) = (*block.operands, block.width, block.queries.len());
+    let (it, width, count) = (block.operands.it, block.width, block.queries.len());
+    let (queries, grad) = (block.own_queries(), block.matrix(grad, it.features));
     let mut take = |len: usize| scratch.split_off_mut(..len).expect("there is room");
-    let [query_rows, grad_rows] = [(queries, it.depth), (grad, it.features)].map(|(all, len)| {
-        Panels::pack(
-            Matrix::row_major(block.rows(all, len), len),
-            count,
-            len,
-            take(Panels::<T>::packed_len(count, len)),
-        )
-    });
+    let [query_rows, grad_rows] = [(queries, it.depth), (grad, it.features)]
+        .map(|(rows, len)| Panels::pack(rows, count, len, take(Panels::<T>::packed_len(count, len))));
     let query_columns = block.columns(queries, it.depth, T::from_f64(it.scale), take(it.depth * width));
     let grad_columns = block.columns(grad, it.features, T::ONE, take(it.features * width));
     let (query_sums, weights, slopes) = (take(it.depth * width), take(KEYS * width), take(KEYS * width));
@@ -101,7 +96,7 @@ fn add_block<T: Float>(
         (softmax.shifts[query], softmax.factors[query]) = (pair[0], pair[1]);
     }
     // That mean equals the dot product of the result and its gradient.
-    let out_columns = block.columns(out, it.features, T::ONE, take(it.features * width));
+    let out_columns = block.columns(block.matrix(out, it.features), it.features, T::ONE, take(it.features * width));
     vectorized!(_simd => for (out, grad) in out_columns.chunks_exact(width).zip(grad_columns.chunks_exact(width)) {
         softmax.means.iter_mut().zip(out).zip(grad).for_each(|((mean, &out), &grad)| *mean += out * grad);
     });

@@ -124,7 +124,7 @@ mod tests {
             let mask = Some(Mask::new(&[queries, keys], &[heads, queries, keys], 1.0).unwrap());
             let it = Attention {
                 heads, group, queries, keys, depth, features, mask, causal, may_see_nothing,
-                scale: 0.4, keys_transposed: false,
+                scale: 0.4, keys_transposed: false, layout: Default::default(),
             };
             let cache = Cache { batch, has_starts, window };
             let mut numbers = |len: usize, dtype| {

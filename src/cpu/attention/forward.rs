@@ -8,6 +8,7 @@ use crate::cpu::movement::transpose::transpose;
 use crate::cpu::simd::Simd;
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
+use crate::ir::Attention;
 use crate::tensor::Scratch;
 use crate::vectorized;
 
@@ -20,36 +21,50 @@ struct Running<T> {
 /// `statistics` gets two numbers for each query: its largest score, and the reciprocal of its weights' sum.
 pub fn forward<T: Float>(operands: &Operands<T>, out: &mut [T], statistics: &mut [T], workers: &Workers) -> Result<()> {
     let it = operands.it;
-    let (blocks, mut out, mut statistics) = (it.queries.div_ceil(QUERIES), out, statistics);
+    let blocks = it.queries.div_ceil(QUERIES);
     let tasks = workers.tasks_for(it.multiplies() / 16).min(it.heads * blocks);
     // A task takes whole heads, or else blocks from all along the sequence: a causal mask makes the later ones longer.
+    let takes_whole_heads = blocks == 1 || it.heads.is_multiple_of(tasks);
     let mut parts = Vec::from_iter((0..tasks).map(|_| Vec::new()));
-    for (head, index) in (0..it.heads).flat_map(|head| (0..blocks).map(move |index| (head, index))) {
-        let count = QUERIES.min(it.queries - index * QUERIES);
-        let own = (out.split_off_mut(..count * it.features), statistics.split_off_mut(..2 * count));
-        let task = if tasks <= it.heads && it.heads.is_multiple_of(tasks) { head } else { head + index } % tasks;
-        parts[task].extend(own.0.zip(own.1).map(|own| (head, index, own)));
+    let statistics = statistics.chunks_exact_mut(2 * it.queries).flat_map(|head| head.chunks_mut(2 * QUERIES));
+    for ((head, index, out), statistics) in blocks_of_result(it, out).into_iter().zip(statistics) {
+        let task = if takes_whole_heads { head * tasks / it.heads } else { (head + index) % tasks };
+        parts[task].push((head, index, out, statistics));
     }
     workers.for_parts(parts, &|_, part| {
         let mut scratch = Scratch::new((it.depth + it.features + 2 * KEYS) * QUERIES)?;
-        part.into_iter().try_for_each(|(head, index, (out, statistics))| {
+        part.into_iter().try_for_each(|(head, index, out, statistics)| {
             attend(&Block::new(operands, head, index), &mut scratch, out, statistics, workers)
         })
     })
 }
 
+/// Each head with the index of each block of its queries, in order, and where their results go.
+fn blocks_of_result<'a, T>(it: &Attention, out: &'a mut [T]) -> Vec<(usize, usize, Target<'a, T>)> {
+    let merged = it.layout.merged_heads.unwrap_or(1);
+    let width = merged * it.features;
+    let mut blocks = Vec::new();
+    for (sequence, out) in out.chunks_exact_mut(it.queries * width).enumerate() {
+        let cells = Target::new(out, width).grid((0..it.queries).step_by(QUERIES), (0..width).step_by(it.features));
+        let place = |(cell, out)| (sequence * merged + cell % merged, cell / merged, out);
+        blocks.extend(cells.into_iter().enumerate().map(place));
+    }
+    blocks.sort_by_key(|&(head, ..)| head);
+    blocks
+}
+
 fn attend<T: Float>(
     block: &Block<T>,
     scratch: &mut [T],
-    out: &mut [T],
+    out: Target<T>,
     statistics: &mut [T],
     workers: &Workers,
 ) -> Result<()> {
-    let (Operands { it, queries, .. }, width) = (*block.operands, block.width);
+    let (it, width) = (block.operands.it, block.width);
     let (query_scratch, scratch) = scratch.split_at_mut(it.depth * width);
     let (sums, scratch) = scratch.split_at_mut(it.features * width);
     let (tile, spare) = scratch.split_at_mut(KEYS * width);
-    let queries = block.columns(queries, it.depth, T::from_f64(it.scale), query_scratch);
+    let queries = block.columns(block.own_queries(), it.depth, T::from_f64(it.scale), query_scratch);
     let mut running = Running { largest: [T::LOWEST; QUERIES], total: [T::ZERO; QUERIES] };
     sums.fill(T::ZERO);
     for keys in block.tiles().filter(|keys| !block.is_masked(keys)) {
@@ -66,7 +81,7 @@ fn attend<T: Float>(
     }
     let factors = running.total.map(|total| if total == T::ZERO && it.may_see_nothing { total } else { total.recip() });
     vectorized!(_simd => scale_columns(sums, width, &factors));
-    transpose(sums, width, Target::new(out, it.features));
+    transpose(sums, width, out);
     for (query, pair) in statistics.chunks_exact_mut(2).enumerate() {
         pair.copy_from_slice(&[shift(running.largest[query]), factors[query]]);
     }

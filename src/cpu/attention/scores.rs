@@ -12,6 +12,7 @@ use crate::cpu::movement::transpose::transpose;
 use crate::cpu::simd::lanes::lane_count;
 use crate::cpu::simd::number::Float;
 use crate::cpu::simd::{Simd, math};
+use crate::ir::HeadRows;
 use crate::vectorized;
 
 pub struct Block<'a, T> {
@@ -37,13 +38,26 @@ impl<'a, T: Float> Block<'a, T> {
         &all[(self.head * self.operands.it.queries + self.queries.start) * len..][..self.queries.len() * len]
     }
 
-    /// Those rows as columns, times a factor.
-    pub fn columns<'r>(&self, all: &[T], len: usize, factor: T, scratch: &'r mut [T]) -> &'r [T] {
+    /// The same, as a matrix.
+    pub fn matrix<'r>(&self, all: &'r [T], len: usize) -> Matrix<'r, T> {
+        Matrix::row_major(self.rows(all, len), len)
+    }
+
+    pub fn own_queries(&self) -> Matrix<'a, T> {
+        let Operands { it, queries, .. } = *self.operands;
+        match &it.layout.inputs[0] {
+            Some(rows) => in_place(queries, rows, self.head).from(self.queries.start, 0),
+            None => self.matrix(queries, it.depth),
+        }
+    }
+
+    /// The block's rows of `len` as columns, times a factor.
+    pub fn columns<'r>(&self, rows: Matrix<T>, len: usize, factor: T, scratch: &'r mut [T]) -> &'r [T] {
         let scratch: &'r mut [T] = &mut scratch[..len * self.width];
         if self.queries.len() < self.width {
             scratch.fill(T::ZERO);
         }
-        transpose(self.rows(all, len), len, Target::new(scratch, self.width).part(0..len, 0..self.queries.len()));
+        transpose(rows.values, rows.step, Target::new(scratch, self.width).part(0..len, 0..self.queries.len()));
         if factor != T::ONE {
             let scratch = &mut *scratch;
             vectorized!(memory_bound T => scratch.iter_mut().for_each(|value| *value *= factor));
@@ -79,21 +93,23 @@ impl<'a, T: Float> Block<'a, T> {
     pub fn keys(&self, first: usize) -> Matrix<'a, T> {
         let Operands { it, keys, .. } = *self.operands;
         if !it.keys_transposed {
-            return self.own_rows(keys, it.depth).from(first, 0);
+            return self.own_rows(keys, it.layout.inputs[1].as_ref(), it.depth).from(first, 0);
         }
         Matrix::row_major(&keys[self.head / it.group * it.keys * it.depth..], it.keys).transposed().from(first, 0)
     }
 
     pub fn values(&self, first: usize) -> Matrix<'a, T> {
-        self.own_rows(self.operands.values, self.operands.it.features).from(first, 0)
+        let Operands { it, values, .. } = *self.operands;
+        self.own_rows(values, it.layout.inputs[2].as_ref(), it.features).from(first, 0)
     }
 
     /// The head's own keys or values, each of this length.
-    fn own_rows(&self, all: &'a [T], len: usize) -> Matrix<'a, T> {
+    fn own_rows(&self, all: &'a [T], rows: Option<&HeadRows>, len: usize) -> Matrix<'a, T> {
         let (it, key_head) = (self.operands.it, self.head / self.operands.it.group);
-        match self.operands.positions {
-            Some(positions) => Matrix::row_major(&all[key_head * len..], positions.key_heads() * len),
-            None => Matrix::row_major(&all[key_head * it.keys * len..], len),
+        match (rows, self.operands.positions) {
+            (Some(rows), _) => in_place(all, rows, key_head),
+            (_, Some(positions)) => Matrix::row_major(&all[key_head * len..], positions.key_heads() * len),
+            _ => Matrix::row_major(&all[key_head * it.keys * len..], len),
         }
     }
 
@@ -144,6 +160,10 @@ impl<'a, T: Float> Block<'a, T> {
             hidden.for_each(|key| tile[(key - keys.start) * self.width + column] = T::LOWEST);
         }
     }
+}
+
+fn in_place<'a, T>(all: &'a [T], rows: &HeadRows, head: usize) -> Matrix<'a, T> {
+    Matrix::row_major(&all[rows.start_of(head)..], rows.step)
 }
 
 /// Sets every row of `out`, or adds to it.

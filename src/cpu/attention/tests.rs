@@ -55,7 +55,7 @@ proptest! {
         let mask = mask_shape.map(|shape| Mask::new(&shape, &full, 1.0).unwrap());
         let it = Attention {
             heads, group, queries, keys, depth, features, mask, causal,
-            scale: 0.6, keys_transposed: false, may_see_nothing: true,
+            scale: 0.6, keys_transposed: false, may_see_nothing: true, layout: Default::default(),
         };
         let lens = [heads * queries * depth, key_heads * keys * depth, key_heads * keys * features, heads * queries * features];
         let [q, k, v, grad] = lens.map(|len| random.floats::<f64>(len, 2.0));

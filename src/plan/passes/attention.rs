@@ -5,7 +5,7 @@ use smallvec::{SmallVec, smallvec};
 use crate::builder::ValueInfo;
 use crate::ir::ScalarOp::{self, Add, Div, Mul, Sub};
 use crate::ir::geometry::Product;
-use crate::ir::{Action, Attention, Instruction, Mask, Primitive, StaticTensor, Value, ValueId};
+use crate::ir::{Action, Attention, HeadLayout, Instruction, Mask, Primitive, StaticTensor, Value, ValueId};
 use crate::plan::Listing;
 use crate::tensor::{Tensor, TensorType};
 
@@ -105,6 +105,7 @@ impl Search<'_> {
             causal: false,
             keys_transposed,
             may_see_nothing: false,
+            layout: HeadLayout::default(),
         };
         Some(Found { geometry, inputs, replaced })
     }

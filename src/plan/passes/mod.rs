@@ -4,6 +4,7 @@ mod attention;
 mod epilogue;
 mod fold_weights;
 mod fuse;
+mod heads;
 mod members;
 mod narrow_tables;
 mod needed_rows;
@@ -37,6 +38,9 @@ pub fn run(listing: &mut Listing, graph: &Graph, request: &Request) -> Result<()
         }
         needed_rows::compute_needed_rows(listing);
         attention::recognise_attention(listing);
+        if heads::leave_heads_in_place(listing) && passes.prune {
+            prune::prune(listing);
+        }
         product_sums::gather_product_sums(listing);
         relu::compare_results(listing);
         epilogue::absorb(listing);
