@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require "stringio"
 require_relative "recordings"
 
 RSpec.describe "a float16 model" do
@@ -47,6 +48,35 @@ RSpec.describe "a float16 model" do
   }.each do |file, description|
     it "rounds #{description}" do
       expect_answers(predicted("float16/#{file}"), "float16/#{file}", tolerance: 0)
+    end
+  end
+
+  describe "with a GELU written out" do
+    let(:onnx) { TensorStreamRs::Exchange::Onnx }
+
+    def kernels(dtype, root)
+      steps = [%w[Div x root], %w[Erf Div], %w[Add Erf one], %w[Mul x Add], %w[Mul Mul half]]
+      outputs = %w[Div Erf Add Mul y]
+      numbers = {"root" => root, "one" => 1, "half" => 0.5}
+      graph = {
+        name: "gelu",
+        node: steps.zip(outputs).map { |(op_type, *input), output| {op_type:, input:, output: [output]} },
+        initializer: numbers.map { |name, n| onnx::Messages.tensor(TensorStreamRs::Tensor.new(n, dtype:), name) },
+        input: [onnx::Messages.port("x", dtype, [2])],
+        output: [onnx::Messages.port("y", dtype, [2])]
+      }
+      bytes = onnx::SCHEMA.dump({ir_version: 8, opset_import: [{version: 18}], graph:})
+      model = TensorStreamRs::Model.load(StringIO.new(bytes))
+      TensorStreamRs.profile { model.predict({x: [1, -1]}) }.rows.map { |row| row.step.kernel }
+    end
+
+    it "fuses it, though float16 holds the root of 2 as 1.4140625" do
+      expect(kernels(:float16, 1.4140625)).to include(/gelu/)
+    end
+
+    it "does not fuse the next number, nor that one in float32" do
+      expect(kernels(:float16, 1.4150390625)).to include(/erf/)
+      expect(kernels(:float32, 1.4140625)).to include(/erf/)
     end
   end
 

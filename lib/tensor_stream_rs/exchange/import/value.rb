@@ -24,6 +24,8 @@ module TensorStreamRs
       attr_reader :constant
       # @return [Origin, nil] which lets a rule fuse with the rule before it
       attr_accessor :origin
+      # @return [Symbol, nil] the narrower type that the model has it in, if it was widened
+      attr_accessor :stored_dtype
 
       class << self
         # Wraps a node that is already built.
@@ -122,7 +124,7 @@ module TensorStreamRs
       def widened
         return self unless dtype == :float16
 
-        @widened ||= in_own_graph { cast(:float32) }
+        @widened ||= in_own_graph { cast(:float32) }.tap { |wide| wide.stored_dtype = :float16 }
       end
 
       # Only an {Unrounded} value has a cast pending.

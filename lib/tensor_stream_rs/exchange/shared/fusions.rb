@@ -71,11 +71,12 @@ module TensorStreamRs
           b if COMMUTATIVE_OPS.include?(op) && number?(a, number)
         end
 
-        # Whether `value` is `number`, as nearly as float32 can hold it.
+        # Whether `value` is `number`, as nearly as float32 can hold it, or float16 if the model has it in that.
         def number?(value, number)
           return false unless value.constant && value.dims == [] && value.float?
 
-          (value.known - number).abs <= 1e-7 * number
+          nearest = value.stored_dtype ? Tensor.new(number, dtype: value.stored_dtype).to_a : number
+          (value.known - nearest).abs <= 1e-7 * number
         end
 
         # If `value` is the mean of something along its last axis, which it keeps, that something.
