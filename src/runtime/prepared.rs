@@ -1,6 +1,8 @@
 //! A plan, with the states that its runs reuse.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use smallvec::SmallVec;
 
@@ -10,6 +12,7 @@ use super::state::RunState;
 use crate::context::{Context, RuntimeValue, Turn};
 use crate::error::{ErrorKind, Result};
 use crate::graph::Graph;
+use crate::ir::Action;
 use crate::plan::{Plan, Request};
 use crate::system::FloatMode;
 use crate::system::fork::Lock;
@@ -17,10 +20,15 @@ use crate::tensor::memory::Reservation;
 
 type Values = SmallVec<[RuntimeValue; 4]>;
 
+/// An interrupt may wait this long for a run to end.
+const BRIEF: Duration = Duration::from_millis(20);
+
 pub struct Prepared {
     plan: Plan,
     /// If the plan guesses which shapes do not grow, what it takes to make an exact one.
     fallback: Option<(Arc<Graph>, Request)>,
+    loops: bool,
+    was_brief: AtomicBool,
     states: Lock<Vec<RunState>>,
     _working_set: Reservation,
 }
@@ -31,11 +39,24 @@ impl Prepared {
         let is_repeatable = plan.claims.is_empty() && !plan.calls_ruby;
         let fallback = (request.grows() && is_repeatable).then(|| (graph.clone(), request.clone()));
         let working_set = Reservation::new(plan.peak_bytes.saturating_mul(2));
-        Ok(Self { plan, fallback, states: Lock::default(), _working_set: working_set })
+        let loops = plan.steps.iter().any(|step| matches!(step.instruction.action, Action::Loop(_)));
+        Ok(Self {
+            plan,
+            fallback,
+            loops,
+            was_brief: AtomicBool::new(false),
+            states: Lock::default(),
+            _working_set: working_set,
+        })
     }
 
     pub fn plan(&self) -> &Plan {
         &self.plan
+    }
+
+    /// Whether it is a decoder's step, and the last was brief. Its work has no estimate, but changes only with its caches.
+    pub fn is_brief_step(&self) -> bool {
+        !self.loops && self.was_brief.load(Relaxed)
     }
 
     /// Frees the small buffers that its runs reuse.
@@ -52,15 +73,17 @@ impl Prepared {
         profile: Option<&mut Profile>,
     ) -> Result<Values> {
         let Some((graph, request)) = &self.fallback else { return self.execute(feeds, context, profile) };
-        let feeds = Vec::from_iter(feeds);
-        match self.execute(feeds.iter().cloned(), context, profile) {
+        let (feeds, started) = (Vec::from_iter(feeds), Instant::now());
+        let outcome = match self.execute(feeds.iter().cloned(), context, profile) {
             // Either a guess was wrong, or the exact plan will fail too and say why.
             Err(error) if error.kind() != ErrorKind::Interrupted => {
                 let length = request.added_length(&feeds).ok_or(error)?;
                 Self::new(graph, &request.at_length(length))?.execute(feeds, context, None)
             }
             outcome => outcome,
-        }
+        };
+        self.was_brief.store(outcome.is_ok() && started.elapsed() < BRIEF, Relaxed);
+        outcome
     }
 
     fn execute(

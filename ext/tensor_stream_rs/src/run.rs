@@ -73,7 +73,8 @@ fn execute(ruby: &Ruby, prepared: &Prepared, job: Job, callbacks: Callbacks) -> 
         return family::around(ruby, |family| execute_in_background(ruby, job, Some(family), callbacks));
     }
     let mut waiting = Some(job);
-    if *cycles < LONG_FOR_A_FIBER || (*cycles < LONG && !has_scheduler(ruby)?) {
+    let is_short = *cycles < LONG || prepared.is_brief_step();
+    if *cycles < LONG_FOR_A_FIBER || (is_short && !has_scheduler(ruby)?) {
         // The claims are taken and released without the GVL. Otherwise their holder could wait for a thread that waits
         // for them.
         let mut attempt = || {
