@@ -21,9 +21,6 @@ use crate::vectorized;
 /// So many keys are scored side by side, and so many values are added to the sums at once.
 const KEYS_AT_ONCE: usize = 8;
 
-/// How many positions ahead the caches are fetched.
-const AHEAD: usize = KEYS_AT_ONCE;
-
 /// After a head's weighted sums, a task keeps its largest score and the total of its weights.
 const STATISTICS: usize = 2;
 
@@ -120,13 +117,46 @@ impl<'a, W> Entries<'a, W> {
         }
         entries
     }
+}
 
-    /// Asks for part of the entries at some positions, which need not exist.
+/// Prefetches entries in order, a run of positions ahead. It asks for a few lines with each head's work, as a processor
+/// drops those prefetches that it has no room for.
+struct Fetches {
+    entry: *const u8,
+    /// In bytes: how far into the entry it is, an entry's length, and the distance to the next.
+    done: usize,
+    len: usize,
+    step: usize,
+    lines_in_run: usize,
+    lines_at_once: usize,
+}
+
+impl Fetches {
     #[inline(always)]
-    fn fetch(&self, first: usize, part: Range<usize>) {
-        for position in first..first + KEYS_AT_ONCE {
-            for at in part.clone().step_by(CACHE_LINE / size_of::<W>()) {
-                prefetch(self.all.as_ptr().wrapping_add(position * self.step + at));
+    fn new<W>(entries: &Entries<W>, first: usize, heads: usize) -> Self {
+        let entry = entries.all.as_ptr().wrapping_add(first * entries.step).cast();
+        let (len, step) = (entries.len * size_of::<W>(), entries.step * size_of::<W>());
+        let lines_in_run = KEYS_AT_ONCE * len.div_ceil(CACHE_LINE);
+        Self { entry, done: 0, len, step, lines_in_run, lines_at_once: lines_in_run.div_ceil(heads) }
+    }
+
+    #[inline(always)]
+    fn fetch_run(&mut self) {
+        self.fetch(self.lines_in_run);
+    }
+
+    #[inline(always)]
+    fn fetch_some(&mut self) {
+        self.fetch(self.lines_at_once);
+    }
+
+    #[inline(always)]
+    fn fetch(&mut self, lines: usize) {
+        for _ in 0..lines {
+            prefetch(self.entry.wrapping_add(self.done));
+            self.done += CACHE_LINE;
+            if self.done >= self.len {
+                (self.entry, self.done) = (self.entry.wrapping_add(self.step), 0);
             }
         }
     }
@@ -137,18 +167,21 @@ impl<W: StoredWeight<Float = f32>> Task<'_, W> {
     fn run<S: Simd>(&self, lanes: Lanes<S, f32>, scores: &mut [f32], part: &mut [f32]) {
         let (it, len) = (self.positions.it, padded(self.own_keys.len()));
         let (key_heads, part_len) = (self.heads.len() / it.group, it.features + STATISTICS);
+        let mut key_fetches = Fetches::new(&self.keys, self.own_keys.start, self.heads.len());
+        let mut value_fetches = Fetches::new(&self.values, self.own_keys.start, self.heads.len());
+        key_fetches.fetch_run();
         for (first, keys) in self.runs() {
             for key_head in 0..key_heads {
                 let entries = self.keys.at(keys, key_head * it.depth);
-                self.keys.fetch(keys[0] + AHEAD, key_head * it.depth..(key_head + 1) * it.depth);
                 for head in key_head * it.group..(key_head + 1) * it.group {
+                    key_fetches.fetch_some();
                     let query = &self.queries[((self.heads.start + head) * it.queries + self.query) * it.depth..];
                     let products = dot_products(lanes, &query[..it.depth], entries);
                     scores[head * len + first..][..KEYS_AT_ONCE].copy_from_slice(&products);
                 }
             }
         }
-        self.values.fetch(self.own_keys.start, 0..self.values.len);
+        value_fetches.fetch_run();
         part.fill(0.0);
         for (head, (scores, part)) in self.heads.clone().zip(scores.chunks_mut(len).zip(part.chunks_mut(part_len))) {
             part[it.features..].copy_from_slice(&self.weigh::<S>(head, scores));
@@ -156,8 +189,8 @@ impl<W: StoredWeight<Float = f32>> Task<'_, W> {
         for (first, keys) in self.runs() {
             for key_head in 0..key_heads {
                 let entries = self.values.at(keys, key_head * it.features);
-                self.values.fetch(keys[0] + AHEAD, key_head * it.features..(key_head + 1) * it.features);
                 for head in key_head * it.group..(key_head + 1) * it.group {
+                    value_fetches.fetch_some();
                     let weights = *scores[head * len + first..].first_chunk().expect("the scores are padded");
                     add_weighted(lanes, weights, entries, &mut part[head * part_len..][..it.features]);
                 }

@@ -1,5 +1,7 @@
 //! The result, by an online softmax: what has been summed is rescaled whenever a larger score turns up.
 
+use std::cell::Cell;
+
 use super::scores::{Block, weight};
 use super::{KEYS, Operands, QUERIES};
 use crate::context::Workers;
@@ -33,9 +35,16 @@ pub fn forward<T: Float>(operands: &Operands<T>, out: &mut [T], statistics: &mut
     }
     workers.for_parts(parts, &|_, part| {
         let mut scratch = Scratch::new((it.depth + it.features + 2 * KEYS) * QUERIES)?;
-        part.into_iter().try_for_each(|(head, index, out, statistics)| {
-            attend(&Block::new(operands, head, index), &mut scratch, out, statistics, workers)
-        })
+        let (mut part, mut upcoming) = (part.into_iter().peekable(), Vec::new());
+        while let Some((head, index, out, statistics)) = part.next() {
+            upcoming.clear();
+            if let Some(&(next_head, next_index, ..)) = part.peek().filter(|next| next.0 != head) {
+                Block::new(operands, next_head, next_index).list_first_reads(&mut upcoming);
+            }
+            let block = Block { upcoming: Cell::new(&upcoming), ..Block::new(operands, head, index) };
+            attend(&block, &mut scratch, out, statistics, workers)?;
+        }
+        Ok(())
     })
 }
 

@@ -1,12 +1,13 @@
 //! The tiles of scores for a block of one head's queries.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use smallvec::SmallVec;
 
 use super::{KEYS, Operands, QUERIES};
 use crate::cpu::linear::epilogue::Epilogue;
-use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Row};
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Piece, Row};
 use crate::cpu::movement::target::Target;
 use crate::cpu::movement::transpose::transpose;
 use crate::cpu::simd::lanes::lane_count;
@@ -23,6 +24,8 @@ pub struct Block<'a, T> {
     pub width: usize,
     /// Each query's hash word, for dropout.
     pub words: [u32; QUERIES],
+    /// What its products prefetch for the next block.
+    pub upcoming: Cell<&'a [Piece]>,
 }
 
 impl<'a, T: Float> Block<'a, T> {
@@ -30,7 +33,14 @@ impl<'a, T: Float> Block<'a, T> {
         let (queries, mut words) = (index * QUERIES..operands.it.queries.min((index + 1) * QUERIES), [0; QUERIES]);
         let given = operands.dropout.into_iter().flat_map(|dropout| dropout.words(head, false, queries.clone()));
         words.iter_mut().zip(given).for_each(|(word, given)| *word = given);
-        Self { operands, head, width: queries.len().next_multiple_of(lane_count::<T>()), queries, words }
+        Self {
+            operands,
+            head,
+            width: queries.len().next_multiple_of(lane_count::<T>()),
+            queries,
+            words,
+            upcoming: Cell::default(),
+        }
     }
 
     /// The block's own part of a tensor with a row of `len` for each query.
@@ -118,7 +128,31 @@ impl<'a, T: Float> Block<'a, T> {
         let depth = right.len() / self.width;
         let right =
             Panels::in_place(Matrix::row_major(right, self.width), depth, self.width).expect("it is whole vectors");
-        multiply(left, depth, &right, accumulate, Target::new(out, self.width));
+        self.multiply_panels(left, depth, &right, accumulate, Target::new(out, self.width));
+    }
+
+    /// Sets every row of `out`, or adds to it.
+    pub fn multiply_panels(&self, left: Matrix<T>, depth: usize, right: &Panels<T>, accumulate: bool, out: Target<T>) {
+        let (row_step, step) = left.strides();
+        let rows =
+            SmallVec::<[Row; KEYS]>::from_iter((0..out.size().0).map(|row| Row { left: row * row_step, out: row }));
+        let left = Left { values: left.values, rows: &rows, runs: &[0], run_len: depth, step };
+        self.upcoming.set(tile::multiply_and_prefetch(
+            &left,
+            right,
+            accumulate,
+            Epilogue::NONE,
+            out,
+            self.upcoming.get(),
+        ));
+    }
+
+    /// Lists its queries and its first tile's keys and values. Rows that lie apart defeat the processor's own prefetching.
+    pub fn list_first_reads(&self, list: &mut Vec<Piece>) {
+        let (it, Some(keys)) = (self.operands.it, self.tiles().next()) else { return };
+        self.own_queries().list_pieces(self.queries.len(), it.depth, list);
+        self.keys(keys.start).list_pieces(keys.len(), it.depth, list);
+        self.values(keys.start).list_pieces(keys.len(), it.features, list);
     }
 
     /// Fills a tile, given the scaled queries as columns. `spare` is as large.
@@ -164,14 +198,6 @@ impl<'a, T: Float> Block<'a, T> {
 
 fn in_place<'a, T>(all: &'a [T], rows: &HeadRows, head: usize) -> Matrix<'a, T> {
     Matrix::row_major(&all[rows.start_of(head)..], rows.step)
-}
-
-/// Sets every row of `out`, or adds to it.
-pub fn multiply<T: Float>(left: Matrix<T>, depth: usize, right: &Panels<T>, accumulate: bool, out: Target<T>) {
-    let (row_step, step) = left.strides();
-    let rows = SmallVec::<[Row; KEYS]>::from_iter((0..out.size().0).map(|row| Row { left: row * row_step, out: row }));
-    let left = Left { values: left.values, rows: &rows, runs: &[0], run_len: depth, step };
-    tile::multiply(&left, right, accumulate, Epilogue::NONE, out);
 }
 
 /// The exponential of a score less the largest. It is zero long before it would be subnormal, and so slow.

@@ -1,12 +1,10 @@
 //! The general product: a block of `b` waits in the cache while the rows of `a` pass over it.
 
-use std::ops::Range;
-
 use smallvec::SmallVec;
 
 use super::{Epilogue, Operands};
 use crate::context::Workers;
-use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Piece, Row, block_bytes, panel_width, pieces, share};
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Row, block_bytes, panel_width, share};
 use crate::cpu::movement::target::Target;
 use crate::cpu::movement::transpose::transpose;
 use crate::cpu::simd::lanes::lane_count;
@@ -100,14 +98,15 @@ fn multiply_in_blocks<T: Float>(operands: &Operands<T>, mut out: Target<T>, work
                 transpose(values, a.step, Target::new(a_scratch, row_step).part(0..rows.len(), 0..depth));
                 values = a_scratch;
                 if after < m {
-                    list_pieces(a, after..m.min(after + ROWS), depths.clone(), &mut upcoming);
+                    a.from(after, depths.start).list_pieces(ROWS.min(m - after), depth, &mut upcoming);
                 } else if let Some((next, _)) = each_block.peek() {
-                    list_pieces(a, 0..ROWS, next.clone(), &mut upcoming);
+                    a.from(0, next.start).list_pieces(ROWS, next.len(), &mut upcoming);
                 }
             }
             // The last rows fetch the next block of `b`. Any earlier, it would have left the cache again.
             if let Some((next_depths, next_columns)) = each_block.peek().filter(|_| packs_b && is_last_full(first, m)) {
-                list_pieces(operands.b, next_depths.clone(), next_columns.clone(), &mut upcoming);
+                let next = operands.b.from(next_depths.start, next_columns.start);
+                next.list_pieces(next_depths.len(), next_columns.len(), &mut upcoming);
             }
             let left = Left { values, rows, runs: &[0], run_len: depth, step: depth_step };
             let out = out.part(first..m, columns.clone());
@@ -120,14 +119,6 @@ fn multiply_in_blocks<T: Float>(operands: &Operands<T>, mut out: Target<T>, work
 /// Whether no whole call's worth of rows follows the one that starts at `first`.
 fn is_last_full(first: usize, m: usize) -> bool {
     first == (m / ROWS).saturating_sub(1) * ROWS
-}
-
-fn list_pieces<T>(matrix: Matrix<T>, rows: Range<usize>, columns: Range<usize>, list: &mut Vec<Piece>) {
-    let (step, is_transposed) = (matrix.step, matrix.transposed);
-    let (lines, len) = if is_transposed { (columns.len(), rows.len()) } else { (rows.len(), columns.len()) };
-    for line in matrix.from(rows.start, columns.start).values.chunks(step).take(lines) {
-        list.extend(pieces(&line[..len]));
-    }
 }
 
 pub fn is_small<T>(matrix: Matrix<T>, lines: usize) -> bool {
