@@ -17,7 +17,7 @@ pub use claim::{Claims, Family, Turn};
 pub use numerics::Numerics;
 pub use sharing::Sharing;
 pub use variable::Variable;
-pub use workers::Workers;
+pub use workers::{TASKS_PER_THREAD, Workers};
 
 /// What the code of one run may use.
 pub struct Context<'a> {

@@ -18,6 +18,9 @@ const WORTH_SHARING: usize = 12_000;
 /// A task of this size ends within a few milliseconds, which bounds the wait for an interruption.
 const LONGEST_TASK: usize = 8_000_000;
 
+/// With more, the cost of starting each would outweigh the better balance.
+pub const TASKS_PER_THREAD: usize = 4;
+
 type RowsTask<'a, T> = dyn Fn(usize, &mut [T]) -> Result<()> + Sync + 'a;
 
 /// How work is split depends on its size and the thread count alone, so results never depend on timing.
@@ -77,7 +80,8 @@ impl Workers {
         }
         let shares = self.threads.min(cycles / (WORTH_SHARING / 2));
         // Spare tasks let the others make up for a thread that starts late.
-        let spare = if self.threads > 1 { (cycles / (shares * 8 * WORTH_SHARING)).clamp(1, 4) } else { 1 };
+        let spare =
+            if self.threads > 1 { (cycles / (shares * 8 * WORTH_SHARING)).clamp(1, TASKS_PER_THREAD) } else { 1 };
         (shares * spare).max(cycles.div_ceil(LONGEST_TASK))
     }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::tile::{block_bytes, share};
-use crate::context::Workers;
+use crate::context::{TASKS_PER_THREAD, Workers};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::words::{COLUMNS, Line};
 use crate::error::Result;
@@ -49,10 +49,18 @@ pub fn band_height(row_bytes: usize) -> usize {
     (2 * block_bytes() / row_bytes).clamp(SHORTEST_BAND, TALLEST_BAND)
 }
 
-/// A task takes about `depth / 2` cycles for each row and panel.
+/// What decides how a product is cut.
+pub struct Work {
+    /// A task takes about `depth / 2` cycles for each row and panel.
+    pub depth: usize,
+    pub band_height: usize,
+    /// If a task passes over its rows once for every so many panels. Cutting between those groups then costs nothing.
+    pub group_panels: Option<usize>,
+}
+
 pub fn for_cells<T: Send>(
     out: Target<T>,
-    (depth, band_height): (usize, usize),
+    Work { depth, band_height, group_panels }: Work,
     workers: &Workers,
     task: &(dyn Fn(Cell<T>) -> Result<()> + Sync),
 ) -> Result<()> {
@@ -60,11 +68,13 @@ pub fn for_cells<T: Send>(
     let tasks = workers.tasks_for(((height + 2) * panels).saturating_mul(depth) / 2);
     let threads = workers.threads().min(tasks);
     let bands = height.div_ceil(band_height);
+    let groups = group_panels.map_or(1, |group| panels.div_ceil(group));
+    let spare = |groups: usize| groups.min(tasks / threads).clamp(1, TASKS_PER_THREAD);
     // With panels of its own, a thread fetches and widens only its part of the weights.
     let (down, across) = match panels / FEWEST_PANELS {
         most if height == 1 => (1, tasks.min(most).max(1)),
-        most if bands < threads && most >= threads => (bands, threads),
-        _ => (bands.next_multiple_of(threads).min(height.div_ceil(ROW_UNIT)), 1),
+        most if bands < threads && most >= threads => (bands, threads * spare(groups / threads)),
+        _ => (bands.next_multiple_of(threads).min(height.div_ceil(ROW_UNIT)), spare(groups)),
     };
     let own_rows = |index| share(height, ROW_UNIT, down, index);
     let own_panels = |index| share(panels, 1, across, index);

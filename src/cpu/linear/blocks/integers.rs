@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable, cast};
 
 use super::{Multiplication, Panel};
-use crate::cpu::linear::panel_tasks::{Cell, band_height, fetch_ahead, for_cells, rows_from, store};
+use crate::cpu::linear::panel_tasks::{Cell, Work, band_height, fetch_ahead, for_cells, rows_from, store};
 use crate::cpu::linear::quantized::dynamic::ROUNDER;
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::Lanes;
@@ -46,7 +46,8 @@ pub fn multiply(all: &Multiplication, out: &mut [f32]) -> Result<()> {
         }
         Ok(())
     })?;
-    for_cells(Target::new(out, n), (k, band_height(row_len * size_of::<Run>())), all.workers, &|mut cell| {
+    let work = Work { depth: k, band_height: band_height(row_len * size_of::<Run>()), group_panels: None };
+    for_cells(Target::new(out, n), work, all.workers, &|mut cell| {
         let band = &runs[cell.rows.start * row_len..cell.rows.end * row_len];
         with_words!(|words, VECTORS, HEIGHT| multiply_band::<_, VECTORS, HEIGHT>(words, all, band, &mut cell))?;
         all.apply_epilogue(&mut cell);

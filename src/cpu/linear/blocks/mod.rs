@@ -14,7 +14,7 @@ pub use layout::{gather, layouts, pack_in_place, unpack_in_place};
 
 use self::layout::Panels;
 use super::epilogue::Epilogue;
-use super::panel_tasks::{Cell, fetch_ahead, for_cells};
+use super::panel_tasks::{Cell, Work, fetch_ahead, for_cells};
 use crate::context::Workers;
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::words::Line;
@@ -61,7 +61,8 @@ pub fn multiply(it: &BlockProduct, x: &[&Buffer], out: &mut [f32], workers: &Wor
     if integers::applies(it) {
         return integers::multiply(&multiplication, out);
     }
-    for_cells(Target::new(out, it.n), (2 * it.k, TALLEST_BAND), workers, &|cell| match cell.rows.len() {
+    let work = Work { depth: 2 * it.k, band_height: TALLEST_BAND, group_panels: Some(tiles::group_panels(it.k)) };
+    for_cells(Target::new(out, it.n), work, workers, &|cell| match cell.rows.len() {
         FEWEST_FOR_TILES.. => tiles::multiply(&multiplication, cell),
         _ => rows::multiply(&multiplication, cell),
     })

@@ -10,6 +10,7 @@ use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::matmul::{DEPTH, ROWS, rows};
 use crate::cpu::linear::panel_tasks::{Cell, fetch_ahead};
 use crate::cpu::linear::tile::{self, Left, Matrix, Panels, block_bytes, panel_width};
+use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::Lanes;
 use crate::cpu::simd::words::{COLUMNS, Words};
 use crate::error::Result;
@@ -19,13 +20,15 @@ use crate::with_words;
 /// A group of widened panels stays in the cache while the rows pass over it.
 pub fn multiply(all: &Multiplication, mut cell: Cell<f32>) -> Result<()> {
     let (k, height) = (all.it.k, cell.rows.len());
-    let depth = k.div_ceil(k.div_ceil(DEPTH)).next_multiple_of(8);
+    let depth = block_depth(k);
     let strip_len = depth * strip_width();
     let strips = Vec::from_iter(strips_of(cell.panels.clone()));
-    let strips_in_cache = (block_bytes() / (strip_len * size_of::<f32>())).clamp(1, strips.len());
+    let strips_in_cache = group_strips(k).min(strips.len());
     let floats = &mut Scratch::new(strips_in_cache * strip_len)?[..];
     let row_offsets = rows(height.min(ROWS), k);
     for group in strips.chunks(strips_in_cache) {
+        let panels = group[0].start..group[group.len() - 1].end;
+        let columns = panels.start * COLUMNS..all.it.n.min(panels.end * COLUMNS);
         for depths in (0..k).step_by(depth).map(|start| start..k.min(start + depth)) {
             for (panels, floats) in group.iter().zip(floats.chunks_exact_mut(strip_len)) {
                 widen_strip(all, panels.clone(), depths.clone(), floats);
@@ -35,19 +38,53 @@ pub fn multiply(all: &Multiplication, mut cell: Cell<f32>) -> Result<()> {
                 let values = &all.x[(cell.rows.start + first) * k + depths.start..];
                 let rows = &row_offsets[..ROWS.min(height - first)];
                 let left = Left { values, rows, runs: &[0], run_len: depths.len(), step: 1 };
-                for (panels, floats) in group.iter().zip(floats.chunks_exact(strip_len)) {
-                    let mut out = cell.part(panels.clone());
-                    let width = out.size().1;
-                    let columns = panels.start * COLUMNS..panels.start * COLUMNS + width;
-                    let right = Panels::in_place(Matrix::row_major(floats, strip_width()), depths.len(), width);
-                    let epilogue = if depths.end == k { all.epilogue.of_columns(columns) } else { Epilogue::NONE };
-                    let out = out.part(first..height, 0..width);
-                    tile::multiply(&left, &right.expect("it is whole vectors"), depths.start > 0, epilogue, out);
-                }
+                let mut out = cell.part(panels.clone());
+                let epilogue = if depths.end == k { all.epilogue.of_columns(columns.clone()) } else { Epilogue::NONE };
+                multiply_strips(
+                    &left,
+                    (floats, strip_len),
+                    depths.start > 0,
+                    epilogue,
+                    out.part(first..height, 0..columns.len()),
+                );
             }
         }
     }
     Ok(())
+}
+
+pub fn group_panels(k: usize) -> usize {
+    group_strips(k) * strip_width() / COLUMNS
+}
+
+fn group_strips(k: usize) -> usize {
+    (block_bytes() / (block_depth(k) * strip_width() * size_of::<f32>())).max(1)
+}
+
+/// Blocks of rows are whole words of weights.
+fn block_depth(k: usize) -> usize {
+    k.div_ceil(k.div_ceil(DEPTH)).next_multiple_of(8)
+}
+
+/// Whole strips that are each one panel of floats are swept together, so that a tile's rows stay in the first-level cache.
+fn multiply_strips(
+    left: &Left<f32>,
+    (floats, strip_len): (&[f32], usize),
+    accumulate: bool,
+    epilogue: Epilogue<f32>,
+    mut out: Target<f32>,
+) {
+    let (height, width) = out.size();
+    let mut multiply = |right: Panels<f32>, columns: Range<usize>| {
+        tile::multiply(left, &right, accumulate, epilogue.of_columns(columns.clone()), out.part(0..height, columns));
+    };
+    let together = if strip_width() == panel_width::<f32>() { width / strip_width() } else { 0 };
+    multiply(Panels::spaced(together, strip_len, floats), 0..together * strip_width());
+    for strip in together..width.div_ceil(strip_width()) {
+        let columns = strip * strip_width()..width.min((strip + 1) * strip_width());
+        let matrix = Matrix::row_major(&floats[strip * strip_len..], strip_width());
+        multiply(Panels::in_place(matrix, left.run_len, columns.len()).expect("it is whole vectors"), columns);
+    }
 }
 
 /// A strip is as many panels of weights as a tile of floats is wide, and at least one.

@@ -2,7 +2,7 @@
 
 use super::Operands;
 use super::blocked::{FEW_ROWS, is_small};
-use crate::context::Workers;
+use crate::context::{TASKS_PER_THREAD, Workers};
 use crate::cpu::simd::lanes::lane_count;
 use crate::cpu::simd::number::Float;
 
@@ -31,7 +31,7 @@ impl Split {
         let (Operands { m, k, n, b, .. }, cycles) = (*operands, operands.cycles());
         let vectors = n.div_ceil(lane_count::<T>());
         let threads = workers.threads().min(workers.tasks_for(cycles));
-        let tasks = threads * (cycles / (threads * LONG_SHARE)).clamp(1, 4);
+        let tasks = threads * (cycles / (threads * LONG_SHARE)).clamp(1, TASKS_PER_THREAD);
         let rows_per_fetch = if m <= FEW_ROWS || is_small(b, k) { ROWS_PER_STREAM } else { ROWS_PER_PACKING };
         let task_cycles = |m: usize, k: usize, vectors: usize| {
             ((m + rows_per_fetch) * (vectors + VECTORS_PER_FETCH)).saturating_mul(k + 2) / 2

@@ -6,7 +6,7 @@ use super::blocks::{Block, column_blocks, row_blocks};
 use super::columns_in_cache;
 use super::single_row::{STREAMS, multiply_row};
 use super::stored::StoredWeight;
-use crate::context::Workers;
+use crate::context::{TASKS_PER_THREAD, Workers};
 use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::matmul::{ROWS, rows};
 use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Piece, panel_count, panel_width, pieces, share};
@@ -20,8 +20,8 @@ use crate::ir::geometry::Product;
 /// With fewer rows than this for each thread, fetching the weights is most of the work.
 const FEW_ROWS: usize = 12;
 
-/// A task of this many rows repays fetching all of the weights, so taller products get spare tasks.
-const MANY_ROWS: usize = 512;
+/// A task of this many rows repays fetching its weights again.
+const MANY_ROWS: usize = 128;
 
 /// A single row streams this many caches' worth of weights between checks for an interruption.
 const STREAMED_CACHES: usize = 16;
@@ -40,7 +40,7 @@ pub fn multiply<T: Float, W: StoredWeight<Float = T>>(
         return Ok(());
     }
     let a = Matrix { values: a, step: if transpose_a { m } else { k }, transposed: transpose_a && m > 1 };
-    let (down, across) = split::<T>(product, workers);
+    let (down, across) = split::<T, W>(product, layout, workers);
     let own_rows = |index| share(m, 2, down, index);
     let own_panels = |index| share(panel_count::<T>(n), 1, across, index);
     let row_starts = (0..down).map(|index| own_rows(index).start);
@@ -52,18 +52,25 @@ pub fn multiply<T: Float, W: StoredWeight<Float = T>>(
 }
 
 /// Into how many parts to cut the rows of the result, and its columns.
-fn split<T: Float>(&Product { m, k, n, .. }: &Product, workers: &Workers) -> (usize, usize) {
+fn split<T: Float, W: StoredWeight>(product: &Product, layout: &PackedLayout, workers: &Workers) -> (usize, usize) {
+    let Product { m, k, n, .. } = *product;
     let cycles = ((m + 4) * n.div_ceil(lane_count::<T>())).saturating_mul(k) / 2;
     let most_tasks = workers.tasks_for(cycles);
     let threads = workers.threads().min(most_tasks);
     let panels = panel_count::<T>(n);
-    let divides_evenly = panels.is_multiple_of(threads) || panels >= 8 * threads;
-    // With columns of its own, a thread fetches only its part of the weights.
-    if m < FEW_ROWS * threads || (n >= m && divides_evenly) {
+    if m < FEW_ROWS * threads {
         return (1, threads.min(panels));
     }
-    let tasks_per_thread = (most_tasks.min(m / MANY_ROWS) / threads).max(1);
-    (threads * tasks_per_thread, 1)
+    // Spare tasks let a quick core make up for a slow one. Each group of columns is a pass over the rows anyway.
+    let tasks_per_thread = (most_tasks / threads).min(TASKS_PER_THREAD);
+    let groups = n.div_ceil(columns_in_cache::<W>(layout.block_rows));
+    // With columns of its own, a thread fetches only its part of the weights.
+    if n >= m && (panels.is_multiple_of(threads) || panels >= 8 * threads) {
+        return (1, threads * (groups / threads).clamp(1, tasks_per_thread));
+    }
+    let across = groups.min(tasks_per_thread);
+    let bands_per_thread = (tasks_per_thread / across).min(m / (threads * MANY_ROWS)).max(1);
+    (threads * bands_per_thread, across)
 }
 
 /// Some rows of the left operand times some panels.

@@ -10,7 +10,7 @@ use super::panel::{Panel, load};
 use super::sweep::{RowSums, STREAMS, SingleRow, Sweeps, Tiles, Vectors};
 use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;
-use crate::cpu::linear::panel_tasks::{Cell, band_height, for_cells, store};
+use crate::cpu::linear::panel_tasks::{Cell, Work, band_height, for_cells, store};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::words::COLUMNS;
 use crate::error::Result;
@@ -34,8 +34,8 @@ pub struct Multiplication<'a> {
 impl Multiplication<'_> {
     /// `out` gets the bits of int32 or of float32.
     pub fn run(&self, out: &mut [u32]) -> Result<()> {
-        let sizes = (self.depth, band_height(2 * self.depth.max(1)));
-        for_cells(Target::new(out, self.columns), sizes, self.workers, &|cell| match cell.rows.len() {
+        let work = Work { depth: self.depth, band_height: band_height(2 * self.depth.max(1)), group_panels: None };
+        for_cells(Target::new(out, self.columns), work, self.workers, &|cell| match cell.rows.len() {
             1 => with_words!(|words, VECTORS, HEIGHT| self.single_row::<_, VECTORS>(words, cell)),
             _ => with_words!(|words, VECTORS, HEIGHT| self.in_tiles::<_, VECTORS, HEIGHT>(words, cell)),
         })

@@ -150,6 +150,13 @@ impl<'a, T: Float> Panels<'a, T> {
         Self::contiguous(depth, width, values, cut::<T>(width).1)
     }
 
+    /// Full panels that start `pitch` apart.
+    #[inline]
+    pub fn spaced(count: usize, pitch: usize, values: &'a [T]) -> Self {
+        let body = Strips { values, count, width: panel_width::<T>(), pitch, step: panel_width::<T>() };
+        Self { body, tail: Strips { count: 0, width: 0, ..body } }
+    }
+
     #[inline]
     fn contiguous(depth: usize, width: usize, values: &'a [T], tail_step: usize) -> Self {
         let ((count, rest), step) = (cut::<T>(width), panel_width::<T>());
