@@ -18,7 +18,7 @@ use crate::c_api::without_gvl;
 use crate::convert::from_ruby;
 use crate::errors::{Failure, Outcome, boundary};
 use crate::stoppable::Stoppable;
-use crate::tensor_class::{wrap, wrap_bfloat16};
+use crate::tensor_class::{Accounting, wrap, wrap_bfloat16, wrap_with};
 
 /// More threads would only wait for the disk.
 const MOST_READERS: usize = 8;
@@ -87,6 +87,7 @@ fn plain(ruby: &Ruby, value: Value) -> Outcome<Tensor> {
 /// time goes on fresh pages.
 fn read_spans(ruby: &Ruby, path: PathBuf, spans: Vec<(u64, usize)>, threads: usize) -> Result<RArray, Error> {
     boundary(ruby, || {
+        let accounting = Accounting::for_weights(spans.iter().fold(0, |total, span| span.1.saturating_add(total)));
         let open = || without_gvl(ruby, || File::open(&path))?.map_err(|cause| refused(ruby, &path, &cause));
         let files = (0..threads.clamp(1, MOST_READERS)).map(|_| open()).collect::<Outcome<Vec<_>>>()?;
         let tensors = background::stoppable(ruby, move |cancelled| {
@@ -94,7 +95,7 @@ fn read_spans(ruby: &Ruby, path: PathBuf, spans: Vec<(u64, usize)>, threads: usi
             read_together(readers.collect(), &spans, &Workers::new(threads))
         })??;
         let all = ruby.ary_new();
-        tensors.into_iter().try_for_each(|tensor| all.push(wrap(ruby, tensor)))?;
+        tensors.into_iter().try_for_each(|tensor| all.push(wrap_with(ruby, tensor, accounting)))?;
         Ok(all)
     })
 }

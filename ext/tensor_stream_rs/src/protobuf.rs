@@ -11,7 +11,7 @@ use crate::background;
 use crate::convert::from_ruby;
 use crate::errors::{Outcome, boundary};
 use crate::files::read;
-use crate::tensor_class::{RubyTensor, element_type, wrap};
+use crate::tensor_class::{Accounting, RubyTensor, element_type, wrap_with};
 
 /// For each field of each message, its key in the Hash, and whether its values are collected in an Array.
 type Keys = Vec<Vec<(StaticSymbol, bool)>>;
@@ -38,7 +38,13 @@ fn schema(messages: RArray) -> Outcome<(Schema, Keys)> {
     messages.into_iter().map(message).collect()
 }
 
-fn to_hash(ruby: &Ruby, message: Message, which: usize, schema: &(Schema, Keys)) -> Outcome<RHash> {
+fn to_hash(
+    ruby: &Ruby,
+    message: Message,
+    which: usize,
+    schema: &(Schema, Keys),
+    accounting: Accounting,
+) -> Outcome<RHash> {
     ruby.thread_check_ints()?;
     let hash = ruby.hash_new();
     for (position, value) in message {
@@ -46,8 +52,10 @@ fn to_hash(ruby: &Ruby, message: Message, which: usize, schema: &(Schema, Keys))
             (protobuf::Value::Integer(integer), _) => ruby.into_value(integer),
             (protobuf::Value::Float(float), _) => ruby.into_value(f64::from(float)),
             (protobuf::Value::Bytes(bytes), _) => ruby.enc_str_new(bytes, ruby.utf8_encoding()).as_value(),
-            (protobuf::Value::Tensor(tensor), _) => wrap(ruby, tensor),
-            (protobuf::Value::Message(inner), Kind::Message(which)) => to_hash(ruby, inner, which, schema)?.as_value(),
+            (protobuf::Value::Tensor(tensor), _) => wrap_with(ruby, tensor, accounting),
+            (protobuf::Value::Message(inner), Kind::Message(which)) => {
+                to_hash(ruby, inner, which, schema, accounting)?.as_value()
+            }
             (protobuf::Value::Message(_), _) => unreachable!("a message is read for a field of that kind"),
         };
         match schema.1[which][position] {
@@ -65,7 +73,8 @@ fn read_file(ruby: &Ruby, path: PathBuf, len: usize, messages: RArray) -> Result
     boundary(ruby, || {
         let schema = schema(messages)?;
         let fields = schema.0.clone();
-        to_hash(ruby, read(ruby, &path, move |mut file| protobuf::read(&mut file, len, &fields))??, 0, &schema)
+        let message = read(ruby, &path, move |mut file| protobuf::read(&mut file, len, &fields))??;
+        to_hash(ruby, message, 0, &schema, Accounting::for_weights(len))
     })
 }
 
@@ -74,13 +83,17 @@ fn read_bytes(ruby: &Ruby, bytes: Value, messages: RArray) -> Result<RHash, Erro
         let (schema, bytes) = (schema(messages)?, from_ruby(ruby, bytes, None)?.into_buffer());
         let fields = schema.0.clone();
         let decode = move |_| protobuf::read(&mut bytes.bytes(), bytes.bytes().len(), &fields);
-        to_hash(ruby, background::stoppable(ruby, decode)??, 0, &schema)
+        to_hash(ruby, background::stoppable(ruby, decode)??, 0, &schema, Accounting::Reported)
     })
 }
 
 /// Empties `bytes`, so that its memory can be the result's.
 fn reinterpret(ruby: &Ruby, bytes: &RubyTensor, dtype: Symbol, shape: Vec<usize>) -> Result<Value, Error> {
-    boundary(ruby, || Ok(wrap(ruby, protobuf::reinterpret(bytes.take()?, element_type(dtype)?, &shape)?)))
+    boundary(ruby, || {
+        let accounting = bytes.accounting();
+        let tensor = protobuf::reinterpret(bytes.take()?, element_type(dtype)?, &shape)?;
+        Ok(wrap_with(ruby, tensor, accounting))
+    })
 }
 
 pub fn define(native: RModule) -> Result<(), Error> {

@@ -1,5 +1,7 @@
 //! Telling Ruby's collector about memory that it cannot see.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use magnus::Ruby;
 use tensor_stream_core::tensor::{DType, Tensor, Text, memory};
 
@@ -7,30 +9,64 @@ use tensor_stream_core::tensor::{DType, Tensor, Text, memory};
 /// Reporting a third lets dead tensors fill about as much memory as the engine keeps for reuse anyway.
 const UNDERSTATEMENT: usize = 3;
 
-/// Bytes that count towards the next collection for as long as this lives. Only a Ruby object may own one.
+/// The bytes of all footprints, which is the most that collecting tensors could free.
+static HELD: AtomicUsize = AtomicUsize::new(0);
+
+/// Whether a footprint counts towards the next collection.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Accounting {
+    #[default]
+    Reported,
+    Unreported,
+}
+
+impl Accounting {
+    /// For the weights of a model. Reporting them sets off a full collection, which takes about as long as reading
+    /// them. That is wasted while tensors hold far less than the model adds, as when a process loads its first.
+    pub fn for_weights(bytes: usize) -> Self {
+        if HELD.load(Relaxed) < bytes / 4 { Self::Unreported } else { Self::Reported }
+    }
+}
+
+/// The bytes that a Ruby object holds outside Ruby's heap. Only such an object may own one.
 #[derive(Default)]
-pub struct Footprint(usize);
+pub struct Footprint {
+    bytes: usize,
+    accounting: Accounting,
+}
 
 impl Footprint {
     pub fn of(ruby: &Ruby, tensor: &Tensor) -> Self {
+        Self::new(ruby, tensor, Accounting::Reported)
+    }
+
+    pub fn new(ruby: &Ruby, tensor: &Tensor, accounting: Accounting) -> Self {
         let texts = if tensor.dtype() == DType::Text { tensor.slice::<Text>() } else { &[] };
         let bytes = tensor.buffer().allocated_bytes() + texts.iter().map(|text| text.bytes.len()).sum::<usize>();
-        ruby.gc_adjust_memory_usage((bytes / UNDERSTATEMENT) as isize);
-        if bytes >= memory::LARGE {
-            collect_if_due(ruby);
+        if accounting == Accounting::Reported {
+            ruby.gc_adjust_memory_usage((bytes / UNDERSTATEMENT) as isize);
+            if bytes >= memory::LARGE {
+                collect_if_due(ruby);
+            }
         }
-        Self(bytes)
+        HELD.fetch_add(bytes, Relaxed);
+        Self { bytes, accounting }
     }
 
     pub fn bytes(&self) -> usize {
-        self.0
+        self.bytes
+    }
+
+    pub fn accounting(&self) -> Accounting {
+        self.accounting
     }
 }
 
 impl Drop for Footprint {
     fn drop(&mut self) {
-        if let Ok(ruby) = Ruby::get() {
-            ruby.gc_adjust_memory_usage(-((self.0 / UNDERSTATEMENT) as isize));
+        HELD.fetch_sub(self.bytes, Relaxed);
+        if let (Accounting::Reported, Ok(ruby)) = (self.accounting, Ruby::get()) {
+            ruby.gc_adjust_memory_usage(-((self.bytes / UNDERSTATEMENT) as isize));
         }
     }
 }

@@ -13,12 +13,16 @@ use tensor_stream_core::tensor::{DType, Tensor, View};
 
 pub use self::constructors::element_type;
 use self::contents::Contents;
+pub use self::footprint::Accounting;
 use self::footprint::Footprint;
 use crate::errors::Outcome;
 
 /// Never hold a borrow of these cells across a call to Ruby, which could re-enter the same object.
+///
+/// It refers to no Ruby object, so it needs no write barrier. Without `wb_protected`, Ruby would run a full collection
+/// whenever the number of long-lived tensors doubles.
 #[derive(TypedData)]
-#[magnus(class = "TensorStreamRs::Tensor", free_immediately, size)]
+#[magnus(class = "TensorStreamRs::Tensor", free_immediately, size, wb_protected)]
 pub struct RubyTensor {
     contents: RefCell<Contents>,
     footprint: RefCell<Footprint>,
@@ -39,6 +43,10 @@ impl RubyTensor {
 
     fn tensor(&self) -> Outcome<Tensor> {
         Ok(self.view()?.to_tensor()?)
+    }
+
+    pub fn accounting(&self) -> Accounting {
+        self.footprint.borrow().accounting()
     }
 
     /// Moves the elements out, and leaves this object empty.
@@ -65,7 +73,11 @@ impl DataTypeFunctions for RubyTensor {
 }
 
 pub fn wrap(ruby: &Ruby, tensor: Tensor) -> Value {
-    let footprint = Footprint::of(ruby, &tensor);
+    wrap_with(ruby, tensor, Accounting::Reported)
+}
+
+pub fn wrap_with(ruby: &Ruby, tensor: Tensor, accounting: Accounting) -> Value {
+    let footprint = Footprint::new(ruby, &tensor, accounting);
     ruby.obj_wrap(RubyTensor::new(tensor.into(), footprint)).as_value()
 }
 
