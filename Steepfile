@@ -5,7 +5,7 @@ D = Steep::Diagnostic
 target :lib do
   signature "sig"
   check "lib"
-  library "etc", "fileutils", "json", "monitor", "securerandom", "strscan", "tempfile", "yaml", "zlib"
+  library "etc", "fileutils", "json", "monitor", "strscan", "tempfile", "yaml", "zlib"
 
   configure_code_diagnostics(D::Ruby.default) do |severity|
     severity[D::Ruby::UndeclaredMethodDefinition] = :error

@@ -22,7 +22,9 @@ module TensorStreamRs
       end
     end
 
-    require_files "definition", "source", "onnx/schema", "onnx/*"
+    # Only what it takes to start reading a file.
+    require_files "definition", "source", "onnx/{schema,narrow_type}"
+    autoload_files Onnx, "onnx/{families,messages,packed_tensor,reader,tensors}"
 
     # Each direction and format is loaded when it is first used. {Source} loads the importer.
     autoload :Export, "#{__dir__}/exporting"

@@ -53,6 +53,8 @@ module TensorStreamRs
 
       # Each node after those that it reads. Not every tool leaves them so.
       def sorted_nodes
+        return nodes if sorted?
+
         by_name = producers
         Traversal.postorder(nodes.reverse) { |node| node.names_read.filter_map { |name| by_name[name] } }.keys
       end
@@ -67,6 +69,16 @@ module TensorStreamRs
       def required_inputs
         inputs.reject { |port| port.computed_default || weights.key?(port.name) }
       end
+
+      private
+
+      def sorted?
+        read = Set.new
+        nodes.all? do |node|
+          node.names_read.each { |name| read << name if name }
+          node.outputs.none? { |name| read.include?(name) }
+        end
+      end
     end
 
     class Node
@@ -79,12 +91,23 @@ module TensorStreamRs
         value if value.is_a?(Tensor)
       end
 
+      # Yields the name and the position of each output that is not left out.
+      def each_output
+        outputs.each_index do |position|
+          name = outputs[position]
+          yield name, position if name
+        end
+      end
+
+      # Whether the value of some attribute is of that class.
+      def attribute_of?(kind) = attributes.any? { |_name, value| value.is_a?(kind) }
+
       # @return [Array<Body>] its branches, or its loop's body
       def subgraphs = attributes.values.grep(Body)
 
       # Its inputs, and every name that its subgraphs take from outside.
       def names_read
-        return inputs if attributes.empty? || literal
+        return inputs unless attribute_of?(Body)
 
         inputs + subgraphs.flat_map(&:outer_names)
       end

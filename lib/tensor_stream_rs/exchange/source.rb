@@ -40,12 +40,17 @@ module TensorStreamRs
           case format_of(File.binread(path, HEAD_BYTES).to_s)
           when :binary_graph then TensorFlow::Reader.new(GraphDef::SCHEMA.read(path)).read
           when :text_graph then TensorFlow::Reader.new(GraphDef.parse(File.binread(path))).read
-          else while_loading_importer { Onnx::Reader.new(path).read(Onnx::SCHEMA.read(path)) }
+          else while_loading_importer { read_onnx(path) }
           end
         end
 
+        def read_onnx(path)
+          message = Onnx::SCHEMA.read(path)
+          Onnx::Reader.new(path).read(message)
+        end
+
         # The engine reads files without the GVL, so Ruby can load the importer's code in the meantime. The block must
-        # not use that code.
+        # not use the files that importing.rb requires.
         def while_loading_importer
           return yield if @importer_loaded
 

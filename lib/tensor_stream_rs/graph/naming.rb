@@ -12,6 +12,13 @@ module TensorStreamRs
       parts.map(&:to_s).reject(&:empty?).join("/")
     end
 
+    # As {.join}, for the name of each new node, so it makes no Arrays.
+    def self.in_scope(scope, name)
+      return name.to_s.dup if scope.nil? || scope.empty?
+
+      name.empty? ? scope : "#{scope}/#{name}"
+    end
+
     # "name" for 0, then "name_1" and so on.
     def self.numbered(name, number)
       number.zero? ? name : "#{name}_#{number}"

@@ -53,13 +53,13 @@ module TensorStreamRs
       tensor = fit_shape(tensor, shape, fill) if shape
       tensor.freeze
 
-      setup_initial_state({})
+      setup_initial_state({__graph: TensorStream::Graph.get_default_graph})
       @options = {}
       @is_const = true
       @internal = internal
-      @rank = tensor.rank
       @shape = TensorStream::TensorShape.new(tensor.shape)
-      @given_name = Naming.join(@graph.get_name_scope, name || build_name)
+      @rank = @shape.rank
+      @given_name = Naming.in_scope(@graph.get_name_scope, (name || build_name).to_s).freeze
       @op = @graph.add_op!(:const, value: tensor, data_type: @data_type, internal_name: @given_name, shape: @shape)
       @name = @op.name
     end

@@ -67,6 +67,16 @@ module TensorStreamRs
         end
       end
 
+      # The shape that all the inputs broadcast to. Most nodes are elementwise, so this makes no lists.
+      def broadcast_all
+        inputs.each { |input| dims_of(input) or throw :unknown }
+        insist("the shapes do not broadcast") do
+          result = [] #: dims
+          inputs.each { |input| result = Dims.broadcast(result, input.shape.shape) }
+          result
+        end
+      end
+
       # The value of an integer input or option, with nil for each part that is unknown.
       def value?(source)
         given = source.is_a?(Symbol) ? options[source] : inputs[source]
@@ -140,7 +150,7 @@ module TensorStreamRs
 
         value = input.options[:value]
         # Its `const_value` would copy every element.
-        return false if value.is_a?(Tensor) && value.size.positive?
+        return false if value.is_a?(Tensor) && value.shape.first != 0
 
         input.const_value.eql?([])
       end

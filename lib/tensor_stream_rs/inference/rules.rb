@@ -25,7 +25,7 @@ module TensorStreamRs
     # Declares ops whose inputs broadcast against each other.
     def self.elementwise(*operations, type: Types::PROMOTED, **traits)
       define(*operations, type:, broadcasts: true, **traits) do |op|
-        op.broadcast(op.inputs.each_index, "the shapes do not broadcast")
+        op.broadcast_all
       end
     end
 
@@ -47,6 +47,9 @@ module TensorStreamRs
 
     # @return [Symbol, nil] nil leaves the choice to TensorStream
     def self.type(node)
+      # Most ops have no type rule.
+      return unless node.operation == :index || @rules[node.operation]&.type
+
       op = operands(node)
       type_rule = @rules[op.operation]&.type
       return unless type_rule

@@ -22,8 +22,10 @@ module TensorStreamRs
 
       # A constant's value is nested Arrays. The innermost items may be tensors, or arrays such as Numo's.
       Inference.define :const, routing: true do |op|
-        outer_dims = [] #: dims
         item = op.options[:value]
+        next item.shape if item.is_a?(Tensor)
+
+        outer_dims = [] #: dims
         while item.is_a?(Array)
           outer_dims << item.size
           item = item.first

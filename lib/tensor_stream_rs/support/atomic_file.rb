@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-require "securerandom"
-
 module TensorStreamRs
   # Replaces a file so that a reader, or a crash, finds all of the old one or all of the new.
   # @api private
@@ -42,7 +40,7 @@ module TensorStreamRs
       # A temporary file is locked while it is in use, which tells {sweep} to leave it. The system drops the lock if the
       # process is killed.
       def with_temporary(folder, &block)
-        temporary = File.join(folder, ".tensor_stream_rs-#{SecureRandom.hex(8)}.tmp")
+        temporary = File.join(folder, ".tensor_stream_rs-#{Random.urandom(8).unpack1("H*")}.tmp")
         File.open(temporary, "wbx") do |file|
           lock(file, File::LOCK_EX)
           # Another process may have swept it before it was locked. If so, start again.

@@ -105,6 +105,8 @@ module TensorStreamRs
       # A vector, reshaped so that it broadcasts along `axis` of `other`.
       def along(axis, other)
         later_axes = other.rank - 1 - other.axis(axis)
+        return self if later_axes.zero? && dims&.size == 1
+
         reshape([-1, *[1] * later_axes])
       end
 

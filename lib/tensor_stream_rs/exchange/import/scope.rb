@@ -14,6 +14,7 @@ module TensorStreamRs
         TensorStream::ValueError
       ].freeze
       BLOCKED = Unsupported.new.freeze
+      NO_KEYWORDS = {}.freeze
 
       # @return [Hash] for each name, a {Value}, an Array of them for a sequence, or an {Unsupported}
       attr_reader :values
@@ -39,14 +40,9 @@ module TensorStreamRs
           @values[name] = weight.is_a?(Unsupported) ? weight : @import.weight(weight)
         end
         @values.merge!(inputs)
-        body.sorted_nodes.each do |node|
-          # It computes the default of an input that is given.
-          next if inputs.key?(node.outputs.first.to_s) && body.inputs.any?(&:computed_default)
-
+        nodes_to_build(body, inputs).each do |node|
           results = results_of(node)
-          node.outputs.each_with_index do |name, position|
-            @values[name] = with_rank(results[position], name, body) if name
-          end
+          node.each_output { |name, position| @values[name] = with_rank(results[position], name, body) }
         end
         body.outputs.map { |port| self[port.name] }
       end
@@ -83,6 +79,14 @@ module TensorStreamRs
       end
 
       private
+
+      # Not those that compute the default of an input that is given.
+      def nodes_to_build(body, inputs)
+        nodes = body.sorted_nodes
+        return nodes if body.inputs.none?(&:computed_default)
+
+        nodes.reject { |node| inputs.key?(node.outputs.first.to_s) }
+      end
 
       def bind(body, inputs)
         if inputs.size > body.inputs.size
@@ -142,15 +146,14 @@ module TensorStreamRs
           function = @import.function(node.op)
           function ? call_function(function, node, inputs) : apply_rule(node, inputs)
         end
-        node.outputs.each_with_index do |name, position|
-          raise Unsupported, "output #{position}" if name && !results[position]
-        end
+        node.each_output { |_name, position| raise Unsupported, "output #{position}" unless results[position] }
         results
       end
 
       def named_after(node, &)
         name = node.name.empty? ? node.op : node.name
-        TensorStream::Graph.get_default_graph.name_scope(name.scrub.delete_prefix("/"), &)
+        name = name.scrub unless name.valid_encoding?
+        TensorStream::Graph.get_default_graph.within_name(name.delete_prefix("/"), &)
       end
 
       # A function sees only its own inputs.
@@ -167,7 +170,7 @@ module TensorStreamRs
           return apply_rule(node, [first.stored, *inputs.drop(1)]).map { |result| first.with_stored(result) }
         end
 
-        keywords = attributes_of(node).transform_keys { |name| Importer.keyword(name) }
+        keywords = keywords_of(node)
         tracker = cache_tracker
         return run_rule(node, inputs, keywords) unless tracker
 
@@ -184,10 +187,14 @@ module TensorStreamRs
         Float16.compute(node.op, inputs) { |operands| Importer.run(node.op, operands, keywords, node, self) }
       end
 
+      def keywords_of(node)
+        return NO_KEYWORDS if node.attributes.empty?
+
+        attributes_of(node).transform_keys { |name| Importer.keyword(name) }
+      end
+
       # A reference to an attribute that the function's call does not give is left out.
       def attributes_of(node)
-        return node.attributes if node.attributes.empty?
-
         resolved = node.attributes.transform_values { |value| value.is_a?(Reference) ? @attributes[value.name] : value }
         resolved.compact
       end

@@ -60,9 +60,14 @@ module TensorStreamRs
         end
       end
 
-      # Most nodes have no attributes to check.
+      # Nearly every node has a rule that takes all its attributes, and so needs no list of problems.
       def plainly_supported?(node)
-        node.attributes.empty? && (@functions.key?(node.op) || !Importer.rule_for(node.op).nil?)
+        rule = Importer.rule_for(node.op)
+        return false unless rule
+
+        node.attributes.all? do |name, value|
+          !(value in Body | Unsupported) && rule.keywords.include?(Importer.keyword(name))
+        end
       end
 
       def problems_of(node)

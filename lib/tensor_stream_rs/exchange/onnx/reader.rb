@@ -41,6 +41,9 @@ module TensorStreamRs
           versions
         end
 
+        # A Hash would copy a key that is not frozen.
+        def name_of(message) = message.fetch(:name, "").freeze
+
         def domain(message)
           name = message.fetch(:domain, OWN_DOMAIN)
           (name == "ai.onnx") ? OWN_DOMAIN : name
@@ -76,7 +79,7 @@ module TensorStreamRs
             weights: {},
             nodes: nodes(message, opsets),
             ranks: {},
-            defaults: attributes(message.fetch(:attribute_proto, []), opsets)
+            defaults: attributes(message[:attribute_proto], opsets)
           )
         end
 
@@ -84,7 +87,7 @@ module TensorStreamRs
           initializers = graph.fetch(:initializer, [])
           @tensors.read_ahead(initializers)
           weights = initializers.to_h do |tensor|
-            [tensor.fetch(:name, ""), or_unsupported { @tensors.read(tensor) }]
+            [name_of(tensor), or_unsupported { @tensors.read(tensor) }]
           end
           graph.fetch(:sparse_initializer, []).each do |sparse|
             weights[sparse.dig(:values, :name)] = Unsupported.new("sparse initializers")
@@ -96,7 +99,7 @@ module TensorStreamRs
           declared = graph.fetch(:value_info, []) + graph.fetch(:output, [])
           declared.to_h do |info|
             shape = info.dig(:type, :tensor_type, :shape)
-            [info.fetch(:name, ""), shape&.fetch(:dim, [])&.size]
+            [name_of(info), shape&.fetch(:dim, [])&.size]
           end
         end
 
@@ -145,7 +148,7 @@ module TensorStreamRs
               opset: opset(domain(node), opsets),
               inputs: value_names(node, :input),
               outputs: value_names(node, :output),
-              attributes: attributes(node.fetch(:attribute, []), opsets)
+              attributes: attributes(node[:attribute], opsets)
             )
           end
         end
@@ -158,11 +161,14 @@ module TensorStreamRs
 
         # An empty name is an optional input or output that is left out.
         def value_names(node, key)
-          node.fetch(key, []).map { |name| name unless name.empty? }
+          names = node[key] || []
+          names.map! { |name| name.freeze unless name.empty? }
         end
 
         def attributes(messages, opsets)
-          messages.to_h { |message| [message.fetch(:name, ""), or_unsupported { attribute(message, opsets) }] }
+          by_name = {} #: Hash[String, untyped]
+          messages&.each { |message| by_name[name_of(message)] = or_unsupported { attribute(message, opsets) } }
+          by_name
         end
 
         def attribute(message, opsets)

@@ -39,7 +39,7 @@ module TensorStreamRs
         suffix = last_suffixes.fetch(name, 1)
         suffix += 1 while node_added?(candidate = "#{name}_#{suffix}")
         last_suffixes[name] = suffix
-        candidate
+        candidate.freeze
       end
 
       private

@@ -5,7 +5,18 @@ module TensorStreamRs
     # TensorStream makes a dozen temporary objects for each node, and calls a setter for each field. This builds the
     # same node without them.
     module NewOperations
-      def add_op(operation, *inputs)
+      def add_op(operation, *arguments) = new_op(operation, arguments)
+
+      def add_op!(operation, *arguments)
+        node = new_op(operation, arguments)
+        add_node(node)
+        node
+      end
+
+      private
+
+      # @param inputs [Array] which may end with the options. It becomes the node's own.
+      def new_op(operation, inputs)
         options = inputs.last.is_a?(Hash) ? inputs.pop : {}
         inputs.map! { |input| input.is_a?(TensorStream::Tensor) ? input.op : TensorStream.convert_to_tensor(input)&.op }
 
@@ -14,13 +25,9 @@ module TensorStreamRs
         node
       end
 
-      private
-
+      # It is frozen, or each Hash of nodes would intern a copy.
       def scoped_name(name)
-        scope = get_name_scope
-        return name.to_s.dup if scope.nil? || scope.empty?
-
-        name.empty? ? scope : scope << "/" << name.to_s
+        Naming.in_scope(get_name_scope, name).freeze
       end
     end
   end

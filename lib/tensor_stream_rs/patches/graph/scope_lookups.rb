@@ -6,11 +6,17 @@ module TensorStreamRs
     # several times for every node. These use the same Hash, under a name that is made once.
     module ScopeLookups
       def name_scope(name = nil)
+        within_name(name) { yield get_name_scope if block_given? }
+      end
+
+      # As `name_scope`, for a block that has no use for the scope's full name.
+      # @api private
+      def within_name(name)
         scopes = (Thread.current[scopes_key] ||= {})
         names = (scopes[:current_scope] ||= [])
         names << name
         begin
-          yield get_name_scope if block_given?
+          yield
         ensure
           names.pop
         end
