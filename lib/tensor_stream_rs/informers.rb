@@ -9,6 +9,7 @@ unless Gem::Requirement.new("~> 1.2").satisfied_by?(Gem::Version.new(Informers::
 end
 
 require_relative "informers/length_groups"
+require_relative "informers/padding_trial"
 require_relative "informers/pooling"
 require_relative "informers/session"
 require_relative "informers/pipelines"
@@ -16,8 +17,9 @@ require_relative "informers/pipelines"
 module Informers
   # informers' own code finds this module before the onnxruntime gem's, which the rest of the program may still use.
   module OnnxRuntime
+    include ::OnnxRuntime
+
     InferenceSession = TensorStreamRs::InformersAdapter::Session
-    Error = ::OnnxRuntime::Error
   end
 
   FeatureExtractionPipeline.prepend(TensorStreamRs::InformersAdapter::FeatureExtraction)

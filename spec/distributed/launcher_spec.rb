@@ -34,6 +34,15 @@ RSpec.describe "a rank's launcher" do
     end
   end
 
+  it "refuses another MPI's ranks each time that it is asked, and then ends well" do
+    program = "2.times { TensorStreamRs::Distributed.size rescue puts $!.message }"
+    variables = {"PMI_RANK" => "1", "PMI_SIZE" => "4"}
+    output, status = Open3.capture2(variables, RbConfig.ruby, "-I#{__dir__}/../../lib", "-rtensor_stream_rs", "-e", program)
+
+    expect(output.lines).to match([/started 4 ranks/] * 2)
+    expect(status).to be_success
+  end
+
   describe "of another installation than the system's" do
     let(:library) { File.join(File.realpath(folder), "lib", launcher::LIBRARY) }
     let(:mpirun) { scratch("bin/mpirun") }

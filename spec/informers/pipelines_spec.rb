@@ -10,6 +10,7 @@ RSpec.describe "informers' pipelines" do
   let(:model) { encoder }
   let(:features) { Informers::FeatureExtractionPipeline.new(model) }
   let(:shapes_run) { [] }
+  let(:padding_trial) { [[1, 3], [1, 100]] }
 
   before do
     allow_any_instance_of(TensorStreamRs::Model).to receive(:predict).and_wrap_original do |predict, feeds, **options|
@@ -27,6 +28,8 @@ RSpec.describe "informers' pipelines" do
     digits = tf.cast(ids + (1 - mask) * 100, :float32)
     total = tf.reduce_sum(tf.cast(ids * mask, :float32), 1, keepdims: true)
     outputs = {states: tf.stack([digits, digits * 0 + total], axis: 2), logits: total, by_token: digits}
+    outputs[:leaky] = tf.reduce_sum(digits, 1, keepdims: true)
+    outputs[:by_batch] = total + tf.reduce_sum(digits)
 
     inputs = masked ? {input_ids: ids, attention_mask: mask} : {input_ids: ids}
     TensorStreamRs.export_onnx(scratch("model.onnx"), inputs:, outputs:)
@@ -44,18 +47,46 @@ RSpec.describe "informers' pipelines" do
   it "does not pad short texts to the length of a long one" do
     features.call(texts, pooling: "mean")
 
-    expect(shapes_run).to eq([[1, 100], [3, 3]])
+    expect(shapes_run).to eq([*padding_trial, [1, 100], [3, 3]])
   end
 
   it "splits a large batch of one length" do
-    features.call([long_text] * 25, pooling: "mean")
+    features.call(Array.new(25) { |number| "2" * 98 + format("%02d", number) }, pooling: "mean")
 
     expect(shapes_run).to eq([[10, 100], [10, 100], [5, 100]])
   end
 
+  it "tries the effect of padding only once" do
+    2.times { features.call(texts, pooling: "mean") }
+
+    expect(shapes_run.drop(4)).to eq([[1, 100], [3, 3]])
+  end
+
+  it "runs equal texts once, and gives each a vector of its own" do
+    vectors = features.call(%w[13 31 13], pooling: "cls")
+
+    expect(shapes_run).to eq([[2, 2]])
+    expect(vectors).to eq([[1, 4], [3, 4], [1, 4]])
+    expect(vectors.first).not_to be(vectors.last)
+  end
+
+  it "keeps the padding where it leaks past the mask" do
+    expect(features.call(texts, model_output: "leaky")).to eq([[9804], [200], [9905], [9706]])
+  end
+
+  it "spares the padding where the other texts of a batch have an effect too" do
+    features.call(["1" * 60, "9" * 300, "9" * 290], model_output: "by_batch")
+
+    expect(shapes_run.last(2)).to eq([[2, 300], [1, 60]])
+  end
+
+  it "leaves it to informers to pool an output that has no states of tokens" do
+    expect(features.call(texts, pooling: "mean", model_output: "logits")).to include(pooling: "mean")
+  end
+
   it "spares the padding for an output that the model has pooled" do
     expect(features.call(texts, model_output: "logits")).to eq([[4], [200], [5], [6]])
-    expect(shapes_run).to eq([[1, 100], [3, 3]])
+    expect(shapes_run).to eq([*padding_trial, [1, 100], [3, 3]])
   end
 
   it "keeps the padding in the states of tokens" do
@@ -74,7 +105,7 @@ RSpec.describe "informers' pipelines" do
     scores = Informers::RerankingPipeline.new(model).call("9", texts, top_k: 3)
 
     expect(scores).to eq([13, 209, 14])
-    expect(shapes_run).to eq([[1, 101], [3, 4]])
+    expect(shapes_run).to eq([[1, 4], [1, 101], [1, 101], [3, 4]])
   end
 
   it "pools no more after a pipeline has raised" do

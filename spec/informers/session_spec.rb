@@ -53,6 +53,11 @@ RSpec.describe "informers' sessions" do
       expect { step([99], 0) }.to raise_error(OnnxRuntime::Error, /99/)
     end
 
+    it "names an input that informers had no value for" do
+      expect { session.run(nil, {input_ids: [[1]], attention_mask: nil}) }
+        .to raise_error(OnnxRuntime::Error, "the input attention_mask needs a value, not nil")
+    end
+
     it "takes the options of ONNX Runtime" do
       expect { session_for(path, providers: [], log_severity_level: 4) }.not_to output.to_stderr
     end
@@ -75,6 +80,12 @@ RSpec.describe "informers' sessions" do
 
   it "leaves the onnxruntime gem's own class to the rest of the program" do
     expect(OnnxRuntime::InferenceSession).not_to be(Informers::OnnxRuntime::InferenceSession)
+  end
+
+  it "hides nothing else of that gem from a class that includes Informers" do
+    stub_const("OnnxRuntime::Model", Class.new)
+
+    expect(Informers::OnnxRuntime::Model).to be(OnnxRuntime::Model)
   end
 
   it "is loaded only when it is required" do

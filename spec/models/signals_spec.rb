@@ -19,10 +19,15 @@ RSpec.describe "imported ops on signals" do
     describe(claim) { include_examples "a model that gives its recorded answers under both numerics", "signals/#{file}" }
   end
 
-  it "gives a real signal's first bin and its Nyquist bin no imaginary part" do
-    frames = predicted("signals/stft")["y0_0"].to_a.flatten(1)
+  # Kokoro takes their phases, which are π or -π by that sign.
+  it "gives a real signal's first and Nyquist bins tiny imaginary parts, with the signs of ONNX Runtime's errors" do
+    ours, theirs = [predicted("signals/stft"), answers("signals/stft")].map do |outputs|
+      outputs["y0_0"].to_a.flatten(1).flat_map { |bins| [bins.first.last, bins.last.last] }
+    end
+    clear = theirs.each_index.max_by(10) { |bin| theirs[bin].abs } # The smallest errors are chance.
 
-    expect(frames.flat_map { |bins| [bins.first.last, bins.last.last] }).to all(eq(0.0))
+    expect(ours).to all(be_within(1e-11).of(0))
+    expect(ours.values_at(*clear).map(&:positive?)).to eq(theirs.values_at(*clear).map(&:positive?))
   end
 
   [3, -1, -5].each do |axis|

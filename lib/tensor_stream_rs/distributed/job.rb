@@ -37,11 +37,17 @@ module TensorStreamRs
         end
 
         def join
+          place = (@joined ||= start_mpi)
+          Launcher.check(place.size)
+          share_cores
+          place
+        end
+
+        # MPI starts only once in a process, though the job may then be refused, and asked for again.
+        def start_mpi
           PARAMETERS.each { |name, value| ENV[name] ||= value }
           rank, size = Native.join_ranks(Launcher.library)
           leave_at_exit(Process.pid)
-          Launcher.check(size)
-          share_cores
           Place.new(rank, size)
         end
 

@@ -4,16 +4,25 @@ module TensorStreamRs
   module InformersAdapter
     # Splits a batch that is padded to its longest text into groups of texts of similar lengths.
     module LengthGroups
-      # `rows` are positions in the batch, and `tokens` is the length of the longest of them.
+      # `texts` has the rows of the batch that hold each distinct text, and `tokens` is the length of the longest.
       class Group
-        attr_reader :rows, :tokens
+        attr_reader :texts, :tokens
 
-        def initialize(row, tokens)
-          @rows = [row]
+        def initialize(rows, tokens)
+          @texts = [rows]
           @tokens = tokens
         end
 
+        def rows = texts.map(&:first)
+
         def take_from(batch) = rows.map { |row| batch.fetch(row).first(tokens) }
+
+        # Gives each text's value to every row that holds that text.
+        def put(values, into:)
+          texts.zip(values) do |rows, value|
+            rows.each { |row| into[row] = value.dup }
+          end
+        end
       end
 
       # Another run costs about as much as this many tokens, so a group may have that much padding.
@@ -22,17 +31,19 @@ module TensorStreamRs
       MOST_TOKENS = 1024
 
       class << self
-        # @param mask [Array<Array<Integer>>] 1 for each token, and 0 for padding
-        # @return [Array<Group>]
-        def of(mask)
-          lengths = mask.map { |row| length_of(row) }
-          longest_first = lengths.each_index.sort_by { |row| [-lengths[row], row] }
+        # Equal texts run once, as a quantized model would answer them differently in different groups.
+        # @param feeds [Hash{String => Array<Array<Integer>>}] the mask has 1 for each token, and 0 for padding
+        # @return [Array<Group>] the longest first
+        def of(feeds)
+          lengths = feeds.fetch("attention_mask").map { |row| length_of(row) }
+          texts = lengths.each_index.group_by { |row| feeds.values.map { |batch| batch[row] } }.values
+          longest_first = texts.sort_by { |rows| [-lengths[rows.first], rows.first] }
 
-          longest_first.each_with_object([]) do |row, groups|
-            if groups.any? && room_for?(groups.last, row, lengths)
-              groups.last.rows << row
+          longest_first.each_with_object([]) do |rows, groups|
+            if groups.any? && room_for?(groups.last, rows.first, lengths)
+              groups.last.texts << rows
             else
-              groups << Group.new(row, lengths[row])
+              groups << Group.new(rows, lengths[rows.first])
             end
           end
         end

@@ -6,7 +6,8 @@ module TensorStreamRs
     # Prepended to the pipeline for features, of which that for embeddings is a subclass.
     module FeatureExtraction
       def call(texts, pooling: "none", **options)
-        can_pool = Pooling::KINDS.include?(pooling) && @model.instance_variable_get(:@session).takes_mask?
+        session = @model.instance_variable_get(:@session)
+        can_pool = Pooling::KINDS.include?(pooling) && session.can_pool?(Array(options[:model_output]).first)
         return Session.without_padding { super } unless can_pool
 
         Session.without_padding(pooling:) { super(texts, pooling: "none", **options) }

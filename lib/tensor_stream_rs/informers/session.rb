@@ -18,13 +18,18 @@ module TensorStreamRs
         (providers - ["CPUExecutionProvider"]).each { |provider| warn "#{provider} is not available; using the CPU" }
         @model = with_their_errors { Model.load(path) }
         @pooling = Pooling.new
+        @padding_matters = {}
       end
 
       def inputs = @model.inputs
 
       def outputs = @model.outputs
 
-      def takes_mask? = !shape_of(inputs, "attention_mask").nil?
+      # Whether that output, or else the first, has a state for each token, and a mask tells which of those count.
+      def can_pool?(output_name)
+        states = shape_of(outputs, output_name&.to_s || outputs.first[:name])
+        states&.size == 3 && !shape_of(inputs, "attention_mask").nil?
+      end
 
       # @param output_names [Array<String, Symbol>, nil] nil for all
       # @return [Array] a value for each, in nested Arrays
@@ -82,16 +87,26 @@ module TensorStreamRs
 
       def shape_of(ports, name) = ports.find { |port| port[:name] == name }&.fetch(:shape)
 
-      # nil if an output turns out to have a number for each token, so that its padding is part of the answer.
+      # nil if padding turns out to be part of the answer, as when an output has a number for each token.
       def run_in_groups(names, feeds, pooling)
+        groups = LengthGroups.of(feeds)
+        return if padding_matters?(names, feeds, pooling, groups.last)
+
         results = names.map { [] }
-        LengthGroups.of(feeds.fetch("attention_mask")).each do |group|
+        groups.each do |group|
           trimmed = feeds.transform_values { |batch| group.take_from(batch) }
-          results.zip(run_once(names, trimmed, pooling)) do |result, values|
-            group.rows.zip(values) { |row, value| result[row] = value }
-          end
+          results.zip(run_once(names, trimmed, pooling)) { |result, values| group.put(values, into: result) }
         end
         results if results.all? { |rows| rows.map(&:size).uniq.one? }
+      end
+
+      # The first batch that has padding to spare decides.
+      def padding_matters?(names, feeds, pooling, shortest)
+        return false unless shortest && shortest.tokens < feeds.fetch("attention_mask").first.size
+
+        @padding_matters.fetch([names, pooling]) do |key|
+          @padding_matters[key] = PaddingTrial.matters?(feeds, shortest) { |trial| run_once(names, trial, pooling) }
+        end
       end
     end
   end

@@ -16,9 +16,9 @@ RSpec.describe "a converted classic model" do
 
   def inputs(name) = answers.fetch(name).fetch("inputs")
 
-  %w[linear boosting].each do |name|
+  %w[linear boosting neighbors].each do |name|
     it "predicts the amounts of #{name}" do
-      expect(load(name).predict(inputs(name))["variable"].flatten).to be_about(answers[name]["predictions"])
+      expect(load(name).predict(inputs(name)).values.first.flatten).to be_about(answers[name]["predictions"])
     end
   end
 

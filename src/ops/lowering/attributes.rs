@@ -22,7 +22,7 @@ pub enum Attribute {
     Variable(Arc<Variable>, Option<DType>),
 }
 
-/// A constant's value. If it needs converting, every plan shares one converted copy for each numerics.
+/// A constant's value. If it needs converting, plans share a copy at the declared width and one for Ruby's numerics.
 #[derive(Debug)]
 pub struct Literal {
     pub shape: Shape,
@@ -52,7 +52,7 @@ impl Literal {
         if declared.map(|dtype| numerics.storage(dtype)) == Some(self.given.dtype()) {
             return Ok(&self.given);
         }
-        let cached = &self.converted[numerics as usize];
+        let cached = &self.converted[usize::from(numerics == Numerics::Ruby)];
         if let Some(converted) = cached.get() {
             return Ok(converted);
         }

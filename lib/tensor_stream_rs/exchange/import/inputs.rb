@@ -21,6 +21,7 @@ module TensorStreamRs
         # What to feed to an input. A cast to an integer type would wrap 300 to 44, or drop a fraction, so it is
         # checked.
         def feed(name, value, type)
+          refuse "the input #{name} needs a value, not nil" if value.nil?
           return in_utf8(value) if type == :string
           return value unless Inference::Types.integer?(type)
           return value if value.is_a?(Tensor) && value.dtype == type
