@@ -70,7 +70,7 @@ impl Drop for Memory {
 impl<T: Pod> Deref for Scratch<T> {
     type Target = [T];
 
-    #[inline]
+    #[inline(always)]
     fn deref(&self) -> &[T] {
         bytemuck::cast_slice(match &self.memory {
             Memory::Empty => bytemuck::cast_slice::<CacheLine, u8>(&[]),

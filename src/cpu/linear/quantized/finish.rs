@@ -3,12 +3,15 @@
 use std::ops::Range;
 
 use bytemuck::cast;
+use pulp::Simd;
 
 use super::band::RowTerms;
 use super::layout::panel_columns;
 use super::multiply::Multiplication;
+use super::sweep::Vectors;
 use crate::cpu::linear::epilogue::Epilogue;
-use crate::cpu::simd::words::COLUMNS;
+use crate::cpu::simd::lanes::Lanes;
+use crate::cpu::simd::words::{COLUMNS, Words};
 
 pub struct Finish {
     /// Of the weights as int8: each column's zero point, and its sum.
@@ -42,21 +45,27 @@ impl Finish {
         }
     }
 
-    /// Gives the bits of int32 or of float32.
+    /// Gives the bits of int32 or of float32. Left to the compiler, part of this would be done a column at a time.
     #[inline(always)]
-    pub fn results(&self, mut sums: [i32; COLUMNS], row: RowTerms) -> [u32; COLUMNS] {
-        for (column, sum) in sums.iter_mut().enumerate() {
-            let excess =
-                row.zero.wrapping_mul(self.totals[column]).wrapping_add(self.zeros[column].wrapping_mul(row.total));
-            *sum = sum.wrapping_sub(excess);
+    pub fn results<W: Words, const VECTORS: usize>(
+        &self,
+        words: W,
+        mut sums: Vectors<W, VECTORS>,
+        row: RowTerms,
+    ) -> [u32; COLUMNS] {
+        let (simd, lanes) = (words.simd(), Lanes::<_, f32>::new(words.simd()));
+        let [zeros, totals]: [Vectors<W, VECTORS>; 2] = [cast(self.zeros), cast(self.totals)];
+        let [scale, bias]: [Vectors<W, VECTORS>; 2] = [cast(self.scale), cast(self.bias)];
+        for (vector, sums) in sums.iter_mut().enumerate() {
+            let of_row_zero = simd.mul_u32s(words.splat(cast(row.zero)), totals[vector]);
+            let of_column_zeros = simd.mul_u32s(words.splat(cast(row.total)), zeros[vector]);
+            *sums = simd.sub_u32s(*sums, words.add(of_row_zero, of_column_zeros));
+            if let Some(floor) = self.floor {
+                let scaled = lanes.mul(cast(words.to_floats(*sums)), cast(scale[vector]));
+                *sums = cast(lanes.raise(lanes.add(scaled, cast(bias[vector])), lanes.splat(floor)));
+            }
         }
-        let Some(floor) = self.floor else { return cast(sums) };
-        let mut floats = [0.0; COLUMNS];
-        for (column, float) in floats.iter_mut().enumerate() {
-            let value = sums[column] as f32 * self.scale[column] + self.bias[column];
-            *float = if value < floor { floor } else { value };
-        }
-        cast(floats)
+        cast(sums)
     }
 }
 

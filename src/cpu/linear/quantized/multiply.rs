@@ -49,7 +49,8 @@ impl Multiplication<'_> {
         mut cell: Cell<u32>,
     ) -> Result<()> {
         let band = Band::new(words, self, cell.rows.clone())?;
-        let mut sweep = <W::Tiles<VECTORS>>::new(&band)?;
+        let mut sweep = <W::Tiles<VECTORS>>::new(&band, HEIGHT)?;
+        let terms = &band.terms[..];
         let weights = &mut Scratch::<Vectors<W, VECTORS>>::new(band.row_len)?[..];
         weights[self.depth / QUAD..].fill([words.splat(0); VECTORS]);
         for panel in cell.panels.clone() {
@@ -64,15 +65,15 @@ impl Multiplication<'_> {
             }
             let finish = Finish::new(self, panel, cast(sweep.prepare(words, weights)));
             let mut out = cell.part(panel..panel + 1);
-            let (mut out_rows, mut first) = (out.rows().zip(band.terms.iter()), 0);
-            while first < band.terms.len() {
+            let (mut out_rows, mut first) = (out.rows().zip(terms), 0);
+            while first < terms.len() {
                 // A few rows that are left over are quicker one by one.
-                let sums: &[_] = match 3 * (band.terms.len() - first) > HEIGHT {
+                let sums: &[_] = match 3 * (terms.len() - first) > HEIGHT {
                     true => &sweep.tile::<HEIGHT>(words, &band, first, weights),
                     false => &sweep.tile::<1>(words, &band, first, weights),
                 };
                 for (&sums, (out, &terms)) in sums.iter().zip(&mut out_rows) {
-                    store(finish.results(cast::<_, [i32; COLUMNS]>(sums), terms), out);
+                    store(finish.results(words, sums, terms), out);
                 }
                 first += sums.len();
             }
@@ -105,7 +106,7 @@ impl Multiplication<'_> {
             }
         }
         for ((panel, &[sums, totals]), out) in cell.panels.clone().zip(&*all).zip(cell.out.row(0).chunks_mut(COLUMNS)) {
-            store(Finish::new(self, panel, cast(totals)).results(cast(sums), row.terms[0]), out);
+            store(Finish::new(self, panel, cast(totals)).results(words, sums, row.terms[0]), out);
         }
         Ok(())
     }

@@ -21,7 +21,8 @@ pub const STREAMS: usize = 3;
 
 /// How an instruction set multiplies a band by one panel after another. The weights are int8.
 pub trait Tiles<W: Words, const VECTORS: usize>: Sized {
-    fn new(band: &Band) -> Result<Self>;
+    /// No tile will cross a multiple of `height` rows.
+    fn new(band: &Band, height: usize) -> Result<Self>;
 
     /// Readies itself for a panel, and gives the sum of each column.
     fn prepare(&mut self, words: W, weights: &[Vectors<W, VECTORS>]) -> Vectors<W, VECTORS>;
@@ -79,7 +80,7 @@ pub struct Exact;
 
 impl<W: Words, const VECTORS: usize> Tiles<W, VECTORS> for Exact {
     #[inline(always)]
-    fn new(_: &Band) -> Result<Self> {
+    fn new(_: &Band, _: usize) -> Result<Self> {
         Ok(Self)
     }
 

@@ -183,20 +183,34 @@ fn a_matrix_of_several_blocks_is_multiplied_and_unpacked() {
 /// With equal elements the bound on a run's sums is tight, so these pass every limit from both sides.
 #[test]
 fn no_size_of_operands_saturates() {
-    const DISTANCES: [u8; 16] = [0, 15, 16, 17, 23, 31, 32, 33, 63, 64, 65, 124, 127, 128, 129, 255];
+    const DISTANCES: [u8; 20] = [0, 7, 8, 9, 12, 15, 16, 17, 23, 31, 32, 33, 63, 64, 65, 124, 127, 128, 129, 255];
+    const DEPTH: usize = 64;
     let weights = [-128i8, -127, -90, -65, -64, -32, -16, -8, 8, 31, 64, 127].map(|it| [it as u8; 16]).concat();
     for (rows, distance, zero) in ndarray::indices((2, DISTANCES.len(), 3)) {
         let zero = [0u8, 131, 255][zero];
         let element = zero.checked_add(DISTANCES[distance]).unwrap_or(zero.saturating_sub(DISTANCES[distance]));
         let inputs = [
-            buffer(&[element; 32].repeat(rows + 1), false),
-            buffer(&weights.repeat(32), true),
+            buffer(&[element; DEPTH].repeat(rows + 1), false),
+            buffer(&weights.repeat(DEPTH), true),
             buffer(&[zero], false),
             buffer(&[0], true),
         ];
-        let sum = |&weight: &u8| 32 * (i32::from(element) - i32::from(zero)) * i32::from(weight as i8);
-        let sums = multiplied(&plain(rows + 1, 32, weights.len()), &inputs, 1);
+        let sum = |&weight: &u8| DEPTH as i32 * (i32::from(element) - i32::from(zero)) * i32::from(weight as i8);
+        let sums = multiplied(&plain(rows + 1, DEPTH, weights.len()), &inputs, 1);
         assert!(sums.slice::<i32>()[..weights.len()].iter().copied().eq(weights.iter().map(sum)), "{element} - {zero}");
+    }
+}
+
+#[test]
+fn one_large_run_among_small_ones_does_not_saturate() {
+    let (rows, depth) = (13, 128);
+    for (row, run) in ndarray::indices((rows, depth / 32)) {
+        let mut elements = vec![1; rows * depth];
+        elements[row * depth + run * 32..][..32].fill(255);
+        let weights = buffer(&vec![127; depth * 16], true);
+        let inputs = [buffer(&elements, false), weights, buffer(&[0], false), buffer(&[0], true)];
+        let product = plain(rows, depth, 16);
+        assert_eq!(multiplied(&product, &inputs, 1).slice::<i32>(), reference(&product, &inputs));
     }
 }
 

@@ -1,6 +1,7 @@
 //! Tiles. The Cauchy-Schwarz inequality bounds their sums by the norms of the rows and of the weights.
 
 use std::f32::consts::SQRT_2;
+use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable, cast, cast_slice};
 use pulp::Simd;
@@ -21,12 +22,17 @@ const WEIGHT_SHIFT: u32 = 3;
 /// Covers the rounding of the limits, and that the square of -128 is taken as 128 * 127.
 const MARGIN: f32 = 1.01;
 
+/// Where operands are small enough, the sums of two runs stay in 16 bits together. A row always has whole ones.
+const DOUBLE_RUN: usize = 2 * RUN;
+
 pub struct Bounded {
     /// The rows' sums are taken about this, which is the zero point of the first.
     centre: u8,
-    /// For each run of each row, the larger squared norm of its two halves.
+    /// For each run of each `height` rows, the largest squared norm of a row's half.
     norms: Scratch<u16>,
+    height: usize,
     runs: Scratch<Run>,
+    double_runs: Scratch<DoubleRun>,
     /// The centre times the sum of each column of the panel.
     offsets: Line,
 }
@@ -43,14 +49,38 @@ struct Run {
     pairs_limit: u16,
 }
 
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct DoubleRun {
+    partial_start: Line,
+    /// The largest squared norm of a row, in either run, at which its sums over both fit in 16 bits.
+    limit: u32,
+}
+
+impl DoubleRun {
+    #[inline(always)]
+    fn new([first, second]: &[Run; 2]) -> Self {
+        let [mut start, other] = [first, second].map(|run| cast::<_, [u16; 2 * COLUMNS]>(run.partial_start));
+        start.iter_mut().zip(other).for_each(|(start, other)| *start = start.wrapping_add(other));
+        // At a quarter of its squared norm, a run takes half of the range.
+        let limit = |run: &Run| (run.sums_limit / 4).min(run.pairs_limit);
+        Self { partial_start: cast(start), limit: limit(first).min(limit(second)).into() }
+    }
+}
+
 impl<W: Halves, const VECTORS: usize> Tiles<W, VECTORS> for Bounded {
     #[inline(always)]
-    fn new(band: &Band) -> Result<Self> {
-        let (centre, mut norms) = (band.terms[0].zero as u8, Scratch::new(band.quads.len() / RUN)?);
-        for (norm, run) in norms.iter_mut().zip(band.quads.as_chunks().0) {
-            *norm = squared_norm(run, centre);
+    fn new(band: &Band, height: usize) -> Result<Self> {
+        let (centre, runs) = (band.terms[0].zero as u8, band.row_len / RUN);
+        let mut norms = Scratch::new(band.terms.len().div_ceil(height) * runs)?;
+        norms.fill(0);
+        for (row, quads) in band.quads.as_chunks().0.chunks(runs).enumerate() {
+            for (norm, run) in norms[row / height * runs..].iter_mut().zip(quads) {
+                *norm = squared_norm(run, centre).max(*norm);
+            }
         }
-        Ok(Self { centre, norms, runs: Scratch::new(band.row_len / RUN)?, offsets: Line::zeroed() })
+        let (runs, double_runs) = (Scratch::new(runs)?, Scratch::new(runs / 2)?);
+        Ok(Self { centre, norms, height, runs, double_runs, offsets: Line::zeroed() })
     }
 
     #[inline(always)]
@@ -78,6 +108,9 @@ impl<W: Halves, const VECTORS: usize> Tiles<W, VECTORS> for Bounded {
             let (sums_limit, pairs_limit) = limits(self.centre, largest(largest_pair), largest(largest_norm));
             *run = Run { partial_start: cast(partial_start), start: cast(start), sums_limit, pairs_limit };
         }
+        for (double_run, runs) in self.double_runs.iter_mut().zip(self.runs.as_chunks().0) {
+            *double_run = DoubleRun::new(runs);
+        }
         self.offsets = cast(cast::<_, [i32; COLUMNS]>(totals).map(|total| total.wrapping_mul(self.centre.into())));
         totals
     }
@@ -90,52 +123,64 @@ impl<W: Halves, const VECTORS: usize> Tiles<W, VECTORS> for Bounded {
         first: usize,
         weights: &[Vectors<W, VECTORS>],
     ) -> [Vectors<W, VECTORS>; HEIGHT] {
-        let runs = &self.runs[..];
-        let rows = rows_from::<_, HEIGHT>(band.quads.as_chunks::<RUN>().0, runs.len(), first);
-        let norms = rows_from::<_, HEIGHT>(&self.norms, runs.len(), first);
-        let weights = &weights.as_chunks::<RUN>().0[..runs.len()];
+        let (double_runs, count) = (&self.double_runs[..], self.double_runs.len());
+        let runs = &self.runs.as_chunks::<2>().0[..count];
+        let rows = rows_from::<_, HEIGHT>(band.quads.as_chunks::<DOUBLE_RUN>().0, count, first);
+        let tile = if HEIGHT == 1 { first / self.height } else { first / HEIGHT };
+        let norms = &self.norms.as_chunks::<2>().0[tile * count..][..count];
+        let weights = &weights.as_chunks::<DOUBLE_RUN>().0[..count];
         let mut sums = [cast::<_, Vectors<W, VECTORS>>(self.offsets); HEIGHT];
         // They are kept in memory, as a run needs the registers.
         let totals = std::hint::black_box(&mut sums);
-        for at in 0..runs.len() {
-            let (run, mut norm) = (&runs[at], 0);
-            for row in 0..HEIGHT {
-                norm = norms[row][at].max(norm);
-            }
+        for at in 0..count {
             let operands = (words, &rows, at, &weights[at]);
-            if norm <= run.sums_limit.min(run.pairs_limit) {
-                add_run::<W, VECTORS, HEIGHT, SUMS_FIT>(operands, run.partial_start, totals);
-            } else if norm <= run.pairs_limit {
-                add_run::<W, VECTORS, HEIGHT, PAIRS_FIT>(operands, run.start, totals);
-            } else {
-                add_run::<W, VECTORS, HEIGHT, NOTHING_FITS>(operands, run.start, totals);
+            if u32::from(norms[at][0].max(norms[at][1])) <= double_runs[at].limit {
+                let start = double_runs[at].partial_start;
+                add_quads::<W, VECTORS, HEIGHT, SUMS_FIT>(operands, 0..DOUBLE_RUN, start, totals);
+                continue;
+            }
+            for half in 0..2 {
+                let (run, norm, quads) = (&runs[at][half], norms[at][half], half * RUN..(half + 1) * RUN);
+                if norm <= run.sums_limit.min(run.pairs_limit) {
+                    add_quads::<W, VECTORS, HEIGHT, SUMS_FIT>(operands, quads, run.partial_start, totals);
+                } else if norm <= run.pairs_limit {
+                    add_quads::<W, VECTORS, HEIGHT, PAIRS_FIT>(operands, quads, run.start, totals);
+                } else {
+                    add_quads::<W, VECTORS, HEIGHT, NOTHING_FITS>(operands, quads, run.start, totals);
+                }
             }
         }
         sums
     }
 }
 
-/// The instruction set, a tile's rows, the number of a run, and its weights.
+/// The instruction set, a tile's rows, the number of a double run, and its weights.
 type Operands<'a, W, const VECTORS: usize, const HEIGHT: usize> =
-    (W, &'a [&'a [[u32; RUN]]; HEIGHT], usize, &'a [Vectors<W, VECTORS>; RUN]);
+    (W, &'a [&'a [[u32; DOUBLE_RUN]]; HEIGHT], usize, &'a [Vectors<W, VECTORS>; DOUBLE_RUN]);
 
 #[inline(always)]
-fn add_run<W: Halves, const VECTORS: usize, const HEIGHT: usize, const WAY: u8>(
+fn add_quads<W: Halves, const VECTORS: usize, const HEIGHT: usize, const WAY: u8>(
     (words, rows, run, weights): Operands<W, VECTORS, HEIGHT>,
+    quads: Range<usize>,
     start: Line,
     totals: &mut [Vectors<W, VECTORS>; HEIGHT],
 ) {
     let mut sums = [cast::<_, Vectors<W, VECTORS>>(start); HEIGHT];
-    for at in 0..RUN {
-        for row in 0..HEIGHT {
-            let factors = words.splat(rows[row][run][at]);
-            for vector in 0..VECTORS {
-                let (sum, quads) = (sums[row][vector], weights[at][vector]);
-                sums[row][vector] = match WAY {
-                    SUMS_FIT => words.dot_partial(sum, factors, quads),
-                    PAIRS_FIT => words.dot(sum, factors, quads),
-                    _ => widened_dot(words, sum, factors, quads),
-                };
+    // The quickest way is so short that counting its steps would be a sixth of it.
+    let unrolled = if WAY == SUMS_FIT { 2 } else { 1 };
+    for step in quads.start / unrolled..quads.end / unrolled {
+        for ahead in 0..unrolled {
+            let at = step * unrolled + ahead;
+            for row in 0..HEIGHT {
+                let factors = words.splat(rows[row][run][at]);
+                for vector in 0..VECTORS {
+                    let (sum, quads) = (sums[row][vector], weights[at][vector]);
+                    sums[row][vector] = match WAY {
+                        SUMS_FIT => words.dot_partial(sum, factors, quads),
+                        PAIRS_FIT => words.dot(sum, factors, quads),
+                        _ => widened_dot(words, sum, factors, quads),
+                    };
+                }
             }
         }
     }
