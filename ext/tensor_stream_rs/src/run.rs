@@ -124,7 +124,8 @@ pub fn run(ruby: &Ruby, arguments: Arguments, settings: Settings, options: &RunO
     };
     if let Some(before) = live_before {
         // A plan's first run allocates variables. Tell Ruby's collector, or unreachable graphs would pile up.
-        ruby.gc_adjust_memory_usage(memory::live_bytes().saturating_sub(before) as isize);
+        let returned = results.as_deref().map_or(0, bytes_of);
+        ruby.gc_adjust_memory_usage(memory::live_bytes().saturating_sub(before + returned) as isize);
     }
     if let Some(profile) = profile {
         callbacks.add_timings(timings(ruby, prepared.plan(), &profile)?)?;
@@ -134,6 +135,15 @@ pub fn run(ruby: &Ruby, arguments: Arguments, settings: Settings, options: &RunO
         narrow_integers(graph, &request.fetches, &mut results)?;
     }
     data::list_to_ruby(ruby, &results, options.as_tensors)
+}
+
+/// Those of the tensors, which tell the collector of themselves.
+fn bytes_of(results: &[RuntimeValue]) -> usize {
+    let bytes = |result: &RuntimeValue| match result {
+        RuntimeValue::Tensor(tensor) => tensor.buffer().allocated_bytes(),
+        _ => 0,
+    };
+    results.iter().map(bytes).sum()
 }
 
 fn narrow_integers(graph: &Executable, fetches: &[NodeId], results: &mut [RuntimeValue]) -> Result<()> {
