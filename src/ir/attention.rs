@@ -30,7 +30,7 @@ pub struct Attention {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct HeadLayout {
     /// For the queries, the keys and the values, if they are read from among other elements.
-    pub inputs: [Option<HeadRows>; 3],
+    pub inputs: [Option<Box<HeadRows>>; 3],
     /// If each row of the result has this many heads side by side.
     pub merged_heads: Option<usize>,
 }

@@ -69,10 +69,10 @@ module TensorStreamRs
 
       # The shape that all the inputs broadcast to. Most nodes are elementwise, so this makes no lists.
       def broadcast_all
-        inputs.each { |input| dims_of(input) or throw :unknown }
+        inputs.each_index { |position| dims(position) }
         insist("the shapes do not broadcast") do
           result = [] #: dims
-          inputs.each { |input| result = Dims.broadcast(result, input.shape.shape) }
+          inputs.each_index { |position| result = Dims.broadcast(result, dims(position)) }
           result
         end
       end

@@ -16,18 +16,20 @@ module TensorStreamRs
           return false if close?(first_answer(padded, &run), alone)
 
           # A dynamically quantized model rounds by the range of a whole batch. Padding is then one noise among others.
-          beside_another = bare.transform_values { |(row)| [row, row.rotate] }
+          beside_another = bare.transform_values { |rows| rows + rows.map(&:rotate) }
           close?(first_answer(beside_another, &run), alone)
         end
 
         private
 
-        def first_answer(feeds) = yield(feeds).map(&:first).flatten
+        def first_answer(feeds) = yield(feeds).map { |batch| batch.first }.flatten
 
         def close?(numbers, others)
           return false unless numbers.size == others.size
 
-          numbers.zip(others).all? { |number, other| (number - other).abs <= TOLERANCE * [other.abs, 1].max }
+          numbers.each_with_index.all? do |number, position|
+            (number - others.fetch(position)).abs <= TOLERANCE * [number.abs, 1].max
+          end
         end
       end
     end

@@ -103,14 +103,14 @@ impl<'a, T: Float> Block<'a, T> {
     pub fn keys(&self, first: usize) -> Matrix<'a, T> {
         let Operands { it, keys, .. } = *self.operands;
         if !it.keys_transposed {
-            return self.own_rows(keys, it.layout.inputs[1].as_ref(), it.depth).from(first, 0);
+            return self.own_rows(keys, it.layout.inputs[1].as_deref(), it.depth).from(first, 0);
         }
         Matrix::row_major(&keys[self.head / it.group * it.keys * it.depth..], it.keys).transposed().from(first, 0)
     }
 
     pub fn values(&self, first: usize) -> Matrix<'a, T> {
         let Operands { it, values, .. } = *self.operands;
-        self.own_rows(values, it.layout.inputs[2].as_ref(), it.features).from(first, 0)
+        self.own_rows(values, it.layout.inputs[2].as_deref(), it.features).from(first, 0)
     }
 
     /// The head's own keys or values, each of this length.

@@ -72,7 +72,7 @@ fn read_in_place(
         return None;
     }
     let size = [(it.queries, it.depth), (it.keys, it.depth), (it.keys, it.features)][input];
-    it.layout.inputs[input] = Some(head_rows(&region, size, input == KEYS && it.keys_transposed)?);
+    it.layout.inputs[input] = Some(Box::new(head_rows(&region, size, input == KEYS && it.keys_transposed)?));
     it.keys_transposed &= input != KEYS;
     instructions[position].inputs[input] = source;
     Some(())

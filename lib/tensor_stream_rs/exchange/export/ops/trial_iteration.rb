@@ -34,8 +34,8 @@ module TensorStreamRs
         # @param initial [Array<Term>] the start values
         # @return [Term]
         def item_shape(initial)
-          rows = @sections.sequences.zip(@sections.rows).map do |sequence, row|
-            whole = term(sequence)
+          rows = @sections.rows.map.with_index do |row, position|
+            whole = term(@sections.sequences.fetch(position))
             ones(whole.dtype, lengths(whole, 1), row)
           end
           trial = block.with_bound(@sections.variables + @sections.rows, initial + rows)
