@@ -20,17 +20,11 @@ KOKORO = "onnx-community/Kokoro-82M-v1.0-ONNX"
 PHONEMES = "həlˈoʊ"
 
 
-def new_session(source, optimized=True):
+def run(model, feeds):
     options = onnxruntime.SessionOptions()
     # Its default products of bytes saturate on AVX2.
     options.add_session_config_entry("session.x64quantprecision", "1")
-    if not optimized:
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    return onnxruntime.InferenceSession(source, options)
-
-
-def run(model, feeds):
-    session = new_session(model.SerializeToString())
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
     return dict(zip([port.name for port in session.get_outputs()], session.run(None, feeds)))
 
 
@@ -75,16 +69,35 @@ def kokoro_cuts(graph):
             yield node.input[0]
 
 
-def write_whole(name, path, feeds):
-    """A waveform, and those that show ONNX Runtime's own spread: unoptimized, and with the style's last bits changed."""
-    waveforms = {"unoptimized": new_session(path, optimized=False).run(None, feeds)[0]}
-    session = new_session(path)
-    waveforms["reference"] = session.run(None, feeds)[0]
-    for seed in range(3):
-        factors = np.random.default_rng(seed).normal(1, 1e-6, feeds["style"].shape).astype("float32")
-        waveforms[f"nudged.{seed}"] = session.run(None, {**feeds, "style": feeds["style"] * factors})[0]
+def nudged(model, seed):
+    """A copy in which the last bits of the norms' weights differ, as another order of sums would make its values."""
+    copy, random = onnx.ModelProto(), np.random.default_rng(seed)
+    copy.CopyFrom(model)
+    scales = {node.input[1] for node in copy.graph.node if node.op_type == "LayerNormalization"}
+    for tensor in (tensor for tensor in copy.graph.initializer if tensor.name in scales):
+        values = onnx.numpy_helper.to_array(tensor)
+        factors = random.normal(1, 1e-6, values.shape).astype("float32")
+        tensor.CopyFrom(onnx.numpy_helper.from_array(values * factors, tensor.name))
+    return copy
 
-    (folder / f"{name}.onnx").symlink_to(path)
+
+def pin_durations(model, feeds):
+    """In int8 those bits change how many frames a phoneme lasts, and waveforms of two lengths cannot be compared."""
+    rounding = next(node for node in model.graph.node if node.op_type == "Round")
+    model.graph.output.append(onnx.ValueInfoProto(name=rounding.input[0]))
+    durations = run(model, feeds)[rounding.input[0]]
+    model.graph.output.pop()
+    model.graph.initializer.append(onnx.numpy_helper.from_array(durations, "durations"))
+    rounding.input[0] = "durations"
+
+
+def write_whole(name, model, feeds):
+    """A waveform, and those that show ONNX Runtime's own spread."""
+    pin_durations(model, feeds)
+    waveforms = {f"nudged.{seed}": run(nudged(model, seed), feeds)["waveform"] for seed in range(4)}
+    waveforms["reference"] = run(model, feeds)["waveform"]
+
+    onnx.save(model, folder / f"{name}.onnx")
     np.savez(folder / f"{name}.in.npz", **feeds)
     np.savez(folder / f"{name}.waveforms.npz", **waveforms)
 
@@ -97,9 +110,9 @@ def kokoro(name, file):
         "style": np.random.default_rng(8).normal(0, 0.1, (1, 256)).astype("float32"),
         "speed": np.array([1.5], "float32"),
     }
-    path = hf_hub_download(KOKORO, f"onnx/{file}")
-    write_whole(f"{name}.whole", path, feeds)
-    model = onnx.load_from_string(Path(path).read_bytes())
+    content = Path(hf_hub_download(KOKORO, f"onnx/{file}")).read_bytes()
+    write_whole(f"{name}.whole", onnx.load_from_string(content), feeds)
+    model = onnx.load_from_string(content)
     write_in_stages(name, model, feeds, list(dict.fromkeys(kokoro_cuts(model.graph))))
 
 
