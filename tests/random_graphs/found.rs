@@ -6,7 +6,7 @@ use tensor_stream_core::context::{Context, Numerics, RuntimeValue, Variable};
 use tensor_stream_core::graph::NodeId;
 use tensor_stream_core::ir::Passes;
 use tensor_stream_core::ops::{self, Attribute, Attributes, Literal};
-use tensor_stream_core::plan::Request;
+use tensor_stream_core::plan::{Feed, Request};
 use tensor_stream_core::runtime::Executable;
 use tensor_stream_core::tensor::{Bool, DType, Element, Tensor};
 
@@ -179,4 +179,23 @@ fn an_empty_tile_may_have_axes_whose_product_overflows() {
     let (empty, times) = (graph.constant::<f32>(&[1 << 40, 0], &[]), graph.constant(&[2], &[1i64, 1 << 40]));
     let RuntimeValue::Tensor(tiled) = graph.run(graph.add("tile", &[empty, times], &[])) else { panic!() };
     assert_eq!(tiled.shape(), [1 << 40, 0]);
+}
+
+#[test]
+fn a_guess_about_a_growing_feed_is_checked_though_only_its_shape_is_used() {
+    let (graph, passes, numerics) = (Graph::default(), Passes::ALL, Numerics::TensorFlow);
+    let cache = graph.add("placeholder", &[], &[]);
+    let first_two = graph.add("truncate", &[cache, graph.constant(&[1], &[2])], &[]);
+    let size = graph.add("size", &[first_two], &[]);
+
+    let one_element = Tensor::from_slice(&[1], &[0.5f32]).unwrap();
+    let feeds = [(cache, Feed::of(&one_element, Some(0), passes))].into_iter().collect();
+    let mut request = Request { fetches: [size][..].into(), feeds, numerics, passes, observe: false };
+    request.drop_common_length();
+    let prepared = graph.0.plan(&request).unwrap();
+    let turn = prepared.plan().claims.try_turn(None).unwrap();
+    let results = prepared.run(turn, [RuntimeValue::Tensor(one_element)], &Context::detached(numerics), None).unwrap();
+
+    let RuntimeValue::Tensor(size) = &results[0] else { panic!() };
+    assert_eq!(size.to_vec::<i64>().unwrap(), [1]);
 }

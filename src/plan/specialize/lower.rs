@@ -100,8 +100,10 @@ impl Specializer<'_> {
                 inputs[position] = Value::Nil;
             }
         }
-        let purity = if matches!(op.role, Role::Pure | Role::Identity) { Purity::Pure } else { Purity::Acts };
-        let expected = self.steady_types.get(&id).cloned();
+        // Running the op is what checks a guess, so it must always run, even if only the guessed shape is used.
+        let expected = self.steady_types.get(&id).filter(|_| self.builder.place == Place::default()).cloned();
+        let is_pure = matches!(op.role, Role::Pure | Role::Identity) && expected.is_none();
+        let purity = if is_pure { Purity::Pure } else { Purity::Acts };
         self.builder.push((op.name, purity), Action::Deferred(reason), inputs, &[expected]).remove(0)
     }
 
