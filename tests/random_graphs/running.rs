@@ -1,42 +1,65 @@
 //! Runs a graph with the optimiser's passes on and off.
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
 
 use tensor_stream_core::context::{Callback, Context, Numerics, Purpose, RuntimeValue, Workers, random};
 use tensor_stream_core::error::{ErrorKind, Result};
+use tensor_stream_core::graph::NodeId;
 use tensor_stream_core::ir::Passes;
 use tensor_stream_core::plan::{Feed, Request};
 use tensor_stream_core::tensor::{DType, Tensor};
 
 use crate::generator::Case;
 
-/// Gives back its first argument.
-struct Echo;
+/// Gives back its first argument, and notes the nodes whose results it sees to be empty.
+#[derive(Default)]
+struct Echo {
+    empty_nodes: Mutex<BTreeSet<NodeId>>,
+}
 
 impl Callback for Echo {
-    fn call(&self, _: Purpose, _: u32, arguments: Vec<RuntimeValue>) -> Result<RuntimeValue> {
-        Ok(arguments.into_iter().next().unwrap_or_default())
+    fn call(&self, purpose: Purpose, node: NodeId, arguments: Vec<RuntimeValue>) -> Result<RuntimeValue> {
+        let first = arguments.into_iter().next().unwrap_or_default();
+        if purpose == Purpose::Observe && matches!(&first, RuntimeValue::Tensor(result) if result.is_empty()) {
+            self.empty_nodes.lock().unwrap().insert(node);
+        }
+        Ok(first)
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Plain,
+    Optimised,
+    /// As `Plain`, but the callback is shown each node that the run needs.
+    Observed,
+}
+
 /// The fetches and the variables after each of two runs, as the second reuses what the first left behind.
-fn run(case: &Case, passes: Passes, cancelled: &Arc<AtomicBool>) -> Result<Vec<RuntimeValue>> {
+fn run(case: &Case, mode: Mode, echo: &Echo, cancelled: &Arc<AtomicBool>) -> Result<Vec<RuntimeValue>> {
+    let passes = if mode == Mode::Optimised { Passes::ALL } else { Passes::NONE };
     // In some graphs without variables, the optimised run takes every other feed for a decoder's cache.
     let grows = |at: usize| passes.fold && case.variables.is_empty() && case.threads == 1 && at.is_multiple_of(2);
     case.variables.iter().for_each(|(variable, start)| variable.set(start.clone()));
     let feed = |(at, (node, tensor)): (usize, &(_, Tensor))| (*node, Feed::of(tensor, grows(at).then_some(0), passes));
     let substitutes = case.substitutes.iter().map(|&(node, other)| (node, Feed::Node(other)));
     let feeds = case.feeds.iter().enumerate().map(feed).chain(substitutes).collect();
-    let mut request =
-        Request { fetches: case.fetches[..].into(), feeds, numerics: case.numerics, passes, observe: false };
+    let mut request = Request {
+        fetches: case.fetches[..].into(),
+        feeds,
+        numerics: case.numerics,
+        passes,
+        observe: mode == Mode::Observed,
+    };
     request.drop_common_length();
     let (streams, mut results) = (random::Streams::default(), Vec::new());
     for _ in 0..2 {
         let context = Context {
             workers: Workers::cancellable(case.threads, cancelled.clone()),
             random: random::Sources::new(Some(&streams)),
-            callback: Some(&Echo),
+            callback: Some(echo),
             loop_limit: 20,
             ..Context::detached(case.numerics)
         };
@@ -95,9 +118,16 @@ fn describe(runtime_value: &RuntimeValue) -> String {
     format!("{runtime_value} {:?}", &values[..values.len().min(12)])
 }
 
+/// A plain run may know such a node's result without computing it, and so miss a bad index that folding finds.
+fn is_needed_but_empty(case: &Case, node: NodeId, cancelled: &Arc<AtomicBool>) -> bool {
+    let echo = Echo::default();
+    run(case, Mode::Observed, &echo, cancelled).is_ok() && echo.empty_nodes.lock().unwrap().contains(&node)
+}
+
 /// Whether the graph could be computed. With the passes on, a node that would fail may never run.
 pub fn compare_passes(case: &Case, cancelled: &Arc<AtomicBool>) -> bool {
-    match (run(case, Passes::NONE, cancelled), run(case, Passes::ALL, cancelled)) {
+    let echo = Echo::default();
+    match (run(case, Mode::Plain, &echo, cancelled), run(case, Mode::Optimised, &echo, cancelled)) {
         (Ok(plain), Ok(optimized)) => {
             let sparse = ["apply_gradient_descent", "gather_grad"].iter().all(|op| case.ops.contains(op));
             for (at, (a, b)) in plain.iter().zip(&optimized).enumerate().filter(|_| case.repeats) {
@@ -111,7 +141,9 @@ pub fn compare_passes(case: &Case, cancelled: &Arc<AtomicBool>) -> bool {
             true
         }
         (Ok(_), Err(error)) if case.repeats && !matches!(error.kind(), ErrorKind::Limit | ErrorKind::Interrupted) => {
-            panic!("it fails only when optimised, at node {:?}: {error}", error.node())
+            let is_excused = error.node().is_some_and(|node| is_needed_but_empty(case, node, cancelled));
+            assert!(is_excused, "it fails only when optimised, at node {:?}: {error}", error.node());
+            false
         }
         _ => false,
     }
