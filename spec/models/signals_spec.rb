@@ -30,6 +30,12 @@ RSpec.describe "imported ops on signals" do
     expect(ours.values_at(*clear).map(&:positive?)).to eq(theirs.values_at(*clear).map(&:positive?))
   end
 
+  it "gives those bins no imaginary part in doubles", numerics: :ruby do
+    frames = imported("signals/stft")["y0_0"].to_a.flatten(1)
+
+    expect(frames.flat_map { |bins| [bins.first.last, bins.last.last] }).to all(eq(0.0))
+  end
+
   [3, -1, -5].each do |axis|
     it "refuses a DFT along axis #{axis} of a tensor of rank 4" do
       inputs = feeds("signals/dft_fed_axis").merge("x2" => axis)

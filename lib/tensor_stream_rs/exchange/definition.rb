@@ -99,15 +99,12 @@ module TensorStreamRs
         end
       end
 
-      # Whether the value of some attribute is of that class.
-      def attribute_of?(kind) = attributes.any? { |_name, value| value.is_a?(kind) }
-
       # @return [Array<Body>] its branches, or its loop's body
       def subgraphs = attributes.values.grep(Body)
 
       # Its inputs, and every name that its subgraphs take from outside.
       def names_read
-        return inputs unless attribute_of?(Body)
+        return inputs if attributes.none? { |_name, value| value.is_a?(Body) }
 
         inputs + subgraphs.flat_map(&:outer_names)
       end

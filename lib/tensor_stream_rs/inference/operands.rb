@@ -67,16 +67,6 @@ module TensorStreamRs
         end
       end
 
-      # The shape that all the inputs broadcast to. Most nodes are elementwise, so this makes no lists.
-      def broadcast_all
-        inputs.each_index { |position| dims(position) }
-        insist("the shapes do not broadcast") do
-          result = [] #: dims
-          inputs.each_index { |position| result = Dims.broadcast(result, dims(position)) }
-          result
-        end
-      end
-
       # The value of an integer input or option, with nil for each part that is unknown.
       def value?(source)
         given = source.is_a?(Symbol) ? options[source] : inputs[source]

@@ -25,7 +25,7 @@ module TensorStreamRs
     # Declares ops whose inputs broadcast against each other.
     def self.elementwise(*operations, type: Types::PROMOTED, **traits)
       define(*operations, type:, broadcasts: true, **traits) do |op|
-        op.broadcast_all
+        op.broadcast(op.inputs.each_index, "the shapes do not broadcast")
       end
     end
 

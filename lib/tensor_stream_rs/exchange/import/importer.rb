@@ -41,7 +41,7 @@ module TensorStreamRs
 
         # The keyword for an attribute: "transA" gives `:trans_a`.
         def keyword(attribute)
-          name = attribute.valid_encoding? ? attribute : attribute.scrub
+          name = attribute.scrub
           return name.to_sym unless name.match?(/[A-Z]/)
 
           name.gsub(/(?<=[a-z])(?=[A-Z])/, "_").downcase.to_sym

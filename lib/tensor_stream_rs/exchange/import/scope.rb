@@ -152,8 +152,7 @@ module TensorStreamRs
 
       def named_after(node, &)
         name = node.name.empty? ? node.op : node.name
-        name = name.scrub unless name.valid_encoding?
-        TensorStream::Graph.get_default_graph.within_name(name.delete_prefix("/"), &)
+        TensorStream::Graph.get_default_graph.within_name(name.scrub.delete_prefix("/"), &)
       end
 
       # A function sees only its own inputs.

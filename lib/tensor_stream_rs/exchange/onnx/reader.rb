@@ -79,7 +79,7 @@ module TensorStreamRs
             weights: {},
             nodes: nodes(message, opsets),
             ranks: {},
-            defaults: attributes(message[:attribute_proto], opsets)
+            defaults: attributes(message.fetch(:attribute_proto, []), opsets)
           )
         end
 
@@ -148,7 +148,7 @@ module TensorStreamRs
               opset: opset(domain(node), opsets),
               inputs: value_names(node, :input),
               outputs: value_names(node, :output),
-              attributes: attributes(node[:attribute], opsets)
+              attributes: attributes(node.fetch(:attribute, []), opsets)
             )
           end
         end
@@ -166,9 +166,7 @@ module TensorStreamRs
         end
 
         def attributes(messages, opsets)
-          by_name = {} #: Hash[String, untyped]
-          messages&.each { |message| by_name[name_of(message)] = or_unsupported { attribute(message, opsets) } }
-          by_name
+          messages.to_h { |message| [name_of(message), or_unsupported { attribute(message, opsets) }] }
         end
 
         def attribute(message, opsets)
