@@ -106,22 +106,6 @@ pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]
                 })
             })
         }
-        Primitive::WinogradFilter { channels, filters } => kernel(count, move |x, out, workers| {
-            conv::transform(channels, filters, x[0].slice(), out.slice_mut(), workers)
-        }),
-        Primitive::WinogradConvolution { geometry: it, epilogue } => {
-            kernel(product_cycles(it.multiplies()), move |x, out, workers| {
-                let filter = Filter::Transformed { plain: x[1].slice(), transformed: x[x.len() - 1].slice() };
-                conv::forward_with::<f32>(
-                    &it,
-                    x[0].slice(),
-                    filter,
-                    Epilogue::bind(epilogue, x),
-                    out.slice_mut(),
-                    workers,
-                )
-            })
-        }
         Primitive::ConvolutionInputGradient(it) => convolution_gradient(it, true, count),
         Primitive::ConvolutionFilterGradient(it) => convolution_gradient(it, false, count),
         Primitive::Pool { window, pooling } => pooled(window, pooling),

@@ -24,5 +24,5 @@ pub use linear::packed;
 pub use linear::product_sum::PendingProducts;
 pub use movement::gather::{check_positions, position};
 pub use movement::strided::transposed;
-pub use preparation::{Prepared, WeightPreparation, prepare_weights};
+pub use preparation::{Prepared, prepare_weights};
 pub use state::{EffectFn, bind_effect};

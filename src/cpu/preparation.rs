@@ -1,22 +1,16 @@
 //! The back end's choice of what to do with weights that are used many times, and of the primitive that then reads them.
 
 use super::linear::{blocks, packed, quantized};
-use super::window::conv::{self, Preparation};
+use super::window::conv;
 use crate::ir::geometry::Product;
 use crate::ir::{BlockProduct, Convolution, Epilogue, PackedLayout, Primitive, QuantizedProduct};
-use crate::tensor::{DType, TensorType};
+use crate::tensor::DType;
 
-/// A faster primitive, and what it needs done to its weights beforehand.
+/// A faster primitive, and how its weights must be packed beforehand.
 pub struct Prepared {
     pub primitive: Primitive,
-    pub weights: WeightPreparation,
-}
-
-pub enum WeightPreparation {
     /// The layouts of input 1 and of those after it. Each packed input takes the place of the plain one.
-    Pack([Option<PackedLayout>; 3]),
-    /// The result of this primitive on input 1 is a further input, the last.
-    Transform(Primitive, TensorType),
+    pub layouts: [Option<PackedLayout>; 3],
 }
 
 /// `None` if the primitive has no weights, or gains nothing. `dtype` is the type that they are stored in, which may be
@@ -30,7 +24,7 @@ pub fn prepare_weights(primitive: &Primitive, dtype: DType) -> Option<Prepared> 
         }
         Primitive::BlockMatMul(it) if !it.is_packed => {
             let primitive = Primitive::BlockMatMul(BlockProduct { is_packed: true, ..it });
-            Some(Prepared { primitive, weights: WeightPreparation::Pack(blocks::layouts(&it)) })
+            Some(Prepared { primitive, layouts: blocks::layouts(&it) })
         }
         Primitive::Convolution { geometry, epilogue } if !geometry.depthwise => match conv::as_product(&geometry) {
             Some(product) => prepare_product(product, epilogue, dtype),
@@ -41,7 +35,7 @@ pub fn prepare_weights(primitive: &Primitive, dtype: DType) -> Option<Prepared> 
 }
 
 fn packing(primitive: Primitive, layout: PackedLayout) -> Prepared {
-    Prepared { primitive, weights: WeightPreparation::Pack([Some(layout), None, None]) }
+    Prepared { primitive, layouts: [Some(layout), None, None] }
 }
 
 fn prepare_product(product: Product, epilogue: Epilogue, dtype: DType) -> Option<Prepared> {
@@ -51,18 +45,7 @@ fn prepare_product(product: Product, epilogue: Epilogue, dtype: DType) -> Option
 }
 
 fn prepare_convolution(geometry: Convolution, epilogue: Epilogue, dtype: DType) -> Option<Prepared> {
-    let (channels, filters) = (geometry.window.channels, geometry.filters);
-    match conv::preparation(&geometry, dtype) {
-        Preparation::Nothing => None,
-        Preparation::Pack => {
-            let layout = packed::layout_for_filter(geometry.window.taps().saturating_mul(channels), filters, dtype)?;
-            let primitive = Primitive::PackedConvolution { geometry, layout, epilogue };
-            Some(packing(primitive, layout))
-        }
-        Preparation::Transform => {
-            let transformed = TensorType::new(dtype, &[conv::transformed_len(channels, filters)]);
-            let weights = WeightPreparation::Transform(Primitive::WinogradFilter { channels, filters }, transformed);
-            Some(Prepared { primitive: Primitive::WinogradConvolution { geometry, epilogue }, weights })
-        }
-    }
+    let rows = geometry.window.taps().saturating_mul(geometry.window.channels);
+    let layout = packed::layout_for_filter(rows, geometry.filters, dtype)?;
+    Some(packing(Primitive::PackedConvolution { geometry, layout, epilogue }, layout))
 }

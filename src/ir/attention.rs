@@ -29,8 +29,10 @@ pub struct Attention {
 /// Where the heads lie. By default each is a dense matrix, and they follow one another.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct HeadLayout {
-    /// For the queries, the keys and the values, if they are read from among other elements.
-    pub inputs: [Option<Box<HeadRows>>; 3],
+    /// For each input that is read from among other elements.
+    pub queries: Option<Box<HeadRows>>,
+    pub keys: Option<Box<HeadRows>>,
+    pub values: Option<Box<HeadRows>>,
     /// If each row of the result has this many heads side by side.
     pub merged_heads: Option<usize>,
 }

@@ -130,6 +130,29 @@ impl Region {
         Axes::merged(self.shape.iter().zip(&self.strides).map(|(&size, &stride)| axes::Axis { size, stride }))
     }
 
+    /// This region of a copy of `inner`, as a region of what that was copied from. `None` unless each of its axes steps
+    /// forwards along a single axis of `inner`.
+    pub fn through(&self, inner: &Self) -> Option<Self> {
+        if self.shape.contains(&0) {
+            return None;
+        }
+        let inner_axes = inner.axes();
+        let sizes = Shape::from_iter(inner_axes.0.iter().map(|axis| axis.size));
+        let dense = shape::strides(&sizes);
+        // The furthest that it reaches along each inner axis.
+        let mut reach = Shape::from_iter(sizes.iter().zip(&dense).map(|(size, dense)| self.offset / dense % size));
+        let mut strides = vec![0; self.shape.len()];
+        for (axis, (&size, &stride)) in self.shape.iter().zip(&self.strides).enumerate().filter(|it| *it.1.0 > 1) {
+            let stride = usize::try_from(stride).ok()?;
+            let along = dense.iter().position(|&dense| stride.is_multiple_of(dense))?;
+            reach[along] += (size - 1) * (stride / dense[along]);
+            strides[axis] = (stride / dense[along]) as isize * inner_axes.0[along].stride;
+        }
+        let offset = inner.offset.wrapping_add_signed(inner_axes.offset(self.offset));
+        let stays_inside = reach.iter().zip(&sizes).all(|(reach, size)| reach < size);
+        stays_inside.then(|| Self { shape: self.shape.clone(), strides, offset })
+    }
+
     /// Whether it is all of a tensor of `count` elements, in order.
     pub fn is_all_of(&self, count: usize) -> bool {
         let mut axes = self.shape.iter().zip(&self.strides).zip(shape::strides(&self.shape));

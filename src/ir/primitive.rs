@@ -73,16 +73,6 @@ pub enum Primitive {
         layout: PackedLayout,
         epilogue: Epilogue,
     },
-    /// Input: a 3x3 filter. Output: its Winograd transform.
-    WinogradFilter {
-        channels: usize,
-        filters: usize,
-    },
-    /// Inputs: those of [`Self::Convolution`], and last the filter's Winograd transform.
-    WinogradConvolution {
-        geometry: Convolution,
-        epilogue: Epilogue,
-    },
     /// Inputs: the filter and the result's gradient.
     ConvolutionInputGradient(Convolution),
     /// Inputs: the images and the result's gradient.

@@ -1,6 +1,6 @@
 //! The gradients of the queries, keys and values. Each tile of weights is computed again, from the statistics.
 
-use super::scores::{Block, weight};
+use super::scores::{Block, multiply_panels, weight};
 use super::{KEYS, Operands, QUERIES};
 use crate::context::Workers;
 use crate::cpu::linear::tile::{Matrix, Panels};
@@ -124,7 +124,7 @@ fn add_block<T: Float>(
             (&*slopes, &query_rows, &mut *sums.keys, it.depth),
         ] {
             let to = Target::new(&mut sums[keys.start * len..keys.end * len], len);
-            block.multiply_panels(Matrix::row_major(tile, width), count, rows, true, to);
+            multiply_panels(Matrix::row_major(tile, width), count, rows, true, to, &[]);
         }
         block.multiply(block.keys(keys.start).transposed(), slopes, true, query_sums);
     }

@@ -1,13 +1,13 @@
 //! The result, by an online softmax: what has been summed is rescaled whenever a larger score turns up.
 
-use std::cell::Cell;
-
 use super::scores::{Block, weight};
 use super::{KEYS, Operands, QUERIES};
 use crate::context::Workers;
+use crate::cpu::linear::tile::Piece;
 use crate::cpu::movement::target::Target;
 use crate::cpu::movement::transpose::transpose;
 use crate::cpu::simd::Simd;
+use crate::cpu::simd::lanes::Lanes;
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
 use crate::ir::Attention;
@@ -18,6 +18,7 @@ use crate::vectorized;
 struct Running<T> {
     largest: [T; QUERIES],
     total: [T; QUERIES],
+    has_sums: bool,
 }
 
 /// `statistics` gets two numbers for each query: its largest score, and the reciprocal of its weights' sum.
@@ -35,14 +36,14 @@ pub fn forward<T: Float>(operands: &Operands<T>, out: &mut [T], statistics: &mut
     }
     workers.for_parts(parts, &|_, part| {
         let mut scratch = Scratch::new((it.depth + it.features + 2 * KEYS) * QUERIES)?;
-        let (mut part, mut upcoming) = (part.into_iter().peekable(), Vec::new());
-        while let Some((head, index, out, statistics)) = part.next() {
+        let blocks = part.into_iter().map(|(head, index, out, stats)| (Block::new(operands, head, index), out, stats));
+        let (mut blocks, mut upcoming) = (blocks.peekable(), Vec::new());
+        while let Some((block, out, statistics)) = blocks.next() {
             upcoming.clear();
-            if let Some(&(next_head, next_index, ..)) = part.peek().filter(|next| next.0 != head) {
-                Block::new(operands, next_head, next_index).list_first_reads(&mut upcoming);
+            if let Some((next, ..)) = blocks.peek().filter(|next| next.0.head != block.head) {
+                next.list_first_reads(&mut upcoming);
             }
-            let block = Block { upcoming: Cell::new(&upcoming), ..Block::new(operands, head, index) };
-            attend(&block, &mut scratch, out, statistics, workers)?;
+            attend(&block, &upcoming, &mut scratch, out, statistics, workers)?;
         }
         Ok(())
     })
@@ -64,6 +65,7 @@ fn blocks_of_result<'a, T>(it: &Attention, out: &'a mut [T]) -> Vec<(usize, usiz
 
 fn attend<T: Float>(
     block: &Block<T>,
+    mut upcoming: &[Piece],
     scratch: &mut [T],
     out: Target<T>,
     statistics: &mut [T],
@@ -74,19 +76,23 @@ fn attend<T: Float>(
     let (sums, scratch) = scratch.split_at_mut(it.features * width);
     let (tile, spare) = scratch.split_at_mut(KEYS * width);
     let queries = block.columns(block.own_queries(), it.depth, T::from_f64(it.scale), query_scratch);
-    let mut running = Running { largest: [T::LOWEST; QUERIES], total: [T::ZERO; QUERIES] };
-    sums.fill(T::ZERO);
+    let mut running = Running { largest: [T::LOWEST; QUERIES], total: [T::ZERO; QUERIES], has_sums: false };
     for keys in block.tiles().filter(|keys| !block.is_masked(keys)) {
         workers.check()?;
         let tile = &mut tile[..keys.len() * width];
         block.score(&keys, queries, tile, spare);
-        vectorized!(simd => running.weigh(simd, width, tile, sums));
+        vectorized!(simd => running.weigh(Lanes::new(simd), width, tile, sums));
         if let Some(dropout) = block.operands.dropout {
             vectorized!(_simd => for (row, key) in tile.chunks_exact_mut(width).zip(dropout.words(block.head, true, keys.clone())) {
                 row.iter_mut().zip(&block.words).for_each(|(weight, &query)| *weight *= dropout.factor(query, key));
             });
         }
-        block.multiply(block.values(keys.start).transposed(), tile, true, sums);
+        let values = block.values(keys.start).transposed();
+        block.multiply_and_prefetch(values, tile, running.has_sums, sums, std::mem::take(&mut upcoming));
+        running.has_sums = true;
+    }
+    if !running.has_sums {
+        sums.fill(T::ZERO);
     }
     let factors = running.total.map(|total| if total == T::ZERO && it.may_see_nothing { total } else { total.recip() });
     vectorized!(_simd => scale_columns(sums, width, &factors));
@@ -100,14 +106,18 @@ fn attend<T: Float>(
 impl<T: Float> Running<T> {
     /// One step of the online softmax: turns a tile of scores into weights, and rescales the earlier `sums`.
     #[inline(always)]
-    fn weigh<S: Simd>(&mut self, _: S, width: usize, tile: &mut [T], sums: &mut [T]) {
-        let (mut largest, mut shifts, mut factors) = (self.largest, [T::ZERO; QUERIES], [T::ZERO; QUERIES]);
-        for row in tile.chunks_exact(width) {
-            largest.iter_mut().zip(row).for_each(|(most, &score)| *most = if score > *most { score } else { *most });
+    fn weigh<S: Simd>(&mut self, lanes: Lanes<S, T>, width: usize, tile: &mut [T], sums: &mut [T]) {
+        let earlier = self.largest;
+        raise_to_columns(lanes, &mut self.largest[..width], tile);
+        let (mut shifts, mut factors) = ([T::ZERO; QUERIES], [T::ZERO; QUERIES]);
+        for (own, &largest) in shifts.iter_mut().zip(&self.largest) {
+            *own = shift(largest);
         }
-        for query in 0..QUERIES {
-            shifts[query] = shift(largest[query]);
-            factors[query] = weight::<S, T>(self.largest[query] - shifts[query]);
+        if self.has_sums {
+            for query in 0..QUERIES {
+                factors[query] = weight::<S, T>(earlier[query] - shifts[query]);
+            }
+            scale_columns(sums, width, &factors);
         }
         let mut total = [T::ZERO; QUERIES];
         for row in tile.chunks_exact_mut(width) {
@@ -117,8 +127,25 @@ impl<T: Float> Running<T> {
             }
         }
         (0..QUERIES).for_each(|query| self.total[query] = self.total[query] * factors[query] + total[query]);
-        self.largest = largest;
-        scale_columns(sums, width, &factors);
+    }
+}
+
+/// Raises each of `largest` to the largest in its column. Left to the compiler, this becomes masked stores, which are
+/// very slow on AMD's processors.
+#[inline(always)]
+fn raise_to_columns<S: Simd, T: Float>(lanes: Lanes<S, T>, largest: &mut [T], tile: &[T]) {
+    let (width, vector) = (largest.len(), Lanes::<S, T>::COUNT);
+    // Four rows at a time spare most of the stores. The last may be repeated.
+    let row = |start: usize| &tile[start.min(tile.len() - width)..][..width];
+    for start in (0..tile.len()).step_by(4 * width) {
+        let rows = [row(start), row(start + width), row(start + 2 * width), row(start + 3 * width)];
+        for column in (0..width / vector).map(|index| index * vector) {
+            let mut most = lanes.load(&largest[column..]);
+            for row in rows {
+                most = lanes.raise(most, lanes.load(&row[column..]));
+            }
+            lanes.store(&mut largest[column..], most);
+        }
     }
 }
 

@@ -1,6 +1,5 @@
 //! The tiles of scores for a block of one head's queries.
 
-use std::cell::Cell;
 use std::ops::Range;
 
 use smallvec::SmallVec;
@@ -24,8 +23,6 @@ pub struct Block<'a, T> {
     pub width: usize,
     /// Each query's hash word, for dropout.
     pub words: [u32; QUERIES],
-    /// What its products prefetch for the next block.
-    pub upcoming: Cell<&'a [Piece]>,
 }
 
 impl<'a, T: Float> Block<'a, T> {
@@ -33,14 +30,7 @@ impl<'a, T: Float> Block<'a, T> {
         let (queries, mut words) = (index * QUERIES..operands.it.queries.min((index + 1) * QUERIES), [0; QUERIES]);
         let given = operands.dropout.into_iter().flat_map(|dropout| dropout.words(head, false, queries.clone()));
         words.iter_mut().zip(given).for_each(|(word, given)| *word = given);
-        Self {
-            operands,
-            head,
-            width: queries.len().next_multiple_of(lane_count::<T>()),
-            queries,
-            words,
-            upcoming: Cell::default(),
-        }
+        Self { operands, head, width: queries.len().next_multiple_of(lane_count::<T>()), queries, words }
     }
 
     /// The block's own part of a tensor with a row of `len` for each query.
@@ -55,7 +45,7 @@ impl<'a, T: Float> Block<'a, T> {
 
     pub fn own_queries(&self) -> Matrix<'a, T> {
         let Operands { it, queries, .. } = *self.operands;
-        match &it.layout.inputs[0] {
+        match &it.layout.queries {
             Some(rows) => in_place(queries, rows, self.head).from(self.queries.start, 0),
             None => self.matrix(queries, it.depth),
         }
@@ -103,14 +93,14 @@ impl<'a, T: Float> Block<'a, T> {
     pub fn keys(&self, first: usize) -> Matrix<'a, T> {
         let Operands { it, keys, .. } = *self.operands;
         if !it.keys_transposed {
-            return self.own_rows(keys, it.layout.inputs[1].as_deref(), it.depth).from(first, 0);
+            return self.own_rows(keys, it.layout.keys.as_deref(), it.depth).from(first, 0);
         }
         Matrix::row_major(&keys[self.head / it.group * it.keys * it.depth..], it.keys).transposed().from(first, 0)
     }
 
     pub fn values(&self, first: usize) -> Matrix<'a, T> {
         let Operands { it, values, .. } = *self.operands;
-        self.own_rows(values, it.layout.inputs[2].as_deref(), it.features).from(first, 0)
+        self.own_rows(values, it.layout.values.as_deref(), it.features).from(first, 0)
     }
 
     /// The head's own keys or values, each of this length.
@@ -125,26 +115,21 @@ impl<'a, T: Float> Block<'a, T> {
 
     /// Sets `out`, or adds to it, `left` times a matrix as wide as a tile.
     pub fn multiply(&self, left: Matrix<T>, right: &[T], accumulate: bool, out: &mut [T]) {
+        self.multiply_and_prefetch(left, right, accumulate, out, &[]);
+    }
+
+    pub fn multiply_and_prefetch(
+        &self,
+        left: Matrix<T>,
+        right: &[T],
+        accumulate: bool,
+        out: &mut [T],
+        upcoming: &[Piece],
+    ) {
         let depth = right.len() / self.width;
         let right =
             Panels::in_place(Matrix::row_major(right, self.width), depth, self.width).expect("it is whole vectors");
-        self.multiply_panels(left, depth, &right, accumulate, Target::new(out, self.width));
-    }
-
-    /// Sets every row of `out`, or adds to it.
-    pub fn multiply_panels(&self, left: Matrix<T>, depth: usize, right: &Panels<T>, accumulate: bool, out: Target<T>) {
-        let (row_step, step) = left.strides();
-        let rows =
-            SmallVec::<[Row; KEYS]>::from_iter((0..out.size().0).map(|row| Row { left: row * row_step, out: row }));
-        let left = Left { values: left.values, rows: &rows, runs: &[0], run_len: depth, step };
-        self.upcoming.set(tile::multiply_and_prefetch(
-            &left,
-            right,
-            accumulate,
-            Epilogue::NONE,
-            out,
-            self.upcoming.get(),
-        ));
+        multiply_panels(left, depth, &right, accumulate, Target::new(out, self.width), upcoming);
     }
 
     /// Lists its queries and its first tile's keys and values. Rows that lie apart defeat the processor's own prefetching.
@@ -194,6 +179,21 @@ impl<'a, T: Float> Block<'a, T> {
             hidden.for_each(|key| tile[(key - keys.start) * self.width + column] = T::LOWEST);
         }
     }
+}
+
+/// Sets every row of `out`, or adds to it.
+pub fn multiply_panels<T: Float>(
+    left: Matrix<T>,
+    depth: usize,
+    right: &Panels<T>,
+    accumulate: bool,
+    out: Target<T>,
+    upcoming: &[Piece],
+) {
+    let (row_step, step) = left.strides();
+    let rows = SmallVec::<[Row; KEYS]>::from_iter((0..out.size().0).map(|row| Row { left: row * row_step, out: row }));
+    let left = Left { values: left.values, rows: &rows, runs: &[0], run_len: depth, step };
+    tile::multiply_and_prefetch(&left, right, accumulate, Epilogue::NONE, out, upcoming);
 }
 
 fn in_place<'a, T>(all: &'a [T], rows: &HeadRows, head: usize) -> Matrix<'a, T> {

@@ -93,10 +93,12 @@ impl<S: Simd, T: Float> Lanes<S, T> {
     #[inline(always)]
     pub fn raise(self, a: S::f32s, b: S::f32s) -> S::f32s {
         let simd = self.simd;
-        if Self::SINGLE {
-            simd.select_f32s(simd.less_than_f32s(a, b), b, a)
-        } else {
-            cast(simd.select_f64s(simd.less_than_f64s(cast(a), cast(b)), cast(b), cast(a)))
+        // AVX's maximum is just that, as it gives its second operand unless the first is larger.
+        match (Self::SINGLE, cfg!(target_arch = "x86_64") && has_fma::<S>()) {
+            (true, true) => simd.max_f32s(b, a),
+            (false, true) => cast(simd.max_f64s(cast(b), cast(a))),
+            (true, false) => simd.select_f32s(simd.less_than_f32s(a, b), b, a),
+            (false, false) => cast(simd.select_f64s(simd.less_than_f64s(cast(a), cast(b)), cast(b), cast(a))),
         }
     }
 
@@ -124,12 +126,6 @@ impl<S: Simd, T: Float> Lanes<S, T> {
     #[inline(always)]
     pub fn load(self, values: &[T]) -> S::f32s {
         bytemuck::pod_read_unaligned(bytemuck::cast_slice(&values[..Self::COUNT]))
-    }
-
-    /// The vector at an offset, or zeros if that is past the end.
-    #[inline(always)]
-    pub fn load_or_zero(self, values: &[T], offset: usize) -> S::f32s {
-        if let Some(values) = values.get(offset..) { self.load(values) } else { self.zero() }
     }
 
     /// Where the vectors that cover `len` elements start. The last overlaps its neighbour, so one must fit.

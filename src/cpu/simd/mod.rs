@@ -8,6 +8,8 @@ pub mod lanes;
 pub mod math;
 pub mod number;
 pub mod ranked;
+#[allow(unsafe_code)]
+mod spaced;
 pub mod words;
 
 use std::sync::LazyLock;

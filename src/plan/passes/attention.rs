@@ -1,4 +1,5 @@
-//! Recognises attention that is written out, `softmax(q k * scale + mask) v`, where nothing else reads the scores.
+//! Recognises attention that is written out, `softmax(q k * scale + mask) v`, where nothing else reads the scores. The
+//! scale may also be on `q`, on `k`, or on both, as PyTorch exports it.
 
 use smallvec::{SmallVec, smallvec};
 
@@ -11,6 +12,9 @@ use crate::tensor::{Tensor, TensorType};
 
 /// A tile has a query in each lane, so fewer are quicker as plain products.
 const FEWEST_QUERIES: usize = 8;
+
+/// Moving a factor beyond these from the keys to the queries might overflow.
+const MODEST_FACTORS: std::ops::RangeInclusive<f64> = 1e-3..=1.0;
 
 struct Found {
     geometry: Attention,
@@ -91,6 +95,12 @@ impl Search<'_> {
         }
         let (mask, term) = mask.unzip();
         let mut inputs: SmallVec<_> = smallvec![it.inputs[0].clone(), it.inputs[1].clone(), last.inputs[1].clone()];
+        for input in &mut inputs[..2] {
+            if let Some((at, unscaled, factor)) = self.unscaled(input) {
+                (*input, scale) = (unscaled.clone(), scale * factor);
+                replaced.push(at);
+            }
+        }
         inputs.extend(term);
         let (depth, keys_transposed) = (first.k, !first.transpose_b);
         let geometry = Attention {
@@ -129,6 +139,14 @@ impl Search<'_> {
             .into_iter()
             .find(|&side| self.private_producer(&instruction.inputs[side], count).is_some())
             .map(|side| (function.op, side))
+    }
+
+    /// If `value` is another times a modest number: the position of that product, the other value, and the number.
+    fn unscaled(&self, value: &Value) -> Option<(usize, &Value, f64)> {
+        let (at, it) = self.private_producer(value, value.as_static()?.count())?;
+        matches!(it.primitive()?, Primitive::Map(function) if function.op == Mul).then_some(())?;
+        let (side, factor) = (0..2).find_map(|side| Some((side, self.number(&it.inputs[1 - side])?)))?;
+        MODEST_FACTORS.contains(&factor.abs()).then_some((at, &it.inputs[side], factor))
     }
 
     fn number(&self, value: &Value) -> Option<f64> {

@@ -71,8 +71,12 @@ fn read_in_place(
     if it.queries > MOST_QUERIES {
         return None;
     }
-    let size = [(it.queries, it.depth), (it.keys, it.depth), (it.keys, it.features)][input];
-    it.layout.inputs[input] = Some(Box::new(head_rows(&region, size, input == KEYS && it.keys_transposed)?));
+    let (rows, size) = match input {
+        QUERIES => (&mut it.layout.queries, (it.queries, it.depth)),
+        KEYS => (&mut it.layout.keys, (it.keys, it.depth)),
+        _ => (&mut it.layout.values, (it.keys, it.features)),
+    };
+    *rows = Some(Box::new(head_rows(&region, size, input == KEYS && it.keys_transposed)?));
     it.keys_transposed &= input != KEYS;
     instructions[position].inputs[input] = source;
     Some(())

@@ -1,6 +1,7 @@
 //! Rewrites of a listing that keep its results. They see only data, and run no kernel.
 
 mod attention;
+mod copies;
 mod epilogue;
 mod fold_weights;
 mod fuse;
@@ -38,6 +39,9 @@ pub fn run(listing: &mut Listing, graph: &Graph, request: &Request) -> Result<()
         }
         needed_rows::compute_needed_rows(listing);
         attention::recognise_attention(listing);
+        if copies::join_copies(listing) && passes.prune {
+            prune::prune(listing);
+        }
         if heads::leave_heads_in_place(listing) && passes.prune {
             prune::prune(listing);
         }
@@ -48,7 +52,7 @@ pub fn run(listing: &mut Listing, graph: &Graph, request: &Request) -> Result<()
             prune::prune(listing);
         }
         fuse::fuse(listing)?;
-        pack_weights::pack_weights(listing, numerics);
+        pack_weights::pack_weights(listing);
     }
     Ok(())
 }

@@ -7,10 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use crate::builder::ValueInfo;
-use crate::constants::{Constant, Recipe, Weight};
-use crate::context::Numerics;
-use crate::cpu::{self, Prepared, WeightPreparation};
-use crate::ir::{Action, Instruction, PackedLayout, Phase, Place, Primitive, Purity, StaticTensor, Value};
+use crate::constants::{Constant, Weight};
+use crate::cpu::{self, Prepared};
+use crate::ir::{Action, Instruction, PackedLayout, Phase, Place, Primitive, Purity, Value};
 use crate::plan::Listing;
 
 /// A loop of products with fewer rows reads its weights as quickly where they lie.
@@ -28,14 +27,14 @@ struct Candidate {
 
 impl Candidate {
     fn layout(&self, position: usize) -> Option<PackedLayout> {
-        if let WeightPreparation::Pack(layouts) = self.prepared.weights { layouts[position - 1] } else { None }
+        self.prepared.layouts[position - 1]
     }
 }
 
 /// The transposed matrices that are packed, and so can serve as tables too.
 type Tables = FxHashMap<Address, (Constant, PackedLayout)>;
 
-pub fn pack_weights(listing: &mut Listing, numerics: Numerics) {
+pub fn pack_weights(listing: &mut Listing) {
     let mut candidates = Vec::from_iter(listing.instructions.iter().map(|it| candidate(listing, it)));
     let mut tables = tables(&candidates);
     // Packing a weight that is also read unpacked would hold it twice.
@@ -49,7 +48,7 @@ pub fn pack_weights(listing: &mut Listing, numerics: Numerics) {
     let mut rewritten = Vec::with_capacity(listing.instructions.len());
     for (mut instruction, candidate) in std::mem::take(&mut listing.instructions).into_iter().zip(candidates) {
         if let Some(candidate) = candidate {
-            prepare_constant(listing, &mut instruction, candidate, numerics);
+            prepare_constant(listing, &mut instruction, candidate);
         } else if let Some((packed, layout)) = packed_table(listing, &instruction, &tables) {
             replace_input(listing, &mut instruction, 0, packed);
             instruction.action = Action::Compute(Primitive::PackedGather(layout));
@@ -121,22 +120,9 @@ fn replace_input(listing: &mut Listing, instruction: &mut Instruction, position:
     instruction.inputs[position] = listing.add_value(constant.into(), &shape);
 }
 
-fn prepare_constant(listing: &mut Listing, instruction: &mut Instruction, candidate: Candidate, numerics: Numerics) {
-    let Candidate { sources, prepared } = candidate;
-    match prepared.weights {
-        WeightPreparation::Pack(layouts) => {
-            for ((position, constant), layout) in sources.into_iter().zip(layouts.into_iter().flatten()) {
-                replace_input(listing, instruction, position, constant.packed(layout));
-            }
-        }
-        WeightPreparation::Transform(primitive, output) => {
-            let shape = output.shape.clone();
-            let input_types = Vec::from_iter(instruction.inputs[1].as_static().map(StaticTensor::tensor_type));
-            let inputs = sources.into_iter().map(|(_, constant)| constant).collect();
-            let recipe = Recipe { primitive, inputs, input_types, output, numerics };
-            let Some(transformed) = recipe.into_constant() else { return };
-            instruction.inputs.push(listing.add_value(transformed.into(), &shape));
-        }
+fn prepare_constant(listing: &mut Listing, instruction: &mut Instruction, Candidate { sources, prepared }: Candidate) {
+    for ((position, constant), layout) in sources.into_iter().zip(prepared.layouts.into_iter().flatten()) {
+        replace_input(listing, instruction, position, constant.packed(layout));
     }
     instruction.action = Action::Compute(prepared.primitive);
 }

@@ -55,6 +55,12 @@ impl<'a> Search<'a> {
         operands(self.private_producer(value)?, op)
     }
 
+    /// The value of a single int64 constant that is not negative.
+    pub fn position(&self, value: &StaticTensor) -> Option<usize> {
+        let &[index] = self.listing.values[value.id as usize].plain_constant()?.slice::<i64>() else { return None };
+        index.try_into().ok()
+    }
+
     /// The value of a single float32 constant.
     pub fn number(&self, value: &StaticTensor) -> Option<f32> {
         let constant = self.listing.values[value.id as usize].plain_constant()?;

@@ -5,13 +5,13 @@ use std::ops::Range;
 use super::blocks::{Block, column_blocks, row_blocks};
 use super::columns_in_cache;
 use super::single_row::{STREAMS, multiply_row};
-use super::stored::StoredWeight;
+use super::stored::{Floats, StoredWeight};
 use crate::context::{TASKS_PER_THREAD, Workers};
 use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::matmul::{ROWS, rows};
-use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Piece, panel_count, panel_width, pieces, share};
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, panel_columns, panel_count, panel_width, pieces, share};
 use crate::cpu::movement::target::Target;
-use crate::cpu::simd::lanes::lane_count;
+use crate::cpu::simd::lanes::{has_many_registers, lane_count};
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
 use crate::ir::PackedLayout;
@@ -96,17 +96,13 @@ impl<T: Float, W: StoredWeight<Float = T>> Task<'_, T, W> {
         let (height, first_column) = (out.size().0, self.panels.start * panel_width::<T>());
         let streams = height == 1 && !self.a.transposed;
         let mut groups = self.groups(streams).peekable();
-        let mut upcoming = Vec::new();
         while let Some(group) = groups.next() {
             let out = out.part(0..height, group.columns.start - first_column..group.columns.end - first_column);
             if streams {
                 self.stream(group, out, workers)?;
             } else {
-                upcoming.clear();
-                if let Some(next) = groups.peek() {
-                    upcoming.extend(pieces(next.weights));
-                }
-                self.multiply_in_tiles(group, &upcoming, out, workers)?;
+                let next = groups.peek().map_or(&[][..], |next| next.weights);
+                self.multiply_in_tiles(group, next, out, workers)?;
             }
         }
         Ok(())
@@ -174,26 +170,37 @@ impl<T: Float, W: StoredWeight<Float = T>> Task<'_, T, W> {
         )
     }
 
-    fn multiply_in_tiles(
-        &self,
-        group: Group<W>,
-        mut upcoming: &[Piece],
-        mut out: Target<T>,
-        workers: &Workers,
-    ) -> Result<()> {
-        let (height, width) = out.size();
-        let (depth, mut widened) = (group.rows.len(), None);
-        let panels = Panels::dense(depth, width, W::as_floats(group.weights, &mut widened)?);
-        let epilogue = self.epilogue_of(&group.rows, group.columns);
+    /// The leading rows take one panel at a time, while the next is fetched. The others then find them all in the cache.
+    fn multiply_in_tiles(&self, group: Group<W>, next: &[W], mut out: Target<T>, workers: &Workers) -> Result<()> {
+        let ((height, width), depth) = (out.size(), group.rows.len());
         let (row_step, step) = self.a.strides();
         let row_offsets = rows(height.min(ROWS), row_step);
-        for first in (0..height).step_by(ROWS) {
+        let left = |rows: Range<usize>| {
+            let values = self.a.from(rows.start, group.rows.start).values;
+            Left { values, rows: &row_offsets[..rows.len()], runs: &[0], run_len: depth, step }
+        };
+        let (epilogue, accumulate) = (self.epilogue_of(&group.rows, group.columns.clone()), group.rows.start > 0);
+        let mut floats = Floats::new(group.weights)?;
+
+        // There must be enough of them to prefetch a whole panel, which is wider with more registers.
+        let leading = height.min(if has_many_registers() { ROWS } else { ROWS / 2 });
+        let mut upcoming = Vec::new();
+        for columns in panel_columns::<T>(width) {
             workers.check()?;
-            let values = self.a.from(first, group.rows.start).values;
-            let left =
-                Left { values, rows: &row_offsets[..ROWS.min(height - first)], runs: &[0], run_len: depth, step };
-            let out = out.part(first..height, 0..width);
-            upcoming = tile::multiply_and_prefetch(&left, &panels, group.rows.start > 0, epilogue, out, upcoming);
+            let span = columns.start * depth..columns.end * depth;
+            let later = if columns.end < width { &group.weights[span.end..] } else { next };
+            upcoming.clear();
+            upcoming.extend(pieces(&later[..later.len().min(span.len())]));
+            let panel = Panels::dense(depth, columns.len(), floats.widen(span));
+            let (epilogue, out) = (epilogue.of_columns(columns.clone()), out.part(0..leading, columns));
+            tile::multiply_and_prefetch(&left(0..leading), &panel, accumulate, epilogue, out, &upcoming);
+        }
+
+        let panels = Panels::dense(depth, width, floats.all());
+        for first in (leading..height).step_by(ROWS) {
+            workers.check()?;
+            let rows = first..height.min(first + ROWS);
+            tile::multiply(&left(rows.clone()), &panels, accumulate, epilogue, out.part(rows, 0..width));
         }
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! The types that packed weights are stored in, and how each becomes the float that a product is computed in.
 
+use std::ops::Range;
+
 use pulp::Simd;
 
 use crate::cpu::simd::halves;
@@ -42,8 +44,10 @@ pub trait StoredWeight: Number {
     /// The first vector of `weights`, widened in registers.
     fn load<S: Simd>(lanes: Lanes<S, Self::Float>, weights: &[Self]) -> S::f32s;
 
-    /// All of `weights`, which fill at least a vector, as floats. Narrow ones are widened into `scratch`.
-    fn as_floats<'a>(weights: &'a [Self], scratch: &'a mut Option<Scratch<Self::Float>>) -> Result<&'a [Self::Float]>;
+    /// The weights themselves, unless they must be widened.
+    fn as_floats(_weights: &[Self]) -> Option<&[Self::Float]> {
+        None
+    }
 }
 
 impl<T: Float> StoredWeight for T {
@@ -54,8 +58,8 @@ impl<T: Float> StoredWeight for T {
         lanes.load(weights)
     }
 
-    fn as_floats<'a>(weights: &'a [T], _: &'a mut Option<Scratch<T>>) -> Result<&'a [T]> {
-        Ok(weights)
+    fn as_floats(weights: &[T]) -> Option<&[T]> {
+        Some(weights)
     }
 }
 
@@ -65,10 +69,6 @@ impl StoredWeight for f16 {
     #[inline(always)]
     fn load<S: Simd>(lanes: Lanes<S, f32>, weights: &[f16]) -> S::f32s {
         halves::load(lanes, weights)
-    }
-
-    fn as_floats<'a>(weights: &'a [f16], scratch: &'a mut Option<Scratch<f32>>) -> Result<&'a [f32]> {
-        widened(weights, scratch)
     }
 }
 
@@ -84,23 +84,37 @@ impl StoredWeight for u16 {
         }
         lanes.load(&floats)
     }
+}
 
-    fn as_floats<'a>(weights: &'a [u16], scratch: &'a mut Option<Scratch<f32>>) -> Result<&'a [f32]> {
-        widened(weights, scratch)
+/// Some weights as floats. Narrow ones are widened into scratch memory, a part at a time.
+pub struct Floats<'a, W: StoredWeight> {
+    weights: &'a [W],
+    widened: Scratch<W::Float>,
+}
+
+impl<'a, W: StoredWeight> Floats<'a, W> {
+    pub fn new(weights: &'a [W]) -> Result<Self> {
+        let room = if W::as_floats(weights).is_some() { 0 } else { weights.len() };
+        Ok(Self { weights, widened: Scratch::new(room)? })
+    }
+
+    /// The part fills at least a vector.
+    pub fn widen(&mut self, part: Range<usize>) -> &[W::Float] {
+        if const { size_of::<W>() < size_of::<W::Float>() } {
+            let (weights, floats) = (&self.weights[part.clone()], &mut self.widened[part.clone()]);
+            vectorized!(simd => widen_all(Lanes::new(simd), weights, floats));
+        }
+        &self.all()[part]
+    }
+
+    /// It is right once every part has been widened.
+    pub fn all(&self) -> &[W::Float] {
+        W::as_floats(self.weights).unwrap_or(&self.widened)
     }
 }
 
-fn widened<'a, W: StoredWeight<Float = f32>>(
-    weights: &[W],
-    scratch: &'a mut Option<Scratch<f32>>,
-) -> Result<&'a [f32]> {
-    let floats = scratch.insert(Scratch::new(weights.len())?);
-    vectorized!(simd => widen_all(Lanes::new(simd), weights, floats));
-    Ok(floats)
-}
-
 #[inline(always)]
-fn widen_all<S: Simd, W: StoredWeight<Float = f32>>(lanes: Lanes<S, f32>, weights: &[W], floats: &mut [f32]) {
+fn widen_all<S: Simd, W: StoredWeight>(lanes: Lanes<S, W::Float>, weights: &[W], floats: &mut [W::Float]) {
     for start in lanes.starts(weights.len()) {
         lanes.store(&mut floats[start..], W::load(lanes, &weights[start..]));
     }

@@ -57,6 +57,8 @@ pub(super) struct Strips<'a, T> {
     pub width: usize,
     pub pitch: usize,
     pub step: usize,
+    /// How much further along the left operand each panel's rows start. It is zero except in a batch.
+    pub left_pitch: usize,
 }
 
 /// A matrix as full panels and one last panel, which may be up to a vector wider. The last vector of that panel
@@ -105,8 +107,15 @@ impl<'a, T: Float> Panels<'a, T> {
         let (Matrix { values, step, transposed }, lanes) = (matrix, lane_count::<T>());
         let ((count, rest), full) = (cut::<T>(width), panel_width::<T>());
         (!transposed && depth.saturating_sub(1) * step + width.max(lanes) <= values.len()).then(|| Self {
-            body: Strips { values, count, width: full, pitch: full, step },
-            tail: Strips { values: &values[width - rest..], count: rest.min(1), width: rest, pitch: 0, step },
+            body: Strips { values, count, width: full, pitch: full, step, left_pitch: 0 },
+            tail: Strips {
+                values: &values[width - rest..],
+                count: rest.min(1),
+                width: rest,
+                pitch: 0,
+                step,
+                left_pitch: 0,
+            },
         })
     }
 
@@ -153,7 +162,16 @@ impl<'a, T: Float> Panels<'a, T> {
     /// Full panels that start `pitch` apart.
     #[inline]
     pub fn spaced(count: usize, pitch: usize, values: &'a [T]) -> Self {
-        let body = Strips { values, count, width: panel_width::<T>(), pitch, step: panel_width::<T>() };
+        let body = Strips { values, count, width: panel_width::<T>(), pitch, step: panel_width::<T>(), left_pitch: 0 };
+        Self { body, tail: Strips { count: 0, width: 0, ..body } }
+    }
+
+    /// The right operands of `count` products, each one panel of `width`. Their left operands and they themselves lie
+    /// these pitches apart, and their results side by side.
+    #[inline]
+    pub fn batch(first: Matrix<'a, T>, width: usize, count: usize, (left_pitch, pitch): (usize, usize)) -> Self {
+        assert!(!first.transposed && panel_count::<T>(width) == 1);
+        let body = Strips { values: first.values, count, width, pitch, step: first.step, left_pitch };
         Self { body, tail: Strips { count: 0, width: 0, ..body } }
     }
 
@@ -162,13 +180,14 @@ impl<'a, T: Float> Panels<'a, T> {
         let ((count, rest), step) = (cut::<T>(width), panel_width::<T>());
         let (body, tail) = values.split_at(count * depth * step);
         Self {
-            body: Strips { values: body, count, width: step, pitch: depth * step, step },
+            body: Strips { values: body, count, width: step, pitch: depth * step, step, left_pitch: 0 },
             tail: Strips {
                 values: &tail[..depth * tail_step],
                 count: rest.min(1),
                 width: rest,
                 pitch: 0,
                 step: tail_step,
+                left_pitch: 0,
             },
         }
     }

@@ -17,8 +17,10 @@ use crate::vectorized;
 const LONG_RUN: usize = 128;
 const UNROLLED: usize = 4;
 
-/// Only so many prefetches can be in flight, and asking for more would stall.
+/// Only so many prefetches can be in flight, and asking for more would stall. So a tile asks for a few at a time, with
+/// a stretch of its depth between.
 const PIECES_AT_ONCE: usize = 8;
+const STRETCH: usize = 32;
 
 /// Where a row starts in the left operand, and which row of the output it gives.
 #[derive(Clone, Copy, Default)]
@@ -42,33 +44,42 @@ pub fn multiply<T: Float>(left: &Left<T>, right: &Panels<T>, accumulate: bool, e
     multiply_and_prefetch(left, right, accumulate, epilogue, out, &[]);
 }
 
-/// As [`multiply`]. Meanwhile it prefetches as much of `upcoming` as it has time for, and gives the rest.
-pub fn multiply_and_prefetch<'a, T: Float>(
+/// As [`multiply`]. Meanwhile it prefetches as much of `upcoming` as it has time for.
+pub fn multiply_and_prefetch<T: Float>(
     left: &Left<T>,
     right: &Panels<T>,
     accumulate: bool,
     epilogue: Epilogue<T>,
     mut out: Target<T>,
-    upcoming: &'a [Piece],
-) -> &'a [Piece] {
-    let upcoming = Cell::new(upcoming);
+    upcoming: &[Piece],
+) {
+    let (pace, upcoming) = (pace(left, right, upcoming), Cell::new(upcoming));
     let (lanes, depth) = (lane_count::<T>(), left.runs.len() * left.run_len);
     let furthest = |a: Row, b: &Row| Row { left: a.left.max(b.left), out: a.out.max(b.out) };
     let last = left.rows.iter().fold(Row::default(), furthest);
     if let (Some(last_run), 1..) = (left.runs.iter().max(), left.run_len) {
-        assert!(last.left + last_run + (left.run_len - 1) * left.step < left.values.len());
+        let last_batch = right.body.count.saturating_sub(1) * right.body.left_pitch;
+        assert!(last.left + last_batch + last_run + (left.run_len - 1) * left.step < left.values.len());
     }
     let ((height, out_width), (out, out_step)) = (out.size(), out.raw());
     for (strips, first) in [(&right.body, 0), (&right.tail, right.body.count * right.body.width)] {
         if strips.count == 0 {
             continue;
         }
-        let Strips { values, count, width, pitch, step } = *strips;
+        let Strips { values, count, width, pitch, step, .. } = *strips;
         assert!(depth == 0 || (count - 1) * pitch + (depth - 1) * step + width.max(lanes) <= values.len());
         assert!(last.out < height && first + count * width <= out_width);
         let epilogue = epilogue.of_columns(first..first + count * width);
-        let job =
-            Job { left, strips, upcoming: &upcoming, accumulate, epilogue, out: out.wrapping_add(first), out_step };
+        let job = Job {
+            left,
+            strips,
+            upcoming: &upcoming,
+            pace,
+            accumulate,
+            epilogue,
+            out: out.wrapping_add(first),
+            out_step,
+        };
         match (left.rows.len(), width.div_ceil(lanes)) {
             (_, 1) => job.sweep::<8, 1>(left.rows),
             (1, 2) => job.sweep::<1, 2>(left.rows),
@@ -85,7 +96,15 @@ pub fn multiply_and_prefetch<'a, T: Float>(
             _ => job.sweep::<4, 5>(left.rows),
         }
     }
-    upcoming.get()
+}
+
+/// How many pieces to prefetch with each stretch, so that they last for the whole product.
+fn pace<T: Float>(left: &Left<T>, right: &Panels<T>, upcoming: &[Piece]) -> usize {
+    if upcoming.is_empty() {
+        return 0;
+    }
+    let stretches = left.rows.len().div_ceil(6) * right.count() * left.runs.len() * left.run_len.div_ceil(STRETCH);
+    upcoming.len().div_ceil(stretches.max(1)).min(PIECES_AT_ONCE)
 }
 
 /// Only [`multiply_and_prefetch`] makes one, having checked that all its rows, runs and panels are in bounds.
@@ -93,6 +112,7 @@ struct Job<'a, 'b, T> {
     left: &'a Left<'a, T>,
     strips: &'a Strips<'a, T>,
     upcoming: &'a Cell<&'b [Piece]>,
+    pace: usize,
     accumulate: bool,
     epilogue: Epilogue<'a, T>,
     out: *mut T,
@@ -100,12 +120,17 @@ struct Job<'a, 'b, T> {
 }
 
 impl<T: Float> Job<'_, '_, T> {
+    /// Prefetches for the next stretch, and gives its length. With nothing left to prefetch, that is the rest of the run.
     #[inline(always)]
-    fn prefetch_some(&self) {
+    fn start_stretch(&self, rest_of_run: usize) -> usize {
         let upcoming = self.upcoming.get();
-        let (now, later) = upcoming.split_at(upcoming.len().min(PIECES_AT_ONCE));
+        if upcoming.is_empty() {
+            return rest_of_run;
+        }
+        let (now, later) = upcoming.split_at(upcoming.len().min(self.pace));
         now.iter().for_each(|piece| piece.prefetch());
         self.upcoming.set(later);
+        rest_of_run.min(STRETCH)
     }
 
     /// Sweeps tiles of six rows, and covers the remainder with tiles of four.
@@ -145,8 +170,10 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
     let (full, line) = (VECTORS == panel_vectors::<S>(), CACHE_LINE / size_of::<T>());
     let long_rows = full && left.step == 1 && left.run_len >= LONG_RUN;
     let next_tile = rows.get(ROWS).filter(|_| long_rows).map(|next| next.left.wrapping_sub(rows[0].left));
+    let is_usual = full && ROWS >= 4;
     // When the strides are compile-time constants, the loop is unrolled and needs no address arithmetic.
-    let unrolled = ROWS >= 6 && left.step == 1 && strips.step == VECTORS * vector && width == VECTORS * vector;
+    let unrolled =
+        (is_usual || ROWS >= 6) && left.step == 1 && strips.step == VECTORS * vector && width == VECTORS * vector;
     for tile in rows.chunks(ROWS) {
         // If the last tile is short of rows, it computes its last row again.
         let (mut from, mut to) = ([left.values.as_ptr(); ROWS], [out; ROWS]);
@@ -154,7 +181,7 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
             let row = tile[r.min(tile.len() - 1)];
             (from[r], to[r]) = (from[r].wrapping_add(row.left), out.wrapping_add(row.out * out_step));
         }
-        for panel in 0..if full { strips.count } else { 1 } {
+        for panel in 0..strips.count {
             let column = panel * width;
             if VECTORS > 1 && ROWS > 1 {
                 for back in (0..VECTORS * vector).step_by(line) {
@@ -166,27 +193,28 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
                     from.iter().for_each(|row| prefetch_far(row.wrapping_add(next_tile).wrapping_add(column + ahead)));
                 }
             }
-            if ROWS == 6 && !job.upcoming.get().is_empty() {
-                job.prefetch_some();
-            }
             let mut right = strips.values.as_ptr().wrapping_add(panel * strips.pitch);
             let mut sums = [[lanes.zero(); VECTORS]; ROWS];
             for &run in left.runs {
-                let (mut offset, mut rest) = (run, left.run_len);
-                while unrolled && rest >= UNROLLED {
-                    for ahead in 0..UNROLLED {
-                        let (right, starts) =
-                            (right.wrapping_add(ahead * VECTORS * vector), std::array::from_fn(|v| v * vector));
-                        // SAFETY: see `Job`.
-                        unsafe { add_products(lanes, &mut sums, (from, offset + ahead), (right, starts)) };
+                let (mut offset, mut rest_of_run) = (run + panel * strips.left_pitch, left.run_len);
+                while rest_of_run > 0 {
+                    let mut rest = if is_usual { job.start_stretch(rest_of_run) } else { rest_of_run };
+                    rest_of_run -= rest;
+                    while unrolled && rest >= UNROLLED {
+                        for ahead in 0..UNROLLED {
+                            let (right, starts) =
+                                (right.wrapping_add(ahead * VECTORS * vector), std::array::from_fn(|v| v * vector));
+                            // SAFETY: see `Job`.
+                            unsafe { add_products(lanes, &mut sums, (from, offset + ahead), (right, starts)) };
+                        }
+                        (offset, right, rest) =
+                            (offset + UNROLLED, right.wrapping_add(UNROLLED * VECTORS * vector), rest - UNROLLED);
                     }
-                    (offset, right, rest) =
-                        (offset + UNROLLED, right.wrapping_add(UNROLLED * VECTORS * vector), rest - UNROLLED);
-                }
-                for _ in 0..rest {
-                    // SAFETY: see `Job`.
-                    unsafe { add_products(lanes, &mut sums, (from, offset), (right, starts)) };
-                    (offset, right) = (offset + left.step, right.wrapping_add(strips.step));
+                    for _ in 0..rest {
+                        // SAFETY: see `Job`.
+                        unsafe { add_products(lanes, &mut sums, (from, offset), (right, starts)) };
+                        (offset, right) = (offset + left.step, right.wrapping_add(strips.step));
+                    }
                 }
             }
 

@@ -27,6 +27,9 @@ impl<T> Matrix<'_, T> {
     /// Adds the pieces of its first rows and columns to a list.
     pub fn list_pieces(self, rows: usize, columns: usize, list: &mut Vec<Piece>) {
         let (lines, len) = if self.transposed { (columns, rows) } else { (rows, columns) };
+        if len == self.step {
+            return list.extend(pieces(&self.values[..lines * len]));
+        }
         for line in self.values.chunks(self.step).take(lines) {
             list.extend(pieces(&line[..len]));
         }

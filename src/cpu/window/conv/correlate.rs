@@ -33,16 +33,11 @@ impl<T: Float> Correlation<'_, T> {
     /// `winograd` may be true only if the output's pixels are consecutive.
     pub fn write(&self, winograd: bool, out: &mut [T], workers: &Workers) -> Result<()> {
         let Self { batch, rows, columns, channels, filters, x, epilogue, .. } = *self;
-        let tiling = Tiling::new(batch, rows, columns, channels, filters).filter(|_| winograd);
+        let tiling = Tiling::new(batch, rows, columns, channels, filters).filter(Tiling::speeds_up_correlation);
         let is_done = const { size_of::<T>() == 4 }
-            && match (tiling, self.filter) {
-                (Some(tiling), Filter::Transformed { transformed, .. }) => {
-                    winograd::correlate_transformed(&tiling, x, transformed, epilogue, out, workers)?
-                }
-                (Some(tiling), Filter::Plain(filter)) if tiling.is_profitable(false) => {
-                    winograd::correlate(&tiling, x, filter, epilogue, out, workers)?
-                }
-                _ => false,
+            && match tiling.filter(|_| winograd) {
+                Some(tiling) => winograd::correlate(&tiling, x, self.filter, epilogue, out, workers)?,
+                None => false,
             };
         if is_done { Ok(()) } else { self.write_directly(out, workers) }
     }
@@ -55,7 +50,7 @@ impl<T: Float> Correlation<'_, T> {
         let mut scratch;
         let panels = match self.filter {
             Filter::Packed(packed) => Panels::dense(depth, filters, packed),
-            Filter::Plain(plain) | Filter::Transformed { plain, .. } => {
+            Filter::Plain(plain) => {
                 scratch = Scratch::new(Panels::<T>::packed_len(depth, filters))?;
                 Panels::pack(Matrix::row_major(plain, filters), depth, filters, &mut scratch)
             }

@@ -19,7 +19,6 @@ use crate::cpu::simd::number::Float;
 use crate::error::Result;
 use crate::ir::Convolution;
 use crate::ir::geometry::{Product, Span, Window};
-use crate::tensor::DType;
 
 /// A filter, with any work on it that was done beforehand.
 #[derive(Clone, Copy)]
@@ -28,33 +27,6 @@ pub enum Filter<'a, T> {
     Plain(&'a [T]),
     /// In the layout of [`layout_for_filter`](crate::cpu::linear::packed::layout_for_filter).
     Packed(&'a [T]),
-    /// The plain filter is for results that are not finite, which Winograd's method would spread.
-    Transformed { plain: &'a [T], transformed: &'a [T] },
-}
-
-/// The best thing to do, once, with a constant filter.
-#[derive(Debug, PartialEq)]
-pub enum Preparation {
-    Nothing,
-    Pack,
-    Transform,
-}
-
-pub fn preparation(it: &Convolution, dtype: DType) -> Preparation {
-    match tiling(it).filter(|_| it.winograd && dtype == DType::F32) {
-        Some(tiling) if tiling.repays_keeping_transform() => Preparation::Transform,
-        Some(tiling) if tiling.is_profitable(false) => Preparation::Nothing,
-        _ => Preparation::Pack,
-    }
-}
-
-pub fn transformed_len(channels: usize, filters: usize) -> usize {
-    winograd::transformed_len::<f32>(&Tiling::for_filter(channels, filters))
-}
-
-/// Winograd's transform of a 3x3 filter.
-pub fn transform(channels: usize, filters: usize, filter: &[f32], out: &mut [f32], workers: &Workers) -> Result<()> {
-    winograd::transform(&Tiling::for_filter(channels, filters), filter, out, workers)
 }
 
 fn tiling(&Convolution { window: w, filters, .. }: &Convolution) -> Option<Tiling> {
@@ -141,7 +113,7 @@ pub fn filter_gradient<T: Float>(
         matmul(&product, 1, x, grad, Epilogue::NONE, out, workers)
     } else if const { size_of::<T>() == 4 }
         && it.winograd
-        && let Some(tiling) = tiling(it).filter(|tiling| tiling.is_profitable(false))
+        && let Some(tiling) = tiling(it).filter(|tiling| tiling.speeds_up_filter_gradient())
         && winograd::filter_gradient(&tiling, x, grad, out, workers)?
     {
         Ok(())

@@ -7,12 +7,15 @@
 //! its results were all finite, and the caller starts again with the direct method if they were not.
 
 mod correlate;
+mod filter;
+mod outputs;
+mod products;
 #[cfg(test)]
 mod tests;
 mod tiling;
 mod transforms;
 mod weights;
 
-pub use correlate::{correlate, correlate_transformed, transform, transformed_len};
+pub use correlate::correlate;
 pub use tiling::Tiling;
 pub use weights::filter_gradient;

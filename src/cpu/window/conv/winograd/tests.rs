@@ -3,11 +3,13 @@ use proptest::prelude::*;
 use super::Tiling;
 use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;
+use crate::cpu::linear::packed;
 use crate::cpu::simd::number::Float;
 use crate::cpu::testing::dense::{cases, spoiled};
 use crate::cpu::window::conv;
 use crate::ir::Convolution;
 use crate::ir::geometry::{Span, Window};
+use crate::tensor::DType;
 
 /// The largest error that docs/performance.md promises, as a share of the largest result.
 const ERROR: f64 = 1e-5;
@@ -53,7 +55,8 @@ fn span(input: usize, pad_before: usize, pad_after: usize) -> Span {
 }
 
 fn is_tiled(w: &Window, filters: usize) -> bool {
-    Tiling::new(w.batch, w.rows.into(), w.columns.into(), w.channels, filters).is_some_and(|it| it.is_profitable(false))
+    Tiling::new(w.batch, w.rows.into(), w.columns.into(), w.channels, filters)
+        .is_some_and(|it| it.speeds_up_correlation())
 }
 
 proptest! {
@@ -98,17 +101,32 @@ fn few_tiles_and_many_filters() {
 }
 
 #[test]
-fn a_prepared_filter_gives_the_same_bits() {
+fn small_images_of_many_channels() {
+    for (side, channels, filters) in [(7, 130, 139), (14, 79, 70)] {
+        let window = Window { batch: 1, rows: span(side, 1, 1), columns: span(side, 1, 1), channels };
+        assert!(is_tiled(&window, filters));
+        (1..4).for_each(|threads| check(window, filters, threads, threads as u32));
+    }
+}
+
+#[test]
+fn a_filter_too_large_to_keep_is_transformed_for_each_block_of_tiles() {
+    let window = Window { batch: 1, rows: span(4, 1, 1), columns: span(230, 1, 1), channels: 100 };
+    check(window, 90, 1, 2);
+}
+
+#[test]
+fn a_packed_filter_gives_the_same_bits() {
     let window = Window { batch: 2, rows: span(14, 1, 1), columns: span(15, 1, 1), channels: 17 };
-    let (it, workers) = (Convolution { window, filters: 80, depthwise: false, winograd: true }, Workers::new(2));
-    let (x, filter) = (uniform(2 * 14 * 15 * 17, 1), uniform(9 * 17 * 80, 2));
-    assert_eq!(conv::preparation(&it, crate::tensor::DType::F32), conv::Preparation::Transform);
-    let len = conv::transformed_len(17, 80);
-    let [mut values, mut expected, mut actual] =
-        [len, 2 * 14 * 15 * 80, 2 * 14 * 15 * 80].map(|len| vec![f32::NAN; len]);
-    conv::transform(17, 80, &filter, &mut values, &workers).unwrap();
+    let (it, workers) = (Convolution { window, filters: 83, depthwise: false, winograd: true }, Workers::new(2));
+    assert!(is_tiled(&window, 83));
+    let (x, filter) = (uniform(2 * 14 * 15 * 17, 1), uniform(9 * 17 * 83, 2));
+    let mut values = filter.clone();
+    let layout = packed::layout_for_filter(9 * 17, 83, DType::F32).unwrap();
+    packed::pack(&layout, &filter, &mut values, &workers).unwrap();
+
+    let [mut expected, mut actual] = [(); 2].map(|()| vec![f32::NAN; 2 * 14 * 15 * 83]);
     conv::forward(&it, &x, &filter, Epilogue::NONE, &mut expected, &workers).unwrap();
-    let prepared = conv::Filter::Transformed { plain: &filter, transformed: &values };
-    conv::forward_with(&it, &x, prepared, Epilogue::NONE, &mut actual, &workers).unwrap();
+    conv::forward_with(&it, &x, conv::Filter::Packed(&values), Epilogue::NONE, &mut actual, &workers).unwrap();
     assert_eq!(actual, expected);
 }

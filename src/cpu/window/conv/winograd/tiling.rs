@@ -19,11 +19,6 @@ pub const POSITIONS: usize = 36;
 /// With fewer channels or filters, the transforms cost more than the products save. No vector is wider.
 const NARROWEST: usize = 16;
 
-/// The filters that are multiplied together.
-pub const FILTER_BLOCK: usize = 64;
-
-const MANY_TILES: usize = 256;
-
 /// The offset of a pixel in the padding. Two of them add up without overflow, and no slice is as long as one.
 const OUTSIDE: usize = usize::MAX >> 2;
 
@@ -49,41 +44,35 @@ impl Tiling {
         (fits(rows) && fits(columns) && channels.min(filters) >= NARROWEST).then_some(it)
     }
 
-    /// For transforming a filter, which does not depend on the images.
-    pub fn for_filter(channels: usize, filters: usize) -> Self {
-        let axis = Axis { input: 0, output: 0, taps: 3, stride: 1, dilation: 1, origin: 0 };
-        Self { batch: 0, rows: axis, columns: axis, channels, filters, down: 0, across: 0 }
+    /// The costs are in pixels of the direct method. A tile's products take four. The transforms of the tile and of the
+    /// filter matter less as there are more channels and filters.
+    pub fn speeds_up_correlation(&self) -> bool {
+        let narrowest = self.channels.min(self.filters).min(128);
+        let transforms = (64 * self.count() + 2048) / narrowest;
+        4 * self.count() + transforms < self.pixels()
     }
 
-    /// Whether to keep a constant filter's transform, which is four times its size. Over many tiles, transforming it in
-    /// each run costs little.
-    pub fn repays_keeping_transform(&self) -> bool {
-        self.is_profitable(true) && (self.count() < MANY_TILES || !self.is_profitable(false))
+    /// A tile costs about as much as eight pixels do directly, and transforming the sums back as much as 128.
+    pub fn speeds_up_filter_gradient(&self) -> bool {
+        8 * self.count() + 128 < self.pixels()
     }
 
-    /// A tile costs about as much as eight pixels do directly. Transforming the filter costs as much as 128, and
-    /// fetching one that was transformed beforehand half of that.
-    pub fn is_profitable(&self, is_prepared: bool) -> bool {
-        8 * self.count() + (if is_prepared { 64 } else { 128 }) < self.batch * self.rows.output * self.columns.output
+    fn pixels(&self) -> usize {
+        self.batch * self.rows.output * self.columns.output
+    }
+
+    /// The lines of tiles, through the whole batch.
+    pub(super) fn lines(&self) -> usize {
+        self.batch * self.down
     }
 
     pub(super) fn count(&self) -> usize {
-        self.batch * self.down * self.across
+        self.lines() * self.across
     }
 
     pub(super) fn cycles<T>(&self) -> usize {
         let vectors = (self.channels + 8) * (self.filters + 8) / lane_count::<T>();
         (self.count() * POSITIONS).saturating_mul(vectors) / 2
-    }
-
-    /// The blocks of filters. The last absorbs a remainder that would be too narrow.
-    pub(super) fn filter_blocks(&self) -> impl Iterator<Item = Range<usize>> + use<> {
-        let (filters, count) = (self.filters, (self.filters - NARROWEST) / FILTER_BLOCK + 1);
-        (1..=count).map(move |end| (end - 1) * FILTER_BLOCK..if end == count { filters } else { end * FILTER_BLOCK })
-    }
-
-    pub(super) fn widest_block(&self) -> usize {
-        self.filter_blocks().map(|block| block.len()).max().unwrap_or(0)
     }
 
     /// The first output pixel of a line of tiles.
@@ -116,13 +105,14 @@ impl Tiling {
         (offsets(row, height, image * height * line, line), offsets(column, width, 0, self.filters))
     }
 
-    /// Transforms the inputs of some tiles, giving each position a matrix with a row for each tile.
+    /// Transforms some channels of some tiles, giving each position a matrix with a row for each tile.
     #[inline(always)]
     pub(super) fn transform_inputs<S: Simd, T: Float>(
         &self,
         lanes: Lanes<S, T>,
         x: &[T],
         tiles: Range<usize>,
+        channels: Range<usize>,
         (stack, scratch): (Stack, &mut [T]),
     ) {
         let (it, height, width) = (Transforms(lanes), self.rows.input, self.columns.input);
@@ -130,18 +120,33 @@ impl Tiling {
         for (tile, [image, row, column]) in self.corners(tiles).enumerate() {
             let rows: [_; 6] = offsets(row.wrapping_add_signed(self.rows.origin), height, image * height * line, line);
             let columns: [_; 6] = offsets(column.wrapping_add_signed(self.columns.origin), width, 0, self.channels);
-            for channel in lanes.starts(self.channels) {
-                let (x, to) = (&x[channel..], &mut scratch[tile * stack.step + channel..]);
-                prefetch_tile(x, (rows[2], columns[1]), line, self.channels);
+            for channel in lanes.starts(channels.len()) {
+                let x = &x[channels.start + channel..];
+                let mut to = lanes.spaced_mut::<POSITIONS>(&mut scratch[tile * stack.step + channel..], stack.pitch);
+                if starts_line::<T>(channel) {
+                    prefetch_tile(x, (rows[2], columns[1]), line, self.channels);
+                }
                 both_axes!(it.input, 6 => 6, |r, c| lanes.load_or_zero(x, rows[r] + columns[c]), |value| {
-                    lanes.store(&mut to[(6 * r + c) * stack.pitch..], value)
+                    to.store(6 * r + c, value)
                 });
             }
         }
     }
 }
 
-/// Prefetches a vector of each of the 4x4 pixels that lie a tile below a row and a column.
+/// Cuts channels or filters into blocks. The last absorbs a remainder that would be too narrow.
+pub fn blocks(len: usize, block_len: usize) -> impl Iterator<Item = Range<usize>> {
+    let count = (len - NARROWEST) / block_len + 1;
+    (1..=count).map(move |end| (end - 1) * block_len..if end == count { len } else { end * block_len })
+}
+
+/// Whether a channel is a whole number of cache lines after the first.
+#[inline(always)]
+pub fn starts_line<T>(channel: usize) -> bool {
+    (channel * size_of::<T>()).is_multiple_of(CACHE_LINE)
+}
+
+/// Prefetches a line of each of the 4x4 pixels that lie a tile below a row and a column.
 #[inline(always)]
 pub fn prefetch_tile<T>(values: &[T], (row, column): (usize, usize), line: usize, pixel: usize) {
     let first = values.as_ptr().wrapping_add(row + column);
@@ -173,6 +178,11 @@ impl Stack {
     pub fn new<T>(rows: usize, width: usize) -> Self {
         let step = width.next_multiple_of(CACHE_LINE / size_of::<T>());
         Self { step, pitch: spread::<T>(rows * step) }
+    }
+
+    /// Each row lies beside the same row of the other positions.
+    pub fn side_by_side<T>(width: usize) -> Self {
+        Self { step: spread::<T>(POSITIONS * width), pitch: width }
     }
 
     /// For matrices that are read down their columns.

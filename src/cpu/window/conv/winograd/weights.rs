@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use pulp::Simd;
 
-use super::tiling::{POSITIONS, Stack, Tiling, prefetch_tile};
+use super::tiling::{POSITIONS, Stack, Tiling, blocks, prefetch_tile, starts_line};
 use super::transforms::{Transforms, both_axes, unrolled};
 use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;
@@ -19,6 +19,9 @@ use crate::vectorized;
 
 /// The tiles that are summed in registers, before the sums are transformed back.
 const BLOCK: usize = 64;
+
+/// The filters that are multiplied together.
+const FILTERS: usize = 64;
 
 /// More tiles than this are summed by halves.
 const MOST_TILES: usize = 256 * BLOCK;
@@ -50,7 +53,8 @@ fn sum_tiles<T: Float>(
     workers: &Workers,
 ) -> Result<()> {
     let own_tiles = |block| share(all.len(), 1, all.len().div_ceil(BLOCK), block);
-    let (most, widest) = (own_tiles(0).len(), tiling.widest_block());
+    let most = own_tiles(0).len();
+    let widest = blocks(tiling.filters, FILTERS).map(|block| block.len()).max().unwrap_or(0);
     let (inputs, grads) = (Stack::spread::<T>(most, tiling.channels), Stack::new::<T>(most, widest));
     let products = Stack::new::<T>(CHANNELS, widest);
     let mut scratch = Scratch::new(inputs.len() + grads.len() + products.len())?;
@@ -59,8 +63,9 @@ fn sum_tiles<T: Float>(
     let rows: [Row; CHANNELS] = std::array::from_fn(|channel| Row { left: channel, out: channel });
     sum.fill(T::ZERO);
     for tiles in (0..all.len().div_ceil(BLOCK)).map(own_tiles).map(|it| all.start + it.start..all.start + it.end) {
-        vectorized!(simd => tiling.transform_inputs(Lanes::new(simd), x, tiles.clone(), (inputs, input_scratch)));
-        for filters in tiling.filter_blocks() {
+        let to = (inputs, &mut *input_scratch);
+        vectorized!(simd => tiling.transform_inputs(Lanes::new(simd), x, tiles.clone(), 0..tiling.channels, to));
+        for filters in blocks(tiling.filters, FILTERS) {
             workers.check()?;
             let (grad, width) = (&grad[filters.start..], filters.len());
             vectorized!(simd => transform_grads(Lanes::new(simd), tiling, grad, tiles.clone(), width, (grads, grad_scratch)));
@@ -94,10 +99,13 @@ fn transform_grads<S: Simd, T: Float>(
     for (tile, corner) in tiling.corners(tiles).enumerate() {
         let (rows, columns) = tiling.outputs(corner);
         for start in lanes.starts(width) {
-            let (grad, to) = (&grad[start..], &mut scratch[tile * stack.step + start..]);
-            prefetch_tile(grad, (rows[0], columns[0]), tiling.columns.output * tiling.filters, tiling.filters);
+            let grad = &grad[start..];
+            let mut to = lanes.spaced_mut::<POSITIONS>(&mut scratch[tile * stack.step + start..], stack.pitch);
+            if starts_line::<T>(start) {
+                prefetch_tile(grad, (rows[0], columns[0]), tiling.columns.output * tiling.filters, tiling.filters);
+            }
             both_axes!(it.output_gradient, 4 => 6, |r, c| lanes.load_or_zero(grad, rows[r] + columns[c]), |value| {
-                lanes.store(&mut to[(6 * r + c) * stack.pitch..], value)
+                to.store(6 * r + c, value)
             });
         }
     }
@@ -115,8 +123,9 @@ fn add_taps<S: Simd, T: Float>(
     let (it, vector, per_tap) = (Transforms(lanes), Lanes::<S, T>::COUNT, tiling.channels * tiling.filters);
     for channel in 0..channels {
         for start in (0..width).step_by(vector) {
-            let (from, sum) = (&products[channel * stack.step + start..], &mut sum[channel * tiling.filters + start..]);
-            both_axes!(it.filter_gradient, 6 => 3, |r, c| lanes.load(&from[(6 * r + c) * stack.pitch..]), |term| {
+            let from = lanes.spaced::<POSITIONS>(&products[channel * stack.step + start..], stack.pitch);
+            let sum = &mut sum[channel * tiling.filters + start..];
+            both_axes!(it.filter_gradient, 6 => 3, |r, c| from.load(6 * r + c), |term| {
                 let to = &mut sum[(3 * r + c) * per_tap..];
                 if start + vector <= width {
                     lanes.store(to, lanes.add(lanes.load(to), term));

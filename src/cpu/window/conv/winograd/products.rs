@@ -1,0 +1,103 @@
+//! The products of one block of tiles, with one panel of filters at a time.
+
+use std::ops::Range;
+
+use super::filter::Panel;
+use super::tiling::{POSITIONS, Stack, Tiling, blocks};
+use crate::cpu::linear::epilogue::Epilogue;
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Row};
+use crate::cpu::movement::target::Target;
+use crate::cpu::simd::lanes::{Lanes, has_many_registers};
+use crate::cpu::simd::number::Float;
+use crate::error::Result;
+use crate::tensor::Scratch;
+use crate::vectorized;
+
+/// A larger transform is as quick to make again as to fetch.
+const MOST_KEPT_BYTES: usize = 1 << 20;
+
+pub struct Products<'a, T> {
+    tiling: &'a Tiling,
+    panels: &'a [Panel<'a, T>],
+    channel_blocks: Vec<Range<usize>>,
+    /// The transformed tiles, for one block of channels after another.
+    inputs: Scratch<T>,
+    input_stack: Stack,
+    /// A row for each of the latest tiles.
+    rows: Vec<Row>,
+    filter: FilterParts<T>,
+    sums: Scratch<T>,
+}
+
+/// A part is the transform of one panel for one block of channels. Either the latest is held, or all of them.
+struct FilterParts<T> {
+    values: Scratch<T>,
+    stack: Stack,
+    keeps_all: bool,
+    /// How many are kept so far.
+    kept: usize,
+}
+
+impl<'a, T: Float> Products<'a, T> {
+    /// For up to `tiles` at once. If it `is_reused` for other tiles, it may keep the filter's transform for them.
+    pub fn new(tiling: &'a Tiling, panels: &'a [Panel<'a, T>], tiles: usize, is_reused: bool) -> Result<Self> {
+        // With wider panels, fewer channels fill the cache.
+        let channel_blocks = Vec::from_iter(blocks(tiling.channels, if has_many_registers() { 32 } else { 64 }));
+        let deepest = channel_blocks.iter().map(Range::len).max().unwrap_or(0);
+        let widest = panels.iter().map(|panel| panel.filters.len()).max().unwrap_or(0);
+
+        let stack = Stack::new::<T>(deepest, widest);
+        let whole_len = panels.len() * channel_blocks.len() * stack.len();
+        let keeps_all = is_reused && whole_len * size_of::<T>() <= MOST_KEPT_BYTES;
+        let values = Scratch::new(if keeps_all { whole_len } else { stack.len() })?;
+
+        let input_stack = Stack::side_by_side::<T>(deepest);
+        Ok(Self {
+            tiling,
+            panels,
+            inputs: Scratch::new(channel_blocks.len() * tiles * input_stack.step)?,
+            input_stack,
+            channel_blocks,
+            rows: Vec::with_capacity(tiles),
+            filter: FilterParts { values, stack, keeps_all, kept: 0 },
+            sums: Scratch::new(tiles * Stack::side_by_side::<T>(widest).step)?,
+        })
+    }
+
+    pub fn transform_inputs(&mut self, x: &[T], tiles: Range<usize>) {
+        let (tiling, stack) = (self.tiling, self.input_stack);
+        self.rows.clear();
+        self.rows.extend((0..tiles.len()).map(|tile| Row { left: tile * stack.step, out: tile }));
+        for (channels, to) in self.channel_blocks.iter().zip(self.inputs.chunks_mut(tiles.len() * stack.step)) {
+            let (tiles, channels) = (tiles.clone(), channels.clone());
+            vectorized!(simd => tiling.transform_inputs(Lanes::new(simd), x, tiles, channels, (stack, to)));
+        }
+    }
+
+    /// The products of the latest tiles with a panel. The panels must be taken in order.
+    pub fn with_panel(&mut self, index: usize) -> (Stack, &[T]) {
+        let (panel, pitches) = (&self.panels[index], (self.input_stack.pitch, self.filter.stack.pitch));
+        let stack = Stack::side_by_side::<T>(panel.filters.len());
+        let inputs = self.inputs.chunks(self.rows.len() * self.input_stack.step);
+        for (block, (channels, values)) in self.channel_blocks.iter().zip(inputs).enumerate() {
+            let weights = self.filter.get(index * self.channel_blocks.len() + block, panel, channels.clone());
+            let left = Left { values, rows: &self.rows, runs: &[0], run_len: channels.len(), step: 1 };
+            let right = Panels::batch(weights, panel.filters.len(), POSITIONS, pitches);
+            tile::multiply(&left, &right, block > 0, Epilogue::NONE, Target::new(&mut self.sums, stack.step));
+        }
+        (stack, &self.sums)
+    }
+}
+
+impl<T: Float> FilterParts<T> {
+    /// The first position's matrix. The others follow it.
+    fn get(&mut self, part: usize, panel: &Panel<T>, channels: Range<usize>) -> Matrix<'_, T> {
+        let stack = self.stack;
+        let values = &mut self.values[if self.keeps_all { part * stack.len() } else { 0 }..];
+        if part >= self.kept {
+            vectorized!(simd => panel.transform(Lanes::new(simd), channels, (stack, values)));
+            self.kept += usize::from(self.keeps_all);
+        }
+        Matrix::row_major(values, stack.step)
+    }
+}
