@@ -98,6 +98,41 @@ RSpec.describe "the fusions of a transformer", numerics: :tensorflow do
     end
   end
 
+  describe "attention over one projection" do
+    let(:feed_dict) { {x => numbers(9, 3, 2, 4)} }
+    let(:parts) { tf.transpose(x, [1, 0, 2, 3]) }
+
+    def heads(part) = tf.transpose(tf.gather(parts, part), [1, 0, 2])
+
+    def attend(queries, keys) = tf.matmul(tf.nn.softmax(tf.matmul(queries, keys, transpose_b: true)), heads(2))
+
+    it "reads its queries, keys and values in place, and takes their scales" do
+      expect_fused(attend(heads(0) * 0.5, c(-0.25) * heads(1)), ["attention"])
+    end
+
+    it "leaves a scale that could make the queries overflow" do
+      expect_fused(attend(heads(0) * 1e-30, heads(1) * 1e30) * 1.0, %w[transpose mul transpose mul attention])
+    end
+  end
+
+  it "gives the same elements for any chain of copies" do
+    random = Random.new(3)
+    copies = [
+      ->(value, shape) { tf.transpose(value, shape.each_index.to_a.shuffle(random:)) },
+      ->(value, shape) { tf.reshape(value, shape.shuffle(random:)) },
+      ->(value, shape) { tf.gather(value, [random.rand(shape[1])], axis: 1) },
+      ->(value, _shape) { tf.reverse(value, [random.rand(4)]) },
+      ->(value, shape) { tf.slice(value, shape.map { |size| random.rand(0..size / 2) }, [-1] * 4) }
+    ]
+    150.times do
+      chain = 4.times.reduce(tf.reshape(x, [2, 3, 8, 8])) do |value, _|
+        copies.sample(random:).call(value, evaluate(tf.shape(value), feed_dict:))
+      end
+
+      expect_same_values(chain)
+    end
+  end
+
   describe "a slice of a product" do
     let(:feed_dict) { {x => numbers(1, 5, 8)} }
     let(:logits) { tf.tanh(tf.matmul(x, c(numbers(8, 6))) + c(numbers(6))) * c(numbers(1, 5, 6)) }

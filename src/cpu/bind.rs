@@ -3,7 +3,7 @@
 use super::elementwise::Program;
 use super::linear::epilogue::Epilogue;
 use super::linear::matmul::{matmul, matmul_integers};
-use super::linear::packed::{self, gather as gather_packed};
+use super::linear::packed::{self, Multiplication, gather as gather_packed};
 use super::linear::{blocks, quantized};
 use super::movement::append::Append;
 use super::movement::strided::Strided;
@@ -52,10 +52,11 @@ pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]
             count,
             move |x, out, workers| with_float!(out.dtype(), T => packed::pack::<T>(&layout, x[0].slice(), out.slice_mut(), workers)),
         ),
-        Primitive::PackedMatMul { product, layout, epilogue } => {
+        Primitive::PackedMatMul { product, layout, epilogue, accumulates } => {
             kernel(product_cycles(count.saturating_mul(product.k)), move |x, out, workers| {
                 with_format!(layout.format, W => {
-                    packed::multiply::<_, W>(&product, &layout, x[0].slice(), x[1].slice(), Epilogue::bind(epilogue, x), out.slice_mut(), workers)
+                    let (a, weights, epilogue) = (x[0].slice(), x[1].slice::<W>(), Epilogue::bind(epilogue, x));
+                    Multiplication { product, layout: &layout, a, weights, accumulates, epilogue }.run(out.slice_mut(), workers)
                 })
             })
         }

@@ -40,7 +40,7 @@ fn packing(primitive: Primitive, layout: PackedLayout) -> Prepared {
 
 fn prepare_product(product: Product, epilogue: Epilogue, dtype: DType) -> Option<Prepared> {
     let layout = packed::layout_for_product(&product, dtype)?;
-    let primitive = Primitive::PackedMatMul { product, layout, epilogue };
+    let primitive = Primitive::PackedMatMul { product, layout, epilogue, accumulates: false };
     Some(packing(primitive, layout))
 }
 

@@ -137,6 +137,14 @@ impl Instruction {
         if let Action::Compute(primitive) = &self.action { Some(primitive) } else { None }
     }
 
+    /// Adds to the names that it is shown with.
+    pub fn note_fused(&mut self, name: &'static str) {
+        if self.fused.is_empty() {
+            self.fused.push(self.name);
+        }
+        self.fused.push(name);
+    }
+
     /// The types of its static inputs, and of its static outputs.
     pub fn types(&self) -> [Vec<TensorType>; 2] {
         let types = |values: &[Value]| values.iter().filter_map(|it| Some(it.as_static()?.tensor_type())).collect();

@@ -23,11 +23,12 @@ pub enum Primitive {
     },
     /// Input: a matrix. Output: its elements in the packed layout.
     Pack(PackedLayout),
-    /// Inputs: the left operand, and the packed right one.
+    /// Inputs: the left operand, and the packed right one. If it `accumulates`, its sums start from its last input.
     PackedMatMul {
         product: Product,
         layout: PackedLayout,
         epilogue: Epilogue,
+        accumulates: bool,
     },
     /// Inputs: two operands of 8-bit integers, and the zero points of the left one's rows and of the right one's
     /// columns, or one for all. The sums are int32.
@@ -169,7 +170,11 @@ pub enum Primitive {
 impl Primitive {
     /// Whether its output starts as its last input, which nothing else may read.
     pub fn is_in_place(&self) -> bool {
-        matches!(self, Self::Scatter { accumulates: true, .. })
+        match self {
+            Self::Scatter { accumulates, .. } | Self::PackedMatMul { accumulates, .. } => *accumulates,
+            Self::QuantizedMatMul(it) => it.accumulates,
+            _ => false,
+        }
     }
 
     /// Whether it makes its own output, and so need not be handed one of the right size.

@@ -12,8 +12,10 @@ pub struct QuantizedProduct {
     pub window: Option<Window>,
     /// With one, the sums become float32 first. Its scale may be one number for all columns.
     pub epilogue: Option<Epilogue>,
-    /// Whether that scale is first multiplied by a number, which is the last input.
+    /// Whether that scale is first multiplied by a number, which follows the bias.
     pub has_factor: bool,
+    /// Whether the results are added to the last input, before the epilogue's relu.
+    pub accumulates: bool,
     pub is_packed: bool,
 }
 

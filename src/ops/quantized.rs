@@ -73,6 +73,7 @@ fn unpacked(product: Product, batch: usize, window: Option<Window>) -> Primitive
         window,
         epilogue: None,
         has_factor: false,
+        accumulates: false,
         is_packed: false,
     })
 }

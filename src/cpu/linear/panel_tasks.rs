@@ -19,8 +19,8 @@ const ROW_UNIT: usize = 12;
 /// A task with fewer panels would spend too much of its time on preparing its rows.
 const FEWEST_PANELS: usize = 4;
 
-/// How far ahead the weights are fetched.
-const PREFETCH_BYTES: usize = 512;
+/// How far ahead the weights are fetched, in all the panels that are read side by side.
+const PREFETCH_LINES: usize = 32;
 
 pub struct Cell<'a, T> {
     pub rows: Range<usize>,
@@ -112,7 +112,8 @@ pub fn rows_from<T, const HEIGHT: usize>(matrix: &[T], row_len: usize, first: us
     rows
 }
 
+/// For a line of one of so many panels that are read side by side.
 #[inline(always)]
-pub fn fetch_ahead(line: &Line) {
-    prefetch(line.as_ptr().wrapping_add(PREFETCH_BYTES));
+pub fn fetch_ahead<const STREAMS: usize>(line: &Line) {
+    prefetch(std::ptr::from_ref(line).wrapping_add(PREFETCH_LINES / STREAMS.next_power_of_two()));
 }

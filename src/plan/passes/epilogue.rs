@@ -37,10 +37,7 @@ pub fn absorb(listing: &mut Listing) {
         let outputs = instructions[position].outputs.clone();
         let it = &mut instructions[next as usize];
         (it.action, it.outputs) = (Action::Compute(change.primitive), outputs);
-        if it.fused.is_empty() {
-            it.fused.push(it.name);
-        }
-        it.fused.push(change.name);
+        it.note_fused(change.name);
         it.inputs.extend(change.input.map(Into::into));
     }
     listing.remove(&absorbed);

@@ -14,6 +14,7 @@ mod patterns;
 mod product_sums;
 mod prune;
 mod relu;
+mod residuals;
 mod rms_norm;
 mod rotation;
 #[cfg(test)]
@@ -53,6 +54,7 @@ pub fn run(listing: &mut Listing, graph: &Graph, request: &Request) -> Result<()
         }
         fuse::fuse(listing)?;
         pack_weights::pack_weights(listing);
+        residuals::absorb_residuals(listing);
     }
     Ok(())
 }

@@ -76,7 +76,7 @@ impl<W: Halves> Factors<W> for FixedPoint {
             for (lines, digits) in run.zip(&self.digits[first + start..]).take(RUN) {
                 let lines: [&Line; PAIR] = lines.into();
                 for panel in 0..PAIR {
-                    fetch_ahead(lines[panel]);
+                    fetch_ahead::<PAIR>(lines[panel]);
                     for vector in 0..VECTORS {
                         let bytes = decoder.unsigned::<4>(lines[panel], vector);
                         for (half, weights) in [words.low_bytes(bytes), words.high_bytes(bytes)].into_iter().enumerate()

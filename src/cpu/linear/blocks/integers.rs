@@ -2,12 +2,13 @@
 
 use bytemuck::{Pod, Zeroable, cast};
 
+use super::rows::{PAIR, pairs};
 use super::{Multiplication, Panel};
 use crate::cpu::linear::panel_tasks::{Cell, Work, band_height, fetch_ahead, for_cells, rows_from, store};
 use crate::cpu::linear::quantized::dynamic::ROUNDER;
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::Lanes;
-use crate::cpu::simd::words::{COLUMNS, Vector, Words, each_byte};
+use crate::cpu::simd::words::{COLUMNS, Line, Vector, Words, each_byte};
 use crate::error::Result;
 use crate::ir::BlockProduct;
 use crate::tensor::Scratch;
@@ -49,7 +50,12 @@ pub fn multiply(all: &Multiplication, out: &mut [f32]) -> Result<()> {
     let work = Work { depth: k, band_height: band_height(row_len * size_of::<Run>()), group_panels: None };
     for_cells(Target::new(out, n), work, all.workers, &|mut cell| {
         let band = &runs[cell.rows.start * row_len..cell.rows.end * row_len];
-        with_words!(|words, VECTORS, HEIGHT| multiply_band::<_, VECTORS, HEIGHT>(words, all, band, &mut cell))?;
+        match cell.rows.len() {
+            1 => with_words!(|words, VECTORS, HEIGHT| multiply_row::<_, VECTORS>(words, all, band, &mut cell)),
+            _ => {
+                with_words!(|words, VECTORS, HEIGHT| multiply_band::<_, VECTORS, HEIGHT>(words, all, band, &mut cell))?
+            }
+        }
         all.apply_epilogue(&mut cell);
         Ok(())
     })
@@ -74,6 +80,20 @@ fn quantize_row(row: &[f32], block_size: usize, runs: &mut [Run]) {
     }
 }
 
+/// Each weight is used once, so the work is to keep memory streaming.
+#[inline(always)]
+fn multiply_row<W: Words, const VECTORS: usize>(words: W, all: &Multiplication, row: &[Run], cell: &mut Cell<f32>) {
+    let (first, out) = (cell.panels.start, cell.out.row(0));
+    for pair in pairs(cell.panels.len()) {
+        let panels = [all.panel(first + pair[0]), all.panel(first + pair[1])];
+        let mut sums = [[0.0; COLUMNS]; PAIR];
+        tile::<W, VECTORS, 1, PAIR>(words, row, &panels, all.it.block_size / RUN, &mut sums);
+        for (panel, sums) in pair.into_iter().zip(sums) {
+            store(sums, &mut out[panel * COLUMNS..]);
+        }
+    }
+}
+
 #[inline(always)]
 fn multiply_band<W: Words, const VECTORS: usize, const HEIGHT: usize>(
     words: W,
@@ -84,17 +104,17 @@ fn multiply_band<W: Words, const VECTORS: usize, const HEIGHT: usize>(
     let (height, block_len) = (cell.rows.len(), all.it.block_size / RUN);
     for index in cell.panels.clone() {
         all.workers.check()?;
-        let (panel, mut out) = (all.panel(index), cell.part(index..index + 1));
+        let (panel, mut out) = ([all.panel(index)], cell.part(index..index + 1));
         let (mut out_rows, mut first) = (out.rows(), 0);
         while first < height {
             let rows = &band[first * (band.len() / height)..];
             let mut sums = [[0.0; COLUMNS]; HEIGHT];
             // A few rows that are left over are quicker one by one.
             let count = if 2 * (height - first) > HEIGHT {
-                tile::<W, VECTORS, HEIGHT>(words, rows, &panel, block_len, &mut sums);
+                tile::<W, VECTORS, HEIGHT, 1>(words, rows, &panel, block_len, &mut sums);
                 HEIGHT
             } else {
-                tile::<W, VECTORS, 1>(words, rows, &panel, block_len, &mut sums);
+                tile::<W, VECTORS, 1, 1>(words, rows, &panel, block_len, &mut sums);
                 1
             };
             sums[..count].iter().zip(&mut out_rows).for_each(|(&sums, out)| store(sums, out));
@@ -104,54 +124,71 @@ fn multiply_band<W: Words, const VECTORS: usize, const HEIGHT: usize>(
     Ok(())
 }
 
-/// Adds the first `HEIGHT` rows times a panel to `out`. If there are fewer, the last is repeated.
+/// Adds the first `HEIGHT` rows times each panel to `out`, one panel after another. If there are fewer rows, the last is
+/// repeated.
 // Indexed loops over arrays of fixed size are what the compiler unrolls into registers most reliably.
 #[allow(clippy::needless_range_loop)]
 #[inline(always)]
-fn tile<W: Words, const VECTORS: usize, const HEIGHT: usize>(
+fn tile<W: Words, const VECTORS: usize, const HEIGHT: usize, const PANELS: usize>(
     words: W,
     band: &[Run],
-    panel: &Panel,
+    panels: &[Panel; PANELS],
     block_len: usize,
     out: &mut [[f32; COLUMNS]],
 ) {
-    let (lanes, weights) = (Lanes::<W::Simd, f32>::new(words.simd()), panel.weights.as_chunks::<RUN_WORDS>().0);
-    let rows = rows_from::<_, HEIGHT>(band, weights.len(), 0);
+    let runs = panels[0].weights.len() / RUN_WORDS;
+    let rows = rows_from::<_, HEIGHT>(band, runs, 0);
     // The totals stay in memory, as a run needs the registers.
-    let totals = std::hint::black_box(&mut out[..HEIGHT]);
+    let totals = &mut std::hint::black_box(out)[..HEIGHT * PANELS];
     let (mut block, mut block_end) = (0, block_len);
-    for at in 0..weights.len() {
+    for at in 0..runs {
         if at == block_end {
             (block, block_end) = (block + 1, block_end + block_len);
         }
-        let [scales, zeros] = panel.parameters(block);
-        let mut partial = [[words.splat(0); VECTORS]; HEIGHT];
-        for word in 0..RUN_WORDS {
-            fetch_ahead(&weights[at][word]);
-            let line: [Vector<W>; VECTORS] = cast(weights[at][word]);
-            for half in 0..2 {
-                let mut nibbles = line;
-                for vector in 0..VECTORS {
-                    nibbles[vector] = words.bits(line[vector], 4 * half as u32, each_byte(15));
-                }
-                for row in 0..HEIGHT {
-                    let bytes = words.splat(rows[row][at].bytes[word][half]);
-                    for vector in 0..VECTORS {
-                        partial[row][vector] = words.dot_partial(partial[row][vector], nibbles[vector], bytes);
-                    }
-                }
-            }
+        for (panel, totals) in panels.iter().zip(totals.as_chunks_mut().0) {
+            let weights = &panel.weights.as_chunks().0[at];
+            add_run::<W, VECTORS, HEIGHT>(words, (&rows, at), weights, panel.parameters(block), totals);
         }
-        let [scales, zeros]: [[_; VECTORS]; 2] = [cast(*scales), cast(*zeros)];
-        for row in 0..HEIGHT {
-            let (scale, total) = (lanes.splat(rows[row][at].scale), lanes.splat(rows[row][at].total));
-            let mut line: [_; VECTORS] = cast(totals[row]);
+    }
+}
+
+/// Adds the products of one run of each row to its totals.
+#[allow(clippy::needless_range_loop)]
+#[inline(always)]
+fn add_run<W: Words, const VECTORS: usize, const HEIGHT: usize>(
+    words: W,
+    (rows, at): (&[&[Run]; HEIGHT], usize),
+    weights: &[Line; RUN_WORDS],
+    [scales, zeros]: [&Line; 2],
+    totals: &mut [[f32; COLUMNS]; HEIGHT],
+) {
+    let mut partial = [[words.splat(0); VECTORS]; HEIGHT];
+    for word in 0..RUN_WORDS {
+        fetch_ahead::<PAIR>(&weights[word]);
+        let line: [Vector<W>; VECTORS] = cast(weights[word]);
+        for half in 0..2 {
+            let mut nibbles = line;
             for vector in 0..VECTORS {
-                let sums = lanes.mul(cast(words.to_floats(words.total(partial[row][vector]))), scale);
-                let centred = lanes.mul_add(zeros[vector], total, sums);
-                line[vector] = lanes.mul_add(centred, scales[vector], line[vector]);
+                nibbles[vector] = words.bits(line[vector], 4 * half as u32, each_byte(15));
             }
-            totals[row] = cast(line);
+            for row in 0..HEIGHT {
+                let bytes = words.splat(rows[row][at].bytes[word][half]);
+                for vector in 0..VECTORS {
+                    partial[row][vector] = words.dot_partial(partial[row][vector], nibbles[vector], bytes);
+                }
+            }
         }
+    }
+    let lanes = Lanes::<W::Simd, f32>::new(words.simd());
+    let [scales, zeros]: [[_; VECTORS]; 2] = [cast(*scales), cast(*zeros)];
+    for row in 0..HEIGHT {
+        let (scale, total) = (lanes.splat(rows[row][at].scale), lanes.splat(rows[row][at].total));
+        let mut line: [_; VECTORS] = cast(totals[row]);
+        for vector in 0..VECTORS {
+            let sums = lanes.mul(cast(words.to_floats(words.total(partial[row][vector]))), scale);
+            let centred = lanes.mul_add(zeros[vector], total, sums);
+            line[vector] = lanes.mul_add(centred, scales[vector], line[vector]);
+        }
+        totals[row] = cast(line);
     }
 }

@@ -13,6 +13,7 @@ mod tiles;
 pub use layout::{gather, layouts, pack_in_place, unpack_in_place};
 
 use self::layout::Panels;
+use self::rows::PAIR;
 use super::epilogue::Epilogue;
 use super::panel_tasks::{Cell, Work, fetch_ahead, for_cells};
 use crate::context::Workers;
@@ -86,8 +87,8 @@ impl Panel<'_> {
     fn parameters(&self, block: usize) -> [&Line; 2] {
         let scales = &self.scales[block.min(self.scales.len() - 1)];
         let zeros = &self.zeros[block.min(self.zeros.len() - 1)];
-        fetch_ahead(scales);
-        fetch_ahead(zeros);
+        fetch_ahead::<PAIR>(scales);
+        fetch_ahead::<PAIR>(zeros);
         [scales, zeros]
     }
 }

@@ -21,6 +21,13 @@ use crate::with_words;
 /// hide the latency of a multiply-add.
 pub const PAIR: usize = 2;
 
+/// Pairs up so many panels. An odd one out is paired with the last, which is then computed twice.
+#[inline(always)]
+pub fn pairs(count: usize) -> impl Iterator<Item = [usize; PAIR]> {
+    let half = count.div_ceil(PAIR);
+    (0..half).map(move |first| [first, (first + half).min(count - 1)])
+}
+
 pub type Sums<W, const VECTORS: usize> = [[Floats<W>; VECTORS]; PAIR];
 
 /// One row of the left operand, in a form that meets the stored weights.
@@ -70,10 +77,7 @@ pub fn multiply(all: &Multiplication, mut cell: Cell<f32>) -> Result<()> {
 impl Sweep<'_> {
     #[inline(always)]
     pub fn run<W: Words, const VECTORS: usize>(&self, words: W, factors: &impl Factors<W>, out: &mut [f32]) {
-        let (count, half) = (self.panels.len(), self.panels.len().div_ceil(PAIR));
-        for first in 0..half {
-            // An odd panel out is paired with the last one, which is then computed twice.
-            let pair = [first, (first + half).min(count - 1)];
+        for pair in pairs(self.panels.len()) {
             let panels = [self.all.panel(self.panels.start + pair[0]), self.all.panel(self.panels.start + pair[1])];
             for (panel, results) in pair.into_iter().zip(self.results::<W, VECTORS>(words, factors, &panels)) {
                 store(results, &mut out[panel * COLUMNS..]);
@@ -146,7 +150,7 @@ impl<W: Words, const COUNT: usize> Factors<W> for InPlace<'_, COUNT> {
         let mut sums = [[lanes.zero(); VECTORS]; PAIR];
         for (lines, factors) in lines[0].iter().zip(lines[1]).zip(&self.0[first..]) {
             let lines: [&Line; PAIR] = lines.into();
-            lines.into_iter().for_each(fetch_ahead);
+            lines.into_iter().for_each(fetch_ahead::<PAIR>);
             for place in 0..COUNT {
                 let factor = lanes.splat(factors[place]);
                 for panel in 0..PAIR {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use bytemuck::cast;
 
 use super::decoder::Decoder;
+use super::rows::PAIR;
 use super::{Multiplication, Panel};
 use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::matmul::{DEPTH, ROWS, rows};
@@ -121,7 +122,7 @@ fn widen<W: Words, const VECTORS: usize, const COUNT: usize>(
     for block in first / block_len..end.div_ceil(block_len) {
         let decoder = Decoder::<W, VECTORS>::new(words, all, panel, block);
         for word in first.max(block * block_len)..end.min((block + 1) * block_len) {
-            fetch_ahead(&panel.weights[word]);
+            fetch_ahead::<PAIR>(&panel.weights[word]);
             for place in 0..COUNT {
                 let mut row = decoder.scales;
                 for (vector, scales) in row.iter_mut().enumerate() {

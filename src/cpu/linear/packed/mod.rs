@@ -9,7 +9,7 @@ mod stored;
 #[cfg(test)]
 mod tests;
 
-pub use multiply::multiply;
+pub use multiply::Multiplication;
 pub use packing::{pack, pack_in_place, unpack_in_place};
 pub use stored::StoredWeight;
 

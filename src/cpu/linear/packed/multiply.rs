@@ -26,29 +26,35 @@ const MANY_ROWS: usize = 128;
 /// A single row streams this many caches' worth of weights between checks for an interruption.
 const STREAMED_CACHES: usize = 16;
 
-pub fn multiply<T: Float, W: StoredWeight<Float = T>>(
-    product: &Product,
-    layout: &PackedLayout,
-    a: &[T],
-    packed: &[W],
-    epilogue: Epilogue<T>,
-    out: &mut [T],
-    workers: &Workers,
-) -> Result<()> {
-    let Product { m, k, n, transpose_a, .. } = *product;
-    if m == 0 {
-        return Ok(());
+#[derive(Clone, Copy)]
+pub struct Multiplication<'a, T, W> {
+    pub product: Product,
+    pub layout: &'a PackedLayout,
+    pub a: &'a [T],
+    pub weights: &'a [W],
+    /// Whether the sums start from what the output holds.
+    pub accumulates: bool,
+    pub epilogue: Epilogue<'a, T>,
+}
+
+impl<T: Float, W: StoredWeight<Float = T>> Multiplication<'_, T, W> {
+    pub fn run(&self, out: &mut [T], workers: &Workers) -> Result<()> {
+        let Self { product, layout, weights: packed, accumulates, epilogue, .. } = *self;
+        let Product { m, k, n, transpose_a, .. } = product;
+        if m == 0 {
+            return Ok(());
+        }
+        let a = Matrix { values: self.a, step: if transpose_a { m } else { k }, transposed: transpose_a && m > 1 };
+        let (down, across) = split::<T, W>(&product, layout, workers);
+        let own_rows = |index| share(m, 2, down, index);
+        let own_panels = |index| share(panel_count::<T>(n), 1, across, index);
+        let row_starts = (0..down).map(|index| own_rows(index).start);
+        let column_starts = (0..across).map(|index| own_panels(index).start * panel_width::<T>());
+        workers.for_parts(Target::new(out, n).grid(row_starts, column_starts), &|cell, out| {
+            let a = a.from(own_rows(cell / across).start, 0);
+            Task { layout, a, packed, accumulates, epilogue, panels: own_panels(cell % across) }.run(out, workers)
+        })
     }
-    let a = Matrix { values: a, step: if transpose_a { m } else { k }, transposed: transpose_a && m > 1 };
-    let (down, across) = split::<T, W>(product, layout, workers);
-    let own_rows = |index| share(m, 2, down, index);
-    let own_panels = |index| share(panel_count::<T>(n), 1, across, index);
-    let row_starts = (0..down).map(|index| own_rows(index).start);
-    let column_starts = (0..across).map(|index| own_panels(index).start * panel_width::<T>());
-    workers.for_parts(Target::new(out, n).grid(row_starts, column_starts), &|cell, out| {
-        let a = a.from(own_rows(cell / across).start, 0);
-        Task { layout, a, packed, epilogue, panels: own_panels(cell % across) }.run(out, workers)
-    })
 }
 
 /// Into how many parts to cut the rows of the result, and its columns.
@@ -78,6 +84,7 @@ struct Task<'a, T, W> {
     layout: &'a PackedLayout,
     a: Matrix<'a, T>,
     packed: &'a [W],
+    accumulates: bool,
     epilogue: Epilogue<'a, T>,
     panels: Range<usize>,
 }
@@ -142,6 +149,11 @@ impl<T: Float, W: StoredWeight<Float = T>> Task<'_, T, W> {
         Group { weights, rows: block.rows, columns: block.columns.start + start..block.columns.start + end }
     }
 
+    /// Whether the products with these rows of the weights are added to the output.
+    fn adds(&self, rows: &Range<usize>) -> bool {
+        self.accumulates || rows.start > 0
+    }
+
     /// It applies once the sums are whole.
     fn epilogue_of(&self, rows: &Range<usize>, columns: Range<usize>) -> Epilogue<'_, T> {
         if rows.end == self.layout.rows { self.epilogue.of_columns(columns) } else { Epilogue::NONE }
@@ -155,7 +167,7 @@ impl<T: Float, W: StoredWeight<Float = T>> Task<'_, T, W> {
         let (full_panels, odd_panel) = weights.split_at(width * rows.len());
         if width > 0 {
             let results = &mut out.row(0)[..width];
-            multiply_row(&self.a.values[rows.clone()], full_panels, rows.start > 0, results);
+            multiply_row(&self.a.values[rows.clone()], full_panels, self.adds(&rows), results);
             self.epilogue_of(&rows, columns.start..columns.start + width).apply(results);
         }
         if !has_odd_panel {
@@ -179,7 +191,7 @@ impl<T: Float, W: StoredWeight<Float = T>> Task<'_, T, W> {
             let values = self.a.from(rows.start, group.rows.start).values;
             Left { values, rows: &row_offsets[..rows.len()], runs: &[0], run_len: depth, step }
         };
-        let (epilogue, accumulate) = (self.epilogue_of(&group.rows, group.columns.clone()), group.rows.start > 0);
+        let (epilogue, accumulate) = (self.epilogue_of(&group.rows, group.columns.clone()), self.adds(&group.rows));
         let mut floats = Floats::new(group.weights)?;
 
         // There must be enough of them to prefetch a whole panel, which is wider with more registers.

@@ -29,7 +29,16 @@ fn check<T: Float, W: StoredWeight<Float = T>>(product: &Product, threads: usize
     pack_in_place(&layout, &mut buffer).unwrap();
     pack(&layout, &stored, &mut copy, &workers).unwrap();
     assert!(buffer.slice::<W>() == copy);
-    assert_writes(&expected, |out| multiply(product, &layout, &a, &copy, epilogue, out, &workers));
+    let it = Multiplication { product: *product, layout: &layout, a: &a, weights: &copy, accumulates: false, epilogue };
+    assert_writes(&expected, |out| it.run(out, &workers));
+
+    let residual = values::<T>(m * n, seed ^ 2);
+    matmul(product, 1, &a, &b, Epilogue::NONE, &mut expected, &workers).unwrap();
+    expected.iter_mut().zip(&residual).for_each(|(sum, &term)| *sum += term);
+    assert_writes(&finished(expected, epilogue), |out| {
+        out.copy_from_slice(&residual);
+        Multiplication { accumulates: true, ..it }.run(out, &workers)
+    });
 
     if layout.transposed {
         let mut table = vec![W::default(); k * n];

@@ -10,6 +10,7 @@ use super::layout::panel_columns;
 use super::multiply::Multiplication;
 use super::sweep::Vectors;
 use crate::cpu::linear::epilogue::Epilogue;
+use crate::cpu::linear::panel_tasks::store;
 use crate::cpu::simd::lanes::Lanes;
 use crate::cpu::simd::words::{COLUMNS, Words};
 
@@ -21,6 +22,7 @@ pub struct Finish {
     bias: [f32; COLUMNS],
     /// The least result, if the results are floats.
     floor: Option<f32>,
+    accumulates: bool,
 }
 
 impl Finish {
@@ -42,30 +44,38 @@ impl Finish {
             scale,
             bias: of_columns(bias.unwrap_or(&[-0.0]), &columns),
             floor: it.epilogue.map(|_| if relu { 0.0 } else { f32::NEG_INFINITY }),
+            accumulates: it.accumulates,
         }
     }
 
-    /// Gives the bits of int32 or of float32. Left to the compiler, part of this would be done a column at a time.
+    /// Writes the bits of int32 or of float32. Left to the compiler, part of this would be done a column at a time.
     #[inline(always)]
-    pub fn results<W: Words, const VECTORS: usize>(
+    pub fn write<W: Words, const VECTORS: usize>(
         &self,
         words: W,
         mut sums: Vectors<W, VECTORS>,
         row: RowTerms,
-    ) -> [u32; COLUMNS] {
+        out: &mut [u32],
+    ) {
         let (simd, lanes) = (words.simd(), Lanes::<_, f32>::new(words.simd()));
         let [zeros, totals]: [Vectors<W, VECTORS>; 2] = [cast(self.zeros), cast(self.totals)];
         let [scale, bias]: [Vectors<W, VECTORS>; 2] = [cast(self.scale), cast(self.bias)];
+        let earlier: Option<Vectors<W, VECTORS>> =
+            if self.accumulates { Some(cast(of_columns(out, &(0..out.len())))) } else { None };
         for (vector, sums) in sums.iter_mut().enumerate() {
             let of_row_zero = simd.mul_u32s(words.splat(cast(row.zero)), totals[vector]);
             let of_column_zeros = simd.mul_u32s(words.splat(cast(row.total)), zeros[vector]);
             *sums = simd.sub_u32s(*sums, words.add(of_row_zero, of_column_zeros));
             if let Some(floor) = self.floor {
                 let scaled = lanes.mul(cast(words.to_floats(*sums)), cast(scale[vector]));
-                *sums = cast(lanes.raise(lanes.add(scaled, cast(bias[vector])), lanes.splat(floor)));
+                let mut results = lanes.add(scaled, cast(bias[vector]));
+                if let Some(earlier) = &earlier {
+                    results = lanes.add(results, cast(earlier[vector]));
+                }
+                *sums = cast(lanes.raise(results, lanes.splat(floor)));
             }
         }
-        cast(sums)
+        store(cast(sums), out);
     }
 }
 

@@ -40,7 +40,18 @@ pub fn matmul(it: &QuantizedProduct, x: &[&Buffer], out: &mut Buffer, workers: &
             layout::pack(b.bytes, n, &mut packed);
             b.bytes = &packed;
         }
-        Multiplication { a, b, depth: k, columns: n, window: it.window, epilogue, factor, workers }.run(out)?;
+        Multiplication {
+            a,
+            b,
+            depth: k,
+            columns: n,
+            window: it.window,
+            epilogue,
+            factor,
+            accumulates: it.accumulates,
+            workers,
+        }
+        .run(out)?;
     }
     Ok(())
 }

@@ -10,7 +10,7 @@ use super::panel::{Panel, load};
 use super::sweep::{RowSums, STREAMS, SingleRow, Sweeps, Tiles, Vectors};
 use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;
-use crate::cpu::linear::panel_tasks::{Cell, Work, band_height, for_cells, store};
+use crate::cpu::linear::panel_tasks::{Cell, Work, band_height, for_cells};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::words::COLUMNS;
 use crate::error::Result;
@@ -28,6 +28,8 @@ pub struct Multiplication<'a> {
     pub epilogue: Option<Epilogue<'a, f32>>,
     /// Multiplies the epilogue's scale.
     pub factor: f32,
+    /// Whether the results, which are then floats, are added to what the output holds.
+    pub accumulates: bool,
     pub workers: &'a Workers,
 }
 
@@ -53,6 +55,7 @@ impl Multiplication<'_> {
         let terms = &band.terms[..];
         let weights = &mut Scratch::<Vectors<W, VECTORS>>::new(band.row_len)?[..];
         weights[self.depth / QUAD..].fill([words.splat(0); VECTORS]);
+        let mut sums = [[words.splat(0); VECTORS]; HEIGHT];
         for panel in cell.panels.clone() {
             self.workers.check()?;
             let packed = Panel::new(self, panel);
@@ -68,14 +71,17 @@ impl Multiplication<'_> {
             let (mut out_rows, mut first) = (out.rows().zip(terms), 0);
             while first < terms.len() {
                 // A few rows that are left over are quicker one by one.
-                let sums: &[_] = match 3 * (terms.len() - first) > HEIGHT {
-                    true => &sweep.tile::<HEIGHT>(words, &band, first, weights),
-                    false => &sweep.tile::<1>(words, &band, first, weights),
+                let count = if 3 * (terms.len() - first) > HEIGHT {
+                    sweep.tile::<HEIGHT>(words, &band, first, weights, &mut sums);
+                    HEIGHT
+                } else {
+                    sweep.tile::<1>(words, &band, first, weights, std::array::from_mut(&mut sums[0]));
+                    1
                 };
-                for (&sums, (out, &terms)) in sums.iter().zip(&mut out_rows) {
-                    store(finish.results(words, sums, terms), out);
+                for (&sums, (out, &terms)) in sums[..count].iter().zip(&mut out_rows) {
+                    finish.write(words, sums, terms, out);
                 }
-                first += sums.len();
+                first += count;
             }
         }
         Ok(())
@@ -106,7 +112,7 @@ impl Multiplication<'_> {
             }
         }
         for ((panel, &[sums, totals]), out) in cell.panels.clone().zip(&*all).zip(cell.out.row(0).chunks_mut(COLUMNS)) {
-            store(Finish::new(self, panel, cast(totals)).results(words, sums, row.terms[0]), out);
+            Finish::new(self, panel, cast(totals)).write(words, sums, row.terms[0], out);
         }
         Ok(())
     }

@@ -27,14 +27,15 @@ pub trait Tiles<W: Words, const VECTORS: usize>: Sized {
     /// Readies itself for a panel, and gives the sum of each column.
     fn prepare(&mut self, words: W, weights: &[Vectors<W, VECTORS>]) -> Vectors<W, VECTORS>;
 
-    /// The sums of the rows from `first` on.
+    /// Sets `out` to the sums of the rows from `first` on.
     fn tile<const HEIGHT: usize>(
         &self,
         words: W,
         band: &Band,
         first: usize,
         weights: &[Vectors<W, VECTORS>],
-    ) -> [Vectors<W, VECTORS>; HEIGHT];
+        out: &mut [Vectors<W, VECTORS>; HEIGHT],
+    );
 }
 
 /// How an instruction set multiplies a band of one row, which uses each weight once.
@@ -100,7 +101,8 @@ impl<W: Words, const VECTORS: usize> Tiles<W, VECTORS> for Exact {
         band: &Band,
         first: usize,
         weights: &[Vectors<W, VECTORS>],
-    ) -> [Vectors<W, VECTORS>; HEIGHT] {
+        out: &mut [Vectors<W, VECTORS>; HEIGHT],
+    ) {
         let (rows, weights) = (rows_from::<_, HEIGHT>(&band.quads, band.row_len, first), &weights[..band.row_len]);
         let mut sums = [[words.splat(0); VECTORS]; HEIGHT];
         for at in 0..band.row_len {
@@ -108,7 +110,7 @@ impl<W: Words, const VECTORS: usize> Tiles<W, VECTORS> for Exact {
                 add_products(words, &mut sums[row], rows[row][at], &weights[at]);
             }
         }
-        sums
+        *out = sums;
     }
 }
 
@@ -134,7 +136,7 @@ impl<W: Words, const VECTORS: usize> SingleRow<W, VECTORS> for Exact {
         let (mut all, flip) = ([[[words.splat(0); VECTORS]; 2]; STREAMS], weights.flip(true));
         for (&factors, lines) in row.quads[first..].iter().zip(side_by_side(pieces)) {
             for ([sums, totals], line) in all.iter_mut().zip(lines) {
-                fetch_ahead(line);
+                fetch_ahead::<STREAMS>(line);
                 let quads = load(words, line, flip);
                 add_products(words, sums, factors, &quads);
                 add_products(words, totals, each_byte(1), &quads);

@@ -55,7 +55,15 @@ fn multiplied(it: &QuantizedProduct, inputs: &[Buffer], threads: usize) -> Buffe
 
 fn plain(m: usize, k: usize, n: usize) -> QuantizedProduct {
     let product = Product { m, k, n, transpose_a: false, transpose_b: false };
-    QuantizedProduct { product, batch: 1, window: None, epilogue: None, has_factor: false, is_packed: false }
+    QuantizedProduct {
+        product,
+        batch: 1,
+        window: None,
+        epilogue: None,
+        has_factor: false,
+        accumulates: false,
+        is_packed: false,
+    }
 }
 
 fn products() -> impl Strategy<Value = QuantizedProduct> {
@@ -142,22 +150,27 @@ proptest! {
     #[test]
     fn an_epilogue_gives_what_separate_steps_would(
         (m, n) in (1..15usize, 1..40usize),
-        [has_one_scale, relu]: [bool; 2],
+        [has_one_scale, accumulates, relu]: [bool; 3],
         seed: u32,
     ) {
         let it = plain(m, 9, n);
         let operands = [m * 9, 9 * n, 1, n].map(|len| buffer(&random_bytes(len, seed ^ len as u32), true));
         let scale = Vec::from_iter((0..if has_one_scale { 1 } else { n }).map(|at| 0.3 - at as f32));
         let bias = Vec::from_iter((0..n).map(|at| at as f32 * 70.1));
+        let residual = Vec::from_iter((0..m * n).map(|at| 900.5 - at as f32 * 11.0));
         let finished = |(at, &sum): (usize, &i32)| {
             let value = sum as f32 * (scale[at % scale.len()] * 0.7) + bias[at % n];
+            let value = if accumulates { value + residual[at] } else { value };
             if relu { value.max(0.0) } else { value }
         };
         let expected = Vec::from_iter(reference(&it, &operands).iter().enumerate().map(finished));
 
         let inputs = [&operands[..], &[&scale, &bias, &vec![0.7]].map(|it| Buffer::from_slice(it).unwrap())].concat();
-        let fused = QuantizedProduct { epilogue: Some(ir::Epilogue { scale: true, bias: true, relu }), has_factor: true, ..it };
-        prop_assert!(multiplied(&fused, &inputs, 1).slice::<f32>() == expected);
+        let epilogue = Some(ir::Epilogue { scale: true, bias: true, relu });
+        let fused = QuantizedProduct { epilogue, has_factor: true, accumulates, ..it };
+        let mut out = Buffer::from_slice(&residual).unwrap();
+        matmul(&fused, &Vec::from_iter(&inputs), &mut out, &Workers::new(1)).unwrap();
+        prop_assert!(out.slice::<f32>() == expected);
     }
 }
 

@@ -1,11 +1,10 @@
 //! The inner loops: a tile of sums stays in registers while the operands pass.
 
-use std::cell::Cell;
-
 use pulp::Simd;
+use smallvec::SmallVec;
 
 use super::panels::{Panels, Strips, panel_vectors};
-use super::upcoming::Piece;
+use super::upcoming::{Piece, Prefetcher};
 use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::{Lanes, has_many_registers, lane_count};
@@ -14,13 +13,10 @@ use crate::system::CACHE_LINE;
 use crate::system::processor::{prefetch, prefetch_far};
 use crate::vectorized;
 
-const LONG_RUN: usize = 128;
 const UNROLLED: usize = 4;
 
-/// Only so many prefetches can be in flight, and asking for more would stall. So a tile asks for a few at a time, with
-/// a stretch of its depth between.
-const PIECES_AT_ONCE: usize = 8;
-const STRETCH: usize = 32;
+/// To prefetch more often, a row of one run is cut into runs of the first of these lengths that divides it.
+const SHORT_RUNS: [usize; 2] = [32, 16];
 
 /// Where a row starts in the left operand, and which row of the output it gives.
 #[derive(Clone, Copy, Default)]
@@ -41,7 +37,7 @@ pub struct Left<'a, T> {
 
 /// Writes `left` times `right` to `out`, or adds it to what is there, and then applies the epilogue.
 pub fn multiply<T: Float>(left: &Left<T>, right: &Panels<T>, accumulate: bool, epilogue: Epilogue<T>, out: Target<T>) {
-    multiply_and_prefetch(left, right, accumulate, epilogue, out, &[]);
+    sweep_all(left, right, accumulate, epilogue, out, &Prefetcher::new(left, &[], 0));
 }
 
 /// As [`multiply`]. Meanwhile it prefetches as much of `upcoming` as it has time for.
@@ -50,10 +46,28 @@ pub fn multiply_and_prefetch<T: Float>(
     right: &Panels<T>,
     accumulate: bool,
     epilogue: Epilogue<T>,
-    mut out: Target<T>,
+    out: Target<T>,
     upcoming: &[Piece],
 ) {
-    let (pace, upcoming) = (pace(left, right, upcoming), Cell::new(upcoming));
+    let mut cut = *left;
+    let short_run = SHORT_RUNS.into_iter().find(|&len| left.run_len.is_multiple_of(len));
+    let runs: SmallVec<[usize; 24]>;
+    if let (&[first], Some(run_len), [_, ..]) = (left.runs, short_run, upcoming) {
+        runs = (0..left.run_len).step_by(run_len).map(|start| first + start * left.step).collect();
+        cut = Left { runs: &runs, run_len, ..cut };
+    }
+    let run_count = cut.rows.len().div_ceil(6) * right.count() * cut.runs.len();
+    sweep_all(&cut, right, accumulate, epilogue, out, &Prefetcher::new(left, upcoming, run_count));
+}
+
+fn sweep_all<T: Float>(
+    left: &Left<T>,
+    right: &Panels<T>,
+    accumulate: bool,
+    epilogue: Epilogue<T>,
+    mut out: Target<T>,
+    prefetcher: &Prefetcher,
+) {
     let (lanes, depth) = (lane_count::<T>(), left.runs.len() * left.run_len);
     let furthest = |a: Row, b: &Row| Row { left: a.left.max(b.left), out: a.out.max(b.out) };
     let last = left.rows.iter().fold(Row::default(), furthest);
@@ -70,16 +84,7 @@ pub fn multiply_and_prefetch<T: Float>(
         assert!(depth == 0 || (count - 1) * pitch + (depth - 1) * step + width.max(lanes) <= values.len());
         assert!(last.out < height && first + count * width <= out_width);
         let epilogue = epilogue.of_columns(first..first + count * width);
-        let job = Job {
-            left,
-            strips,
-            upcoming: &upcoming,
-            pace,
-            accumulate,
-            epilogue,
-            out: out.wrapping_add(first),
-            out_step,
-        };
+        let job = Job { left, strips, prefetcher, accumulate, epilogue, out: out.wrapping_add(first), out_step };
         match (left.rows.len(), width.div_ceil(lanes)) {
             (_, 1) => job.sweep::<8, 1>(left.rows),
             (1, 2) => job.sweep::<1, 2>(left.rows),
@@ -98,21 +103,11 @@ pub fn multiply_and_prefetch<T: Float>(
     }
 }
 
-/// How many pieces to prefetch with each stretch, so that they last for the whole product.
-fn pace<T: Float>(left: &Left<T>, right: &Panels<T>, upcoming: &[Piece]) -> usize {
-    if upcoming.is_empty() {
-        return 0;
-    }
-    let stretches = left.rows.len().div_ceil(6) * right.count() * left.runs.len() * left.run_len.div_ceil(STRETCH);
-    upcoming.len().div_ceil(stretches.max(1)).min(PIECES_AT_ONCE)
-}
-
-/// Only [`multiply_and_prefetch`] makes one, having checked that all its rows, runs and panels are in bounds.
+/// Only [`sweep_all`] makes one, having checked that all its rows, runs and panels are in bounds.
 struct Job<'a, 'b, T> {
     left: &'a Left<'a, T>,
     strips: &'a Strips<'a, T>,
-    upcoming: &'a Cell<&'b [Piece]>,
-    pace: usize,
+    prefetcher: &'a Prefetcher<'b>,
     accumulate: bool,
     epilogue: Epilogue<'a, T>,
     out: *mut T,
@@ -120,19 +115,6 @@ struct Job<'a, 'b, T> {
 }
 
 impl<T: Float> Job<'_, '_, T> {
-    /// Prefetches for the next stretch, and gives its length. With nothing left to prefetch, that is the rest of the run.
-    #[inline(always)]
-    fn start_stretch(&self, rest_of_run: usize) -> usize {
-        let upcoming = self.upcoming.get();
-        if upcoming.is_empty() {
-            return rest_of_run;
-        }
-        let (now, later) = upcoming.split_at(upcoming.len().min(self.pace));
-        now.iter().for_each(|piece| piece.prefetch());
-        self.upcoming.set(later);
-        rest_of_run.min(STRETCH)
-    }
-
     /// Sweeps tiles of six rows, and covers the remainder with tiles of four.
     #[inline(always)]
     fn sweep_by_six<const VECTORS: usize>(&self, rows: &[Row]) {
@@ -157,7 +139,7 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
     if const { VECTORS > panel_vectors::<S>() + 1 || ROWS * VECTORS > 6 * panel_vectors::<S>() } {
         unreachable!("this tile does not fit in the registers");
     }
-    let Job { left, strips, accumulate, epilogue, out, out_step, .. } = *job;
+    let Job { left, strips, prefetcher, accumulate, epilogue, out, out_step } = *job;
     let (left, strips) = (*left, *strips);
     let (vector, width) = (Lanes::<S, T>::COUNT, strips.width);
     let partial = VECTORS == 1 && width < vector;
@@ -168,9 +150,10 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
     }
     // While a tile crosses the panels, the long rows of the next one are fetched, a piece with each panel.
     let (full, line) = (VECTORS == panel_vectors::<S>(), CACHE_LINE / size_of::<T>());
-    let long_rows = full && left.step == 1 && left.run_len >= LONG_RUN;
+    let long_rows = full && prefetcher.has_long_rows;
     let next_tile = rows.get(ROWS).filter(|_| long_rows).map(|next| next.left.wrapping_sub(rows[0].left));
     let is_usual = full && ROWS >= 4;
+    let prefetches = is_usual && prefetcher.has_pieces();
     // When the strides are compile-time constants, the loop is unrolled and needs no address arithmetic.
     let unrolled =
         (is_usual || ROWS >= 6) && left.step == 1 && strips.step == VECTORS * vector && width == VECTORS * vector;
@@ -196,25 +179,24 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
             let mut right = strips.values.as_ptr().wrapping_add(panel * strips.pitch);
             let mut sums = [[lanes.zero(); VECTORS]; ROWS];
             for &run in left.runs {
-                let (mut offset, mut rest_of_run) = (run + panel * strips.left_pitch, left.run_len);
-                while rest_of_run > 0 {
-                    let mut rest = if is_usual { job.start_stretch(rest_of_run) } else { rest_of_run };
-                    rest_of_run -= rest;
-                    while unrolled && rest >= UNROLLED {
-                        for ahead in 0..UNROLLED {
-                            let (right, starts) =
-                                (right.wrapping_add(ahead * VECTORS * vector), std::array::from_fn(|v| v * vector));
-                            // SAFETY: see `Job`.
-                            unsafe { add_products(lanes, &mut sums, (from, offset + ahead), (right, starts)) };
-                        }
-                        (offset, right, rest) =
-                            (offset + UNROLLED, right.wrapping_add(UNROLLED * VECTORS * vector), rest - UNROLLED);
-                    }
-                    for _ in 0..rest {
+                if prefetches {
+                    prefetcher.fetch_some();
+                }
+                let (mut offset, mut rest) = (run + panel * strips.left_pitch, left.run_len);
+                while unrolled && rest >= UNROLLED {
+                    for ahead in 0..UNROLLED {
+                        let (right, starts) =
+                            (right.wrapping_add(ahead * VECTORS * vector), std::array::from_fn(|v| v * vector));
                         // SAFETY: see `Job`.
-                        unsafe { add_products(lanes, &mut sums, (from, offset), (right, starts)) };
-                        (offset, right) = (offset + left.step, right.wrapping_add(strips.step));
+                        unsafe { add_products(lanes, &mut sums, (from, offset + ahead), (right, starts)) };
                     }
+                    (offset, right, rest) =
+                        (offset + UNROLLED, right.wrapping_add(UNROLLED * VECTORS * vector), rest - UNROLLED);
+                }
+                for _ in 0..rest {
+                    // SAFETY: see `Job`.
+                    unsafe { add_products(lanes, &mut sums, (from, offset), (right, starts)) };
+                    (offset, right) = (offset + left.step, right.wrapping_add(strips.step));
                 }
             }
 

@@ -6,6 +6,7 @@
 // Indexed loops over arrays of fixed size are what the compiler unrolls into registers most reliably.
 #![allow(clippy::needless_range_loop)]
 
+mod norms;
 mod single_row;
 mod tiles;
 

@@ -119,7 +119,7 @@ impl Run {
         let mut sums = if WAY == SUMS_FIT { [[words.splat(self.partial_start); VECTORS]; STREAMS] } else { *totals };
         for at in 0..lines[0].len().min(RUN) {
             for stream in 0..STREAMS {
-                fetch_ahead(&lines[stream][at]);
+                fetch_ahead::<STREAMS>(&lines[stream][at]);
                 for (sum, quads) in sums[stream].iter_mut().zip(load::<W, VECTORS>(words, &lines[stream][at], flip)) {
                     *sum = match WAY {
                         SUMS_FIT => words.dot_partial(*sum, quads, words.splat(self.bytes[at])),

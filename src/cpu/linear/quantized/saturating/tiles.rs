@@ -3,9 +3,10 @@
 use std::f32::consts::SQRT_2;
 use std::ops::Range;
 
-use bytemuck::{Pod, Zeroable, cast, cast_slice};
+use bytemuck::{Pod, Zeroable, cast};
 use pulp::Simd;
 
+use super::norms::{ROW_SHIFT, largest_norms};
 use super::{NOTHING_FITS, PAIRS_FIT, RUN, SUMS_FIT};
 use crate::cpu::linear::panel_tasks::rows_from;
 use crate::cpu::linear::quantized::band::Band;
@@ -15,8 +16,7 @@ use crate::cpu::simd::words::{COLUMNS, Line, Vector, each_byte};
 use crate::error::Result;
 use crate::tensor::Scratch;
 
-/// Squared norms are summed in 16 bits, in units of two to these powers, and rounded up.
-const ROW_SHIFT: u32 = 5;
+/// The weights' squared norms are summed in 16 bits, in units of two to this power, and rounded up.
 const WEIGHT_SHIFT: u32 = 3;
 
 /// Covers the rounding of the limits, and that the square of -128 is taken as 128 * 127.
@@ -72,13 +72,7 @@ impl<W: Halves, const VECTORS: usize> Tiles<W, VECTORS> for Bounded {
     #[inline(always)]
     fn new(band: &Band, height: usize) -> Result<Self> {
         let (centre, runs) = (band.terms[0].zero as u8, band.row_len / RUN);
-        let mut norms = Scratch::new(band.terms.len().div_ceil(height) * runs)?;
-        norms.fill(0);
-        for (row, quads) in band.quads.as_chunks().0.chunks(runs).enumerate() {
-            for (norm, run) in norms[row / height * runs..].iter_mut().zip(quads) {
-                *norm = squared_norm(run, centre).max(*norm);
-            }
-        }
+        let norms = largest_norms(band, height, centre)?;
         let (runs, double_runs) = (Scratch::new(runs)?, Scratch::new(runs / 2)?);
         Ok(Self { centre, norms, height, runs, double_runs, offsets: Line::zeroed() })
     }
@@ -105,7 +99,8 @@ impl<W: Halves, const VECTORS: usize> Tiles<W, VECTORS> for Bounded {
                 start[vector] = words.multiply_halves(sums, minus_centre);
                 totals[vector] = words.add(totals[vector], words.total(sums));
             }
-            let (sums_limit, pairs_limit) = limits(self.centre, largest(largest_pair), largest(largest_norm));
+            let (sums_limit, pairs_limit) =
+                limits(self.centre, largest(words, cast(largest_pair)), largest(words, cast(largest_norm)));
             *run = Run { partial_start: cast(partial_start), start: cast(start), sums_limit, pairs_limit };
         }
         for (double_run, runs) in self.double_runs.iter_mut().zip(self.runs.as_chunks().0) {
@@ -122,16 +117,17 @@ impl<W: Halves, const VECTORS: usize> Tiles<W, VECTORS> for Bounded {
         band: &Band,
         first: usize,
         weights: &[Vectors<W, VECTORS>],
-    ) -> [Vectors<W, VECTORS>; HEIGHT] {
+        out: &mut [Vectors<W, VECTORS>; HEIGHT],
+    ) {
         let (double_runs, count) = (&self.double_runs[..], self.double_runs.len());
         let runs = &self.runs.as_chunks::<2>().0[..count];
         let rows = rows_from::<_, HEIGHT>(band.quads.as_chunks::<DOUBLE_RUN>().0, count, first);
         let tile = if HEIGHT == 1 { first / self.height } else { first / HEIGHT };
         let norms = &self.norms.as_chunks::<2>().0[tile * count..][..count];
         let weights = &weights.as_chunks::<DOUBLE_RUN>().0[..count];
-        let mut sums = [cast::<_, Vectors<W, VECTORS>>(self.offsets); HEIGHT];
+        *out = [cast(self.offsets); HEIGHT];
         // They are kept in memory, as a run needs the registers.
-        let totals = std::hint::black_box(&mut sums);
+        let totals = std::hint::black_box(out);
         for at in 0..count {
             let operands = (words, &rows, at, &weights[at]);
             if u32::from(norms[at][0].max(norms[at][1])) <= double_runs[at].limit {
@@ -150,7 +146,6 @@ impl<W: Halves, const VECTORS: usize> Tiles<W, VECTORS> for Bounded {
                 }
             }
         }
-        sums
     }
 }
 
@@ -208,23 +203,12 @@ fn squares<W: Halves>(words: W, quads: Vector<W>) -> Vector<W> {
     words.dot_partial(words.splat(0), cast(sizes), cast(simd.min_u8s(sizes, simd.splat_u8s(127))))
 }
 
+/// The largest uint16.
 #[inline(always)]
-fn largest(halves: impl Pod) -> f32 {
-    cast_slice::<_, u16>(&[halves]).iter().fold(0, |most, &half| half.max(most)).into()
-}
-
-#[inline(always)]
-fn squared_norm(run: &[u32; RUN], centre: u8) -> u16 {
-    let square = |byte: u16| {
-        let distance = byte.wrapping_sub(centre.into());
-        (distance.wrapping_mul(distance) >> ROW_SHIFT) + 1
-    };
-    let mut pairs: [u16; 2 * RUN] = cast(*run);
-    for pair in &mut pairs {
-        *pair = square(*pair & 0xff) + square(*pair >> 8);
-    }
-    let [first, second]: [u16; 2] = cast(cast::<_, [u32; RUN]>(pairs).iter().sum::<u32>());
-    first.max(second)
+fn largest<W: Halves>(words: W, halves: Vector<W>) -> f32 {
+    let simd = words.simd();
+    let larger = simd.max_u32s(words.bits(halves, 0, 0xffff), words.bits(halves, 16, 0xffff));
+    simd.reduce_max_f32s(cast(words.to_floats(larger)))
 }
 
 /// A run's two limits, given the largest squared norms of a pair of its weights and of a half of its lanes.

@@ -27,7 +27,7 @@ const FILTERS: usize = 64;
 const MOST_TILES: usize = 256 * BLOCK;
 
 /// The channels whose sums wait in the cache until every position has its own.
-const CHANNELS: usize = 16;
+const CHANNELS: usize = 64;
 
 /// Tells whether all the results were finite.
 pub fn filter_gradient<T: Float>(
@@ -56,7 +56,7 @@ fn sum_tiles<T: Float>(
     let most = own_tiles(0).len();
     let widest = blocks(tiling.filters, FILTERS).map(|block| block.len()).max().unwrap_or(0);
     let (inputs, grads) = (Stack::spread::<T>(most, tiling.channels), Stack::new::<T>(most, widest));
-    let products = Stack::new::<T>(CHANNELS, widest);
+    let products = Stack::new::<T>(CHANNELS.min(tiling.channels), widest);
     let mut scratch = Scratch::new(inputs.len() + grads.len() + products.len())?;
     let (input_scratch, scratch) = scratch.split_at_mut(inputs.len());
     let (grad_scratch, product_scratch) = scratch.split_at_mut(grads.len());
