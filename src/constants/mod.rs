@@ -2,6 +2,7 @@
 //! weights alone is computed once for all plans.
 
 mod form;
+mod holding;
 mod recipe;
 #[cfg(test)]
 mod tests;
@@ -10,6 +11,7 @@ mod weight;
 use std::sync::Arc;
 
 pub use form::Form;
+pub use holding::hold_all;
 pub use recipe::Recipe;
 pub use weight::Weight;
 
@@ -111,6 +113,14 @@ impl Constant {
         match self {
             Self::Plain(buffer) => Ok(buffer.clone()),
             Self::Weight(it) => it.weight.hold(&it.form),
+        }
+    }
+
+    /// Whether [`Self::hold`] has nothing to do.
+    fn is_in_form(&self) -> bool {
+        match self {
+            Self::Plain(_) => true,
+            Self::Weight(it) => it.weight.has(&it.form),
         }
     }
 

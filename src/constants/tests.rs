@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
-use super::{Constant, Recipe};
-use crate::context::Numerics;
+use super::{Constant, Recipe, hold_all};
+use crate::context::{Numerics, Workers};
 use crate::cpu::packed;
 use crate::ir::geometry::{Product, Region};
 use crate::ir::{Function, PackedLayout, Primitive, ScalarOp};
@@ -49,6 +49,21 @@ fn a_weight_that_nothing_else_reads_is_packed_where_it_lies() {
     assert_eq!(packed.bytes().as_ptr(), address);
     assert_ne!(packed.slice::<f32>(), elements());
     assert_eq!(copy_count(&weight), 1);
+}
+
+#[test]
+fn several_threads_give_each_constant_its_own_form() {
+    let forms = |weight: Constant| {
+        let negated = mapped(ScalarOp::Negate, &weight).unwrap();
+        [weight.packed(layout(ROWS, COLUMNS)), negated.packed(layout(ROWS, COLUMNS)), negated, weight]
+    };
+    let alone = forms(weight()).map(|constant| constant.read().unwrap());
+    let constants = Vec::from_iter((0..6).flat_map(|_| forms(weight())));
+
+    let held = hold_all(&Vec::from_iter(&constants), &Workers::new(3)).unwrap();
+
+    assert!(held.chunks(alone.len()).all(|of_one_weight| of_one_weight == alone));
+    assert!(constants.iter().all(|constant| copy_count(constant) == 2));
 }
 
 #[test]

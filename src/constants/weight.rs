@@ -73,6 +73,10 @@ impl Weight {
         })
     }
 
+    pub(super) fn has(&self, form: &Form) -> bool {
+        self.copies.with(|copies| copies.iter().any(|copy| copy.form == *form))
+    }
+
     /// The elements in a form. Nothing that is made for this is kept.
     pub(super) fn read(&self, form: &Form) -> Result<Buffer> {
         let nearest = self.copies.with(|copies| nearest(copies, form).cloned());

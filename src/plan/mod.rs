@@ -14,7 +14,7 @@ pub use schedule::{Code, Description, Lists, ScalarLoop, Slot, Step};
 pub use specialize::check_carried;
 
 use crate::constants::Weight;
-use crate::context::{Claims, Context, Variable};
+use crate::context::{Claims, Context, Variable, Workers};
 use crate::error::Result;
 use crate::graph::Graph;
 use crate::ir::{Level, Phase, Value};
@@ -52,12 +52,13 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(graph: &Graph, request: &Request) -> Result<Self> {
+    /// It may use so many threads to prepare its weights.
+    pub fn new(graph: &Graph, request: &Request, threads: usize) -> Result<Self> {
         let _mode = FloatMode::flushing(request.numerics.flushes_subnormals());
         let context = Context::detached(request.numerics);
         let (mut listing, variables) = specialize::specialize(graph, request, &context)?;
         passes::run(&mut listing, graph, request)?;
-        let assignment = schedule::assign_slots(&listing, request.passes.reuse)?;
+        let assignment = schedule::assign_slots(&listing, request.passes.reuse, &Workers::new(threads))?;
         let is_lazy = |&at: &u32| listing.instructions[at as usize].place.phase == Phase::Lazy;
         let lazy_producers = listing.producers().into_iter().map(|at| at.filter(is_lazy)).collect();
         let (steps, lists) = schedule::schedule(graph, &mut listing, &assignment, request.passes.fuse)?;

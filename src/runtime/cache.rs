@@ -54,9 +54,9 @@ impl Executable {
         })
     }
 
-    pub fn plan(&self, request: &Request) -> Result<Arc<Prepared>> {
+    pub fn plan(&self, request: &Request, threads: usize) -> Result<Arc<Prepared>> {
         let graph = self.graph.with(|graph| graph.clone());
-        let prepared = Arc::new(Prepared::new(&graph, request)?);
+        let prepared = Arc::new(Prepared::new(&graph, request, threads)?);
         self.plans.with(|plans| {
             plans.retain(|entry| entry.0 != *request && entry.1.plan().is_current());
             if is_prompt(&graph, request) {

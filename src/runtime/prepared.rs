@@ -34,8 +34,8 @@ pub struct Prepared {
 }
 
 impl Prepared {
-    pub(super) fn new(graph: &Arc<Graph>, request: &Request) -> Result<Self> {
-        let plan = Plan::new(graph, request)?;
+    pub(super) fn new(graph: &Arc<Graph>, request: &Request, threads: usize) -> Result<Self> {
+        let plan = Plan::new(graph, request, threads)?;
         let is_repeatable = plan.claims.is_empty() && !plan.calls_ruby;
         let fallback = (request.grows() && is_repeatable).then(|| (graph.clone(), request.clone()));
         let working_set = Reservation::new(plan.peak_bytes.saturating_mul(2));
@@ -78,7 +78,7 @@ impl Prepared {
             // Either a guess was wrong, or the exact plan will fail too and say why.
             Err(error) if error.kind() != ErrorKind::Interrupted => {
                 let length = request.added_length(&feeds).ok_or(error)?;
-                Self::new(graph, &request.at_length(length))?.execute(feeds, context, None)
+                Self::new(graph, &request.at_length(length), context.workers.threads())?.execute(feeds, context, None)
             }
             outcome => outcome,
         };

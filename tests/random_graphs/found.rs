@@ -56,7 +56,7 @@ impl Graph {
         let (fetches, numerics) = ([fetch][..].into(), Numerics::Ruby);
         let request = Request { fetches, feeds: Default::default(), numerics, passes, observe: false };
         let (prepared, context) =
-            (self.0.plan(&request).unwrap(), Context { loop_limit: 9, ..Context::detached(numerics) });
+            (self.0.plan(&request, 1).unwrap(), Context { loop_limit: 9, ..Context::detached(numerics) });
         prepared.run(prepared.plan().claims.try_turn(None).unwrap(), [], &context, None).unwrap().remove(0)
     }
 }
@@ -192,7 +192,7 @@ fn a_guess_about_a_growing_feed_is_checked_though_only_its_shape_is_used() {
     let feeds = [(cache, Feed::of(&one_element, Some(0), passes))].into_iter().collect();
     let mut request = Request { fetches: [size][..].into(), feeds, numerics, passes, observe: false };
     request.drop_common_length();
-    let prepared = graph.0.plan(&request).unwrap();
+    let prepared = graph.0.plan(&request, 1).unwrap();
     let turn = prepared.plan().claims.try_turn(None).unwrap();
     let results = prepared.run(turn, [RuntimeValue::Tensor(one_element)], &Context::detached(numerics), None).unwrap();
 

@@ -63,7 +63,7 @@ fn run(case: &Case, mode: Mode, echo: &Echo, cancelled: &Arc<AtomicBool>) -> Res
             loop_limit: 20,
             ..Context::detached(case.numerics)
         };
-        let prepared = case.graph.cached(&request).map_or_else(|| case.graph.plan(&request), Ok)?;
+        let prepared = case.graph.cached(&request).map_or_else(|| case.graph.plan(&request, case.threads), Ok)?;
         let feeds = case.feeds.iter().map(|(_, tensor)| RuntimeValue::Tensor(tensor.clone()));
         results.extend(prepared.run(
             prepared.plan().claims.try_turn(None).expect("nothing else runs"),

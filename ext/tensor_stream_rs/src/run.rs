@@ -38,9 +38,9 @@ enum Attempt {
 }
 
 /// In the background, as even a small graph can take long: one `unstack` may have a million outputs.
-fn plan(ruby: &Ruby, graph: &Arc<Executable>, request: Request) -> Outcome<Arc<Prepared>> {
+fn plan(ruby: &Ruby, graph: &Arc<Executable>, request: Request, threads: usize) -> Outcome<Arc<Prepared>> {
     let graph = graph.clone();
-    Ok(background::detached(ruby, move || graph.plan(&request))??)
+    Ok(background::detached(ruby, move || graph.plan(&request, threads))??)
 }
 
 /// One attempt at a run, with all that it needs on any thread.
@@ -110,7 +110,7 @@ pub fn run(ruby: &Ruby, arguments: Arguments, settings: Settings, options: &RunO
         let prepared = match graph.cached(&request) {
             Some(prepared) => prepared,
             None => {
-                let prepared = plan(ruby, graph, request.clone())?;
+                let prepared = plan(ruby, graph, request.clone(), settings.threads)?;
                 live_before = Some(memory::live_bytes());
                 prepared
             }
@@ -179,7 +179,7 @@ fn timings(ruby: &Ruby, plan: &Plan, profile: &Profile) -> Outcome<(RArray, RArr
 /// The plan's steps, the peak bytes of their results, and the bytes of its variables.
 pub fn explain(ruby: &Ruby, arguments: Arguments, settings: &Settings) -> Outcome<(RArray, usize, usize)> {
     let (request, _) = arguments.read(ruby, settings.numerics, settings.passes)?;
-    let prepared = plan(ruby, arguments.graph, request)?;
+    let prepared = plan(ruby, arguments.graph, request, settings.threads)?;
     let plan = prepared.plan();
     let steps = ruby.ary_from_iter(plan.steps.iter().filter(|step| step.does_work()).map(describe));
     Ok((steps, plan.peak_bytes, plan.variable_bytes))

@@ -146,7 +146,6 @@ fn walk_row<S: Simd, T: Float, V: Visitor<T>>(
 ) {
     let (image, row, vector) = (row / w.rows.output, row % w.rows.output, Lanes::<S, T>::COUNT);
     let (row_taps, mut listed) = (w.rows.taps(row), None);
-    let takes_runs = V::TAKES_RUNS && w.columns.stride == 1 && w.channels.is_multiple_of(vector);
     let mut columns = 0..w.columns.output;
     while let Some(column) = columns.next() {
         let column_taps = w.columns.taps(column);
@@ -160,7 +159,7 @@ fn walk_row<S: Simd, T: Float, V: Visitor<T>>(
             pixel.input = (line * w.columns.input + w.columns.source(column, column_taps.start)) * w.channels;
         }
         let starts_run = columns.len() >= RUN - 1 && w.columns.taps(column + RUN - 1) == column_taps;
-        if takes_runs && starts_run && !taps.is_empty() {
+        if V::TAKES_RUNS && starts_run && !taps.is_empty() {
             visit_run(lanes, w, pixel, visitor);
             columns.start += RUN - 1;
             continue;
@@ -181,20 +180,19 @@ fn walk_row<S: Simd, T: Float, V: Visitor<T>>(
     }
 }
 
-/// The stride is one, and the channels are whole vectors.
 #[inline(always)]
 fn visit_run<S: Simd, T: Float>(lanes: Lanes<S, T>, w: &Window, first: Pixel, visitor: &mut impl Visitor<T>) {
     let mut run = [first; RUN];
     for (index, pixel) in run.iter_mut().enumerate() {
-        pixel.input += index * w.channels;
+        pixel.input += index * w.columns.stride * w.channels;
         pixel.output += index * w.channels;
     }
     let vector = Lanes::<S, T>::COUNT;
     for pair in 0..w.channels / (2 * vector) {
         visitor.visit_run(run, Channels::<S, T, 2> { lanes, first: 2 * pair * vector, count: 2 * vector });
     }
-    if !w.channels.is_multiple_of(2 * vector) {
-        visitor.visit_run(run, Channels::<S, T, 1> { lanes, first: w.channels - vector, count: vector });
+    for first in (w.channels / (2 * vector) * 2 * vector..w.channels).step_by(vector) {
+        visitor.visit_run(run, Channels::<S, T, 1> { lanes, first, count: vector.min(w.channels - first) });
     }
 }
 

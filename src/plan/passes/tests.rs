@@ -2,7 +2,7 @@
 
 use super::{attention::recognise_attention, epilogue::absorb, fuse::fuse, prune::prune, relu::compare_results};
 use crate::builder::Builder;
-use crate::context::{Context, Numerics};
+use crate::context::{Context, Numerics, Workers};
 use crate::error::Result;
 use crate::ir::ScalarOp::{Add, Exp, Greater, Max, Mul, Tanh};
 use crate::ir::geometry::Product;
@@ -180,5 +180,5 @@ fn attention_is_recognised_unless_its_weights_are_fetched() {
 #[test]
 fn a_chain_of_any_length_needs_two_buffers_besides_its_feed() {
     let it = listing([&[4]], |b, [x]| Ok(vec![(0..9).try_fold(x, |x, _| b.apply(Tanh, &[&x]))?]));
-    assert_eq!([true, false].map(|reuse| assign_slots(&it, reuse).unwrap().buffer_slots), [3, 10]);
+    assert_eq!([true, false].map(|reuse| assign_slots(&it, reuse, &Workers::new(1)).unwrap().buffer_slots), [3, 10]);
 }

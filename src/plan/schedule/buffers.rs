@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 
 use super::step::Slot;
 use crate::builder::ValueInfo;
-use crate::constants::Weight;
+use crate::constants::{Weight, hold_all};
+use crate::context::Workers;
 use crate::error::Result;
 use crate::ir::{Action, Instruction, Phase, Value};
 use crate::plan::Listing;
@@ -62,7 +63,7 @@ fn last_uses(
     last
 }
 
-pub fn assign_slots(listing: &Listing, reuse: bool) -> Result<Assignment> {
+pub fn assign_slots(listing: &Listing, reuse: bool, workers: &Workers) -> Result<Assignment> {
     let Listing { instructions, values, levels, feeds, fetches } = listing;
     let last = last_uses(instructions, values, *levels, fetches);
     let mut it = Assignment {
@@ -70,13 +71,13 @@ pub fn assign_slots(listing: &Listing, reuse: bool) -> Result<Assignment> {
         releases: vec![Vec::new(); instructions.len()],
         ..Default::default()
     };
-    for (id, info) in values.iter().enumerate().filter(|&(id, _)| last[id].is_some()) {
-        if let Some(constant) = &info.constant {
-            let slot = it.fresh(id, info);
-            it.constants.push((slot.number(), constant.hold()?));
-            it.weights.extend(constant.weight().cloned());
-        }
+    let used = values.iter().enumerate().filter(|&(id, _)| last[id].is_some());
+    let (ids, constants): (Vec<_>, Vec<_>) = used.filter_map(|(id, info)| Some((id, info.constant.as_ref()?))).unzip();
+    for (id, buffer) in ids.into_iter().zip(hold_all(&constants, workers)?) {
+        let slot = it.fresh(id, &values[id]);
+        it.constants.push((slot.number(), buffer));
     }
+    it.weights = constants.iter().filter_map(|constant| constant.weight().cloned()).collect();
     let pass_through = |it: &mut Assignment, id: u32, end: usize| {
         let slot = it.fresh(id as usize, &values[id as usize]);
         it.releases.get_mut(end).unwrap_or(&mut it.leftovers).push(slot);

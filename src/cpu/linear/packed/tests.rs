@@ -2,6 +2,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::context::Workers;
+use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::matmul::matmul;
 use crate::cpu::simd::number::Float;
 use crate::cpu::testing::dense::*;
