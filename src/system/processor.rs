@@ -14,6 +14,15 @@ pub fn prefetch<T>(_address: *const T) {
     };
 }
 
+/// Asks for the first lines of a row. The processor follows a longer one by itself.
+#[inline(always)]
+pub fn prefetch_start<T>(row: &[T]) {
+    const LINES: usize = 8;
+    for line in (0..size_of_val(row)).step_by(super::CACHE_LINE).take(LINES) {
+        prefetch(row.as_ptr().wrapping_byte_add(line));
+    }
+}
+
 /// Like [`prefetch`], for a line that is needed later and should not crowd the first-level cache until then.
 #[inline(always)]
 pub fn prefetch_far<T>(_address: *const T) {

@@ -4,7 +4,12 @@ use crate::context::Workers;
 use crate::error;
 use crate::error::Result;
 use crate::ir::Positions;
+use crate::system::processor::prefetch_start;
 use crate::tensor::{Element, shape};
+
+/// The rows of a table this large are unlikely to be in a near cache, and are prefetched.
+const FAR_BYTES: usize = 1 << 20;
+const ROWS_AHEAD: usize = 8;
 
 #[inline]
 pub fn position(index: i64, size: usize) -> Result<usize> {
@@ -28,10 +33,15 @@ pub fn gather<T: Element>(
     workers: &Workers,
 ) -> Result<()> {
     check_positions(indices, size)?;
+    let is_far = size * row * size_of::<T>() >= FAR_BYTES;
     workers.for_rows(out, row, cycles, |first, rows| {
         let (mut outer, mut next) = (first / indices.len(), first % indices.len());
         for picked in rows.chunks_exact_mut(row) {
-            picked.clone_from_slice(&source[(outer * size + indices[next] as usize) * row..][..row]);
+            let row_at = |index: i64| &source[(outer * size + index as usize) * row..][..row];
+            if let Some(&later) = indices.get(next + ROWS_AHEAD).filter(|_| is_far) {
+                prefetch_start(row_at(later));
+            }
+            picked.clone_from_slice(row_at(indices[next]));
             (outer, next) = if next + 1 == indices.len() { (outer + 1, 0) } else { (outer, next + 1) };
         }
         Ok(())

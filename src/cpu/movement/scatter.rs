@@ -20,6 +20,13 @@ pub fn scatter<T: Arithmetic>(values: &[T], (size, row): (usize, usize), indices
     tables.try_for_each(|(table, values)| groups.add_rows(table, row, T::ONE, |place| &values[place * row..][..row]))
 }
 
+pub fn sum_rows<'r, T: Arithmetic>(rows: impl Iterator<Item = &'r [T]>, totals: &mut [T::Total]) {
+    totals.fill(T::Total::ZERO);
+    for row in rows {
+        totals.iter_mut().zip(row).for_each(|(total, term)| *total = total.plus(term.convert()));
+    }
+}
+
 /// A list of indices, in which each is linked to its next duplicate. Its cost depends on the list's length, not the
 /// table's.
 pub struct Groups<'a> {
@@ -75,10 +82,8 @@ impl<'a> Groups<'a> {
                 row.iter_mut().zip(rows(first)).for_each(|(sum, &term)| *sum = sum.plus(term.times(factor)));
                 continue;
             }
-            totals.fill(T::Total::ZERO);
-            for place in std::iter::successors(Some(first), |&place| Some(links[place][0]).filter(|&it| it != NONE)) {
-                totals.iter_mut().zip(rows(place)).for_each(|(total, term)| *total = total.plus(term.convert()));
-            }
+            let places = std::iter::successors(Some(first), |&place| Some(links[place][0]).filter(|&it| it != NONE));
+            sum_rows(places.map(&rows), totals);
             row.iter_mut().zip(&*totals).for_each(|(sum, total)| *sum = sum.plus(total.convert::<T>().times(factor)));
         }
         Ok(())

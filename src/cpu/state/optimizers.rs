@@ -23,7 +23,7 @@ pub fn step<T: Float>(it: &Update, inputs: &[&Buffer], states: &mut [&mut Buffer
             descend(states[0], settings[0].slice()[0], gradient, widths)
         }
         Gradient::Rows(widths) => {
-            let Rows { indices, sums } = Rows::summed(gradient, widths[0], states[0].len() / widths[0])?;
+            let Rows { indices, sums } = Rows::summed(gradient, widths[0], states[0].len() / widths[0], workers)?;
             let others = if it.lazy_rows.is_some() {
                 Others::SkipWithZeros
             } else if it.optimizer.rests_at_zero() {

@@ -2,11 +2,12 @@
 
 use smallvec::SmallVec;
 
+use crate::context::Workers;
 use crate::cpu::movement::gather::check_positions;
-use crate::cpu::movement::scatter::Groups;
+use crate::cpu::movement::scatter::{Groups, sum_rows};
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
-use crate::tensor::{Buffer, Scratch, Tensor, memory};
+use crate::tensor::{Buffer, Number, Scratch, Tensor, memory};
 use crate::with_element;
 
 /// Sparse rows, coalesced: each index once, in order, with the sum of its rows.
@@ -17,20 +18,30 @@ pub struct Rows<T> {
 
 impl<T: Float> Rows<T> {
     /// For a table of `size` rows.
-    pub fn summed(terms: &[&Buffer], width: usize, size: usize) -> Result<Self> {
-        let (mut places, rows) = joined::<T>(terms.chunks_exact(2), width)?;
-        check_positions(&places, size)?;
-        let mut order = Vec::from_iter(places.iter().map(|&index| index as usize).zip(0..places.len()));
+    pub fn summed(terms: &[&Buffer], width: usize, size: usize, workers: &Workers) -> Result<Self> {
+        let (indices, rows) = joined::<T>(terms.chunks_exact(2), width)?;
+        check_positions(&indices, size)?;
+        let mut order = Vec::from_iter(indices.iter().map(|&index| index as usize).zip(0..indices.len()));
         order.sort_unstable_by_key(|&(index, _)| index);
-        let mut indices = Vec::new();
-        for same in order.chunk_by(|a, b| a.0 == b.0) {
-            same.iter().for_each(|&(_, place)| places[place] = indices.len() as i64);
-            indices.push(same[0].0);
-        }
-        let mut sums = Scratch::new(indices.len() * width)?;
-        sums.fill(T::ZERO);
-        Groups::new(&places, indices.len())?.add_rows(&mut sums, width, T::ONE, |place| rows[place])?;
-        Ok(Self { indices, sums })
+        let groups = Vec::from_iter(order.chunk_by_mut(|a, b| a.0 == b.0).map(|same| {
+            same.sort_unstable();
+            &*same
+        }));
+
+        let mut sums = Scratch::new(groups.len() * width)?;
+        workers.for_rows(&mut sums, width, rows.len() * width / 2, |first, sums| {
+            let totals = &mut Scratch::new(width)?[..];
+            for (same, sum) in groups[first..].iter().zip(sums.chunks_exact_mut(width)) {
+                if let &&[(_, only)] = same {
+                    sum.copy_from_slice(rows[only]);
+                } else {
+                    sum_rows(same.iter().map(|&(_, place)| rows[place]), totals);
+                    sum.iter_mut().zip(&*totals).for_each(|(sum, total)| *sum = total.convert());
+                }
+            }
+            Ok(())
+        })?;
+        Ok(Self { indices: groups.iter().map(|same| same[0].0).collect(), sums })
     }
 }
 

@@ -5,8 +5,8 @@ use std::ops::Range;
 use crate::context::Workers;
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
-use crate::system::processor::prefetch;
-use crate::system::{CACHE_LINE, FloatMode};
+use crate::system::FloatMode;
+use crate::system::processor::prefetch_start;
 
 /// How one element of a variable and of each of its slots changes.
 pub trait Rule<T>: Copy + Sync {
@@ -125,9 +125,7 @@ impl<T: Float> Task<'_, T> {
             if let Some(&later) = indices[..end].get(place + AHEAD) {
                 let coming =
                     self.states.iter().filter_map(|state| state.get(later * width - self.first..)?.get(..width));
-                coming
-                    .flat_map(|row| row.iter().step_by(CACHE_LINE / size_of::<T>()).take(8))
-                    .for_each(|line| prefetch(line));
+                coming.for_each(prefetch_start);
             }
             let row = if place < end { &rows[place * width..][..width] } else { &[] };
             if others != Others::SkipWithZeros || is_in_use(row) {

@@ -73,8 +73,14 @@ fn rows<T: Arithmetic, const R: u8>(x: &[T], len: usize, out: &mut [T]) {
 fn columns<T: Arithmetic, const R: u8>(x: &[T], len: usize, stride: usize, out: &mut [T]) {
     vectorized!(memory_bound T => {
         let (width, combine) = (out.len(), combine::<T, R>);
-        let row = |index: usize| &x[index * stride..][..width];
-        let in_fours = if len < IN_ORDER_BELOW { 0 } else { len / 4 };
+        let row = |index: usize| &x[index.min(len - 1) * stride..][..width];
+        // An extreme may read its last row again. Row by row, it would compile to masked stores, which are slow on AMD's
+        // processors.
+        let in_fours = match const { reducer(R) } {
+            Reducer::Max | Reducer::Min => len.div_ceil(4),
+            _ if len < IN_ORDER_BELOW => 0,
+            _ => len / 4,
+        };
         out.fill(reducer(R).identity());
         for four in 0..in_fours {
             let (a, b, c, d) = (row(4 * four), row(4 * four + 1), row(4 * four + 2), row(4 * four + 3));

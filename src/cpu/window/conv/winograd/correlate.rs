@@ -35,7 +35,7 @@ pub fn correlate<T: Float>(
     let threads = workers.threads().min(workers.tasks_for(tiling.cycles::<T>()));
     let across = threads.min(panels.len());
     // Sharing the tiles transforms the filter once more for each thread, and sharing the filters does so to the tiles.
-    if across > 1 && tiling.count() < across * tiling.filters.min(TILES) {
+    if across > 1 && tiling.count() < tiling.filters.min(across * TILES) {
         all.share_filters(across, out, workers)
     } else {
         all.share_lines(out, workers)
