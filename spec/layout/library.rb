@@ -75,7 +75,7 @@ module Layout
     def lazy_files
       LOADED_ON_FIRST_USE.each { |name| TensorStreamRs.const_get(name) }
       require_relative "../informers/adapter"
-      TensorStreamRs::Exchange.require_files("{import,caches,shared}/*", "onnx/{values,ops}/*")
+      TensorStreamRs::Exchange.require_files("{import,caches,shared}/*", "onnx/**/*")
       $LOADED_FEATURES.select { |file| file.start_with?(LIB) && file.match?(THEIR_FILES) }
     end
 
