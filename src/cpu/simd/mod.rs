@@ -9,6 +9,8 @@ pub mod math;
 pub mod number;
 pub mod ranked;
 #[allow(unsafe_code)]
+pub mod scattered;
+#[allow(unsafe_code)]
 mod spaced;
 pub mod words;
 
