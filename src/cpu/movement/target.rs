@@ -56,6 +56,12 @@ impl<'a, T> Target<'a, T> {
         self.0.outer_iter_mut().map(|row| row.into_slice().expect("rows are contiguous"))
     }
 
+    /// All of its elements, if nothing lies between its rows.
+    #[inline]
+    pub fn as_slice(&mut self) -> Option<&mut [T]> {
+        self.0.as_slice_mut()
+    }
+
     /// The address of the first element, and how far apart the rows are.
     #[inline]
     pub fn raw(&mut self) -> (*mut T, usize) {

@@ -17,6 +17,13 @@ pub fn transpose<T: Element>(from: &[T], step: usize, mut to: Target<T>) {
             return unsafe { vector::transpose(from, step, to) };
         }
     }
+    // Planes of colours become pixels this way, and a loop along each short row would be mostly overhead.
+    if let Some(all) = to.as_slice().filter(|_| width < height) {
+        for (column, from) in (0..width).map(|column| (column, &from[column * step..][..height])) {
+            all.chunks_exact_mut(width).zip(from).for_each(|(row, value)| row[column].clone_from(value));
+        }
+        return;
+    }
     for (row, to) in to.rows().enumerate() {
         to.iter_mut().enumerate().for_each(|(column, to)| to.clone_from(&from[column * step + row]));
     }
