@@ -52,7 +52,8 @@ pub fn sum_in_parts<T: Float>(
     workers
         .for_parts(sums.chunks_mut(len), &|index, sum| part(index * terms / parts..(index + 1) * terms / parts, sum))?;
     let row = epilogue.row_len();
-    workers.for_rows(out, row, parts * len / 2, |first, out| {
+    // Most of the parts are in other cores' caches.
+    workers.for_rows(out, row, 2 * parts * len, |first, out| {
         let sum = |index: usize| &sums[index * len + first * row..];
         out.iter_mut().zip(sum(0)).zip(sum(1)).for_each(|((total, &a), &b)| *total = a + b);
         for index in 2..parts {

@@ -33,13 +33,15 @@ impl<T: Float> Correlation<'_, T> {
     /// `winograd` may be true only if the output's pixels are consecutive.
     pub fn write(&self, winograd: bool, out: &mut [T], workers: &Workers) -> Result<()> {
         let Self { batch, rows, columns, channels, filters, x, epilogue, .. } = *self;
-        let tiling = Tiling::new(batch, rows, columns, channels, filters).filter(Tiling::speeds_up_correlation);
-        let is_done = const { size_of::<T>() == 4 }
-            && match tiling.filter(|_| winograd) {
-                Some(tiling) => winograd::correlate(&tiling, x, self.filter, epilogue, out, workers)?,
-                None => false,
-            };
-        if is_done { Ok(()) } else { self.write_directly(out, workers) }
+        if const { size_of::<T>() == 4 }
+            && winograd
+            && let Some(tiling) = Tiling::new(batch, rows, columns, channels, filters)
+            && tiling.speeds_up_correlation()
+            && winograd::correlate(&tiling, x, self.filter, epilogue, out, workers)?
+        {
+            return Ok(());
+        }
+        self.write_directly(out, workers)
     }
 
     fn write_directly(&self, out: &mut [T], workers: &Workers) -> Result<()> {

@@ -36,7 +36,7 @@ pub fn correlate<T: Float>(
     let across = threads.min(panels.len());
     // Sharing the tiles transforms the filter once more for each thread, and sharing the filters does so to the tiles.
     if across > 1 && tiling.count() < tiling.filters.min(across * TILES) {
-        all.share_filters(across, out, workers)
+        all.share_filters((threads / across).min(tiling.lines()), across, out, workers)
     } else {
         all.share_lines(out, workers)
     }
@@ -50,21 +50,24 @@ struct Correlation<'a, T> {
 }
 
 impl<T: Float> Correlation<'_, T> {
-    fn share_filters(&self, tasks: usize, out: &mut [T], workers: &Workers) -> Result<bool> {
-        let own_panels = |task| &self.panels[share(self.panels.len(), 1, tasks, task)];
-        let first_filter = |task| own_panels(task)[0].filters.start;
-        let parts = Target::new(out, self.tiling.filters).grid(0..1, (0..tasks).map(first_filter));
+    /// Any threads that are left over share the lines of tiles as well.
+    fn share_filters(&self, down: usize, across: usize, out: &mut [T], workers: &Workers) -> Result<bool> {
+        let own_lines = |index| share(self.tiling.lines(), 1, down, index);
+        let own_panels = |index| &self.panels[share(self.panels.len(), 1, across, index)];
+        let first_filter = |index| own_panels(index)[0].filters.start;
+        let first_pixels = (0..down).map(|index| self.tiling.first_pixel(own_lines(index).start));
+        let cells = Target::new(out, self.tiling.filters).grid(first_pixels, (0..across).map(first_filter));
         let finite = AtomicBool::new(true);
-        workers.for_parts(parts, &|task, mut out| {
-            let ((pixels, filters), first) = (out.size(), first_filter(task));
+        workers.for_parts(cells, &|cell, mut out| {
+            let ((pixels, filters), first) = (out.size(), first_filter(cell % across));
             let own = Correlation {
                 tiling: &Tiling { filters, ..*self.tiling },
                 x: self.x,
-                panels: &Vec::from_iter(own_panels(task).iter().map(|panel| panel.after(first))),
+                panels: &Vec::from_iter(own_panels(cell % across).iter().map(|panel| panel.after(first))),
                 epilogue: self.epilogue.of_columns(first..first + filters),
             };
             let mut results = Scratch::new(pixels * filters)?;
-            finite.fetch_and(own.write(0..own.tiling.lines(), &mut results, workers)?, Relaxed);
+            finite.fetch_and(own.write(own_lines(cell / across), &mut results, workers)?, Relaxed);
             out.rows().zip(results.chunks(filters)).for_each(|(to, from)| to.copy_from_slice(from));
             Ok(())
         })?;

@@ -101,6 +101,13 @@ fn few_tiles_and_many_filters() {
 }
 
 #[test]
+fn more_threads_than_panels_share_the_lines_too() {
+    let window = Window { batch: 2, rows: span(14, 1, 1), columns: span(15, 1, 1), channels: 33 };
+    assert!(is_tiled(&window, 130));
+    check(window, 130, 20, 2);
+}
+
+#[test]
 fn small_images_of_many_channels() {
     for (side, channels, filters) in [(7, 130, 139), (14, 79, 70)] {
         let window = Window { batch: 1, rows: span(side, 1, 1), columns: span(side, 1, 1), channels };
