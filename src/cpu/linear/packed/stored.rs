@@ -100,7 +100,7 @@ impl<'a, W: StoredWeight> Floats<'a, W> {
 
     /// The part fills at least a vector.
     pub fn widen(&mut self, part: Range<usize>) -> &[W::Float] {
-        if const { size_of::<W>() < size_of::<W::Float>() } {
+        if W::as_floats(self.weights).is_none() {
             let (weights, floats) = (&self.weights[part.clone()], &mut self.widened[part.clone()]);
             vectorized!(simd => widen_all(Lanes::new(simd), weights, floats));
         }

@@ -61,6 +61,19 @@ pub(super) struct Strips<'a, T> {
     pub left_pitch: usize,
 }
 
+impl<'a, T> Strips<'a, T> {
+    #[inline]
+    fn full(values: &'a [T], count: usize, pitch: usize, step: usize) -> Self {
+        Self { values, count, width: panel_width::<T>(), pitch, step, left_pitch: 0 }
+    }
+
+    /// A matrix's last panel, or none if no columns are left for it.
+    #[inline]
+    fn last(values: &'a [T], width: usize, step: usize) -> Self {
+        Self { width, ..Self::full(values, width.min(1), 0, step) }
+    }
+}
+
 /// A matrix as full panels and one last panel, which may be up to a vector wider. The last vector of that panel
 /// overlaps its neighbour, so only a matrix narrower than a vector needs partial loads.
 #[derive(Clone, Copy)]
@@ -107,15 +120,8 @@ impl<'a, T: Float> Panels<'a, T> {
         let (Matrix { values, step, transposed }, lanes) = (matrix, lane_count::<T>());
         let ((count, rest), full) = (cut::<T>(width), panel_width::<T>());
         (!transposed && depth.saturating_sub(1) * step + width.max(lanes) <= values.len()).then(|| Self {
-            body: Strips { values, count, width: full, pitch: full, step, left_pitch: 0 },
-            tail: Strips {
-                values: &values[width - rest..],
-                count: rest.min(1),
-                width: rest,
-                pitch: 0,
-                step,
-                left_pitch: 0,
-            },
+            body: Strips::full(values, count, full, step),
+            tail: Strips::last(&values[width - rest..], rest, step),
         })
     }
 
@@ -162,8 +168,7 @@ impl<'a, T: Float> Panels<'a, T> {
     /// Full panels that start `pitch` apart.
     #[inline]
     pub fn spaced(count: usize, pitch: usize, values: &'a [T]) -> Self {
-        let body = Strips { values, count, width: panel_width::<T>(), pitch, step: panel_width::<T>(), left_pitch: 0 };
-        Self { body, tail: Strips { count: 0, width: 0, ..body } }
+        Self { body: Strips::full(values, count, pitch, panel_width::<T>()), tail: Strips::last(&[], 0, 0) }
     }
 
     /// The right operands of `count` products, each one panel of `width`. Their left operands and they themselves lie
@@ -172,7 +177,7 @@ impl<'a, T: Float> Panels<'a, T> {
     pub fn batch(first: Matrix<'a, T>, width: usize, count: usize, (left_pitch, pitch): (usize, usize)) -> Self {
         assert!(!first.transposed && panel_count::<T>(width) == 1);
         let body = Strips { values: first.values, count, width, pitch, step: first.step, left_pitch };
-        Self { body, tail: Strips { count: 0, width: 0, ..body } }
+        Self { body, tail: Strips::last(&[], 0, 0) }
     }
 
     #[inline]
@@ -180,15 +185,8 @@ impl<'a, T: Float> Panels<'a, T> {
         let ((count, rest), step) = (cut::<T>(width), panel_width::<T>());
         let (body, tail) = values.split_at(count * depth * step);
         Self {
-            body: Strips { values: body, count, width: step, pitch: depth * step, step, left_pitch: 0 },
-            tail: Strips {
-                values: &tail[..depth * tail_step],
-                count: rest.min(1),
-                width: rest,
-                pitch: 0,
-                step: tail_step,
-                left_pitch: 0,
-            },
+            body: Strips::full(body, count, depth * step, step),
+            tail: Strips::last(&tail[..depth * tail_step], rest, tail_step),
         }
     }
 

@@ -37,7 +37,7 @@ pub struct Left<'a, T> {
 
 /// Writes `left` times `right` to `out`, or adds it to what is there, and then applies the epilogue.
 pub fn multiply<T: Float>(left: &Left<T>, right: &Panels<T>, accumulate: bool, epilogue: Epilogue<T>, out: Target<T>) {
-    sweep_all(left, right, accumulate, epilogue, out, &Prefetcher::new(left, &[], 0));
+    multiply_and_prefetch(left, right, accumulate, epilogue, out, &[]);
 }
 
 /// As [`multiply`]. Meanwhile it prefetches as much of `upcoming` as it has time for.
@@ -155,8 +155,10 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
     let is_usual = full && ROWS >= 4;
     let prefetches = is_usual && prefetcher.has_pieces();
     // When the strides are compile-time constants, the loop is unrolled and needs no address arithmetic.
-    let unrolled =
-        (is_usual || ROWS >= 6) && left.step == 1 && strips.step == VECTORS * vector && width == VECTORS * vector;
+    let unrolled = (is_usual || ROWS * VECTORS >= 8)
+        && left.step == 1
+        && strips.step == VECTORS * vector
+        && width == VECTORS * vector;
     for tile in rows.chunks(ROWS) {
         // If the last tile is short of rows, it computes its last row again.
         let (mut from, mut to) = ([left.values.as_ptr(); ROWS], [out; ROWS]);
