@@ -119,9 +119,9 @@ RSpec.describe "large constants" do
   end
 
   it "are sliced in each run by a length that comes from a feed" do
-    y = x + tf.slice(weights, [0, 0], tf.shape(x))
+    y = tf.concat([x, tf.slice(weights, [0, 0], tf.shape(x))], 0)
 
-    expect(kernels(y, inputs(300, columns))).to eq(%w[slice add])
+    expect(kernels(y, inputs(300, columns))).to eq(%w[slice concat])
   end
 
   it "are not folded where an index is out of range in a branch that is not taken" do

@@ -7,15 +7,15 @@ use crate::error::Result;
 use crate::tensor::axes::{Axes, Axis};
 use crate::tensor::{DType, TensorType, shape};
 
-/// How an operand that may be broadcast is read.
+/// How an operand that may be broadcast, or sliced, is read.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Access {
     /// Element for element.
     Whole,
     /// All of its `period` elements, over and over: a scalar, or a bias.
     Repeated { period: usize },
-    /// Sizes and strides, outermost first, with neighbouring axes merged. The last stride is 0 or 1.
-    Strided(SmallVec<[(usize, usize); 4]>),
+    /// From `offset` on, by sizes and strides, outermost first, with neighbouring axes merged. The last stride is 0 or 1.
+    Strided { offset: usize, axes: SmallVec<[(usize, usize); 4]> },
 }
 
 impl Access {
@@ -27,7 +27,7 @@ impl Access {
         Ok(match axes[..] {
             _ if shape::len(operand) == shape::len(result) => Self::Whole,
             [(_, 0)] | [(_, 0), (_, 1)] => Self::Repeated { period: shape::len(operand) },
-            _ => Self::Strided(axes),
+            _ => Self::Strided { offset: 0, axes },
         })
     }
 }
@@ -88,6 +88,8 @@ pub struct Expression {
     pub outputs: Vec<usize>,
     /// Sums of terms. Their results follow the `outputs`.
     pub sums: Vec<Sum>,
+    /// Whether its first output overwrites its last input.
+    pub in_place: bool,
 }
 
 impl Expression {
@@ -117,6 +119,26 @@ impl Expression {
             from if from == dtype => operand,
             from => self.push(Function::cast(from, dtype), [operand]),
         }
+    }
+
+    /// The operands of its terms and of its sums.
+    pub fn operands_mut(&mut self) -> impl Iterator<Item = &mut Operand> {
+        let of_terms = self.terms.iter_mut().flat_map(|term| &mut term.operands);
+        of_terms.chain(self.sums.iter_mut().map(|sum| &mut sum.operand))
+    }
+
+    /// The same in place of an input, which changes places with the last.
+    pub fn overwriting(mut self, input: usize) -> Self {
+        let last = self.inputs.len() - 1;
+        self.inputs.swap(input, last);
+        for operand in self.operands_mut() {
+            match operand {
+                Operand::Input(at) if *at == input => *at = last,
+                Operand::Input(at) if *at == last => *at = input,
+                _ => {}
+            }
+        }
+        Self { in_place: true, ..self }
     }
 
     pub fn dtype_of(&self, operand: Operand) -> DType {

@@ -168,11 +168,12 @@ pub enum Primitive {
 }
 
 impl Primitive {
-    /// Whether its output starts as its last input, which nothing else may read.
+    /// Whether its first output starts as its last input, which nothing else may read.
     pub fn is_in_place(&self) -> bool {
         match self {
             Self::Scatter { accumulates, .. } | Self::PackedMatMul { accumulates, .. } => *accumulates,
             Self::QuantizedMatMul(it) => it.accumulates,
+            Self::Fused(expression) => expression.in_place,
             _ => false,
         }
     }

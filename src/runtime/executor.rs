@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::Profile;
 use super::state::{RunState, Work};
 use crate::context::{Context, RuntimeValue};
+use crate::cpu::KernelFn;
 use crate::error::{Error, ErrorKind, Result};
 use crate::ir::{Action, Level, Value, choose_branch};
 use crate::ops::conform_result;
@@ -101,14 +102,13 @@ impl Executor<'_> {
         let (plan, context, instruction) = (self.plan, self.context, &step.instruction);
         let data = |state: &RunState| instruction.inputs.iter().map(|input| state.load(plan, input)).collect();
         match &step.code {
-            Code::Kernel(run) => self.compute(step, |inputs, outputs| run(inputs, outputs, context)),
+            Code::Kernel(run) => self.compute(step, &step.inputs, run),
             Code::InPlace(run) => {
                 let (&last, rest) = step.inputs.split_last().expect("it has an input to start from");
-                let mut outputs = [self.state.buffers[last as usize].take().expect("inputs are computed first")];
-                outputs[0].make_unique()?;
-                run(&self.inputs(rest), &mut outputs, context)?;
-                self.state.buffers[step.outputs[0].slot as usize] = outputs.into_iter().next();
-                Ok(())
+                let mut start = self.state.buffers[last as usize].take().expect("inputs are computed first");
+                start.make_unique()?;
+                self.state.buffers[step.outputs[0].slot as usize] = Some(start);
+                self.compute(step, rest, run)
             }
             Code::Effect(run) => {
                 let result = run(&self.inputs(&step.inputs), context)?;
@@ -165,8 +165,9 @@ impl Executor<'_> {
         inputs
     }
 
-    #[inline]
-    fn compute(&mut self, step: &Step, run: impl FnOnce(&[&Buffer], &mut [Buffer]) -> Result<()>) -> Result<()> {
+    /// An output's slot may hold a buffer to use again.
+    #[inline(always)]
+    fn compute(&mut self, step: &Step, inputs: &[u32], run: &KernelFn) -> Result<()> {
         let mut outputs = SmallVec::<[Buffer; 4]>::new();
         for output in &step.outputs {
             outputs.push(match self.state.buffers[output.slot as usize].take() {
@@ -174,7 +175,7 @@ impl Executor<'_> {
                 _ => Buffer::for_overwrite(output.dtype, output.count)?,
             });
         }
-        run(&self.inputs(&step.inputs), &mut outputs)?;
+        run(&self.inputs(inputs), &mut outputs, self.context)?;
         for output in step.outputs.iter().rev() {
             self.state.buffers[output.slot as usize] = outputs.pop();
         }

@@ -99,6 +99,11 @@ impl Program {
                 &mut task.registers[load.register * REGISTER_BYTES..][..(block.len() + spare) * dtype.width()];
             broadcast::load(access, source.bytes(), dtype.width(), block.start, register);
         }
+        if let (Some(register), Some((dtype, _))) = (self.saved, self.expression.inputs.last()) {
+            let (done, width) = (block.start - task.range.start, dtype.width());
+            let elements = &task.outputs[0][done * width..][..block.len() * width];
+            task.registers[register * REGISTER_BYTES..][..elements.len()].copy_from_slice(elements);
+        }
     }
 }
 

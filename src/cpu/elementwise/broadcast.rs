@@ -1,4 +1,4 @@
-//! How a program reads an operand that may be broadcast.
+//! How a program reads an operand that may be broadcast, or sliced.
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use smallvec::SmallVec;
@@ -18,7 +18,7 @@ pub fn load(access: &Access, source: &[u8], width: usize, start: usize, block: &
 fn load_typed<T: Pod>(access: &Access, source: &[T], start: usize, block: &mut [T]) {
     match (access, source) {
         (_, &[value]) => block.fill(value),
-        (Access::Strided(axes), _) => load_strided(axes, source, start, block),
+        (Access::Strided { offset, axes }, _) => load_strided(axes, &source[*offset..], start, block),
         _ => load_repeated(source, start % source.len(), block),
     }
 }

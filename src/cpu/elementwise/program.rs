@@ -57,6 +57,8 @@ pub struct Program {
     pub(super) block: usize,
     pub(super) registers: usize,
     pub(super) loads: Vec<Load>,
+    /// If it works in place: the register that each block of its last input is copied to, before it is overwritten.
+    pub(super) saved: Option<usize>,
     pub(super) applications: Vec<Application>,
     /// The operand of each sum.
     pub(super) summed: Vec<Location>,
@@ -77,7 +79,7 @@ impl Program {
             let (once, period) = match *access {
                 Access::Whole => return Location { home: Home::Input(input), width },
                 Access::Repeated { period } => (period <= block, period),
-                Access::Strided(_) => (false, 0),
+                Access::Strided { .. } => (false, 0),
             };
             loads.push(Load { input, register, once });
             Location {
@@ -85,7 +87,11 @@ impl Program {
                 width,
             }
         };
-        let inputs: Vec<Location> = expression.inputs.iter().enumerate().map(&mut place_input).collect();
+        let mut inputs: Vec<Location> = expression.inputs.iter().enumerate().map(&mut place_input).collect();
+        let saved = expression.in_place.then_some(loads.len());
+        if let (Some(register), Some(last)) = (saved, inputs.last_mut()) {
+            last.home = Home::Register(register);
+        }
 
         let mut last_use = vec![0; expression.terms.len()];
         for (position, term) in expression.terms.iter().enumerate() {
@@ -100,7 +106,8 @@ impl Program {
                 last_use[summed] = usize::MAX;
             }
         }
-        let (mut registers, mut free, mut applications) = (loads.len(), Vec::new(), Vec::<Application>::new());
+        let (mut registers, mut free, mut applications) =
+            (loads.len() + usize::from(saved.is_some()), Vec::new(), Vec::<Application>::new());
         for (position, term) in expression.terms.iter().enumerate() {
             let home = match expression.outputs.iter().position(|&kept| kept == position) {
                 Some(output) => Home::Output(output),
@@ -134,7 +141,7 @@ impl Program {
             Operand::Input(input) => inputs[input],
             Operand::Term(term) => applications[term].result,
         });
-        Self { summed: summed.collect(), expression, cycles, block, registers, loads, applications }
+        Self { summed: summed.collect(), expression, cycles, block, registers, loads, saved, applications }
     }
 }
 

@@ -95,7 +95,7 @@ fn absorption(
         (linear, op) => {
             let takes_one_scale = matches!(linear, Primitive::QuantizedMatMul(_)) && other.count() == 1;
             let (epilogue, columns) = epilogue_of(linear).filter(|_| result.dtype.is_float())?;
-            let is_row = other.count() == columns && !matches!(access, Access::Strided(_));
+            let is_row = other.count() == columns && !matches!(access, Access::Strided { .. });
             match op {
                 ScalarOp::Mul if (is_row || takes_one_scale) && *epilogue == Epilogue::default() => {
                     epilogue.scale = true;

@@ -79,6 +79,18 @@ pub fn recompute_costs(listing: &Listing) -> Vec<u8> {
     steps.into_iter().map(Option::unwrap_or_default).collect()
 }
 
+/// What an elementwise instruction computes, whether or not it was fused.
+pub fn expression_of(instruction: &Instruction) -> Option<Expression> {
+    match instruction.primitive()? {
+        Primitive::Fused(expression) => Some(expression.clone()),
+        &Primitive::Map(function) => {
+            let [inputs, outputs] = instruction.types();
+            Expression::of(function, &inputs, &outputs[0].shape).ok()
+        }
+        _ => None,
+    }
+}
+
 /// Builds the fused instruction for some members, each with whether its result is stored. It takes the place of `last`.
 pub fn assemble(members: &[(Member, bool)], last: &Instruction) -> Result<Instruction> {
     let mut expression = Expression { count: members[0].0.count, ..Expression::default() };
@@ -126,7 +138,8 @@ pub fn assemble(members: &[(Member, bool)], last: &Instruction) -> Result<Instru
 }
 
 /// Contracts an addition and the product that only it reads into one multiply-add. It still rounds twice.
-fn contract(Expression { terms, outputs, sums, .. }: &mut Expression) {
+fn contract(expression: &mut Expression) {
+    let Expression { terms, outputs, sums, .. } = expression;
     let mut reads = vec![0; terms.len()];
     let operands = terms.iter().flat_map(|term| term.operands.clone()).chain(sums.iter().map(|sum| sum.operand));
     operands.filter_map(Operand::term).chain(outputs.iter().copied()).for_each(|term| reads[term] += 1);
@@ -147,14 +160,12 @@ fn contract(Expression { terms, outputs, sums, .. }: &mut Expression) {
         }
     }
     let renumber = |term: &mut usize| *term -= dropped.iter().filter(|&gone| gone < term).count();
-    for operand in
-        terms.iter_mut().flat_map(|term| &mut term.operands).chain(sums.iter_mut().map(|sum| &mut sum.operand))
-    {
+    outputs.iter_mut().for_each(renumber);
+    let mut positions = 0..;
+    terms.retain(|_| positions.next().is_some_and(|position| !dropped.contains(&position)));
+    for operand in expression.operands_mut() {
         if let Operand::Term(term) = operand {
             renumber(term);
         }
     }
-    outputs.iter_mut().for_each(renumber);
-    let mut positions = 0..;
-    terms.retain(|_| positions.next().is_some_and(|position| !dropped.contains(&position)));
 }

@@ -6,6 +6,8 @@ mod epilogue;
 mod fold_weights;
 mod fuse;
 mod heads;
+mod in_place;
+mod lifetimes;
 mod members;
 mod narrow_tables;
 mod needed_rows;
@@ -17,6 +19,7 @@ mod relu;
 mod residuals;
 mod rms_norm;
 mod rotation;
+mod slices;
 #[cfg(test)]
 mod tests;
 
@@ -53,8 +56,12 @@ pub fn run(listing: &mut Listing, graph: &Graph, request: &Request) -> Result<()
             prune::prune(listing);
         }
         fuse::fuse(listing)?;
+        if slices::read_slices_in_place(listing) && passes.prune {
+            prune::prune(listing);
+        }
         pack_weights::pack_weights(listing);
         residuals::absorb_residuals(listing);
+        in_place::work_in_place(listing);
     }
     Ok(())
 }

@@ -1,10 +1,10 @@
 //! Lets a product with packed weights add its results into a residual, in place, and apply the relu that may follow.
 //!
-//! Nothing may read the residual afterwards. So this pass comes last, when no other will move a reader later.
+//! Nothing may read the residual afterwards. So this pass comes late, when no other will move a reader later.
 
 use rustc_hash::FxHashSet;
-use smallvec::SmallVec;
 
+use super::lifetimes::Lifetimes;
 use crate::ir::{
     Access, Action, Expression, Instruction, Operand, Phase, Primitive, QuantizedProduct, ScalarOp, StaticTensor,
     Value, ValueId,
@@ -27,8 +27,7 @@ struct Found {
 }
 
 pub fn absorb_residuals(listing: &mut Listing) {
-    let mut search =
-        Search { users: listing.users(), producers: listing.producers(), overwritten: FxHashSet::default() };
+    let mut search = Search { lifetimes: Lifetimes::new(listing), overwritten: FxHashSet::default() };
     let mut moved = vec![false; listing.instructions.len()];
     for position in 0..moved.len() {
         let Some(found) = search.at(listing, position) else { continue };
@@ -47,8 +46,7 @@ pub fn absorb_residuals(listing: &mut Listing) {
 }
 
 struct Search {
-    users: Vec<SmallVec<[u32; 2]>>,
-    producers: Vec<Option<u32>>,
+    lifetimes: Lifetimes,
     /// The residuals that were absorbed so far.
     overwritten: FxHashSet<ValueId>,
 }
@@ -62,29 +60,20 @@ impl Search {
             return None;
         }
         [(a, b), (b, a)].into_iter().find_map(|(result, residual)| {
-            let at = self.producers[result.id as usize]? as usize;
+            let at = self.lifetimes.producer(result)?;
             let product = &listing.instructions[at];
             let is_gone = |id| id == residual.id || self.overwritten.contains(&id);
-            let can_move = self.users[result.id as usize].len() == 1
+            let can_move = self.lifetimes.has_one_user(result)
                 && product.place == instruction.place
                 && !product.inputs.iter().filter_map(Value::id).any(is_gone);
             let primitive = accumulating(product.primitive()?, relu)?;
-            (can_move && self.ends_at(listing, residual, position)).then(|| Found {
+            (can_move && self.lifetimes.ends_at(listing, residual, position)).then(|| Found {
                 position: at,
                 primitive,
                 residual: residual.clone(),
                 relu,
             })
         })
-    }
-
-    /// Whether a kernel computes the value just for the instructions up to `position`, which all run in their turn.
-    fn ends_at(&self, listing: &Listing, value: &StaticTensor, position: usize) -> bool {
-        let place = listing.instructions[position].place;
-        let is_in_turn = |&at: &u32| at as usize <= position && listing.instructions[at as usize].place == place;
-        let is_computed = |at: &u32| is_in_turn(at) && listing.instructions[*at as usize].primitive().is_some();
-        self.producers[value.id as usize].as_ref().is_some_and(is_computed)
-            && self.users[value.id as usize].iter().all(is_in_turn)
     }
 }
 

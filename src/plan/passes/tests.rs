@@ -1,10 +1,11 @@
 //! Each test writes a small listing, runs a pass, and reads the instructions that are left.
 
+use super::in_place::work_in_place;
 use super::{attention::recognise_attention, epilogue::absorb, fuse::fuse, prune::prune, relu::compare_results};
 use crate::builder::Builder;
 use crate::context::{Context, Numerics, Workers};
 use crate::error::Result;
-use crate::ir::ScalarOp::{Add, Exp, Greater, Max, Mul, Tanh};
+use crate::ir::ScalarOp::{Add, Exp, Greater, Max, Mul, Sub, Tanh};
 use crate::ir::geometry::Product;
 use crate::ir::{Effect, Epilogue, Passes, Phase, Primitive, Reducer, StaticTensor, Value};
 use crate::plan::Listing;
@@ -102,6 +103,20 @@ fn a_scatter_adds_into_a_sum_that_nothing_else_reads() {
     absorb(&mut it);
     assert_eq!(names(&it), ["exp", "range", "scatter+add"]);
     assert!(it.instructions[2].primitive().is_some_and(Primitive::is_in_place));
+}
+
+#[test]
+fn only_the_last_reader_of_a_large_result_overwrites_it() {
+    let in_place = |count: usize| {
+        let mut it = listing([&[count]], |b, [x]| {
+            let grown = b.apply(Exp, &[&x])?;
+            Ok(vec![b.apply(Add, &[&grown, &x])?, b.apply(Sub, &[&grown, &x])?])
+        });
+        work_in_place(&mut it);
+        Vec::from_iter(it.instructions.iter().filter_map(|it| it.primitive()).map(Primitive::is_in_place))
+    };
+    assert_eq!(in_place(1 << 20), [false, false, true]);
+    assert_eq!(in_place(100), [false; 3]);
 }
 
 #[test]

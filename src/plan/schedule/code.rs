@@ -11,7 +11,7 @@ use crate::tensor::DType;
 
 pub enum Code {
     Kernel(KernelFn),
-    /// A kernel whose output starts as its last input.
+    /// A kernel whose first output starts as its last input.
     InPlace(KernelFn),
     Effect(EffectFn),
     Deferred(Arc<Node>),
