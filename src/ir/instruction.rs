@@ -59,7 +59,7 @@ pub struct Place {
 #[derive(Default)]
 pub struct Origin {
     pub node: u32,
-    pub inputs: Vec<Value>,
+    pub inputs: SmallVec<[Value; 2]>,
 }
 
 pub struct Instruction {

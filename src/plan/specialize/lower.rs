@@ -1,7 +1,9 @@
 //! Lowers one node whose inputs are lowered. Common subexpressions are merged here, and constants folded.
 
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
+use rustc_hash::FxBuildHasher;
 use smallvec::{SmallVec, smallvec};
 
 use super::state::{Entry, Specializer, Task};
@@ -15,7 +17,7 @@ impl Specializer<'_> {
     pub(super) fn lower(&mut self, mut task: Task) -> Result<Entry> {
         let (id, place) = (task.key.1, task.place);
         let node = self.graph.node(id);
-        let inputs: Vec<Value> = task.inputs.iter().map(|input| input.value.clone()).collect();
+        let inputs: SmallVec<[Value; 2]> = task.inputs.iter().map(|input| input.value.clone()).collect();
         let branches = node.role() == Some(Role::Case) && !task.alias && inputs.len() >= 2;
         let certain = if branches { 1 } else { inputs.len() };
         // Collect the inputs' effect tokens in the order of the walk, which visits input 0 last when it has control
@@ -41,9 +43,7 @@ impl Specializer<'_> {
             (Some(op), _) if op.role == Role::Assigns && self.is_replayed(node.frame, place) => {
                 (inputs.first().cloned().unwrap_or_default(), first)
             }
-            (Some(op), _) if !matches!(op.role, Role::RunsInRuby | Role::Prints) => {
-                (self.lower_op(op, id, inputs), first)
-            }
+            (Some(op), _) if !matches!(op.role, Role::RunsInRuby | Role::Prints) => (self.lower_op(op, &origin), first),
             _ => (self.lower_for_ruby(id, inputs), first),
         };
         (self.builder.place, self.builder.origin) = (place, origin.clone());
@@ -61,7 +61,8 @@ impl Specializer<'_> {
         Ok(Entry { value, token, writes })
     }
 
-    fn lower_op(&mut self, op: Op, id: NodeId, inputs: &[Value]) -> Value {
+    fn lower_op(&mut self, op: Op, origin: &Arc<Origin>) -> Value {
+        let (id, inputs) = (origin.node, &origin.inputs[..]);
         let attributes = &self.graph.node(id).attributes;
         for (variable, _) in attributes.options().variables() {
             let tracked = self.builder.track(variable);
@@ -69,15 +70,21 @@ impl Specializer<'_> {
             tracked.assigned |= op.role == Role::Assigns;
         }
         let key = (op.role == Role::Pure && self.request.passes.merge && !inputs.is_empty())
-            .then(|| (op.name, inputs.to_vec()));
-        let mut twins = key.as_ref().and_then(|key| self.merged.get(key)).into_iter().flatten();
-        if let Some((_, value)) = twins.find(|(twin, _)| self.graph.node(*twin).attributes == *attributes) {
+            .then(|| FxBuildHasher.hash_one((op.name, inputs)));
+        let mut candidates = key.and_then(|key| self.merged.get(&key)).into_iter().flatten();
+        let is_twin = |other: &Origin| {
+            let node = self.graph.node(other.node);
+            other.inputs[..] == *inputs
+                && node.op.is_some_and(|it| it.name == op.name)
+                && node.attributes == *attributes
+        };
+        if let Some((_, value)) = candidates.find(|(other, _)| is_twin(other)) {
             return value.clone();
         }
         let value =
             op.lower(&mut self.builder, inputs, attributes).unwrap_or_else(|reason| self.defer(op, id, inputs, reason));
         if let Some(key) = key {
-            self.merged.entry(key).or_default().push((id, value.clone()));
+            self.merged.entry(key).or_default().push((origin.clone(), value.clone()));
         }
         value
     }

@@ -10,7 +10,7 @@ use super::steady::Types;
 use crate::builder::Builder;
 use crate::context::{Context, Variable};
 use crate::graph::{Frame, Graph, NodeId};
-use crate::ir::{Level, Place, Value, ValueId};
+use crate::ir::{Level, Origin, Place, Value, ValueId};
 use crate::plan::Request;
 
 /// A node that has been lowered.
@@ -26,9 +26,9 @@ pub(super) struct Entry {
 /// has level 0.
 pub(super) type Key = (Level, NodeId);
 
-/// For common subexpression elimination: by op and inputs, the pure nodes that were lowered, with their results. Their
-/// options may differ.
-type Merged = FxHashMap<(&'static str, Vec<Value>), SmallVec<[(NodeId, Value); 1]>>;
+/// For common subexpression elimination: the pure nodes that were lowered, with their results, by the hash of their op
+/// and inputs. Keeping a copy of those as the key would take much of the time of planning.
+type Merged = FxHashMap<u64, SmallVec<[(Arc<Origin>, Value); 1]>>;
 
 /// A node whose inputs are being visited.
 pub(super) struct Task {
