@@ -200,7 +200,15 @@ pub enum CheckedTotals {
 pub struct Epilogue {
     pub scale: bool,
     pub bias: bool,
-    pub relu: bool,
+    pub activation: Option<Activation>,
+}
+
+/// The functions that are so cheap that a step of their own would be spent on fetching their operand. Each passes NaN on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Activation {
+    Relu,
+    Relu6,
+    HardSwish,
 }
 
 /// Filters are HWIO. A depthwise convolution has `filters` of them for each channel.

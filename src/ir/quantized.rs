@@ -14,7 +14,7 @@ pub struct QuantizedProduct {
     pub epilogue: Option<Epilogue>,
     /// Whether that scale is first multiplied by a number, which follows the bias.
     pub has_factor: bool,
-    /// Whether the results are added to the last input, before the epilogue's relu.
+    /// Whether the results are added to the last input, before the epilogue's activation, which can only be a relu.
     pub accumulates: bool,
     pub is_packed: bool,
 }

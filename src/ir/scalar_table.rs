@@ -67,10 +67,8 @@ macro_rules! scalar_table { ($generate:ident) => { $generate! {
 
     Tanh = op "tanh" (x) -> T, cost 16 { float: math::tanh::<S, T>(x), exact: x.tanh() }
     Sigmoid = op "sigmoid" (x) -> T, cost 14 { float: math::sigmoid::<S, T>(x), exact: 1.0 / (1.0 + (-x).exp()) }
-    Relu6 = op "relu6" (x) -> T, cost 2 { float: num_traits::clamp(x, T::ZERO, T::from_f64(6.0)), integer: x.clamp(0, 6) }
-    HardSwish = op "hard_swish" (x) -> T, cost 3 {
-        float: x * num_traits::clamp(x * T::from_f64(1.0 / 6.0) + T::from_f64(0.5), T::ZERO, T::ONE),
-    }
+    Relu6 = op "relu6" (x) -> T, cost 2 { float: math::relu6(x), integer: x.clamp(0, 6) }
+    HardSwish = op "hard_swish" (x) -> T, cost 3 { float: math::hard_swish(x) }
     Softplus = op "softplus" (x) -> T, cost 34 { float: x.max(T::ZERO) + log1p::<S, T>(math::exp::<S, T>(-x.abs())) }
     Elu = op "elu" (x) -> T, cost 24 {
         // exp(x) - 1 by way of tanh, which keeps its digits near zero.

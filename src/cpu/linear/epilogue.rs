@@ -2,27 +2,31 @@
 
 use std::ops::Range;
 
+use pulp::Simd;
+
+use crate::cpu::simd::lanes::Lanes;
+use crate::cpu::simd::math;
 use crate::cpu::simd::number::Float;
-use crate::ir;
+use crate::ir::{self, Activation};
 use crate::tensor::Buffer;
 
-/// A scale and then a bias for each column, and then a relu that passes NaN on.
+/// A scale and then a bias for each column, and then an activation.
 #[derive(Clone, Copy)]
 pub struct Epilogue<'a, T> {
     pub scale: Option<&'a [T]>,
     pub bias: Option<&'a [T]>,
-    pub relu: bool,
+    pub activation: Option<Activation>,
 }
 
 impl<'a, T: Float> Epilogue<'a, T> {
-    pub const NONE: Self = Self { scale: None, bias: None, relu: false };
+    pub const NONE: Self = Self { scale: None, bias: None, activation: None };
 
     /// `inputs` are all those of the kernel.
     pub fn bind(epilogue: ir::Epilogue, inputs: &[&'a Buffer]) -> Self {
         let mut vectors = inputs.iter().skip(2).map(|vector| vector.slice());
         let scale = if epilogue.scale { vectors.next() } else { None };
         let bias = if epilogue.bias { vectors.next() } else { None };
-        Self { scale, bias, relu: epilogue.relu }
+        Self { scale, bias, activation: epilogue.activation }
     }
 
     #[inline]
@@ -48,8 +52,36 @@ impl<'a, T: Float> Epilogue<'a, T> {
                 row.iter_mut().zip(bias).for_each(|(value, &bias)| *value += bias);
             }
         }
-        if self.relu {
-            rows.iter_mut().for_each(|value| *value = if *value < T::ZERO { T::ZERO } else { *value });
+        match self.activation {
+            Some(Activation::Relu) => rows.iter_mut().for_each(|x| *x = if *x < T::ZERO { T::ZERO } else { *x }),
+            Some(Activation::Relu6) => rows.iter_mut().for_each(|x| *x = math::relu6(*x)),
+            Some(Activation::HardSwish) => rows.iter_mut().for_each(|x| *x = math::hard_swish(*x)),
+            None => {}
         }
+    }
+}
+
+/// Gives the same bits as [`Epilogue::apply`].
+#[inline(always)]
+pub fn activate<S: Simd, T: Float>(lanes: Lanes<S, T>, activation: Option<Activation>, vectors: &mut [S::f32s]) {
+    match activation {
+        Some(Activation::Relu) => {
+            for x in vectors {
+                *x = lanes.relu(*x);
+            }
+        }
+        Some(Activation::Relu6) => {
+            for x in vectors {
+                *x = lanes.lower(lanes.relu(*x), lanes.splat(T::from_f64(6.0)));
+            }
+        }
+        Some(Activation::HardSwish) => {
+            let (slope, half) = (lanes.splat(T::from_f64(1.0 / 6.0)), lanes.splat(T::from_f64(0.5)));
+            for x in vectors {
+                let gate = lanes.add(lanes.mul(*x, slope), half);
+                *x = lanes.mul(*x, lanes.lower(lanes.relu(gate), lanes.splat(T::ONE)));
+            }
+        }
+        None => {}
     }
 }

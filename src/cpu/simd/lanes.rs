@@ -102,6 +102,18 @@ impl<S: Simd, T: Float> Lanes<S, T> {
         }
     }
 
+    /// `b` where it is smaller than `a`, likewise.
+    #[inline(always)]
+    pub fn lower(self, a: S::f32s, b: S::f32s) -> S::f32s {
+        let simd = self.simd;
+        match (Self::SINGLE, cfg!(target_arch = "x86_64") && has_fma::<S>()) {
+            (true, true) => simd.min_f32s(b, a),
+            (false, true) => cast(simd.min_f64s(cast(b), cast(a))),
+            (true, false) => simd.select_f32s(simd.less_than_f32s(b, a), b, a),
+            (false, false) => cast(simd.select_f64s(simd.less_than_f64s(cast(b), cast(a)), cast(b), cast(a))),
+        }
+    }
+
     #[inline(always)]
     pub fn relu(self, a: S::f32s) -> S::f32s {
         self.raise(a, self.zero())

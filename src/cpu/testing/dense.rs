@@ -3,9 +3,11 @@
 use proptest::prelude::*;
 
 use crate::cpu::linear::epilogue::Epilogue;
+use crate::cpu::simd::math;
 use crate::cpu::simd::number::Float;
 pub use crate::cpu::testing::vector::cases;
 use crate::error::Result;
+use crate::ir::Activation;
 use crate::ir::geometry::{Span, Window};
 
 /// Small whole numbers, whose sums are exact in any order, so that results can be compared for equality.
@@ -35,16 +37,24 @@ pub fn assert_writes<T: Float>(expected: &[T], kernel: impl FnOnce(&mut [T]) -> 
 
 /// The seed chooses its parts. One vector serves as both the scale and the bias.
 pub fn some_epilogue<T>(vector: &[T], seed: u32) -> Epilogue<'_, T> {
-    Epilogue { scale: (seed % 7 < 3).then_some(vector), bias: (seed % 3 < 2).then_some(vector), relu: seed % 5 < 2 }
+    let (scale, bias) = ((seed % 7 < 3).then_some(vector), (seed % 3 < 2).then_some(vector));
+    Epilogue { scale, bias, activation: some_activation(seed) }
+}
+
+pub fn some_activation(seed: u32) -> Option<Activation> {
+    [Activation::Relu6, Activation::HardSwish, Activation::Relu].get(seed as usize % 5).copied()
 }
 
 pub fn finished<T: Float>(mut sums: Vec<T>, epilogue: Epilogue<T>) -> Vec<T> {
     for (index, sum) in sums.iter_mut().enumerate() {
         *sum *= epilogue.scale.map_or(T::ONE, |scale| scale[index % scale.len()]);
         *sum += epilogue.bias.map_or(T::ZERO, |bias| bias[index % bias.len()]);
-        if epilogue.relu && *sum < T::ZERO {
-            *sum = T::ZERO;
-        }
+        *sum = match epilogue.activation {
+            Some(Activation::Relu) if *sum < T::ZERO => T::ZERO,
+            Some(Activation::Relu6) => math::relu6(*sum),
+            Some(Activation::HardSwish) => math::hard_swish(*sum),
+            _ => *sum,
+        };
     }
     sums
 }

@@ -1,13 +1,14 @@
 //! Lets a primitive absorb the elementwise instruction that follows it.
 //!
-//! A product or a convolution applies a scale, a bias and a relu while its results are in registers, and one of
+//! A product or a convolution applies a scale, a bias and a cheap activation while its results are at hand, and one of
 //! integers turns them into floats before that. A scatter adds straight into the sum that it is a term of, so the
 //! gradient of `x[i]` in a loop costs a row per iteration, not all of `x`.
 
 use super::patterns::{Replacement, Search, in_either_order, replace_all};
 use crate::builder::ValueInfo;
 use crate::ir::{
-    Access, Action, Epilogue, Function, Instruction, Phase, Primitive, QuantizedProduct, ScalarOp, StaticTensor, Value,
+    Access, Action, Activation, Epilogue, Function, Instruction, Phase, Primitive, QuantizedProduct, ScalarOp,
+    StaticTensor, Value,
 };
 use crate::plan::Listing;
 use crate::tensor::DType;
@@ -74,7 +75,7 @@ fn absorption(
         let converts = *function == Function::cast(DType::I32, DType::F32) && user.place == producer.place;
         return converts.then_some(Absorption { name: "cast", primitive, input: None });
     }
-    let [a, b] = &user.inputs[..] else { return None };
+    let [a, b] = &user.inputs[..] else { return with_activation(producer, user, *function) };
     let (result, output) = (producer.outputs[0].as_static()?, user.outputs[0].as_static()?);
     let other = if a.as_static()?.id == result.id { b } else { a }.as_static()?;
     if output.count() != result.count() || user.place != producer.place {
@@ -101,12 +102,12 @@ fn absorption(
                     epilogue.scale = true;
                     ("scale", Some(other.clone()))
                 }
-                ScalarOp::Add if is_row && !epilogue.bias && !epilogue.relu => {
+                ScalarOp::Add if is_row && !epilogue.bias && epilogue.activation.is_none() => {
                     epilogue.bias = true;
                     ("bias", Some(other.clone()))
                 }
-                ScalarOp::Max if info.is_zero() && !epilogue.relu => {
-                    epilogue.relu = true;
+                ScalarOp::Max if info.is_zero() && epilogue.activation.is_none() => {
+                    epilogue.activation = Some(Activation::Relu);
                     ("relu", None)
                 }
                 _ => return None,
@@ -114,6 +115,21 @@ fn absorption(
         }
     };
     Some(Absorption { name, primitive, input })
+}
+
+/// For the activations that are one function of one operand. Products of integers take none of them.
+fn with_activation(producer: &Instruction, user: &Instruction, function: Function) -> Option<Absorption> {
+    let activation = match function.op {
+        ScalarOp::Relu6 => Activation::Relu6,
+        ScalarOp::HardSwish => Activation::HardSwish,
+        _ => return None,
+    };
+    let (result, output) = (producer.outputs[0].as_static()?, user.outputs[0].as_static()?);
+    let fits = result.dtype.is_float() && output.count() == result.count() && user.place == producer.place;
+    let mut primitive = producer.primitive().filter(|it| fits && !matches!(it, Primitive::QuantizedMatMul(_)))?.clone();
+    let (epilogue, _) = epilogue_of(&mut primitive).filter(|(epilogue, _)| epilogue.activation.is_none())?;
+    epilogue.activation = Some(activation);
+    Some(Absorption { name: user.name, primitive, input: None })
 }
 
 /// A primitive's epilogue, and the length of a row of its result.

@@ -6,8 +6,8 @@ use rustc_hash::FxHashSet;
 
 use super::lifetimes::Lifetimes;
 use crate::ir::{
-    Access, Action, Expression, Instruction, Operand, Phase, Primitive, QuantizedProduct, ScalarOp, StaticTensor,
-    Value, ValueId,
+    Access, Action, Activation, Expression, Instruction, Operand, Phase, Primitive, QuantizedProduct, ScalarOp,
+    StaticTensor, Value, ValueId,
 };
 use crate::plan::Listing;
 use crate::tensor::memory;
@@ -114,9 +114,9 @@ fn accumulating(product: &Primitive, relu: bool) -> Option<Primitive> {
         }
         _ => return None,
     };
-    if *accumulates || epilogue.relu {
+    if *accumulates || epilogue.activation.is_some() {
         return None;
     }
-    (*accumulates, epilogue.relu) = (true, relu);
+    (*accumulates, epilogue.activation) = (true, relu.then_some(Activation::Relu));
     Some(product)
 }

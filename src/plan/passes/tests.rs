@@ -5,7 +5,7 @@ use super::{attention::recognise_attention, epilogue::absorb, fuse::fuse, prune:
 use crate::builder::Builder;
 use crate::context::{Context, Numerics, Workers};
 use crate::error::Result;
-use crate::ir::ScalarOp::{Add, Exp, Greater, Max, Mul, Sub, Tanh};
+use crate::ir::ScalarOp::{Add, Exp, Greater, HardSwish, Max, Mul, Relu6, Sub, Tanh};
 use crate::ir::geometry::Product;
 use crate::ir::{Effect, Epilogue, Passes, Phase, Primitive, Reducer, StaticTensor, Value};
 use crate::plan::Listing;
@@ -91,6 +91,17 @@ fn a_product_that_is_also_fetched_absorbs_nothing() {
     });
     absorb(&mut it);
     assert_eq!(names(&it), ["mat_mul", "max"]);
+}
+
+#[test]
+fn a_product_takes_one_activation_and_nothing_after_it() {
+    let mut it = listing([&[3, 3], &[3]], |b, [x, row]| {
+        let [first, second, third] = [(); 3].map(|()| matmul(b, &x, &x).unwrap());
+        let (capped, bent, clamped) = (b.apply(Relu6, &[&first])?, b.apply(HardSwish, &[&second])?, relu(b, &third)?);
+        Ok(vec![b.apply(Add, &[&capped, &row])?, relu(b, &bent)?, b.apply(HardSwish, &[&clamped])?])
+    });
+    absorb(&mut it);
+    assert_eq!(names(&it), ["mat_mul+relu6", "mat_mul+hard_swish", "mat_mul+relu", "add", "max", "hard_swish"]);
 }
 
 #[test]

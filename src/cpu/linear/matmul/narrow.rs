@@ -3,6 +3,7 @@
 use pulp::Simd;
 
 use super::Operands;
+use crate::cpu::linear::epilogue::activate;
 use crate::cpu::simd::lanes::{Lanes, lane_count};
 use crate::cpu::simd::number::Float;
 use crate::vectorized;
@@ -49,7 +50,7 @@ fn multiply_rows<S: Simd, T: Float>(lanes: Lanes<S, T>, operands: &Operands<T>, 
             deep_row(lanes, &a.values[row * row_step..][..k], &b.values[..k * n], n)
         };
         sum = lanes.add(lanes.mul(sum, scale), bias);
-        sum = if epilogue.relu { lanes.relu(sum) } else { sum };
+        activate(lanes, epilogue.activation, std::slice::from_mut(&mut sum));
         // A whole vector is quicker to store, and its spare lanes may land on rows that are yet to be written.
         if (m - row) * n >= vector {
             lanes.store(&mut out[row * n..], sum);

@@ -85,7 +85,8 @@ fn gemm_agrees_across_its_blocks() {
     for (index, [m, k, n]) in [[530, 7, 9], [7, 530, 9], [7, 9, 530], [3, 520, 520]].into_iter().enumerate() {
         let p = Product { m, k, n, transpose_a: index % 2 == 0, transpose_b: index >= 2 };
         let (a, b, bias) = (spoiled(values::<f32>(m * k, 1), 800), values(k * n, 2), values(n, 3));
-        let epilogue = Epilogue { scale: Some(&bias[..]), bias: Some(&bias[..]), relu: true };
+        let epilogue =
+            Epilogue { scale: Some(&bias[..]), bias: Some(&bias[..]), activation: Some(crate::ir::Activation::Relu) };
         let operands = Operands::new(&p, &a, &b, epilogue);
         let expected = finished(reference(&p, 1, &a, &b), epilogue);
         assert_writes(&expected, |out| library::multiply(&operands, Target::new(out, n), &Workers::new(1)));

@@ -70,8 +70,10 @@ fn split<T: Float, W: StoredWeight>(product: &Product, layout: &PackedLayout, wo
     // Spare tasks let a quick core make up for a slow one. Each group of columns is a pass over the rows anyway.
     let tasks_per_thread = (most_tasks / threads).min(TASKS_PER_THREAD);
     let groups = n.div_ceil(columns_in_cache::<W>(layout.block_rows));
-    // With columns of its own, a thread fetches only its part of the weights.
-    if n >= m && (panels.is_multiple_of(threads) || panels >= 8 * threads) {
+    // With columns of its own, a thread fetches only its part of the weights. With rows of its own, it finds them in
+    // its cache from the step before, and leaves them there for the next.
+    let weights_outweigh_rows = k * n >= m.saturating_mul(k + n);
+    if weights_outweigh_rows && (panels.is_multiple_of(threads) || panels >= 8 * threads) {
         return (1, threads * (groups / threads).clamp(1, tasks_per_thread));
     }
     let across = groups.min(tasks_per_thread);

@@ -13,6 +13,7 @@ use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::panel_tasks::store;
 use crate::cpu::simd::lanes::Lanes;
 use crate::cpu::simd::words::{COLUMNS, Words};
+use crate::ir::Activation;
 
 pub struct Finish {
     /// Of the weights as int8: each column's zero point, and its sum.
@@ -29,7 +30,12 @@ impl Finish {
     #[inline(always)]
     pub fn new(it: &Multiplication, panel: usize, totals: [i32; COLUMNS]) -> Self {
         let columns = panel_columns(it.columns, panel);
-        let Epilogue { scale, bias, relu } = it.epilogue.unwrap_or(Epilogue::NONE);
+        let Epilogue { scale, bias, activation } = it.epilogue.unwrap_or(Epilogue::NONE);
+        let floor = match activation {
+            None => f32::NEG_INFINITY,
+            Some(Activation::Relu) => 0.0,
+            Some(_) => unreachable!("no other activation is absorbed"),
+        };
         let mut zeros = [0; COLUMNS];
         for (zero, byte) in zeros.iter_mut().zip(of_columns(it.b.zeros, &columns)) {
             *zero = it.b.number(byte, true);
@@ -43,7 +49,7 @@ impl Finish {
             totals,
             scale,
             bias: of_columns(bias.unwrap_or(&[-0.0]), &columns),
-            floor: it.epilogue.map(|_| if relu { 0.0 } else { f32::NEG_INFINITY }),
+            floor: it.epilogue.map(|_| floor),
             accumulates: it.accumulates,
         }
     }

@@ -166,7 +166,7 @@ proptest! {
         let expected = Vec::from_iter(reference(&it, &operands).iter().enumerate().map(finished));
 
         let inputs = [&operands[..], &[&scale, &bias, &vec![0.7]].map(|it| Buffer::from_slice(it).unwrap())].concat();
-        let epilogue = Some(ir::Epilogue { scale: true, bias: true, relu });
+        let epilogue = Some(ir::Epilogue { scale: true, bias: true, activation: relu.then_some(ir::Activation::Relu) });
         let fused = QuantizedProduct { epilogue, has_factor: true, accumulates, ..it };
         let mut out = Buffer::from_slice(&residual).unwrap();
         matmul(&fused, &Vec::from_iter(&inputs), &mut out, &Workers::new(1)).unwrap();

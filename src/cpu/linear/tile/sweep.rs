@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::panels::{Panels, Strips, panel_vectors};
 use super::upcoming::{Piece, Prefetcher};
-use crate::cpu::linear::epilogue::Epilogue;
+use crate::cpu::linear::epilogue::{Epilogue, activate};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::{Lanes, has_many_registers, lane_count};
 use crate::cpu::simd::number::Float;
@@ -229,13 +229,7 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
                     }
                 }
             }
-            if epilogue.relu {
-                for r in 0..ROWS {
-                    for v in 0..VECTORS {
-                        sums[r][v] = lanes.relu(sums[r][v]);
-                    }
-                }
-            }
+            activate(lanes, epilogue.activation, sums.as_flattened_mut());
             for r in 0..ROWS {
                 for v in 0..VECTORS {
                     // SAFETY: see `Job`.

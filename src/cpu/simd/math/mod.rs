@@ -133,6 +133,17 @@ pub fn gelu_tanh<S: Simd, T: Float>(x: T) -> T {
 }
 
 #[inline(always)]
+pub fn relu6<T: Float>(x: T) -> T {
+    at_most(at_least(x, T::ZERO), T::from_f64(6.0))
+}
+
+#[inline(always)]
+pub fn hard_swish<T: Float>(x: T) -> T {
+    let gate = x * T::from_f64(1.0 / 6.0) + T::from_f64(0.5);
+    x * at_most(at_least(gate, T::ZERO), T::ONE)
+}
+
+#[inline(always)]
 fn by_width<T: Float>(single: f64, double: f64) -> T {
     T::from_f64(if size_of::<T>() == 4 { single } else { double })
 }

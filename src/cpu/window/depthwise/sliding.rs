@@ -10,7 +10,7 @@ use pulp::Simd;
 
 use super::visitors::Forward;
 use crate::context::Workers;
-use crate::cpu::linear::epilogue::Epilogue;
+use crate::cpu::linear::epilogue::{Epilogue, activate};
 use crate::cpu::simd::lanes::{Lanes, lane_count};
 use crate::cpu::simd::number::Float;
 use crate::cpu::simd::scattered::ScatteredRows;
@@ -95,8 +95,7 @@ impl<'a, T: Float> Line<'a, T> {
 
     #[inline(always)]
     fn write_strips<S: Simd, const SIZE: usize, const STRIDE: usize>(&self, lanes: Lanes<S, T>, out: &mut [T]) {
-        let (channels, Epilogue { scale, bias, relu }) = (self.w.channels, self.epilogue);
-        let floor = lanes.splat(if relu { T::ZERO } else { T::LOWEST });
+        let (channels, Epilogue { scale, bias, activation }) = (self.w.channels, self.epilogue);
         for (strip, out) in out.chunks_mut(STRIP * channels).enumerate() {
             for channel in lanes.starts(channels) {
                 let mut sums = self.sum_strip::<S, SIZE, STRIDE>(lanes, strip, channel);
@@ -105,10 +104,15 @@ impl<'a, T: Float> Line<'a, T> {
                         *sum = lanes.mul(*sum, lanes.load(&scale[channel..]));
                     }
                 }
-                let bias = if let Some(bias) = bias { lanes.load(&bias[channel..]) } else { lanes.zero() };
+                if let Some(bias) = bias {
+                    for sum in &mut sums {
+                        *sum = lanes.add(*sum, lanes.load(&bias[channel..]));
+                    }
+                }
+                activate(lanes, activation, &mut sums);
                 // The last strip may be short of pixels.
                 for (pixel, sum) in sums.into_iter().enumerate() {
-                    lanes.store_if_within(out, pixel * channels + channel, lanes.raise(lanes.add(sum, bias), floor));
+                    lanes.store_if_within(out, pixel * channels + channel, sum);
                 }
             }
         }

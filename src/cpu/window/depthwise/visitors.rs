@@ -2,7 +2,7 @@
 
 use pulp::Simd;
 
-use crate::cpu::linear::epilogue::Epilogue;
+use crate::cpu::linear::epilogue::{Epilogue, activate};
 use crate::cpu::simd::number::Float;
 use crate::cpu::window::pixels::{Channels, Pixel, RUN, Visitor};
 
@@ -38,20 +38,18 @@ impl<T: Float> Forward<'_, T> {
                 *sums = channels.mul_add(channels.load(self.x, pixel.input + tap.input), weights, *sums);
             }
         }
-        for (mut sums, pixel) in sums.into_iter().zip(&pixels) {
+        for sums in &mut sums {
             if let Some(scale) = self.epilogue.scale {
                 for (sum, scale) in sums.iter_mut().zip(channels.load(scale, 0)) {
                     *sum = lanes.mul(*sum, scale);
                 }
             }
             if let Some(bias) = self.epilogue.bias {
-                sums = channels.add(sums, channels.load(bias, 0));
+                *sums = channels.add(*sums, channels.load(bias, 0));
             }
-            if self.epilogue.relu {
-                for sum in &mut sums {
-                    *sum = lanes.relu(*sum);
-                }
-            }
+        }
+        activate(lanes, self.epilogue.activation, sums.as_flattened_mut());
+        for (sums, pixel) in sums.into_iter().zip(&pixels) {
             channels.store(self.out, pixel.output, sums);
         }
     }

@@ -15,6 +15,7 @@ use crate::cpu::simd::lanes::Lanes;
 use crate::cpu::simd::number::Float;
 use crate::cpu::window::conv::Filter;
 use crate::error::Result;
+use crate::ir::Activation;
 use crate::tensor::Scratch;
 use crate::vectorized;
 
@@ -109,6 +110,9 @@ impl<T: Float> Correlation<'_, T> {
                     Outputs { tiling, tiles: tiles.clone(), filters: panel.filters.clone(), epilogue, skipped };
                 finite &= vectorized!(simd => outputs.write(Lanes::new(simd), products, out));
             }
+        }
+        if epilogue.activation != Some(Activation::Relu) {
+            Epilogue { activation: epilogue.activation, ..Epilogue::NONE }.apply(out);
         }
         Ok(finite)
     }

@@ -9,6 +9,7 @@ use super::transforms::{Transforms, both_axes, unrolled};
 use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::simd::lanes::Lanes;
 use crate::cpu::simd::number::Float;
+use crate::ir::Activation;
 
 /// Those of some tiles and filters.
 pub struct Outputs<'a, T> {
@@ -21,11 +22,13 @@ pub struct Outputs<'a, T> {
 }
 
 impl<T: Float> Outputs<'_, T> {
-    /// Writes the results, and tells whether they were all finite.
+    /// Writes the results, and tells whether they were all finite. Of the activations it applies only a relu, as more
+    /// would slow the transform.
     #[inline(always)]
     pub fn write<S: Simd>(&self, lanes: Lanes<S, T>, (stack, products): (Stack, &[T]), out: &mut [T]) -> bool {
         // Zero times a value that is not finite is NaN.
         let (it, mut zeros) = (Transforms(lanes), [lanes.zero(); 4]);
+        let has_relu = self.epilogue.activation == Some(Activation::Relu);
         let line = self.tiling.columns.output * self.tiling.filters;
         for (tile, corner) in self.tiling.corners(self.tiles.clone()).enumerate() {
             let (rows, columns) = self.tiling.outputs(corner);
@@ -44,7 +47,7 @@ impl<T: Float> Outputs<'_, T> {
                 both_axes!(it.output, 6 => 4, |r, c| from.load(6 * r + c), |sum| {
                     zeros[c] = lanes.mul_add(sum, lanes.zero(), zeros[c]);
                     let sum = lanes.mul_add(sum, scale, bias);
-                    let result = if self.epilogue.relu { lanes.relu(sum) } else { sum };
+                    let result = if has_relu { lanes.relu(sum) } else { sum };
                     lanes.store_if_within(out, rows[r] + columns[c] - self.skipped, result);
                 });
             }

@@ -5,7 +5,7 @@ use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::packed;
 use crate::cpu::simd::number::Float;
-use crate::cpu::testing::dense::{cases, spoiled};
+use crate::cpu::testing::dense::{cases, some_activation, spoiled};
 use crate::cpu::window::conv;
 use crate::ir::Convolution;
 use crate::ir::geometry::{Span, Window};
@@ -20,11 +20,12 @@ fn uniform(len: usize, seed: u32) -> Vec<f32> {
 }
 
 /// The convolution, and its gradients.
-fn results<T: Float>(it: &Convolution, operands: &[Vec<f32>; 4], relu: bool, workers: &Workers) -> [Vec<f64>; 3] {
+fn results<T: Float>(it: &Convolution, operands: &[Vec<f32>; 4], seed: u32, workers: &Workers) -> [Vec<f64>; 3] {
     let [x, filter, bias, grad] =
         operands.each_ref().map(|it| Vec::from_iter(it.iter().map(|&v| T::from_f64(v.into()))));
     let [mut y, mut x_grad, mut filter_grad] = [&grad, &x, &filter].map(|like| vec![T::nan(); like.len()]);
-    conv::forward(it, &x, &filter, Epilogue { scale: None, bias: Some(&bias), relu }, &mut y, workers).unwrap();
+    let epilogue = Epilogue { scale: None, bias: Some(&bias), activation: some_activation(seed) };
+    conv::forward(it, &x, &filter, epilogue, &mut y, workers).unwrap();
     conv::input_gradient(it, &filter, &grad, &mut x_grad, workers).unwrap();
     conv::filter_gradient(it, &x, &grad, &mut filter_grad, workers).unwrap();
     [y, x_grad, filter_grad].map(|it| it.iter().map(|value| value.convert()).collect())
@@ -40,8 +41,8 @@ fn check(window: Window, filters: usize, threads: usize, seed: u32) {
         uniform(filters, seed ^ 1),
         spoiled(uniform(batch * window.output_pixels() * filters, seed ^ 2), seed),
     ];
-    let expected = results::<f64>(&Convolution { winograd: false, ..it }, &operands, seed.is_multiple_of(3), &workers);
-    for (actual, expected) in results::<f32>(&it, &operands, seed.is_multiple_of(3), &workers).iter().zip(expected) {
+    let expected = results::<f64>(&Convolution { winograd: false, ..it }, &operands, seed, &workers);
+    for (actual, expected) in results::<f32>(&it, &operands, seed, &workers).iter().zip(expected) {
         let largest = expected.iter().filter(|it| it.is_finite()).fold(0.0, |most, it| it.abs().max(most));
         for (&actual, expected) in actual.iter().zip(expected) {
             let same = actual == expected || (actual.is_nan() && expected.is_nan());
