@@ -2,6 +2,7 @@
 //! a trap handler at any moment. If nothing is raised the run has never stopped, so nothing is done twice.
 //! Otherwise it is cancelled and left to wind down alone, so even a kernel that cannot stop delays nobody.
 
+use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, Sender};
@@ -22,15 +23,20 @@ type Job = Box<dyn FnOnce() + Send>;
 /// Threads that sleep between runs, each with the fork generation in which it was started.
 static IDLE: Lock<Vec<(usize, Sender<Job>)>> = Lock::new(Vec::new());
 
-enum Message<T> {
+/// A result of any type. Channels would otherwise be compiled again for each, which slows a source install.
+type Answer = Box<dyn Any + Send>;
+type Work = Box<dyn FnOnce(&dyn Callback, Arc<AtomicBool>) -> Answer + Send>;
+type Serve<'a> = dyn FnMut(Purpose, u32, Vec<RuntimeValue>) -> Outcome<RuntimeValue> + 'a;
+
+enum Message {
     Call(Purpose, u32, Vec<RuntimeValue>, Sender<RuntimeValue>),
-    Done(Result<T>),
+    Done(Result<Answer>),
 }
 
 /// Passes the engine's calls to the waiting Ruby thread.
-struct Relay<T>(Sender<Message<T>>);
+struct Relay(Sender<Message>);
 
-impl<T: Send> Callback for Relay<T> {
+impl Callback for Relay {
     fn call(&self, purpose: Purpose, node: u32, arguments: Vec<RuntimeValue>) -> Result<RuntimeValue> {
         let (reply, answer) = mpsc::channel();
         let _ = self.0.send(Message::Call(purpose, node, arguments, reply));
@@ -82,6 +88,11 @@ pub fn run<T: Send + 'static>(
     work: impl FnOnce(&dyn Callback, Arc<AtomicBool>) -> T + Send + 'static,
     mut serve: impl FnMut(Purpose, u32, Vec<RuntimeValue>) -> Outcome<RuntimeValue>,
 ) -> Outcome<T> {
+    let answer = wait_for(ruby, Box::new(|callback, cancelled| Box::new(work(callback, cancelled))), &mut serve)?;
+    Ok(*answer.downcast().expect("it is what the work gave"))
+}
+
+fn wait_for(ruby: &Ruby, work: Work, serve: &mut Serve) -> Outcome<Answer> {
     let ((sender, messages), cancelled, (born, jobs)) =
         (mpsc::channel(), Arc::new(AtomicBool::new(false)), idle_thread()?);
     let (flag, thread) = (cancelled.clone(), (born, jobs.clone()));
