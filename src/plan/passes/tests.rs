@@ -7,7 +7,7 @@ use crate::context::{Context, Numerics, Workers};
 use crate::error::Result;
 use crate::ir::ScalarOp::{Add, Exp, Greater, HardSwish, Max, Mul, Relu6, Sub, Tanh};
 use crate::ir::geometry::Product;
-use crate::ir::{Effect, Epilogue, Passes, Phase, Primitive, Reducer, StaticTensor, Value};
+use crate::ir::{Activation, Effect, Epilogue, Passes, Phase, Primitive, Reducer, StaticTensor, Value};
 use crate::plan::Listing;
 use crate::plan::schedule::assign_slots;
 use crate::tensor::{DType, TensorType};
@@ -69,7 +69,7 @@ fn a_product_absorbs_a_bias_and_then_a_relu() {
     });
     absorb(&mut it);
     assert_eq!(names(&it), ["mat_mul+bias+relu"]);
-    let both = Epilogue { scale: false, bias: true, relu: true };
+    let both = Epilogue { scale: false, bias: true, activation: Some(Activation::Relu) };
     assert!(matches!(it.instructions[0].primitive(), Some(Primitive::MatMul { epilogue, .. }) if *epilogue == both));
 }
 

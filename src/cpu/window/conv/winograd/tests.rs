@@ -7,8 +7,8 @@ use crate::cpu::linear::packed;
 use crate::cpu::simd::number::Float;
 use crate::cpu::testing::dense::{cases, some_activation, spoiled};
 use crate::cpu::window::conv;
-use crate::ir::Convolution;
 use crate::ir::geometry::{Span, Window};
+use crate::ir::{Activation, Convolution};
 use crate::tensor::DType;
 
 /// The largest error that docs/performance.md promises, as a share of the largest result.
@@ -24,7 +24,9 @@ fn results<T: Float>(it: &Convolution, operands: &[Vec<f32>; 4], seed: u32, work
     let [x, filter, bias, grad] =
         operands.each_ref().map(|it| Vec::from_iter(it.iter().map(|&v| T::from_f64(v.into()))));
     let [mut y, mut x_grad, mut filter_grad] = [&grad, &x, &filter].map(|like| vec![T::nan(); like.len()]);
-    let epilogue = Epilogue { scale: None, bias: Some(&bias), activation: some_activation(seed) };
+    // A relu6 would hide the size of the sums, which the error is measured against.
+    let activation = some_activation(seed).filter(|&activation| activation != Activation::Relu6);
+    let epilogue = Epilogue { scale: None, bias: Some(&bias), activation };
     conv::forward(it, &x, &filter, epilogue, &mut y, workers).unwrap();
     conv::input_gradient(it, &filter, &grad, &mut x_grad, workers).unwrap();
     conv::filter_gradient(it, &x, &grad, &mut filter_grad, workers).unwrap();
