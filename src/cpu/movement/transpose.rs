@@ -3,6 +3,8 @@
 use crate::cpu::movement::target::Target;
 use crate::tensor::{DType, Element};
 
+const FEW_COLUMNS: usize = 4;
+
 /// Fills column `c` of `to` with the elements that start at `from[c * step]`.
 pub fn transpose<T: Element>(from: &[T], step: usize, mut to: Target<T>) {
     let (height, width) = to.size();
@@ -18,9 +20,10 @@ pub fn transpose<T: Element>(from: &[T], step: usize, mut to: Target<T>) {
         }
     }
     // Planes of colours become pixels this way, and a loop along each short row would be mostly overhead.
-    if let Some(all) = to.as_slice().filter(|_| width < height) {
-        for (column, from) in (0..width).map(|column| (column, &from[column * step..][..height])) {
-            all.chunks_exact_mut(width).zip(from).for_each(|(row, value)| row[column].clone_from(value));
+    if let Some(all) = to.as_slice().filter(|_| width <= FEW_COLUMNS) {
+        for column in 0..width {
+            let plane = &from[column * step..][..height];
+            all.chunks_exact_mut(width).zip(plane).for_each(|(row, value)| row[column].clone_from(value));
         }
         return;
     }
