@@ -1,9 +1,13 @@
 //! Vector shuffles that transpose a block, and stores that take it past the caches.
 
 use crate::cpu::movement::target::Target;
+use crate::cpu::simd::zip::{Bytes, zip};
 use crate::tensor::{DType, Element};
 
 const FEW_COLUMNS: usize = 4;
+
+/// In bytes.
+const BLOCK_HEIGHT: usize = 16;
 
 /// Fills column `c` of `to` with the elements that start at `from[c * step]`.
 pub fn transpose<T: Element>(from: &[T], step: usize, mut to: Target<T>) {
@@ -11,13 +15,18 @@ pub fn transpose<T: Element>(from: &[T], step: usize, mut to: Target<T>) {
     if height == 0 || width == 0 {
         return;
     }
-    // Only numbers have these widths.
-    if matches!(size_of::<T>(), 4 | 8) && vector::is_available() {
-        let (down, across) = (16 / size_of::<T>(), vector::BYTES / size_of::<T>());
-        if width >= across && (width - 1) * step + height.max(down) <= from.len() {
-            // SAFETY: the processor and the sizes were just checked.
-            return unsafe { vector::transpose(from, step, to) };
-        }
+    let fits = |block_width: usize| {
+        let last_column_end = (width - 1) * step + height.max(BLOCK_HEIGHT / size_of::<T>());
+        width * size_of::<T>() >= block_width && last_column_end <= from.len()
+    };
+    // Only numbers and booleans have these sizes.
+    if matches!(size_of::<T>(), 4 | 8) && vector::is_available() && fits(vector::BYTES) {
+        // SAFETY: the processor and the sizes were just checked.
+        return unsafe { vector::transpose(from, step, to) };
+    }
+    if matches!(size_of::<T>(), 1 | 2) && fits(size_of::<Bytes>()) {
+        // SAFETY: the sizes were just checked.
+        return unsafe { transpose_narrow(from, step, to) };
     }
     // Planes of colours become pixels this way, and a loop along each short row would be mostly overhead.
     if let Some(all) = to.as_slice().filter(|_| width <= FEW_COLUMNS) {
@@ -32,16 +41,50 @@ pub fn transpose<T: Element>(from: &[T], step: usize, mut to: Target<T>) {
     }
 }
 
-/// Calls `block(from, to, to_step)` for blocks sixteen bytes high and a vector wide. The last ones overlap their
-/// neighbours. A matrix that is less high is read past the ends of its columns.
-#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+/// # Safety
+/// `T` must be plain bits of one or two bytes, `to` as wide as a block, and each column readable for a block's height.
+unsafe fn transpose_narrow<T>(from: &[T], step: usize, to: Target<T>) {
+    let (height, size) = (to.size().0, size_of::<T>());
+    let square = if size == 1 { transpose_square::<1, 16> } else { transpose_square::<2, 8> };
+    for_blocks(size_of::<Bytes>(), from, step, to, |from, to, to_step| {
+        // SAFETY: the block is readable, and only rows within the matrix are written.
+        unsafe { square((from.cast(), step * size), (to.cast(), to_step * size), height) }
+    })
+}
+
+/// Each round zips the first half of the lines with the second, which rotates the bits of every element's position by
+/// one. So a few rounds swap its row and its column.
+///
+/// # Safety
+/// `SIDE` lines must be readable, and as many writable, or `height` if that is less. The steps are in bytes.
+unsafe fn transpose_square<const SIZE: usize, const SIDE: usize>(
+    (from, step): (*const u8, usize),
+    (to, to_step): (*mut u8, usize),
+    height: usize,
+) {
+    // SAFETY: the caller vouches for it.
+    let mut lines: [Bytes; SIDE] = std::array::from_fn(|line| unsafe { *from.add(line * step).cast() });
+    for _ in 0..SIDE.ilog2() {
+        let before = lines;
+        for (index, pair) in lines.as_chunks_mut().0.iter_mut().enumerate() {
+            *pair = zip::<SIZE>(before[index], before[index + SIDE / 2]);
+        }
+    }
+    for (row, line) in (0..height).zip(lines) {
+        // SAFETY: the caller vouches for it.
+        unsafe { *to.add(row * to_step).cast() = line };
+    }
+}
+
+/// Calls `block(from, to, to_step)` for blocks that are `bytes` wide. The last ones overlap their neighbours. A matrix
+/// that is less high than a block is read past the ends of its columns.
 #[inline(always)]
-fn for_blocks<T>(from: &[T], step: usize, mut to: Target<T>, block: impl Fn(*const T, *mut T, usize)) {
+fn for_blocks<T>(bytes: usize, from: &[T], step: usize, mut to: Target<T>, block: impl Fn(*const T, *mut T, usize)) {
     let ((height, width), (to, to_step)) = (to.size(), to.raw());
     let starts =
         |len: usize, side: usize| (0..len.div_ceil(side)).map(move |at| (at * side).min(len.saturating_sub(side)));
-    for column in starts(width, vector::BYTES / size_of::<T>()) {
-        for row in starts(height, 16 / size_of::<T>()) {
+    for column in starts(width, bytes / size_of::<T>()) {
+        for row in starts(height, BLOCK_HEIGHT / size_of::<T>()) {
             block(from.as_ptr().wrapping_add(column * step + row), to.wrapping_add(row * to_step + column), to_step);
         }
     }
@@ -62,7 +105,7 @@ mod vector {
     #[target_feature(enable = "avx")]
     pub unsafe fn transpose<T>(from: &[T], step: usize, to: super::Target<T>) {
         let (height, half) = (to.size().0, 16 / size_of::<T>());
-        super::for_blocks(from, step, to, |from, to, to_step| {
+        super::for_blocks(BYTES, from, step, to, |from, to, to_step| {
             // Loading each vector as two halves from different columns saves the slow shuffles across halves.
             // SAFETY: the block is readable, and only rows within the matrix are written.
             unsafe {
@@ -101,7 +144,7 @@ mod vector {
     pub unsafe fn transpose<T>(from: &[T], step: usize, to: super::Target<T>) {
         let height = to.size().0;
         // SAFETY: the block is readable, and only rows within the matrix are written.
-        super::for_blocks(from, step, to, |from, to, to_step| unsafe {
+        super::for_blocks(BYTES, from, step, to, |from, to, to_step| unsafe {
             let load = |at: usize| vld1q_u32(from.add(at * step).cast());
             let store = |rows: &[uint32x4_t]| {
                 (0..height).zip(rows).for_each(|(row, &line)| vst1q_u32(to.add(row * to_step).cast(), line));

@@ -13,6 +13,8 @@ pub mod scattered;
 #[allow(unsafe_code)]
 mod spaced;
 pub mod words;
+#[allow(unsafe_code)]
+pub mod zip;
 
 use std::sync::LazyLock;
 

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use crate::cpu::simd::words::{COLUMNS, Line};
+use crate::cpu::simd::zip::zip;
 use crate::error::Result;
 use crate::ir::geometry::Product;
 use crate::ir::{ElementFormat, PackedLayout};
@@ -133,17 +134,13 @@ fn pack_block(block: &[u8], columns: usize, packed: &mut [u8]) {
     });
 }
 
-/// A whole quad, from rows that are `step` apart. With these fixed sizes it compiles to a few shuffles.
+/// A whole quad, from rows that are `step` apart. Two rounds of zips put the rows in their [`PLACES`].
 #[inline(always)]
 fn interleave(from: &[u8], step: usize, quad: &mut [u8]) {
-    let mut words = [0u32; PANEL_WIDTH];
-    for (place, row) in PLACES.into_iter().enumerate() {
-        let bytes: &[u8; PANEL_WIDTH] = from[row * step..].first_chunk().expect("the panel is full");
-        for (word, &byte) in words.iter_mut().zip(bytes) {
-            *word |= (u32::from(byte) << (8 * place)).to_le();
-        }
-    }
-    *quad.first_chunk_mut().expect("the quad is whole") = bytemuck::cast::<_, Line>(words);
+    let row = |index: usize| *from[index * step..].first_chunk().expect("the panel is full");
+    let (upper, lower) = (zip::<1>(row(0), row(1)), zip::<1>(row(2), row(3)));
+    let line = [zip::<1>(upper[0], lower[0]), zip::<1>(upper[1], lower[1])];
+    *quad.first_chunk_mut().expect("the quad is whole") = bytemuck::cast::<_, Line>(line);
 }
 
 fn unpack_block(packed: &[u8], columns: usize, block: &mut [u8]) {

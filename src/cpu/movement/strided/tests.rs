@@ -52,6 +52,8 @@ proptest! {
     fn matrices_of_any_size_transpose(rows in 1..150usize, columns in 1..150usize, threads in 1..4usize) {
         let positions = (0..rows * columns).map(|at| at % rows * columns + at / rows).collect();
         let view = (Strided::new(&[columns, rows], &[1, columns as isize], 0), positions);
+        check_gather(&view, rows * columns, threads, |n| (n % 251) as u8);
+        check_gather(&view, rows * columns, threads, |n| n as u16);
         check_gather(&view, rows * columns, threads, |n| n as u32);
         check_gather(&view, rows * columns, threads, |n| n as u64);
     }
