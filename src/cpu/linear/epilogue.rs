@@ -61,27 +61,36 @@ impl<'a, T: Float> Epilogue<'a, T> {
     }
 }
 
-/// Gives the same bits as [`Epilogue::apply`].
+/// Gives the same bits as [`Epilogue::apply`]. With one loop over a flattened tile, the compiler keeps two copies of the
+/// caller's sums, and spills some in its inner loop.
 #[inline(always)]
-pub fn activate<S: Simd, T: Float>(lanes: Lanes<S, T>, activation: Option<Activation>, vectors: &mut [S::f32s]) {
+pub fn activated<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(
+    lanes: Lanes<S, T>,
+    activation: Option<Activation>,
+    mut tile: [[S::f32s; VECTORS]; ROWS],
+) -> [[S::f32s; VECTORS]; ROWS] {
+    macro_rules! each {
+        ($x:ident => $result:expr) => {
+            for row in 0..ROWS {
+                for vector in 0..VECTORS {
+                    let $x = tile[row][vector];
+                    tile[row][vector] = $result;
+                }
+            }
+        };
+    }
     match activation {
-        Some(Activation::Relu) => {
-            for x in vectors {
-                *x = lanes.relu(*x);
-            }
-        }
-        Some(Activation::Relu6) => {
-            for x in vectors {
-                *x = lanes.lower(lanes.relu(*x), lanes.splat(T::from_f64(6.0)));
-            }
-        }
-        Some(Activation::HardSwish) => {
-            let (slope, half) = (lanes.splat(T::from_f64(1.0 / 6.0)), lanes.splat(T::from_f64(0.5)));
-            for x in vectors {
-                let gate = lanes.add(lanes.mul(*x, slope), half);
-                *x = lanes.mul(*x, lanes.lower(lanes.relu(gate), lanes.splat(T::ONE)));
-            }
-        }
+        Some(Activation::Relu) => each!(x => lanes.relu(x)),
+        Some(Activation::Relu6) => each!(x => lanes.lower(lanes.relu(x), lanes.splat(T::from_f64(6.0)))),
+        Some(Activation::HardSwish) => each!(x => hard_swish(lanes, x)),
         None => {}
     }
+    tile
+}
+
+#[inline(always)]
+fn hard_swish<S: Simd, T: Float>(lanes: Lanes<S, T>, x: S::f32s) -> S::f32s {
+    let (slope, half) = (lanes.splat(T::from_f64(1.0 / 6.0)), lanes.splat(T::from_f64(0.5)));
+    let gate = lanes.add(lanes.mul(x, slope), half);
+    lanes.mul(x, lanes.lower(lanes.relu(gate), lanes.splat(T::ONE)))
 }

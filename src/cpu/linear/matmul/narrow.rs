@@ -3,7 +3,7 @@
 use pulp::Simd;
 
 use super::Operands;
-use crate::cpu::linear::epilogue::activate;
+use crate::cpu::linear::epilogue::activated;
 use crate::cpu::simd::lanes::{Lanes, lane_count};
 use crate::cpu::simd::number::Float;
 use crate::vectorized;
@@ -40,7 +40,7 @@ fn multiply_rows<S: Simd, T: Float>(lanes: Lanes<S, T>, operands: &Operands<T>, 
     }
     for row in 0..m {
         let factor = |depth: usize| a.values[row * row_step + depth * depth_step];
-        let mut sum = if k <= SHALLOW {
+        let sum = if k <= SHALLOW {
             let mut sum = lanes.mul_add(lanes.splat(factor(0)), gathered[0], lanes.zero());
             for (depth, &values) in gathered.iter().enumerate().take(k).skip(1) {
                 sum = lanes.mul_add(lanes.splat(factor(depth)), values, sum);
@@ -49,8 +49,7 @@ fn multiply_rows<S: Simd, T: Float>(lanes: Lanes<S, T>, operands: &Operands<T>, 
         } else {
             deep_row(lanes, &a.values[row * row_step..][..k], &b.values[..k * n], n)
         };
-        sum = lanes.add(lanes.mul(sum, scale), bias);
-        activate(lanes, epilogue.activation, std::slice::from_mut(&mut sum));
+        let [[sum]] = activated(lanes, epilogue.activation, [[lanes.add(lanes.mul(sum, scale), bias)]]);
         // A whole vector is quicker to store, and its spare lanes may land on rows that are yet to be written.
         if (m - row) * n >= vector {
             lanes.store(&mut out[row * n..], sum);

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::panels::{Panels, Strips, panel_vectors};
 use super::upcoming::{Piece, Prefetcher};
-use crate::cpu::linear::epilogue::{Epilogue, activate};
+use crate::cpu::linear::epilogue::{Epilogue, activated};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::{Lanes, has_many_registers, lane_count};
 use crate::cpu::simd::number::Float;
@@ -229,7 +229,7 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
                     }
                 }
             }
-            activate(lanes, epilogue.activation, sums.as_flattened_mut());
+            let sums = activated(lanes, epilogue.activation, sums);
             for r in 0..ROWS {
                 for v in 0..VECTORS {
                     // SAFETY: see `Job`.

@@ -10,7 +10,7 @@ use pulp::Simd;
 
 use super::visitors::Forward;
 use crate::context::Workers;
-use crate::cpu::linear::epilogue::{Epilogue, activate};
+use crate::cpu::linear::epilogue::{Epilogue, activated};
 use crate::cpu::simd::lanes::{Lanes, lane_count};
 use crate::cpu::simd::number::Float;
 use crate::cpu::simd::scattered::ScatteredRows;
@@ -109,7 +109,7 @@ impl<'a, T: Float> Line<'a, T> {
                         *sum = lanes.add(*sum, lanes.load(&bias[channel..]));
                     }
                 }
-                activate(lanes, activation, &mut sums);
+                let [sums] = activated(lanes, activation, [sums]);
                 // The last strip may be short of pixels.
                 for (pixel, sum) in sums.into_iter().enumerate() {
                     lanes.store_if_within(out, pixel * channels + channel, sum);

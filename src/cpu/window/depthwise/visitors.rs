@@ -2,7 +2,7 @@
 
 use pulp::Simd;
 
-use crate::cpu::linear::epilogue::{Epilogue, activate};
+use crate::cpu::linear::epilogue::{Epilogue, activated};
 use crate::cpu::simd::number::Float;
 use crate::cpu::window::pixels::{Channels, Pixel, RUN, Visitor};
 
@@ -48,7 +48,7 @@ impl<T: Float> Forward<'_, T> {
                 *sums = channels.add(*sums, channels.load(bias, 0));
             }
         }
-        activate(lanes, self.epilogue.activation, sums.as_flattened_mut());
+        let sums = activated(lanes, self.epilogue.activation, sums);
         for (sums, pixel) in sums.into_iter().zip(&pixels) {
             channels.store(self.out, pixel.output, sums);
         }
