@@ -29,6 +29,8 @@ RSpec.describe "an elementwise expression of large operands", numerics: :tensorf
     "is its last operand" => -> { x - hidden },
     "is read by several of its terms" => -> { (hidden * 2.0 - other) * hidden },
     "is read after its first result is written" => -> { [hidden - other, (hidden - other) * hidden] },
+    "goes through a lone activation" => -> { tf.nn.gelu(hidden) },
+    "is too large for the quick way to a sine, and so is read twice" => -> { tf.sin(tf.cumsum(x * 1e9)) },
     "is both operands" => -> { hidden * hidden },
     "has another type than the result" => -> { tf.cast(hidden, :float64) },
     "gives its place to integers" => -> { tf.cast(hidden, :int32) },

@@ -31,16 +31,17 @@ fn over_a_spent_input(listing: &Listing, lifetimes: &Lifetimes, position: usize)
 
 /// The instruction's expression, in place of one of its inputs, if that is just like its first output.
 fn overwriting(instruction: &Instruction, input: usize) -> Option<Expression> {
-    let expression = expression_of(instruction).filter(|it| !it.outputs.is_empty() && is_bound_by_memory(it))?;
+    let expression = expression_of(instruction).filter(|it| !it.outputs.is_empty() && is_worthwhile(it))?;
     let (value, output) = (instruction.inputs[input].as_static()?, instruction.outputs[0].as_static()?);
     let is_given_once = operands(instruction).filter(|other| other.id == value.id).count() == 1;
     let is_alike = expression.inputs[input] == (output.dtype, Access::Whole);
     (is_given_once && is_alike).then(|| expression.overwriting(input))
 }
 
-/// A costly function hides the wait for memory behind its own work, and would only pay for the copy.
-fn is_bound_by_memory(expression: &Expression) -> bool {
-    expression.terms.iter().all(|term| term.function.cost() < COSTLY)
+/// Costly functions hide the wait for memory behind their own work, and only pay for the copy. A lone one is still worth
+/// that: it is the activation of a layer's widest value, and a second copy of that would set a model's peak memory.
+fn is_worthwhile(expression: &Expression) -> bool {
+    expression.terms.len() == 1 || expression.terms.iter().all(|term| term.function.cost() < COSTLY)
 }
 
 fn operands(instruction: &Instruction) -> impl Iterator<Item = &StaticTensor> {
