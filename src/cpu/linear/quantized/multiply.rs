@@ -10,7 +10,7 @@ use super::panel::{Panel, load};
 use super::sweep::{RowSums, STREAMS, SingleRow, Sweeps, Tiles, Vectors};
 use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;
-use crate::cpu::linear::panel_tasks::{Cell, Work, band_height, for_cells};
+use crate::cpu::linear::panel_tasks::{Cell, Work, band_height, fetch_start, for_cells};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::words::COLUMNS;
 use crate::error::Result;
@@ -90,12 +90,16 @@ impl Multiplication<'_> {
     /// Each weight is used once, so the work is to keep memory streaming. Panels that are far apart are read side by side.
     #[inline(always)]
     fn single_row<W: Sweeps, const VECTORS: usize>(&self, words: W, mut cell: Cell<u32>) -> Result<()> {
+        let panels = Vec::from_iter(cell.panels.clone().map(|panel| Panel::new(self, panel)));
+        let rounds = panels.len().div_ceil(STREAMS);
+        // Memory works while the row is prepared.
+        for rows in blocks((self.depth, self.columns)).take(1) {
+            panels.iter().step_by(rounds).for_each(|panel| fetch_start::<STREAMS>(panel.piece(&rows)));
+        }
         let row = Band::new(words, self, cell.rows.clone())?;
         let sweep = <W::SingleRow<VECTORS>>::new(&row)?;
-        let panels = Vec::from_iter(cell.panels.clone().map(|panel| Panel::new(self, panel)));
         let all = &mut Scratch::<RowSums<W, VECTORS>>::new(panels.len())?[..];
         all.fill(sweep.first_sums(words));
-        let rounds = panels.len().div_ceil(STREAMS);
         for rows in blocks((self.depth, self.columns)) {
             for round in 0..rounds {
                 // A stream that has run out of panels reads the first one again, and its sums are dropped.
