@@ -53,6 +53,25 @@ pub fn widen_bfloat16(bits: &[u16], floats: &mut [f32]) {
     }
 }
 
+/// The inverse of [`widen_bfloat16`], if that loses no bit.
+pub fn narrow_to_bfloat16(floats: &Tensor) -> Result<Option<Tensor>> {
+    /// Few enough to be in the cache when they are read again.
+    const CHUNK: usize = 4096;
+    let fit = |chunk: &[f32]| chunk.iter().fold(0, |all, float| all | float.to_bits()) as u16 == 0;
+    let chunks = floats.slice::<f32>().chunks(CHUNK);
+    if !chunks.clone().take(1).all(fit) {
+        return Ok(None);
+    }
+    let mut narrow = Tensor::for_overwrite(DType::U16, floats.shape())?;
+    for (chunk, bits) in chunks.zip(narrow.buffer_mut()?.slice_mut::<u16>().chunks_mut(CHUNK)) {
+        if !fit(chunk) {
+            return Ok(None);
+        }
+        bits.iter_mut().zip(chunk).for_each(|(bits, float)| *bits = (float.to_bits() >> 16) as u16);
+    }
+    Ok(Some(narrow))
+}
+
 /// Every writer's tensors must have passed this.
 pub fn check_plain(dtype: DType) -> Result<()> {
     ensure!(dtype != DType::Text, Value, "a tensor of strings has no binary form");

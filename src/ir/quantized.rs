@@ -34,6 +34,8 @@ pub struct BlockProduct {
     /// Whether each block has a scale of its own, and a zero point. Otherwise there is one for all.
     pub has_scales: bool,
     pub has_zeros: bool,
+    /// Whether the scales are the bits of bfloat16. The blocks are then even in number, so a row's fill whole words.
+    pub has_narrow_scales: bool,
     /// Whether the floats may be rounded to int8, with a scale for each block.
     pub quantizes_input: bool,
     pub epilogue: Epilogue,

@@ -142,6 +142,7 @@ fn block_mat_mul(call: &mut Call) -> Result<Value> {
         blocks,
         has_scales: scales.count() > 1,
         has_zeros: zeros.count() > 1,
+        has_narrow_scales: false,
         quantizes_input,
         epilogue: Epilogue::default(),
         is_packed: false,

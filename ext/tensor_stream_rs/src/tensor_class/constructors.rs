@@ -4,8 +4,8 @@ use magnus::{Error, RModule, RString, Ruby, Symbol, Value, function, prelude::*}
 use tensor_stream_core::formats::raw;
 use tensor_stream_core::tensor::{DType, Tensor};
 
-use super::{bfloat16_bits, try_unwrap, wrap, wrap_bfloat16};
-use crate::c_api::with_bytes;
+use super::{RubyTensor, bfloat16_bits, try_unwrap, wrap, wrap_bfloat16};
+use crate::c_api::{with_bytes, without_gvl};
 use crate::convert::from_ruby;
 use crate::errors::{Outcome, boundary};
 
@@ -41,6 +41,20 @@ fn from_bfloat16(ruby: &Ruby, bits: Value) -> Result<Value, Error> {
     boundary(ruby, || Ok(wrap_bfloat16(ruby, from_ruby(ruby, bits, None)?.cast(DType::U16)?)))
 }
 
+/// Holds a float32 tensor in half the memory, if all of its elements are bfloat16. It reads the same afterwards.
+fn narrow_if_exact(ruby: &Ruby, tensor: &RubyTensor) -> Result<(), Error> {
+    boundary(ruby, || {
+        if tensor.dtype() != DType::F32 {
+            return Ok(());
+        }
+        let floats = tensor.tensor()?;
+        if let Some(bits) = without_gvl(ruby, || raw::narrow_to_bfloat16(&floats))?? {
+            tensor.hold_as_bfloat16(ruby, bits);
+        }
+        Ok(())
+    })
+}
+
 fn zeros(ruby: &Ruby, shape: Vec<usize>, dtype: Symbol) -> Result<Value, Error> {
     boundary(ruby, || Ok(wrap(ruby, Tensor::zeros(element_type(dtype)?, &shape)?)))
 }
@@ -56,6 +70,7 @@ fn from_binary(ruby: &Ruby, bytes: RString, shape: Vec<usize>, dtype: Symbol) ->
 pub fn define(native: RModule) -> Result<(), Error> {
     native.define_singleton_method("tensor_from_value", function!(from_value, 2))?;
     native.define_singleton_method("from_bfloat16", function!(from_bfloat16, 1))?;
+    native.define_singleton_method("narrow_if_exact", function!(narrow_if_exact, 1))?;
     native.define_singleton_method("tensor_of_zeros", function!(zeros, 2))?;
     native.define_singleton_method("tensor_from_binary", function!(from_binary, 3))
 }

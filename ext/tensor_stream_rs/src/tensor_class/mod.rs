@@ -49,6 +49,12 @@ impl RubyTensor {
         self.footprint.borrow().accounting()
     }
 
+    /// `bits` must stand for the elements that it has.
+    fn hold_as_bfloat16(&self, ruby: &Ruby, bits: Tensor) {
+        self.footprint.replace(Footprint::new(ruby, &bits, self.accounting()));
+        self.contents.replace(Contents::BFloat16(bits));
+    }
+
     /// Moves the elements out, and leaves this object empty.
     pub fn take(&self) -> Outcome<Tensor> {
         let taken = Self::default();

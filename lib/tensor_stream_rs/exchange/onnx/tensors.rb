@@ -12,6 +12,7 @@ module TensorStreamRs
         # The `data_location` of a tensor in another file.
         EXTERNAL = 1
         MAX_OFFSET = 1 << 62
+        FEWEST_TO_NARROW = 4096
 
         # Where a tensor's bytes are, in a file beside the model.
         Span = Struct.new(:file, :offset, :bytesize)
@@ -37,10 +38,17 @@ module TensorStreamRs
           return Native.from_bfloat16(stored) if code == BFLOAT16
 
           narrow_type = Onnx.narrow_type(code)
-          narrow_type ? PackedTensor.new(stored, declared_shape(message), narrow_type) : stored
+          return PackedTensor.new(stored, declared_shape(message), narrow_type) if narrow_type
+
+          Native.narrow_if_exact(stored) if large_matrix?(stored)
+          stored
         end
 
         private
+
+        # Most language models are trained in bfloat16, and exporters widen them. Products and lookups can read such a
+        # weight, or the scales of its blocks, in 16 bits again. Convolutions cannot.
+        def large_matrix?(tensor) = tensor.size >= FEWEST_TO_NARROW && tensor.rank <= 2
 
         def type_code(message) = message.fetch(:data_type, 0)
 

@@ -21,7 +21,7 @@ impl<W: Words, const VECTORS: usize> Decoder<W, VECTORS> {
     pub fn new(words: W, all: &Multiplication, panel: &Panel, block: usize) -> Self {
         let shift = if all.is_signed { 0x80 } else { 0 };
         let [scales, zeros] = panel.parameters(block);
-        let (scales, mut zeros): (_, [Floats<W>; VECTORS]) = (cast(*scales), cast(*zeros));
+        let (scales, mut zeros): (_, [Floats<W>; VECTORS]) = (cast(scales), cast(zeros));
         for zeros in &mut zeros {
             *zeros = words.simd().add_f32s(*zeros, words.simd().splat_f32s(f32::from(shift)));
         }

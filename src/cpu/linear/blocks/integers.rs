@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable, cast};
 
 use super::rows::{PAIR, pairs};
 use super::{Multiplication, Panel};
-use crate::cpu::linear::panel_tasks::{Cell, Work, band_height, fetch_ahead, for_cells, rows_from, store};
+use crate::cpu::linear::panel_tasks::{Cell, Work, band_height, fetch_ahead, fetch_start, for_cells, rows_from, store};
 use crate::cpu::linear::quantized::dynamic::ROUNDER;
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::Lanes;
@@ -35,30 +35,36 @@ pub fn applies(it: &BlockProduct) -> bool {
 }
 
 pub fn multiply(all: &Multiplication, out: &mut [f32]) -> Result<()> {
-    let BlockProduct { m, k, n, blocks, block_size, .. } = *all.it;
-    let row_len = blocks * block_size / RUN;
-    let mut runs = Scratch::<Run>::new(m * row_len)?;
-    all.workers.for_rows(&mut runs, row_len, m * k, |first, runs| {
-        let padded = &mut Scratch::new(blocks * block_size)?[..];
-        padded[k..].fill(0.0);
-        for (row, runs) in all.x[first * k..].chunks_exact(k).zip(runs.chunks_exact_mut(row_len)) {
-            padded[..k].copy_from_slice(row);
-            vectorized!(_simd => quantize_row(padded, block_size, runs));
-        }
-        Ok(())
-    })?;
+    let BlockProduct { m, k, n, .. } = *all.it;
+    let row_len = runs_per_row(all.it);
     let work = Work { depth: k, band_height: band_height(row_len * size_of::<Run>()), group_panels: None };
+    if m == 1 {
+        return for_cells(Target::new(out, n), work, all.workers, &|cell| multiply_row(all, cell));
+    }
+    let mut runs = Scratch::<Run>::new(m * row_len)?;
+    all.workers.for_rows(&mut runs, row_len, m * k, |first, runs| quantize_rows(all, first, runs))?;
     for_cells(Target::new(out, n), work, all.workers, &|mut cell| {
         let band = &runs[cell.rows.start * row_len..cell.rows.end * row_len];
-        match cell.rows.len() {
-            1 => with_words!(|words, VECTORS, HEIGHT| multiply_row::<_, VECTORS>(words, all, band, &mut cell)),
-            _ => {
-                with_words!(|words, VECTORS, HEIGHT| multiply_band::<_, VECTORS, HEIGHT>(words, all, band, &mut cell))?
-            }
-        }
+        with_words!(|words, VECTORS, HEIGHT| multiply_band::<_, VECTORS, HEIGHT>(words, all, band, &mut cell))?;
         all.apply_epilogue(&mut cell);
         Ok(())
     })
+}
+
+fn runs_per_row(it: &BlockProduct) -> usize {
+    it.blocks * it.block_size / RUN
+}
+
+/// Fills `runs` from the row `first` on.
+fn quantize_rows(all: &Multiplication, first: usize, runs: &mut [Run]) -> Result<()> {
+    let BlockProduct { k, blocks, block_size, .. } = *all.it;
+    let padded = &mut Scratch::new(blocks * block_size)?[..];
+    padded[k..].fill(0.0);
+    for (row, runs) in all.x[first * k..].chunks_exact(k).zip(runs.chunks_exact_mut(runs_per_row(all.it))) {
+        padded[..k].copy_from_slice(row);
+        vectorized!(_simd => quantize_row(padded, block_size, runs));
+    }
+    Ok(())
 }
 
 /// A block that holds NaN or an infinity gets such a scale.
@@ -80,18 +86,54 @@ fn quantize_row(row: &[f32], block_size: usize, runs: &mut [Run]) {
     }
 }
 
-/// Each weight is used once, so the work is to keep memory streaming.
-#[inline(always)]
-fn multiply_row<W: Words, const VECTORS: usize>(words: W, all: &Multiplication, row: &[Run], cell: &mut Cell<f32>) {
-    let (first, out) = (cell.panels.start, cell.out.row(0));
-    for pair in pairs(cell.panels.len()) {
-        let panels = [all.panel(first + pair[0]), all.panel(first + pair[1])];
-        let mut sums = [[0.0; COLUMNS]; PAIR];
-        tile::<W, VECTORS, 1, PAIR>(words, row, &panels, all.it.block_size / RUN, &mut sums);
-        for (panel, sums) in pair.into_iter().zip(sums) {
-            store(sums, &mut out[panel * COLUMNS..]);
-        }
+/// Each weight is used once, so the work is to keep memory streaming. Each task rounds the row for itself, while its
+/// first weights arrive.
+fn multiply_row(all: &Multiplication, mut cell: Cell<f32>) -> Result<()> {
+    let (first, count) = (cell.panels.start, cell.panels.len());
+    for panel in pairs(count).take(1).flatten().map(|panel| all.panel(first + panel)) {
+        fetch_start::<PAIR>(panel.weights);
+        fetch_start::<PAIR>(panel.scales);
     }
+    let row = &mut Scratch::new(runs_per_row(all.it))?[..];
+    quantize_rows(all, 0, row)?;
+    let out = cell.out.row(0);
+    with_words!(|words, VECTORS, HEIGHT| for pair in pairs(count) {
+        let panels = [all.panel(first + pair[0]), all.panel(first + pair[1])];
+        let totals = stream::<_, VECTORS>(words, row, panels, all.it.block_size / RUN);
+        store(totals[0], &mut out[pair[0] * COLUMNS..]);
+        store(totals[1], &mut out[pair[1] * COLUMNS..]);
+    });
+    all.apply_epilogue(&mut cell);
+    Ok(())
+}
+
+/// A row times two panels, which are read side by side.
+#[inline(always)]
+fn stream<W: Words, const VECTORS: usize>(
+    words: W,
+    row: &[Run],
+    [first, second]: [Panel; PAIR],
+    block_len: usize,
+) -> [[f32; COLUMNS]; PAIR] {
+    let [mut first_totals, mut second_totals] = [[[0.0; COLUMNS]]; PAIR];
+    let weights = first.weights.as_chunks().0.iter().zip(second.weights.as_chunks().0);
+    for ((at, block), weights) in runs_with_blocks(row.len(), block_len).zip(weights) {
+        add_run::<W, VECTORS, 1>(words, (&[row], at), weights.0, first.parameters(block), &mut first_totals);
+        add_run::<W, VECTORS, 1>(words, (&[row], at), weights.1, second.parameters(block), &mut second_totals);
+    }
+    [first_totals[0], second_totals[0]]
+}
+
+/// Each run's position with its block's, without a division.
+#[inline(always)]
+fn runs_with_blocks(runs: usize, block_len: usize) -> impl Iterator<Item = (usize, usize)> {
+    let (mut block, mut block_end) = (0, block_len);
+    (0..runs).map(move |at| {
+        if at == block_end {
+            (block, block_end) = (block + 1, block_end + block_len);
+        }
+        (at, block)
+    })
 }
 
 #[inline(always)]
@@ -104,17 +146,17 @@ fn multiply_band<W: Words, const VECTORS: usize, const HEIGHT: usize>(
     let (height, block_len) = (cell.rows.len(), all.it.block_size / RUN);
     for index in cell.panels.clone() {
         all.workers.check()?;
-        let (panel, mut out) = ([all.panel(index)], cell.part(index..index + 1));
+        let (panel, mut out) = (all.panel(index), cell.part(index..index + 1));
         let (mut out_rows, mut first) = (out.rows(), 0);
         while first < height {
             let rows = &band[first * (band.len() / height)..];
             let mut sums = [[0.0; COLUMNS]; HEIGHT];
             // A few rows that are left over are quicker one by one.
             let count = if 2 * (height - first) > HEIGHT {
-                tile::<W, VECTORS, HEIGHT, 1>(words, rows, &panel, block_len, &mut sums);
+                tile::<W, VECTORS, HEIGHT>(words, rows, &panel, block_len, &mut sums);
                 HEIGHT
             } else {
-                tile::<W, VECTORS, 1, 1>(words, rows, &panel, block_len, &mut sums);
+                tile::<W, VECTORS, 1>(words, rows, &panel, block_len, std::array::from_mut(&mut sums[0]));
                 1
             };
             sums[..count].iter().zip(&mut out_rows).for_each(|(&sums, out)| store(sums, out));
@@ -124,42 +166,33 @@ fn multiply_band<W: Words, const VECTORS: usize, const HEIGHT: usize>(
     Ok(())
 }
 
-/// Adds the first `HEIGHT` rows times each panel to `out`, one panel after another. If there are fewer rows, the last is
-/// repeated.
-// Indexed loops over arrays of fixed size are what the compiler unrolls into registers most reliably.
-#[allow(clippy::needless_range_loop)]
+/// Adds the first `HEIGHT` rows times a panel to `out`. If there are fewer rows, the last is repeated.
 #[inline(always)]
-fn tile<W: Words, const VECTORS: usize, const HEIGHT: usize, const PANELS: usize>(
+fn tile<W: Words, const VECTORS: usize, const HEIGHT: usize>(
     words: W,
     band: &[Run],
-    panels: &[Panel; PANELS],
+    panel: &Panel,
     block_len: usize,
-    out: &mut [[f32; COLUMNS]],
+    out: &mut [[f32; COLUMNS]; HEIGHT],
 ) {
-    let runs = panels[0].weights.len() / RUN_WORDS;
-    let rows = rows_from::<_, HEIGHT>(band, runs, 0);
+    let weights = panel.weights.as_chunks().0;
+    let rows = rows_from::<_, HEIGHT>(band, weights.len(), 0);
     // The totals stay in memory, as a run needs the registers.
-    let totals = &mut std::hint::black_box(out)[..HEIGHT * PANELS];
-    let (mut block, mut block_end) = (0, block_len);
-    for at in 0..runs {
-        if at == block_end {
-            (block, block_end) = (block + 1, block_end + block_len);
-        }
-        for (panel, totals) in panels.iter().zip(totals.as_chunks_mut().0) {
-            let weights = &panel.weights.as_chunks().0[at];
-            add_run::<W, VECTORS, HEIGHT>(words, (&rows, at), weights, panel.parameters(block), totals);
-        }
+    let totals = std::hint::black_box(out);
+    for (at, block) in runs_with_blocks(weights.len(), block_len) {
+        add_run::<W, VECTORS, HEIGHT>(words, (&rows, at), &weights[at], panel.parameters(block), totals);
     }
 }
 
 /// Adds the products of one run of each row to its totals.
+// Indexed loops over arrays of fixed size are what the compiler unrolls into registers most reliably.
 #[allow(clippy::needless_range_loop)]
 #[inline(always)]
 fn add_run<W: Words, const VECTORS: usize, const HEIGHT: usize>(
     words: W,
     (rows, at): (&[&[Run]; HEIGHT], usize),
     weights: &[Line; RUN_WORDS],
-    [scales, zeros]: [&Line; 2],
+    parameters: [Line; 2],
     totals: &mut [[f32; COLUMNS]; HEIGHT],
 ) {
     let mut partial = [[words.splat(0); VECTORS]; HEIGHT];
@@ -180,7 +213,7 @@ fn add_run<W: Words, const VECTORS: usize, const HEIGHT: usize>(
         }
     }
     let lanes = Lanes::<W::Simd, f32>::new(words.simd());
-    let [scales, zeros]: [[_; VECTORS]; 2] = [cast(*scales), cast(*zeros)];
+    let [scales, zeros]: [[_; VECTORS]; 2] = cast(parameters);
     for row in 0..HEIGHT {
         let (scale, total) = (lanes.splat(rows[row][at].scale), lanes.splat(rows[row][at].total));
         let mut line: [_; VECTORS] = cast(totals[row]);

@@ -23,7 +23,7 @@ pub fn layouts(it: &BlockProduct) -> [Option<PackedLayout>; 3] {
     };
     [
         Some(layout(it.words_per_row())),
-        it.has_scales.then(|| layout(it.blocks)),
+        it.has_scales.then(|| layout(if it.has_narrow_scales { it.blocks / 2 } else { it.blocks })),
         it.has_zeros.then(|| layout(it.blocks)),
     ]
 }

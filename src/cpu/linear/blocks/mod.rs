@@ -12,13 +12,15 @@ mod tiles;
 
 pub use layout::{gather, layouts, pack_in_place, unpack_in_place};
 
+use bytemuck::cast;
+
 use self::layout::Panels;
 use self::rows::PAIR;
 use super::epilogue::Epilogue;
 use super::panel_tasks::{Cell, Work, fetch_ahead, for_cells};
 use crate::context::Workers;
 use crate::cpu::movement::target::Target;
-use crate::cpu::simd::words::Line;
+use crate::cpu::simd::words::{COLUMNS, Line};
 use crate::error::Result;
 use crate::ir::BlockProduct;
 use crate::tensor::{Buffer, DType};
@@ -43,6 +45,7 @@ struct Multiplication<'a> {
 struct Panel<'a> {
     weights: &'a [Line],
     scales: &'a [Line],
+    has_narrow_scales: bool,
     zeros: &'a [Line],
 }
 
@@ -72,7 +75,12 @@ pub fn multiply(it: &BlockProduct, x: &[&Buffer], out: &mut [f32], workers: &Wor
 impl Multiplication<'_> {
     #[inline(always)]
     fn panel(&self, index: usize) -> Panel<'_> {
-        Panel { weights: self.weights.get(index), scales: self.scales.get(index), zeros: self.zeros.get(index) }
+        Panel {
+            weights: self.weights.get(index),
+            scales: self.scales.get(index),
+            has_narrow_scales: self.it.has_narrow_scales,
+            zeros: self.zeros.get(index),
+        }
     }
 
     fn apply_epilogue(&self, cell: &mut Cell<f32>) {
@@ -82,13 +90,19 @@ impl Multiplication<'_> {
 }
 
 impl Panel<'_> {
-    /// A block's scales and zero points.
+    /// A block's scales and zero points, as float32.
     #[inline(always)]
-    fn parameters(&self, block: usize) -> [&Line; 2] {
-        let scales = &self.scales[block.min(self.scales.len() - 1)];
-        let zeros = &self.zeros[block.min(self.zeros.len() - 1)];
+    fn parameters(&self, block: usize) -> [Line; 2] {
+        let line = if self.has_narrow_scales { block / 2 } else { block.min(self.scales.len() - 1) };
+        let (scales, zeros) = (&self.scales[line], &self.zeros[block.min(self.zeros.len() - 1)]);
         fetch_ahead::<PAIR>(scales);
         fetch_ahead::<PAIR>(zeros);
-        [scales, zeros]
+        let mut scales: [u32; COLUMNS] = cast(*scales);
+        if self.has_narrow_scales {
+            // A word holds the scales of two blocks, and the first is its low half.
+            let shift = if block.is_multiple_of(2) { 16 } else { 0 };
+            scales.iter_mut().for_each(|word| *word = (*word << shift) & 0xffff_0000);
+        }
+        [cast(scales), *zeros]
     }
 }

@@ -2,6 +2,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::cpu::testing::vector::{Random, assert_close, cases};
+use crate::formats::raw::widen_bfloat16;
 use crate::ir;
 
 fn product(m: usize, k: usize, n: usize, (bits, block_size): (usize, usize)) -> BlockProduct {
@@ -14,6 +15,7 @@ fn product(m: usize, k: usize, n: usize, (bits, block_size): (usize, usize)) -> 
         blocks: k.div_ceil(block_size),
         has_scales: false,
         has_zeros: false,
+        has_narrow_scales: false,
         quantizes_input: false,
         epilogue: ir::Epilogue::default(),
         is_packed: false,
@@ -103,6 +105,27 @@ proptest! {
         prop_assert!(rows.bytes() == bytes);
         unpack_in_place(&layout, inputs[1].bytes_mut()).unwrap();
         prop_assert!(inputs[1].bytes() == bytes);
+    }
+
+    #[test]
+    fn scales_in_bfloat16_give_the_same_bits_as_widened_ones(it in products(), seed: u64) {
+        prop_assume!(it.blocks.is_multiple_of(2));
+        let (it, mut random) = (BlockProduct { has_scales: true, has_zeros: false, ..it }, Random::new(seed));
+        let bytes = Vec::from_iter((0..it.n * it.words_per_row() * 4).map(|_| random.bits() as u8));
+        let mut scales: Vec<f32> = random.floats(it.n * it.blocks, 0.01);
+        let bits = Vec::from_iter(scales.iter().map(|scale| (scale.to_bits() >> 16) as u16));
+        widen_bfloat16(&bits, &mut scales);
+        let mut inputs = [
+            floats(&random.floats(it.m * it.k, 1.0)),
+            Buffer::from_slice(&bytes).unwrap(),
+            floats(&scales),
+            floats(&[8.0]),
+            floats(&random.floats(it.n, 1.0)),
+        ];
+        let expected = multiplied(&it, &inputs, 1);
+
+        inputs[2] = Buffer::from_slice(&bits).unwrap();
+        prop_assert!(multiplied(&BlockProduct { has_narrow_scales: true, ..it }, &inputs, 1) == expected);
     }
 }
 
