@@ -81,6 +81,13 @@ fn split<T: Float, W: StoredWeight>(product: &Product, layout: &PackedLayout, wo
     (threads * bands_per_thread, across)
 }
 
+/// There must be enough to prefetch a whole panel, which is wider with more registers. If a few more are all that
+/// there are, narrow weights need not be kept once they are widened.
+fn leading_rows(height: usize, is_narrow: bool) -> usize {
+    let takes_all = is_narrow && height <= ROWS;
+    height.min(if takes_all || has_many_registers() { ROWS } else { ROWS / 2 })
+}
+
 /// Some rows of the left operand times some panels.
 struct Task<'a, T, W> {
     layout: &'a PackedLayout,
@@ -194,10 +201,9 @@ impl<T: Float, W: StoredWeight<Float = T>> Task<'_, T, W> {
             Left { values, rows: &row_offsets[..rows.len()], runs: &[0], run_len: depth, step }
         };
         let (epilogue, accumulate) = (self.epilogue_of(&group.rows, group.columns.clone()), self.adds(&group.rows));
-        let mut floats = Floats::new(group.weights)?;
 
-        // There must be enough of them to prefetch a whole panel, which is wider with more registers.
-        let leading = height.min(if has_many_registers() { ROWS } else { ROWS / 2 });
+        let leading = leading_rows(height, W::as_floats(group.weights).is_none());
+        let mut floats = Floats::new(group.weights, height > leading)?;
         let mut upcoming = Vec::new();
         for columns in panel_columns::<T>(width) {
             workers.check()?;

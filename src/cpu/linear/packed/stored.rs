@@ -90,24 +90,28 @@ impl StoredWeight for u16 {
 pub struct Floats<'a, W: StoredWeight> {
     weights: &'a [W],
     widened: Scratch<W::Float>,
+    /// Otherwise each part replaces the last, and so stays in the first-level cache.
+    keeps_parts: bool,
 }
 
 impl<'a, W: StoredWeight> Floats<'a, W> {
-    pub fn new(weights: &'a [W]) -> Result<Self> {
+    pub fn new(weights: &'a [W], keeps_parts: bool) -> Result<Self> {
         let room = if W::as_floats(weights).is_some() { 0 } else { weights.len() };
-        Ok(Self { weights, widened: Scratch::new(room)? })
+        Ok(Self { weights, widened: Scratch::new(room)?, keeps_parts })
     }
 
     /// The part fills at least a vector.
     pub fn widen(&mut self, part: Range<usize>) -> &[W::Float] {
-        if W::as_floats(self.weights).is_none() {
-            let (weights, floats) = (&self.weights[part.clone()], &mut self.widened[part.clone()]);
-            vectorized!(simd => widen_all(Lanes::new(simd), weights, floats));
+        let weights = &self.weights[part.clone()];
+        if let Some(floats) = W::as_floats(weights) {
+            return floats;
         }
-        &self.all()[part]
+        let floats = &mut self.widened[if self.keeps_parts { part } else { 0..part.len() }];
+        vectorized!(simd => widen_all(Lanes::new(simd), weights, floats));
+        floats
     }
 
-    /// It is right once every part has been widened.
+    /// It is right once every part has been widened and kept.
     pub fn all(&self) -> &[W::Float] {
         W::as_floats(self.weights).unwrap_or(&self.widened)
     }
@@ -115,7 +119,10 @@ impl<'a, W: StoredWeight> Floats<'a, W> {
 
 #[inline(always)]
 fn widen_all<S: Simd, W: StoredWeight>(lanes: Lanes<S, W::Float>, weights: &[W], floats: &mut [W::Float]) {
-    for start in lanes.starts(weights.len()) {
-        lanes.store(&mut floats[start..], W::load(lanes, &weights[start..]));
+    let vector = Lanes::<S, W::Float>::COUNT;
+    for (floats, weights) in floats.chunks_exact_mut(vector).zip(weights.chunks_exact(vector)) {
+        lanes.store(floats, W::load(lanes, weights));
     }
+    let last = weights.len() - vector;
+    lanes.store(&mut floats[last..], W::load(lanes, &weights[last..]));
 }
