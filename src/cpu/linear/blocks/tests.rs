@@ -125,7 +125,8 @@ proptest! {
         let expected = multiplied(&it, &inputs, 1);
 
         inputs[2] = Buffer::from_slice(&bits).unwrap();
-        prop_assert!(multiplied(&BlockProduct { has_narrow_scales: true, ..it }, &inputs, 1) == expected);
+        let narrow = BlockProduct { has_narrow_scales: true, ..it };
+        prop_assert!(multiplied(&narrow, &inputs, 1) == expected);
     }
 }
 
