@@ -42,7 +42,7 @@ module Bench
     end
 
     def work(weights:, operations:)
-      bytes = weights * options.fetch(:bits) / 8
+      bytes = (weights * options.fetch(:bits) / 8).round
       Work.new(bytes:, operations:, arithmetic: options.fetch(:arithmetic))
     end
   end
