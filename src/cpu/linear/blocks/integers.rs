@@ -30,6 +30,10 @@ struct Run {
     total: f32,
 }
 
+/// A tile stores its totals and loads them again for each run, which is slow if they straddle cache lines.
+#[repr(align(64))]
+struct Aligned<T>(T);
+
 pub fn applies(it: &BlockProduct) -> bool {
     it.quantizes_input && it.bits == 4 && it.block_size.is_multiple_of(RUN)
 }
@@ -150,10 +154,10 @@ fn multiply_band<W: Words, const VECTORS: usize, const HEIGHT: usize>(
         let (mut out_rows, mut first) = (out.rows(), 0);
         while first < height {
             let rows = &band[first * (band.len() / height)..];
-            let mut sums = [[0.0; COLUMNS]; HEIGHT];
+            let Aligned(sums) = &mut Aligned([[0.0; COLUMNS]; HEIGHT]);
             // A few rows that are left over are quicker one by one.
             let count = if 2 * (height - first) > HEIGHT {
-                tile::<W, VECTORS, HEIGHT>(words, rows, &panel, block_len, &mut sums);
+                tile::<W, VECTORS, HEIGHT>(words, rows, &panel, block_len, sums);
                 HEIGHT
             } else {
                 tile::<W, VECTORS, 1>(words, rows, &panel, block_len, std::array::from_mut(&mut sums[0]));
@@ -196,26 +200,20 @@ fn add_run<W: Words, const VECTORS: usize, const HEIGHT: usize>(
     totals: &mut [[f32; COLUMNS]; HEIGHT],
 ) {
     let mut partial = [[words.splat(0); VECTORS]; HEIGHT];
-    for word in 0..RUN_WORDS {
-        fetch_ahead::<PAIR>(&weights[word]);
-        let line: [Vector<W>; VECTORS] = cast(weights[word]);
-        for half in 0..2 {
-            let mut nibbles = line;
-            for vector in 0..VECTORS {
-                nibbles[vector] = words.bits(line[vector], 4 * half as u32, each_byte(15));
-            }
-            for row in 0..HEIGHT {
-                let bytes = words.splat(rows[row][at].bytes[word][half]);
-                for vector in 0..VECTORS {
-                    partial[row][vector] = words.dot_partial(partial[row][vector], nibbles[vector], bytes);
-                }
-            }
-        }
+    let mut runs = [&rows[0][at]; HEIGHT];
+    for row in 1..HEIGHT {
+        runs[row] = &rows[row][at];
     }
+    // As a loop, this is not always unrolled.
+    add_word(words, runs, weights, 0, &mut partial);
+    add_word(words, runs, weights, 1, &mut partial);
+    add_word(words, runs, weights, 2, &mut partial);
+    add_word(words, runs, weights, 3, &mut partial);
+
     let lanes = Lanes::<W::Simd, f32>::new(words.simd());
     let [scales, zeros]: [[_; VECTORS]; 2] = cast(parameters);
     for row in 0..HEIGHT {
-        let (scale, total) = (lanes.splat(rows[row][at].scale), lanes.splat(rows[row][at].total));
+        let (scale, total) = (lanes.splat(runs[row].scale), lanes.splat(runs[row].total));
         let mut line: [_; VECTORS] = cast(totals[row]);
         for vector in 0..VECTORS {
             let sums = lanes.mul(cast(words.to_floats(words.total(partial[row][vector]))), scale);
@@ -223,5 +221,31 @@ fn add_run<W: Words, const VECTORS: usize, const HEIGHT: usize>(
             line[vector] = lanes.mul_add(centred, scales[vector], line[vector]);
         }
         totals[row] = cast(line);
+    }
+}
+
+/// Adds the products with one word of each column's weights: its low nibbles, and then its high ones.
+#[allow(clippy::needless_range_loop)]
+#[inline(always)]
+fn add_word<W: Words, const VECTORS: usize, const HEIGHT: usize>(
+    words: W,
+    runs: [&Run; HEIGHT],
+    weights: &[Line; RUN_WORDS],
+    word: usize,
+    partial: &mut [[Vector<W>; VECTORS]; HEIGHT],
+) {
+    fetch_ahead::<PAIR>(&weights[word]);
+    let line: [Vector<W>; VECTORS] = cast(weights[word]);
+    for half in 0..2 {
+        let mut nibbles = line;
+        for vector in 0..VECTORS {
+            nibbles[vector] = words.bits(line[vector], 4 * half as u32, each_byte(15));
+        }
+        for row in 0..HEIGHT {
+            let bytes = words.splat(runs[row].bytes[word][half]);
+            for vector in 0..VECTORS {
+                partial[row][vector] = words.dot_partial(partial[row][vector], nibbles[vector], bytes);
+            }
+        }
     }
 }
