@@ -61,7 +61,7 @@ module Bench
 
       Process.kill(:KILL, @pipe.pid)
       @pipe.close
-    rescue Errno::EPIPE
+    rescue Errno::EPIPE, Errno::ESRCH
       nil
     end
   end
