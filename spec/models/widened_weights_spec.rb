@@ -43,6 +43,16 @@ RSpec.describe "float32 weights that were widened from bfloat16" do
       model_file(nodes, [initializer("table", table, :float32)])
     end
 
+    context "when it is large" do
+      let(:table) { matrix(256, 64) { 0.5 } }
+
+      it "leave no floats behind" do
+        TensorStreamRs::Model.load(path)
+
+        expect(TensorStreamRs::Native.idle_bytes).to eq(0)
+      end
+    end
+
     it "are read in 16 bits, and give the same results" do
       model = TensorStreamRs::Model.load(path)
 

@@ -2,7 +2,7 @@
 
 use magnus::{Error, RModule, RString, Ruby, Symbol, Value, function, prelude::*};
 use tensor_stream_core::formats::raw;
-use tensor_stream_core::tensor::{DType, Tensor};
+use tensor_stream_core::tensor::{DType, Tensor, memory};
 
 use super::{RubyTensor, bfloat16_bits, try_unwrap, wrap, wrap_bfloat16};
 use crate::c_api::{with_bytes, without_gvl};
@@ -50,6 +50,9 @@ fn narrow_if_exact(ruby: &Ruby, tensor: &RubyTensor) -> Result<(), Error> {
         let floats = tensor.tensor()?;
         if let Some(bits) = without_gvl(ruby, || raw::narrow_to_bfloat16(&floats))?? {
             tensor.hold_as_bfloat16(ruby, bits);
+            // Kept for reuse, a model's floats would take more memory than this saves.
+            drop(floats);
+            memory::release_idle();
         }
         Ok(())
     })
