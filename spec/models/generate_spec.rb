@@ -165,6 +165,12 @@ RSpec.describe "TensorStreamRs::Model#generate" do
       end
     end
 
+    it "a prompt that is a batch" do
+      batch = TensorStreamRs::Tensor.new([[1, 2]])
+
+      expect { model.generate(batch) }.to refusal(/must be a vector of ids, but has the shape \[1, 2\]/)
+    end
+
     {
       max_tokens: [-1, 1.5, nil], temperature: [-1, Float::NAN, Float::INFINITY, "1"], top_k: [0, 2.5],
       top_p: [0, 1.1, Float::NAN], seed: [1.5], stop: [[16], ["</s>"], "</s>", 1.5]

@@ -113,7 +113,10 @@ module TensorStreamRs
       end
 
       def checked_ids(ids, role)
-        list = (ids.is_a?(Tensor) || NumoArrays.array?(ids)) ? ids.to_a : ids
+        is_tensor = ids.is_a?(Tensor) || NumoArrays.array?(ids)
+        refuse "#{role} must be a vector of ids, but has the shape #{ids.shape}" if is_tensor && ids.shape.size != 1
+
+        list = is_tensor ? ids.to_a : ids
         refuse "#{role} must be an Array of ids, not #{Errors.kind_of(list)}" unless list.is_a?(Array)
 
         list.each do |id|
