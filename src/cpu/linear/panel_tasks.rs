@@ -112,12 +112,6 @@ pub fn rows_from<T, const HEIGHT: usize>(matrix: &[T], row_len: usize, first: us
     rows
 }
 
-/// For the first lines of one of so many panels that are read side by side, which [`fetch_ahead`] passes over.
-#[inline(always)]
-pub fn fetch_start<const STREAMS: usize>(lines: &[Line]) {
-    lines.iter().take(PREFETCH_LINES / STREAMS.next_power_of_two()).for_each(|line| prefetch(line));
-}
-
 /// For a line of one of so many panels that are read side by side.
 #[inline(always)]
 pub fn fetch_ahead<const STREAMS: usize>(line: &Line) {

@@ -4,13 +4,14 @@ use bytemuck::{Pod, Zeroable, cast};
 
 use super::rows::{PAIR, pairs};
 use super::{Multiplication, Panel};
-use crate::cpu::linear::panel_tasks::{Cell, Work, band_height, fetch_ahead, fetch_start, for_cells, rows_from, store};
+use crate::cpu::linear::panel_tasks::{Cell, Work, band_height, fetch_ahead, for_cells, rows_from, store};
 use crate::cpu::linear::quantized::dynamic::ROUNDER;
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::Lanes;
 use crate::cpu::simd::words::{COLUMNS, Line, Vector, Words, each_byte};
 use crate::error::Result;
 use crate::ir::BlockProduct;
+use crate::system::processor::prefetch_start;
 use crate::tensor::Scratch;
 use crate::{vectorized, with_words};
 
@@ -95,8 +96,8 @@ fn quantize_row(row: &[f32], block_size: usize, runs: &mut [Run]) {
 fn multiply_row(all: &Multiplication, mut cell: Cell<f32>) -> Result<()> {
     let (first, count) = (cell.panels.start, cell.panels.len());
     for panel in pairs(count).take(1).flatten().map(|panel| all.panel(first + panel)) {
-        fetch_start::<PAIR>(panel.weights);
-        fetch_start::<PAIR>(panel.scales);
+        prefetch_start(panel.weights);
+        prefetch_start(panel.scales);
     }
     let row = &mut Scratch::new(runs_per_row(all.it))?[..];
     quantize_rows(all, 0, row)?;
@@ -204,7 +205,7 @@ fn add_run<W: Words, const VECTORS: usize, const HEIGHT: usize>(
     for row in 1..HEIGHT {
         runs[row] = &rows[row][at];
     }
-    // As a loop, this is not always unrolled.
+    // The compiler does not unroll this as a loop, and a tile then takes longer.
     add_word(words, runs, weights, 0, &mut partial);
     add_word(words, runs, weights, 1, &mut partial);
     add_word(words, runs, weights, 2, &mut partial);

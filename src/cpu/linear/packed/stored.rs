@@ -117,6 +117,7 @@ impl<'a, W: StoredWeight> Floats<'a, W> {
     }
 }
 
+/// With [`Lanes::starts`] the bounds checks would stay, which shows in products of few rows.
 #[inline(always)]
 fn widen_all<S: Simd, W: StoredWeight>(lanes: Lanes<S, W::Float>, weights: &[W], floats: &mut [W::Float]) {
     let vector = Lanes::<S, W::Float>::COUNT;

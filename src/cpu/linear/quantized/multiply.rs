@@ -10,12 +10,13 @@ use super::panel::{Panel, load};
 use super::sweep::{RowSums, STREAMS, SingleRow, Sweeps, Tiles, Vectors};
 use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;
-use crate::cpu::linear::panel_tasks::{Cell, Work, band_height, fetch_start, for_cells};
+use crate::cpu::linear::panel_tasks::{Cell, Work, band_height, for_cells};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::words::COLUMNS;
 use crate::error::Result;
 use crate::ir::geometry::Window;
 use crate::system::processor::prefetch_far;
+use crate::system::processor::prefetch_start;
 use crate::tensor::Scratch;
 use crate::with_words;
 
@@ -94,7 +95,7 @@ impl Multiplication<'_> {
         let rounds = panels.len().div_ceil(STREAMS);
         // Memory works while the row is prepared.
         for rows in blocks((self.depth, self.columns)).take(1) {
-            panels.iter().step_by(rounds).for_each(|panel| fetch_start::<STREAMS>(panel.piece(&rows)));
+            panels.iter().step_by(rounds).for_each(|panel| prefetch_start(panel.piece(&rows)));
         }
         let row = Band::new(words, self, cell.rows.clone())?;
         let sweep = <W::SingleRow<VECTORS>>::new(&row)?;
