@@ -26,7 +26,7 @@ impl Operands<'_> {
     /// some.
     #[inline(always)]
     pub fn next_piece<T>(&self, start: usize, len: usize) -> Range<usize> {
-        const LINES: usize = 4;
+        const LINES: usize = 8;
         for address in self.ahead {
             (0..LINES).for_each(|line| prefetch(address.wrapping_add(start * size_of::<T>() + line * CACHE_LINE)));
         }

@@ -69,8 +69,11 @@ impl<T> Matrix<'_, T> {
         if len == self.step {
             return list.extend(pieces(&self.values[..lines * len]));
         }
-        for line in self.values.chunks(self.step).take(lines) {
-            list.extend(pieces(&line[..len]));
+        // With `chunks` and `extend`, listing a short line would take as long as multiplying it.
+        for line in 0..lines {
+            for piece in pieces(&self.values[line * self.step..][..len]) {
+                list.push(piece);
+            }
         }
     }
 }

@@ -111,7 +111,8 @@ pub fn gelu<S: Simd, T: Float>(x: T) -> T {
     let a = at_most(x.abs(), by_width(14.5, 38.7));
     let fraction = a / (a + T::from_f64(4.0));
     let ratio_times_a = NORMAL_TAIL.at::<S, T>(fraction + fraction - T::ONE) * fraction;
-    (-ratio_times_a).fma::<S>(gaussian::<S, T>(a), at_least(x, T::ZERO)).copysign(x)
+    let (power, rest) = gaussian_factors::<S, T>(a);
+    (-ratio_times_a * power).fma::<S>(rest, at_least(x, T::ZERO))
 }
 
 /// The derivative of [`gelu`]. Within 4 ulp of 1.
@@ -206,15 +207,15 @@ fn tanh_near_zero<S: Simd, T: Float>(h: T) -> T {
     TANH.at::<S, T>(h * h).fma::<S>(h * h * h, h)
 }
 
-/// `exp(-a^2 / 2)`, down to a little past underflow. The exponential would magnify the square's rounding error, so the
-/// square is rounded only once its multiple of ln(2) is out.
+/// `exp(-a^2 / 2)` as a power of two and the rest, down to a little past underflow. The exponential would magnify the
+/// square's rounding error, so the square is rounded only once its multiple of ln(2) is out.
 #[inline(always)]
-fn gaussian<S: Simd, T: Float>(a: T) -> T {
+fn gaussian_factors<S: Simd, T: Float>(a: T) -> (T, T) {
     let (zero, two, (high, low)) = (rounder(T::EXPONENT_BIAS + 64), T::from_f64(2.0), ln2::<T>());
     let biased = (a * a).fma::<S>(T::from_f64(-LOG2_E / 2.0), zero);
     let n = biased - zero;
     let rest = n.fma::<S>(two * low, square_plus::<S, T>(a, n * (two * high)));
-    exp_near_zero::<S, T>(power_of_two(-64), rest * T::from_f64(-0.5)) * into_exponent(biased)
+    (into_exponent(biased), exp_near_zero::<S, T>(power_of_two(-64), rest * T::from_f64(-0.5)))
 }
 
 /// `exp(a^2 / 2) P(Z > a)`
