@@ -40,6 +40,14 @@ RSpec.describe "products of quantized integers" do
         expect(session.run(outputs["y"], feed_dict: {x => left})).to eq(in_ruby(left, [9, 9, 9]))
         expect(session.run(outputs["y"], feed_dict: {x => left.first(1)})).to eq(in_ruby(left.first(1), [9]))
       end
+
+      it "keep their scale and their zero point in an export" do
+        real = tf._op(:dequantize, product(9), constant(0.5, :float32), constant(-4, :int32))
+        model = TensorStreamRs::Model.load(exported(real))
+
+        expected = in_ruby(left, [9, 9, 9]).map { |row| row.map { |sum| (sum + 4) * 0.5 } }
+        expect(model.predict({x: left})["y"]).to eq(expected)
+      end
     end
   end
 

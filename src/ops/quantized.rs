@@ -15,6 +15,7 @@ pub const OPS: Family = (
         ("quantized_mat_mul", quantized_mat_mul),
         ("quantized_conv2d", quantized_conv2d),
         ("quantize", quantize),
+        ("dequantize", dequantize),
         ("dynamic_quantize", dynamic_quantize),
         ("block_mat_mul", block_mat_mul),
     ],
@@ -96,6 +97,18 @@ fn quantize(call: &mut Call) -> Result<Value> {
         integers = call.apply(op, &[&integers, &operand])?;
     }
     Ok(call.cast(&integers, zero.dtype)?.into())
+}
+
+/// `(x - zero) * scale`, in the scale's type. All three broadcast, and the zero point may be left out.
+fn dequantize(call: &mut Call) -> Result<Value> {
+    let (x, scale, zero) = (call.input(0)?, call.input(1)?, call.optional(2)?);
+    ensure!(scale.dtype.is_float(), Execution, "the scale must be of floats, not {}", scale.dtype);
+    let mut steps = call.cast(&x, scale.dtype)?;
+    if let Some(zero) = zero.filter(|zero| zero.shape != scale.shape || !call.is_all(zero, 0.0)) {
+        let offset = call.cast(&zero, scale.dtype)?;
+        steps = call.apply(ScalarOp::Sub, &[&steps, &offset])?;
+    }
+    Ok(call.apply(ScalarOp::Mul, &[&steps, &scale])?.into())
 }
 
 /// Gives uint8 over the range of the elements and 0, its float32 scale, and its zero point.

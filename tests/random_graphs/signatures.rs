@@ -55,6 +55,8 @@ const SIGNATURES: &[(&str, &str, &str)] = &[
     ("quantized_mat_mul", "8q", ""),
     ("quantized_conv2d", "9KcZ", "strides padding dilations"),
     ("quantize", "xfc", ""),
+    ("dequantize", "xfc", ""),
+    ("dequantize", "xf", ""),
     ("dynamic_quantize", "x", ""),
     ("block_mat_mul", "xNc", "bits block_size"),
     ("tree_ensemble", "2^", "targets single"),

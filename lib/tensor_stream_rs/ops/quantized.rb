@@ -21,6 +21,15 @@ module TensorStreamRs
       # Inputs: floats, a scale, and a zero point that has the result's type.
       Inference.define(:quantize, type: ->(op) { op.type(2) }) { |op| op.dims(0) }
 
+      # Inputs: integers, a scale that has the result's type, and perhaps a zero point.
+      Inference.elementwise :dequantize, type: ->(op) { op.type(1) }
+
+      # dz/dscale = x - zero
+      Gradients.define :dequantize do |node, grad, needed|
+        x, scale, *zero = node.inputs
+        broadcasting(node, [false, needed[1]]) { mul(grad, op(:dequantize, x, ones_like(scale), *zero)) }
+      end
+
       # Outputs: the input as uint8, its scale and its zero point.
       output_type = ->(op) { (op.output == 1) ? :float32 : :uint8 }
       Inference.define :dynamic_quantize, type: output_type, outputs: true do |op|

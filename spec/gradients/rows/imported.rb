@@ -8,6 +8,9 @@ GradientTable.rows do
   row(:truncate_mod, "either sign", exactly([5.3, -5.3, 7.1]), exactly([[2.0], [-1.5]])) do |x, y|
     op(:truncate_mod, x, y)
   end
+  row(:dequantize, "a scale for each column", [3]) do |scale|
+    op(:dequantize, TensorStream.constant([[1, -7, 0], [4, 2, 9]]), scale, TensorStream.constant([1, 0, -2]))
+  end
   row(:fft, "a length that is no power of two", [2, 3, 2]) { |x| op(:fft, x) }
   row(:ensure_shape, "a matrix", [2, 3]) { |x| op(:ensure_shape, x, [-1, 3]) }
   row(:reshape, "copying a length", [2, 3, 2], ruby: false) { |x| op(:reshape, x, [0, -1], copy_zeros: true) }

@@ -90,7 +90,7 @@ module TensorStreamRs
 
       # @return [Value] one of the file's weights, or the variable that stands for it
       def weight(tensor)
-        return Onnx::Packed.of_tensor(tensor) if tensor.is_a?(Onnx::PackedTensor)
+        return Onnx::Packed.of_tensor(tensor) unless tensor.is_a?(Tensor)
 
         variable = @variables[tensor]
         return Value.constant(tensor) unless variable

@@ -18,18 +18,19 @@ module TensorStreamRs
     class Importer
       include Building
 
-      # `body` is a method of the subclass `family`, and `keywords` are the attributes that it takes.
-      Rule = Struct.new(:family, :body, :keywords)
+      # `method_name` is a method of the subclass `family`, and `keywords` are the attributes that it takes. Keeping
+      # the UnboundMethods would set off a full garbage collection, as they have no write barrier.
+      Rule = Struct.new(:family, :method_name, :keywords)
       RULES = {}
 
       class << self
         # @yieldreturn [Value, Array<Value>] the output, or each of them. A sequence is an inner Array.
         def define(*ops, &block)
+          keywords = block.parameters.filter_map { |parameter| parameter.last if parameter in [:key | :keyreq, _] }
           ops.each do |op|
             # A method, unlike a block, refuses the wrong number of inputs.
-            body = instance_method(define_method("import #{op}", _ = block))
-            keywords = body.parameters.filter_map { |parameter| parameter.last if parameter in [:key | :keyreq, _] }
-            RULES[op] = Rule.new(self, body, keywords)
+            method_name = define_method("import #{op}", _ = block)
+            RULES[op] = Rule.new(self, method_name, keywords)
           end
         end
 
@@ -51,7 +52,7 @@ module TensorStreamRs
         # @return [Array] its outputs
         def run(op, inputs, attributes, node, scope)
           rule = rule_for(op) or raise Unsupported, "the op #{op}"
-          result = rule.body.bind_call(rule.family.new(node, scope), *inputs, **attributes)
+          result = rule.family.new(node, scope).__send__(rule.method_name, *inputs, **attributes)
           return result if result.is_a?(Array)
 
           result.origin ||= Value::Origin.new(op, inputs, attributes) unless result.constant

@@ -40,7 +40,7 @@ module TensorStreamRs
           Folding.current.share(tensor) do
             weight = size > MAX_FOLDED_SIZE && WEIGHT_TYPES.include?(tensor.dtype)
             # The engine takes over a frozen tensor's elements, and so holds them once.
-            new(tensor.dtype, tensor.shape, constant: tensor, weight:) { NativeConstant.new(tensor.freeze) }
+            new(tensor.dtype, tensor.shape, constant: tensor, weight:) { constant_node(tensor.freeze) }
           end
         end
 
@@ -62,6 +62,14 @@ module TensorStreamRs
         end
 
         private
+
+        # The op alone, without the `Constant` that users would get around it.
+        def constant_node(tensor)
+          graph = TensorStream::Graph.get_default_graph
+          internal_name = Naming.in_scope(graph.get_name_scope, "Const").freeze
+          shape = TensorStream::TensorShape.new(tensor.shape)
+          graph.add_op!(:const, value: tensor, data_type: tensor.dtype, internal_name:, shape:)
+        end
 
         def from_elements(source, dtype)
           leaves = [source].flatten

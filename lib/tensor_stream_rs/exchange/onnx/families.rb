@@ -19,7 +19,7 @@ module TensorStreamRs
           Attention: %w[Attention RotaryEmbedding com.microsoft.RotaryEmbedding],
           Blocks: %w[com.microsoft.GatherBlockQuantized com.microsoft.MatMulNBits],
           Control: %w[If Loop Scan],
-          Convolutions: %w[Conv ConvInteger ConvTranspose],
+          Convolutions: %w[Conv ConvInteger],
           Detection: %w[NonMaxSuppression RoiAlign],
           Encoders: %w[
             ai.onnx.ml.CastMap ai.onnx.ml.CategoryMapper ai.onnx.ml.DictVectorizer ai.onnx.ml.LabelEncoder
@@ -81,6 +81,7 @@ module TensorStreamRs
           ],
           SupportVectors: %w[ai.onnx.ml.SVMClassifier ai.onnx.ml.SVMRegressor com.microsoft.CDist],
           Text: %w[RegexFullMatch StringConcat StringNormalizer StringSplit TfIdfVectorizer com.microsoft.Tokenizer],
+          TransposedConvolutions: %w[ConvTranspose],
           Trees: %w[ai.onnx.ml.TreeEnsemble ai.onnx.ml.TreeEnsembleClassifier ai.onnx.ml.TreeEnsembleRegressor]
         }.freeze
 

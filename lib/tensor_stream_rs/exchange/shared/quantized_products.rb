@@ -3,8 +3,8 @@
 module TensorStreamRs
   module Exchange
     module Shared
-      # Matrix products that read quantized integers as they are. A scale and then a bias follow the cast of integer
-      # sums, as the engine fuses them in that order.
+      # Matrix products that read quantized integers as they are. Integer sums are scaled and then get their bias, as
+      # the engine fuses them in that order.
       module QuantizedProducts
         # A sum of this many products of 8-bit differences always fits in int32.
         MAX_INTEGER_DEPTH = (1 << 31) / (255 * 255)
@@ -28,7 +28,7 @@ module TensorStreamRs
         end
 
         def dequantize_sums(sums, scale, bias = nil)
-          product = sums.cast(scale.dtype) * scale
+          product = map(:dequantize, sums, scale)
           bias ? product + bias : product
         end
 

@@ -25,6 +25,14 @@ module TensorStreamRs
           result.move_axis(-1, 1)
         end
 
+        def with_bias(sums, bias) = bias ? sums + bias.along(1, sums) : sums
+
+        # ONNX's weights are [outputs, inputs, rows, columns], and our filters [rows, columns, inputs, outputs].
+        def filter_from(weights)
+          weights = weights.unsqueeze([2]) if known_shape(weights, "weights").size == 3
+          weights.transpose([2, 3, 1, 0])
+        end
+
         # The engine's options, from ONNX's attributes.
         def window_options(auto_pad: "NOTSET", pads: nil, strides: nil, dilations: nil)
           margins = explicit_margins(pads.to_a)

@@ -19,6 +19,12 @@ module TensorStreamRs
           onnx("MatMul", centred(a, a_zero), centred(b, b_zero))
         end
 
+        define :dequantize do |integers, scale, zero|
+          steps = cast(integers, scale.dtype)
+          steps = onnx("Sub", steps, cast(zero, scale.dtype)) if zero
+          onnx("Mul", steps, scale)
+        end
+
         define(:softmax) { |x| onnx("Softmax", float(x), axis: options[:axis] || -1) }
         define(:log_softmax) { |x| onnx("LogSoftmax", float(x), axis: options[:axis] || -1) }
 

@@ -58,9 +58,10 @@ module TensorStreamRs
 
         # @return [Value] float32
         def dequantize(integers)
-          steps = integers.cast(:float32)
-          steps -= spread(zero, integers).cast(:float32) if zero && !symmetric?
-          steps * spread(scale, integers).cast(:float32)
+          factor = spread(scale, integers).cast(:float32)
+          return map(:dequantize, integers, factor) unless zero
+
+          map(:dequantize, integers, factor, spread(zero, integers))
         end
 
         # @param type [Symbol, NarrowType]
@@ -109,14 +110,6 @@ module TensorStreamRs
         def known_zero = zero ? zero.known : 0
 
         private
-
-        # Whether every zero point is known to be 0, as is usual for weights and biases.
-        def symmetric?
-          points = zero
-          return false unless points && !points.weight? && points.dims == scale.dims
-
-          [points.known].flatten.all?(0)
-        end
 
         def with_parameters(new_axis, new_block_size)
           Scaling.new(yield(scale), zero && yield(zero), new_axis, new_block_size)
