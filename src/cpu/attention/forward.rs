@@ -119,12 +119,20 @@ impl<T: Float> Running<T> {
             }
             scale_columns(sums, width, &factors);
         }
+        // Narrow rows are taken several at a time, as each loop has a cost of its own.
+        let span = QUERIES / width * width;
+        for query in width..span {
+            shifts[query] = shifts[query - width];
+        }
         let mut total = [T::ZERO; QUERIES];
-        for row in tile.chunks_exact_mut(width) {
+        for row in tile.chunks_mut(span) {
             for ((score, total), &shift) in row.iter_mut().zip(&mut total).zip(&shifts) {
                 *score = weight::<S, T>(*score - shift);
                 *total += *score;
             }
+        }
+        for query in (width..span).rev() {
+            total[query - width] += total[query];
         }
         (0..QUERIES).for_each(|query| self.total[query] = self.total[query] * factors[query] + total[query]);
     }

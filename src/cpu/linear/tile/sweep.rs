@@ -103,7 +103,7 @@ fn sweep_all<T: Float>(
     }
 }
 
-/// Only [`sweep_all`] makes one, having checked that all its rows, runs and panels are in bounds.
+/// Only [`sweep_all`] makes one, having checked that all its rows, runs and panels, and its epilogue, are in bounds.
 struct Job<'a, 'b, T> {
     left: &'a Left<'a, T>,
     strips: &'a Strips<'a, T>,
@@ -142,8 +142,7 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
     let Job { left, strips, prefetcher, accumulate, epilogue, out, out_step } = *job;
     let (left, strips) = (*left, *strips);
     let (vector, width) = (Lanes::<S, T>::COUNT, strips.width);
-    let partial = VECTORS == 1 && width < vector;
-    let stored = if partial { width } else { vector };
+    let partial = (VECTORS == 1 && width < vector).then_some(width);
     let mut starts = [0; VECTORS];
     for v in 1..VECTORS {
         starts[v] = if v == VECTORS - 1 { width - vector } else { v * vector };
@@ -207,15 +206,15 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
                 for r in 0..ROWS {
                     for v in 0..VECTORS {
                         // SAFETY: see `Job`.
-                        let to = unsafe { std::slice::from_raw_parts(to[r].add(column + starts[v]), stored) };
-                        let earlier = if partial { lanes.load_some(to) } else { lanes.load(to) };
+                        let earlier = unsafe { load(lanes, to[r].add(column + starts[v]), partial) };
                         sums[r][v] = lanes.add(sums[r][v], earlier);
                     }
                 }
             }
             if let Some(scale) = epilogue.scale {
                 for v in 0..VECTORS {
-                    let scale = if partial { lanes.load_some(scale) } else { lanes.load(&scale[column + starts[v]..]) };
+                    // SAFETY: see `Job`.
+                    let scale = unsafe { load(lanes, scale.as_ptr().add(column + starts[v]), partial) };
                     for r in 0..ROWS {
                         sums[r][v] = lanes.mul(sums[r][v], scale);
                     }
@@ -223,7 +222,8 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
             }
             if let Some(bias) = epilogue.bias {
                 for v in 0..VECTORS {
-                    let bias = if partial { lanes.load_some(bias) } else { lanes.load(&bias[column + starts[v]..]) };
+                    // SAFETY: see `Job`.
+                    let bias = unsafe { load(lanes, bias.as_ptr().add(column + starts[v]), partial) };
                     for r in 0..ROWS {
                         sums[r][v] = lanes.add(sums[r][v], bias);
                     }
@@ -233,10 +233,37 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
             for r in 0..ROWS {
                 for v in 0..VECTORS {
                     // SAFETY: see `Job`.
-                    let to = unsafe { std::slice::from_raw_parts_mut(to[r].add(column + starts[v]), stored) };
-                    if partial { lanes.store_some(to, sums[r][v]) } else { lanes.store(to, sums[r][v]) }
+                    unsafe { store(lanes, to[r].add(column + starts[v]), partial, sums[r][v]) };
                 }
             }
+        }
+    }
+}
+
+/// A vector, or only its first `partial` elements. Made from a slice, each would be checked for null.
+///
+/// # Safety
+/// That many elements must be readable.
+#[inline(always)]
+unsafe fn load<S: Simd, T: Float>(lanes: Lanes<S, T>, from: *const T, partial: Option<usize>) -> S::f32s {
+    // SAFETY: the caller vouches for it, and any bits make a vector.
+    unsafe {
+        match partial {
+            Some(len) => lanes.load_some(std::slice::from_raw_parts(from, len)),
+            None => from.cast::<S::f32s>().read_unaligned(),
+        }
+    }
+}
+
+/// # Safety
+/// As for [`load`], and they must be writable.
+#[inline(always)]
+unsafe fn store<S: Simd, T: Float>(lanes: Lanes<S, T>, to: *mut T, partial: Option<usize>, vector: S::f32s) {
+    // SAFETY: the caller vouches for it.
+    unsafe {
+        match partial {
+            Some(len) => lanes.store_some(std::slice::from_raw_parts_mut(to, len), vector),
+            None => to.cast::<S::f32s>().write_unaligned(vector),
         }
     }
 }

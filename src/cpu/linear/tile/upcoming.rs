@@ -69,11 +69,13 @@ impl<T> Matrix<'_, T> {
         if len == self.step {
             return list.extend(pieces(&self.values[..lines * len]));
         }
-        // With `chunks` and `extend`, listing a short line would take as long as multiplying it.
+        // Attention's lines are this short, and a loop for each would take a tenth as long as multiplying them.
+        if len * size_of::<T>() <= PIECE {
+            let start = |line: usize| self.values.as_ptr().wrapping_add(line * self.step);
+            return list.extend((0..lines).map(|line| Piece(start(line).cast())));
+        }
         for line in 0..lines {
-            for piece in pieces(&self.values[line * self.step..][..len]) {
-                list.push(piece);
-            }
+            list.extend(pieces(&self.values[line * self.step..][..len]));
         }
     }
 }
