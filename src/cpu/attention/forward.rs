@@ -25,9 +25,10 @@ struct Running<T> {
 pub fn forward<T: Float>(operands: &Operands<T>, out: &mut [T], statistics: &mut [T], workers: &Workers) -> Result<()> {
     let it = operands.it;
     let blocks = it.queries.div_ceil(QUERIES);
-    let tasks = workers.tasks_for(it.multiplies() / 16).min(it.heads * blocks);
+    let most_tasks = workers.tasks_for(it.multiplies() / 16).min(it.heads * blocks);
     // A task takes whole heads, or else blocks from all along the sequence: a causal mask makes the later ones longer.
-    let takes_whole_heads = blocks == 1 || it.heads.is_multiple_of(tasks);
+    let whole_head_tasks = even_share(it.heads, most_tasks, workers).or((blocks == 1).then_some(most_tasks));
+    let (tasks, takes_whole_heads) = (whole_head_tasks.unwrap_or(most_tasks), whole_head_tasks.is_some());
     let mut parts = Vec::from_iter((0..tasks).map(|_| Vec::new()));
     let statistics = statistics.chunks_exact_mut(2 * it.queries).flat_map(|head| head.chunks_mut(2 * QUERIES));
     for ((head, index, out), statistics) in blocks_of_result(it, out).into_iter().zip(statistics) {
@@ -47,6 +48,12 @@ pub fn forward<T: Float>(operands: &Operands<T>, out: &mut [T], statistics: &mut
         }
         Ok(())
     })
+}
+
+/// The most tasks that get as many heads each, and of which each thread gets as many.
+fn even_share(heads: usize, most_tasks: usize, workers: &Workers) -> Option<usize> {
+    let threads = workers.threads().min(most_tasks);
+    (1..=most_tasks).rev().find(|&tasks| heads.is_multiple_of(tasks) && tasks.is_multiple_of(threads))
 }
 
 /// Each head with the index of each block of its queries, in order, and where their results go.
