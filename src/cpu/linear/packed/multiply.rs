@@ -82,10 +82,9 @@ fn split<T: Float, W: StoredWeight>(product: &Product, layout: &PackedLayout, wo
 }
 
 /// There must be enough to prefetch a whole panel, which is wider with more registers. If a few more are all that
-/// there are, narrow weights need not be kept once they are widened.
-fn leading_rows(height: usize, is_narrow: bool) -> usize {
-    let takes_all = is_narrow && height <= ROWS;
-    height.min(if takes_all || has_many_registers() { ROWS } else { ROWS / 2 })
+/// there are, they need no second pass, and narrow weights need not be kept once they are widened.
+fn leading_rows(height: usize) -> usize {
+    height.min(if height <= ROWS || has_many_registers() { ROWS } else { ROWS / 2 })
 }
 
 /// Some rows of the left operand times some panels.
@@ -202,7 +201,7 @@ impl<T: Float, W: StoredWeight<Float = T>> Task<'_, T, W> {
         };
         let (epilogue, accumulate) = (self.epilogue_of(&group.rows, group.columns.clone()), self.adds(&group.rows));
 
-        let leading = leading_rows(height, W::as_floats(group.weights).is_none());
+        let leading = leading_rows(height);
         let mut floats = Floats::new(group.weights, height > leading)?;
         let mut upcoming = Vec::new();
         for columns in panel_columns::<T>(width) {
