@@ -60,6 +60,13 @@ impl Window {
         self.rows.size.saturating_mul(self.columns.size)
     }
 
+    /// The number of pixels, if each output reads only the input in its own place.
+    pub fn pointwise_pixels(&self) -> Option<usize> {
+        let plain =
+            |span: Span| span.size == 1 && span.stride == 1 && span.input == span.output && span.pad_before == 0;
+        (plain(self.rows) && plain(self.columns)).then(|| self.batch * self.input_pixels())
+    }
+
     pub fn input_pixels(&self) -> usize {
         self.rows.input * self.columns.input
     }

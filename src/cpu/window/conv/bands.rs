@@ -6,7 +6,7 @@ use crate::cpu::linear::tile::share;
 use crate::cpu::simd::number::Float;
 use crate::ir::geometry::Span;
 
-/// Rows longer than this are cut too.
+/// Rows longer than this are cut too, as is the only row of a sequence.
 const LONGEST_ROW: usize = 2048;
 
 /// Tap `t` of output `o` reads `origin + o * stride + t * dilation`, or zero if that is outside the input.
@@ -73,7 +73,8 @@ impl Bands {
     pub fn new(batch: usize, rows: Axis, columns: Axis, channels: usize, pitch: usize, pixels: usize) -> Self {
         // Neighbouring bands overlap, and those rows are copied twice, so make a band at least as tall as the overlap.
         let height = pixels.div_ceil(columns.output).max(rows.extent(1) / rows.stride);
-        let cuts = if columns.output > LONGEST_ROW {
+        let longest_row = if rows.output == 1 { pixels } else { LONGEST_ROW };
+        let cuts = if columns.output > longest_row {
             [batch, rows.output, columns.output.div_ceil(pixels.max(columns.extent(1)))]
         } else if height < rows.output {
             [batch, rows.output.div_ceil(height), 1]

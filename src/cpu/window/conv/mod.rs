@@ -18,7 +18,7 @@ use crate::cpu::linear::matmul::matmul;
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
 use crate::ir::Convolution;
-use crate::ir::geometry::{Product, Span, Window};
+use crate::ir::geometry::Product;
 
 /// A filter, with any work on it that was done beforehand.
 #[derive(Clone, Copy)]
@@ -35,7 +35,7 @@ fn tiling(&Convolution { window: w, filters, .. }: &Convolution) -> Option<Tilin
 
 /// The product that a convolution is, if each output reads only the input in its own place.
 pub fn as_product(it: &Convolution) -> Option<Product> {
-    let m = pointwise(&it.window)?;
+    let m = it.window.pointwise_pixels()?;
     Some(Product { m, k: it.window.channels, n: it.filters, transpose_a: false, transpose_b: false })
 }
 
@@ -89,7 +89,7 @@ pub fn input_gradient<T: Float>(
     if out.is_empty() || filter.is_empty() || grad.is_empty() {
         out.fill(T::ZERO);
         Ok(())
-    } else if let Some(pixels) = pointwise(w) {
+    } else if let Some(pixels) = w.pointwise_pixels() {
         let product = Product { m: pixels, k: filters, n: w.channels, transpose_a: false, transpose_b: true };
         matmul(&product, 1, grad, filter, Epilogue::NONE, out, workers)
     } else {
@@ -108,7 +108,7 @@ pub fn filter_gradient<T: Float>(
     if out.is_empty() || x.is_empty() || grad.is_empty() {
         out.fill(T::ZERO);
         Ok(())
-    } else if let Some(pixels) = pointwise(w) {
+    } else if let Some(pixels) = w.pointwise_pixels() {
         let product = Product { m: w.channels, k: pixels, n: filters, transpose_a: true, transpose_b: false };
         matmul(&product, 1, x, grad, Epilogue::NONE, out, workers)
     } else if const { size_of::<T>() == 4 }
@@ -120,10 +120,4 @@ pub fn filter_gradient<T: Float>(
     } else {
         weights::filter_gradient(w, filters, x, grad, out, workers)
     }
-}
-
-/// The number of pixels, if each output reads only the input in its own place.
-fn pointwise(w: &Window) -> Option<usize> {
-    let plain = |span: &Span| span.size == 1 && span.stride == 1 && span.input == span.output && span.pad_before == 0;
-    (plain(&w.rows) && plain(&w.columns)).then(|| w.batch * w.input_pixels())
 }

@@ -3,6 +3,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::cpu::linear::packed;
 use crate::cpu::testing::dense::*;
+use crate::ir::geometry::{Span, Window};
 
 fn check<T: Float>(w: &Window, filters: usize, threads: usize, seed: u32) {
     let (fields, c, workers) = (receptive_fields(w), w.channels, Workers::new(threads));
@@ -59,6 +60,14 @@ fn padded(input: usize, size: usize, stride: usize) -> Span {
 fn images_of_many_bands() {
     check::<f32>(&Window { batch: 2, rows: padded(61, 3, 1), columns: padded(47, 2, 2), channels: 2 }, 3, 2, 8);
     check::<f32>(&Window { batch: 2, rows: padded(2, 2, 1), columns: padded(2500, 3, 1), channels: 1 }, 2, 3, 9);
+}
+
+#[test]
+fn sequences_of_many_bands() {
+    for stride in [1, 2] {
+        let columns = padded(1301, 5, stride);
+        check::<f32>(&Window { batch: 2, rows: padded(1, 1, 1), columns, channels: 9 }, 17, 3, 5);
+    }
 }
 
 #[test]
