@@ -36,12 +36,16 @@ RSpec.describe "quantized models" do
     "n_bits_8" => "MatMulNBits takes 8 bits, with zero points and a short last block",
     "n_bits_float_zeros" => "MatMulNBits takes zero points that are floats",
     "n_bits_groups" => "MatMulNBits takes the block of each position from g_idx",
-    "gather_bytes" => "GatherBlockQuantized unpacks bytes of 2, 4 and 8 bits",
-    "gather_4" => "GatherBlockQuantized takes int4 and uint4 along either axis"
+    "gather_bytes" => "GatherBlockQuantized unpacks bytes of 2, 4 and 8 bits"
   }.each do |file, claim|
     describe claim do
-      include_examples "a model that gives its recorded answers", "narrow/#{file}"
+      include_examples "a model that gives its recorded answers under both numerics", "narrow/#{file}"
     end
+  end
+
+  # It has float16 results, which `:ruby` numerics do not round.
+  describe "GatherBlockQuantized takes int4 and uint4 along either axis" do
+    include_examples "a model that gives its recorded answers", "narrow/gather_4"
   end
 
   %w[weights_float16 n_bits_float16].each do |file|
@@ -78,6 +82,10 @@ RSpec.describe "quantized models" do
       expect(kernels("qdq_conv")).to include("quantized_conv2d+cast+scale+bias+relu")
     end
 
+    it "quantize a convolution's results again in the same step" do
+      expect(kernels("q_linear_conv")).to include("quantized_conv2d+cast+scale+bias+quantize")
+    end
+
     it "multiply the QDQ form's integers" do
       expect(kernels("qdq_products").grep(/mat_mul/)).to match([start_with("quantized_mat_mul")] * 3)
     end
@@ -87,7 +95,7 @@ RSpec.describe "quantized models" do
     end
 
     it "neither scale nor round between equal scalings" do
-      expect(kernels("qdq_pool").grep(/mul|round/)).to be_empty
+      expect(kernels("qdq_pool").grep(/mul|round|quantize/)).to be_empty
     end
 
     %w[weights_8 weights_4].each do |file|

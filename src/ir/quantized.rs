@@ -4,7 +4,7 @@ use super::Epilogue;
 use super::geometry::{Product, Window};
 
 /// `batch` products of 8-bit integers, none of them transposed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct QuantizedProduct {
     pub product: Product,
     pub batch: usize,
@@ -16,7 +16,17 @@ pub struct QuantizedProduct {
     pub has_factor: bool,
     /// Whether the results are added to the last input, before the epilogue's activation, which can only be a relu.
     pub accumulates: bool,
+    /// With one, the epilogue's results become bytes again. They are then not added to anything.
+    pub requantization: Option<Requantization>,
     pub is_packed: bool,
+}
+
+/// The constant operands of [`ScalarOp::Quantize`](super::ScalarOp::Quantize), and the lowest number of its result's type.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Requantization {
+    pub scale: f32,
+    pub zero: f32,
+    pub lowest: f32,
 }
 
 /// `m` rows of `k` floats, times the transpose of `n` rows of integers. Those are cut into blocks, and stand for

@@ -48,6 +48,10 @@ macro_rules! scalar_ops {
             Cast,
             /// `condition ? a : b`
             Select,
+            /// `round(x / scale) + zero` of three float32, saturated to int8 or uint8. NaN gives the lowest.
+            Quantize,
+            /// `(x - zero) * scale` of int8 or uint8, and a float32 scale and zero point in that order.
+            Dequantize,
             $($op),+
         }
 
@@ -57,6 +61,8 @@ macro_rules! scalar_ops {
                     Self::Broadcast => Signature::new("broadcast", 1, 1),
                     Self::Cast => Signature::new("cast", 1, 4),
                     Self::Select => Signature::new("where", 3, 2),
+                    Self::Quantize => Signature::new("quantize", 3, 5),
+                    Self::Dequantize => Signature::new("dequantize", 3, 2),
                     $(Self::$op => {
                         let mut signature = Signature::new($names, [$(stringify!($operand)),+].len(), $cost);
                         signature.is_predicate = scalar_ops!(@is_predicate $result);
@@ -81,7 +87,7 @@ impl ScalarOp {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Function {
     pub op: ScalarOp,
-    /// The type of every operand but a condition.
+    /// The type of every operand but a condition, a scale and a zero point.
     pub operand: DType,
     pub result: DType,
     /// It uses the op's `exact` formula.

@@ -4,7 +4,7 @@ use super::lowering::Call;
 use super::{Family, Role, convolution};
 use crate::error::Result;
 use crate::ir::geometry::{Product, Window};
-use crate::ir::{BlockProduct, Epilogue, Primitive, QuantizedProduct, ScalarOp, StaticTensor, Value};
+use crate::ir::{BlockProduct, Epilogue, Function, Primitive, QuantizedProduct, ScalarOp, StaticTensor, Value};
 use crate::tensor::shape::spliced;
 use crate::tensor::{DType, TensorType, shape};
 use crate::{bail, ensure};
@@ -63,7 +63,7 @@ fn quantized_conv2d(call: &mut Call) -> Result<Value> {
         return Ok(call.filled(0.0, output.dtype, &output.shape)?.into());
     }
     let product = Product { m: output.count() / n, k: filter.count() / n, n, transpose_a: false, transpose_b: false };
-    let primitive = unpacked(product, 1, Some(window));
+    let primitive = unpacked(product, 1, Some(window).filter(|window| window.pointwise_pixels().is_none()));
     Ok(call.compute("quantized_conv2d", primitive, &[&x, &filter, &x_zero, &filter_zero], output)?.into())
 }
 
@@ -75,6 +75,7 @@ fn unpacked(product: Product, batch: usize, window: Option<Window>) -> Primitive
         epilogue: None,
         has_factor: false,
         accumulates: false,
+        requantization: None,
         is_packed: false,
     })
 }
@@ -83,29 +84,28 @@ fn unpacked(product: Product, batch: usize, window: Option<Window>) -> Primitive
 fn quantize(call: &mut Call) -> Result<Value> {
     let (x, scale, zero) = (call.input(0)?, call.input(1)?, call.input(2)?);
     ensure!(scale.shape.is_empty() && zero.shape.is_empty(), Value, "the scale and the zero point must be scalars");
-    let (lowest, highest) = match zero.dtype {
-        DType::I8 => (i8::MIN.into(), i8::MAX.into()),
-        DType::U8 => (0.0, u8::MAX.into()),
-        other => bail!(Execution, "the zero point must be int8 or uint8, not {other}"),
-    };
+    ensure!(is_bytes(&zero), Execution, "the zero point must be int8 or uint8, not {}", zero.dtype);
     let (x, scale) = (as_float32(call, &x)?, as_float32(call, &scale)?);
-    let steps = call.apply(ScalarOp::Div, &[&x, &scale])?;
-    let mut integers = call.apply(ScalarOp::Round, &[&steps])?;
     let offset = call.cast(&zero, DType::F32)?;
-    let (lowest, highest) = (call.scalar(lowest, DType::F32)?, call.scalar(highest, DType::F32)?);
-    for (op, operand) in [(ScalarOp::Add, offset), (ScalarOp::Max, lowest), (ScalarOp::Min, highest)] {
-        integers = call.apply(op, &[&integers, &operand])?;
-    }
-    Ok(call.cast(&integers, zero.dtype)?.into())
+    let function = Function { result: zero.dtype, ..Function::new(ScalarOp::Quantize, DType::F32) };
+    Ok(call.map(function, &[&x, &scale, &offset])?.into())
 }
 
 /// `(x - zero) * scale`, in the scale's type. All three broadcast, and the zero point may be left out.
 fn dequantize(call: &mut Call) -> Result<Value> {
     let (x, scale, zero) = (call.input(0)?, call.input(1)?, call.optional(2)?);
     ensure!(scale.dtype.is_float(), Execution, "the scale must be of floats, not {}", scale.dtype);
+    let offset = match zero {
+        Some(zero) => call.cast(&zero, scale.dtype)?,
+        None => call.scalar(0.0, scale.dtype)?,
+    };
+    if is_bytes(&x) && scale.dtype == DType::F32 {
+        let function = Function { result: DType::F32, ..Function::new(ScalarOp::Dequantize, x.dtype) };
+        return Ok(call.map(function, &[&x, &scale, &offset])?.into());
+    }
+    // A product of integers absorbs this cast and the scale.
     let mut steps = call.cast(&x, scale.dtype)?;
-    if let Some(zero) = zero.filter(|zero| zero.shape != scale.shape || !call.is_all(zero, 0.0)) {
-        let offset = call.cast(&zero, scale.dtype)?;
+    if !(offset.shape.is_empty() && call.is_all(&offset, 0.0)) {
         steps = call.apply(ScalarOp::Sub, &[&steps, &offset])?;
     }
     Ok(call.apply(ScalarOp::Mul, &[&steps, &scale])?.into())
@@ -171,6 +171,10 @@ fn per_block(call: &mut Call, given: &StaticTensor, blocks: usize) -> Result<Sta
     as_float32(call, given)
 }
 
+fn is_bytes(x: &StaticTensor) -> bool {
+    matches!(x.dtype, DType::I8 | DType::U8)
+}
+
 fn as_float32(call: &mut Call, x: &StaticTensor) -> Result<StaticTensor> {
     ensure!(x.dtype.is_float(), Execution, "expected floats, not {}", x.dtype);
     call.cast(x, DType::F32)
@@ -179,7 +183,7 @@ fn as_float32(call: &mut Call, x: &StaticTensor) -> Result<StaticTensor> {
 /// An operand and its zero point, which is 0 unless it is given.
 fn operand(call: &mut Call, position: usize) -> Result<(StaticTensor, StaticTensor)> {
     let x = call.input(position)?;
-    ensure!(matches!(x.dtype, DType::I8 | DType::U8), Execution, "an operand must be int8 or uint8, not {}", x.dtype);
+    ensure!(is_bytes(&x), Execution, "an operand must be int8 or uint8, not {}", x.dtype);
     let zero = match call.optional(position + 2)? {
         Some(zero) => zero,
         None => call.scalar(0.0, x.dtype)?,

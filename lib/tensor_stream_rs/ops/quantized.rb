@@ -20,6 +20,7 @@ module TensorStreamRs
 
       # Inputs: floats, a scale, and a zero point that has the result's type.
       Inference.define(:quantize, type: ->(op) { op.type(2) }) { |op| op.dims(0) }
+      Gradients.non_differentiable :quantize
 
       # Inputs: integers, a scale that has the result's type, and perhaps a zero point.
       Inference.elementwise :dequantize, type: ->(op) { op.type(1) }
@@ -42,7 +43,7 @@ module TensorStreamRs
         Dims.with(op.dims(0), -1, op.dims?(1)&.first)
       end
 
-      Gradients.unsupported :quantized_conv2d, :quantize, :dynamic_quantize, :block_mat_mul
+      Gradients.unsupported :quantized_conv2d, :dynamic_quantize, :block_mat_mul
     end
   end
 end

@@ -4,7 +4,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::integers::{checked_cast, checked_floor_divide, checked_power, floats_to_bytes, floor_divide, power};
 use super::machine::{OVERFLOWED, Operation, Register, Registers, ScalarFn, get, set};
-use super::{BlockFn, COSTLY, Operands};
+use super::{BlockFn, COSTLY, Operands, quantizing};
 use crate::cpu::simd::math;
 use crate::cpu::simd::number::Float;
 use crate::ir::{Function, ScalarOp};
@@ -34,6 +34,7 @@ macro_rules! compile_table {
         pub fn compile(function: Function) -> Compiled {
             match function.op {
                 ScalarOp::Broadcast | ScalarOp::Cast | ScalarOp::Select => return untyped(function),
+                ScalarOp::Quantize | ScalarOp::Dequantize => return Compiled { block: quantizing::block(function), scalar: None },
                 $(ScalarOp::$op => { $(compile_table!(@$types function $operands $result $cost $formula);)+ })+
             }
             unreachable!("{function:?} is not in the table")

@@ -64,7 +64,7 @@ macro_rules! evaluate_table {
         pub fn in_128_bits(op: ScalarOp, operands: [i128; 3]) -> Option<i128> {
             type T = i128;
             match op {
-                ScalarOp::Broadcast | ScalarOp::Cast | ScalarOp::Select => {}
+                ScalarOp::Broadcast | ScalarOp::Cast | ScalarOp::Select | ScalarOp::Quantize | ScalarOp::Dequantize => {}
                 $(ScalarOp::$op => { $(evaluate_table!(@$types op operands $operands $formula);)+ })+
             }
             unreachable!("{op:?} has no integer formula")
@@ -85,8 +85,8 @@ macro_rules! evaluate_table {
 
 crate::scalar_table!(evaluate_table);
 
-/// Casts float32 to int8 or uint8, which wrap to the same bits. Quantizing ends with it, and Rust's own cast saturates,
-/// which keeps the compiler from vectorising it.
+/// Casts float32 to int8 or uint8, which wrap to the same bits. Quantizing by channel ends with it, and Rust's own cast
+/// saturates, which keeps the compiler from vectorising it.
 pub fn floats_to_bytes(inputs: &Operands, output: &mut [u8]) {
     /// Added to a whole number below `LIMIT`, it leaves that number in the low bits of the sum.
     const SHIFTER: f32 = (3 << 22) as f32;

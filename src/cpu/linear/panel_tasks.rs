@@ -5,16 +5,14 @@ use std::ops::Range;
 use super::tile::{block_bytes, share};
 use crate::context::{TASKS_PER_THREAD, Workers};
 use crate::cpu::movement::target::Target;
+use crate::cpu::simd::lanes::has_many_registers;
 use crate::cpu::simd::words::{COLUMNS, Line};
 use crate::error::Result;
 use crate::system::processor::{prefetch, prefetch_far};
 
 /// Each panel is fetched and widened again for each band. Beyond this many rows, that no longer shows.
-const TALLEST_BAND: usize = 192;
+const TALLEST_BAND: usize = 256;
 const SHORTEST_BAND: usize = 48;
-
-/// Bands are whole tiles of any height.
-const ROW_UNIT: usize = 12;
 
 /// A task with fewer panels would spend too much of its time on preparing its rows.
 const FEWEST_PANELS: usize = 4;
@@ -26,20 +24,24 @@ pub struct Cell<'a, T> {
     pub rows: Range<usize>,
     pub panels: Range<usize>,
     pub out: Target<'a, T>,
+    /// The elements of `out` that a panel gives for each row.
+    pub panel_len: usize,
 }
 
-impl<T> Cell<'_, T> {
+impl Cell<'_, f32> {
     /// Its columns, counted from the first of the whole product.
     pub fn columns(&self) -> Range<usize> {
         let first = self.panels.start * COLUMNS;
         first..first + self.out.size().1
     }
+}
 
+impl<T> Cell<'_, T> {
     /// The results of some of its panels.
     #[inline(always)]
     pub fn part(&mut self, panels: Range<usize>) -> Target<'_, T> {
         let (height, width) = self.out.size();
-        let edge = |panel: usize| ((panel - self.panels.start) * COLUMNS).min(width);
+        let edge = |panel: usize| ((panel - self.panels.start) * self.panel_len).min(width);
         self.out.part(0..height, edge(panels.start)..edge(panels.end))
     }
 }
@@ -56,40 +58,44 @@ pub struct Work {
     pub band_height: usize,
     /// If a task passes over its rows once for every so many panels. Cutting between those groups then costs nothing.
     pub group_panels: Option<usize>,
+    /// As a [`Cell`] has it.
+    pub panel_len: usize,
 }
 
 pub fn for_cells<T: Send>(
     out: Target<T>,
-    Work { depth, band_height, group_panels }: Work,
+    Work { depth, band_height, group_panels, panel_len }: Work,
     workers: &Workers,
     task: &(dyn Fn(Cell<T>) -> Result<()> + Sync),
 ) -> Result<()> {
-    let (height, panels) = (out.size().0, out.size().1.div_ceil(COLUMNS));
+    let (height, panels) = (out.size().0, out.size().1.div_ceil(panel_len));
     let tasks = workers.tasks_for(((height + 2) * panels).saturating_mul(depth) / 2);
     let threads = workers.threads().min(tasks);
     let bands = height.div_ceil(band_height);
     let groups = group_panels.map_or(1, |group| panels.div_ceil(group));
     let spare = |groups: usize| groups.min(tasks / threads).clamp(1, TASKS_PER_THREAD);
+    // Bands are whole tiles.
+    let row_unit = if has_many_registers() { 12 } else { 4 };
     // With panels of its own, a thread fetches and widens only its part of the weights.
     let (down, across) = match panels / FEWEST_PANELS {
         most if height == 1 => (1, tasks.min(most).max(1)),
         most if bands < threads && most >= threads => (bands, threads * spare(groups / threads)),
-        _ => (bands.next_multiple_of(threads).min(height.div_ceil(ROW_UNIT)), spare(groups)),
+        _ => (bands.next_multiple_of(threads).min(height.div_ceil(row_unit)), spare(groups)),
     };
-    let own_rows = |index| share(height, ROW_UNIT, down, index);
+    let own_rows = |index| share(height, row_unit, down, index);
     let own_panels = |index| share(panels, 1, across, index);
     let row_starts = (0..down).map(|index| own_rows(index).start);
-    let column_starts = (0..across).map(|index| own_panels(index).start * COLUMNS);
+    let column_starts = (0..across).map(|index| own_panels(index).start * panel_len);
     workers.for_parts(out.grid(row_starts, column_starts), &|cell, out| {
-        task(Cell { rows: own_rows(cell / across), panels: own_panels(cell % across), out })
+        task(Cell { rows: own_rows(cell / across), panels: own_panels(cell % across), out, panel_len })
     })
 }
 
 /// A full panel's row has a fixed size, and so is stored without a call.
 #[inline(always)]
-pub fn store<T: Copy>(line: [T; COLUMNS], out: &mut [T]) {
+pub fn store<T: Copy, const LEN: usize>(line: [T; LEN], out: &mut [T]) {
     // The next panel's results go there.
-    prefetch_far(out.as_ptr().wrapping_add(COLUMNS));
+    prefetch_far(out.as_ptr().wrapping_add(LEN));
     match out.first_chunk_mut() {
         Some(full) => *full = line,
         None => store_part(line, out),
@@ -98,7 +104,7 @@ pub fn store<T: Copy>(line: [T; COLUMNS], out: &mut [T]) {
 
 /// Kept apart, or the compiler would merge both kinds of store into one call of `memcpy`.
 #[inline(never)]
-fn store_part<T: Copy>(line: [T; COLUMNS], out: &mut [T]) {
+fn store_part<T: Copy, const LEN: usize>(line: [T; LEN], out: &mut [T]) {
     out.copy_from_slice(&line[..out.len()]);
 }
 

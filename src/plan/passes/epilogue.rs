@@ -1,14 +1,14 @@
 //! Lets a primitive absorb the elementwise instruction that follows it.
 //!
 //! A product or a convolution applies a scale, a bias and a cheap activation while its results are at hand, and one of
-//! integers turns them into floats before that. A scatter adds straight into the sum that it is a term of, so the
+//! integers turns them into floats before that, and perhaps into bytes after. A scatter adds straight into the sum that it is a term of, so the
 //! gradient of `x[i]` in a loop costs a row per iteration, not all of `x`.
 
 use super::patterns::{Replacement, Search, in_either_order, replace_all};
 use crate::builder::ValueInfo;
 use crate::ir::{
-    Access, Action, Activation, Epilogue, Function, Instruction, Phase, Primitive, QuantizedProduct, ScalarOp,
-    StaticTensor, Value,
+    Access, Action, Activation, Epilogue, Function, Instruction, Phase, Primitive, QuantizedProduct, Requantization,
+    ScalarOp, StaticTensor, Value,
 };
 use crate::plan::Listing;
 use crate::tensor::DType;
@@ -75,6 +75,9 @@ fn absorption(
         let converts = *function == Function::cast(DType::I32, DType::F32) && user.place == producer.place;
         return converts.then_some(Absorption { name: "cast", primitive, input: None });
     }
+    if function.op == ScalarOp::Quantize {
+        return with_requantization(producer, user, values);
+    }
     let [a, b] = &user.inputs[..] else { return with_activation(producer, user, *function) };
     let (result, output) = (producer.outputs[0].as_static()?, user.outputs[0].as_static()?);
     let other = if a.as_static()?.id == result.id { b } else { a }.as_static()?;
@@ -115,6 +118,19 @@ fn absorption(
         }
     };
     Some(Absorption { name, primitive, input })
+}
+
+/// A product of integers whose floats are only quantized again never stores them.
+fn with_requantization(producer: &Instruction, user: &Instruction, values: &[ValueInfo]) -> Option<Absorption> {
+    let &Primitive::QuantizedMatMul(it) = producer.primitive()? else { return None };
+    let number = |position: usize| match values[user.inputs[position].id()? as usize].plain_constant()?.slice() {
+        &[number] => Some(number),
+        _ => None,
+    };
+    let lowest = if user.outputs[0].as_static()?.dtype == DType::I8 { i8::MIN.into() } else { 0.0 };
+    let requantization = Some(Requantization { scale: number(1)?, zero: number(2)?, lowest });
+    let primitive = Primitive::QuantizedMatMul(QuantizedProduct { requantization, ..it });
+    (user.place == producer.place).then_some(Absorption { name: user.name, primitive, input: None })
 }
 
 /// For the activations that are one function of one operand. Products of integers take none of them.

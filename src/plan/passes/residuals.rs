@@ -109,9 +109,12 @@ fn accumulating(product: &Primitive, relu: bool) -> Option<Primitive> {
     let mut product = product.clone();
     let (accumulates, epilogue) = match &mut product {
         Primitive::PackedMatMul { accumulates, epilogue, .. } if !epilogue.scale => (accumulates, epilogue),
-        Primitive::QuantizedMatMul(QuantizedProduct { accumulates, epilogue: Some(epilogue), .. }) => {
-            (accumulates, epilogue)
-        }
+        Primitive::QuantizedMatMul(QuantizedProduct {
+            accumulates,
+            epilogue: Some(epilogue),
+            requantization: None,
+            ..
+        }) => (accumulates, epilogue),
         _ => return None,
     };
     if *accumulates || epilogue.activation.is_some() {

@@ -42,7 +42,8 @@ pub fn applies(it: &BlockProduct) -> bool {
 pub fn multiply(all: &Multiplication, out: &mut [f32]) -> Result<()> {
     let BlockProduct { m, k, n, .. } = *all.it;
     let row_len = runs_per_row(all.it);
-    let work = Work { depth: k, band_height: band_height(row_len * size_of::<Run>()), group_panels: None };
+    let work =
+        Work { depth: k, band_height: band_height(row_len * size_of::<Run>()), group_panels: None, panel_len: COLUMNS };
     if m == 1 {
         return for_cells(Target::new(out, n), work, all.workers, &|cell| multiply_row(all, cell));
     }

@@ -65,7 +65,12 @@ pub fn multiply(it: &BlockProduct, x: &[&Buffer], out: &mut [f32], workers: &Wor
     if integers::applies(it) {
         return integers::multiply(&multiplication, out);
     }
-    let work = Work { depth: 2 * it.k, band_height: TALLEST_BAND, group_panels: Some(tiles::group_panels(it.k)) };
+    let work = Work {
+        depth: 2 * it.k,
+        band_height: TALLEST_BAND,
+        group_panels: Some(tiles::group_panels(it.k)),
+        panel_len: COLUMNS,
+    };
     for_cells(Target::new(out, it.n), work, workers, &|cell| match cell.rows.len() {
         FEWEST_FOR_TILES.. => tiles::multiply(&multiplication, cell),
         _ => rows::multiply(&multiplication, cell),

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 
+use super::layout::QUAD;
 use super::multiply::Multiplication;
 use crate::cpu::simd::words::{COLUMNS, Line, Vector, Words, each_byte};
 use crate::error::Result;
@@ -14,7 +15,7 @@ use crate::tensor::Scratch;
 #[repr(C)]
 pub struct RowTerms {
     pub zero: i32,
-    /// The sum of its elements less its zero point.
+    /// The sum of its elements less its zero point, if the weights have zero points.
     pub total: i32,
 }
 
@@ -22,6 +23,8 @@ pub struct Band {
     /// Each row is padded to whole lines with its zero point, which cancels whatever pads the weights.
     pub quads: Scratch<u32>,
     pub row_len: usize,
+    /// The quads of a row that are not all padding.
+    pub used_len: usize,
     pub terms: Scratch<RowTerms>,
 }
 
@@ -33,18 +36,22 @@ impl Band {
         let flip = each_byte(it.a.flip(W::LEFT_IS_SIGNED));
         for ((row, quads), terms) in rows.zip(quads.chunks_exact_mut(row_len)).zip(terms.iter_mut()) {
             read_row(it, row, cast_slice_mut(quads));
-            // A quad of weights has its two middle rows swapped.
-            for quad in quads.iter_mut() {
-                *quad = flip ^ ((*quad & 0xff00_00ff) | ((*quad >> 8) & 0xff00) | ((*quad & 0xff00) << 8));
-            }
-            let mut total = words.splat(0);
-            for &bytes in cast_slice::<_, Vector<W>>(quads) {
-                total = words.dot(total, bytes, words.splat(each_byte(1)));
-            }
-            let zero = it.a.number(it.a.zero(row), W::LEFT_IS_SIGNED);
-            *terms = RowTerms { zero, total: words.sum(total).wrapping_sub(zero.wrapping_mul(4 * row_len as i32)) };
+            *terms = RowTerms { zero: it.a.number(it.a.zero(row), W::LEFT_IS_SIGNED), total: 0 };
         }
-        Ok(Self { quads, row_len, terms })
+        // A quad of weights has its two middle rows swapped.
+        for quad in quads.iter_mut() {
+            *quad = flip ^ ((*quad & 0xff00_00ff) | ((*quad >> 8) & 0xff00) | ((*quad & 0xff00) << 8));
+        }
+        if it.has_weight_zeros {
+            for (quads, terms) in quads.chunks_exact(row_len).zip(terms.iter_mut()) {
+                let mut total = words.splat(0);
+                for &bytes in cast_slice::<_, Vector<W>>(quads) {
+                    total = words.dot(total, bytes, words.splat(each_byte(1)));
+                }
+                terms.total = words.sum(total).wrapping_sub(terms.zero.wrapping_mul(4 * row_len as i32));
+            }
+        }
+        Ok(Self { quads, row_len, used_len: it.depth.div_ceil(QUAD), terms })
     }
 }
 

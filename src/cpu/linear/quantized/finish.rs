@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use bytemuck::cast;
+use bytemuck::{cast, cast_slice};
 use pulp::Simd;
 
 use super::band::RowTerms;
@@ -12,18 +12,20 @@ use super::sweep::Vectors;
 use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::panel_tasks::store;
 use crate::cpu::simd::lanes::Lanes;
-use crate::cpu::simd::words::{COLUMNS, Words};
-use crate::ir::Activation;
+use crate::cpu::simd::math::to_level;
+use crate::cpu::simd::words::{COLUMNS, Line, Words};
+use crate::ir::{Activation, Requantization};
 
 pub struct Finish {
     /// Of the weights as int8: each column's zero point, and its sum.
-    zeros: [i32; COLUMNS],
+    zeros: Option<[i32; COLUMNS]>,
     totals: [i32; COLUMNS],
     scale: [f32; COLUMNS],
     bias: [f32; COLUMNS],
     /// The least result, if the results are floats.
     floor: Option<f32>,
     accumulates: bool,
+    requantization: Option<Requantization>,
 }
 
 impl Finish {
@@ -45,43 +47,117 @@ impl Finish {
             *scale *= it.factor;
         }
         Self {
-            zeros,
+            zeros: it.has_weight_zeros.then_some(zeros),
             totals,
             scale,
             bias: of_columns(bias.unwrap_or(&[-0.0]), &columns),
             floor: it.epilogue.map(|_| floor),
             accumulates: it.accumulates,
+            requantization: it.requantization,
         }
     }
 
-    /// Writes the bits of int32 or of float32. Left to the compiler, part of this would be done a column at a time.
+    /// Writes a tile's rows as int32, float32 or bytes, for as many as there are `outs` and `terms`. Each step takes all the rows,
+    /// so that their long chains of instructions overlap.
     #[inline(always)]
-    pub fn write<W: Words, const VECTORS: usize>(
+    pub fn write<'a, W: Words, const VECTORS: usize, const HEIGHT: usize>(
         &self,
         words: W,
-        mut sums: Vectors<W, VECTORS>,
-        row: RowTerms,
-        out: &mut [u32],
+        mut tile: [Vectors<W, VECTORS>; HEIGHT],
+        terms: &[RowTerms],
+        outs: impl Iterator<Item = &'a mut [u8]>,
     ) {
-        let (simd, lanes) = (words.simd(), Lanes::<_, f32>::new(words.simd()));
-        let [zeros, totals]: [Vectors<W, VECTORS>; 2] = [cast(self.zeros), cast(self.totals)];
-        let [scale, bias]: [Vectors<W, VECTORS>; 2] = [cast(self.scale), cast(self.bias)];
-        let earlier: Option<Vectors<W, VECTORS>> =
-            if self.accumulates { Some(cast(of_columns(out, &(0..out.len())))) } else { None };
-        for (vector, sums) in sums.iter_mut().enumerate() {
-            let of_row_zero = simd.mul_u32s(words.splat(cast(row.zero)), totals[vector]);
-            let of_column_zeros = simd.mul_u32s(words.splat(cast(row.total)), zeros[vector]);
-            *sums = simd.sub_u32s(*sums, words.add(of_row_zero, of_column_zeros));
-            if let Some(floor) = self.floor {
-                let scaled = lanes.mul(cast(words.to_floats(*sums)), cast(scale[vector]));
-                let mut results = lanes.add(scaled, cast(bias[vector]));
-                if let Some(earlier) = &earlier {
-                    results = lanes.add(results, cast(earlier[vector]));
-                }
-                *sums = cast(lanes.raise(results, lanes.splat(floor)));
+        self.subtract_zero_points(words, &mut tile, terms);
+        let Some(floor) = self.floor else {
+            for (&sums, out) in tile.iter().zip(outs) {
+                store(cast::<_, Line>(sums), out);
+            }
+            return;
+        };
+        self.scale_and_add_bias(words, &mut tile);
+        if let Some(Requantization { scale, zero, lowest }) = self.requantization {
+            let mut levels = [[0; COLUMNS]; HEIGHT];
+            for (level, &result) in levels.as_flattened_mut().iter_mut().zip(cast_slice::<_, f32>(&tile)) {
+                *level = to_level(if result < floor { floor } else { result } / scale, zero, lowest);
+            }
+            for (&levels, out) in levels.iter().zip(outs) {
+                store(levels, out);
+            }
+            return;
+        }
+        for (&results, out) in tile.iter().zip(outs) {
+            self.write_floats(words, results, floor, out);
+        }
+    }
+
+    #[inline(always)]
+    fn subtract_zero_points<W: Words, const VECTORS: usize, const HEIGHT: usize>(
+        &self,
+        words: W,
+        tile: &mut [Vectors<W, VECTORS>; HEIGHT],
+        terms: &[RowTerms],
+    ) {
+        let last = terms.len() - 1;
+        for (row, sums) in tile.iter_mut().enumerate() {
+            subtract_products(words, sums, terms[row.min(last)].zero, self.totals);
+        }
+        if let Some(zeros) = self.zeros {
+            for (row, sums) in tile.iter_mut().enumerate() {
+                subtract_products(words, sums, terms[row.min(last)].total, zeros);
             }
         }
-        store(cast(sums), out);
+    }
+
+    /// From int32 to float32. Left to the compiler, part of this would be done a column at a time.
+    #[inline(always)]
+    fn scale_and_add_bias<W: Words, const VECTORS: usize, const HEIGHT: usize>(
+        &self,
+        words: W,
+        tile: &mut [Vectors<W, VECTORS>; HEIGHT],
+    ) {
+        let lanes = Lanes::<_, f32>::new(words.simd());
+        let [scale, bias]: [Vectors<W, VECTORS>; 2] = [cast(self.scale), cast(self.bias)];
+        for row in tile {
+            for (vector, sums) in row.iter_mut().enumerate() {
+                let scaled = lanes.mul(cast(words.to_floats(*sums)), cast(scale[vector]));
+                *sums = cast(lanes.add(scaled, cast(bias[vector])));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn write_floats<W: Words, const VECTORS: usize>(
+        &self,
+        words: W,
+        mut results: Vectors<W, VECTORS>,
+        floor: f32,
+        out: &mut [u8],
+    ) {
+        let lanes = Lanes::<_, f32>::new(words.simd());
+        if self.accumulates {
+            let earlier: &[u32] = cast_slice(out);
+            let earlier: Vectors<W, VECTORS> = cast(of_columns(earlier, &(0..earlier.len())));
+            for (results, &earlier) in results.iter_mut().zip(&earlier) {
+                *results = cast(lanes.add(cast(*results), cast(earlier)));
+            }
+        }
+        for results in &mut results {
+            *results = cast(lanes.raise(cast(*results), lanes.splat(floor)));
+        }
+        store(cast::<_, Line>(results), out);
+    }
+}
+
+#[inline(always)]
+fn subtract_products<W: Words, const VECTORS: usize>(
+    words: W,
+    sums: &mut Vectors<W, VECTORS>,
+    of_row: i32,
+    of_columns: [i32; COLUMNS],
+) {
+    let (simd, of_columns) = (words.simd(), cast::<_, Vectors<W, VECTORS>>(of_columns));
+    for (sums, &of_columns) in sums.iter_mut().zip(&of_columns) {
+        *sums = simd.sub_u32s(*sums, simd.mul_u32s(words.splat(cast(of_row)), of_columns));
     }
 }
 

@@ -34,7 +34,8 @@ pub fn matmul(it: &QuantizedProduct, x: &[&Buffer], out: &mut Buffer, workers: &
     let epilogue = it.epilogue.map(|epilogue| Epilogue::bind(epilogue, &x[2..]));
     let factor = if it.has_factor { x[x.len() - 1].slice()[0] } else { 1.0 };
     let mut packed = Scratch::new(if it.is_packed { 0 } else { k * n })?;
-    for (index, out) in out.slice_mut().chunks_exact_mut(m * n).enumerate() {
+    let matrix_bytes = m * n * out.dtype().width();
+    for (index, out) in out.bytes_mut().chunks_exact_mut(matrix_bytes).enumerate() {
         let (a, mut b) = (a.matrix(index, it.batch), b.matrix(index, it.batch));
         if !packed.is_empty() {
             layout::pack(b.bytes, n, &mut packed);
@@ -49,6 +50,8 @@ pub fn matmul(it: &QuantizedProduct, x: &[&Buffer], out: &mut Buffer, workers: &
             epilogue,
             factor,
             accumulates: it.accumulates,
+            requantization: it.requantization,
+            has_weight_zeros: b.zeros.iter().any(|&zero| b.number(zero, true) != 0),
             workers,
         }
         .run(out)?;

@@ -14,9 +14,9 @@ use crate::cpu::linear::panel_tasks::{Cell, Work, band_height, for_cells};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::words::COLUMNS;
 use crate::error::Result;
+use crate::ir::Requantization;
 use crate::ir::geometry::Window;
-use crate::system::processor::prefetch_far;
-use crate::system::processor::prefetch_start;
+use crate::system::processor::{prefetch_far, prefetch_start};
 use crate::tensor::Scratch;
 use crate::with_words;
 
@@ -31,14 +31,19 @@ pub struct Multiplication<'a> {
     pub factor: f32,
     /// Whether the results, which are then floats, are added to what the output holds.
     pub accumulates: bool,
+    pub requantization: Option<Requantization>,
+    /// Whether a zero point of the weights, as int8, is not 0. Only then are the rows' totals needed.
+    pub has_weight_zeros: bool,
     pub workers: &'a Workers,
 }
 
 impl Multiplication<'_> {
-    /// `out` gets the bits of int32 or of float32.
-    pub fn run(&self, out: &mut [u32]) -> Result<()> {
-        let work = Work { depth: self.depth, band_height: band_height(2 * self.depth.max(1)), group_panels: None };
-        for_cells(Target::new(out, self.columns), work, self.workers, &|cell| match cell.rows.len() {
+    /// `out` gets int32, float32 or bytes.
+    pub fn run(&self, out: &mut [u8]) -> Result<()> {
+        let width = if self.requantization.is_some() { 1 } else { 4 };
+        let band_height = band_height(2 * self.depth.max(1));
+        let work = Work { depth: self.depth, band_height, group_panels: None, panel_len: COLUMNS * width };
+        for_cells(Target::new(out, self.columns * width), work, self.workers, &|cell| match cell.rows.len() {
             1 => with_words!(|words, VECTORS, HEIGHT| self.single_row::<_, VECTORS>(words, cell)),
             _ => with_words!(|words, VECTORS, HEIGHT| self.in_tiles::<_, VECTORS, HEIGHT>(words, cell)),
         })
@@ -49,7 +54,7 @@ impl Multiplication<'_> {
     fn in_tiles<W: Sweeps, const VECTORS: usize, const HEIGHT: usize>(
         &self,
         words: W,
-        mut cell: Cell<u32>,
+        mut cell: Cell<u8>,
     ) -> Result<()> {
         let band = Band::new(words, self, cell.rows.clone())?;
         let mut sweep = <W::Tiles<VECTORS>>::new(&band, HEIGHT)?;
@@ -69,20 +74,18 @@ impl Multiplication<'_> {
             }
             let finish = Finish::new(self, panel, cast(sweep.prepare(words, weights)));
             let mut out = cell.part(panel..panel + 1);
-            let (mut out_rows, mut first) = (out.rows().zip(terms), 0);
+            let (mut out_rows, mut first) = (out.rows(), 0);
             while first < terms.len() {
                 // A few rows that are left over are quicker one by one.
-                let count = if 3 * (terms.len() - first) > HEIGHT {
+                if 3 * (terms.len() - first) > HEIGHT {
                     sweep.tile::<HEIGHT>(words, &band, first, weights, &mut sums);
-                    HEIGHT
+                    finish.write(words, sums, &terms[first..], &mut out_rows);
+                    first += HEIGHT;
                 } else {
                     sweep.tile::<1>(words, &band, first, weights, std::array::from_mut(&mut sums[0]));
-                    1
-                };
-                for (&sums, (out, &terms)) in sums[..count].iter().zip(&mut out_rows) {
-                    finish.write(words, sums, terms, out);
+                    finish.write(words, [sums[0]], &terms[first..], &mut out_rows);
+                    first += 1;
                 }
-                first += count;
             }
         }
         Ok(())
@@ -90,7 +93,7 @@ impl Multiplication<'_> {
 
     /// Each weight is used once, so the work is to keep memory streaming. Panels that are far apart are read side by side.
     #[inline(always)]
-    fn single_row<W: Sweeps, const VECTORS: usize>(&self, words: W, mut cell: Cell<u32>) -> Result<()> {
+    fn single_row<W: Sweeps, const VECTORS: usize>(&self, words: W, mut cell: Cell<u8>) -> Result<()> {
         let panels = Vec::from_iter(cell.panels.clone().map(|panel| Panel::new(self, panel)));
         let rounds = panels.len().div_ceil(STREAMS);
         // Memory works while the row is prepared.
@@ -116,8 +119,9 @@ impl Multiplication<'_> {
                 }
             }
         }
-        for ((panel, &[sums, totals]), out) in cell.panels.clone().zip(&*all).zip(cell.out.row(0).chunks_mut(COLUMNS)) {
-            Finish::new(self, panel, cast(totals)).write(words, sums, row.terms[0], out);
+        let outs = cell.out.row(0).chunks_mut(cell.panel_len);
+        for ((panel, &[sums, totals]), out) in cell.panels.clone().zip(&*all).zip(outs) {
+            Finish::new(self, panel, cast(totals)).write(words, [sums], &row.terms, std::iter::once(out));
         }
         Ok(())
     }

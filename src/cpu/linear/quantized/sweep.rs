@@ -105,7 +105,7 @@ impl<W: Words, const VECTORS: usize> Tiles<W, VECTORS> for Exact {
     ) {
         let (rows, weights) = (rows_from::<_, HEIGHT>(&band.quads, band.row_len, first), &weights[..band.row_len]);
         let mut sums = [[words.splat(0); VECTORS]; HEIGHT];
-        for at in 0..band.row_len {
+        for at in 0..band.used_len.min(band.row_len) {
             for row in 0..HEIGHT {
                 add_products(words, &mut sums[row], rows[row][at], &weights[at]);
             }

@@ -62,6 +62,7 @@ fn plain(m: usize, k: usize, n: usize) -> QuantizedProduct {
         epilogue: None,
         has_factor: false,
         accumulates: false,
+        requantization: None,
         is_packed: false,
     }
 }
@@ -172,6 +173,28 @@ proptest! {
         matmul(&fused, &Vec::from_iter(&inputs), &mut out, &Workers::new(1)).unwrap();
         prop_assert!(out.slice::<f32>() == expected);
     }
+
+    #[test]
+    fn requantizing_rounds_to_even_and_saturates(
+        (m, n) in (1..30usize, 1..40usize),
+        [is_signed, relu]: [bool; 2],
+        seed: u32,
+    ) {
+        let it = plain(m, 9, n);
+        let operands = [m * 9, 9 * n, 1, 1].map(|len| buffer(&random_bytes(len, seed ^ len as u32), true));
+        let (scale, zero, lowest) = (128.0, 7.0, if is_signed { -128.0 } else { 0.0 });
+        let level = |&sum: &i32| {
+            let value = if relu { sum.max(0) } else { sum } as f32;
+            ((value / scale).round_ties_even() + zero).clamp(lowest, lowest + 255.0) as i32 as u8
+        };
+        let expected = Vec::from_iter(reference(&it, &operands).iter().map(level));
+
+        let epilogue = Some(ir::Epilogue { activation: relu.then_some(ir::Activation::Relu), ..Default::default() });
+        let fused = QuantizedProduct { epilogue, requantization: Some(ir::Requantization { scale, zero, lowest }), ..it };
+        let mut out = buffer(&vec![77; m * n], is_signed);
+        matmul(&fused, &Vec::from_iter(&operands), &mut out, &Workers::new(2)).unwrap();
+        prop_assert_eq!(out.bytes(), expected);
+    }
 }
 
 /// Its last panel and its last quad are partial too.
@@ -197,26 +220,27 @@ fn a_matrix_of_several_blocks_is_multiplied_and_unpacked() {
 #[test]
 fn no_size_of_operands_saturates() {
     const DISTANCES: [u8; 20] = [0, 7, 8, 9, 12, 15, 16, 17, 23, 31, 32, 33, 63, 64, 65, 124, 127, 128, 129, 255];
-    const DEPTH: usize = 64;
     let weights = [-128i8, -127, -90, -65, -64, -32, -16, -8, 8, 31, 64, 127].map(|it| [it as u8; 16]).concat();
-    for (rows, distance, zero) in ndarray::indices((2, DISTANCES.len(), 3)) {
+    for (rows, depth, distance, zero) in ndarray::indices((2, 2, DISTANCES.len(), 3)) {
+        // Shallow tiles have a way of their own.
+        let depth = [64, 192][depth];
         let zero = [0u8, 131, 255][zero];
         let element = zero.checked_add(DISTANCES[distance]).unwrap_or(zero.saturating_sub(DISTANCES[distance]));
         let inputs = [
-            buffer(&[element; DEPTH].repeat(rows + 1), false),
-            buffer(&weights.repeat(DEPTH), true),
+            buffer(&vec![element; depth * (rows + 1)], false),
+            buffer(&weights.repeat(depth), true),
             buffer(&[zero], false),
             buffer(&[0], true),
         ];
-        let sum = |&weight: &u8| DEPTH as i32 * (i32::from(element) - i32::from(zero)) * i32::from(weight as i8);
-        let sums = multiplied(&plain(rows + 1, DEPTH, weights.len()), &inputs, 1);
+        let sum = |&weight: &u8| depth as i32 * (i32::from(element) - i32::from(zero)) * i32::from(weight as i8);
+        let sums = multiplied(&plain(rows + 1, depth, weights.len()), &inputs, 1);
         assert!(sums.slice::<i32>()[..weights.len()].iter().copied().eq(weights.iter().map(sum)), "{element} - {zero}");
     }
 }
 
 #[test]
 fn one_large_run_among_small_ones_does_not_saturate() {
-    let (rows, depth) = (13, 128);
+    let (rows, depth) = (13, 192);
     for (row, run) in ndarray::indices((rows, depth / 32)) {
         let mut elements = vec![1; rows * depth];
         elements[row * depth + run * 32..][..32].fill(255);

@@ -144,6 +144,15 @@ pub fn hard_swish<T: Float>(x: T) -> T {
     x * at_most(at_least(gate, T::ZERO), T::ONE)
 }
 
+/// The bits of the byte nearest to `steps`, ties to even, plus a whole `zero`. It saturates to the 256 integers from
+/// `lowest` on, and NaN gives the lowest.
+#[inline(always)]
+pub fn to_level(steps: f32, zero: f32, lowest: f32) -> u8 {
+    let floor = rounder::<f32>(0) + lowest;
+    let level = steps + rounder::<f32>(0) + zero;
+    at_most(if level > floor { level } else { floor }, floor + 255.0).to_bits() as u8
+}
+
 #[inline(always)]
 fn by_width<T: Float>(single: f64, double: f64) -> T {
     T::from_f64(if size_of::<T>() == 4 { single } else { double })

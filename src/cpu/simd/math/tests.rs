@@ -87,6 +87,17 @@ fn gelu_slope_is_the_probability_plus_x_times_the_density() {
     }
 }
 
+#[test]
+fn a_level_is_the_nearest_byte_or_the_nearer_end() {
+    let ties = (-300..300).map(|whole| whole as f32 + 0.5);
+    for steps in arguments::<f32>().into_iter().chain(ties).filter(|steps| !steps.is_nan()) {
+        let nearest = steps.round_ties_even() + 3.0;
+        assert_eq!(to_level(steps, 3.0, 0.0), nearest as u8, "at {steps}");
+        assert_eq!(to_level(steps, 3.0, -128.0) as i8, nearest as i8, "at {steps}");
+    }
+    assert_eq!(to_level(f32::NAN, 3.0, -128.0) as i8, i8::MIN);
+}
+
 fn plain_sigmoid(x: f64) -> f64 {
     if x < 0.0 { x.exp() / (1.0 + x.exp()) } else { 1.0 / (1.0 + (-x).exp()) }
 }

@@ -19,6 +19,8 @@ module TensorStreamRs
           onnx("MatMul", centred(a, a_zero), centred(b, b_zero))
         end
 
+        define(:quantize) { |x, scale, zero| onnx("QuantizeLinear", x, scale, zero, type: zero.dtype) }
+
         define :dequantize do |integers, scale, zero|
           steps = cast(integers, scale.dtype)
           steps = onnx("Sub", steps, cast(zero, scale.dtype)) if zero

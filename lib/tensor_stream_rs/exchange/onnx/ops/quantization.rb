@@ -17,7 +17,7 @@ module TensorStreamRs
           scaling = Scaling.of(x, scale, zero, axis:, block_size:)
           unchanged = x.quantized_again(scaling, type) if x.is_a?(Dequantized) && precision == :float32
           # In an Array, so that the integers keep their own origin.
-          [unchanged || quantize(x, scaling, type, precision)]
+          [unchanged || scaling.quantize(x, type, precision:)]
         end
 
         define "DequantizeLinear", "com.microsoft.DequantizeLinear" do |x, scale, zero = nil,
@@ -51,16 +51,6 @@ module TensorStreamRs
           return default if code.zero?
 
           (code == BFLOAT16) ? :float32 : Onnx.dtype(code)
-        end
-
-        # The usual case is one node, as a QDQ model has one of these for each of its ops.
-        def quantize(x, scaling, type, precision)
-          byte_type = %i[int8 uint8].find { |dtype| dtype == type }
-          is_usual = scaling.per_tensor? && precision == :float32 && inference_only?
-          return scaling.quantize(x, type, precision:) unless byte_type && is_usual
-
-          zero = scaling.zero || Value.from(0, byte_type)
-          x.cast(:float32).beneath_transpose { |stored, _layout| op(:quantize, stored, scaling.scale, zero) }
         end
 
         # To uint8, over the range of the elements and 0.

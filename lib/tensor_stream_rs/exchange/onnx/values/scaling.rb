@@ -67,12 +67,17 @@ module TensorStreamRs
         # @param type [Symbol, NarrowType]
         # @param precision [Symbol] the type in which it divides
         def quantize(x, type, precision: :float32)
+          byte_type = usual_type(type) if precision == :float32
+          return to_bytes(x, scale.scalar, byte_type) if byte_type
+
           round(x.cast(precision) / spread(scale, x).cast(precision), type)
         end
 
         # The nearest integers of `type`.
         # @param steps [Value] real numbers that are already divided by the scale
         def round(steps, type)
+          byte_type = usual_type(type)
+          return to_bytes(steps, Value.from(1, :float32), byte_type) if byte_type
           return Narrow.new(rounded_within(steps, type.range).cast(type.dtype), type) if type.is_a?(NarrowType)
           raise Unsupported, "type = #{type.inspect}" unless Literals::NARROW.include?(type)
 
@@ -110,6 +115,18 @@ module TensorStreamRs
         def known_zero = zero ? zero.known : 0
 
         private
+
+        # The type, if the engine's `quantize` gives it. That op is quicker, and a product of integers absorbs it.
+        def usual_type(type)
+          %i[int8 uint8].find { |dtype| dtype == type } if per_tensor?
+        end
+
+        def to_bytes(x, divisor, dtype)
+          offset = zero&.scalar&.cast(dtype) || Value.from(0, dtype)
+          x.cast(:float32).beneath_transpose do |stored, _layout|
+            op(:quantize, stored, divisor.cast(:float32), offset)
+          end
+        end
 
         def with_parameters(new_axis, new_block_size)
           Scaling.new(yield(scale), zero && yield(zero), new_axis, new_block_size)

@@ -51,8 +51,9 @@ fn square_pairs(pairs: &[u16], centre: u8, out: &mut [u16]) {
 #[inline(always)]
 fn add_neighbours<'a>(words: &[u32], out: &'a mut [u32]) -> &'a [u32] {
     let out = &mut out[..words.len() / 2];
-    for (out, [first, second]) in out.iter_mut().zip(words.as_chunks().0) {
-        *out = first + second;
+    // As two words, they would be added one at a time.
+    for (out, &pair) in out.iter_mut().zip(cast_slice::<_, u64>(words)) {
+        *out = (pair + (pair >> 32)) as u32;
     }
     out
 }

@@ -10,7 +10,7 @@ use super::norms::{ROW_SHIFT, largest_norms};
 use super::{NOTHING_FITS, PAIRS_FIT, RUN, SUMS_FIT};
 use crate::cpu::linear::panel_tasks::rows_from;
 use crate::cpu::linear::quantized::band::Band;
-use crate::cpu::linear::quantized::sweep::{Tiles, Vectors};
+use crate::cpu::linear::quantized::sweep::{Exact, Tiles, Vectors};
 use crate::cpu::simd::words::x86::Halves;
 use crate::cpu::simd::words::{COLUMNS, Line, Vector, each_byte};
 use crate::error::Result;
@@ -30,11 +30,21 @@ pub struct Bounded {
     centre: u8,
     /// For each run of each `height` rows, the largest squared norm of a row's half.
     norms: Scratch<u16>,
+    /// The same over all the runs of each tile.
+    tile_norms: Vec<Summary>,
     height: usize,
     runs: Scratch<Run>,
     double_runs: Scratch<DoubleRun>,
     /// The centre times the sum of each column of the panel.
     offsets: Line,
+    /// The least `pairs_limit` of the panel, and the mean `limit` of its double runs.
+    limits: Summary,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Summary {
+    extreme: u16,
+    mean: u32,
 }
 
 /// What is known of one run of a panel.
@@ -73,8 +83,14 @@ impl<W: Halves, const VECTORS: usize> Tiles<W, VECTORS> for Bounded {
     fn new(band: &Band, height: usize) -> Result<Self> {
         let (centre, runs) = (band.terms[0].zero as u8, band.row_len / RUN);
         let norms = largest_norms(band, height, centre)?;
+        let summary = |norms: &[u16]| Summary {
+            extreme: norms.iter().fold(0, |largest, &norm| norm.max(largest)),
+            mean: norms.iter().map(|&norm| u32::from(norm)).sum::<u32>() / runs as u32,
+        };
+        let tile_norms = norms.chunks_exact(runs).map(summary).collect();
         let (runs, double_runs) = (Scratch::new(runs)?, Scratch::new(runs / 2)?);
-        Ok(Self { centre, norms, height, runs, double_runs, offsets: Line::zeroed() })
+        let (offsets, limits) = (Line::zeroed(), Summary::default());
+        Ok(Self { centre, norms, tile_norms, height, runs, double_runs, offsets, limits })
     }
 
     #[inline(always)]
@@ -106,6 +122,10 @@ impl<W: Halves, const VECTORS: usize> Tiles<W, VECTORS> for Bounded {
         for (double_run, runs) in self.double_runs.iter_mut().zip(self.runs.as_chunks().0) {
             *double_run = DoubleRun::new(runs);
         }
+        self.limits = Summary {
+            extreme: self.runs.iter().fold(u16::MAX, |least, run| run.pairs_limit.min(least)),
+            mean: self.double_runs.iter().map(|run| run.limit).sum::<u32>() / self.double_runs.len() as u32,
+        };
         self.offsets = cast(cast::<_, [i32; COLUMNS]>(totals).map(|total| total.wrapping_mul(self.centre.into())));
         totals
     }
@@ -119,10 +139,15 @@ impl<W: Halves, const VECTORS: usize> Tiles<W, VECTORS> for Bounded {
         weights: &[Vectors<W, VECTORS>],
         out: &mut [Vectors<W, VECTORS>; HEIGHT],
     ) {
+        let tile = if HEIGHT == 1 { first / self.height } else { first / HEIGHT };
+        // Choosing a way for each run pays only if most double runs fit, and there are several.
+        let (norms, limits) = (self.tile_norms[tile], self.limits);
+        if norms.extreme <= limits.extreme && (norms.mean > limits.mean || band.used_len <= 2 * DOUBLE_RUN) {
+            return Tiles::<W, VECTORS>::tile(&Exact, words, band, first, weights, out);
+        }
         let (double_runs, count) = (&self.double_runs[..], self.double_runs.len());
         let runs = &self.runs.as_chunks::<2>().0[..count];
         let rows = rows_from::<_, HEIGHT>(band.quads.as_chunks::<DOUBLE_RUN>().0, count, first);
-        let tile = if HEIGHT == 1 { first / self.height } else { first / HEIGHT };
         let norms = &self.norms.as_chunks::<2>().0[tile * count..][..count];
         let weights = &weights.as_chunks::<DOUBLE_RUN>().0[..count];
         *out = [cast(self.offsets); HEIGHT];
