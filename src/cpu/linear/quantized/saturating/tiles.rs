@@ -30,7 +30,7 @@ pub struct Bounded {
     centre: u8,
     /// For each run of each `height` rows, the largest squared norm of a row's half.
     norms: Scratch<u16>,
-    /// The same over all the runs of each tile.
+    /// The largest of those in each tile, and their mean.
     tile_norms: Vec<Summary>,
     height: usize,
     runs: Scratch<Run>,
@@ -41,10 +41,11 @@ pub struct Bounded {
     limits: Summary,
 }
 
+/// Of norms or of limits: the worst for any run, and a typical one.
 #[derive(Clone, Copy, Default)]
 struct Summary {
     extreme: u16,
-    mean: u32,
+    mean: u64,
 }
 
 /// What is known of one run of a panel.
@@ -85,7 +86,7 @@ impl<W: Halves, const VECTORS: usize> Tiles<W, VECTORS> for Bounded {
         let norms = largest_norms(band, height, centre)?;
         let summary = |norms: &[u16]| Summary {
             extreme: norms.iter().fold(0, |largest, &norm| norm.max(largest)),
-            mean: norms.iter().map(|&norm| u32::from(norm)).sum::<u32>() / runs as u32,
+            mean: norms.iter().map(|&norm| u64::from(norm)).sum::<u64>() / runs as u64,
         };
         let tile_norms = norms.chunks_exact(runs).map(summary).collect();
         let (runs, double_runs) = (Scratch::new(runs)?, Scratch::new(runs / 2)?);
@@ -124,7 +125,7 @@ impl<W: Halves, const VECTORS: usize> Tiles<W, VECTORS> for Bounded {
         }
         self.limits = Summary {
             extreme: self.runs.iter().fold(u16::MAX, |least, run| run.pairs_limit.min(least)),
-            mean: self.double_runs.iter().map(|run| run.limit).sum::<u32>() / self.double_runs.len() as u32,
+            mean: self.double_runs.iter().map(|run| u64::from(run.limit)).sum::<u64>() / self.double_runs.len() as u64,
         };
         self.offsets = cast(cast::<_, [i32; COLUMNS]>(totals).map(|total| total.wrapping_mul(self.centre.into())));
         totals
