@@ -9,6 +9,9 @@ use tensor_stream_core::tensor::{DType, Tensor, Text, memory};
 /// Reporting a third lets dead tensors fill about as much memory as the engine keeps for reuse anyway.
 const UNDERSTATEMENT: usize = 3;
 
+/// Half of the idle memory that the engine may keep anyway.
+const WORTH_COLLECTING: usize = memory::IDLE_ALLOWANCE / 2;
+
 /// The bytes of all footprints, which is the most that collecting tensors could free.
 static HELD: AtomicUsize = AtomicUsize::new(0);
 
@@ -22,9 +25,10 @@ pub enum Accounting {
 
 impl Accounting {
     /// For the weights of a model. Reporting them sets off a full collection, which takes about as long as reading
-    /// them. That is wasted while tensors hold far less than the model adds, as when a process loads its first.
+    /// them. That is wasted while tensors hold far less than the model adds, as when a process loads its first,
+    /// or too little to be worth one.
     pub fn for_weights(bytes: usize) -> Self {
-        if HELD.load(Relaxed) < bytes / 4 { Self::Unreported } else { Self::Reported }
+        if HELD.load(Relaxed) < WORTH_COLLECTING.max(bytes / 4) { Self::Unreported } else { Self::Reported }
     }
 }
 
