@@ -5,10 +5,10 @@ use std::ops::Range;
 use super::tile::{block_bytes, share};
 use crate::context::{TASKS_PER_THREAD, Workers};
 use crate::cpu::movement::target::Target;
-use crate::cpu::simd::lanes::has_many_registers;
 use crate::cpu::simd::words::{COLUMNS, Line};
 use crate::error::Result;
 use crate::system::processor::{prefetch, prefetch_far};
+use crate::with_words;
 
 /// Each panel is fetched and widened again for each band. Beyond this many rows, that no longer shows.
 const TALLEST_BAND: usize = 256;
@@ -37,12 +37,12 @@ impl Cell<'_, f32> {
 }
 
 impl<T> Cell<'_, T> {
-    /// The results of some of its panels.
+    /// The results of some of its rows, counted from its first, and some of its panels.
     #[inline(always)]
-    pub fn part(&mut self, panels: Range<usize>) -> Target<'_, T> {
-        let (height, width) = self.out.size();
+    pub fn part(&mut self, rows: Range<usize>, panels: Range<usize>) -> Target<'_, T> {
+        let width = self.out.size().1;
         let edge = |panel: usize| ((panel - self.panels.start) * self.panel_len).min(width);
-        self.out.part(0..height, edge(panels.start)..edge(panels.end))
+        self.out.part(rows, edge(panels.start)..edge(panels.end))
     }
 }
 
@@ -75,7 +75,7 @@ pub fn for_cells<T: Send>(
     let groups = group_panels.map_or(1, |group| panels.div_ceil(group));
     let spare = |groups: usize| groups.min(tasks / threads).clamp(1, TASKS_PER_THREAD);
     // Bands are whole tiles.
-    let row_unit = if has_many_registers() { 12 } else { 4 };
+    let row_unit = with_words!(|_words, VECTORS, HEIGHT| HEIGHT);
     // With panels of its own, a thread fetches and widens only its part of the weights.
     let (down, across) = match panels / FEWEST_PANELS {
         most if height == 1 => (1, tasks.min(most).max(1)),

@@ -10,6 +10,12 @@ use crate::tensor::f16;
 pub fn load<S: Simd>(lanes: Lanes<S, f32>, halves: &[f16]) -> S::f32s {
     let halves = &halves[..Lanes::<S, f32>::COUNT];
     #[cfg(target_arch = "x86_64")]
+    if const { Lanes::<S, f32>::COUNT == 16 } {
+        let packed = bytemuck::pod_read_unaligned(bytemuck::cast_slice(halves));
+        // SAFETY: a vector of sixteen means AVX-512.
+        return bytemuck::cast(unsafe { std::arch::x86_64::_mm512_cvtph_ps(packed) });
+    }
+    #[cfg(target_arch = "x86_64")]
     if const { Lanes::<S, f32>::COUNT == 8 } {
         let packed = bytemuck::pod_read_unaligned(bytemuck::cast_slice(halves));
         // SAFETY: a vector of eight means AVX2, which `arch` chooses only if the processor has F16C too.

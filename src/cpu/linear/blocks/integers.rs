@@ -152,7 +152,7 @@ fn multiply_band<W: Words, const VECTORS: usize, const HEIGHT: usize>(
     let (height, block_len) = (cell.rows.len(), all.it.block_size / RUN);
     for index in cell.panels.clone() {
         all.workers.check()?;
-        let (panel, mut out) = (all.panel(index), cell.part(index..index + 1));
+        let (panel, mut out) = (all.panel(index), cell.part(0..height, index..index + 1));
         let (mut out_rows, mut first) = (out.rows(), 0);
         while first < height {
             let rows = &band[first * (band.len() / height)..];

@@ -39,15 +39,9 @@ pub fn multiply(all: &Multiplication, mut cell: Cell<f32>) -> Result<()> {
                 let values = &all.x[(cell.rows.start + first) * k + depths.start..];
                 let rows = &row_offsets[..ROWS.min(height - first)];
                 let left = Left { values, rows, runs: &[0], run_len: depths.len(), step: 1 };
-                let mut out = cell.part(panels.clone());
+                let out = cell.part(first..height, panels.clone());
                 let epilogue = if depths.end == k { all.epilogue.of_columns(columns.clone()) } else { Epilogue::NONE };
-                multiply_strips(
-                    &left,
-                    (floats, strip_len),
-                    depths.start > 0,
-                    epilogue,
-                    out.part(first..height, 0..columns.len()),
-                );
+                multiply_strips(&left, (floats, strip_len), depths.start > 0, epilogue, out);
             }
         }
     }

@@ -16,9 +16,13 @@ use crate::cpu::simd::number::Float;
 use crate::error::Result;
 use crate::ir::PackedLayout;
 use crate::ir::geometry::Product;
+use crate::tensor::Scratch;
 
 /// With fewer rows than this for each thread, fetching the weights is most of the work.
 const FEW_ROWS: usize = 12;
+
+/// With this many panels for each thread, it matters little that some have one more.
+const MANY_PANELS: usize = 8;
 
 /// A task of this many rows repays fetching its weights again.
 const MANY_ROWS: usize = 128;
@@ -46,15 +50,45 @@ impl<T: Float, W: StoredWeight<Float = T>> Multiplication<'_, T, W> {
         }
         let a = Matrix { values: self.a, step: if transpose_a { m } else { k }, transposed: transpose_a && m > 1 };
         let (down, across) = split::<T, W>(&product, layout, workers);
+        if m == 1 && shares_better_by_depth::<T>(layout, across) {
+            return self.run_by_depth(a, across, out, workers);
+        }
         let own_rows = |index| share(m, 2, down, index);
         let own_panels = |index| share(panel_count::<T>(n), 1, across, index);
         let row_starts = (0..down).map(|index| own_rows(index).start);
         let column_starts = (0..across).map(|index| own_panels(index).start * panel_width::<T>());
         workers.for_parts(Target::new(out, n).grid(row_starts, column_starts), &|cell, out| {
             let a = a.from(own_rows(cell / across).start, 0);
-            Task { layout, a, packed, accumulates, epilogue, panels: own_panels(cell % across) }.run(out, workers)
+            let (panels, depths) = (own_panels(cell % across), 0..k);
+            Task { layout, a, packed, accumulates, epilogue, panels, depths }.run(out, workers)
         })
     }
+
+    /// A single row, of which each task takes some blocks of the weights' rows.
+    fn run_by_depth(&self, a: Matrix<T>, parts: usize, out: &mut [T], workers: &Workers) -> Result<()> {
+        let Self { product: Product { k, n, .. }, layout, weights: packed, .. } = *self;
+        let mut sums = Scratch::new(parts * n)?;
+        workers.for_parts(sums.chunks_mut(n), &|index, sums| {
+            let (panels, depths) = (0..panel_count::<T>(n), share(k, layout.block_rows, parts, index));
+            let task = Task { layout, a, packed, accumulates: false, epilogue: Epilogue::NONE, panels, depths };
+            task.run(Target::new(sums, n), workers)
+        })?;
+        if !self.accumulates {
+            out.fill(T::ZERO);
+        }
+        for sums in sums.chunks(n) {
+            out.iter_mut().zip(sums).for_each(|(total, &sum)| *total += sum);
+        }
+        self.epilogue.apply(out);
+        Ok(())
+    }
+}
+
+/// Whether the blocks of rows come out even between so many threads, while the few panels do not.
+fn shares_better_by_depth<T>(layout: &PackedLayout, threads: usize) -> bool {
+    let panels = panel_count::<T>(layout.columns);
+    let are_panels_uneven = !panels.is_multiple_of(threads) && panels < MANY_PANELS * threads;
+    are_panels_uneven && row_blocks(layout).count().is_multiple_of(threads)
 }
 
 /// Into how many parts to cut the rows of the result, and its columns.
@@ -73,7 +107,7 @@ fn split<T: Float, W: StoredWeight>(product: &Product, layout: &PackedLayout, wo
     // With columns of its own, a thread fetches only its part of the weights. With rows of its own, it finds them in
     // its cache from the step before, and leaves them there for the next.
     let weights_outweigh_rows = k * n >= m.saturating_mul(k + n);
-    if weights_outweigh_rows && (panels.is_multiple_of(threads) || panels >= 8 * threads) {
+    if weights_outweigh_rows && (panels.is_multiple_of(threads) || panels >= MANY_PANELS * threads) {
         return (1, threads * (groups / threads).clamp(1, tasks_per_thread));
     }
     let across = groups.min(tasks_per_thread);
@@ -95,6 +129,8 @@ struct Task<'a, T, W> {
     accumulates: bool,
     epilogue: Epilogue<'a, T>,
     panels: Range<usize>,
+    /// The rows of the weights that it sums over, which are whole blocks.
+    depths: Range<usize>,
 }
 
 /// Neighbouring panels of one block.
@@ -132,7 +168,7 @@ impl<T: Float, W: StoredWeight<Float = T>> Task<'_, T, W> {
             let count = own.len().div_ceil(most_panels);
             (0..count).flat_map(move |index| {
                 let (columns, panels) = (columns.clone(), share(own.len(), STREAMS, count, index));
-                row_blocks(self.layout).map(move |rows| {
+                row_blocks(self.layout).filter(|rows| self.depths.contains(&rows.start)).map(move |rows| {
                     self.group(
                         Block { rows, columns: columns.clone() },
                         own.start + panels.start..own.start + panels.end,
@@ -159,7 +195,7 @@ impl<T: Float, W: StoredWeight<Float = T>> Task<'_, T, W> {
 
     /// Whether the products with these rows of the weights are added to the output.
     fn adds(&self, rows: &Range<usize>) -> bool {
-        self.accumulates || rows.start > 0
+        self.accumulates || rows.start > self.depths.start
     }
 
     /// It applies once the sums are whole.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use bytemuck::{cast, cast_slice};
+use bytemuck::{cast, cast_slice, cast_slice_mut};
 use pulp::Simd;
 
 use super::band::RowTerms;
@@ -15,8 +15,10 @@ use crate::cpu::simd::lanes::Lanes;
 use crate::cpu::simd::math::to_level;
 use crate::cpu::simd::words::{COLUMNS, Line, Words};
 use crate::ir::{Activation, Requantization};
+use crate::system::processor::prefetch_far;
 
 pub struct Finish {
+    pub panel: usize,
     /// Of the weights as int8: each column's zero point, and its sum.
     zeros: Option<[i32; COLUMNS]>,
     totals: [i32; COLUMNS],
@@ -47,6 +49,7 @@ impl Finish {
             *scale *= it.factor;
         }
         Self {
+            panel,
             zeros: it.has_weight_zeros.then_some(zeros),
             totals,
             scale,
@@ -65,7 +68,7 @@ impl Finish {
         words: W,
         mut tile: [Vectors<W, VECTORS>; HEIGHT],
         terms: &[RowTerms],
-        outs: impl Iterator<Item = &'a mut [u8]>,
+        mut outs: impl Iterator<Item = &'a mut [u8]>,
     ) {
         self.subtract_zero_points(words, &mut tile, terms);
         let Some(floor) = self.floor else {
@@ -85,7 +88,8 @@ impl Finish {
             }
             return;
         }
-        for (&results, out) in tile.iter().zip(outs) {
+        for results in tile {
+            let Some(out) = outs.next() else { break };
             self.write_floats(words, results, floor, out);
         }
     }
@@ -133,18 +137,30 @@ impl Finish {
         floor: f32,
         out: &mut [u8],
     ) {
+        prefetch_far(out.as_ptr().wrapping_add(size_of::<Line>()));
+        let Some(line): Option<&mut Line> = out.first_chunk_mut() else {
+            return self.write_some_floats(cast(results), floor, cast_slice_mut(out));
+        };
         let lanes = Lanes::<_, f32>::new(words.simd());
         if self.accumulates {
-            let earlier: &[u32] = cast_slice(out);
-            let earlier: Vectors<W, VECTORS> = cast(of_columns(earlier, &(0..earlier.len())));
-            for (results, &earlier) in results.iter_mut().zip(&earlier) {
+            for (results, earlier) in results.iter_mut().zip(cast::<_, Vectors<W, VECTORS>>(*line)) {
                 *results = cast(lanes.add(cast(*results), cast(earlier)));
             }
         }
         for results in &mut results {
             *results = cast(lanes.raise(cast(*results), lanes.splat(floor)));
         }
-        store(cast::<_, Line>(results), out);
+        *line = cast(results);
+    }
+
+    /// For a last panel that is not full.
+    #[cold]
+    #[inline(never)]
+    fn write_some_floats(&self, results: [f32; COLUMNS], floor: f32, out: &mut [f32]) {
+        for (out, result) in out.iter_mut().zip(results) {
+            let sum = if self.accumulates { result + *out } else { result };
+            *out = if sum < floor { floor } else { sum };
+        }
     }
 }
 

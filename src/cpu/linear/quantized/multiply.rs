@@ -1,6 +1,7 @@
 //! One integer product with packed weights, task by task and panel by panel.
 
 use bytemuck::cast;
+use smallvec::SmallVec;
 
 use super::band::Band;
 use super::finish::Finish;
@@ -12,7 +13,7 @@ use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::panel_tasks::{Cell, Work, band_height, for_cells};
 use crate::cpu::movement::target::Target;
-use crate::cpu::simd::words::COLUMNS;
+use crate::cpu::simd::words::{COLUMNS, Words};
 use crate::error::Result;
 use crate::ir::Requantization;
 use crate::ir::geometry::Window;
@@ -49,46 +50,74 @@ impl Multiplication<'_> {
         })
     }
 
-    /// The band stays in the second-level cache, and each panel in turn is copied into the first.
     #[inline(always)]
-    fn in_tiles<W: Sweeps, const VECTORS: usize, const HEIGHT: usize>(
+    fn in_tiles<W: Sweeps, const VECTORS: usize, const HEIGHT: usize>(&self, words: W, cell: Cell<u8>) -> Result<()> {
+        if const { W::PAIRS_PANELS } {
+            self.sweep_strips::<W, VECTORS, 2, HEIGHT>(words, cell)
+        } else {
+            self.sweep_strips::<W, VECTORS, VECTORS, HEIGHT>(words, cell)
+        }
+    }
+
+    /// The band stays in the second-level cache, and each strip of panels in turn is copied into the first. A strip is
+    /// `WIDTH` vectors wide. If the last is short of a panel, that part of its sums is dropped.
+    #[inline(always)]
+    fn sweep_strips<W: Sweeps, const VECTORS: usize, const WIDTH: usize, const HEIGHT: usize>(
         &self,
         words: W,
         mut cell: Cell<u8>,
     ) -> Result<()> {
         let band = Band::new(words, self, cell.rows.clone())?;
-        let mut sweep = <W::Tiles<VECTORS>>::new(&band, HEIGHT)?;
-        let terms = &band.terms[..];
-        let weights = &mut Scratch::<Vectors<W, VECTORS>>::new(band.row_len)?[..];
-        weights[self.depth / QUAD..].fill([words.splat(0); VECTORS]);
-        let mut sums = [[words.splat(0); VECTORS]; HEIGHT];
-        for panel in cell.panels.clone() {
+        let mut sweep = <W::Tiles<WIDTH>>::new(&band, HEIGHT)?;
+        let weights = &mut Scratch::<Vectors<W, WIDTH>>::new(band.row_len)?[..];
+        weights[self.depth / QUAD..].fill([words.splat(0); WIDTH]);
+        let mut sums = [[words.splat(0); WIDTH]; HEIGHT];
+        for start in cell.panels.clone().step_by(WIDTH / VECTORS) {
             self.workers.check()?;
-            let packed = Panel::new(self, panel);
-            for rows in blocks((self.depth, self.columns)) {
-                let piece = packed.piece(&rows);
-                for (weights, line) in weights[rows.start / QUAD..].iter_mut().zip(piece) {
-                    prefetch_far(std::ptr::from_ref(line).wrapping_add(piece.len()));
-                    *weights = load(words, line, self.b.flip(true));
-                }
+            let panels = start..cell.panels.end.min(start + WIDTH / VECTORS);
+            for (place, panel) in panels.clone().enumerate() {
+                self.copy_panel::<W, VECTORS, WIDTH>(words, panel, weights, place);
             }
-            let finish = Finish::new(self, panel, cast(sweep.prepare(words, weights)));
-            let mut out = cell.part(panel..panel + 1);
-            let (mut out_rows, mut first) = (out.rows(), 0);
-            while first < terms.len() {
+            let totals = sweep.prepare(words, weights);
+            let mut finishes = SmallVec::<[Finish; 2]>::new();
+            for (panel, &totals) in panels.zip(totals.as_chunks::<VECTORS>().0) {
+                finishes.push(Finish::new(self, panel, cast(totals)));
+            }
+            let mut first = 0;
+            while first < band.terms.len() {
                 // A few rows that are left over are quicker one by one.
-                if 3 * (terms.len() - first) > HEIGHT {
+                if 3 * (band.terms.len() - first) > HEIGHT {
                     sweep.tile::<HEIGHT>(words, &band, first, weights, &mut sums);
-                    finish.write(words, sums, &terms[first..], &mut out_rows);
+                    write_tile::<W, VECTORS, WIDTH, HEIGHT>(words, &sums, &finishes, &band, first, &mut cell);
                     first += HEIGHT;
                 } else {
-                    sweep.tile::<1>(words, &band, first, weights, std::array::from_mut(&mut sums[0]));
-                    finish.write(words, [sums[0]], &terms[first..], &mut out_rows);
+                    let sums = std::array::from_mut(&mut sums[0]);
+                    sweep.tile::<1>(words, &band, first, weights, sums);
+                    write_tile::<W, VECTORS, WIDTH, 1>(words, sums, &finishes, &band, first, &mut cell);
                     first += 1;
                 }
             }
         }
         Ok(())
+    }
+
+    /// Copies a panel, as int8, to its place in a strip. Meanwhile it prefetches the panel that will replace it.
+    #[inline(always)]
+    fn copy_panel<W: Words, const VECTORS: usize, const WIDTH: usize>(
+        &self,
+        words: W,
+        panel: usize,
+        strip: &mut [Vectors<W, WIDTH>],
+        place: usize,
+    ) {
+        let (packed, flip) = (Panel::new(self, panel), self.b.flip(true));
+        for rows in blocks((self.depth, self.columns)) {
+            let piece = packed.piece(&rows);
+            for (weights, line) in strip[rows.start / QUAD..].iter_mut().zip(piece) {
+                prefetch_far(std::ptr::from_ref(line).wrapping_add(WIDTH / VECTORS * piece.len()));
+                weights.as_chunks_mut::<VECTORS>().0[place] = load(words, line, flip);
+            }
+        }
     }
 
     /// Each weight is used once, so the work is to keep memory streaming. Panels that are far apart are read side by side.
@@ -124,5 +153,25 @@ impl Multiplication<'_> {
             Finish::new(self, panel, cast(totals)).write(words, [sums], &row.terms, std::iter::once(out));
         }
         Ok(())
+    }
+}
+
+/// Writes a strip's sums for the rows of the band from `first` on, a panel at a time.
+#[inline(always)]
+fn write_tile<W: Words, const VECTORS: usize, const WIDTH: usize, const HEIGHT: usize>(
+    words: W,
+    sums: &[Vectors<W, WIDTH>; HEIGHT],
+    finishes: &[Finish],
+    band: &Band,
+    first: usize,
+    cell: &mut Cell<u8>,
+) {
+    for (place, finish) in finishes.iter().enumerate().take(WIDTH / VECTORS) {
+        let mut own = [[words.splat(0); VECTORS]; HEIGHT];
+        for (own, row) in own.iter_mut().zip(sums) {
+            *own = row.as_chunks().0[place];
+        }
+        let mut out = cell.part(first..band.terms.len(), finish.panel..finish.panel + 1);
+        finish.write(words, own, &band.terms[first..], out.rows());
     }
 }

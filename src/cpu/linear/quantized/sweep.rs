@@ -56,6 +56,9 @@ pub trait SingleRow<W: Words, const VECTORS: usize>: Sized {
 }
 
 pub trait Sweeps: Words {
+    /// Whether a tile is two panels wide, of one vector each. With a load for each product, it would wait for loads.
+    const PAIRS_PANELS: bool = false;
+
     type Tiles<const VECTORS: usize>: Tiles<Self, VECTORS>;
     type SingleRow<const VECTORS: usize>: SingleRow<Self, VECTORS>;
 }
@@ -73,6 +76,8 @@ impl Sweeps for crate::cpu::simd::words::neon::DotProduct {
 
 #[cfg(target_arch = "x86_64")]
 impl Sweeps for crate::cpu::simd::words::x86::Vnni {
+    const PAIRS_PANELS: bool = true;
+
     type Tiles<const VECTORS: usize> = Exact;
     type SingleRow<const VECTORS: usize> = Exact;
 }
@@ -87,9 +92,18 @@ impl<W: Words, const VECTORS: usize> Tiles<W, VECTORS> for Exact {
 
     #[inline(always)]
     fn prepare(&mut self, words: W, weights: &[Vectors<W, VECTORS>]) -> Vectors<W, VECTORS> {
+        // With a single sum, each product would wait for the last. A row is whole lines, so no quad is left over.
+        let mut parts = [[words.splat(0); VECTORS]; 4];
+        for group in weights.as_chunks::<4>().0 {
+            for (part, quads) in parts.iter_mut().zip(group) {
+                add_products(words, part, each_byte(1), quads);
+            }
+        }
         let mut totals = [words.splat(0); VECTORS];
-        for quads in weights {
-            add_products(words, &mut totals, each_byte(1), quads);
+        for part in parts {
+            for vector in 0..VECTORS {
+                totals[vector] = words.add(totals[vector], part[vector]);
+            }
         }
         totals
     }
@@ -103,9 +117,13 @@ impl<W: Words, const VECTORS: usize> Tiles<W, VECTORS> for Exact {
         weights: &[Vectors<W, VECTORS>],
         out: &mut [Vectors<W, VECTORS>; HEIGHT],
     ) {
-        let (rows, weights) = (rows_from::<_, HEIGHT>(&band.quads, band.row_len, first), &weights[..band.row_len]);
+        let (mut rows, weights) = (rows_from::<_, HEIGHT>(&band.quads, band.row_len, first), &weights[..band.used_len]);
+        // Cut to one length, they need no bounds checks in the loop.
+        for row in &mut rows {
+            *row = &row[..weights.len()];
+        }
         let mut sums = [[words.splat(0); VECTORS]; HEIGHT];
-        for at in 0..band.used_len.min(band.row_len) {
+        for at in 0..weights.len() {
             for row in 0..HEIGHT {
                 add_products(words, &mut sums[row], rows[row][at], &weights[at]);
             }

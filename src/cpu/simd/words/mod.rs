@@ -124,7 +124,7 @@ macro_rules! with_words {
         use $crate::cpu::simd::words::InstructionSet;
         match InstructionSet::best() {
             #[cfg(target_arch = "x86_64")]
-            InstructionSet::Vnni($words) => $crate::with_words!(@run $words, $VECTORS = 1, $HEIGHT = 12, $kernel),
+            InstructionSet::Vnni($words) => $crate::with_words!(@run $words, $VECTORS = 1, $HEIGHT = 8, $kernel),
             #[cfg(target_arch = "x86_64")]
             InstructionSet::Avx512($words) => $crate::with_words!(@run $words, $VECTORS = 1, $HEIGHT = 12, $kernel),
             #[cfg(target_arch = "x86_64")]
@@ -135,6 +135,7 @@ macro_rules! with_words {
         }
     }};
     (@run $words:ident, $VECTORS:ident = $vectors:literal, $HEIGHT:ident = $height:literal, $kernel:expr) => {{
+        #[allow(dead_code)]
         const $VECTORS: usize = $vectors;
         #[allow(dead_code)]
         const $HEIGHT: usize = $height;
