@@ -18,7 +18,7 @@ use crate::errors::Outcome;
 use crate::inbox::has_scheduler;
 use crate::request::Arguments;
 use crate::settings_class::{RunOptions, Settings};
-use crate::{background, data, family};
+use crate::{background, data, family, tensor_class};
 
 /// A run of fewer cycles keeps the GVL, since releasing it could cost more than the run.
 const TINY: usize = 150_000;
@@ -101,6 +101,9 @@ fn execute_in_background(ruby: &Ruby, job: Job, family: Option<Family>, callback
 }
 
 pub fn run(ruby: &Ruby, arguments: Arguments, settings: Settings, options: &RunOptions) -> Outcome<RArray> {
+    if options.as_tensors {
+        tensor_class::collect_early(ruby)?;
+    }
     let Arguments { graph, callbacks, .. } = arguments;
     let passes = if options.optimized { settings.passes } else { Passes::NONE };
     let (mut request, mut feeds) = arguments.read(ruby, settings.numerics, passes)?;

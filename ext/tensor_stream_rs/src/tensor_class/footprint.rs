@@ -14,6 +14,12 @@ const WORTH_COLLECTING: usize = memory::IDLE_ALLOWANCE / 2;
 
 /// The bytes of all footprints, which is the most that collecting tensors could free.
 static HELD: AtomicUsize = AtomicUsize::new(0);
+static REPORTED: AtomicUsize = AtomicUsize::new(0);
+
+/// The bytes of the footprints that count towards a collection.
+pub fn reported_bytes() -> usize {
+    REPORTED.load(Relaxed)
+}
 
 /// Whether a footprint counts towards the next collection.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -48,6 +54,7 @@ impl Footprint {
         let texts = if tensor.dtype() == DType::Text { tensor.slice::<Text>() } else { &[] };
         let bytes = tensor.buffer().allocated_bytes() + texts.iter().map(|text| text.bytes.len()).sum::<usize>();
         if accounting == Accounting::Reported {
+            REPORTED.fetch_add(bytes, Relaxed);
             ruby.gc_adjust_memory_usage((bytes / UNDERSTATEMENT) as isize);
             if bytes >= memory::LARGE {
                 collect_if_due(ruby);
@@ -69,7 +76,11 @@ impl Footprint {
 impl Drop for Footprint {
     fn drop(&mut self) {
         HELD.fetch_sub(self.bytes, Relaxed);
-        if let (Accounting::Reported, Ok(ruby)) = (self.accounting, Ruby::get()) {
+        if self.accounting == Accounting::Unreported {
+            return;
+        }
+        REPORTED.fetch_sub(self.bytes, Relaxed);
+        if let Ok(ruby) = Ruby::get() {
             ruby.gc_adjust_memory_usage(-((self.bytes / UNDERSTATEMENT) as isize));
         }
     }

@@ -2,6 +2,7 @@
 
 mod constructors;
 mod contents;
+mod early_collection;
 mod footprint;
 mod methods;
 
@@ -13,6 +14,7 @@ use tensor_stream_core::tensor::{DType, Tensor, View};
 
 pub use self::constructors::element_type;
 use self::contents::Contents;
+pub use self::early_collection::collect_early;
 pub use self::footprint::Accounting;
 use self::footprint::Footprint;
 use crate::errors::Outcome;
