@@ -18,7 +18,7 @@ const SHORTEST_BAND: usize = 48;
 const FEWEST_PANELS: usize = 4;
 
 /// How far ahead the weights are fetched, in all the panels that are read side by side.
-const PREFETCH_LINES: usize = 32;
+const PREFETCH_LINES: usize = 128;
 
 pub struct Cell<'a, T> {
     pub rows: Range<usize>,

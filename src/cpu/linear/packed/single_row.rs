@@ -12,7 +12,7 @@ use crate::vectorized;
 /// So many panels, far apart, are read side by side. Memory gives several streams faster than one, and their separate
 /// sums hide the latency of a multiply-add.
 pub const STREAMS: usize = 4;
-const PREFETCH_BYTES: usize = 512;
+const PREFETCH_BYTES: usize = 2048;
 
 /// Writes `factors` times `panels` to `out`, or adds it to what is there.
 pub fn multiply_row<W: StoredWeight>(factors: &[W::Float], panels: &[W], accumulate: bool, out: &mut [W::Float]) {

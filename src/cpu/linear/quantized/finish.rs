@@ -40,17 +40,14 @@ impl Finish {
             Some(Activation::Relu) => 0.0,
             Some(_) => unreachable!("no other activation is absorbed"),
         };
-        let mut zeros = [0; COLUMNS];
-        for (zero, byte) in zeros.iter_mut().zip(of_columns(it.b.zeros, &columns)) {
-            *zero = it.b.number(byte, true);
-        }
+        let zeros = it.has_weight_zeros.then(|| of_columns(it.b.zeros, &columns).map(|zero| it.b.number(zero, true)));
         let mut scale = of_columns(scale.unwrap_or(&[1.0]), &columns);
         for scale in &mut scale {
             *scale *= it.factor;
         }
         Self {
             panel,
-            zeros: it.has_weight_zeros.then_some(zeros),
+            zeros,
             totals,
             scale,
             bias: of_columns(bias.unwrap_or(&[-0.0]), &columns),

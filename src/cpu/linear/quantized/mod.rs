@@ -51,7 +51,7 @@ pub fn matmul(it: &QuantizedProduct, x: &[&Buffer], out: &mut Buffer, workers: &
             factor,
             accumulates: it.accumulates,
             requantization: it.requantization,
-            has_weight_zeros: b.zeros.iter().any(|&zero| b.number(zero, true) != 0),
+            has_weight_zeros: b.has_signed_zeros(),
             workers,
         }
         .run(out)?;

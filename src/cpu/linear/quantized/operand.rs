@@ -36,6 +36,12 @@ impl<'a> Operand<'a> {
         if as_signed { i32::from(flipped as i8) } else { i32::from(flipped) }
     }
 
+    /// Whether any zero point, as int8, is not 0. With no early exit, the search is vectorised.
+    pub fn has_signed_zeros(&self) -> bool {
+        let flip = self.flip(true);
+        self.zeros.iter().fold(0, |bits, &zero| bits | (zero ^ flip)) != 0
+    }
+
     /// One matrix of a batch.
     pub fn matrix(&self, index: usize, batch: usize) -> Self {
         let part = |all: &'a [u8]| &all[all.len() / batch * index..][..all.len() / batch];
