@@ -95,6 +95,8 @@ pub fn release_idle() {
     });
 }
 
+type Allocate = fn(usize) -> Result<Allocation>;
+
 struct Recycler {
     /// Oldest first.
     idle: Vec<Allocation>,
@@ -105,7 +107,7 @@ struct Recycler {
 }
 
 impl Recycler {
-    fn take(&mut self, bytes: usize) -> Result<Allocation> {
+    fn take(&mut self, bytes: usize, allocate: Allocate) -> Result<Allocation> {
         let fits =
             || self.idle.iter().enumerate().rev().filter(|(_, idle)| (bytes..=bytes + bytes / 2).contains(&idle.len()));
         let best = fits().find(|(_, idle)| idle.len() == bytes).or_else(|| fits().min_by_key(|(_, idle)| idle.len()));
@@ -118,7 +120,7 @@ impl Recycler {
             // Idle blocks of the wrong sizes may add this much to the peak of live ones, and no more.
             let peak = self.peak.max(needed);
             self.shrink_to((peak + (peak / 3).max(8 << 20)).min(machine) - needed);
-            Allocation::large(bytes)?
+            allocate(bytes)?
         };
         self.live += allocation.len();
         self.peak = self.peak.max(self.live);
@@ -182,9 +184,17 @@ pub(super) struct Block {
 
 impl Block {
     pub fn new(count: usize, width: usize) -> Result<Self> {
-        let len = check(count, width)?;
+        Self::with(check(count, width)?, Allocation::large)
+    }
+
+    /// For bytes that may never be filled. In huge pages, those that are not used would take memory and time too.
+    pub fn sparse(len: usize) -> Result<Self> {
+        Self::with(check(len, 1)?, Allocation::zeroed)
+    }
+
+    fn with(len: usize, allocate_large: Allocate) -> Result<Self> {
         let allocation = match len {
-            LARGE.. => RECYCLER.with(|recycler| recycler.take(len)),
+            LARGE.. => RECYCLER.with(|recycler| recycler.take(len, allocate_large)),
             MEDIUM.. => SHELF.with(|shelf| shelf.take(len)).map_or_else(|| Allocation::zeroed(len), Ok),
             _ => Allocation::zeroed(len),
         }?;

@@ -35,7 +35,7 @@ impl Prefix {
     pub fn joined(first: &[u8], second: &[u8]) -> Result<Self> {
         let len = first.len() + second.len();
         let capacity = len.saturating_mul(2).min(memory::limit()).max(len);
-        let mut block = Block::new(capacity, 1)?;
+        let mut block = Block::sparse(capacity)?;
         let bytes = block.bytes_mut();
         bytes[..first.len()].copy_from_slice(first);
         bytes[first.len()..len].copy_from_slice(second);
