@@ -11,6 +11,7 @@ use super::thread_pool::ThreadPool;
 use crate::ensure;
 use crate::error::Result;
 use crate::system::fork::Lock;
+use crate::system::processor::streams_past_caches;
 
 /// Work is counted in cycles of one core, roughly. Less than this is not worth sharing.
 const WORTH_SHARING: usize = 12_000;
@@ -21,6 +22,9 @@ const LONGEST_TASK: usize = 8_000_000;
 /// With more, the cost of starting each would outweigh the better balance.
 pub const TASKS_PER_THREAD: usize = 4;
 
+/// The bytes that a group of AMD's cores shares. Each thread may be in a group of its own.
+const LAST_LEVEL_CACHE: usize = 32 << 20;
+
 type RowsTask<'a, T> = dyn Fn(usize, &mut [T]) -> Result<()> + Sync + 'a;
 
 /// How work is split depends on its size and the thread count alone, so results never depend on timing.
@@ -29,11 +33,12 @@ pub struct Workers {
     cancelled: Option<Arc<AtomicBool>>,
     pool: OnceLock<Option<Arc<ThreadPool>>>,
     sharing: Option<Arc<Lock<Sharing>>>,
+    bypasses_caches: bool,
 }
 
 impl Workers {
     pub fn new(threads: usize) -> Self {
-        Self { threads: threads.max(1), cancelled: None, pool: OnceLock::new(), sharing: None }
+        Self { threads: threads.max(1), cancelled: None, pool: OnceLock::new(), sharing: None, bypasses_caches: false }
     }
 
     /// Workers that stop between tasks once `cancelled` is set.
@@ -49,6 +54,16 @@ impl Workers {
     /// Workers that keep count of what they share.
     pub fn profiled(self) -> Self {
         Self { sharing: Some(Arc::new(Lock::new(Sharing::default()))), ..self }
+    }
+
+    /// Workers for a run that reads so many bytes of weights, each once.
+    pub fn streaming(self, bytes: usize) -> Self {
+        Self { bypasses_caches: bytes / self.threads > LAST_LEVEL_CACHE && streams_past_caches(), ..self }
+    }
+
+    /// Whether weights would only push out of the caches what the next run could find there.
+    pub fn bypasses_caches(&self) -> bool {
+        self.bypasses_caches
     }
 
     /// Gives the count so far, and goes on from another.

@@ -48,6 +48,8 @@ pub struct Plan {
     pub calls_ruby: bool,
     pub peak_bytes: usize,
     pub variable_bytes: usize,
+    /// The packed floats that it multiplies by single rows, outside any loop.
+    pub streamed_bytes: usize,
     type_versions: Vec<(Arc<Variable>, u64)>,
 }
 
@@ -68,6 +70,7 @@ impl Plan {
         let alone = variables.iter().any(|it| (it.assigned && it.read) || it.is_retyped());
         let claims = Claims::new(variables.iter().filter(|it| it.written).map(|it| it.variable.clone()), alone);
         let calls_ruby = steps.iter().any(Step::calls_ruby);
+        let streamed_bytes = steps.iter().map(Step::streamed_bytes).sum();
         Ok(Self {
             steps,
             lists,
@@ -86,6 +89,7 @@ impl Plan {
             calls_ruby,
             peak_bytes: assignment.peak_bytes,
             variable_bytes: variables.iter().filter_map(|it| it.initial.as_ref()).map(TensorType::bytes).sum(),
+            streamed_bytes,
             type_versions: variables.into_iter().map(|it| (it.variable, it.type_version)).collect(),
         })
     }

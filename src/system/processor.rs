@@ -33,6 +33,28 @@ pub fn prefetch_far<T>(_address: *const T) {
     };
 }
 
+/// Like [`prefetch`], for a line that is read once and should displace nothing. See [`streams_past_caches`].
+#[inline(always)]
+pub fn prefetch_once<T>(_address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: as in `prefetch`.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_NTA }>(_address.cast())
+    };
+}
+
+/// Whether [`prefetch_once`] streams as fast as [`prefetch`]. It has been timed only on AMD's processors.
+pub fn streams_past_caches() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    {
+        static IS_AMD: std::sync::LazyLock<bool> =
+            std::sync::LazyLock::new(|| std::arch::x86_64::__cpuid(0).ebx.to_le_bytes() == *b"Auth");
+        *IS_AMD
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
 /// Widens eight float16 numbers, subnormal ones too. It is assembly because the intrinsic needs the feature `f16c`,
 /// which pulp's kernels are not compiled with, and so would not be inlined into them.
 ///

@@ -211,7 +211,7 @@ impl<T: Float, W: StoredWeight<Float = T>> Task<'_, T, W> {
         let (full_panels, odd_panel) = weights.split_at(width * rows.len());
         if width > 0 {
             let results = &mut out.row(0)[..width];
-            multiply_row(&self.a.values[rows.clone()], full_panels, self.adds(&rows), results);
+            multiply_row(&self.a.values[rows.clone()], full_panels, self.adds(&rows), results, workers);
             self.epilogue_of(&rows, columns.start..columns.start + width).apply(results);
         }
         if !has_odd_panel {

@@ -3,10 +3,11 @@
 use pulp::Simd;
 
 use super::stored::StoredWeight;
+use crate::context::Workers;
 use crate::cpu::linear::tile::panel_vectors;
 use crate::cpu::simd::lanes::Lanes;
 use crate::system::CACHE_LINE;
-use crate::system::processor::prefetch;
+use crate::system::processor::{prefetch, prefetch_once};
 use crate::vectorized;
 
 /// So many panels, far apart, are read side by side. Memory gives several streams faster than one, and their separate
@@ -15,8 +16,15 @@ pub const STREAMS: usize = 4;
 const PREFETCH_BYTES: usize = 2048;
 
 /// Writes `factors` times `panels` to `out`, or adds it to what is there.
-pub fn multiply_row<W: StoredWeight>(factors: &[W::Float], panels: &[W], accumulate: bool, out: &mut [W::Float]) {
-    vectorized!(simd => stream_panels(Lanes::new(simd), factors, panels, accumulate, out));
+pub fn multiply_row<W: StoredWeight>(
+    factors: &[W::Float],
+    panels: &[W],
+    accumulate: bool,
+    out: &mut [W::Float],
+    workers: &Workers,
+) {
+    let bypasses_caches = workers.bypasses_caches();
+    vectorized!(simd => stream_panels(Lanes::new(simd), factors, panels, accumulate, out, bypasses_caches));
 }
 
 #[inline(always)]
@@ -26,6 +34,7 @@ fn stream_panels<S: Simd, W: StoredWeight>(
     panels: &[W],
     accumulate: bool,
     out: &mut [W::Float],
+    bypasses_caches: bool,
 ) {
     let vector = Lanes::<S, W::Float>::COUNT;
     let width = panel_vectors::<S>() * vector;
@@ -42,6 +51,7 @@ fn stream_panels<S: Simd, W: StoredWeight>(
             let factor = lanes.splat(factor);
             for (stream, (sums, row)) in sums.iter_mut().zip([first, second, third, fourth]).enumerate() {
                 if stream < live {
+                    fetch_ahead(row, bypasses_caches);
                     add_row(lanes, factor, row, sums);
                 }
             }
@@ -56,10 +66,15 @@ fn stream_panels<S: Simd, W: StoredWeight>(
 }
 
 #[inline(always)]
-fn add_row<S: Simd, W: StoredWeight>(lanes: Lanes<S, W::Float>, factor: S::f32s, row: &[W], sums: &mut [S::f32s; 4]) {
+fn fetch_ahead<W>(row: &[W], bypasses_caches: bool) {
     for line in (0..size_of_val(row)).step_by(CACHE_LINE) {
-        prefetch(row.as_ptr().wrapping_byte_add(PREFETCH_BYTES + line));
+        let ahead = row.as_ptr().wrapping_byte_add(PREFETCH_BYTES + line);
+        if bypasses_caches { prefetch_once(ahead) } else { prefetch(ahead) }
     }
+}
+
+#[inline(always)]
+fn add_row<S: Simd, W: StoredWeight>(lanes: Lanes<S, W::Float>, factor: S::f32s, row: &[W], sums: &mut [S::f32s; 4]) {
     for (sum, weights) in sums.iter_mut().zip(row.chunks_exact(Lanes::<S, W::Float>::COUNT)) {
         *sum = lanes.mul_add(factor, W::load(lanes, weights), *sum);
     }
