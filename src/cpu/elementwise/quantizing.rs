@@ -17,13 +17,13 @@ pub fn block(function: Function) -> BlockFn {
 }
 
 fn quantize(inputs: &Operands, output: &mut [u8], lowest: f32) {
-    vectorized!(memory_bound f32 => for_elements!(inputs, output, |x: f32, scale: f32, zero: f32| -> u8 {
+    vectorized!(_simd => for_elements!(inputs, output, |x: f32, scale: f32, zero: f32| -> u8 {
         to_level(x / scale, zero, lowest)
     }))
 }
 
 fn dequantize<T: bytemuck::Pod + Into<f32>>(inputs: &Operands, output: &mut [u8]) {
-    vectorized!(memory_bound f32 => for_elements!(inputs, output, |x: T, scale: f32, zero: f32| -> f32 {
+    vectorized!(_simd => for_elements!(inputs, output, |x: T, scale: f32, zero: f32| -> f32 {
         (x.into() - zero) * scale
     }))
 }
