@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "fileutils"
+require_relative "avx2"
 
 module Bench
   # The least time that this machine could take for some work, from the rates that limits.c measures.
@@ -49,7 +50,7 @@ module Bench
       return @compiled if defined?(@compiled)
 
       FileUtils.mkdir_p(File.dirname(PROGRAM))
-      @compiled = system(ENV.fetch("CC", "cc"), "-O2", "-march=native", "-pthread", SOURCE, "-o", PROGRAM)
+      @compiled = system(ENV.fetch("CC", "cc"), "-O2", Avx2.architecture, "-pthread", SOURCE, "-o", PROGRAM)
     end
   end
 end

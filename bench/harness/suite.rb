@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "tmpdir"
+require_relative "avx2"
 require_relative "baseline"
 require_relative "comparison"
 require_relative "file_comparison"
@@ -82,7 +83,7 @@ module Bench
     def setup(peers)
       processor = File.read("/proc/cpuinfo")[/^model name\s*: (.*)/, 1] if File.exist?("/proc/cpuinfo")
       libraries = peers.map { |peer| "#{peer.name} #{peer.version}" }
-      "#{[processor || RUBY_PLATFORM, "#{@threads} threads", "Ruby #{RUBY_VERSION}", *libraries].join(", ")}."
+      "#{[processor || RUBY_PLATFORM, *("held to AVX2" if Avx2.forced?), "#{@threads} threads", "Ruby #{RUBY_VERSION}", *libraries].join(", ")}."
     end
 
     def table(columns, rows)

@@ -2,6 +2,7 @@
 
 require "json"
 require "rbconfig"
+require_relative "avx2"
 require_relative "memory"
 
 module Bench
@@ -31,7 +32,7 @@ module Bench
       # Where these are set, they hold NumPy to the kernels of an older processor.
       environment = counts.merge(INDUCTOR, "OPENBLAS_CORETYPE" => nil, "OPENBLAS_L2_SIZE" => nil, "JAX_PLATFORMS" => "cpu")
       environment["ORT_DISABLE_TELEMETRY"] = "1"
-      new(environment, interpreter, File.join(__dir__, "python_worker.py"))
+      new(environment.merge(Avx2.environment), interpreter, File.join(__dir__, "python_worker.py"))
     end
 
     def initialize(environment, *command)
