@@ -57,6 +57,33 @@ RSpec.describe "native memory" do
     expect(levels.max - before).to be < 320 * megabyte
   end
 
+  describe "held by a few dropped results" do
+    include RubyProcess
+
+    # Twenty results of 1 MB are too few for Ruby to collect by itself.
+    def requested_collections(setup)
+      Integer(output_of_ruby(<<~RUBY))
+        require "tensor_stream_rs"
+        ones = TensorStream.ones([2**17])
+        session = TensorStream.session
+        session.run(ones, as: :tensor)
+        #{setup}
+        count = 0
+        trace = TracePoint.new(:call, :c_call) { |call| count += 1 if call.self == GC && call.method_id == :start }
+        trace.enable { 20.times { session.run(ones, as: :tensor) } }
+        print count
+      RUBY
+    end
+
+    it "is collected early" do
+      expect(requested_collections("GC.start")).to be_between(1, 2)
+    end
+
+    it "is left alone while the collector is disabled" do
+      expect(requested_collections("GC.disable")).to eq(0)
+    end
+  end
+
   # The input takes two of the three megabytes allowed, so a widened copy would raise.
   describe "for narrow integers" do
     let(:columns) { megabyte + 1 }

@@ -86,6 +86,14 @@ fn every_remainder_after_a_block_of_columns() {
 }
 
 #[test]
+fn a_single_row_with_an_odd_number_of_panels_is_shared_by_depth() {
+    for (k, transpose_b) in [(2 * DEPTH, false), (4 * DEPTH - 7, false), (2 * DEPTH - 30, true)] {
+        let n = 9 * panel_width::<f32>() + 3;
+        check::<f32, f16>(&Product { m: 1, k, n, transpose_a: false, transpose_b }, 2, k as u32);
+    }
+}
+
+#[test]
 fn a_tall_product_has_spare_tasks() {
     check::<f32, f32>(&Product { m: 2100, k: 64, n: 40, transpose_a: false, transpose_b: false }, 2, 1);
 }
