@@ -18,7 +18,7 @@ use crate::context::{Context, Workers};
 use crate::error::Result;
 use crate::formats::raw;
 use crate::ir::geometry::{Region, Window};
-use crate::ir::{Convolution, ElementFormat, Expression, Pooling, Primitive, Requirement};
+use crate::ir::{Convolution, ElementFormat, ExpandedDepthwise, Expression, Pooling, Primitive, Requirement};
 use crate::tensor::axes::Matrices;
 use crate::tensor::{Buffer, Number, TensorType, shape};
 use crate::{dispatch, ensure, with_arithmetic, with_element, with_float, with_format, with_number};
@@ -107,6 +107,7 @@ pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]
                 })
             })
         }
+        Primitive::ExpandedDepthwise(it) => expanded_depthwise(it, product_cycles(it.multiplies())),
         Primitive::ConvolutionInputGradient(it) => convolution_gradient(it, true, count),
         Primitive::ConvolutionFilterGradient(it) => convolution_gradient(it, false, count),
         Primitive::Pool { window, pooling } => pooled(window, pooling),
@@ -255,6 +256,19 @@ fn elementwise(expression: Expression) -> (KernelFn, usize) {
     let program = Program::new(expression);
     let cycles = program.cycles;
     (Box::new(move |inputs, outputs, context| program.run(inputs, outputs, &context.workers)), cycles)
+}
+
+fn expanded_depthwise(it: ExpandedDepthwise, cycles: usize) -> (KernelFn, usize) {
+    let [first, second] = it.epilogues;
+    kernel(cycles, move |x, out, workers| {
+        // From here on, the filter is the second input again.
+        let rest = &x[1 + usize::from(first.scale) + usize::from(first.bias)..];
+        with_float!(out.dtype(), T => {
+            let pointwise = (x[1].slice(), Epilogue::bind(first, x));
+            let depthwise = (rest[1].slice(), Epilogue::bind(second, rest));
+            depthwise::Expanded::<T> { it: &it, x: x[0].slice(), pointwise, depthwise }.run(out.slice_mut(), workers)
+        })
+    })
 }
 
 fn convolution_gradient(it: Convolution, of_input: bool, count: usize) -> (KernelFn, usize) {

@@ -74,6 +74,8 @@ pub enum Primitive {
         layout: PackedLayout,
         epilogue: Epilogue,
     },
+    /// Inputs: the images, then the 1x1 filter with its epilogue's vectors, then the depthwise one with its own.
+    ExpandedDepthwise(ExpandedDepthwise),
     /// Inputs: the filter and the result's gradient.
     ConvolutionInputGradient(Convolution),
     /// Inputs: the images and the result's gradient.
@@ -228,6 +230,21 @@ impl Convolution {
 
     pub fn multiplies(&self) -> usize {
         self.window.covered().saturating_mul(self.window.channels * self.filters)
+    }
+}
+
+/// A 1x1 convolution, and then a depthwise one with this window and a filter for each channel.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct ExpandedDepthwise {
+    pub window: Window,
+    pub input_channels: usize,
+    pub epilogues: [Epilogue; 2],
+}
+
+impl ExpandedDepthwise {
+    pub fn multiplies(&self) -> usize {
+        let pointwise = (self.window.batch * self.window.input_pixels()).saturating_mul(self.input_channels);
+        pointwise.saturating_add(self.window.covered()).saturating_mul(self.window.channels)
     }
 }
 

@@ -3,6 +3,7 @@
 mod attention;
 mod copies;
 mod epilogue;
+mod expansions;
 mod fold_weights;
 mod fuse;
 mod heads;
@@ -59,6 +60,7 @@ pub fn run(listing: &mut Listing, graph: &Graph, request: &Request) -> Result<()
         if slices::read_slices_in_place(listing) && passes.prune {
             prune::prune(listing);
         }
+        expansions::join_expansions(listing);
         pack_weights::pack_weights(listing);
         residuals::absorb_residuals(listing);
         in_place::work_in_place(listing);

@@ -2,11 +2,13 @@
 //!
 //! A multiplier is dealt with by repeating each channel of the input that many times.
 
+mod expanded;
 mod sliding;
 #[cfg(test)]
 mod tests;
 mod visitors;
 
+pub use self::expanded::Expanded;
 use self::visitors::{FilterGradient, Forward, InputGradient};
 use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;

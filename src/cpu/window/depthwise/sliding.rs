@@ -11,7 +11,7 @@ use pulp::Simd;
 use super::visitors::Forward;
 use crate::context::Workers;
 use crate::cpu::linear::epilogue::{Epilogue, activated};
-use crate::cpu::simd::lanes::{Lanes, lane_count};
+use crate::cpu::simd::lanes::Lanes;
 use crate::cpu::simd::number::Float;
 use crate::cpu::simd::scattered::ScatteredRows;
 use crate::error::Result;
@@ -22,13 +22,13 @@ use crate::vectorized;
 /// The pixels in a strip.
 const STRIP: usize = 8;
 
-/// With fewer vectors of channels, the table would cost more than it saves.
-const FEWEST_VECTORS: usize = 2;
+/// With fewer, the table would cost more than it saves. They fill a vector of any width.
+const FEWEST_CHANNELS: usize = 16;
 
-pub fn suits<T: Float>(w: &Window) -> bool {
+pub fn suits<T>(w: &Window) -> bool {
     let Span { size, stride, dilation, output, .. } = w.columns;
     let is_usual = matches!((size, stride, dilation), (3 | 5, 1 | 2, 1) | (7, 1, 1));
-    size_of::<T>() == 4 && is_usual && w.channels >= FEWEST_VECTORS * lane_count::<T>() && output > STRIP / 2
+    size_of::<T>() == 4 && is_usual && w.channels >= FEWEST_CHANNELS && output > STRIP / 2
 }
 
 /// Computes some output rows, which count through the whole batch. Output offsets count from the first of them.

@@ -1,7 +1,10 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::cpu::linear::matmul::matmul;
 use crate::cpu::testing::dense::*;
+use crate::ir::ExpandedDepthwise;
+use crate::ir::geometry::Product;
 
 /// The convolution and its two gradients, against their definitions.
 fn check(w: Window, multiplier: usize, threads: usize, seed: u32) {
@@ -24,6 +27,25 @@ fn check(w: Window, multiplier: usize, threads: usize, seed: u32) {
     assert_writes(&finished(y, epilogue), |out| forward(&it, &x, &filter, epilogue, out, &workers));
     assert_writes(&x_grad, |out| input_gradient(&it, &filter, &grad, out, &workers));
     assert_writes(&filter_grad, |out| filter_gradient(&it, &x, &grad, out, &workers));
+}
+
+/// Against the two convolutions one after the other.
+fn check_expanded(window: Window, input_channels: usize, threads: usize, seed: u32) {
+    let (m, k, n) = (window.batch * window.input_pixels(), input_channels, window.channels);
+    let (x, expansion) = (spoiled(values::<f32>(m * k, seed), seed), values(k * n, !seed));
+    let (filter, vector) = (values(window.taps() * n, seed ^ 1), values(n, 2));
+    let (first, second) = (some_epilogue(&vector, seed), some_epilogue(&vector, seed / 7));
+    let workers = Workers::new(threads);
+
+    let (mut wide, mut expected) = (vec![0.0; m * n], vec![0.0; window.batch * window.output_pixels() * n]);
+    let product = Product { m, k, n, transpose_a: false, transpose_b: false };
+    matmul(&product, 1, &x, &expansion, first, &mut wide, &workers).unwrap();
+    let depthwise = Convolution { window, filters: 1, depthwise: true, winograd: false };
+    forward(&depthwise, &wide, &filter, second, &mut expected, &workers).unwrap();
+
+    let it = ExpandedDepthwise { window, input_channels, epilogues: Default::default() };
+    let joined = Expanded { it: &it, x: &x, pointwise: (&expansion, first), depthwise: (&filter, second) };
+    assert_writes(&expected, |out| joined.run(out, &workers));
 }
 
 /// Columns that the sliding kernel takes. Their padding may be wider than a strip.
@@ -49,8 +71,21 @@ proptest! {
         check(w, multiplier, threads, seed);
     }
 
+    /// With the wider channels, a band is one row or a few.
     #[test]
-    fn usual_windows(w in windows(3, 32..42usize), columns in usual_columns(), threads in 1..4usize, seed: u32) {
+    fn expanded_windows(
+        w in windows(20, prop_oneof![3 => 1..40usize, 1 => 1000..2000usize]),
+        input_channels in 1..4usize,
+        threads in 1..4usize,
+        seed: u32,
+    ) {
+        if w.covered() > 0 && w.input_pixels() > 0 {
+            check_expanded(w, input_channels, threads, seed);
+        }
+    }
+
+    #[test]
+    fn usual_windows(w in windows(3, 16..42usize), columns in usual_columns(), threads in 1..4usize, seed: u32) {
         let w = Window { columns, ..w };
         prop_assert!(sliding::suits::<f32>(&w));
         check(w, 1, threads, seed);
