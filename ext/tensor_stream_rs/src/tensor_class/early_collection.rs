@@ -1,6 +1,6 @@
 //! Frees dropped results sooner than Ruby would, where that costs next to nothing.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use magnus::{Error, Ruby, Value, kwargs, prelude::*};
 use tensor_stream_core::system::fork::Lock;
@@ -9,22 +9,26 @@ use super::footprint::reported_bytes;
 
 const LEAST_GROWTH: usize = 8 << 20;
 
-/// After a collection, the next waits for so many times as long as it took.
+/// After any collection, the next waits for so many times as long as the last of these took.
 const PAUSE: u32 = 50;
 
-static PILE: Lock<Pile> = Lock::new(Pile::of(0, None));
+static PILE: Lock<Option<Pile>> = Lock::new(None);
 
-/// The bytes of tensors, as seen before each run since the last of these collections.
+/// The bytes of tensors, as seen before each run since the last collection.
 struct Pile {
     least: usize,
     latest: usize,
     largest_step: usize,
-    paused_until: Option<Instant>,
+    /// Ruby's count of collections, and when that was first seen.
+    collections: usize,
+    since: Instant,
+    pause: Duration,
 }
 
 impl Pile {
-    const fn of(bytes: usize, paused_until: Option<Instant>) -> Self {
-        Self { least: bytes, latest: bytes, largest_step: 0, paused_until }
+    fn new(ruby: &Ruby, pause: Duration) -> Self {
+        let (bytes, collections) = (reported_bytes(), ruby.gc_count());
+        Self { least: bytes, latest: bytes, largest_step: 0, collections, since: Instant::now(), pause }
     }
 
     fn observe(&mut self, bytes: usize) {
@@ -38,13 +42,17 @@ impl Pile {
     fn is_due(&self) -> bool {
         let in_use = self.least + self.largest_step;
         let has_grown = self.latest.saturating_sub(in_use) >= in_use.max(LEAST_GROWTH);
-        has_grown && self.paused_until.is_none_or(|end| Instant::now() >= end)
+        has_grown && self.since.elapsed() >= self.pause
     }
 }
 
 /// Runs a minor collection if tensors have piled up. It calls Ruby, so nothing may be borrowed or locked.
 pub fn collect_early(ruby: &Ruby) -> Result<(), Error> {
     let is_due = PILE.with(|pile| {
+        let pile = pile.get_or_insert_with(|| Pile::new(ruby, Duration::ZERO));
+        if pile.collections != ruby.gc_count() {
+            *pile = Pile::new(ruby, pile.pause);
+        }
         pile.observe(reported_bytes());
         pile.is_due()
     });
@@ -53,8 +61,7 @@ pub fn collect_early(ruby: &Ruby) -> Result<(), Error> {
     }
     let started = Instant::now();
     let _: Value = ruby.module_gc().funcall("start", (kwargs!(ruby, "full_mark" => false),))?;
-    let paused_until = Instant::now() + PAUSE * started.elapsed();
-    PILE.with(|pile| *pile = Pile::of(reported_bytes(), Some(paused_until)));
+    PILE.with(|pile| *pile = Some(Pile::new(ruby, PAUSE * started.elapsed())));
     Ok(())
 }
 
