@@ -8,7 +8,8 @@ use crate::ir::{Function, PackedLayout, Primitive, ScalarOp};
 use crate::tensor::{Buffer, DType, TensorType};
 
 const ROWS: usize = 500;
-const COLUMNS: usize = 70;
+/// More than one panel of any instruction set, as packing would leave a single one as it is.
+const COLUMNS: usize = 150;
 
 fn elements() -> Vec<f32> {
     (0..ROWS * COLUMNS).map(|position| position as f32).collect()
