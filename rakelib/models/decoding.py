@@ -1,6 +1,7 @@
 """Answers decoding.rb with what ONNX Runtime makes of the same files."""
 
 import json
+import statistics
 import sys
 from pathlib import Path
 
@@ -12,6 +13,8 @@ sys.path.insert(0, str(HERE.parents[1] / "bench" / "harness"))
 from onnx_decoder import OPTIMISATION_LEVELS, Decoder, open_session
 
 THREADS = 2
+PAGE_TOKENS = 384
+MANUAL_PAGES = 5
 CHAT = "<|im_start|>user\nWhy is the sky blue, and why are sunsets red?<|im_end|>\n<|im_start|>assistant\n"
 TRANSLATION = (
     "translate English to German: The ferry to the island leaves twice a day in winter, and only when the harbour "
@@ -72,15 +75,19 @@ def perplexity(decoder, ids, chunk):
     return float(numpy.exp(numpy.mean(losses)))
 
 
-def page(file):
-    ids = encode(file, (HERE / "decoding.txt").read_text())
+def pages(file):
+    """One page of prose, and then some of the manual. Rounding moves a single page by about as much as is tolerated."""
+    manual = encode(file, (HERE.parents[1] / "docs" / "serving.md").read_text())
+    texts = [encode(file, (HERE / "decoding.txt").read_text())]
+    texts += [manual[page * PAGE_TOKENS :][:PAGE_TOKENS] for page in range(MANUAL_PAGES)]
     at_once = {}
     for level in OPTIMISATION_LEVELS:
         decoder = Decoder(models / file, THREADS, level)
-        at_once[level] = perplexity(decoder, ids, len(ids))
+        at_once[level] = statistics.geometric_mean(perplexity(decoder, ids, len(ids)) for ids in texts)
     # The last level is ONNX Runtime's default.
-    return {"ids": ids, "at_once": at_once, "one_by_one": perplexity(decoder, ids, 1)}
+    one_by_one = statistics.geometric_mean(perplexity(decoder, ids, 1) for ids in texts)
+    return {"pages": texts, "at_once": at_once, "one_by_one": one_by_one}
 
 
-TASKS = {task.__name__: task for task in (chat, translation, transcription, page)}
+TASKS = {task.__name__: task for task in (chat, translation, transcription, pages)}
 json.dump([TASKS[case["task"]](case["file"]) for case in request["cases"]], sys.stdout)

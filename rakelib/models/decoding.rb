@@ -19,8 +19,8 @@ class DecodingCheck
     Case.new("smollm2_float16", "chat", "smollm2_onnx/model_fp16.onnx"),
     Case.new("t5", "translation", "t5_onnx/decoder_model_merged.onnx"),
     Case.new("whisper", "transcription", "whisper_onnx/decoder_model_merged.onnx"),
-    Case.new("smollm2_int8", "page", "smollm2_onnx/model_int8.onnx", :dynamic),
-    Case.new("smollm2_4bit", "page", "smollm2_genai/model.onnx")
+    Case.new("smollm2_int8", "pages", "smollm2_onnx/model_int8.onnx", :dynamic),
+    Case.new("smollm2_4bit", "pages", "smollm2_genai/model.onnx")
   ].freeze
 
   def initialize(models, pattern)
@@ -55,7 +55,7 @@ class DecodingCheck
 
   def check(example, reference)
     model = TensorStreamRs::Model.load(path(example))
-    return check_perplexity(example, model, reference) if example.task == "page"
+    return check_perplexity(example, model, reference) if example.task == "pages"
 
     check_tokens(example, model, reference)
   rescue TensorStream::TensorStreamError => error
@@ -82,18 +82,22 @@ class DecodingCheck
     offered.slice(*decoder.inputs.map { |input| input[:name] })
   end
 
-  # A prompt and a single token go through different kernels, so the page is read in both ways.
+  # A prompt and a single token go through different kernels, so the pages are read in both ways.
   def check_perplexity(example, model, reference)
-    ids = reference.fetch(:ids)
+    pages = reference.fetch(:pages)
     perplexity = Perplexity.new(model, File.dirname(path(example)))
-    title = "#{example.name}: the perplexity of #{ids.size} tokens"
+    title = "#{example.name}: the perplexity of #{pages.size} pages"
+    ours_one_by_one = geometric_mean(pages.map { |ids| perplexity.of(ids, chunk: 1) })
+    ours_at_once = geometric_mean(pages.map { |ids| perplexity.of(ids, chunk: ids.size) })
 
-    one_by_one = compare("#{title}, read one by one", perplexity.of(ids, chunk: 1), {all: reference.fetch(:one_by_one)})
+    one_by_one = compare("#{title}, read one by one", ours_one_by_one, {all: reference.fetch(:one_by_one)})
     # Rounding alone moves a dynamically quantized file by more than the tolerance; see bench/README.md.
     judged = example.quantization != :dynamic
-    at_once = compare("#{title}, read at once", perplexity.of(ids, chunk: ids.size), reference.fetch(:at_once), judged:)
+    at_once = compare("#{title}, read at once", ours_at_once, reference.fetch(:at_once), judged:)
     one_by_one && at_once
   end
+
+  def geometric_mean(figures) = figures.reduce(:*)**(1.0 / figures.size)
 
   # @param theirs [Hash{Symbol => Float}] ONNX Runtime's perplexity at each level of optimisation
   def compare(title, ours, theirs, judged: true)
