@@ -13,7 +13,9 @@ use crate::vectorized;
 /// So many panels, far apart, are read side by side. Memory gives several streams faster than one, and their separate
 /// sums hide the latency of a multiply-add.
 pub const STREAMS: usize = 4;
-const PREFETCH_BYTES: usize = 2048;
+
+/// How far ahead the weights are fetched, in all the streams together.
+const PREFETCH_BYTES: usize = 8192;
 
 /// Writes `factors` times `panels` to `out`, or adds it to what is there.
 pub fn multiply_row<W: StoredWeight>(
@@ -39,7 +41,10 @@ fn stream_panels<S: Simd, W: StoredWeight>(
     let vector = Lanes::<S, W::Float>::COUNT;
     let width = panel_vectors::<S>() * vector;
     let (count, panel_len) = (out.len() / width, factors.len() * width);
-    let rounds = count.div_ceil(STREAMS);
+    // Zen 5 keeps enough prefetches in flight for one stream, and a busy memory serves that faster than several.
+    // Only the widest panel has sums enough to go alone.
+    let streams = if bypasses_caches && panel_vectors::<S>() == 4 { 1 } else { STREAMS };
+    let (rounds, distance) = (count.div_ceil(streams), PREFETCH_BYTES / streams);
     for round in 0..rounds {
         let panel_of = |stream: usize| round + stream * rounds;
         // A stream that has run out of panels is given the last one, and skips it.
@@ -51,7 +56,7 @@ fn stream_panels<S: Simd, W: StoredWeight>(
             let factor = lanes.splat(factor);
             for (stream, (sums, row)) in sums.iter_mut().zip([first, second, third, fourth]).enumerate() {
                 if stream < live {
-                    fetch_ahead(row, bypasses_caches);
+                    fetch_ahead(row, distance, bypasses_caches);
                     add_row(lanes, factor, row, sums);
                 }
             }
@@ -66,9 +71,9 @@ fn stream_panels<S: Simd, W: StoredWeight>(
 }
 
 #[inline(always)]
-fn fetch_ahead<W>(row: &[W], bypasses_caches: bool) {
+fn fetch_ahead<W>(row: &[W], distance: usize, bypasses_caches: bool) {
     for line in (0..size_of_val(row)).step_by(CACHE_LINE) {
-        let ahead = row.as_ptr().wrapping_byte_add(PREFETCH_BYTES + line);
+        let ahead = row.as_ptr().wrapping_byte_add(distance + line);
         if bypasses_caches { prefetch_once(ahead) } else { prefetch(ahead) }
     }
 }

@@ -32,6 +32,7 @@ fn check<T: Float, W: StoredWeight<Float = T>>(product: &Product, threads: usize
     assert!(buffer.slice::<W>() == copy);
     let it = Multiplication { product: *product, layout: &layout, a: &a, weights: &copy, accumulates: false, epilogue };
     assert_writes(&expected, |out| it.run(out, &workers));
+    assert_writes(&expected, |out| it.run(out, &Workers::new(threads).streaming(usize::MAX)));
 
     let residual = values::<T>(m * n, seed ^ 2);
     matmul(product, 1, &a, &b, Epilogue::NONE, &mut expected, &workers).unwrap();
