@@ -48,6 +48,7 @@ pub struct Plan {
     pub calls_ruby: bool,
     pub peak_bytes: usize,
     pub variable_bytes: usize,
+    pub constant_bytes: usize,
     /// The packed floats that it multiplies by single rows, outside any loop.
     pub streamed_bytes: usize,
     type_versions: Vec<(Arc<Variable>, u64)>,
@@ -71,6 +72,7 @@ impl Plan {
         let claims = Claims::new(variables.iter().filter(|it| it.written).map(|it| it.variable.clone()), alone);
         let calls_ruby = steps.iter().any(Step::calls_ruby);
         let streamed_bytes = steps.iter().map(Step::streamed_bytes).sum();
+        let constant_bytes = assignment.constants.iter().map(|(_, constant)| constant.bytes().len()).sum();
         Ok(Self {
             steps,
             lists,
@@ -89,6 +91,7 @@ impl Plan {
             calls_ruby,
             peak_bytes: assignment.peak_bytes,
             variable_bytes: variables.iter().filter_map(|it| it.initial.as_ref()).map(TensorType::bytes).sum(),
+            constant_bytes,
             streamed_bytes,
             type_versions: variables.into_iter().map(|it| (it.variable, it.type_version)).collect(),
         })

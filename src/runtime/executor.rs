@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::Profile;
 use super::state::{RunState, Work};
+use super::{Profile, look_ahead};
 use crate::context::{Context, RuntimeValue};
 use crate::cpu::KernelFn;
 use crate::error::{Error, ErrorKind, Result};
@@ -29,7 +29,11 @@ impl Executor<'_> {
     }
 
     pub fn run_list(&mut self, list: &[u32]) -> Result<()> {
-        for &position in list {
+        let looks_ahead = look_ahead::is_worthwhile(self.plan);
+        for (index, &position) in list.iter().enumerate() {
+            if looks_ahead {
+                look_ahead::prefetch_steps(self.plan, &list[index..], &self.state.buffers);
+            }
             let (step, waiting) = (&self.plan.steps[position as usize], self.state.agenda.len());
             if !step.needs.is_empty() {
                 self.demand(&step.needs);

@@ -3,6 +3,7 @@
 mod cache;
 mod deferred;
 mod executor;
+mod look_ahead;
 mod looping;
 mod prepared;
 mod profile;

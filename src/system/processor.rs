@@ -14,12 +14,14 @@ pub fn prefetch<T>(_address: *const T) {
     };
 }
 
-/// Asks for the first lines of a row. The processor follows a longer one by itself.
+/// Asks for the first lines of a row or another value. The processor follows a longer one by itself.
 #[inline(always)]
-pub fn prefetch_start<T>(row: &[T]) {
+pub fn prefetch_start<T: ?Sized>(value: &T) {
     const LINES: usize = 8;
-    for line in (0..size_of_val(row)).step_by(super::CACHE_LINE).take(LINES) {
-        prefetch(row.as_ptr().wrapping_byte_add(line));
+    let start = std::ptr::from_ref(value).cast::<u8>();
+    let offset = start.addr() % super::CACHE_LINE;
+    for line in (0..offset + size_of_val(value)).step_by(super::CACHE_LINE).take(LINES) {
+        prefetch(start.wrapping_add(line));
     }
 }
 

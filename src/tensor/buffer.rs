@@ -6,6 +6,7 @@ use super::memory::{self, Block};
 use super::prefix::Prefix;
 use super::{DType, Element, Text};
 use crate::error::Result;
+use crate::system::processor::prefetch_start;
 use crate::with_element;
 
 /// Cloning shares the elements. Only a sole owner may write, so a value that someone holds never changes.
@@ -137,6 +138,12 @@ impl Buffer {
         } else {
             self.len() * self.dtype().width()
         }
+    }
+
+    /// Asks for its type and its length, and where its elements are.
+    #[inline]
+    pub fn prefetch_header(&self) {
+        prefetch_start(&*self.0);
     }
 
     pub fn shares_storage_with(&self, other: &Self) -> bool {
