@@ -1,6 +1,6 @@
 //! Gives each primitive its kernel, and an estimate of its work.
 
-use super::elementwise::Program;
+use super::elementwise::{Program, quantizing};
 use super::linear::epilogue::Epilogue;
 use super::linear::matmul::{matmul, matmul_integers};
 use super::linear::packed::{self, Multiplication, gather as gather_packed};
@@ -20,7 +20,7 @@ use crate::formats::raw;
 use crate::ir::geometry::{Region, Window};
 use crate::ir::{Convolution, ElementFormat, ExpandedDepthwise, Expression, Pooling, Primitive, Requirement};
 use crate::tensor::axes::Matrices;
-use crate::tensor::{Buffer, Number, TensorType, shape};
+use crate::tensor::{Buffer, DType, Number, TensorType, shape};
 use crate::{dispatch, ensure, with_arithmetic, with_element, with_float, with_format, with_number};
 
 /// Fills the outputs that it is handed. It knows its shapes already, and depends on its inputs alone.
@@ -68,6 +68,13 @@ pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]
         Primitive::BlockMatMul(it) => kernel(product_cycles(count.saturating_mul(it.k)), move |x, out, workers| {
             blocks::multiply(&it, x, out.slice_mut(), workers)
         }),
+        Primitive::QuantizedSum(it) => kernel(count, move |x, out, workers| {
+            quantizing::add(it, [x[0].bytes(), x[1].bytes()], out.bytes_mut(), workers)
+        }),
+        Primitive::QuantizedDepthwise(it) => kernel(it.cycles(), move |x, out, workers| {
+            let stage = (x[1].slice(), Epilogue::bind(it.epilogue, x));
+            depthwise::quantized(&it, x[0].bytes(), stage, out.bytes_mut(), workers)
+        }),
         Primitive::Quantize => (Box::new(quantize), read),
         Primitive::WidenBFloat16 => kernel(count, |x, out, _| {
             raw::widen_bfloat16(x[0].slice(), out.slice_mut());
@@ -110,6 +117,9 @@ pub fn bind(primitive: &Primitive, inputs: &[TensorType], outputs: &[TensorType]
         Primitive::ExpandedDepthwise(it) => expanded_depthwise(it, product_cycles(it.multiplies())),
         Primitive::ConvolutionInputGradient(it) => convolution_gradient(it, true, count),
         Primitive::ConvolutionFilterGradient(it) => convolution_gradient(it, false, count),
+        Primitive::Pool { window, .. } if output.dtype.is_integer() => kernel(read, move |x, out, workers| {
+            pool::max_of_bytes(&window, x[0].bytes(), x[0].dtype() == DType::I8, out.bytes_mut(), workers)
+        }),
         Primitive::Pool { window, pooling } => pooled(window, pooling),
         Primitive::Reduce { reducer, reduced } => {
             let reduction = Reduction::new(&input.shape, &reduced);
@@ -266,7 +276,7 @@ fn expanded_depthwise(it: ExpandedDepthwise, cycles: usize) -> (KernelFn, usize)
         with_float!(out.dtype(), T => {
             let pointwise = (x[1].slice(), Epilogue::bind(first, x));
             let depthwise = (rest[1].slice(), Epilogue::bind(second, rest));
-            depthwise::Expanded::<T> { it: &it, x: x[0].slice(), pointwise, depthwise }.run(out.slice_mut(), workers)
+            depthwise::expanded::<T>(&it, x[0].slice(), [pointwise, depthwise], out.slice_mut(), workers)
         })
     })
 }

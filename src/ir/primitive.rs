@@ -4,7 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::geometry::{Product, Region, Window};
-use super::{Attention, BlockProduct, Cache, Expression, Function, PackedLayout, QuantizedProduct, Rotation};
+use super::{
+    Attention, BlockProduct, Cache, Expression, Function, PackedLayout, QuantizedDepthwise, QuantizedProduct,
+    QuantizedSum, Rotation,
+};
 use crate::context::Context;
 use crate::error::Result;
 use crate::tensor::{Buffer, Shape};
@@ -35,6 +38,10 @@ pub enum Primitive {
     QuantizedMatMul(QuantizedProduct),
     /// Inputs: float32 rows, the integers, and their float32 scales and zero points.
     BlockMatMul(BlockProduct),
+    /// Inputs: two tensors of bytes, of the output's size.
+    QuantizedSum(QuantizedSum),
+    /// Inputs: images of bytes, and a float32 filter.
+    QuantizedDepthwise(QuantizedDepthwise),
     /// Input: float32. Outputs: uint8 over the range of those and 0, its scale, and its zero point.
     Quantize,
     /// Input: the bits of bfloat16, as uint16. Output: float32.
@@ -80,6 +87,7 @@ pub enum Primitive {
     ConvolutionInputGradient(Convolution),
     /// Inputs: the images and the result's gradient.
     ConvolutionFilterGradient(Convolution),
+    /// Of floats. `Max` also takes bytes.
     Pool {
         window: Window,
         pooling: Pooling,

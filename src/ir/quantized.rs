@@ -1,7 +1,8 @@
-//! The geometry of products with quantized weights.
+//! The geometry of primitives on quantized numbers.
 
 use super::Epilogue;
 use super::geometry::{Product, Window};
+use crate::tensor::DType;
 
 /// `batch` products of 8-bit integers, none of them transposed.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -17,16 +18,47 @@ pub struct QuantizedProduct {
     /// Whether the results are added to the last input, before the epilogue's activation, which can only be a relu.
     pub accumulates: bool,
     /// With one, the epilogue's results become bytes again. They are then not added to anything.
-    pub requantization: Option<Requantization>,
+    pub requantization: Option<Quantization>,
     pub is_packed: bool,
 }
 
-/// The constant operands of [`ScalarOp::Quantize`](super::ScalarOp::Quantize), and the lowest number of its result's type.
+/// What the bytes of a tensor stand for: `(integer - zero) * scale`, where the integers start from `lowest`.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Requantization {
+pub struct Quantization {
     pub scale: f32,
     pub zero: f32,
     pub lowest: f32,
+}
+
+impl Quantization {
+    /// For int8 or uint8.
+    pub fn of(dtype: DType, scale: f32, zero: f32) -> Self {
+        Self { scale, zero, lowest: if dtype == DType::I8 { i8::MIN.into() } else { 0.0 } }
+    }
+}
+
+/// The sum of what two tensors of bytes stand for, perhaps through a relu, as bytes again.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct QuantizedSum {
+    pub terms: [Quantization; 2],
+    pub relu: bool,
+    pub output: Quantization,
+}
+
+/// Likewise their convolution with one filter for each channel.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct QuantizedDepthwise {
+    pub window: Window,
+    pub epilogue: Epilogue,
+    pub input: Quantization,
+    pub output: Quantization,
+}
+
+impl QuantizedDepthwise {
+    pub fn cycles(&self) -> usize {
+        let pixels = (self.window.covered() / 8).saturating_add(self.window.batch * self.window.input_pixels());
+        pixels.saturating_mul(self.window.channels)
+    }
 }
 
 /// `m` rows of `k` floats, times the transpose of `n` rows of integers. Those are cut into blocks, and stand for

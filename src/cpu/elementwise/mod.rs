@@ -7,7 +7,7 @@ mod integers;
 mod machine;
 mod operands;
 mod program;
-mod quantizing;
+pub(super) mod quantizing;
 mod sums;
 
 pub use integers::in_128_bits;

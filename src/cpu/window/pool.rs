@@ -8,9 +8,42 @@ use crate::cpu::simd::number::Float;
 use crate::cpu::window::pixels::{Channels, Pixel, Visitor, for_input_images, for_output_rows, walk};
 use crate::error::Result;
 use crate::ir::geometry::Window;
+use crate::tensor::Scratch;
 
 pub fn max<T: Float>(w: &Window, x: &[T], out: &mut [T], workers: &Workers) -> Result<()> {
     for_output_rows(w, out, workers, &|rows, out| walk(w, rows, &mut Max { x, like_x: None, out }, workers))
+}
+
+/// For int8 or uint8. No size is zero.
+pub fn max_of_bytes(w: &Window, x: &[u8], is_signed: bool, out: &mut [u8], workers: &Workers) -> Result<()> {
+    let Window { rows, columns, channels, .. } = *w;
+    // With its sign flipped, an int8 is ordered as a uint8. The lowest number is then the flip itself.
+    let flip = if is_signed { 0x80 } else { 0 };
+    let (input_len, output_len) = (columns.input * channels, columns.output * channels);
+    workers.for_rows(out, output_len, w.covered().saturating_mul(channels) / 8, |first, out| {
+        let mut tallest = Scratch::new(input_len)?;
+        for (row, out) in (first..).zip(out.chunks_exact_mut(output_len)) {
+            let (image, y) = (row / rows.output, row % rows.output);
+            tallest.fill(flip);
+            for tap in rows.taps(y) {
+                raise_bytes(&mut tallest, &x[(image * rows.input + rows.source(y, tap)) * input_len..], flip);
+            }
+            out.fill(flip);
+            for (column, pixel) in out.chunks_exact_mut(channels).enumerate() {
+                for tap in columns.taps(column) {
+                    raise_bytes(pixel, &tallest[columns.source(column, tap) * channels..], flip);
+                }
+            }
+        }
+        Ok(())
+    })
+}
+
+#[inline]
+fn raise_bytes(largest: &mut [u8], others: &[u8], flip: u8) {
+    for (largest, &other) in largest.iter_mut().zip(others) {
+        *largest = (*largest ^ flip).max(other ^ flip) ^ flip;
+    }
 }
 
 /// The value of `like_x` where `x` is largest.

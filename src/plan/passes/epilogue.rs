@@ -7,7 +7,7 @@
 use super::patterns::{Replacement, Search, in_either_order, replace_all};
 use crate::builder::ValueInfo;
 use crate::ir::{
-    Access, Action, Activation, Epilogue, Function, Instruction, Phase, Primitive, QuantizedProduct, Requantization,
+    Access, Action, Activation, Epilogue, Function, Instruction, Phase, Primitive, Quantization, QuantizedProduct,
     ScalarOp, StaticTensor, Value,
 };
 use crate::plan::Listing;
@@ -127,8 +127,7 @@ fn with_requantization(producer: &Instruction, user: &Instruction, values: &[Val
         &[number] => Some(number),
         _ => None,
     };
-    let lowest = if user.outputs[0].as_static()?.dtype == DType::I8 { i8::MIN.into() } else { 0.0 };
-    let requantization = Some(Requantization { scale: number(1)?, zero: number(2)?, lowest });
+    let requantization = Some(Quantization::of(user.outputs[0].as_static()?.dtype, number(1)?, number(2)?));
     let primitive = Primitive::QuantizedMatMul(QuantizedProduct { requantization, ..it });
     (user.place == producer.place).then_some(Absorption { name: user.name, primitive, input: None })
 }

@@ -17,6 +17,7 @@ mod patterns;
 mod product_sums;
 mod prune;
 mod relu;
+mod requantize;
 mod residuals;
 mod rms_norm;
 mod rotation;
@@ -53,7 +54,8 @@ pub fn run(listing: &mut Listing, graph: &Graph, request: &Request) -> Result<()
         product_sums::gather_product_sums(listing);
         relu::compare_results(listing);
         epilogue::absorb(listing);
-        if epilogue::absorb_factors(listing) && passes.prune {
+        let found = [epilogue::absorb_factors(listing), requantize::join_requantizations(listing)];
+        if passes.prune && found.contains(&true) {
             prune::prune(listing);
         }
         fuse::fuse(listing)?;

@@ -19,7 +19,7 @@ module TensorStreamRs
           Attention: %w[Attention RotaryEmbedding com.microsoft.RotaryEmbedding],
           Blocks: %w[com.microsoft.GatherBlockQuantized com.microsoft.MatMulNBits],
           Control: %w[If Loop Scan],
-          Convolutions: %w[Conv ConvInteger],
+          Convolutions: %w[Conv ConvInteger QLinearConv],
           Detection: %w[NonMaxSuppression RoiAlign],
           Encoders: %w[
             ai.onnx.ml.CastMap ai.onnx.ml.CategoryMapper ai.onnx.ml.DictVectorizer ai.onnx.ml.LabelEncoder
@@ -50,7 +50,7 @@ module TensorStreamRs
           ],
           Products: %w[Einsum Gemm MatMul com.microsoft.FusedMatMul],
           QLinear: %w[
-            QLinearConv QLinearMatMul com.microsoft.QGemm com.microsoft.QLinearAdd com.microsoft.QLinearAveragePool
+            QLinearMatMul com.microsoft.QGemm com.microsoft.QLinearAdd com.microsoft.QLinearAveragePool
             com.microsoft.QLinearConcat com.microsoft.QLinearGlobalAveragePool com.microsoft.QLinearLeakyRelu
             com.microsoft.QLinearMul com.microsoft.QLinearSigmoid com.microsoft.QLinearSoftmax
             com.microsoft.QLinearWhere

@@ -32,6 +32,12 @@ module TensorStreamRs
           bias ? product + bias : product
         end
 
+        # `(sums + bias) * factor`, in the order that the engine fuses.
+        # @param bias [Value, nil] int32
+        def scaled_sums(sums, bias, factor)
+          dequantize_sums(sums, factor, bias && bias.cast(:float32) * factor)
+        end
+
         # The product of two matrices, if `b` is {Onnx::Dequantized} in a way that a kernel can read.
         # @return [Value, nil]
         def dequantized_product(a, b)

@@ -6,6 +6,7 @@ use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 
 use super::layout::QUAD;
 use super::multiply::Multiplication;
+use super::rows::read_rows;
 use crate::cpu::simd::words::{COLUMNS, Line, Vector, Words, each_byte};
 use crate::error::Result;
 use crate::tensor::Scratch;
@@ -34,8 +35,8 @@ impl Band {
         let row_len = it.depth.div_ceil(size_of::<Line>()).max(1) * COLUMNS;
         let (mut quads, mut terms) = (Scratch::<u32>::new(rows.len() * row_len)?, Scratch::new(rows.len())?);
         let flip = each_byte(it.a.flip(W::LEFT_IS_SIGNED));
-        for ((row, quads), terms) in rows.zip(quads.chunks_exact_mut(row_len)).zip(terms.iter_mut()) {
-            read_row(it, row, cast_slice_mut(quads));
+        read_rows(it, rows.clone(), row_len * QUAD, cast_slice_mut(&mut quads));
+        for (row, terms) in rows.zip(terms.iter_mut()) {
             *terms = RowTerms { zero: it.a.number(it.a.zero(row), W::LEFT_IS_SIGNED), total: 0 };
         }
         // A quad of weights has its two middle rows swapped.
@@ -52,14 +53,5 @@ impl Band {
             }
         }
         Ok(Self { quads, row_len, used_len: it.depth.div_ceil(QUAD), terms })
-    }
-}
-
-fn read_row(it: &Multiplication, row: usize, out: &mut [u8]) {
-    let (elements, padding) = out.split_at_mut(it.depth);
-    padding.fill(it.a.zero(row));
-    match &it.window {
-        Some(window) => it.a.read_patch(window, row, elements),
-        None => elements.copy_from_slice(&it.a.bytes[row * it.depth..][..it.depth]),
     }
 }

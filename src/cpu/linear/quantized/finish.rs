@@ -14,7 +14,7 @@ use crate::cpu::linear::panel_tasks::store;
 use crate::cpu::simd::lanes::Lanes;
 use crate::cpu::simd::math::to_level;
 use crate::cpu::simd::words::{COLUMNS, Line, Words};
-use crate::ir::{Activation, Requantization};
+use crate::ir::{Activation, Quantization};
 use crate::system::processor::prefetch_far;
 
 pub struct Finish {
@@ -27,7 +27,7 @@ pub struct Finish {
     /// The least result, if the results are floats.
     floor: Option<f32>,
     accumulates: bool,
-    requantization: Option<Requantization>,
+    requantization: Option<Quantization>,
 }
 
 impl Finish {
@@ -75,7 +75,7 @@ impl Finish {
             return;
         };
         self.scale_and_add_bias(words, &mut tile);
-        if let Some(Requantization { scale, zero, lowest }) = self.requantization {
+        if let Some(Quantization { scale, zero, lowest }) = self.requantization {
             let mut levels = [[0; COLUMNS]; HEIGHT];
             for (level, &result) in levels.as_flattened_mut().iter_mut().zip(cast_slice::<_, f32>(&tile)) {
                 *level = to_level(if result < floor { floor } else { result } / scale, zero, lowest);

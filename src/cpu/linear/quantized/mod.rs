@@ -8,6 +8,7 @@ mod layout;
 mod multiply;
 mod operand;
 mod panel;
+mod rows;
 #[cfg(target_arch = "x86_64")]
 mod saturating;
 mod sweep;

@@ -15,7 +15,7 @@ use crate::cpu::linear::panel_tasks::{Cell, Work, band_height, for_cells};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::words::{COLUMNS, Words};
 use crate::error::Result;
-use crate::ir::Requantization;
+use crate::ir::Quantization;
 use crate::ir::geometry::Window;
 use crate::system::processor::{prefetch_far, prefetch_start};
 use crate::tensor::Scratch;
@@ -32,7 +32,7 @@ pub struct Multiplication<'a> {
     pub factor: f32,
     /// Whether the results, which are then floats, are added to what the output holds.
     pub accumulates: bool,
-    pub requantization: Option<Requantization>,
+    pub requantization: Option<Quantization>,
     /// Whether a zero point of the weights, as int8, is not 0. Only then are the rows' totals needed.
     pub has_weight_zeros: bool,
     pub workers: &'a Workers,

@@ -1,6 +1,5 @@
 //! The operands of an integer product.
 
-use crate::ir::geometry::Window;
 use crate::tensor::{Buffer, DType};
 
 /// Matrices of int8 or uint8.
@@ -49,26 +48,6 @@ impl<'a> Operand<'a> {
             bytes: part(self.bytes),
             zeros: if self.zeros.len() == 1 { self.zeros } else { part(self.zeros) },
             ..*self
-        }
-    }
-
-    /// Copies one patch of its images. Padding counts as the zero point.
-    pub fn read_patch(&self, window: &Window, patch: usize, out: &mut [u8]) {
-        let Window { rows, columns, channels, .. } = *window;
-        let (image, pixel) = (patch / window.output_pixels(), patch % window.output_pixels());
-        let (y, x) = (pixel / columns.output, pixel % columns.output);
-        let (down, across) = (rows.taps(y), columns.taps(x));
-        if down.len() < rows.size || across.len() < columns.size {
-            out.fill(self.zero(0));
-        }
-        // Neighbouring taps are copied together.
-        let run = if columns.dilation == 1 { across.len().max(1) } else { 1 };
-        for tap_row in down {
-            let first_pixel = (image * rows.input + rows.source(y, tap_row)) * columns.input;
-            for tap in across.clone().step_by(run) {
-                let pixels = &self.bytes[(first_pixel + columns.source(x, tap)) * channels..][..run * channels];
-                out[(tap_row * columns.size + tap) * channels..][..pixels.len()].copy_from_slice(pixels);
-            }
         }
     }
 }

@@ -190,7 +190,7 @@ proptest! {
         let expected = Vec::from_iter(reference(&it, &operands).iter().map(level));
 
         let epilogue = Some(ir::Epilogue { activation: relu.then_some(ir::Activation::Relu), ..Default::default() });
-        let fused = QuantizedProduct { epilogue, requantization: Some(ir::Requantization { scale, zero, lowest }), ..it };
+        let fused = QuantizedProduct { epilogue, requantization: Some(ir::Quantization { scale, zero, lowest }), ..it };
         let mut out = buffer(&vec![77; m * n], is_signed);
         matmul(&fused, &Vec::from_iter(&operands), &mut out, &Workers::new(2)).unwrap();
         prop_assert_eq!(out.bytes(), expected);

@@ -2,13 +2,14 @@
 //!
 //! A multiplier is dealt with by repeating each channel of the input that many times.
 
-mod expanded;
+mod bands;
+mod joined;
 mod sliding;
 #[cfg(test)]
 mod tests;
 mod visitors;
 
-pub use self::expanded::Expanded;
+pub use self::joined::{expanded, quantized};
 use self::visitors::{FilterGradient, Forward, InputGradient};
 use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;

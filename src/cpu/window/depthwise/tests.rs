@@ -44,8 +44,7 @@ fn check_expanded(window: Window, input_channels: usize, threads: usize, seed: u
     forward(&depthwise, &wide, &filter, second, &mut expected, &workers).unwrap();
 
     let it = ExpandedDepthwise { window, input_channels, epilogues: Default::default() };
-    let joined = Expanded { it: &it, x: &x, pointwise: (&expansion, first), depthwise: (&filter, second) };
-    assert_writes(&expected, |out| joined.run(out, &workers));
+    assert_writes(&expected, |out| expanded(&it, &x, [(&expansion, first), (&filter, second)], out, &workers));
 }
 
 /// Columns that the sliding kernel takes. Their padding may be wider than a strip.

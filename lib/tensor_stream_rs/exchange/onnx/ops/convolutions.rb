@@ -36,7 +36,24 @@ module TensorStreamRs
 
           options = window_options(**geometry)
           as_images(x) do |images|
-            convolve_integers(images, filter_from(weights), x_zero&.scalar, weight_zero, group, options)
+            convolve_integers(images, filter_from(weights), x_zero&.scalar, weight_zero, group, options).cast(:int32)
+          end
+        end
+
+        define "QLinearConv" do |x, x_scale, x_zero, weights, weight_scale, weight_zero, scale, zero, bias = nil,
+          group: 1, kernel_shape: nil, auto_pad: "NOTSET", pads: nil, strides: nil, dilations: nil|
+
+          geometry = {auto_pad:, pads:, strides:, dilations:}
+          factors = for_each_filter(x_scale * weight_scale / scale, weights)
+          requantize = ->(sums) { Scaling.per_tensor(scale, zero).round(scaled_sums(sums, bias, factors), zero.dtype) }
+          if volumes?(x)
+            sums = convolve_volumes("ConvInteger", x, weights, x_zero, weight_zero, group:, **geometry)
+            next requantize.call(sums.move_axis(1, -1)).move_axis(-1, 1)
+          end
+
+          options = window_options(**geometry)
+          as_images(x) do |images|
+            requantize.call(convolve_integers(images, filter_from(weights), x_zero.scalar, weight_zero, group, options))
           end
         end
 
@@ -68,20 +85,19 @@ module TensorStreamRs
           scale = x.scaling.scale.widened * weights.scaling.scale.widened
           as_images(x.stored) do |images|
             sums = convolve_integers(images, filter, x.scaling.zero, weights.scaling.zero, groups, options)
-            dequantize_sums(sums, scale, bias)
+            dequantize_sums(sums.cast(:int32), scale, bias)
           end
         end
 
         # @param filter_zero [Value, nil] one, or one for each filter
-        # @return [Value] int32
+        # @return [Value] whole numbers, as int32 or as floats
         def convolve_integers(images, filter, zero, filter_zero, groups, options)
           shape = known_shape(filter, "weights")
           is_depthwise = depthwise?(groups, shape[2])
           if is_depthwise || !inference_only?
             # Other float32 convolutions may use Winograd's method, which rounds.
             dtype = (is_depthwise && shape.first(2).reduce(1, :*) <= MAX_FLOAT32_TAPS) ? :float32 : :float64
-            sums = convolve(centred(images, zero, dtype), centred(filter, filter_zero, dtype), groups, options)
-            return sums.cast(:int32)
+            return convolve(centred(images, zero, dtype), centred(filter, filter_zero, dtype), groups, options)
           end
 
           in_groups(images, filter, groups) do |part, taps, group|
@@ -89,8 +105,17 @@ module TensorStreamRs
           end
         end
 
+        # As `dequantize`, which a depthwise convolution absorbs.
         def centred(integers, zero, dtype)
-          zero ? integers.cast(dtype) - zero.cast(dtype) : integers.cast(dtype)
+          map(:dequantize, integers, Value.from(1, dtype), *zero)
+        end
+
+        # A depthwise convolution absorbs a vector of factors, but not a single one.
+        def for_each_filter(factors, weights)
+          return factors unless Scaling.single?(factors)
+
+          filters = known_shape(weights, "weights").fetch(0)
+          factors.reshape([1]).take(0, Value.from([0] * filters))
         end
 
         # The zero points of one group's filters.

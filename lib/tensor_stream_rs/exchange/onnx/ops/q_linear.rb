@@ -14,14 +14,6 @@ module TensorStreamRs
           Scaling.new(scale, zero, nil, nil).round(steps, zero.dtype)
         end
 
-        define "QLinearConv" do |x, x_scale, x_zero, w, w_scale, w_zero, scale, zero, bias = nil,
-          group: 1, kernel_shape: nil, auto_pad: "NOTSET", pads: nil, strides: nil, dilations: nil|
-
-          sums = onnx("ConvInteger", x, w, x_zero, w_zero, group:, auto_pad:, pads:, strides:, dilations:)
-          steps = scaled_sums(sums.move_axis(1, -1), bias, x_scale * w_scale / scale)
-          Scaling.per_tensor(scale, zero).round(steps, zero.dtype).move_axis(-1, 1)
-        end
-
         # Without a scale for its result, that is float32.
         define "com.microsoft.QGemm" do |a, a_scale, a_zero, b, b_scale, b_zero = nil, bias = nil,
           scale = nil, zero = nil, alpha: 1.0, trans_a: 0, trans_b: 0|
@@ -91,12 +83,6 @@ module TensorStreamRs
         def real(integers, scale, zero) = Scaling.per_tensor(scale, zero).dequantize(integers)
 
         def quantized(x, scale, zero, dtype) = Scaling.per_tensor(scale, zero).quantize(x, dtype)
-
-        # `(sums + bias) * factor`, in the order that the engine fuses.
-        # @param bias [Value, nil] int32
-        def scaled_sums(sums, bias, factor)
-          dequantize_sums(sums, factor, bias && bias.cast(:float32) * factor)
-        end
 
         def with_channels_first(x, channels_last)
           return yield(x) if channels_last.zero?
