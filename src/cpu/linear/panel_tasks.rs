@@ -76,10 +76,14 @@ pub fn for_cells<T: Send>(
     let spare = |groups: usize| groups.min(tasks / threads).clamp(1, TASKS_PER_THREAD);
     // Bands are whole tiles.
     let row_unit = with_words!(|_words, VECTORS, HEIGHT| HEIGHT);
-    // With panels of its own, a thread fetches and widens only its part of the weights.
+    // With panels of its own, a thread fetches and widens only its part of the weights. With rows of its own, it
+    // prepares only those, and finds them in its cache from the step before, which counts for more.
+    let width = panels * COLUMNS;
+    let weights_outweigh_rows = depth.saturating_mul(width) / 2 >= height.saturating_mul(depth + width);
+    let takes_panels = bands < threads && (weights_outweigh_rows || height < SHORTEST_BAND * threads);
     let (down, across) = match panels / FEWEST_PANELS {
         most if height == 1 => (1, tasks.min(most).max(1)),
-        most if bands < threads && most >= threads => (bands, threads * spare(groups / threads)),
+        most if takes_panels && most >= threads => (bands, threads * spare(groups / threads)),
         _ => (bands.next_multiple_of(threads).min(height.div_ceil(row_unit)), spare(groups)),
     };
     let own_rows = |index| share(height, row_unit, down, index);

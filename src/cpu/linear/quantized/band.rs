@@ -1,4 +1,4 @@
-//! Rows of the left operand, in the order and of the kind that [`Words::dot`] takes.
+//! Rows of the left operand, of the kind that [`Words::dot`] takes.
 
 use std::ops::Range;
 
@@ -34,14 +34,13 @@ impl Band {
     pub fn new<W: Words>(words: W, it: &Multiplication, rows: Range<usize>) -> Result<Self> {
         let row_len = it.depth.div_ceil(size_of::<Line>()).max(1) * COLUMNS;
         let (mut quads, mut terms) = (Scratch::<u32>::new(rows.len() * row_len)?, Scratch::new(rows.len())?);
-        let flip = each_byte(it.a.flip(W::LEFT_IS_SIGNED));
         read_rows(it, rows.clone(), row_len * QUAD, cast_slice_mut(&mut quads));
         for (row, terms) in rows.zip(terms.iter_mut()) {
             *terms = RowTerms { zero: it.a.number(it.a.zero(row), W::LEFT_IS_SIGNED), total: 0 };
         }
-        // A quad of weights has its two middle rows swapped.
-        for quad in quads.iter_mut() {
-            *quad = flip ^ ((*quad & 0xff00_00ff) | ((*quad >> 8) & 0xff00) | ((*quad & 0xff00) << 8));
+        let flip = each_byte(it.a.flip(W::LEFT_IS_SIGNED));
+        if flip != 0 {
+            quads.iter_mut().for_each(|quad| *quad ^= flip);
         }
         if it.has_weight_zeros {
             for (quads, terms) in quads.chunks_exact(row_len).zip(terms.iter_mut()) {

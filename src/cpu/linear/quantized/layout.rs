@@ -17,10 +17,6 @@ const ROW_UNIT: usize = 256;
 const PANEL_WIDTH: usize = COLUMNS;
 pub const QUAD: usize = 4;
 
-/// Where each row of a whole quad goes, and which row is at each place.
-/// Its even bytes are then its first two rows, and its odd bytes the other two.
-const PLACES: [usize; QUAD] = [0, 2, 1, 3];
-
 /// The rows in each block of a matrix, but for the last.
 #[inline(always)]
 fn block_rows(columns: usize) -> usize {
@@ -77,9 +73,9 @@ pub fn panel_columns(columns: usize, panel: usize) -> Range<usize> {
     panel * PANEL_WIDTH..columns.min((panel + 1) * PANEL_WIDTH)
 }
 
-/// Where an element lies in a quad. The last quad of a matrix may have fewer rows, and keeps their order.
+/// Where an element lies in a quad. The last quad of a matrix may have fewer rows.
 fn place(row: usize, column: usize, height: usize) -> usize {
-    column * height + if height == QUAD { PLACES[row] } else { row }
+    column * height + row
 }
 
 fn pad(packed: &[u8], size: (usize, usize), panel: usize) -> Vec<Line> {
@@ -134,12 +130,12 @@ fn pack_block(block: &[u8], columns: usize, packed: &mut [u8]) {
     });
 }
 
-/// A whole quad, from rows that are `step` apart. Two rounds of zips put the rows in their [`PLACES`].
+/// A whole quad, from rows that are `step` apart.
 #[inline(always)]
 fn interleave(from: &[u8], step: usize, quad: &mut [u8]) {
     let row = |index: usize| *from[index * step..].first_chunk().expect("the panel is full");
     let (upper, lower) = (zip::<1>(row(0), row(1)), zip::<1>(row(2), row(3)));
-    let line = [zip::<1>(upper[0], lower[0]), zip::<1>(upper[1], lower[1])];
+    let line = [zip::<2>(upper[0], lower[0]), zip::<2>(upper[1], lower[1])];
     *quad.first_chunk_mut().expect("the quad is whole") = bytemuck::cast::<_, Line>(line);
 }
 
