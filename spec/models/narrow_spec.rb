@@ -14,6 +14,10 @@ RSpec.describe "quantized models" do
     "qdq_deep" => "a product whose sums may not fit in int32 is dequantized first",
     "qdq_pool" => "MaxPool and Flatten between equal scalings keep their integers",
     "qdq_pool_near_misses" => "a negative scale, or another scale, zero point or type, is quantized again",
+    "static_sums" => "a sum of bytes is quantized again, perhaps after a relu",
+    "static_depthwise" => "a depthwise convolution of bytes is quantized again",
+    "static_pools" => "MaxPool takes int8 and uint8",
+    "static_near_misses" => "bytes may be broadcast, scaled by row, clamped above 0, or have two filters each",
     "weights_8" => "8-bit weights are scaled by tensor, by column or by block",
     "weights_4" => "4-bit weights are scaled by tensor, by column or by block",
     "weights_odd" => "weights may have an odd depth, or blocks across their columns",
@@ -84,6 +88,18 @@ RSpec.describe "quantized models" do
 
     it "quantize a convolution's results again in the same step" do
       expect(kernels("q_linear_conv")).to include("quantized_conv2d+cast+scale+bias+quantize")
+    end
+
+    it "add bytes in one step" do
+      expect(kernels("static_sums")).to eq(["quantized_add"] * 2)
+    end
+
+    it "convolve each channel of bytes in one step" do
+      expect(kernels("static_depthwise") - ["transpose"]).to eq(["quantized_depthwise_conv2d"] * 5)
+    end
+
+    it "pool bytes as they are" do
+      expect(kernels("static_pools") - ["transpose"]).to eq(["max_pool"] * 2)
     end
 
     it "multiply the QDQ form's integers" do
