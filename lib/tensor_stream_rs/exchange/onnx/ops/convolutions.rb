@@ -107,7 +107,7 @@ module TensorStreamRs
 
         # As `dequantize`, which a depthwise convolution absorbs.
         def centred(integers, zero, dtype)
-          map(:dequantize, integers, Value.from(1, dtype), *zero)
+          map(:dequantize, integers, Value.from(1, dtype), zero || Value.from(0, dtype))
         end
 
         # A depthwise convolution absorbs a vector of factors, but not a single one.
