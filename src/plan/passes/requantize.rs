@@ -51,7 +51,7 @@ fn depthwise(search: &Search, floats: &StaticTensor, output: Quantization) -> Op
 
     let primitive =
         Primitive::QuantizedDepthwise(QuantizedDepthwise { window: geometry.window, epilogue, input, output });
-    let suits = geometry.depthwise && geometry.filters == 1 && images.count() > 0;
+    let suits = geometry.depthwise && geometry.filters == 1 && images.count() > 0 && geometry.window.taps() > 0;
     suits.then_some(Replacement { name: "quantized_depthwise_conv2d", primitive, inputs })
 }
 
