@@ -1,5 +1,8 @@
 //! One row times full panels. Each weight is used once, so the work is to keep memory streaming.
 
+// Indexed loops over arrays of fixed size are what the compiler unrolls into registers most reliably.
+#![allow(clippy::needless_range_loop)]
+
 use pulp::Simd;
 
 use super::stored::StoredWeight;
@@ -49,15 +52,18 @@ fn stream_panels<S: Simd, W: StoredWeight>(
         let panel_of = |stream: usize| round + stream * rounds;
         // A stream that has run out of panels is given the last one, and skips it.
         let live = (count - round).div_ceil(rounds);
-        let rows_of = |stream| panels[panel_of(stream).min(count - 1) * panel_len..][..panel_len].chunks_exact(width);
-        let rows = rows_of(0).zip(rows_of(1)).zip(rows_of(2).zip(rows_of(3)));
+        let mut own = [panels; STREAMS];
+        for stream in 0..STREAMS {
+            own[stream] = &panels[panel_of(stream).min(count - 1) * panel_len..][..panel_len];
+        }
         let mut sums = [[lanes.zero(); 4]; STREAMS];
-        for (&factor, ((first, second), (third, fourth))) in factors.iter().zip(rows) {
+        for (depth, &factor) in factors.iter().enumerate() {
             let factor = lanes.splat(factor);
-            for (stream, (sums, row)) in sums.iter_mut().zip([first, second, third, fourth]).enumerate() {
+            for stream in 0..STREAMS {
                 if stream < live {
+                    let row = &own[stream][depth * width..][..width];
                     fetch_ahead(row, distance, bypasses_caches);
-                    add_row(lanes, factor, row, sums);
+                    add_row(lanes, factor, row, &mut sums[stream]);
                 }
             }
         }
@@ -80,7 +86,8 @@ fn fetch_ahead<W>(row: &[W], distance: usize, bypasses_caches: bool) {
 
 #[inline(always)]
 fn add_row<S: Simd, W: StoredWeight>(lanes: Lanes<S, W::Float>, factor: S::f32s, row: &[W], sums: &mut [S::f32s; 4]) {
-    for (sum, weights) in sums.iter_mut().zip(row.chunks_exact(Lanes::<S, W::Float>::COUNT)) {
-        *sum = lanes.mul_add(factor, W::load(lanes, weights), *sum);
+    for vector in 0..panel_vectors::<S>() {
+        let weights = W::load(lanes, &row[vector * Lanes::<S, W::Float>::COUNT..]);
+        sums[vector] = lanes.mul_add(factor, weights, sums[vector]);
     }
 }
