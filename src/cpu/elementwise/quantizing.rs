@@ -65,7 +65,7 @@ pub fn add(it: QuantizedSum, [a, b]: [&[u8]; 2], out: &mut [u8], workers: &Worke
 }
 
 #[inline(always)]
-fn to_byte(float: f32, Quantization { scale, zero, lowest }: Quantization) -> u8 {
+pub fn to_byte(float: f32, Quantization { scale, zero, lowest }: Quantization) -> u8 {
     to_level(float / scale, zero, lowest)
 }
 

@@ -75,5 +75,7 @@ fn dequantized<'a>(search: &Search<'a>, floats: &StaticTensor) -> Option<(&'a St
         return None;
     };
     let bytes = bytes.as_static().filter(|_| function.op == ScalarOp::Dequantize)?;
-    Some((bytes, Quantization::of(bytes.dtype, search.number(scale.as_static()?)?, search.number(zero.as_static()?)?)))
+    let scale = search.number(scale.as_static()?)?;
+    let zero = search.number(zero.as_static()?)?;
+    Some((bytes, Quantization::of(bytes.dtype, scale, zero)))
 }

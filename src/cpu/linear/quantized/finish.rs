@@ -9,10 +9,10 @@ use super::band::RowTerms;
 use super::layout::panel_columns;
 use super::multiply::Multiplication;
 use super::sweep::Vectors;
+use crate::cpu::elementwise::quantizing::to_byte;
 use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::panel_tasks::store;
 use crate::cpu::simd::lanes::Lanes;
-use crate::cpu::simd::math::to_level;
 use crate::cpu::simd::words::{COLUMNS, Line, Words};
 use crate::ir::{Activation, Quantization};
 use crate::system::processor::prefetch_far;
@@ -75,10 +75,10 @@ impl Finish {
             return;
         };
         self.scale_and_add_bias(words, &mut tile);
-        if let Some(Quantization { scale, zero, lowest }) = self.requantization {
+        if let Some(quantization) = self.requantization {
             let mut levels = [[0; COLUMNS]; HEIGHT];
             for (level, &result) in levels.as_flattened_mut().iter_mut().zip(cast_slice::<_, f32>(&tile)) {
-                *level = to_level(if result < floor { floor } else { result } / scale, zero, lowest);
+                *level = to_byte(if result < floor { floor } else { result }, quantization);
             }
             for (&levels, out) in levels.iter().zip(outs) {
                 store(levels, out);

@@ -45,7 +45,10 @@ module TensorStreamRs
 
           geometry = {auto_pad:, pads:, strides:, dilations:}
           factors = for_each_filter(x_scale * weight_scale / scale, weights)
-          requantize = ->(sums) { Scaling.per_tensor(scale, zero).round(scaled_sums(sums, bias, factors), zero.dtype) }
+          requantize = lambda do |sums|
+            steps = scaled_sums(sums, bias, factors)
+            Scaling.per_tensor(scale, zero).round(steps, zero.dtype)
+          end
           if volumes?(x)
             sums = convolve_volumes("ConvInteger", x, weights, x_zero, weight_zero, group:, **geometry)
             next requantize.call(sums.move_axis(1, -1)).move_axis(-1, 1)
@@ -53,7 +56,8 @@ module TensorStreamRs
 
           options = window_options(**geometry)
           as_images(x) do |images|
-            requantize.call(convolve_integers(images, filter_from(weights), x_zero.scalar, weight_zero, group, options))
+            sums = convolve_integers(images, filter_from(weights), x_zero.scalar, weight_zero, group, options)
+            requantize.call(sums)
           end
         end
 
@@ -85,7 +89,7 @@ module TensorStreamRs
           scale = x.scaling.scale.widened * weights.scaling.scale.widened
           as_images(x.stored) do |images|
             sums = convolve_integers(images, filter, x.scaling.zero, weights.scaling.zero, groups, options)
-            dequantize_sums(sums.cast(:int32), scale, bias)
+            dequantize_sums(sums, scale, bias)
           end
         end
 
