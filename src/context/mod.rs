@@ -8,6 +8,7 @@ mod sharing;
 #[allow(unsafe_code)]
 mod thread_pool;
 mod variable;
+mod weight_stream;
 mod workers;
 pub mod world;
 
@@ -17,6 +18,7 @@ pub use claim::{Claims, Family, Turn};
 pub use numerics::Numerics;
 pub use sharing::Sharing;
 pub use variable::Variable;
+pub use weight_stream::WeightStream;
 pub use workers::{TASKS_PER_THREAD, Workers};
 
 /// What the code of one run may use.

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize, Ordering::*};
 use std::time::{Duration, Instant};
 
+use super::weight_stream::{ReadAhead, WeightStream};
 use crate::system::FloatMode;
 use crate::system::fork::{self, Lock};
 
@@ -40,6 +41,7 @@ struct Job<'a> {
     /// The unclaimed tasks: the first in the low half, one past the last in the high half.
     unclaimed: AtomicU64,
     flush_subnormals: bool,
+    stream: Option<&'a Arc<WeightStream>>,
     panic: Lock<Option<Box<dyn Any + Send>>>,
 }
 
@@ -78,14 +80,15 @@ impl ThreadPool {
         })
     }
 
-    /// Runs `task(0..count)`. A caller that finds the pool busy does all of its tasks itself.
-    pub fn run(&self, count: u32, task: &(dyn Fn(usize) + Sync)) {
+    /// Runs `task(0..count)`. A caller that finds the pool busy does all of its tasks itself. The first helper reads ahead
+    /// in `stream` until the next job.
+    pub fn run(&self, count: u32, task: &(dyn Fn(usize) + Sync), stream: Option<&Arc<WeightStream>>) {
         let board = &*self.board;
         if board.taken.swap(true, Acquire) {
             return (0..count as usize).for_each(task);
         }
         let unclaimed = AtomicU64::new(u64::from(count) << 32);
-        let job = Job { task, unclaimed, flush_subnormals: FloatMode::is_flushing(), panic: Lock::new(None) };
+        let job = Job { task, unclaimed, flush_subnormals: FloatMode::is_flushing(), stream, panic: Lock::new(None) };
         self.summon((count as usize - 1).min(self.rayon.current_num_threads()));
         board.job.store((&raw const job).cast_mut().cast(), SeqCst);
         board.posts.fetch_add(1, Release);
@@ -99,16 +102,17 @@ impl ThreadPool {
     }
 
     fn summon(&self, wanted: usize) {
-        for _ in self.board.helpers.load(Relaxed)..wanted {
+        for helper in self.board.helpers.load(Relaxed)..wanted {
             self.board.helpers.fetch_add(1, Relaxed);
             let board = self.board.clone();
-            self.rayon.spawn(move || board.help());
+            self.rayon.spawn(move || board.help(helper == 0));
         }
     }
 }
 
 impl Board {
-    fn help(&self) {
+    fn help(&self, reads_ahead: bool) {
+        let mut read_ahead: Option<ReadAhead> = None;
         loop {
             let seen = self.posts.load(Acquire);
             self.readers.fetch_add(1, SeqCst);
@@ -117,10 +121,18 @@ impl Board {
             if let Some(job) = unsafe { self.job.load(SeqCst).as_ref() } {
                 let _mode = FloatMode::flushing(job.flush_subnormals);
                 job.work(false);
+                if let Some(stream) = job.stream.filter(|_| reads_ahead) {
+                    read_ahead.take_if(|earlier| !earlier.follows(stream));
+                    read_ahead.get_or_insert_with(|| ReadAhead::new(stream));
+                }
             }
             self.readers.fetch_sub(1, SeqCst);
+            let is_posted = || self.posts.load(Acquire) != seen;
+            if let Some(read_ahead) = &mut read_ahead {
+                read_ahead.fetch_until(is_posted);
+            }
             let idle_since = Instant::now();
-            if !spin_until(|| self.posts.load(Acquire) != seen, || idle_since.elapsed() < LINGER) {
+            if !spin_until(is_posted, || idle_since.elapsed() < LINGER) {
                 self.helpers.fetch_sub(1, Relaxed);
                 return;
             }

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 
 use super::Sharing;
 use super::thread_pool::ThreadPool;
+use super::weight_stream::{LAST_LEVEL_CACHE, WeightStream};
 use crate::ensure;
 use crate::error::Result;
 use crate::system::fork::Lock;
@@ -22,9 +23,6 @@ const LONGEST_TASK: usize = 8_000_000;
 /// With more, the cost of starting each would outweigh the better balance.
 pub const TASKS_PER_THREAD: usize = 4;
 
-/// The bytes that a group of AMD's cores shares. Each thread may be in a group of its own.
-const LAST_LEVEL_CACHE: usize = 32 << 20;
-
 type RowsTask<'a, T> = dyn Fn(usize, &mut [T]) -> Result<()> + Sync + 'a;
 
 /// How work is split depends on its size and the thread count alone, so results never depend on timing.
@@ -33,12 +31,12 @@ pub struct Workers {
     cancelled: Option<Arc<AtomicBool>>,
     pool: OnceLock<Option<Arc<ThreadPool>>>,
     sharing: Option<Arc<Lock<Sharing>>>,
-    bypasses_caches: bool,
+    stream: Option<Arc<WeightStream>>,
 }
 
 impl Workers {
     pub fn new(threads: usize) -> Self {
-        Self { threads: threads.max(1), cancelled: None, pool: OnceLock::new(), sharing: None, bypasses_caches: false }
+        Self { threads: threads.max(1), cancelled: None, pool: OnceLock::new(), sharing: None, stream: None }
     }
 
     /// Workers that stop between tasks once `cancelled` is set.
@@ -56,14 +54,15 @@ impl Workers {
         Self { sharing: Some(Arc::new(Lock::new(Sharing::default()))), ..self }
     }
 
-    /// Workers for a run that reads so many bytes of weights, each once.
-    pub fn streaming(self, bytes: usize) -> Self {
-        Self { bypasses_caches: bytes / self.threads > LAST_LEVEL_CACHE && streams_past_caches(), ..self }
+    /// Workers for a run that reads these weights, each once.
+    pub fn streaming(self, stream: Option<Arc<WeightStream>>) -> Self {
+        Self { stream, ..self }
     }
 
     /// Whether weights would only push out of the caches what the next run could find there.
     pub fn bypasses_caches(&self) -> bool {
-        self.bypasses_caches
+        let bytes = self.stream.as_ref().map_or(0, |stream| stream.bytes());
+        bytes / self.threads > LAST_LEVEL_CACHE && streams_past_caches()
     }
 
     /// Gives the count so far, and goes on from another.
@@ -150,7 +149,7 @@ impl Workers {
         };
         let failure = Lock::new(None);
         let started = self.sharing.as_ref().map(|sharing| (sharing, Instant::now()));
-        pool.run(count, &|index| {
+        let run_task = |index| {
             if let Err(error) = checked(index) {
                 failure.with(|first| {
                     if first.as_ref().is_none_or(|&(earlier, _)| index < earlier) {
@@ -158,7 +157,8 @@ impl Workers {
                     }
                 });
             }
-        });
+        };
+        pool.run(count, &run_task, self.stream.as_ref());
         if let Some((sharing, start)) = started {
             sharing.with(|all| all.add(Sharing { time: start.elapsed(), fewest_tasks: Some(count as usize) }));
         }

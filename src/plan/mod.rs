@@ -14,7 +14,7 @@ pub use schedule::{Code, Description, Lists, ScalarLoop, Slot, Step};
 pub use specialize::check_carried;
 
 use crate::constants::Weight;
-use crate::context::{Claims, Context, Variable, Workers};
+use crate::context::{Claims, Context, Variable, WeightStream, Workers};
 use crate::error::Result;
 use crate::graph::Graph;
 use crate::ir::{Level, Phase, Value};
@@ -49,8 +49,7 @@ pub struct Plan {
     pub peak_bytes: usize,
     pub variable_bytes: usize,
     pub constant_bytes: usize,
-    /// The packed floats that it multiplies by single rows, outside any loop.
-    pub streamed_bytes: usize,
+    pub stream: Option<Arc<WeightStream>>,
     type_versions: Vec<(Arc<Variable>, u64)>,
 }
 
@@ -71,7 +70,7 @@ impl Plan {
         let alone = variables.iter().any(|it| (it.assigned && it.read) || it.is_retyped());
         let claims = Claims::new(variables.iter().filter(|it| it.written).map(|it| it.variable.clone()), alone);
         let calls_ruby = steps.iter().any(Step::calls_ruby);
-        let streamed_bytes = steps.iter().map(Step::streamed_bytes).sum();
+        let stream = weight_stream(&steps, &assignment.constants);
         let constant_bytes = assignment.constants.iter().map(|(_, constant)| constant.bytes().len()).sum();
         Ok(Self {
             steps,
@@ -92,7 +91,7 @@ impl Plan {
             peak_bytes: assignment.peak_bytes,
             variable_bytes: variables.iter().filter_map(|it| it.initial.as_ref()).map(TensorType::bytes).sum(),
             constant_bytes,
-            streamed_bytes,
+            stream,
             type_versions: variables.into_iter().map(|it| (it.variable, it.type_version)).collect(),
         })
     }
@@ -101,4 +100,16 @@ impl Plan {
     pub fn is_current(&self) -> bool {
         self.type_versions.iter().all(|(variable, version)| variable.type_version() == *version)
     }
+}
+
+/// A product's scales and zero points follow its weights among its inputs. They are small, so they are fetched first.
+fn weight_stream(steps: &[Step], constants: &[(u32, Buffer)]) -> Option<Arc<WeightStream>> {
+    let mut weights = Vec::new();
+    for (position, step) in (0..).zip(steps).filter(|(_, step)| step.streams_weights) {
+        for input in step.inputs.iter().rev() {
+            let constant = constants.iter().find(|(slot, _)| slot == input);
+            weights.extend(constant.map(|(_, buffer)| (position, buffer.bytes())));
+        }
+    }
+    WeightStream::new(weights)
 }

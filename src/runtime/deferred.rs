@@ -176,7 +176,7 @@ impl Lowerings {
         let lowering = match self.by_step.get(&step).filter(fits) {
             Some(own) => own,
             None => {
-                let shared = self.by_op.get(op.name).filter(fits).filter(|it| it.node.attributes == node.attributes);
+                let shared = self.by_op.get(op.name).filter(fits).filter(|it| Arc::ptr_eq(&it.node, node));
                 let lowering = shared.cloned().unwrap_or_else(|| {
                     let signatures = Vec::from_iter(inputs.iter().map(Signature::of));
                     let routine = Routine::new(op, node, &signatures, context);

@@ -39,6 +39,9 @@ impl Executor<'_> {
                 self.demand(&step.needs);
                 self.work_down_to(waiting)?;
             }
+            if let Some(stream) = self.plan.stream.as_ref().filter(|_| step.streams_weights) {
+                stream.reach(position);
+            }
             self.run_step(position)?;
             if self.state.agenda.len() > waiting {
                 self.work_down_to(waiting)?;

@@ -24,14 +24,14 @@ pub(super) fn prefetch_steps(plan: &Plan, list: &[u32], buffers: &[Option<Buffer
         prefetch_start(&*step.release);
         match &step.code {
             Code::Kernel(run) | Code::InPlace(run) => prefetch_start(&**run),
-            Code::Deferred(node) => {
-                prefetch_start(&**node);
-                prefetch_start(&*step.instruction.inputs);
-            }
+            Code::Deferred(_) => prefetch_start(&*step.instruction),
             _ => {}
         }
     }
     if let Some(step) = step(2) {
         step.inputs.iter().flat_map(|&slot| &buffers[slot as usize]).for_each(Buffer::prefetch_header);
+        if let Code::Deferred(_) = step.code {
+            prefetch_start(&*step.instruction.inputs);
+        }
     }
 }

@@ -69,7 +69,8 @@ pub fn for_cells<T: Send>(
     task: &(dyn Fn(Cell<T>) -> Result<()> + Sync),
 ) -> Result<()> {
     let (height, panels) = (out.size().0, out.size().1.div_ceil(panel_len));
-    let tasks = workers.tasks_for(((height + 2) * panels).saturating_mul(depth) / 2);
+    // Fetching the weights takes about as long as multiplying three rows by them.
+    let tasks = workers.tasks_for(((height + 3) * panels).saturating_mul(depth) / 2);
     let threads = workers.threads().min(tasks);
     let bands = height.div_ceil(band_height);
     let groups = group_panels.map_or(1, |group| panels.div_ceil(group));

@@ -3,7 +3,7 @@
 use super::Code;
 use crate::context::Purpose;
 use crate::cpu::elementwise::{Machine, Register};
-use crate::ir::{Action, Effect, Instruction, Primitive, ValueId};
+use crate::ir::{Action, Effect, Instruction, ValueId};
 use crate::tensor::DType;
 
 #[derive(Debug, Clone, Copy)]
@@ -26,10 +26,13 @@ pub struct Output {
 }
 
 pub struct Step {
-    pub instruction: Instruction,
+    /// Boxed, as it is large and a kernel runs without it.
+    pub instruction: Box<Instruction>,
     pub code: Code,
     /// An estimate of its work.
     pub cycles: usize,
+    /// Whether it multiplies packed weights by a single row, outside any loop.
+    pub streams_weights: bool,
     /// The slots of its static inputs and outputs.
     pub inputs: Box<[u32]>,
     pub outputs: Box<[Output]>,
@@ -44,16 +47,6 @@ pub struct Step {
 }
 
 impl Step {
-    /// Its part of [`Plan::streamed_bytes`](crate::plan::Plan::streamed_bytes).
-    pub fn streamed_bytes(&self) -> usize {
-        match self.instruction.primitive() {
-            Some(Primitive::PackedMatMul { product, .. }) if product.m == 1 && self.instruction.place.level == 0 => {
-                self.instruction.inputs[1].as_static().map_or(0, |weights| weights.tensor_type().bytes())
-            }
-            _ => 0,
-        }
-    }
-
     pub fn calls_ruby(&self) -> bool {
         matches!(self.code, Code::Callback(..))
     }

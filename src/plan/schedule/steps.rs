@@ -1,11 +1,15 @@
 //! Makes a step of each instruction, and lists those that always run.
 
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
 use super::buffers::Assignment;
 use super::step::{Lists, Output, Step};
 use super::{Code, scalar_loop};
 use crate::error::Result;
-use crate::graph::Graph;
-use crate::ir::{Action, Phase, StaticTensor, Value};
+use crate::graph::{Graph, Node};
+use crate::ir::{Action, Instruction, Phase, Primitive, StaticTensor, Value};
 use crate::plan::Listing;
 
 /// Moves the listing's instructions into steps. Also gives, for each level, the steps that always run.
@@ -19,6 +23,7 @@ pub fn schedule(
     let instructions = std::mem::take(&mut listing.instructions);
     let (mut steps, mut lists) =
         (Vec::<Step>::with_capacity(instructions.len()), vec![Lists::default(); listing.levels]);
+    let mut deferred_nodes = FxHashMap::default();
     for (position, instruction) in instructions.into_iter().enumerate() {
         let lazy_producers = |of: &mut dyn Iterator<Item = &Value>| {
             let mut found = Vec::new();
@@ -31,7 +36,10 @@ pub fn schedule(
             dtype: val.dtype,
             count: val.count(),
         };
-        let (code, cycles) = Code::bind(&instruction, graph)?;
+        let (mut code, cycles) = Code::bind(&instruction, graph)?;
+        if let Code::Deferred(node) = &mut code {
+            share_equal_node(node, &mut deferred_nodes);
+        }
         let mut step = Step {
             code,
             cycles,
@@ -47,7 +55,8 @@ pub fn schedule(
             branches: Box::default(),
             swaps: Box::default(),
             scalar_loop: None,
-            instruction,
+            streams_weights: streams_weights(&instruction),
+            instruction: Box::new(instruction),
         };
         match &step.instruction.action {
             Action::Case(case) => {
@@ -76,4 +85,23 @@ pub fn schedule(
         steps.push(step);
     }
     Ok((steps, lists))
+}
+
+/// Deferred steps that have the same node share their lowerings. `latest` has the last node of each op.
+fn share_equal_node(node: &mut Arc<Node>, latest: &mut FxHashMap<&'static str, Arc<Node>>) {
+    let op = node.op.expect("only an op is deferred").name;
+    match latest.get(op) {
+        Some(earlier) if earlier.attributes == node.attributes => *node = earlier.clone(),
+        _ => drop(latest.insert(op, node.clone())),
+    }
+}
+
+fn streams_weights(instruction: &Instruction) -> bool {
+    let rows = match instruction.primitive() {
+        Some(Primitive::PackedMatMul { product, .. }) => product.m,
+        Some(Primitive::QuantizedMatMul(it)) => it.product.m,
+        Some(Primitive::BlockMatMul(it)) => it.m,
+        _ => return false,
+    };
+    rows == 1 && instruction.place.level == 0
 }

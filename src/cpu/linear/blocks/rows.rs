@@ -147,18 +147,25 @@ impl<W: Words, const COUNT: usize> Factors<W> for InPlace<'_, COUNT> {
         lines: [&[Line]; PAIR],
     ) -> Sums<W, VECTORS> {
         let lanes = Lanes::<W::Simd, f32>::new(decoder.words.simd());
-        let mut sums = [[lanes.zero(); VECTORS]; PAIR];
+        // With one vector for a panel, each multiply-add would wait for the last. So every other has sums of its own.
+        let (mut sums, mut spare_sums) = ([[lanes.zero(); VECTORS]; PAIR], [[lanes.zero(); VECTORS]; PAIR]);
         for (lines, factors) in lines[0].iter().zip(lines[1]).zip(&self.0[first..]) {
             let lines: [&Line; PAIR] = lines.into();
             lines.into_iter().for_each(fetch_ahead::<PAIR>);
             for place in 0..COUNT {
                 let factor = lanes.splat(factors[place]);
+                let sums = if VECTORS == 1 && place % 2 == 1 { &mut spare_sums } else { &mut sums };
                 for panel in 0..PAIR {
                     for vector in 0..VECTORS {
                         let weights = decoder.floats::<COUNT>(lines[panel], vector, place, Self::kept_bits(place));
                         sums[panel][vector] = lanes.mul_add(weights, factor, sums[panel][vector]);
                     }
                 }
+            }
+        }
+        if VECTORS == 1 {
+            for panel in 0..PAIR {
+                sums[panel][0] = lanes.add(sums[panel][0], spare_sums[panel][0]);
             }
         }
         sums

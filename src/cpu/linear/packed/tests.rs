@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::context::Workers;
+use crate::context::{WeightStream, Workers};
 use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::matmul::matmul;
 use crate::cpu::simd::number::Float;
@@ -32,7 +32,8 @@ fn check<T: Float, W: StoredWeight<Float = T>>(product: &Product, threads: usize
     assert!(buffer.slice::<W>() == copy);
     let it = Multiplication { product: *product, layout: &layout, a: &a, weights: &copy, accumulates: false, epilogue };
     assert_writes(&expected, |out| it.run(out, &workers));
-    assert_writes(&expected, |out| it.run(out, &Workers::new(threads).streaming(usize::MAX)));
+    let beyond_any_cache = WeightStream::new((0..1024).zip(std::iter::repeat(&[0; 1 << 20][..])));
+    assert_writes(&expected, |out| it.run(out, &Workers::new(threads).streaming(beyond_any_cache.clone())));
 
     let residual = values::<T>(m * n, seed ^ 2);
     matmul(product, 1, &a, &b, Epilogue::NONE, &mut expected, &workers).unwrap();
