@@ -15,16 +15,23 @@ module Bench
     }.freeze
 
     LIBRARY = File.expand_path("../../lib", __dir__)
+    GEMSPEC = File.expand_path("../../tensor_stream_rs.gemspec", __dir__)
 
     # @param library [String] the gem's lib folder. It replaces ours, so that two checkouts never mix.
     def self.ruby(threads, library: LIBRARY)
-      # The peers do not pay for Bundler at start-up, so its load path is handed over ready-made.
+      # The peers do not pay for Bundler at start-up, so the load path is handed over ready-made.
       environment = {
         "RUBYOPT" => ENV["RUBYOPT"]&.gsub(%r{-r\S*bundler/setup}, ""), "BUNDLER_SETUP" => nil,
-        "RUBYLIB" => [library, *($LOAD_PATH - [LIBRARY])].join(File::PATH_SEPARATOR),
+        "RUBYLIB" => [library, *runtime_paths].join(File::PATH_SEPARATOR),
         "TENSOR_STREAM_EVALUATOR" => nil, "TENSOR_STREAM_NUMERICS" => "tensorflow", "TENSOR_STREAM_THREADS" => threads.to_s
       }
       new(environment, RbConfig.ruby, File.join(__dir__, "ruby_worker.rb"))
+    end
+
+    # Those of the gems that an install brings. With the development gems too, each `require` would search 80 folders.
+    def self.runtime_paths(gem = Gem::Specification.load(GEMSPEC))
+      dependencies = gem.runtime_dependencies.map(&:to_spec)
+      dependencies.flat_map { |dependency| dependency.full_require_paths + runtime_paths(dependency) }.uniq
     end
 
     def self.python(interpreter, threads)
