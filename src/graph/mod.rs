@@ -6,9 +6,13 @@ use rustc_hash::FxHashMap;
 
 use crate::context::Numerics;
 use crate::error::Result;
-use crate::ops::{self, Attributes, Op, Options, Role};
+use crate::ops::{self, Attribute, Attributes, Op, Options, Role};
+use crate::system::processor::prefetch_start;
 use crate::tensor::{DType, Shape, Tensor};
 use crate::{bail, ensure};
+
+/// More would not stay in the second-level cache.
+const PREFETCHED_NODES: usize = 2048;
 
 pub type NodeId = u32;
 
@@ -118,6 +122,25 @@ impl Graph {
             feed_shape,
         }));
         Ok(self.nodes.len() as NodeId - 1)
+    }
+
+    /// Brings the latest nodes into the caches, many misses at a time. A run of a large model pushes them out, and a
+    /// walk would wait for each in turn. Each loop follows the pointers that the one before has fetched.
+    pub fn prefetch(&self) {
+        let latest = &self.nodes[self.nodes.len().saturating_sub(PREFETCHED_NODES)..];
+        latest.iter().for_each(|node| prefetch_start(&**node));
+        for node in latest {
+            prefetch_start(&*node.inputs);
+            prefetch_start(&*node.attributes.0);
+        }
+        for (name, value) in latest.iter().flat_map(|node| &node.attributes.0) {
+            prefetch_start(name.as_str());
+            match value {
+                Attribute::Literal(literal) => prefetch_start(&**literal),
+                Attribute::Text(text) => prefetch_start(text.as_str()),
+                _ => {}
+            }
+        }
     }
 
     pub fn check(&self, id: NodeId) -> Result<()> {

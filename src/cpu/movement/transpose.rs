@@ -29,6 +29,13 @@ pub fn transpose<T: Element>(from: &[T], step: usize, mut to: Target<T>) {
         return unsafe { transpose_narrow(from, step, to) };
     }
     // Planes of colours become pixels this way, and a loop along each short row would be mostly overhead.
+    if let Some(all) = to.as_slice().filter(|_| width == 3) {
+        let [red, green, blue] = [0, 1, 2].map(|column| &from[column * step..][..height]);
+        for (((pixel, red), green), blue) in all.as_chunks_mut().0.iter_mut().zip(red).zip(green).zip(blue) {
+            *pixel = [red.clone(), green.clone(), blue.clone()];
+        }
+        return;
+    }
     if let Some(all) = to.as_slice().filter(|_| width <= FEW_COLUMNS) {
         for column in 0..width {
             let plane = &from[column * step..][..height];

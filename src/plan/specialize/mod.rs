@@ -24,6 +24,7 @@ pub fn specialize<'a>(
     request: &'a Request,
     context: &'a Context<'a>,
 ) -> Result<(Listing, Vec<Tracked>)> {
+    graph.prefetch();
     let mut it = Specializer::new(graph, request, context, steady::steady_types(graph, request, context));
     let (feeds, fetches) = it.lower_request()?;
     it.hand_over_tapes();

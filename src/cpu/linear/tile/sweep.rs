@@ -151,13 +151,10 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
     let (full, line) = (VECTORS == panel_vectors::<S>(), CACHE_LINE / size_of::<T>());
     let long_rows = full && prefetcher.has_long_rows;
     let next_tile = rows.get(ROWS).filter(|_| long_rows).map(|next| next.left.wrapping_sub(rows[0].left));
-    let is_usual = full && ROWS >= 4;
+    let is_usual = (full && ROWS >= 4) || ROWS * VECTORS >= 8;
     let prefetches = is_usual && prefetcher.has_pieces();
     // When the strides are compile-time constants, the loop is unrolled and needs no address arithmetic.
-    let unrolled = (is_usual || ROWS * VECTORS >= 8)
-        && left.step == 1
-        && strips.step == VECTORS * vector
-        && width == VECTORS * vector;
+    let unrolled = is_usual && left.step == 1 && strips.step == VECTORS * vector && width == VECTORS * vector;
     for tile in rows.chunks(ROWS) {
         // If the last tile is short of rows, it computes its last row again.
         let (mut from, mut to) = ([left.values.as_ptr(); ROWS], [out; ROWS]);
