@@ -35,8 +35,10 @@ impl Band {
         let row_len = it.depth.div_ceil(size_of::<Line>()).max(1) * COLUMNS;
         let (mut quads, mut terms) = (Scratch::<u32>::new(rows.len() * row_len)?, Scratch::new(rows.len())?);
         read_rows(it, rows.clone(), row_len * QUAD, cast_slice_mut(&mut quads));
-        for (row, terms) in rows.zip(terms.iter_mut()) {
-            *terms = RowTerms { zero: it.a.number(it.a.zero(row), W::LEFT_IS_SIGNED), total: 0 };
+        let terms_of = |zero: u8| RowTerms { zero: it.a.number(zero, W::LEFT_IS_SIGNED), total: 0 };
+        match it.a.zeros {
+            &[zero] => terms.fill(terms_of(zero)),
+            zeros => terms.iter_mut().zip(&zeros[rows]).for_each(|(terms, &zero)| *terms = terms_of(zero)),
         }
         let flip = each_byte(it.a.flip(W::LEFT_IS_SIGNED));
         if flip != 0 {

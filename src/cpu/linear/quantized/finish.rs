@@ -1,5 +1,6 @@
 //! Turns a panel's sums of bytes into results: it takes the zero points out, and applies the epilogue.
 
+use std::hint::black_box;
 use std::ops::Range;
 
 use bytemuck::{cast, cast_slice, cast_slice_mut};
@@ -11,14 +12,13 @@ use super::multiply::Multiplication;
 use super::sweep::Vectors;
 use crate::cpu::elementwise::quantizing::to_byte;
 use crate::cpu::linear::epilogue::Epilogue;
-use crate::cpu::linear::panel_tasks::store;
+use crate::cpu::linear::panel_tasks::store_part;
 use crate::cpu::simd::lanes::Lanes;
 use crate::cpu::simd::words::{COLUMNS, Line, Words};
 use crate::ir::{Activation, Quantization};
 use crate::system::processor::prefetch_far;
 
 pub struct Finish {
-    pub panel: usize,
     /// Of the weights as int8: each column's zero point, and its sum.
     zeros: Option<[i32; COLUMNS]>,
     totals: [i32; COLUMNS],
@@ -46,7 +46,6 @@ impl Finish {
             *scale *= it.factor;
         }
         Self {
-            panel,
             zeros,
             totals,
             scale,
@@ -57,20 +56,22 @@ impl Finish {
         }
     }
 
-    /// Writes a tile's rows as int32, float32 or bytes, for as many as there are `outs` and `terms`. Each step takes all the rows,
-    /// so that their long chains of instructions overlap.
+    /// Writes a tile's rows as int32, float32 or bytes, and moves each of `outs` on to the next panel. Each step takes
+    /// all the rows, so that their long chains of instructions overlap.
     #[inline(always)]
-    pub fn write<'a, W: Words, const VECTORS: usize, const HEIGHT: usize>(
+    pub fn write<W: Words, const VECTORS: usize, const HEIGHT: usize>(
         &self,
         words: W,
         mut tile: [Vectors<W, VECTORS>; HEIGHT],
-        terms: &[RowTerms],
-        mut outs: impl Iterator<Item = &'a mut [u8]>,
+        terms: &[RowTerms; HEIGHT],
+        outs: &mut [&mut [u8]; HEIGHT],
     ) {
+        // Results wait in memory for their turn. A row's store may call a function, and would otherwise have every step
+        // before it spill its registers.
         self.subtract_zero_points(words, &mut tile, terms);
         let Some(floor) = self.floor else {
-            for (&sums, out) in tile.iter().zip(outs) {
-                store(cast::<_, Line>(sums), out);
+            for (&sums, out) in black_box(&{ tile }).iter().zip(outs) {
+                append(cast::<_, Line>(sums), out);
             }
             return;
         };
@@ -80,13 +81,12 @@ impl Finish {
             for (level, &result) in levels.as_flattened_mut().iter_mut().zip(cast_slice::<_, f32>(&tile)) {
                 *level = to_byte(if result < floor { floor } else { result }, quantization);
             }
-            for (&levels, out) in levels.iter().zip(outs) {
-                store(levels, out);
+            for (&levels, out) in black_box(&levels).iter().zip(outs) {
+                append(levels, out);
             }
             return;
         }
-        for results in tile {
-            let Some(out) = outs.next() else { break };
+        for (&results, out) in black_box(&{ tile }).iter().zip(outs) {
             self.write_floats(words, results, floor, out);
         }
     }
@@ -96,15 +96,14 @@ impl Finish {
         &self,
         words: W,
         tile: &mut [Vectors<W, VECTORS>; HEIGHT],
-        terms: &[RowTerms],
+        terms: &[RowTerms; HEIGHT],
     ) {
-        let last = terms.len() - 1;
-        for (row, sums) in tile.iter_mut().enumerate() {
-            subtract_products(words, sums, terms[row.min(last)].zero, self.totals);
+        for (sums, terms) in tile.iter_mut().zip(terms) {
+            subtract_products(words, sums, terms.zero, self.totals);
         }
         if let Some(zeros) = self.zeros {
-            for (row, sums) in tile.iter_mut().enumerate() {
-                subtract_products(words, sums, terms[row.min(last)].total, zeros);
+            for (sums, terms) in tile.iter_mut().zip(terms) {
+                subtract_products(words, sums, terms.total, zeros);
             }
         }
     }
@@ -132,10 +131,9 @@ impl Finish {
         words: W,
         mut results: Vectors<W, VECTORS>,
         floor: f32,
-        out: &mut [u8],
+        out: &mut &mut [u8],
     ) {
-        prefetch_far(out.as_ptr().wrapping_add(size_of::<Line>()));
-        let Some(line): Option<&mut Line> = out.first_chunk_mut() else {
+        let Some(line): Option<&mut Line> = next_panel(out) else {
             return self.write_some_floats(cast(results), floor, cast_slice_mut(out));
         };
         let lanes = Lanes::<_, f32>::new(words.simd());
@@ -159,6 +157,21 @@ impl Finish {
             *out = if sum < floor { floor } else { sum };
         }
     }
+}
+
+#[inline(always)]
+fn append<const LEN: usize>(results: [u8; LEN], out: &mut &mut [u8]) {
+    match next_panel(out) {
+        Some(full) => *full = results,
+        None => store_part(results, out),
+    }
+}
+
+/// Takes a full panel's room from the front of a row, if it has that much.
+#[inline(always)]
+fn next_panel<'a, const LEN: usize>(out: &mut &'a mut [u8]) -> Option<&'a mut [u8; LEN]> {
+    prefetch_far(out.as_ptr().wrapping_add(2 * LEN));
+    out.split_off_mut(..LEN)?.first_chunk_mut()
 }
 
 #[inline(always)]

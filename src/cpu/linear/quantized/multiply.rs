@@ -3,7 +3,7 @@
 use bytemuck::cast;
 use smallvec::SmallVec;
 
-use super::band::Band;
+use super::band::{Band, RowTerms};
 use super::finish::Finish;
 use super::layout::{QUAD, blocks};
 use super::operand::Operand;
@@ -67,7 +67,7 @@ impl Multiplication<'_> {
         words: W,
         mut cell: Cell<u8>,
     ) -> Result<()> {
-        let band = Band::new(words, self, cell.rows.clone())?;
+        let (band, height) = (Band::new(words, self, cell.rows.clone())?, cell.rows.len());
         let mut sweep = <W::Tiles<WIDTH>>::new(&band, HEIGHT)?;
         let weights = &mut Scratch::<Vectors<W, WIDTH>>::new(band.row_len)?[..];
         weights[self.depth / QUAD..].fill([words.splat(0); WIDTH]);
@@ -80,20 +80,22 @@ impl Multiplication<'_> {
             }
             let totals = sweep.prepare(words, weights);
             let mut finishes = SmallVec::<[Finish; 2]>::new();
-            for (panel, &totals) in panels.zip(totals.as_chunks::<VECTORS>().0) {
+            for (panel, &totals) in panels.clone().zip(totals.as_chunks::<VECTORS>().0) {
                 finishes.push(Finish::new(self, panel, cast(totals)));
             }
-            let mut first = 0;
-            while first < band.terms.len() {
+            let mut strip = cell.part(0..height, panels);
+            let (mut outs, mut first) = (strip.rows(), 0);
+            while first < height {
+                let terms = &band.terms[first..];
                 // A few rows that are left over are quicker one by one.
-                if 3 * (band.terms.len() - first) > HEIGHT {
+                if 3 * terms.len() > HEIGHT {
                     sweep.tile::<HEIGHT>(words, &band, first, weights, &mut sums);
-                    write_tile::<W, VECTORS, WIDTH, HEIGHT>(words, &sums, &finishes, &band, first, &mut cell);
+                    write_tile::<W, VECTORS, WIDTH, HEIGHT>(words, &sums, &finishes, terms, &mut outs);
                     first += HEIGHT;
                 } else {
                     let sums = std::array::from_mut(&mut sums[0]);
                     sweep.tile::<1>(words, &band, first, weights, sums);
-                    write_tile::<W, VECTORS, WIDTH, 1>(words, sums, &finishes, &band, first, &mut cell);
+                    write_tile::<W, VECTORS, WIDTH, 1>(words, sums, &finishes, terms, &mut outs);
                     first += 1;
                 }
             }
@@ -150,28 +152,36 @@ impl Multiplication<'_> {
         }
         let outs = cell.out.row(0).chunks_mut(cell.panel_len);
         for ((panel, &[sums, totals]), out) in cell.panels.clone().zip(&*all).zip(outs) {
-            Finish::new(self, panel, cast(totals)).write(words, [sums], &row.terms, std::iter::once(out));
+            Finish::new(self, panel, cast(totals)).write(words, [sums], &[row.terms[0]], &mut [out]);
         }
         Ok(())
     }
 }
 
-/// Writes a strip's sums for the rows of the band from `first` on, a panel at a time.
+/// Writes a strip's sums, a panel at a time, to the next rows of `outs`. There are as many as `terms`.
 #[inline(always)]
-fn write_tile<W: Words, const VECTORS: usize, const WIDTH: usize, const HEIGHT: usize>(
+fn write_tile<'a, W: Words, const VECTORS: usize, const WIDTH: usize, const HEIGHT: usize>(
     words: W,
     sums: &[Vectors<W, WIDTH>; HEIGHT],
     finishes: &[Finish],
-    band: &Band,
-    first: usize,
-    cell: &mut Cell<u8>,
+    terms: &[RowTerms],
+    outs: &mut impl Iterator<Item = &'a mut [u8]>,
 ) {
+    // Rows that a last tile lacks have nowhere to go, and any terms will do for them.
+    let mut rows: [&mut [u8]; HEIGHT] = std::array::from_fn(|_| Default::default());
+    for (row, out) in rows.iter_mut().zip(outs) {
+        *row = out;
+    }
+    let mut padded = [terms[0]; HEIGHT];
+    let terms = terms.first_chunk().unwrap_or_else(|| {
+        padded[..terms.len()].copy_from_slice(terms);
+        &padded
+    });
     for (place, finish) in finishes.iter().enumerate().take(WIDTH / VECTORS) {
         let mut own = [[words.splat(0); VECTORS]; HEIGHT];
         for (own, row) in own.iter_mut().zip(sums) {
             *own = row.as_chunks().0[place];
         }
-        let mut out = cell.part(first..band.terms.len(), finish.panel..finish.panel + 1);
-        finish.write(words, own, &band.terms[first..], out.rows());
+        finish.write(words, own, terms, &mut rows);
     }
 }

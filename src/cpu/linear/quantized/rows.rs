@@ -11,19 +11,26 @@ const LINE: usize = size_of::<Line>();
 
 /// Pads each to `row_len` with its zero point. That is at most a line more than it has.
 pub fn read_rows(it: &Multiplication, rows: Range<usize>, row_len: usize, out: &mut [u8]) {
-    let mut pixels = it.window.as_ref().map(|window| (window, Pixel::at(window, rows.start)));
+    let Multiplication { a, depth, .. } = *it;
+    let pad = |row: usize, out: &mut [u8]| {
+        if depth < row_len {
+            copy_over(&[a.zero(row); LINE], row_len - depth, &mut out[depth..]);
+        }
+    };
+    let Some(window) = it.window else {
+        for (index, row) in rows.enumerate() {
+            let out = &mut out[index * row_len..];
+            copy_over(&a.bytes[row * depth..], depth, out);
+            pad(row, out);
+        }
+        return;
+    };
+    let mut pixel = Pixel::at(&window, rows.start);
     for (index, row) in rows.enumerate() {
         let out = &mut out[index * row_len..];
-        match &mut pixels {
-            Some((window, pixel)) => {
-                read_patch(&it.a, window, *pixel, out);
-                *pixel = pixel.next(window);
-            }
-            None => copy_over(&it.a.bytes[row * it.depth..], it.depth, out),
-        }
-        if it.depth < row_len {
-            copy_over(&[it.a.zero(row); LINE], row_len - it.depth, &mut out[it.depth..]);
-        }
+        read_patch(&a, &window, pixel, out);
+        pad(row, out);
+        pixel = pixel.next(&window);
     }
 }
 
