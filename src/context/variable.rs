@@ -77,7 +77,7 @@ impl Variable {
 
     fn replace(&self, value: &mut Option<Tensor>, new: Option<Tensor>) {
         let old = std::mem::replace(value, new);
-        self.record_write(old.as_ref().map(Tensor::tensor_type), value.as_ref())
+        self.record_write(old.as_ref().map(Tensor::tensor_type).as_ref(), value.as_ref())
     }
 
     pub fn uninitialized(&self) -> Error {
@@ -92,28 +92,31 @@ impl Variable {
         change: impl FnOnce(&mut [&mut Tensor]) -> Result<R>,
     ) -> Result<R> {
         // Lock in one global order, which prevents deadlock.
-        let mut order: SmallVec<[usize; 4]> = (0..variables.len()).collect();
+        let mut order = SmallVec::<[usize; 4]>::new();
+        order.extend(0..variables.len());
         order.sort_unstable_by_key(|&position| Arc::as_ptr(&variables[position]));
         let distinct = order.windows(2).all(|pair| variables[pair[0]] != variables[pair[1]]);
         ensure!(distinct, Value, "one variable cannot play two parts in an update");
         fork::give_way();
-        let mut guards: SmallVec<[_; 4]> = order.iter().map(|&at| (at, variables[at].value.guard())).collect();
+        let mut guards = SmallVec::<[_; 4]>::new();
+        order.iter().for_each(|&at| guards.push((at, variables[at].value.guard())));
         workers.check()?;
         guards.sort_unstable_by_key(|&(position, _)| position);
         let mut values = SmallVec::<[&mut Tensor; 4]>::new();
         for ((_, guard), variable) in guards.iter_mut().zip(variables) {
             values.push(guard.as_mut().ok_or_else(|| variable.uninitialized())?);
         }
-        let before: SmallVec<[_; 4]> = values.iter().map(|value| value.tensor_type()).collect();
+        let mut before = SmallVec::<[_; 4]>::new();
+        values.iter().for_each(|value| before.push(value.tensor_type()));
         let result = change(&mut values);
-        for ((variable, value), before) in variables.iter().zip(values).zip(before) {
+        for ((variable, value), before) in variables.iter().zip(&values).zip(&before) {
             variable.record_write(Some(before), Some(value));
         }
         result
     }
 
-    fn record_write(&self, before: Option<TensorType>, now: Option<&Tensor>) {
-        if !before.zip(now).is_some_and(|(before, now)| now.has_type(&before)) {
+    fn record_write(&self, before: Option<&TensorType>, now: Option<&Tensor>) {
+        if !before.zip(now).is_some_and(|(before, now)| now.has_type(before)) {
             self.type_version.fetch_add(1, Release);
         }
         self.version.store(CLOCK.fetch_add(1, Relaxed) + 1, Release);

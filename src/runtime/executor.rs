@@ -118,7 +118,7 @@ impl Executor<'_> {
                 self.compute(step, rest, run)
             }
             Code::Effect(run) => {
-                let result = run(&self.inputs(&step.inputs), context)?;
+                let result = self.with_inputs(&step.inputs, |inputs| run(inputs, context))?;
                 if let Some(output) = step.outputs.first() {
                     self.state.buffers[output.slot as usize] = result;
                 }
@@ -163,13 +163,14 @@ impl Executor<'_> {
         }
     }
 
-    #[inline]
-    fn inputs(&self, slots: &[u32]) -> SmallVec<[&Buffer; 8]> {
-        let mut inputs = SmallVec::new();
+    /// The list is lent where it is made, as moving it would cost as much as a tiny kernel.
+    #[inline(always)]
+    fn with_inputs<R>(&self, slots: &[u32], run: impl FnOnce(&[&Buffer]) -> R) -> R {
+        let mut inputs = SmallVec::<[&Buffer; 8]>::new();
         for &slot in slots {
             inputs.push(self.state.buffers[slot as usize].as_ref().expect("inputs are computed before their users"));
         }
-        inputs
+        run(&inputs)
     }
 
     /// An output's slot may hold a buffer to use again.
@@ -182,7 +183,7 @@ impl Executor<'_> {
                 _ => Buffer::for_overwrite(output.dtype, output.count)?,
             });
         }
-        run(&self.inputs(inputs), &mut outputs, self.context)?;
+        self.with_inputs(inputs, |inputs| run(inputs, &mut outputs, self.context))?;
         for output in step.outputs.iter().rev() {
             self.state.buffers[output.slot as usize] = outputs.pop();
         }

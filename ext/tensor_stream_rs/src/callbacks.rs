@@ -13,9 +13,9 @@ pub struct Callbacks(pub Value);
 impl Callbacks {
     /// An identity Hash from each tensor that the engine knows to its node's id.
     pub fn ids(self) -> Outcome<RHash> {
-        // Every run asks for these, so the name is looked up once.
-        static IDS: LazyId = LazyId::new("ids");
-        Ok(self.0.funcall(*IDS, ())?)
+        // Every run asks for these, so the name is looked up once, and no method is called.
+        static IDS: LazyId = LazyId::new("@ids");
+        Ok(RObject::try_convert(self.0)?.ivar_get(*IDS)?)
     }
 
     /// Has Ruby export a tensor that the engine does not know yet, and gives its id.

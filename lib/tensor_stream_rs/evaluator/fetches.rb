@@ -38,7 +38,8 @@ module TensorStreamRs
 
       # A `feed_dict` as the engine takes it: `[key, value, key, value, ...]`.
       def feeds(feed_dict)
-        return feed_dict&.flatten if feed_dict in Hash | nil
+        return feed_dict.flatten if feed_dict.is_a?(Hash)
+        return if feed_dict.nil?
 
         raise TensorStream::ValueError, "feed_dict must be a Hash, not #{feed_dict.class}"
       end

@@ -7,15 +7,12 @@ module TensorStreamRs
   class RunCallbacks
     attr_reader :bridge
 
-    # The bridge's ids. The engine reads this Hash directly, and calls {#find} only for what it lacks.
-    attr_reader :ids
-
     def initialize(session, placement, graph, bridge, observer = nil, profiler = nil)
       @session = session
       @placement = placement
       @graph = graph
       @bridge = bridge
-      @ids = bridge.ids
+      @ids = bridge.ids # The engine reads this Hash directly, and calls {#find} only for what it lacks.
       @observer = observer
       @profiler = profiler
     end

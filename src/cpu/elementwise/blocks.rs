@@ -30,7 +30,8 @@ impl Program {
     pub fn run(&self, inputs: &[&Buffer], outputs: &mut [Buffer], workers: &Workers) -> Result<()> {
         let (count, tasks) = (self.expression.count, workers.tasks_for(self.cycles));
         let (outputs, sums) = outputs.split_at_mut(self.expression.outputs.len());
-        let mut rest: SmallVec<[_; 4]> = outputs.iter_mut().map(Buffer::bytes_mut).collect();
+        let mut rest = SmallVec::<[_; 4]>::new();
+        outputs.iter_mut().for_each(|output| rest.push(output.bytes_mut()));
         if tasks == 1 && sums.is_empty() {
             return self.run_range(inputs, &mut rest, 0..count, &mut []);
         }

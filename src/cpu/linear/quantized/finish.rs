@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::ops::Range;
 
-use bytemuck::{cast, cast_slice, cast_slice_mut};
+use bytemuck::{cast, cast_slice};
 use pulp::Simd;
 
 use super::band::RowTerms;
@@ -134,7 +134,7 @@ impl Finish {
         out: &mut &mut [u8],
     ) {
         let Some(line): Option<&mut Line> = next_panel(out) else {
-            return self.write_some_floats(cast(results), floor, cast_slice_mut(out));
+            return self.write_some_floats(cast(results), floor, out);
         };
         let lanes = Lanes::<_, f32>::new(words.simd());
         if self.accumulates {
@@ -148,13 +148,13 @@ impl Finish {
         *line = cast(results);
     }
 
-    /// For a last panel that is not full.
+    /// For a last panel that is not full, or a row that a last tile lacks.
     #[cold]
     #[inline(never)]
-    fn write_some_floats(&self, results: [f32; COLUMNS], floor: f32, out: &mut [f32]) {
-        for (out, result) in out.iter_mut().zip(results) {
-            let sum = if self.accumulates { result + *out } else { result };
-            *out = if sum < floor { floor } else { sum };
+    fn write_some_floats(&self, results: [f32; COLUMNS], floor: f32, out: &mut [u8]) {
+        for (out, result) in out.as_chunks_mut().0.iter_mut().zip(results) {
+            let sum = if self.accumulates { result + f32::from_ne_bytes(*out) } else { result };
+            *out = if sum < floor { floor } else { sum }.to_ne_bytes();
         }
     }
 }
