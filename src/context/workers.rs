@@ -32,11 +32,19 @@ pub struct Workers {
     pool: OnceLock<Option<Arc<ThreadPool>>>,
     sharing: Option<Arc<Lock<Sharing>>>,
     stream: Option<Arc<WeightStream>>,
+    working_set: usize,
 }
 
 impl Workers {
     pub fn new(threads: usize) -> Self {
-        Self { threads: threads.max(1), cancelled: None, pool: OnceLock::new(), sharing: None, stream: None }
+        Self {
+            threads: threads.max(1),
+            cancelled: None,
+            pool: OnceLock::new(),
+            sharing: None,
+            stream: None,
+            working_set: 0,
+        }
     }
 
     /// Workers that stop between tasks once `cancelled` is set.
@@ -57,6 +65,16 @@ impl Workers {
     /// Workers for a run that reads these weights, each once.
     pub fn streaming(self, stream: Option<Arc<WeightStream>>) -> Self {
         Self { stream, ..self }
+    }
+
+    /// Workers for a run whose results take up to so many bytes at once.
+    pub fn with_working_set(self, working_set: usize) -> Self {
+        Self { working_set, ..self }
+    }
+
+    /// Whether a kernel that reads so many bytes is likely to find them only in memory.
+    pub fn outgrows_caches(&self, bytes: usize) -> bool {
+        self.working_set + bytes > LAST_LEVEL_CACHE
     }
 
     /// Whether weights would only push out of the caches what the next run could find there.

@@ -60,7 +60,7 @@ impl Job {
         }
         let Settings { numerics, loop_limit, .. } = self.settings;
         let random = random::Sources::new(Some(&self.streams));
-        let workers = workers.streaming(plan.stream.clone());
+        let workers = workers.streaming(plan.stream.clone()).with_working_set(plan.peak_bytes);
         let workers = if self.timed { workers.profiled() } else { workers };
         let context = Context { workers, numerics, random, callback, loop_limit };
         let mut profile = self.timed.then(Profile::default);

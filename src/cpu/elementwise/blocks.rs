@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::program::{Application, BLOCK_BYTES, Home, Location, Program};
 use super::sums::Partial;
+use super::upcoming::Upcoming;
 use super::{Operands, broadcast};
 use crate::context::Workers;
 use crate::error;
@@ -33,7 +34,7 @@ impl Program {
         let mut rest = SmallVec::<[_; 4]>::new();
         outputs.iter_mut().for_each(|output| rest.push(output.bytes_mut()));
         if tasks == 1 && sums.is_empty() {
-            return self.run_range(inputs, &mut rest, 0..count, &mut []);
+            return self.run_range(inputs, &mut rest, 0..count, &mut [], workers);
         }
         let share = count.div_ceil(tasks).next_multiple_of(64).max(1);
         let mut partials = Vec::from_iter((0..count).step_by(share).map(|_| Vec::new()));
@@ -46,7 +47,7 @@ impl Program {
             for sum in &self.expression.sums {
                 partials.push(Partial::new(sum.totals, self.expression.dtype_of(sum.operand), &range)?);
             }
-            self.run_range(inputs, &mut outputs, range, partials)
+            self.run_range(inputs, &mut outputs, range, partials, workers)
         })?;
         let mut sums = sums.iter_mut().enumerate();
         sums.try_for_each(|(sum, out)| Partial::finish(partials.iter_mut().map(|partials| &mut partials[sum]), out))
@@ -58,7 +59,12 @@ impl Program {
         outputs: &mut [&mut [u8]],
         range: Range<usize>,
         partials: &mut [Partial],
+        workers: &Workers,
     ) -> Result<()> {
+        let mut upcoming = Upcoming::default();
+        if self.gains_by_prefetching(inputs, workers) {
+            upcoming = Upcoming::new(self, inputs, outputs, range.start, range.len());
+        }
         let registers = &mut Scratch::new(self.registers * REGISTER_BYTES)?[..];
         let mut task = Task { range: range.clone(), inputs, outputs, registers };
         let mut block = range.start..range.start;
@@ -66,11 +72,13 @@ impl Program {
             block = block.end..range.end.min(block.end + self.block);
             self.load(&mut task, &block);
             for (term, application) in self.applications.iter().enumerate() {
+                upcoming.fetch(block.end - range.start, term);
                 if !task.apply(application, &block) {
                     return Err(self.overflow(term));
                 }
             }
-            for (partial, &summed) in partials.iter_mut().zip(&self.summed) {
+            for (sum, (partial, &summed)) in partials.iter_mut().zip(&self.summed).enumerate() {
+                upcoming.fetch(block.end - range.start, self.applications.len() + sum);
                 let sources = Sources { first: range.start, inputs, outputs: task.outputs };
                 partial.add(
                     block.start,
@@ -204,6 +212,23 @@ mod tests {
         assert!(program.applications.iter().all(|it| it.prefetches.len() == 2));
         program.run(&[&values(|at| at), &values(|at| at % 7 + 2)], &mut outputs, &Workers::new(3)).unwrap();
         assert_eq!(outputs, [(); 2].map(|()| values(|at| at % (at % 7 + 2))));
+    }
+
+    #[test]
+    fn prefetching_between_cheap_terms_changes_no_result() {
+        let count = 100_003;
+        let mut program = twice(ScalarOp::Sub, DType::F32, [&[count], &[]], &[count], vec![1]).expression;
+        program.sums.push(Sum { operand: Operand::Input(0), totals: Totals::OfRows { width: count } });
+        let program = Program::new(program);
+        let values = |offset: usize| Vec::from_iter((0..count).map(|at| (at % 7 + offset) as f32));
+        let inputs = [&Buffer::from_slice(&values(2)).unwrap(), &Buffer::from_slice(&[1f32]).unwrap()];
+        let workers = Workers::new(3).with_working_set(1 << 40);
+        assert!(program.gains_by_prefetching(&inputs, &workers));
+
+        let mut outputs = [count, 1].map(|len| Buffer::zeroed(DType::F32, len).unwrap());
+        program.run(&inputs, &mut outputs, &workers).unwrap();
+        assert_eq!(outputs[0].slice::<f32>(), values(0));
+        assert_eq!(outputs[1].slice::<f32>(), [values(2).iter().sum::<f32>()]);
     }
 
     proptest! {

@@ -9,6 +9,7 @@ mod operands;
 mod program;
 pub(super) mod quantizing;
 mod sums;
+mod upcoming;
 
 pub use integers::in_128_bits;
 pub use machine::{Machine, OVERFLOWED, Operation, Register};

@@ -11,7 +11,7 @@ use crate::tensor::DType;
 pub(super) const BLOCK_BYTES: usize = 4096;
 
 /// Operands of fewer bytes than this are likely to be in a near cache.
-const FAR_BYTES: usize = 256 << 10;
+pub(super) const FAR_BYTES: usize = 256 << 10;
 
 /// Where a block of some value lies.
 #[derive(Clone, Copy)]
