@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::executor::Executor;
-use crate::context::{Numerics, RuntimeValue};
-use crate::cpu::PendingProducts;
+use crate::context::{Numerics, RuntimeValue, Workers};
+use crate::cpu::{PendingProducts, stack};
 use crate::error::Result;
 use crate::ir::{Loop, Value};
 use crate::plan::{ScalarLoop, Step, check_carried};
@@ -103,7 +103,8 @@ impl Executor<'_> {
             if self.context.numerics == Numerics::Ruby {
                 share_integer_type(&mut stack)?;
             }
-            results.push(RuntimeValue::Tensor(stacked(&stack, value, self.context.numerics.storage(declared))?));
+            let fallback = self.context.numerics.storage(declared);
+            results.push(RuntimeValue::Tensor(stacked(&stack, value, fallback, &self.context.workers)?));
         }
         if iterations.tape.is_some() {
             results.push(RuntimeValue::Tensor(Tensor::scalar(Bool::from(iteration > 0))?));
@@ -249,7 +250,7 @@ fn share_integer_type(rows: &mut [RuntimeValue]) -> Result<()> {
 }
 
 /// With no rows, their type is that of `value` if it is known.
-fn stacked(rows: &[RuntimeValue], value: &Value, fallback: DType) -> Result<Tensor> {
+fn stacked(rows: &[RuntimeValue], value: &Value, fallback: DType, workers: &Workers) -> Result<Tensor> {
     let row_type = match (rows.first(), value) {
         (Some(RuntimeValue::Tensor(first)), _) => first.tensor_type(),
         (_, Value::Static(val)) => val.tensor_type(),
@@ -257,12 +258,13 @@ fn stacked(rows: &[RuntimeValue], value: &Value, fallback: DType) -> Result<Tens
     };
     let full: Vec<usize> = [rows.len()].into_iter().chain(row_type.shape.iter().copied()).collect();
     let (mut result, count) = (Tensor::for_overwrite(row_type.dtype, &full)?, shape::len(&row_type.shape));
-    for (position, row) in rows.iter().enumerate() {
-        let row = match row {
-            RuntimeValue::Tensor(row) if row.has_type(&row_type) => row,
+    let mut buffers = Vec::with_capacity(rows.len());
+    for row in rows {
+        match row {
+            RuntimeValue::Tensor(row) if row.has_type(&row_type) => buffers.push(row.buffer()),
             other => bail!(Value, "every iteration must give {row_type} to stack, but one gave {other}"),
-        };
-        with_element!(row.dtype(), T => result.buffer_mut()?.slice_mut::<T>()[position * count..][..count].clone_from_slice(row.slice()));
+        }
     }
+    with_element!(row_type.dtype, T => stack::<T>(&buffers, count, result.buffer_mut()?.slice_mut(), workers))?;
     Ok(result)
 }

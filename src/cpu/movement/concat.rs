@@ -21,3 +21,11 @@ pub fn concat<T: Element>(parts: &[&Buffer], runs: &[usize], out: &mut [T], work
         Ok(())
     })
 }
+
+/// Fills `out` with the parts in turn, each of `len` elements.
+pub fn stack<T: Element>(parts: &[&Buffer], len: usize, out: &mut [T], workers: &Workers) -> Result<()> {
+    workers.for_rows(out, len, out.len() / 2, |first, rows| {
+        rows.chunks_exact_mut(len).zip(&parts[first..]).for_each(|(row, part)| row.clone_from_slice(part.slice()));
+        Ok(())
+    })
+}
