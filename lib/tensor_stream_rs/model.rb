@@ -57,9 +57,12 @@ module TensorStreamRs
       names = output_names ? Array(output_names).map(&:to_s) : @output_names
       begin
         @variants.run(names, checked, as:)
-      rescue *Exchange::Variant::RUN_ERRORS
+      rescue *Exchange::Variant::RUN_ERRORS => error
         Exchange::Inputs.check_rows(checked) if @takes_columns
-        raise
+        odd_cache = @results.caches.describe_odd_shape(checked)
+        raise unless odd_cache
+
+        raise error.exception("#{odd_cache}: #{error.message}"), cause: nil
       end
     end
 

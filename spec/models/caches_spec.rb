@@ -138,6 +138,13 @@ RSpec.describe "a decoder's caches", numerics: :tensorflow do
       .to raise_error(TensorStream::ValueError, /past_key_values.0.key must have shape .*, not \[1, 5, 3, 2\]/)
   end
 
+  it "are named if their lengths disagree" do
+    wrong = past.merge(random_past(batch: 1, positions: 2).slice("past_key_values.0.value"))
+
+    expect { model.predict(feeds([[1]], wrong)) }
+      .to raise_error(/\Apast_key_values.0.value has the shape \[1, 2, 2, 2\], and past_key_values.0.key has \[1, 2, 3, 2\]: /)
+  end
+
   it "leave every inner value to be asked for" do
     names = %w[past_key_values.0.key all_k copied_k repeated_v scaled_k scores weights attended]
     given = feeds([[1, 2]], past)

@@ -43,6 +43,17 @@ module TensorStreamRs
         1 if name == @mask && growing.any?
       end
 
+      # The engine's errors show a cache position-major, and name no input. This names the likely culprit.
+      # @param feeds [Hash{String => Object}] those of a run that failed
+      # @return [String, nil] nil if the growing caches all have one shape
+      def describe_odd_shape(feeds)
+        # What is fed is already position-major.
+        shapes = feeds.slice(*growing.keys).transform_values { |stored| Inputs.present(stored).shape }
+        usual, = shapes.values.tally.max_by { |_shape, count| count }
+        name, odd = shapes.find { |_name, shape| shape != usual }
+        "#{name} has the shape #{odd}, and #{shapes.key(usual)} has #{usual}" if name
+      end
+
       private
 
       # [batch, heads, positions, width], with any number of positions.
