@@ -9,10 +9,14 @@ use crate::cpu::simd::lanes::Lanes;
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
 use crate::ir::geometry::Window;
+use crate::system::CACHE_LINE;
+use crate::system::processor::prefetch;
 use crate::vectorized;
 
 /// The pixels in a run.
 pub const RUN: usize = 4;
+
+const PREFETCH_BYTES: usize = 4096;
 
 /// One of a window's taps that is not on padding. Both are element offsets of its first channel.
 #[derive(Clone, Copy)]
@@ -63,6 +67,16 @@ impl<S: Simd, T: Float, const N: usize> Channels<S, T, N> {
             *vector = if self.count < Self::VECTOR { self.lanes.load_some(values) } else { self.lanes.load(values) };
         }
         vectors
+    }
+
+    /// As [`Self::load`], from an image that comes from memory. The processor cannot follow so many short runs itself.
+    #[inline(always)]
+    pub fn load_and_fetch_ahead(self, values: &[T], offset: usize) -> [S::f32s; N] {
+        let ahead = values.as_ptr().wrapping_add(offset + self.first).wrapping_byte_add(PREFETCH_BYTES);
+        for line in (0..N * size_of::<S::f32s>()).step_by(CACHE_LINE) {
+            prefetch(ahead.wrapping_byte_add(line));
+        }
+        self.load(values, offset)
     }
 
     #[inline(always)]

@@ -98,12 +98,12 @@ impl<T: Float> FilterGradient<'_, T> {
     fn add<S: Simd, const N: usize, const P: usize>(&mut self, pixels: [Pixel; P], channels: Channels<S, T, N>) {
         let mut grads = [[channels.lanes.zero(); N]; P];
         for (grad, pixel) in grads.iter_mut().zip(&pixels) {
-            *grad = channels.load(self.grad, pixel.output);
+            *grad = channels.load_and_fetch_ahead(self.grad, pixel.output);
         }
         for tap in pixels[0].taps {
             let mut sums = channels.load(self.out, tap.weight);
             for (&grad, pixel) in grads.iter().zip(&pixels) {
-                sums = channels.mul_add(grad, channels.load(self.x, pixel.input + tap.input), sums);
+                sums = channels.mul_add(grad, channels.load_and_fetch_ahead(self.x, pixel.input + tap.input), sums);
             }
             channels.store(self.out, tap.weight, sums);
         }
