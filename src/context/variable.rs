@@ -91,7 +91,8 @@ impl Variable {
         workers: &Workers,
         change: impl FnOnce(&mut [&mut Tensor]) -> Result<R>,
     ) -> Result<R> {
-        // Lock in one global order, which prevents deadlock.
+        // Lock in one global order, which prevents deadlock. The lists are filled in place, as moving them would take
+        // longer than updating a scalar.
         let mut order = SmallVec::<[usize; 4]>::new();
         order.extend(0..variables.len());
         order.sort_unstable_by_key(|&position| Arc::as_ptr(&variables[position]));

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use listing::Listing;
 pub use request::{Feed, Request};
+use rustc_hash::FxHashMap;
 pub use schedule::{Code, Description, Lists, ScalarLoop, Slot, Step};
 pub use specialize::check_carried;
 
@@ -49,6 +50,7 @@ pub struct Plan {
     pub peak_bytes: usize,
     pub variable_bytes: usize,
     pub constant_bytes: usize,
+    /// The weights that it multiplies by single rows, if they outgrow the caches.
     pub stream: Option<Arc<WeightStream>>,
     type_versions: Vec<(Arc<Variable>, u64)>,
 }
@@ -103,13 +105,13 @@ impl Plan {
 }
 
 /// A product's scales and zero points follow its weights among its inputs. They are small, so they are fetched first.
+/// A weight that several steps share, as in an unrolled loop, counts once.
 fn weight_stream(steps: &[Step], constants: &[(u32, Buffer)]) -> Option<Arc<WeightStream>> {
+    let mut unread = FxHashMap::from_iter(constants.iter().map(|(slot, constant)| (*slot, constant.bytes())));
     let mut weights = Vec::new();
     for (position, step) in (0..).zip(steps).filter(|(_, step)| step.streams_weights) {
-        for input in step.inputs.iter().rev() {
-            let constant = constants.iter().find(|(slot, _)| slot == input);
-            weights.extend(constant.map(|(_, buffer)| (position, buffer.bytes())));
-        }
+        let own = step.inputs.iter().rev().filter_map(|slot| unread.remove(slot));
+        weights.extend(own.map(|bytes| (position, bytes)));
     }
     WeightStream::new(weights)
 }

@@ -31,7 +31,7 @@ pub struct Step {
     pub code: Code,
     /// An estimate of its work.
     pub cycles: usize,
-    /// Whether it multiplies packed weights by a single row, outside any loop.
+    /// Whether it multiplies packed or quantized weights by a single row, outside any loop.
     pub streams_weights: bool,
     /// The slots of its static inputs and outputs.
     pub inputs: Box<[u32]>,
