@@ -51,7 +51,7 @@ module TensorStreamRs
         shapes = feeds.slice(*growing.keys).transform_values { |stored| Inputs.present(stored).shape }
         usual, = shapes.values.tally.max_by { |_shape, count| count }
         name, odd = shapes.find { |_name, shape| shape != usual }
-        "#{name} has the shape #{odd}, and #{shapes.key(usual)} has #{usual}" if name
+        "#{name} has the shape #{odd}, and #{shapes.key(usual)} has #{usual}" if name && usual
       end
 
       private
