@@ -62,7 +62,7 @@ module TensorStreamRs
         odd_cache = @results.caches.describe_odd_shape(checked)
         raise unless odd_cache
 
-        raise error.exception("#{odd_cache}: #{error.message}"), cause: nil
+        raise error.exception("#{error.message}\nThe caches differ: #{odd_cache}"), cause: nil
       end
     end
 

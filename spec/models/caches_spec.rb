@@ -142,7 +142,7 @@ RSpec.describe "a decoder's caches", numerics: :tensorflow do
     wrong = past.merge(random_past(batch: 1, positions: 2).slice("past_key_values.0.value"))
 
     expect { model.predict(feeds([[1]], wrong)) }
-      .to raise_error(/\Apast_key_values.0.value has the shape \[1, 2, 2, 2\], and past_key_values.0.key has \[1, 2, 3, 2\]: /)
+      .to raise_error(/past_key_values.0.value has the shape \[1, 2, 2, 2\], and past_key_values.0.key has \[1, 2, 3, 2\]/)
   end
 
   it "leave every inner value to be asked for" do

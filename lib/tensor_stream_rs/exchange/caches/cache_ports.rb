@@ -43,7 +43,8 @@ module TensorStreamRs
         1 if name == @mask && growing.any?
       end
 
-      # The engine's errors show a cache position-major, and name no input. This names the likely culprit.
+      # The engine's errors show a cache position-major, and name no input. This names the likely culprit,
+      # though the layers of some models do differ.
       # @param feeds [Hash{String => Object}] those of a run that failed
       # @return [String, nil] nil if the growing caches all have one shape
       def describe_odd_shape(feeds)
