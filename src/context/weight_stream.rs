@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use crate::system::CACHE_LINE;
-use crate::system::processor::prefetch;
+use crate::system::processor::prefetch_bytes;
 
 /// The bytes that a group of AMD's cores shares. Each thread may be in a group of its own.
 pub const LAST_LEVEL_CACHE: usize = 32 << 20;
@@ -87,9 +87,7 @@ impl ReadAhead {
                     return;
                 }
                 let Some(piece) = self.next_piece() else { return };
-                for line in (piece..piece + PIECE).step_by(CACHE_LINE) {
-                    prefetch(std::ptr::without_provenance::<u8>(line));
-                }
+                prefetch_bytes(std::ptr::without_provenance::<u8>(piece), PIECE);
             }
             std::thread::yield_now();
         }

@@ -14,6 +14,14 @@ pub fn prefetch<T>(_address: *const T) {
     };
 }
 
+/// Asks for so many bytes from an address on, a line at a time.
+#[inline(always)]
+pub fn prefetch_bytes<T>(start: *const T, len: usize) {
+    for line in (0..len).step_by(super::CACHE_LINE) {
+        prefetch(start.wrapping_byte_add(line));
+    }
+}
+
 /// Asks for the first lines of a row or another value. The processor follows a longer one by itself.
 #[inline(always)]
 pub fn prefetch_start<T: ?Sized>(value: &T) {

@@ -61,10 +61,11 @@ impl Program {
         partials: &mut [Partial],
         workers: &Workers,
     ) -> Result<()> {
-        let mut upcoming = Upcoming::default();
-        if self.gains_by_prefetching(inputs, workers) {
-            upcoming = Upcoming::new(self, inputs, outputs, range.start, range.len());
-        }
+        let upcoming = if self.gains_by_prefetching(inputs, workers) {
+            Upcoming::new(self, inputs, outputs, range.start, range.len())
+        } else {
+            Upcoming::default()
+        };
         let registers = &mut Scratch::new(self.registers * REGISTER_BYTES)?[..];
         let mut task = Task { range: range.clone(), inputs, outputs, registers };
         let mut block = range.start..range.start;

@@ -109,7 +109,7 @@ pub fn store<T: Copy, const LEN: usize>(line: [T; LEN], out: &mut [T]) {
 
 /// Kept apart, or the compiler would merge both kinds of store into one call of `memcpy`.
 #[inline(never)]
-pub fn store_part<T: Copy, const LEN: usize>(line: [T; LEN], out: &mut [T]) {
+fn store_part<T: Copy, const LEN: usize>(line: [T; LEN], out: &mut [T]) {
     out.copy_from_slice(&line[..out.len()]);
 }
 

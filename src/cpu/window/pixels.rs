@@ -9,8 +9,7 @@ use crate::cpu::simd::lanes::Lanes;
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
 use crate::ir::geometry::Window;
-use crate::system::CACHE_LINE;
-use crate::system::processor::prefetch;
+use crate::system::processor::prefetch_bytes;
 use crate::vectorized;
 
 /// The pixels in a run.
@@ -73,9 +72,7 @@ impl<S: Simd, T: Float, const N: usize> Channels<S, T, N> {
     #[inline(always)]
     pub fn load_and_fetch_ahead(self, values: &[T], offset: usize) -> [S::f32s; N] {
         let ahead = values.as_ptr().wrapping_add(offset + self.first).wrapping_byte_add(PREFETCH_BYTES);
-        for line in (0..N * size_of::<S::f32s>()).step_by(CACHE_LINE) {
-            prefetch(ahead.wrapping_byte_add(line));
-        }
+        prefetch_bytes(ahead, N * size_of::<S::f32s>());
         self.load(values, offset)
     }
 

@@ -12,7 +12,7 @@ use super::multiply::Multiplication;
 use super::sweep::Vectors;
 use crate::cpu::elementwise::quantizing::to_byte;
 use crate::cpu::linear::epilogue::Epilogue;
-use crate::cpu::linear::panel_tasks::store_part;
+use crate::cpu::linear::panel_tasks::store;
 use crate::cpu::simd::lanes::Lanes;
 use crate::cpu::simd::words::{COLUMNS, Line, Words};
 use crate::ir::{Activation, Quantization};
@@ -71,7 +71,7 @@ impl Finish {
         self.subtract_zero_points(words, &mut tile, terms);
         let Some(floor) = self.floor else {
             for (&sums, out) in black_box(&{ tile }).iter().zip(outs) {
-                append(cast::<_, Line>(sums), out);
+                store(cast::<_, Line>(sums), next_panel(out, size_of::<Line>()));
             }
             return;
         };
@@ -82,12 +82,12 @@ impl Finish {
                 *level = to_byte(if result < floor { floor } else { result }, quantization);
             }
             for (&levels, out) in black_box(&levels).iter().zip(outs) {
-                append(levels, out);
+                store(levels, next_panel(out, COLUMNS));
             }
             return;
         }
         for (&results, out) in black_box(&{ tile }).iter().zip(outs) {
-            self.write_floats(words, results, floor, out);
+            self.write_floats(words, results, floor, next_panel(out, size_of::<Line>()));
         }
     }
 
@@ -131,9 +131,10 @@ impl Finish {
         words: W,
         mut results: Vectors<W, VECTORS>,
         floor: f32,
-        out: &mut &mut [u8],
+        out: &mut [u8],
     ) {
-        let Some(line): Option<&mut Line> = next_panel(out) else {
+        prefetch_far(out.as_ptr().wrapping_add(size_of::<Line>()));
+        let Some(line): Option<&mut Line> = out.first_chunk_mut() else {
             return self.write_some_floats(cast(results), floor, out);
         };
         let lanes = Lanes::<_, f32>::new(words.simd());
@@ -159,19 +160,10 @@ impl Finish {
     }
 }
 
+/// Takes a panel's bytes from the front of a row, or all that is left of it.
 #[inline(always)]
-fn append<const LEN: usize>(results: [u8; LEN], out: &mut &mut [u8]) {
-    match next_panel(out) {
-        Some(full) => *full = results,
-        None => store_part(results, out),
-    }
-}
-
-/// Takes a full panel's room from the front of a row, if it has that much.
-#[inline(always)]
-fn next_panel<'a, const LEN: usize>(out: &mut &'a mut [u8]) -> Option<&'a mut [u8; LEN]> {
-    prefetch_far(out.as_ptr().wrapping_add(2 * LEN));
-    out.split_off_mut(..LEN)?.first_chunk_mut()
+fn next_panel<'a>(row: &mut &'a mut [u8], len: usize) -> &'a mut [u8] {
+    row.split_off_mut(..len.min(row.len())).expect("it has that many")
 }
 
 #[inline(always)]
