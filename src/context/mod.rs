@@ -5,6 +5,7 @@ mod claim;
 mod numerics;
 pub mod random;
 mod sharing;
+mod task_queues;
 #[allow(unsafe_code)]
 mod thread_pool;
 mod variable;

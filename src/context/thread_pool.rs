@@ -7,9 +7,10 @@
 use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize, Ordering::*};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering::*};
 use std::time::{Duration, Instant};
 
+use super::task_queues::TaskQueues;
 use super::weight_stream::{ReadAhead, WeightStream};
 use crate::system::FloatMode;
 use crate::system::fork::{self, Lock};
@@ -38,27 +39,15 @@ struct Board {
 
 struct Job<'a> {
     task: &'a (dyn Fn(usize) + Sync),
-    /// The unclaimed tasks: the first in the low half, one past the last in the high half.
-    unclaimed: AtomicU64,
+    queues: TaskQueues,
     flush_subnormals: bool,
     stream: Option<&'a Arc<WeightStream>>,
     panic: Lock<Option<Box<dyn Any + Send>>>,
 }
 
 impl Job<'_> {
-    /// The caller works from the front and helpers from the back, so data tends to stay in one core's cache.
-    fn claim(&self, from_front: bool) -> Option<usize> {
-        let bounds = |packed: u64| (packed as u32 as usize, (packed >> 32) as usize);
-        let shrink = |packed| {
-            let (first, end) = bounds(packed);
-            (first < end).then(|| if from_front { packed + 1 } else { packed - (1 << 32) })
-        };
-        let (first, end) = bounds(self.unclaimed.fetch_update(Relaxed, Relaxed, shrink).ok()?);
-        Some(if from_front { first } else { end - 1 })
-    }
-
-    fn work(&self, from_front: bool) {
-        let work = || std::iter::from_fn(|| self.claim(from_front)).for_each(self.task);
+    fn work(&self, thread: usize) {
+        let work = || self.queues.tasks_of(thread).for_each(self.task);
         if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(work)) {
             self.panic.with(|panic| *panic = Some(payload));
         }
@@ -87,12 +76,13 @@ impl ThreadPool {
         if board.taken.swap(true, Acquire) {
             return (0..count as usize).for_each(task);
         }
-        let unclaimed = AtomicU64::new(u64::from(count) << 32);
-        let job = Job { task, unclaimed, flush_subnormals: FloatMode::is_flushing(), stream, panic: Lock::new(None) };
-        self.summon((count as usize - 1).min(self.rayon.current_num_threads()));
+        let helpers = (count as usize - 1).min(self.rayon.current_num_threads());
+        let queues = TaskQueues::new(count, helpers + 1);
+        let job = Job { task, queues, flush_subnormals: FloatMode::is_flushing(), stream, panic: Lock::new(None) };
+        self.summon(helpers);
         board.job.store((&raw const job).cast_mut().cast(), SeqCst);
         board.posts.fetch_add(1, Release);
-        job.work(true);
+        job.work(0);
         board.job.store(std::ptr::null_mut(), SeqCst);
         spin_until(|| board.readers.load(SeqCst) == 0, || true);
         board.taken.store(false, Release);
@@ -112,6 +102,7 @@ impl ThreadPool {
 
 impl Board {
     fn help(&self, reads_ahead: bool) {
+        let thread = 1 + rayon::current_thread_index().unwrap_or_default();
         let mut read_ahead: Option<ReadAhead> = None;
         loop {
             let seen = self.posts.load(Acquire);
@@ -120,7 +111,7 @@ impl Board {
             // ends, so a pointer that was read while counted as a reader is alive until the count is lowered.
             if let Some(job) = unsafe { self.job.load(SeqCst).as_ref() } {
                 let _mode = FloatMode::flushing(job.flush_subnormals);
-                job.work(false);
+                job.work(thread);
                 if let Some(stream) = job.stream.filter(|_| reads_ahead) {
                     read_ahead.take_if(|earlier| !earlier.follows(stream));
                     read_ahead.get_or_insert_with(|| ReadAhead::new(stream));

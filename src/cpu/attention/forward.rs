@@ -3,7 +3,7 @@
 use super::scores::{Block, weight};
 use super::{KEYS, Operands, QUERIES};
 use crate::context::Workers;
-use crate::cpu::linear::tile::Piece;
+use crate::cpu::linear::tile::Region;
 use crate::cpu::movement::target::Target;
 use crate::cpu::movement::transpose::transpose;
 use crate::cpu::simd::Simd;
@@ -38,12 +38,10 @@ pub fn forward<T: Float>(operands: &Operands<T>, out: &mut [T], statistics: &mut
     workers.for_parts(parts, &|_, part| {
         let mut scratch = Scratch::new((it.depth + it.features + 2 * KEYS) * QUERIES)?;
         let blocks = part.into_iter().map(|(head, index, out, stats)| (Block::new(operands, head, index), out, stats));
-        let (mut blocks, mut upcoming) = (blocks.peekable(), Vec::new());
+        let mut blocks = blocks.peekable();
         while let Some((block, out, statistics)) = blocks.next() {
-            upcoming.clear();
-            if let Some((next, ..)) = blocks.peek().filter(|next| next.0.head != block.head) {
-                next.list_first_reads(&mut upcoming);
-            }
+            let next_head = blocks.peek().filter(|(next, ..)| next.head != block.head);
+            let upcoming = next_head.map(|(next, ..)| next.first_reads()).unwrap_or_default();
             attend(&block, &upcoming, &mut scratch, out, statistics, workers)?;
         }
         Ok(())
@@ -72,7 +70,7 @@ fn blocks_of_result<'a, T>(it: &Attention, out: &'a mut [T]) -> Vec<(usize, usiz
 
 fn attend<T: Float>(
     block: &Block<T>,
-    mut upcoming: &[Piece],
+    mut upcoming: &[Region],
     scratch: &mut [T],
     out: Target<T>,
     statistics: &mut [T],

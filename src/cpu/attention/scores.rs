@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::{KEYS, Operands, QUERIES};
 use crate::cpu::linear::epilogue::Epilogue;
-use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Piece, Row};
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Region, Row};
 use crate::cpu::movement::target::Target;
 use crate::cpu::movement::transpose::transpose;
 use crate::cpu::simd::lanes::lane_count;
@@ -124,7 +124,7 @@ impl<'a, T: Float> Block<'a, T> {
         right: &[T],
         accumulate: bool,
         out: &mut [T],
-        upcoming: &[Piece],
+        upcoming: &[Region],
     ) {
         let depth = right.len() / self.width;
         let right =
@@ -132,12 +132,14 @@ impl<'a, T: Float> Block<'a, T> {
         multiply_panels(left, depth, &right, accumulate, Target::new(out, self.width), upcoming);
     }
 
-    /// Lists its queries and its first tile's keys and values. Rows that lie apart defeat the processor's own prefetching.
-    pub fn list_first_reads(&self, list: &mut Vec<Piece>) {
-        let (it, Some(keys)) = (self.operands.it, self.tiles().next()) else { return };
-        self.own_queries().list_pieces(self.queries.len(), it.depth, list);
-        self.keys(keys.start).list_pieces(keys.len(), it.depth, list);
-        self.values(keys.start).list_pieces(keys.len(), it.features, list);
+    /// Its queries and its first tile's keys and values. Rows that lie apart defeat the processor's own prefetching.
+    pub fn first_reads(&self) -> [Region; 3] {
+        let (it, Some(keys)) = (self.operands.it, self.tiles().next()) else { return Default::default() };
+        [
+            self.own_queries().region(self.queries.len(), it.depth),
+            self.keys(keys.start).region(keys.len(), it.depth),
+            self.values(keys.start).region(keys.len(), it.features),
+        ]
     }
 
     /// Fills a tile, given the scaled queries as columns. `spare` is as large.
@@ -188,7 +190,7 @@ pub fn multiply_panels<T: Float>(
     right: &Panels<T>,
     accumulate: bool,
     out: Target<T>,
-    upcoming: &[Piece],
+    upcoming: &[Region],
 ) {
     let (row_step, step) = left.strides();
     let rows = SmallVec::<[Row; KEYS]>::from_iter((0..out.size().0).map(|row| Row { left: row * row_step, out: row }));

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Epilogue, Operands};
 use crate::context::Workers;
-use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Row, block_bytes, panel_width, share};
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Region, Row, block_bytes, panel_width, share};
 use crate::cpu::movement::target::Target;
 use crate::cpu::movement::transpose::transpose;
 use crate::cpu::simd::lanes::lane_count;
@@ -83,7 +83,6 @@ fn multiply_in_blocks<T: Float>(operands: &Operands<T>, mut out: Target<T>, work
     let depths = |start: usize| start..k.min(start + depth);
     let each_block = (0..blocks).flat_map(|block| (0..k).step_by(depth).map(move |start| (block, start)));
     let mut each_block = each_block.map(|(block, start)| (depths(start), columns_of(block))).peekable();
-    let mut upcoming = Vec::new();
     while let Some((depths, columns)) = each_block.next() {
         let (b, depth) = (b.from(depths.start, columns.start), depths.len());
         let in_place = if packs_b { None } else { Panels::in_place(b, depth, columns.len()) };
@@ -93,20 +92,20 @@ fn multiply_in_blocks<T: Float>(operands: &Operands<T>, mut out: Target<T>, work
             workers.check()?;
             let (mut values, rows) = (a.from(first, depths.start).values, &rows[..ROWS.min(m - first)]);
             let after = first + rows.len();
-            upcoming.clear();
+            let mut upcoming = [Region::default(); 2];
             if packs_a {
                 transpose(values, a.step, Target::new(a_scratch, row_step).part(0..rows.len(), 0..depth));
                 values = a_scratch;
                 if after < m {
-                    a.from(after, depths.start).list_pieces(ROWS.min(m - after), depth, &mut upcoming);
+                    upcoming[0] = a.from(after, depths.start).region(ROWS.min(m - after), depth);
                 } else if let Some((next, _)) = each_block.peek() {
-                    a.from(0, next.start).list_pieces(ROWS, next.len(), &mut upcoming);
+                    upcoming[0] = a.from(0, next.start).region(ROWS, next.len());
                 }
             }
             // The last rows fetch the next block of `b`. Any earlier, it would have left the cache again.
             if let Some((next_depths, next_columns)) = each_block.peek().filter(|_| packs_b && is_last_full(first, m)) {
                 let next = operands.b.from(next_depths.start, next_columns.start);
-                next.list_pieces(next_depths.len(), next_columns.len(), &mut upcoming);
+                upcoming[1] = next.region(next_depths.len(), next_columns.len());
             }
             let left = Left { values, rows, runs: &[0], run_len: depth, step: depth_step };
             let out = out.part(first..m, columns.clone());

@@ -5,6 +5,7 @@ pub mod gather;
 mod multiply;
 mod packing;
 mod single_row;
+mod split;
 mod stored;
 #[cfg(test)]
 mod tests;

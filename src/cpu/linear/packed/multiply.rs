@@ -5,27 +5,18 @@ use std::ops::Range;
 use super::blocks::{Block, column_blocks, row_blocks};
 use super::columns_in_cache;
 use super::single_row::{STREAMS, multiply_row};
-use super::stored::{Floats, StoredWeight};
-use crate::context::{TASKS_PER_THREAD, Workers};
+use super::split::{Split, panels_in_group, shares_better_by_depth};
+use super::stored::{StoredWeight, as_floats};
+use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;
-use crate::cpu::linear::matmul::{ROWS, rows};
-use crate::cpu::linear::tile::{self, Left, Matrix, Panels, panel_columns, panel_count, panel_width, pieces, share};
+use crate::cpu::linear::matmul::rows;
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Region, Row, panel_count, panel_width, share};
 use crate::cpu::movement::target::Target;
-use crate::cpu::simd::lanes::{has_many_registers, lane_count};
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
 use crate::ir::PackedLayout;
 use crate::ir::geometry::Product;
 use crate::tensor::Scratch;
-
-/// With fewer rows than this for each thread, fetching the weights is most of the work.
-const FEW_ROWS: usize = 12;
-
-/// With this many panels for each thread, it matters little that some have one more.
-const MANY_PANELS: usize = 8;
-
-/// A task of this many rows repays fetching its weights again.
-const MANY_ROWS: usize = 128;
 
 /// A single row streams this many caches' worth of weights between checks for an interruption.
 const STREAMED_CACHES: usize = 16;
@@ -49,19 +40,17 @@ impl<T: Float, W: StoredWeight<Float = T>> Multiplication<'_, T, W> {
             return Ok(());
         }
         let a = Matrix { values: self.a, step: if transpose_a { m } else { k }, transposed: transpose_a && m > 1 };
-        let (down, across) = split::<T, W>(&product, layout, workers);
-        if m == 1 && shares_better_by_depth::<T>(layout, across) {
-            return self.run_by_depth(a, across, out, workers);
+        let split = Split::choose::<T>(&product, layout, workers);
+        if m == 1 && shares_better_by_depth::<T>(layout, split.column_shares) {
+            return self.run_by_depth(a, split.column_shares, out, workers);
         }
-        let own_rows = |index| share(m, 2, down, index);
-        let own_panels = |index| share(panel_count::<T>(n), 1, across, index);
-        let row_starts = (0..down).map(|index| own_rows(index).start);
-        let column_starts = (0..across).map(|index| own_panels(index).start * panel_width::<T>());
-        workers.for_parts(Target::new(out, n).grid(row_starts, column_starts), &|cell, out| {
-            let a = a.from(own_rows(cell / across).start, 0);
-            let (panels, depths) = (own_panels(cell % across), 0..k);
-            Task { layout, a, packed, accumulates, epilogue, panels, depths }.run(out, workers)
-        })
+        let task = |index: usize| {
+            let (rows, panels) = split.cell(index);
+            Task { layout, a: a.from(rows.start, 0), packed, accumulates, epilogue, panels, depths: 0..k }
+        };
+        let outs = split.cut(Target::new(out, n));
+        let count = outs.len();
+        workers.for_parts(outs, &|index, out| task(index).run(out, Some(&task((index + 1) % count)), workers))
     }
 
     /// A single row, of which each task takes some blocks of the weights' rows.
@@ -71,7 +60,7 @@ impl<T: Float, W: StoredWeight<Float = T>> Multiplication<'_, T, W> {
         workers.for_parts(sums.chunks_mut(n), &|index, sums| {
             let (panels, depths) = (0..panel_count::<T>(n), share(k, layout.block_rows, parts, index));
             let task = Task { layout, a, packed, accumulates: false, epilogue: Epilogue::NONE, panels, depths };
-            task.run(Target::new(sums, n), workers)
+            task.run(Target::new(sums, n), None, workers)
         })?;
         if !self.accumulates {
             out.fill(T::ZERO);
@@ -82,43 +71,6 @@ impl<T: Float, W: StoredWeight<Float = T>> Multiplication<'_, T, W> {
         self.epilogue.apply(out);
         Ok(())
     }
-}
-
-/// Whether the blocks of rows come out even between so many threads, while the few panels do not.
-fn shares_better_by_depth<T>(layout: &PackedLayout, threads: usize) -> bool {
-    let panels = panel_count::<T>(layout.columns);
-    let are_panels_uneven = !panels.is_multiple_of(threads) && panels < MANY_PANELS * threads;
-    are_panels_uneven && row_blocks(layout).count().is_multiple_of(threads)
-}
-
-/// Into how many parts to cut the rows of the result, and its columns.
-fn split<T: Float, W: StoredWeight>(product: &Product, layout: &PackedLayout, workers: &Workers) -> (usize, usize) {
-    let Product { m, k, n, .. } = *product;
-    let cycles = ((m + 4) * n.div_ceil(lane_count::<T>())).saturating_mul(k) / 2;
-    let most_tasks = workers.tasks_for(cycles);
-    let threads = workers.threads().min(most_tasks);
-    let panels = panel_count::<T>(n);
-    if m < FEW_ROWS * threads {
-        return (1, threads.min(panels));
-    }
-    // Spare tasks let a quick core make up for a slow one. Each group of columns is a pass over the rows anyway.
-    let tasks_per_thread = (most_tasks / threads).min(TASKS_PER_THREAD);
-    let groups = n.div_ceil(columns_in_cache::<W>(layout.block_rows));
-    // With columns of its own, a thread fetches only its part of the weights. With rows of its own, it finds them in
-    // its cache from the step before, and leaves them there for the next.
-    let weights_outweigh_rows = k * n >= m.saturating_mul(k + n);
-    if weights_outweigh_rows && (panels.is_multiple_of(threads) || panels >= MANY_PANELS * threads) {
-        return (1, threads * (groups / threads).clamp(1, tasks_per_thread));
-    }
-    let across = groups.min(tasks_per_thread);
-    let bands_per_thread = (tasks_per_thread / across).min(m / (threads * MANY_ROWS)).max(1);
-    (threads * bands_per_thread, across)
-}
-
-/// There must be enough to prefetch a whole panel, which is wider with more registers. If a few more are all that
-/// there are, they need no second pass, and narrow weights need not be kept once they are widened.
-fn leading_rows(height: usize) -> usize {
-    height.min(if height <= ROWS || has_many_registers() { ROWS } else { ROWS / 2 })
 }
 
 /// Some rows of the left operand times some panels.
@@ -142,37 +94,51 @@ struct Group<'a, W> {
 }
 
 impl<T: Float, W: StoredWeight<Float = T>> Task<'_, T, W> {
-    /// A group of panels stays in the cache while the left operand passes over it.
-    fn run(&self, mut out: Target<T>, workers: &Workers) -> Result<()> {
-        let (height, first_column) = (out.size().0, self.panels.start * panel_width::<T>());
-        let streams = height == 1 && !self.a.transposed;
-        let mut groups = self.groups(streams).peekable();
-        while let Some(group) = groups.next() {
-            let out = out.part(0..height, group.columns.start - first_column..group.columns.end - first_column);
-            if streams {
-                self.stream(group, out, workers)?;
-            } else {
-                let next = groups.peek().map_or(&[][..], |next| next.weights);
-                self.multiply_in_tiles(group, next, out, workers)?;
-            }
+    fn run(&self, mut out: Target<T>, next: Option<&Self>, workers: &Workers) -> Result<()> {
+        if out.size().0 > 1 || self.a.transposed {
+            return self.multiply_rows(out, next, workers);
+        }
+        // Weights that only stream by need not fit in the cache, and longer streams are quicker.
+        let most_panels = STREAMED_CACHES * columns_in_cache::<W>(self.layout.block_rows) / panel_width::<T>();
+        for group in self.groups(most_panels, STREAMS) {
+            let out = out.part(0..1, self.own_columns(&group));
+            self.stream(group, out, workers)?;
         }
         Ok(())
     }
 
-    /// Weights that only stream by need not fit in the cache, and longer streams are quicker.
-    fn groups(&self, streams: bool) -> impl Iterator<Item = Group<'_, W>> {
-        let panels_in_cache = columns_in_cache::<W>(self.layout.block_rows) / panel_width::<T>();
-        let most_panels = if streams { STREAMED_CACHES * panels_in_cache } else { panels_in_cache };
+    /// The rows stay in the cache while the groups pass over them. Each group prefetches the one after it.
+    fn multiply_rows(&self, mut out: Target<T>, next: Option<&Self>, workers: &Workers) -> Result<()> {
+        let (height, most_panels) = (out.size().0, panels_in_group::<T>(self.layout.block_rows));
+        let rows = rows(height, self.a.strides().0);
+        let mut groups = self.groups(most_panels, 1).peekable();
+        while let Some(group) = groups.next() {
+            workers.check()?;
+            let first_of_next = || next?.groups(most_panels, 1).next().map(|group| group.weights);
+            let upcoming = groups.peek().map(|group| group.weights).or_else(first_of_next).unwrap_or_default();
+            let out = out.part(0..height, self.own_columns(&group));
+            self.multiply_in_tiles(&rows, &group, out, upcoming)?;
+        }
+        Ok(())
+    }
+
+    /// A group's columns, counted from the task's first.
+    fn own_columns(&self, group: &Group<W>) -> Range<usize> {
+        let first = self.panels.start * panel_width::<T>();
+        group.columns.start - first..group.columns.end - first
+    }
+
+    /// Its panels in the order in which they are stored, in groups of whole sets.
+    fn groups(&self, most_panels: usize, set: usize) -> impl Iterator<Item = Group<'_, W>> {
         column_blocks::<T>(self.layout).flat_map(move |columns| {
             let own = self.panels_within(&columns);
             let count = own.len().div_ceil(most_panels);
-            (0..count).flat_map(move |index| {
-                let (columns, panels) = (columns.clone(), share(own.len(), STREAMS, count, index));
-                row_blocks(self.layout).filter(|rows| self.depths.contains(&rows.start)).map(move |rows| {
-                    self.group(
-                        Block { rows, columns: columns.clone() },
-                        own.start + panels.start..own.start + panels.end,
-                    )
+            row_blocks(self.layout).filter(|rows| self.depths.contains(&rows.start)).flat_map(move |rows| {
+                let (columns, own) = (columns.clone(), own.clone());
+                (0..count).map(move |index| {
+                    let panels = share(own.len(), set, count, index);
+                    let block = Block { rows: rows.clone(), columns: columns.clone() };
+                    self.group(block, own.start + panels.start..own.start + panels.end)
                 })
             })
         })
@@ -218,45 +184,17 @@ impl<T: Float, W: StoredWeight<Float = T>> Task<'_, T, W> {
             return Ok(());
         }
         let out = out.part(0..1, width..columns.len());
-        self.multiply_in_tiles(
-            Group { weights: odd_panel, rows, columns: columns.start + width..columns.end },
-            &[],
-            out,
-            workers,
-        )
+        let group = Group { weights: odd_panel, rows, columns: columns.start + width..columns.end };
+        self.multiply_in_tiles(&[Row::default()], &group, out, &[])
     }
 
-    /// The leading rows take one panel at a time, while the next is fetched. The others then find them all in the cache.
-    fn multiply_in_tiles(&self, group: Group<W>, next: &[W], mut out: Target<T>, workers: &Workers) -> Result<()> {
-        let ((height, width), depth) = (out.size(), group.rows.len());
-        let (row_step, step) = self.a.strides();
-        let row_offsets = rows(height.min(ROWS), row_step);
-        let left = |rows: Range<usize>| {
-            let values = self.a.from(rows.start, group.rows.start).values;
-            Left { values, rows: &row_offsets[..rows.len()], runs: &[0], run_len: depth, step }
-        };
-        let (epilogue, accumulate) = (self.epilogue_of(&group.rows, group.columns.clone()), self.adds(&group.rows));
-
-        let leading = leading_rows(height);
-        let mut floats = Floats::new(group.weights, height > leading)?;
-        let mut upcoming = Vec::new();
-        for columns in panel_columns::<T>(width) {
-            workers.check()?;
-            let span = columns.start * depth..columns.end * depth;
-            let later = if columns.end < width { &group.weights[span.end..] } else { next };
-            upcoming.clear();
-            upcoming.extend(pieces(&later[..later.len().min(span.len())]));
-            let panel = Panels::dense(depth, columns.len(), floats.widen(span));
-            let (epilogue, out) = (epilogue.of_columns(columns.clone()), out.part(0..leading, columns));
-            tile::multiply_and_prefetch(&left(0..leading), &panel, accumulate, epilogue, out, &upcoming);
-        }
-
-        let panels = Panels::dense(depth, width, floats.all());
-        for first in (leading..height).step_by(ROWS) {
-            workers.check()?;
-            let rows = first..height.min(first + ROWS);
-            tile::multiply(&left(rows.clone()), &panels, accumulate, epilogue, out.part(rows, 0..width));
-        }
+    fn multiply_in_tiles(&self, rows: &[Row], group: &Group<W>, out: Target<T>, upcoming: &[W]) -> Result<()> {
+        let (values, depth) = (self.a.from(0, group.rows.start).values, group.rows.len());
+        let left = Left { values, rows, runs: &[0], run_len: depth, step: self.a.strides().1 };
+        let mut widened = None;
+        let panels = Panels::dense(depth, group.columns.len(), as_floats(group.weights, &mut widened)?);
+        let epilogue = self.epilogue_of(&group.rows, group.columns.clone());
+        tile::multiply_and_prefetch(&left, &panels, self.adds(&group.rows), epilogue, out, &[Region::of(upcoming)]);
         Ok(())
     }
 }

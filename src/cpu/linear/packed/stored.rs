@@ -1,7 +1,5 @@
 //! The types that packed weights are stored in, and how each becomes the float that a product is computed in.
 
-use std::ops::Range;
-
 use pulp::Simd;
 
 use crate::cpu::simd::halves;
@@ -86,35 +84,17 @@ impl StoredWeight for u16 {
     }
 }
 
-/// Some weights as floats. Narrow ones are widened into scratch memory, a part at a time.
-pub struct Floats<'a, W: StoredWeight> {
+/// Some weights, which fill at least a vector, as floats. Narrow ones are widened into scratch memory.
+pub fn as_floats<'a, W: StoredWeight>(
     weights: &'a [W],
-    widened: Scratch<W::Float>,
-    /// Otherwise each part replaces the last, and so stays in the first-level cache.
-    keeps_parts: bool,
-}
-
-impl<'a, W: StoredWeight> Floats<'a, W> {
-    pub fn new(weights: &'a [W], keeps_parts: bool) -> Result<Self> {
-        let room = if W::as_floats(weights).is_some() { 0 } else { weights.len() };
-        Ok(Self { weights, widened: Scratch::new(room)?, keeps_parts })
+    scratch: &'a mut Option<Scratch<W::Float>>,
+) -> Result<&'a [W::Float]> {
+    if let Some(floats) = W::as_floats(weights) {
+        return Ok(floats);
     }
-
-    /// The part fills at least a vector.
-    pub fn widen(&mut self, part: Range<usize>) -> &[W::Float] {
-        let weights = &self.weights[part.clone()];
-        if let Some(floats) = W::as_floats(weights) {
-            return floats;
-        }
-        let floats = &mut self.widened[if self.keeps_parts { part } else { 0..part.len() }];
-        vectorized!(simd => widen_all(Lanes::new(simd), weights, floats));
-        floats
-    }
-
-    /// It is right once every part has been widened and kept.
-    pub fn all(&self) -> &[W::Float] {
-        W::as_floats(self.weights).unwrap_or(&self.widened)
-    }
+    let floats = &mut scratch.insert(Scratch::new(weights.len())?)[..];
+    vectorized!(simd => widen_all(Lanes::new(simd), weights, floats));
+    Ok(floats)
 }
 
 /// With [`Lanes::starts`] the bounds checks would stay, which shows in products of few rows.

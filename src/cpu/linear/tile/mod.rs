@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 
 pub use panels::{Matrix, Panels, panel_columns, panel_count, panel_vectors, panel_width};
 pub use sweep::{Left, Row, multiply, multiply_and_prefetch};
-pub use upcoming::{Piece, pieces};
+pub use upcoming::Region;
 
 use crate::cpu::simd::lanes::has_many_registers;
 use crate::system::os;

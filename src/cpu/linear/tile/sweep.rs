@@ -1,22 +1,19 @@
 //! The inner loops: a tile of sums stays in registers while the operands pass.
 
 use pulp::Simd;
-use smallvec::SmallVec;
 
 use super::panels::{Panels, Strips, panel_vectors};
-use super::upcoming::{Piece, Prefetcher};
+use super::upcoming::{Prefetcher, Region};
 use crate::cpu::linear::epilogue::{Epilogue, activated};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::{Lanes, has_many_registers, lane_count};
 use crate::cpu::simd::number::Float;
 use crate::system::CACHE_LINE;
-use crate::system::processor::{prefetch, prefetch_far};
+use crate::system::processor::prefetch;
 use crate::vectorized;
 
+/// The steps along the depth in a round of the inner loop.
 const UNROLLED: usize = 4;
-
-/// To prefetch more often, a row of one run is cut into runs of the first of these lengths that divides it.
-const SHORT_RUNS: [usize; 2] = [32, 16];
 
 /// Where a row starts in the left operand, and which row of the output it gives.
 #[derive(Clone, Copy, Default)]
@@ -46,29 +43,11 @@ pub fn multiply_and_prefetch<T: Float>(
     right: &Panels<T>,
     accumulate: bool,
     epilogue: Epilogue<T>,
-    out: Target<T>,
-    upcoming: &[Piece],
-) {
-    let mut cut = *left;
-    let short_run = SHORT_RUNS.into_iter().find(|&len| left.run_len.is_multiple_of(len));
-    let runs: SmallVec<[usize; 24]>;
-    if let (&[first], Some(run_len), [_, ..]) = (left.runs, short_run, upcoming) {
-        runs = (0..left.run_len).step_by(run_len).map(|start| first + start * left.step).collect();
-        cut = Left { runs: &runs, run_len, ..cut };
-    }
-    let run_count = cut.rows.len().div_ceil(6) * right.count() * cut.runs.len();
-    sweep_all(&cut, right, accumulate, epilogue, out, &Prefetcher::new(left, upcoming, run_count));
-}
-
-fn sweep_all<T: Float>(
-    left: &Left<T>,
-    right: &Panels<T>,
-    accumulate: bool,
-    epilogue: Epilogue<T>,
     mut out: Target<T>,
-    prefetcher: &Prefetcher,
+    upcoming: &[Region],
 ) {
     let (lanes, depth) = (lane_count::<T>(), left.runs.len() * left.run_len);
+    let prefetcher = &Prefetcher::new(upcoming, || left.rows.len().div_ceil(6) * right.count() * depth / UNROLLED);
     let furthest = |a: Row, b: &Row| Row { left: a.left.max(b.left), out: a.out.max(b.out) };
     let last = left.rows.iter().fold(Row::default(), furthest);
     if let (Some(last_run), 1..) = (left.runs.iter().max(), left.run_len) {
@@ -103,7 +82,7 @@ fn sweep_all<T: Float>(
     }
 }
 
-/// Only [`sweep_all`] makes one, having checked that all its rows, runs and panels, and its epilogue, are in bounds.
+/// Only [`multiply_and_prefetch`] makes one, having checked that all its rows, runs and panels, and its epilogue, are in bounds.
 struct Job<'a, 'b, T> {
     left: &'a Left<'a, T>,
     strips: &'a Strips<'a, T>,
@@ -147,12 +126,9 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
     for v in 1..VECTORS {
         starts[v] = if v == VECTORS - 1 { width - vector } else { v * vector };
     }
-    // While a tile crosses the panels, the long rows of the next one are fetched, a piece with each panel.
-    let (full, line) = (VECTORS == panel_vectors::<S>(), CACHE_LINE / size_of::<T>());
-    let long_rows = full && prefetcher.has_long_rows;
-    let next_tile = rows.get(ROWS).filter(|_| long_rows).map(|next| next.left.wrapping_sub(rows[0].left));
-    let is_usual = (full && ROWS >= 4) || ROWS * VECTORS >= 8;
-    let prefetches = is_usual && prefetcher.has_pieces();
+    let line = CACHE_LINE / size_of::<T>();
+    let is_usual = (VECTORS == panel_vectors::<S>() && ROWS >= 4) || ROWS * VECTORS >= 8;
+    let mut cursor = prefetcher.cursor.get();
     // When the strides are compile-time constants, the loop is unrolled and needs no address arithmetic.
     let unrolled = is_usual && left.step == 1 && strips.step == VECTORS * vector && width == VECTORS * vector;
     for tile in rows.chunks(ROWS) {
@@ -169,19 +145,12 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
                     to.iter().for_each(|row| prefetch(row.wrapping_add(column + width - 1).wrapping_sub(back)));
                 }
             }
-            if let Some(next_tile) = next_tile {
-                for ahead in (0..VECTORS * vector).step_by(line) {
-                    from.iter().for_each(|row| prefetch_far(row.wrapping_add(next_tile).wrapping_add(column + ahead)));
-                }
-            }
             let mut right = strips.values.as_ptr().wrapping_add(panel * strips.pitch);
             let mut sums = [[lanes.zero(); VECTORS]; ROWS];
             for &run in left.runs {
-                if prefetches {
-                    prefetcher.fetch_some();
-                }
                 let (mut offset, mut rest) = (run + panel * strips.left_pitch, left.run_len);
                 while unrolled && rest >= UNROLLED {
+                    prefetcher.advance(&mut cursor);
                     for ahead in 0..UNROLLED {
                         let (right, starts) =
                             (right.wrapping_add(ahead * VECTORS * vector), std::array::from_fn(|v| v * vector));
@@ -191,7 +160,10 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
                     (offset, right, rest) =
                         (offset + UNROLLED, right.wrapping_add(UNROLLED * VECTORS * vector), rest - UNROLLED);
                 }
-                for _ in 0..rest {
+                for rest in (0..rest).rev() {
+                    if is_usual && rest % UNROLLED == 0 {
+                        prefetcher.advance(&mut cursor);
+                    }
                     // SAFETY: see `Job`.
                     unsafe { add_products(lanes, &mut sums, (from, offset), (right, starts)) };
                     (offset, right) = (offset + left.step, right.wrapping_add(strips.step));
@@ -235,6 +207,7 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
             }
         }
     }
+    prefetcher.cursor.set(cursor);
 }
 
 /// A vector, or only its first `partial` elements. Made from a slice, each would be checked for null.

@@ -1,81 +1,107 @@
 //! What a product prefetches for the next one, so that memory works while it computes.
+//!
+//! The prefetches are spread evenly over the product's inner loop. In a burst they would take up all the slots for
+//! cache misses, and the product's own loads would wait behind them.
 
 use std::cell::Cell;
 
-use super::{Left, Matrix};
+use super::Matrix;
 use crate::system::CACHE_LINE;
 use crate::system::processor::prefetch_far;
 
-const PIECE: usize = 2 * CACHE_LINE;
+/// Memory delivers no more lines than this in a round of the inner loop.
+const MOST_LINES: usize = 4;
 
-/// Only so many prefetches can be in flight, and asking for more would stall.
-const PIECES_AT_ONCE: usize = 8;
+/// Some rows of bytes that lie `pitch` apart. They are only ever prefetched.
+#[derive(Clone, Copy, Default)]
+pub struct Region {
+    start: usize,
+    rows: usize,
+    len: usize,
+    pitch: usize,
+}
 
-const LONG_RUN: usize = 128;
+impl Region {
+    pub fn of<T>(values: &[T]) -> Self {
+        Self { start: values.as_ptr().addr(), rows: 1, len: size_of_val(values), pitch: 0 }
+    }
 
-/// Where a pair of cache lines starts. It is only ever prefetched.
-#[derive(Clone, Copy)]
-pub struct Piece(*const u8);
-
-impl Piece {
-    #[inline(always)]
-    fn prefetch(self) {
-        prefetch_far(self.0);
-        prefetch_far(self.0.wrapping_add(CACHE_LINE));
+    fn bytes(&self) -> usize {
+        self.rows * self.len
     }
 }
 
-/// Spreads a product's prefetches evenly over its runs.
+impl<T> Matrix<'_, T> {
+    /// Where its first rows and columns lie.
+    pub fn region(self, rows: usize, columns: usize) -> Region {
+        let (rows, len) = if self.transposed { (columns, rows) } else { (rows, columns) };
+        if len == self.step {
+            return Region::of(&self.values[..rows * len]);
+        }
+        let (start, pitch) = (self.values.as_ptr().addr(), self.step * size_of::<T>());
+        // A row that starts inside a line may end in one more.
+        let slack = if (start | pitch).is_multiple_of(CACHE_LINE) { 0 } else { CACHE_LINE - 1 };
+        Region { start, rows, len: len * size_of::<T>() + slack, pitch }
+    }
+}
+
+/// Walks through some regions at the pace that ends with the product.
 pub(super) struct Prefetcher<'a> {
-    waiting: Cell<&'a [Piece]>,
-    pieces_per_run: usize,
-    /// Whether the left operand's own rows are worth prefetching.
-    pub has_long_rows: bool,
+    later: Cell<&'a [Region]>,
+    /// The rest of the current region, from the current row on.
+    current: Cell<Region>,
+    pub cursor: Cell<Cursor>,
+}
+
+/// The part of a [`Prefetcher`] that the inner loop keeps in registers.
+#[derive(Clone, Copy)]
+pub(super) struct Cursor {
+    address: usize,
+    row_end: usize,
+    /// The bytes to advance by in a round, or zero at the end. Asking for a line twice costs less than a test would.
+    pace: usize,
+}
+
+impl Cursor {
+    const ENDED: Self = Self { address: 0, row_end: 0, pace: 0 };
 }
 
 impl<'a> Prefetcher<'a> {
     #[inline]
-    pub fn new<T>(left: &Left<T>, upcoming: &'a [Piece], run_count: usize) -> Self {
-        Self {
-            waiting: Cell::new(upcoming),
-            pieces_per_run: upcoming.len().div_ceil(run_count.max(1)).min(PIECES_AT_ONCE),
-            has_long_rows: left.step == 1 && left.run_len >= LONG_RUN,
-        }
+    pub fn new(regions: &'a [Region], rounds: impl FnOnce() -> usize) -> Self {
+        let bytes: usize = regions.iter().map(Region::bytes).sum();
+        let pace = if bytes == 0 { 0 } else { bytes.div_ceil(rounds().max(1)) };
+        let pace = if pace > CACHE_LINE { pace.next_multiple_of(CACHE_LINE) } else { pace };
+        let cursor = Cursor { pace: pace.min(MOST_LINES * CACHE_LINE), ..Cursor::ENDED };
+        Self { later: Cell::new(regions), current: Cell::default(), cursor: Cell::new(cursor) }
     }
 
+    /// Issues a round's prefetches.
     #[inline(always)]
-    pub fn has_pieces(&self) -> bool {
-        !self.waiting.get().is_empty()
+    pub fn advance(&self, cursor: &mut Cursor) {
+        let mut rest = cursor.pace;
+        while rest > 0 {
+            if cursor.address >= cursor.row_end && !self.start_row(cursor) {
+                return *cursor = Cursor::ENDED;
+            }
+            prefetch_far(std::ptr::without_provenance::<u8>(cursor.address));
+            let stride = rest.min(CACHE_LINE);
+            cursor.address += stride;
+            rest -= stride;
+        }
     }
 
+    /// Whether a row was left.
     #[inline(always)]
-    pub fn fetch_some(&self) {
-        let waiting = self.waiting.get();
-        let (now, later) = waiting.split_at(waiting.len().min(self.pieces_per_run));
-        now.iter().for_each(|piece| piece.prefetch());
-        self.waiting.set(later);
-    }
-}
-
-pub fn pieces<T>(values: &[T]) -> impl Iterator<Item = Piece> + use<T> {
-    let start = values.as_ptr().cast::<u8>();
-    (0..size_of_val(values).div_ceil(PIECE)).map(move |index| Piece(start.wrapping_add(index * PIECE)))
-}
-
-impl<T> Matrix<'_, T> {
-    /// Adds the pieces of its first rows and columns to a list.
-    pub fn list_pieces(self, rows: usize, columns: usize, list: &mut Vec<Piece>) {
-        let (lines, len) = if self.transposed { (columns, rows) } else { (rows, columns) };
-        if len == self.step {
-            return list.extend(pieces(&self.values[..lines * len]));
+    fn start_row(&self, cursor: &mut Cursor) -> bool {
+        let mut region = self.current.get();
+        while region.rows == 0 {
+            let Some((&next, later)) = self.later.get().split_first() else { return false };
+            self.later.set(later);
+            region = next;
         }
-        // Attention's lines are this short, and a loop for each would take a tenth as long as multiplying them.
-        if len * size_of::<T>() <= PIECE {
-            let start = |line: usize| self.values.as_ptr().wrapping_add(line * self.step);
-            return list.extend((0..lines).map(|line| Piece(start(line).cast())));
-        }
-        for line in 0..lines {
-            list.extend(pieces(&self.values[line * self.step..][..len]));
-        }
+        (cursor.address, cursor.row_end) = (region.start, region.start + region.len);
+        self.current.set(Region { start: region.start + region.pitch, rows: region.rows - 1, ..region });
+        true
     }
 }
