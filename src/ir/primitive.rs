@@ -213,12 +213,14 @@ pub struct Epilogue {
     pub activation: Option<Activation>,
 }
 
-/// The functions that are so cheap that a step of their own would be spent on fetching their operand. Each passes NaN on.
+/// Each passes NaN on. All but GELU are so cheap that a step of their own would be spent on fetching their operand.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Activation {
     Relu,
     Relu6,
     HardSwish,
+    /// Only matrix products of floats take it.
+    Gelu,
 }
 
 /// Filters are HWIO. A depthwise convolution has `filters` of them for each channel.

@@ -2,11 +2,9 @@
 
 use std::ops::Range;
 
-use smallvec::SmallVec;
-
 use super::{KEYS, Operands, QUERIES};
 use crate::cpu::linear::epilogue::Epilogue;
-use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Region, Row};
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Region};
 use crate::cpu::movement::target::Target;
 use crate::cpu::movement::transpose::transpose;
 use crate::cpu::simd::lanes::lane_count;
@@ -192,9 +190,7 @@ pub fn multiply_panels<T: Float>(
     out: Target<T>,
     upcoming: &[Region],
 ) {
-    let (row_step, step) = left.strides();
-    let rows = SmallVec::<[Row; KEYS]>::from_iter((0..out.size().0).map(|row| Row { left: row * row_step, out: row }));
-    let left = Left { values: left.values, rows: &rows, runs: &[0], run_len: depth, step };
+    let left = Left::of(left, out.size().0, depth);
     tile::multiply_and_prefetch(&left, right, accumulate, Epilogue::NONE, out, upcoming);
 }
 

@@ -9,6 +9,7 @@ use crate::cpu::simd::math;
 use crate::cpu::simd::number::Float;
 use crate::ir::{self, Activation};
 use crate::tensor::Buffer;
+use crate::vectorized;
 
 /// A scale and then a bias for each column, and then an activation.
 #[derive(Clone, Copy)]
@@ -56,8 +57,29 @@ impl<'a, T: Float> Epilogue<'a, T> {
             Some(Activation::Relu) => rows.iter_mut().for_each(|x| *x = if *x < T::ZERO { T::ZERO } else { *x }),
             Some(Activation::Relu6) => rows.iter_mut().for_each(|x| *x = math::relu6(*x)),
             Some(Activation::HardSwish) => rows.iter_mut().for_each(|x| *x = math::hard_swish(*x)),
-            None => {}
+            Some(Activation::Gelu) | None => self.apply_costly(rows),
         }
+    }
+
+    /// Whether [`activated`] leaves the activation out, as it needs more registers than a tile can spare.
+    #[inline]
+    pub fn has_costly_activation(&self) -> bool {
+        self.activation == Some(Activation::Gelu)
+    }
+
+    /// Applies what [`activated`] left out.
+    #[inline]
+    pub fn apply_costly(&self, values: &mut [T]) {
+        if self.has_costly_activation() {
+            vectorized!(simd => gelu(simd, values));
+        }
+    }
+}
+
+#[inline(always)]
+fn gelu<S: Simd, T: Float>(_: S, values: &mut [T]) {
+    for value in values {
+        *value = math::gelu::<S, T>(*value);
     }
 }
 
@@ -83,7 +105,7 @@ pub fn activated<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(
         Some(Activation::Relu) => each!(x => lanes.relu(x)),
         Some(Activation::Relu6) => each!(x => lanes.lower(lanes.relu(x), lanes.splat(T::from_f64(6.0)))),
         Some(Activation::HardSwish) => each!(x => hard_swish(lanes, x)),
-        None => {}
+        Some(Activation::Gelu) | None => {}
     }
     tile
 }

@@ -8,7 +8,7 @@ use super::decoder::Decoder;
 use super::rows::PAIR;
 use super::{Multiplication, Panel};
 use crate::cpu::linear::epilogue::Epilogue;
-use crate::cpu::linear::matmul::{DEPTH, ROWS, rows};
+use crate::cpu::linear::matmul::DEPTH;
 use crate::cpu::linear::panel_tasks::{Cell, fetch_ahead};
 use crate::cpu::linear::tile::{self, Left, Matrix, Panels, block_bytes, panel_width};
 use crate::cpu::movement::target::Target;
@@ -26,7 +26,6 @@ pub fn multiply(all: &Multiplication, mut cell: Cell<f32>) -> Result<()> {
     let strips = Vec::from_iter(strips_of(cell.panels.clone()));
     let strips_in_cache = group_strips(k).min(strips.len());
     let floats = &mut Scratch::new(strips_in_cache * strip_len)?[..];
-    let row_offsets = rows(height.min(ROWS), k);
     for group in strips.chunks(strips_in_cache) {
         let panels = group[0].start..group[group.len() - 1].end;
         let columns = panels.start * COLUMNS..all.it.n.min(panels.end * COLUMNS);
@@ -34,15 +33,11 @@ pub fn multiply(all: &Multiplication, mut cell: Cell<f32>) -> Result<()> {
             for (panels, floats) in group.iter().zip(floats.chunks_exact_mut(strip_len)) {
                 widen_strip(all, panels.clone(), depths.clone(), floats);
             }
-            for first in (0..height).step_by(ROWS) {
-                all.workers.check()?;
-                let values = &all.x[(cell.rows.start + first) * k + depths.start..];
-                let rows = &row_offsets[..ROWS.min(height - first)];
-                let left = Left { values, rows, runs: &[0], run_len: depths.len(), step: 1 };
-                let out = cell.part(first..height, panels.clone());
-                let epilogue = if depths.end == k { all.epilogue.of_columns(columns.clone()) } else { Epilogue::NONE };
-                multiply_strips(&left, (floats, strip_len), depths.start > 0, epilogue, out);
-            }
+            all.workers.check()?;
+            let left = Left::of(Matrix::row_major(all.x, k).from(cell.rows.start, depths.start), height, depths.len());
+            let out = cell.part(0..height, panels.clone());
+            let epilogue = if depths.end == k { all.epilogue.of_columns(columns.clone()) } else { Epilogue::NONE };
+            multiply_strips(&left, (floats, strip_len), depths.start > 0, epilogue, out);
         }
     }
     Ok(())

@@ -1,10 +1,8 @@
 //! The general product: a block of `b` waits in the cache while the rows of `a` pass over it.
 
-use smallvec::SmallVec;
-
 use super::{Epilogue, Operands};
 use crate::context::Workers;
-use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Region, Row, block_bytes, panel_width, share};
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Region, block_bytes, panel_width, share};
 use crate::cpu::movement::target::Target;
 use crate::cpu::movement::transpose::transpose;
 use crate::cpu::simd::lanes::lane_count;
@@ -14,7 +12,7 @@ use crate::system::CACHE_LINE;
 use crate::tensor::Scratch;
 
 /// The rows that are multiplied in one call: a multiple of every tile's height.
-pub const ROWS: usize = 48;
+const ROWS: usize = 48;
 
 /// A tile's rows of `a` are this long at most, so that they stay in the first-level cache.
 pub const DEPTH: usize = 384;
@@ -63,9 +61,7 @@ pub fn multiply<T: Float>(operands: &Operands<T>, out: Target<T>, workers: &Work
     let Operands { m, k, n, a, b, epilogue } = *operands;
     let panels = if m <= ROWS && is_small(b, k) { Panels::in_place(b, k, n) } else { None };
     let Some(panels) = panels else { return multiply_in_blocks(operands, out, workers) };
-    let (row_step, depth_step) = a.strides();
-    let left = Left { values: a.values, rows: &rows(m, row_step), runs: &[0], run_len: k, step: depth_step };
-    tile::multiply(&left, &panels, false, epilogue, out);
+    tile::multiply(&Left::of(a, m, k), &panels, false, epilogue, out);
     Ok(())
 }
 
@@ -75,9 +71,8 @@ fn multiply_in_blocks<T: Float>(operands: &Operands<T>, mut out: Target<T>, work
     let columns_of = |block| share(n, panel_width::<T>(), blocks, block);
     let b_scratch = if packs_b { Panels::<T>::packed_len(depth, columns_of(0).len()) } else { 0 };
     // Padding each row by a cache line keeps the gathered rows in different cache sets.
-    let (row_step, depth_step) = if packs_a { (depth + CACHE_LINE / size_of::<T>(), 1) } else { a.strides() };
-    let a_scratch = if packs_a { row_step * ROWS } else { 0 };
-    let rows = rows(m.min(ROWS), row_step);
+    let gathered_step = depth + CACHE_LINE / size_of::<T>();
+    let a_scratch = if packs_a { gathered_step * ROWS } else { 0 };
     let mut scratch = Scratch::new(b_scratch + a_scratch)?;
     let (b_scratch, a_scratch) = scratch.split_at_mut(b_scratch);
     let depths = |start: usize| start..k.min(start + depth);
@@ -90,12 +85,12 @@ fn multiply_in_blocks<T: Float>(operands: &Operands<T>, mut out: Target<T>, work
         let epilogue = if depths.end == k { epilogue.of_columns(columns.clone()) } else { Epilogue::NONE };
         for first in (0..m).step_by(ROWS) {
             workers.check()?;
-            let (mut values, rows) = (a.from(first, depths.start).values, &rows[..ROWS.min(m - first)]);
-            let after = first + rows.len();
+            let (mut rows, height) = (a.from(first, depths.start), ROWS.min(m - first));
+            let after = first + height;
             let mut upcoming = [Region::default(); 2];
             if packs_a {
-                transpose(values, a.step, Target::new(a_scratch, row_step).part(0..rows.len(), 0..depth));
-                values = a_scratch;
+                transpose(rows.values, a.step, Target::new(a_scratch, gathered_step).part(0..height, 0..depth));
+                rows = Matrix::row_major(a_scratch, gathered_step);
                 if after < m {
                     upcoming[0] = a.from(after, depths.start).region(ROWS.min(m - after), depth);
                 } else if let Some((next, _)) = each_block.peek() {
@@ -107,7 +102,7 @@ fn multiply_in_blocks<T: Float>(operands: &Operands<T>, mut out: Target<T>, work
                 let next = operands.b.from(next_depths.start, next_columns.start);
                 upcoming[1] = next.region(next_depths.len(), next_columns.len());
             }
-            let left = Left { values, rows, runs: &[0], run_len: depth, step: depth_step };
+            let left = Left::of(rows, height, depth);
             let out = out.part(first..m, columns.clone());
             tile::multiply_and_prefetch(&left, &panels, depths.start > 0, epilogue, out, &upcoming);
         }
@@ -122,11 +117,4 @@ fn is_last_full(first: usize, m: usize) -> bool {
 
 pub fn is_small<T>(matrix: Matrix<T>, lines: usize) -> bool {
     lines * matrix.step * size_of::<T>() <= SMALL_BYTES
-}
-
-#[inline(always)]
-pub fn rows(count: usize, left_step: usize) -> SmallVec<[Row; ROWS]> {
-    let mut rows = SmallVec::new();
-    rows.extend((0..count).map(|row| Row { left: row * left_step, out: row }));
-    rows
 }

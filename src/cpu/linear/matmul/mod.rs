@@ -11,7 +11,7 @@ mod split;
 #[cfg(test)]
 mod tests;
 
-pub(super) use blocked::{DEPTH, ROWS, rows};
+pub(super) use blocked::DEPTH;
 pub use integers::matmul_integers;
 
 use std::ops::Range;

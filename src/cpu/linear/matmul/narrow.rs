@@ -21,6 +21,7 @@ pub fn suits<T: Float>(operands: &Operands<T>) -> bool {
 #[inline]
 pub fn multiply<T: Float>(operands: &Operands<T>, out: &mut [T]) {
     vectorized!(simd => multiply_rows(Lanes::new(simd), operands, out));
+    operands.epilogue.apply_costly(out);
 }
 
 #[inline(always)]

@@ -9,8 +9,7 @@ use super::split::{Split, panels_in_group, shares_better_by_depth};
 use super::stored::{StoredWeight, as_floats};
 use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;
-use crate::cpu::linear::matmul::rows;
-use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Region, Row, panel_count, panel_width, share};
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Region, panel_count, panel_width, share};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
@@ -110,14 +109,13 @@ impl<T: Float, W: StoredWeight<Float = T>> Task<'_, T, W> {
     /// The rows stay in the cache while the groups pass over them. Each group prefetches the one after it.
     fn multiply_rows(&self, mut out: Target<T>, next: Option<&Self>, workers: &Workers) -> Result<()> {
         let (height, most_panels) = (out.size().0, panels_in_group::<T>(self.layout.block_rows));
-        let rows = rows(height, self.a.strides().0);
         let mut groups = self.groups(most_panels, 1).peekable();
         while let Some(group) = groups.next() {
             workers.check()?;
             let first_of_next = || next?.groups(most_panels, 1).next().map(|group| group.weights);
             let upcoming = groups.peek().map(|group| group.weights).or_else(first_of_next).unwrap_or_default();
             let out = out.part(0..height, self.own_columns(&group));
-            self.multiply_in_tiles(&rows, &group, out, upcoming)?;
+            self.multiply_in_tiles(&group, out, upcoming)?;
         }
         Ok(())
     }
@@ -185,12 +183,12 @@ impl<T: Float, W: StoredWeight<Float = T>> Task<'_, T, W> {
         }
         let out = out.part(0..1, width..columns.len());
         let group = Group { weights: odd_panel, rows, columns: columns.start + width..columns.end };
-        self.multiply_in_tiles(&[Row::default()], &group, out, &[])
+        self.multiply_in_tiles(&group, out, &[])
     }
 
-    fn multiply_in_tiles(&self, rows: &[Row], group: &Group<W>, out: Target<T>, upcoming: &[W]) -> Result<()> {
-        let (values, depth) = (self.a.from(0, group.rows.start).values, group.rows.len());
-        let left = Left { values, rows, runs: &[0], run_len: depth, step: self.a.strides().1 };
+    fn multiply_in_tiles(&self, group: &Group<W>, out: Target<T>, upcoming: &[W]) -> Result<()> {
+        let depth = group.rows.len();
+        let left = Left::of(self.a.from(0, group.rows.start), out.size().0, depth);
         let mut widened = None;
         let panels = Panels::dense(depth, group.columns.len(), as_floats(group.weights, &mut widened)?);
         let epilogue = self.epilogue_of(&group.rows, group.columns.clone());

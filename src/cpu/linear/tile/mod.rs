@@ -3,6 +3,7 @@
 //! The left operand is read where it lies, one element at a time and through tables of offsets, so it may be a matrix
 //! in either layout or the patches of an image. The right operand is read as vectors, from [`Panels`].
 
+mod left;
 mod panels;
 #[allow(unsafe_code)]
 mod sweep;
@@ -10,8 +11,9 @@ mod upcoming;
 
 use std::sync::LazyLock;
 
+pub use left::{Left, Row, Rows};
 pub use panels::{Matrix, Panels, panel_columns, panel_count, panel_vectors, panel_width};
-pub use sweep::{Left, Row, multiply, multiply_and_prefetch};
+pub use sweep::{multiply, multiply_and_prefetch};
 pub use upcoming::Region;
 
 use crate::cpu::simd::lanes::has_many_registers;

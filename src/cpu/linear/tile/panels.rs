@@ -194,6 +194,10 @@ impl<'a, T: Float> Panels<'a, T> {
         self.body.count + self.tail.count
     }
 
+    pub fn width(&self) -> usize {
+        self.body.count * self.body.width + self.tail.count * self.tail.width
+    }
+
     /// Some of the panels, and the columns that they hold.
     pub fn part(&self, panels: Range<usize>) -> (Self, Range<usize>) {
         let Self { mut body, mut tail } = *self;
@@ -201,7 +205,8 @@ impl<'a, T: Float> Panels<'a, T> {
         tail.count = usize::from(panels.contains(&body.count));
         (body.values, body.count) = (&body.values[first * body.pitch..], panels.end.min(body.count) - first);
         let start = first * body.width;
-        (Self { body, tail }, start..start + body.count * body.width + tail.count * tail.width)
+        let part = Self { body, tail };
+        (part, start..start + part.width())
     }
 }
 

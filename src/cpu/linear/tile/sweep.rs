@@ -1,7 +1,10 @@
 //! The inner loops: a tile of sums stays in registers while the operands pass.
 
+use std::ops::Range;
+
 use pulp::Simd;
 
+use super::left::Left;
 use super::panels::{Panels, Strips, panel_vectors};
 use super::upcoming::{Prefetcher, Region};
 use crate::cpu::linear::epilogue::{Epilogue, activated};
@@ -14,23 +17,6 @@ use crate::vectorized;
 
 /// The steps along the depth in a round of the inner loop.
 const UNROLLED: usize = 4;
-
-/// Where a row starts in the left operand, and which row of the output it gives.
-#[derive(Clone, Copy, Default)]
-pub struct Row {
-    pub left: usize,
-    pub out: usize,
-}
-
-/// Each row is made of `runs`, counted from its start, of `run_len` elements that are `step` apart.
-#[derive(Clone, Copy)]
-pub struct Left<'a, T> {
-    pub values: &'a [T],
-    pub rows: &'a [Row],
-    pub runs: &'a [usize],
-    pub run_len: usize,
-    pub step: usize,
-}
 
 /// Writes `left` times `right` to `out`, or adds it to what is there, and then applies the epilogue.
 pub fn multiply<T: Float>(left: &Left<T>, right: &Panels<T>, accumulate: bool, epilogue: Epilogue<T>, out: Target<T>) {
@@ -46,15 +32,14 @@ pub fn multiply_and_prefetch<T: Float>(
     mut out: Target<T>,
     upcoming: &[Region],
 ) {
-    let (lanes, depth) = (lane_count::<T>(), left.runs.len() * left.run_len);
-    let prefetcher = &Prefetcher::new(upcoming, || left.rows.len().div_ceil(6) * right.count() * depth / UNROLLED);
-    let furthest = |a: Row, b: &Row| Row { left: a.left.max(b.left), out: a.out.max(b.out) };
-    let last = left.rows.iter().fold(Row::default(), furthest);
+    let (lanes, rows, depth) = (lane_count::<T>(), left.rows.count(), left.runs.len() * left.run_len);
+    let prefetcher = &Prefetcher::new(upcoming, || rows.div_ceil(6) * right.count() * depth / UNROLLED);
+    let last = left.rows.furthest();
     if let (Some(last_run), 1..) = (left.runs.iter().max(), left.run_len) {
         let last_batch = right.body.count.saturating_sub(1) * right.body.left_pitch;
         assert!(last.left + last_batch + last_run + (left.run_len - 1) * left.step < left.values.len());
     }
-    let ((height, out_width), (out, out_step)) = (out.size(), out.raw());
+    let ((height, out_width), (start, out_step)) = (out.size(), out.raw());
     for (strips, first) in [(&right.body, 0), (&right.tail, right.body.count * right.body.width)] {
         if strips.count == 0 {
             continue;
@@ -63,22 +48,26 @@ pub fn multiply_and_prefetch<T: Float>(
         assert!(depth == 0 || (count - 1) * pitch + (depth - 1) * step + width.max(lanes) <= values.len());
         assert!(last.out < height && first + count * width <= out_width);
         let epilogue = epilogue.of_columns(first..first + count * width);
-        let job = Job { left, strips, prefetcher, accumulate, epilogue, out: out.wrapping_add(first), out_step };
-        match (left.rows.len(), width.div_ceil(lanes)) {
-            (_, 1) => job.sweep::<8, 1>(left.rows),
-            (1, 2) => job.sweep::<1, 2>(left.rows),
-            (_, 2) => job.sweep_by_six::<2>(left.rows),
+        let job = Job { left, strips, prefetcher, accumulate, epilogue, out: start.wrapping_add(first), out_step };
+        match (rows, width.div_ceil(lanes)) {
+            (_, 1) => job.sweep::<8, 1>(0..rows),
+            (1, 2) => job.sweep::<1, 2>(0..rows),
+            (_, 2) => job.sweep_by_six::<2>(rows),
             (rows, 3) if has_many_registers() => {
                 let short = [0, 1, 2, 3, 0, 0, 0, 0][rows % 8];
-                job.sweep::<8, 3>(&left.rows[..rows - short]);
-                job.sweep::<3, 3>(&left.rows[rows - short..]);
+                job.sweep::<8, 3>(0..rows - short);
+                job.sweep::<3, 3>(rows - short..rows);
             }
             // A fourth row would need all sixteen registers of AVX2, and the compiler then spills one.
-            (_, 3) => job.sweep::<3, 3>(left.rows),
-            (1, 4) => job.sweep::<1, 4>(left.rows),
-            (_, 4) => job.sweep_by_six::<4>(left.rows),
-            _ => job.sweep::<4, 5>(left.rows),
+            (_, 3) => job.sweep::<3, 3>(0..rows),
+            (1, 4) => job.sweep::<1, 4>(0..rows),
+            (_, 4) => job.sweep_by_six::<4>(rows),
+            _ => job.sweep::<4, 5>(0..rows),
         }
+    }
+    if epilogue.has_costly_activation() {
+        let width = right.width();
+        (0..rows).for_each(|row| epilogue.apply_costly(&mut out.row(left.rows.get(row).out)[..width]));
     }
 }
 
@@ -96,15 +85,14 @@ struct Job<'a, 'b, T> {
 impl<T: Float> Job<'_, '_, T> {
     /// Sweeps tiles of six rows, and covers the remainder with tiles of four.
     #[inline(always)]
-    fn sweep_by_six<const VECTORS: usize>(&self, rows: &[Row]) {
-        let short = [0, 7, 8, 3, 4, 0][rows.len() % 6].min(rows.len());
-        let (sixes, fours) = rows.split_at(rows.len() - short);
-        self.sweep::<6, VECTORS>(sixes);
-        self.sweep::<4, VECTORS>(fours);
+    fn sweep_by_six<const VECTORS: usize>(&self, rows: usize) {
+        let short = [0, 7, 8, 3, 4, 0][rows % 6].min(rows);
+        self.sweep::<6, VECTORS>(0..rows - short);
+        self.sweep::<4, VECTORS>(rows - short..rows);
     }
 
     #[inline(always)]
-    fn sweep<const ROWS: usize, const VECTORS: usize>(&self, rows: &[Row]) {
+    fn sweep<const ROWS: usize, const VECTORS: usize>(&self, rows: Range<usize>) {
         if !rows.is_empty() {
             vectorized!(simd => sweep::<_, T, ROWS, VECTORS>(Lanes::new(simd), self, rows));
         }
@@ -114,7 +102,7 @@ impl<T: Float> Job<'_, '_, T> {
 // Indexed loops over arrays of fixed size are what the compiler unrolls into registers most reliably.
 #[allow(clippy::needless_range_loop)]
 #[inline(always)]
-fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lanes<S, T>, job: &Job<T>, rows: &[Row]) {
+fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lanes<S, T>, job: &Job<T>, rows: Range<usize>) {
     if const { VECTORS > panel_vectors::<S>() + 1 || ROWS * VECTORS > 6 * panel_vectors::<S>() } {
         unreachable!("this tile does not fit in the registers");
     }
@@ -131,11 +119,11 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lane
     let mut cursor = prefetcher.cursor.get();
     // When the strides are compile-time constants, the loop is unrolled and needs no address arithmetic.
     let unrolled = is_usual && left.step == 1 && strips.step == VECTORS * vector && width == VECTORS * vector;
-    for tile in rows.chunks(ROWS) {
+    for first in rows.clone().step_by(ROWS) {
         // If the last tile is short of rows, it computes its last row again.
         let (mut from, mut to) = ([left.values.as_ptr(); ROWS], [out; ROWS]);
         for r in 0..ROWS {
-            let row = tile[r.min(tile.len() - 1)];
+            let row = left.rows.get((first + r).min(rows.end - 1));
             (from[r], to[r]) = (from[r].wrapping_add(row.left), out.wrapping_add(row.out * out_step));
         }
         for panel in 0..strips.count {

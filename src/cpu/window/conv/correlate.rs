@@ -5,7 +5,7 @@ use super::bands::{Axis, Bands};
 use super::winograd::{self, Tiling};
 use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;
-use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Row, block_bytes, share};
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Row, Rows, block_bytes, share};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::lane_count;
 use crate::cpu::simd::number::Float;
@@ -95,7 +95,7 @@ impl<T: Float> Correlation<'_, T> {
                 for (panels, range) in (first_block..first_block + blocks).map(block) {
                     workers.check()?;
                     let left =
-                        Left { values: padded, rows: &patches, runs: &runs, run_len: joined * channels, step: 1 };
+                        Left { values: padded, rows: Rows::Listed(&patches), runs: &runs, run_len: joined * channels, step: 1 };
                     let epilogue = self.epilogue.of_columns(range.clone());
                     tile::multiply(
                         &left,

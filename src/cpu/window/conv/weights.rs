@@ -6,7 +6,7 @@ use super::bands::Bands;
 use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::partial_sums::{parts_for, sum_by_halves, sum_in_parts};
-use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Row, block_bytes, panel_width, share};
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Row, Rows, block_bytes, panel_width, share};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::lane_count;
 use crate::cpu::simd::number::Float;
@@ -66,7 +66,7 @@ pub fn filter_gradient<T: Float>(
                 let panels = in_place.unwrap_or_else(|| Panels::pack(grad, runs.len() * width, range.len(), packed));
                 for rows in rows.chunks(ROWS) {
                     workers.check()?;
-                    let left = Left { values: padded, rows, runs: &runs, run_len: width, step };
+                    let left = Left { values: padded, rows: Rows::Listed(rows), runs: &runs, run_len: width, step };
                     let sum = sum.part(0..sum.size().0, range.clone());
                     tile::multiply(&left, &panels, index > indices.start, Epilogue::NONE, sum);
                 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::filter::Panel;
 use super::tiling::{POSITIONS, Stack, Tiling, blocks};
 use crate::cpu::linear::epilogue::Epilogue;
-use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Row};
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::{Lanes, has_many_registers};
 use crate::cpu::simd::number::Float;
@@ -23,8 +23,8 @@ pub struct Products<'a, T> {
     /// The transformed tiles, for one block of channels after another.
     inputs: Scratch<T>,
     input_stack: Stack,
-    /// A row for each of the latest tiles.
-    rows: Vec<Row>,
+    /// How many tiles were transformed last.
+    tiles: usize,
     filter: FilterParts<T>,
     sums: Scratch<T>,
 }
@@ -58,7 +58,7 @@ impl<'a, T: Float> Products<'a, T> {
             inputs: Scratch::new(channel_blocks.len() * tiles * input_stack.step)?,
             input_stack,
             channel_blocks,
-            rows: Vec::with_capacity(tiles),
+            tiles: 0,
             filter: FilterParts { values, stack, keeps_all, kept: 0 },
             sums: Scratch::new(tiles * Stack::side_by_side::<T>(widest).step)?,
         })
@@ -66,8 +66,7 @@ impl<'a, T: Float> Products<'a, T> {
 
     pub fn transform_inputs(&mut self, x: &[T], tiles: Range<usize>) {
         let (tiling, stack) = (self.tiling, self.input_stack);
-        self.rows.clear();
-        self.rows.extend((0..tiles.len()).map(|tile| Row { left: tile * stack.step, out: tile }));
+        self.tiles = tiles.len();
         for (channels, to) in self.channel_blocks.iter().zip(self.inputs.chunks_mut(tiles.len() * stack.step)) {
             let (tiles, channels) = (tiles.clone(), channels.clone());
             vectorized!(simd => tiling.transform_inputs(Lanes::new(simd), x, tiles, channels, (stack, to)));
@@ -78,10 +77,10 @@ impl<'a, T: Float> Products<'a, T> {
     pub fn with_panel(&mut self, index: usize) -> (Stack, &[T]) {
         let (panel, pitches) = (&self.panels[index], (self.input_stack.pitch, self.filter.stack.pitch));
         let stack = Stack::side_by_side::<T>(panel.filters.len());
-        let inputs = self.inputs.chunks(self.rows.len() * self.input_stack.step);
+        let inputs = self.inputs.chunks(self.tiles * self.input_stack.step);
         for (block, (channels, values)) in self.channel_blocks.iter().zip(inputs).enumerate() {
             let weights = self.filter.get(index * self.channel_blocks.len() + block, panel, channels.clone());
-            let left = Left { values, rows: &self.rows, runs: &[0], run_len: channels.len(), step: 1 };
+            let left = Left::of(Matrix::row_major(values, self.input_stack.step), self.tiles, channels.len());
             let right = Panels::batch(weights, panel.filters.len(), POSITIONS, pitches);
             tile::multiply(&left, &right, block > 0, Epilogue::NONE, Target::new(&mut self.sums, stack.step));
         }

@@ -9,7 +9,7 @@ use super::transforms::{Transforms, both_axes, unrolled};
 use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::partial_sums::{parts_for, sum_by_halves, sum_in_parts};
-use crate::cpu::linear::tile::{self, Left, Row, share};
+use crate::cpu::linear::tile::{self, Left, Matrix, share};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::Lanes;
 use crate::cpu::simd::number::Float;
@@ -60,7 +60,6 @@ fn sum_tiles<T: Float>(
     let mut scratch = Scratch::new(inputs.len() + grads.len() + products.len())?;
     let (input_scratch, scratch) = scratch.split_at_mut(inputs.len());
     let (grad_scratch, product_scratch) = scratch.split_at_mut(grads.len());
-    let rows: [Row; CHANNELS] = std::array::from_fn(|channel| Row { left: channel, out: channel });
     sum.fill(T::ZERO);
     for tiles in (0..all.len().div_ceil(BLOCK)).map(own_tiles).map(|it| all.start + it.start..all.start + it.end) {
         let to = (inputs, &mut *input_scratch);
@@ -70,15 +69,15 @@ fn sum_tiles<T: Float>(
             let (grad, width) = (&grad[filters.start..], filters.len());
             vectorized!(simd => transform_grads(Lanes::new(simd), tiling, grad, tiles.clone(), width, (grads, grad_scratch)));
             for first in (0..tiling.channels).step_by(CHANNELS) {
-                let rows = &rows[..CHANNELS.min(tiling.channels - first)];
+                let rows = CHANNELS.min(tiling.channels - first);
                 for position in 0..POSITIONS {
                     let values = &input_scratch[position * inputs.pitch + first..];
-                    let left = Left { values, rows, runs: &[0], run_len: tiles.len(), step: inputs.step };
+                    let left = Left::of(Matrix::row_major(values, inputs.step).transposed(), rows, tiles.len());
                     let right = grads.panels(grad_scratch, position, tiles.len(), width);
                     let to = Target::new(&mut product_scratch[position * products.pitch..], products.step);
                     tile::multiply(&left, &right, false, Epilogue::NONE, to);
                 }
-                let (sum, size) = (&mut sum[first * tiling.filters + filters.start..], (rows.len(), width));
+                let (sum, size) = (&mut sum[first * tiling.filters + filters.start..], (rows, width));
                 vectorized!(simd => add_taps(Lanes::new(simd), tiling, (products, product_scratch), size, sum));
             }
         }
