@@ -151,7 +151,9 @@ impl<'a, T: Float> Block<'a, T> {
                 let tile = &mut *tile;
                 vectorized!(memory_bound T => for (key, row) in tile.chunks_exact_mut(width).enumerate() {
                     let term = from[key * mask.key] * sign;
-                    row.iter_mut().for_each(|score| *score += term);
+                    if term != T::ZERO {
+                        row.iter_mut().for_each(|score| *score += term);
+                    }
                 });
             } else {
                 let (height, count) = (if mask.key == 0 { 1 } else { keys.len() }, self.queries.len());

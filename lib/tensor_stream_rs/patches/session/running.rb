@@ -17,9 +17,10 @@ module TensorStreamRs
       # @option options [Symbol] :as `:tensor` or `:numo`, in place of nested Arrays
       # @option options [Boolean] :log_intermediates keep every node's value in `last_session_context`
       def run(*fetches, **options)
-        # The usual call, of bare tensors with at most a `feed_dict:`, skips the parsing of arguments.
+        # The usual call, of bare tensors with at most `feed_dict:` and `as:`, skips the parsing of arguments.
         only_tensors = fetches[0] && fetches.all?(TensorStream::Tensor)
-        is_usual = only_tensors && options.size <= (options.key?(:feed_dict) ? 1 : 0)
+        usual_options = (options[:feed_dict] ? 1 : 0) + (options[:as] ? 1 : 0)
+        is_usual = only_tensors && options.size == usual_options
         values = is_usual ? run_flat(fetches, options) : run_nested(fetches, options)
         (values.size == 1) ? values[0] : values
       end

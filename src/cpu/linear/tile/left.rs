@@ -12,7 +12,10 @@ pub struct Row {
 #[derive(Clone, Copy)]
 pub enum Rows<'a> {
     /// The first `count` rows of the output, which start `step` apart.
-    Even { count: usize, step: usize },
+    Even {
+        count: usize,
+        step: usize,
+    },
     Listed(&'a [Row]),
 }
 
@@ -59,6 +62,12 @@ impl<'a, T> Left<'a, T> {
     #[inline(always)]
     pub fn of(matrix: Matrix<'a, T>, rows: usize, depth: usize) -> Self {
         let (row_step, step) = matrix.strides();
-        Self { values: matrix.values, rows: Rows::Even { count: rows, step: row_step }, runs: &[0], run_len: depth, step }
+        Self {
+            values: matrix.values,
+            rows: Rows::Even { count: rows, step: row_step },
+            runs: &[0],
+            run_len: depth,
+            step,
+        }
     }
 }

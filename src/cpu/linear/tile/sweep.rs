@@ -102,7 +102,11 @@ impl<T: Float> Job<'_, '_, T> {
 // Indexed loops over arrays of fixed size are what the compiler unrolls into registers most reliably.
 #[allow(clippy::needless_range_loop)]
 #[inline(always)]
-fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(lanes: Lanes<S, T>, job: &Job<T>, rows: Range<usize>) {
+fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(
+    lanes: Lanes<S, T>,
+    job: &Job<T>,
+    rows: Range<usize>,
+) {
     if const { VECTORS > panel_vectors::<S>() + 1 || ROWS * VECTORS > 6 * panel_vectors::<S>() } {
         unreachable!("this tile does not fit in the registers");
     }

@@ -94,8 +94,13 @@ impl<T: Float> Correlation<'_, T> {
                 let pixels = first_pixel(index) - first_pixel(own_bands(task).start)..out.size().0;
                 for (panels, range) in (first_block..first_block + blocks).map(block) {
                     workers.check()?;
-                    let left =
-                        Left { values: padded, rows: Rows::Listed(&patches), runs: &runs, run_len: joined * channels, step: 1 };
+                    let left = Left {
+                        values: padded,
+                        rows: Rows::Listed(&patches),
+                        runs: &runs,
+                        run_len: joined * channels,
+                        step: 1,
+                    };
                     let epilogue = self.epilogue.of_columns(range.clone());
                     tile::multiply(
                         &left,
