@@ -85,6 +85,7 @@ module TensorStreamRs
       @threads = threads
       @loop_limit = loop_limit
       @disabled_passes = disabled_passes
+      Changes.note
     end
 
     def default_threads

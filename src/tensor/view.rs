@@ -109,6 +109,10 @@ impl View {
         if self.layout.is_none() { Ok(self.stored.clone()) } else { self.part(&[]) }
     }
 
+    pub fn into_tensor(self) -> Result<Tensor> {
+        if self.layout.is_none() { Ok(self.stored) } else { self.part(&[]) }
+    }
+
     pub fn part(&self, index: &[i64]) -> Result<Tensor> {
         let start = self.offset_by(self.stored_strides(), index)?;
         let mut part = Tensor::for_overwrite(self.dtype(), &self.shape()[index.len()..])?;

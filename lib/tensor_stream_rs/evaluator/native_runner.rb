@@ -12,7 +12,7 @@ module TensorStreamRs
       @used_bridges = UsedBridges.new
 
       # Caches, so that a repeated run builds neither again.
-      @callbacks = nil
+      @route = nil
       @options_by_result_format = {}
 
       @last_run = nil
@@ -26,7 +26,9 @@ module TensorStreamRs
     # @return [Array] a value for each fetch
     def run(fetches, options)
       graph = fetches[0].graph
-      callbacks = callbacks_for(graph)
+      route = @route
+      route = find_route(graph) unless route && route.graph == graph && route.changes == Changes.count
+      callbacks = route.callbacks
       Lockstep.check(fetches) if graph.lockstep_verdicts # Only a distributed graph has any.
 
       # A run that is logged or profiled needs callbacks and options of its own.
@@ -43,7 +45,7 @@ module TensorStreamRs
 
       variable_clock = Native::Variable.clock
       feeds = Fetches.feeds(options[:feed_dict])
-      results = callbacks.bridge.native.run(fetches, feeds, graph.native_settings, run_options, callbacks)
+      results = route.native_graph.run(fetches, feeds, route.settings, run_options, callbacks)
       results = Fetches.map_tensors(results, &:to_numo) if result_format == :numo
 
       # Keep the arguments of a {RunRecord}, which is built only if someone asks for the last context. Native results
@@ -57,12 +59,11 @@ module TensorStreamRs
     # Plans a run without running it.
     # @return [Explanation]
     def explain(fetches, feed_dict)
-      graph = fetches[0].graph
-      callbacks = callbacks_for(graph)
-      bridge = callbacks.bridge
+      route = find_route(fetches[0].graph)
+      callbacks = route.callbacks
       feeds = Fetches.feeds(feed_dict)
-      descriptions, peak_bytes, variable_bytes = bridge.native.explain(fetches, feeds, graph.native_settings, callbacks)
-      steps = descriptions.map { |description| Step.from_native(bridge, description) }
+      descriptions, peak_bytes, variable_bytes = route.native_graph.explain(fetches, feeds, route.settings, callbacks)
+      steps = descriptions.map { |description| Step.from_native(callbacks.bridge, description) }
       Explanation.new(steps, peak_bytes, variable_bytes)
     end
 
@@ -78,7 +79,7 @@ module TensorStreamRs
     end
 
     # Makes later runs export and plan their graphs afresh. Graphs that this runner has not met yet are caught by
-    # the time, in {#callbacks_for}.
+    # the time, in {#bridge_for}.
     def invalidate_plans
       @used_bridges.alive.each(&:invalidate)
       @invalidated_at = Bridge.clock
@@ -86,7 +87,7 @@ module TensorStreamRs
 
     # Frees the last run's results, and the plans of every graph that it has run.
     def release
-      @callbacks = nil
+      @route = nil
       @last_run = nil
       @last_context = nil
       @used_bridges.alive.each { |bridge| bridge.native.forget_plans }
@@ -95,19 +96,21 @@ module TensorStreamRs
 
     private
 
-    # The last run's callbacks are reused, unless the graph is another one or has changed.
-    def callbacks_for(graph)
-      bridge = Bridge.of(graph, @placement)
-      cached = @callbacks
-      return cached if cached && cached.bridge == bridge
+    def find_route(graph)
+      changes = Changes.count # Read first, as another thread may make a change meanwhile.
+      bridge = bridge_for(graph)
+      @route = Route.new(graph, changes, RunCallbacks.new(@session, @placement, graph, bridge))
+    end
 
+    def bridge_for(graph)
+      bridge = Bridge.of(graph, @placement)
       invalidated_at = @invalidated_at
       if invalidated_at && invalidated_at > bridge.made_at
         bridge.invalidate
         bridge = Bridge.of(graph, @placement)
       end
       @used_bridges.add(bridge)
-      @callbacks = RunCallbacks.new(@session, @placement, graph, bridge)
+      bridge
     end
 
     def native_options(result_format, observer, profiler)

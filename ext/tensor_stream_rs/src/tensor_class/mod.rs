@@ -44,7 +44,7 @@ impl RubyTensor {
     }
 
     fn tensor(&self) -> Outcome<Tensor> {
-        Ok(self.view()?.to_tensor()?)
+        Ok(self.view()?.into_tensor()?)
     }
 
     pub fn accounting(&self) -> Accounting {

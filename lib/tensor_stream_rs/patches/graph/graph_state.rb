@@ -17,11 +17,13 @@ module TensorStreamRs
       # @param name [Symbol, String, nil] `:ruby` or `:tensorflow`; nil follows {TensorStreamRs.numerics} again
       def numerics=(name)
         @numerics = name.nil? ? nil : TensorStreamRs.numerics_named(:numerics, name)
+        Changes.note
       end
 
       # For a graph with TensorFlow's numerics, whose runs would take subnormal numbers for zero.
       def keep_subnormals
         @keeps_subnormals = true
+        Changes.note
       end
 
       def native_settings = TensorStreamRs.native_settings.fetch(@keeps_subnormals ? :classic : @numerics)
@@ -32,6 +34,7 @@ module TensorStreamRs
 
       def revise
         @revision = revision + 1
+        Changes.note
       end
 
       # Its {Bridge} for each {Placement}. They are kept here so that they are freed with the graph.
@@ -77,6 +80,7 @@ module TensorStreamRs
         @frame_suffixes = nil
         @numerics = nil
         @lockstep_verdicts = nil
+        Changes.note
         forget_names
         super
         Native.release_idle_memory
@@ -86,6 +90,7 @@ module TensorStreamRs
       def random_seed=(seed)
         bridges.clear unless seed == random_seed
         super
+        Changes.note
       end
 
       def add_node(node, name = nil)

@@ -14,6 +14,9 @@ use crate::tensor::Scratch;
 /// The rows that are multiplied in one call: a multiple of every tile's height.
 const ROWS: usize = 48;
 
+/// So many rows times a small matrix need no look for an interruption.
+const UNCHECKED_ROWS: usize = 1024;
+
 /// A tile's rows of `a` are this long at most, so that they stay in the first-level cache.
 pub const DEPTH: usize = 384;
 
@@ -59,7 +62,7 @@ impl Blocking {
 
 pub fn multiply<T: Float>(operands: &Operands<T>, out: Target<T>, workers: &Workers) -> Result<()> {
     let Operands { m, k, n, a, b, epilogue } = *operands;
-    let panels = if m <= ROWS && is_small(b, k) { Panels::in_place(b, k, n) } else { None };
+    let panels = if m <= UNCHECKED_ROWS && is_small(b, k) { Panels::in_place(b, k, n) } else { None };
     let Some(panels) = panels else { return multiply_in_blocks(operands, out, workers) };
     tile::multiply(&Left::of(a, m, k), &panels, false, epilogue, out);
     Ok(())
