@@ -12,7 +12,7 @@ use super::weight_stream::{LAST_LEVEL_CACHE, WeightStream};
 use crate::ensure;
 use crate::error::Result;
 use crate::system::fork::Lock;
-use crate::system::processor::streams_past_caches;
+use crate::system::processor::is_amd;
 
 /// Work is counted in cycles of one core, roughly. Less than this is not worth sharing.
 const WORTH_SHARING: usize = 12_000;
@@ -80,7 +80,7 @@ impl Workers {
     /// Whether weights would only push out of the caches what the next run could find there.
     pub fn bypasses_caches(&self) -> bool {
         let bytes = self.stream.as_ref().map_or(0, |stream| stream.bytes());
-        bytes / self.threads > LAST_LEVEL_CACHE && streams_past_caches()
+        bytes / self.threads > LAST_LEVEL_CACHE && is_amd()
     }
 
     /// Gives the count so far, and goes on from another.

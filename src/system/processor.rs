@@ -43,7 +43,8 @@ pub fn prefetch_far<T>(_address: *const T) {
     };
 }
 
-/// Like [`prefetch`], for a line that is read once and should displace nothing. See [`streams_past_caches`].
+/// Like [`prefetch`], for a line that is read once and should displace nothing. It is as quick as [`prefetch`] on AMD's
+/// processors, and has not been timed on others.
 #[inline(always)]
 pub fn prefetch_once<T>(_address: *const T) {
     #[cfg(target_arch = "x86_64")]
@@ -53,8 +54,7 @@ pub fn prefetch_once<T>(_address: *const T) {
     };
 }
 
-/// Whether [`prefetch_once`] streams as fast as [`prefetch`]. It has been timed only on AMD's processors.
-pub fn streams_past_caches() -> bool {
+pub fn is_amd() -> bool {
     #[cfg(target_arch = "x86_64")]
     {
         static IS_AMD: std::sync::LazyLock<bool> =

@@ -137,7 +137,9 @@ fn with_activation(producer: &Instruction, user: &Instruction, function: Functio
     let activation = match function.op {
         ScalarOp::Relu6 => Activation::Relu6,
         ScalarOp::HardSwish => Activation::HardSwish,
-        ScalarOp::Gelu if matches!(producer.primitive()?, Primitive::MatMul { .. } | Primitive::BlockMatMul(_)) => Activation::Gelu,
+        ScalarOp::Gelu if matches!(producer.primitive()?, Primitive::MatMul { .. } | Primitive::BlockMatMul(_)) => {
+            Activation::Gelu
+        }
         _ => return None,
     };
     let (result, output) = (producer.outputs[0].as_static()?, user.outputs[0].as_static()?);

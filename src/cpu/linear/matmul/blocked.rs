@@ -1,14 +1,17 @@
 //! The general product: a block of `b` waits in the cache while the rows of `a` pass over it.
 
+use std::ops::Range;
+
 use super::{Epilogue, Operands};
 use crate::context::Workers;
 use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Region, block_bytes, panel_width, share};
 use crate::cpu::movement::target::Target;
 use crate::cpu::movement::transpose::transpose;
-use crate::cpu::simd::lanes::lane_count;
+use crate::cpu::simd::lanes::{has_many_registers, lane_count};
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
 use crate::system::CACHE_LINE;
+use crate::system::processor::is_amd;
 use crate::tensor::Scratch;
 
 /// The rows that are multiplied in one call: a multiple of every tile's height.
@@ -27,6 +30,16 @@ const SMALL_BYTES: usize = 24 << 10;
 pub const FEW_ROWS: usize = 12;
 const STREAMS: usize = 8;
 
+/// Up to so many rows, panels that are whole cache lines are quicker to read where they lie than to pack. It has been
+/// timed only on AMD's processors with AVX-512.
+const ROWS_WITHOUT_PACKING: usize = 256;
+
+/// Rows of `a` from this length on are prefetched. Shorter ones make a stream that the processor follows by itself.
+const LONG_ROW: usize = 128;
+
+/// Some rows and columns of a matrix.
+type Block = (Range<usize>, Range<usize>);
+
 /// How a product is cut up.
 struct Blocking {
     depth: usize,
@@ -42,7 +55,9 @@ impl Blocking {
         let small = is_small(b, k);
         let streams = !b.transposed && !small && m <= FEW_ROWS && n >= 8 * lanes;
         let one_panel = n == b.step && n <= panel_width::<T>() + lanes;
-        let packs_b = b.transposed || n < lanes || !(small || streams || one_panel);
+        let is_aligned = (b.step * size_of::<T>()).is_multiple_of(CACHE_LINE);
+        let is_read_seldom = m <= ROWS_WITHOUT_PACKING && is_aligned && has_many_registers() && is_amd();
+        let packs_b = b.transposed || n < lanes || !(small || streams || one_panel || is_read_seldom);
         // A transposed `a` is gathered if many panels will use it, or if its rows would crowd into a few cache sets.
         let crowded = (a.step * size_of::<T>()).is_multiple_of(512);
         let packs_a = a.transposed && m > ROWS && !is_small(a, k) && (n > 16 * lanes || crowded);
@@ -55,7 +70,10 @@ impl Blocking {
         };
         let depth = k.div_ceil(k.div_ceil(deepest));
         // What must stay in the cache is the block of `b`, or the results if `b` only streams by.
-        let widest = block_bytes() / size_of::<T>() / if streams { 4 * m } else { depth };
+        let bytes_per_column = size_of::<T>() * if streams { 4 * m } else { depth };
+        // Few rows spend all their time on prefetching the next block, so that needs room too.
+        let overlaps = !streams && m <= 2 * ROWS && k * n * size_of::<T>() > block_bytes();
+        let widest = block_bytes() / bytes_per_column / if overlaps { 2 } else { 1 };
         Self { depth, blocks: n.div_ceil(widest), packs_a, packs_b }
     }
 }
@@ -78,6 +96,7 @@ fn multiply_in_blocks<T: Float>(operands: &Operands<T>, mut out: Target<T>, work
     let a_scratch = if packs_a { gathered_step * ROWS } else { 0 };
     let mut scratch = Scratch::new(b_scratch + a_scratch)?;
     let (b_scratch, a_scratch) = scratch.split_at_mut(b_scratch);
+    let (prefetches_a, prefetches_b) = (packs_a || (!a.transposed && depth >= LONG_ROW), packs_b || m > FEW_ROWS);
     let depths = |start: usize| start..k.min(start + depth);
     let each_block = (0..blocks).flat_map(|block| (0..k).step_by(depth).map(move |start| (block, start)));
     let mut each_block = each_block.map(|(block, start)| (depths(start), columns_of(block))).peekable();
@@ -89,28 +108,44 @@ fn multiply_in_blocks<T: Float>(operands: &Operands<T>, mut out: Target<T>, work
         for first in (0..m).step_by(ROWS) {
             workers.check()?;
             let (mut rows, height) = (a.from(first, depths.start), ROWS.min(m - first));
-            let after = first + height;
-            let mut upcoming = [Region::default(); 2];
             if packs_a {
                 transpose(rows.values, a.step, Target::new(a_scratch, gathered_step).part(0..height, 0..depth));
                 rows = Matrix::row_major(a_scratch, gathered_step);
-                if after < m {
-                    upcoming[0] = a.from(after, depths.start).region(ROWS.min(m - after), depth);
-                } else if let Some((next, _)) = each_block.peek() {
-                    upcoming[0] = a.from(0, next.start).region(ROWS, next.len());
-                }
             }
-            // The last rows fetch the next block of `b`. Any earlier, it would have left the cache again.
-            if let Some((next_depths, next_columns)) = each_block.peek().filter(|_| packs_b && is_last_full(first, m)) {
-                let next = operands.b.from(next_depths.start, next_columns.start);
-                upcoming[1] = next.region(next_depths.len(), next_columns.len());
-            }
+            let next_block = each_block.peek();
+            let upcoming = [
+                next_rows(operands, first + height, &depths, next_block).filter(|_| prefetches_a),
+                // The last rows fetch the next block of `b`. Any earlier, it would have left the cache again.
+                next_block.filter(|_| prefetches_b && is_last_full(first, m)).map(|block| region_of(operands.b, block)),
+            ];
             let left = Left::of(rows, height, depth);
             let out = out.part(first..m, columns.clone());
-            tile::multiply_and_prefetch(&left, &panels, depths.start > 0, epilogue, out, &upcoming);
+            tile::multiply_and_prefetch(
+                &left,
+                &panels,
+                depths.start > 0,
+                epilogue,
+                out,
+                &upcoming.map(Option::unwrap_or_default),
+            );
         }
     }
     Ok(())
+}
+
+/// The rows of `a` that are multiplied after those before `row`.
+fn next_rows<T: Copy>(
+    operands: &Operands<T>,
+    row: usize,
+    depths: &Range<usize>,
+    next_block: Option<&Block>,
+) -> Option<Region> {
+    let (row, depths) = if row < operands.m { (row, depths) } else { (0, &next_block?.0) };
+    Some(region_of(operands.a, &(row..operands.m.min(row + ROWS), depths.clone())))
+}
+
+fn region_of<T>(matrix: Matrix<T>, (rows, columns): &Block) -> Region {
+    matrix.from(rows.start, columns.start).region(rows.len(), columns.len())
 }
 
 /// Whether no whole call's worth of rows follows the one that starts at `first`.
