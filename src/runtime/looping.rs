@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::executor::Executor;
 use crate::context::{Numerics, RuntimeValue, Workers};
-use crate::cpu::{PendingProducts, stack};
+use crate::cpu::{PendingProducts, concat};
 use crate::error::Result;
 use crate::ir::{Loop, Value};
 use crate::plan::{ScalarLoop, Step, check_carried};
@@ -265,6 +265,7 @@ fn stacked(rows: &[RuntimeValue], value: &Value, fallback: DType, workers: &Work
             other => bail!(Value, "every iteration must give {row_type} to stack, but one gave {other}"),
         }
     }
-    with_element!(row_type.dtype, T => stack::<T>(&buffers, count, result.buffer_mut()?.slice_mut(), workers))?;
+    let runs = vec![count; rows.len()];
+    with_element!(row_type.dtype, T => concat::<T>(&buffers, &runs, result.buffer_mut()?.slice_mut(), workers))?;
     Ok(result)
 }

@@ -6,8 +6,14 @@ use crate::tensor::{Buffer, Element};
 
 /// Each row of `out` takes a run from each part, of the length given in `runs`. None is empty.
 pub fn concat<T: Element>(parts: &[&Buffer], runs: &[usize], out: &mut [T], workers: &Workers) -> Result<()> {
-    let row = runs.iter().sum();
-    workers.for_rows(out, row, out.len() / 2, |first, rows| {
+    let (row, cycles) = (runs.iter().sum(), size_of_val(out) / 4);
+    if row == out.len() {
+        return workers.for_rows(out, 1, cycles, |first, out| {
+            copy_from(parts, first, out);
+            Ok(())
+        });
+    }
+    workers.for_rows(out, row, cycles, |first, rows| {
         let mut column = 0;
         for (part, &run) in parts.iter().zip(runs) {
             for (row, values) in rows.chunks_exact_mut(row).zip(part.slice::<T>()[first * run..].chunks_exact(run)) {
@@ -22,10 +28,12 @@ pub fn concat<T: Element>(parts: &[&Buffer], runs: &[usize], out: &mut [T], work
     })
 }
 
-/// Fills `out` with the parts in turn, each of `len` elements.
-pub fn stack<T: Element>(parts: &[&Buffer], len: usize, out: &mut [T], workers: &Workers) -> Result<()> {
-    workers.for_rows(out, len, out.len() / 2, |first, rows| {
-        rows.chunks_exact_mut(len).zip(&parts[first..]).for_each(|(row, part)| row.clone_from_slice(part.slice()));
-        Ok(())
-    })
+/// Fills `out` from the parts laid end to end, starting at their element `first`.
+fn copy_from<T: Element>(parts: &[&Buffer], mut first: usize, mut out: &mut [T]) {
+    for part in parts.iter().map(|part| part.slice::<T>()) {
+        let values = part.get(first..).unwrap_or_default();
+        first = first.saturating_sub(part.len());
+        let own = out.split_off_mut(..values.len().min(out.len())).expect("it fits");
+        own.clone_from_slice(&values[..own.len()]);
+    }
 }

@@ -9,7 +9,7 @@ use super::split::{Split, panels_in_group, shares_better_by_depth};
 use super::stored::{StoredWeight, as_floats};
 use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;
-use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Region, panel_count, panel_width, share};
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Region, columns_of, panel_count, panel_width, share};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
@@ -150,9 +150,7 @@ impl<T: Float, W: StoredWeight<Float = T>> Task<'_, T, W> {
     }
 
     fn group(&self, block: Block, panels: Range<usize>) -> Group<'_, W> {
-        let (depth, width) = (block.rows.len(), block.columns.len());
-        let start = panels.start * panel_width::<T>();
-        let end = if panels.end == panel_count::<T>(width) { width } else { panels.end * panel_width::<T>() };
+        let (depth, Range { start, end }) = (block.rows.len(), columns_of::<T>(panels, block.columns.len()));
         let weights = &self.packed[block.span(self.layout)][start * depth..end * depth];
         Group { weights, rows: block.rows, columns: block.columns.start + start..block.columns.start + end }
     }

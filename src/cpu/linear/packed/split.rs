@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::blocks::row_blocks;
 use crate::context::Workers;
-use crate::cpu::linear::tile::{block_bytes, panel_count, panel_width, share};
+use crate::cpu::linear::tile::{block_bytes, group_bytes, panel_count, panel_width, share};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::lane_count;
 use crate::ir::PackedLayout;
@@ -81,10 +81,9 @@ impl Split {
     }
 }
 
-/// How many panels of this depth to multiply at a time. Beside a band of rows and its results, a quarter of a block is
-/// what stays in the cache for certain.
+/// How many panels of this depth to multiply at a time.
 pub fn panels_in_group<T>(depth: usize) -> usize {
-    (block_bytes() / 4 / (depth * panel_width::<T>() * size_of::<T>())).max(1)
+    (group_bytes() / (depth * panel_width::<T>() * size_of::<T>())).max(1)
 }
 
 /// Whether the blocks of rows come out even between so many threads, while the few panels do not.

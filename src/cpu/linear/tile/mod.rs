@@ -12,7 +12,7 @@ mod upcoming;
 use std::sync::LazyLock;
 
 pub use left::{Left, Row, Rows};
-pub use panels::{Matrix, Panels, panel_columns, panel_count, panel_vectors, panel_width};
+pub use panels::{Matrix, Panels, columns_of, panel_columns, panel_count, panel_vectors, panel_width};
 pub use sweep::{multiply, multiply_and_prefetch};
 pub use upcoming::Region;
 
@@ -27,6 +27,13 @@ pub fn block_bytes() -> usize {
         os::second_level_cache().unwrap_or(usual_cache).clamp(256 << 10, 2 << 20) / 2
     });
     *BYTES
+}
+
+/// The bytes of panels to multiply while the next are prefetched. Beside the rows and the results that pass, this much
+/// stays in the cache for certain.
+#[inline]
+pub fn group_bytes() -> usize {
+    block_bytes() / 4
 }
 
 /// Part `index` of `0..len` cut into `parts` nearly equal ones, at multiples of `unit`. None is longer than the first.

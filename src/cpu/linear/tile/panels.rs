@@ -4,10 +4,13 @@ use std::ops::Range;
 
 use pulp::Simd;
 
+use super::{Region, share};
+use crate::context::Workers;
 use crate::cpu::movement::target::Target;
 use crate::cpu::movement::transpose::transpose;
 use crate::cpu::simd::lanes::{Lanes, has_many_registers, lane_count};
 use crate::cpu::simd::number::Float;
+use crate::error::Result;
 use crate::system::CACHE_LINE;
 use crate::system::processor::prefetch;
 use crate::vectorized;
@@ -95,8 +98,13 @@ pub const fn panel_vectors<S: Simd>() -> usize {
 
 /// The columns of each panel of a matrix.
 pub fn panel_columns<T>(width: usize) -> impl Iterator<Item = Range<usize>> + use<T> {
-    let (count, full) = (panel_count::<T>(width), panel_width::<T>());
-    (1..=count).map(move |end| (end - 1) * full..if end == count { width } else { end * full })
+    (0..panel_count::<T>(width)).map(move |panel| columns_of::<T>(panel..panel + 1, width))
+}
+
+/// The columns that some panels of a matrix hold.
+pub fn columns_of<T>(panels: Range<usize>, width: usize) -> Range<usize> {
+    let end = if panels.end == panel_count::<T>(width) { width } else { panels.end * panel_width::<T>() };
+    panels.start * panel_width::<T>()..end
 }
 
 #[inline]
@@ -159,6 +167,28 @@ impl<'a, T: Float> Panels<'a, T> {
         Self::contiguous(depth, width, scratch, tail_step)
     }
 
+    /// As [`Self::pack`] for a row-major matrix, with the threads sharing the panels.
+    pub fn pack_together(
+        matrix: Matrix<T>,
+        depth: usize,
+        width: usize,
+        scratch: &'a mut [T],
+        workers: &Workers,
+    ) -> Result<Self> {
+        let count = panel_count::<T>(width);
+        let tasks = workers.tasks_for(depth * width / 2).min(count);
+        let mut rest = &mut *scratch;
+        let parts = (0..tasks).map(|task| {
+            let columns = columns_of::<T>(share(count, 1, tasks, task), width);
+            (rest.split_off_mut(..Self::packed_len(depth, columns.len())).expect("there is room"), columns)
+        });
+        workers.for_parts(parts, &|_, (scratch, columns)| {
+            Panels::pack(matrix.from(0, if depth > 0 { columns.start } else { 0 }), depth, columns.len(), scratch);
+            Ok(())
+        })?;
+        Ok(Self::contiguous(depth, width, scratch, cut::<T>(width).1.next_multiple_of(lane_count::<T>())))
+    }
+
     /// Panels that follow each other with no padding. The matrix is at least a vector wide.
     #[inline]
     pub fn dense(depth: usize, width: usize, values: &'a [T]) -> Self {
@@ -196,6 +226,11 @@ impl<'a, T: Float> Panels<'a, T> {
 
     pub fn width(&self) -> usize {
         self.body.count * self.body.width + self.tail.count * self.tail.width
+    }
+
+    /// Where it lies in memory.
+    pub fn regions(&self, depth: usize) -> [Region; 2] {
+        [self.body, self.tail].map(|it| Matrix::row_major(it.values, it.pitch).region(it.count, depth * it.step))
     }
 
     /// Some of the panels, and the columns that they hold.

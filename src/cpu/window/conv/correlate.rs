@@ -5,7 +5,7 @@ use super::bands::{Axis, Bands};
 use super::winograd::{self, Tiling};
 use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;
-use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Row, Rows, block_bytes, share};
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Row, Rows, group_bytes, share};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::lane_count;
 use crate::cpu::simd::number::Float;
@@ -54,7 +54,7 @@ impl<T: Float> Correlation<'_, T> {
             Filter::Packed(packed) => Panels::dense(depth, filters, packed),
             Filter::Plain(plain) => {
                 scratch = Scratch::new(Panels::<T>::packed_len(depth, filters))?;
-                Panels::pack(Matrix::row_major(plain, filters), depth, filters, &mut scratch)
+                Panels::pack_together(Matrix::row_major(plain, filters), depth, filters, &mut scratch, workers)?
             }
         };
         // Where filters outnumber pixels, each thread takes some filters, and so fetches only those.
@@ -64,7 +64,7 @@ impl<T: Float> Correlation<'_, T> {
         let per_band = (BAND_BYTES / per_pixel).clamp(96, 1024).min(pixels.div_ceil(threads / across));
         let bands = Bands::new(batch, rows, columns, channels, channels, per_band);
         let blocks =
-            (depth * filters * size_of::<T>()).div_ceil(block_bytes() * across).clamp(1, panels.count() / across);
+            (depth * filters * size_of::<T>()).div_ceil(group_bytes() * across).clamp(1, panels.count() / across);
         let block = |index| panels.part(share(panels.count(), 1, blocks * across, index));
 
         // Without dilation, the taps of one row are one run.
@@ -92,23 +92,16 @@ impl<T: Float> Correlation<'_, T> {
                 }
                 bands.pad(&band, self.x, padded);
                 let pixels = first_pixel(index) - first_pixel(own_bands(task).start)..out.size().0;
-                for (panels, range) in (first_block..first_block + blocks).map(block) {
+                let rows = Rows::Listed(&patches);
+                let left = Left { values: padded, rows, runs: &runs, run_len: joined * channels, step: 1 };
+                for index in 0..blocks {
                     workers.check()?;
-                    let left = Left {
-                        values: padded,
-                        rows: Rows::Listed(&patches),
-                        runs: &runs,
-                        run_len: joined * channels,
-                        step: 1,
-                    };
+                    let (panels, range) = block(first_block + index);
+                    let (next, _) = block(first_block + (index + 1) % blocks);
+                    let upcoming = if blocks > 1 { next.regions(depth) } else { Default::default() };
                     let epilogue = self.epilogue.of_columns(range.clone());
-                    tile::multiply(
-                        &left,
-                        &panels,
-                        false,
-                        epilogue,
-                        out.part(pixels.clone(), range.start - skipped..range.end - skipped),
-                    );
+                    let out = out.part(pixels.clone(), range.start - skipped..range.end - skipped);
+                    tile::multiply_and_prefetch(&left, &panels, false, epilogue, out, &upcoming);
                 }
             }
             Ok(())

@@ -54,11 +54,14 @@ pub fn input_gradient<T: Float>(
     for rows in &row_phases {
         for columns in &column_phases {
             let mut reversed = Scratch::new(rows.taps.len() * columns.taps.len() * per_tap)?;
-            let taps =
-                rows.taps.iter().flat_map(|row| columns.taps.iter().map(move |column| row * w.columns.size + column));
-            for (tap, to) in taps.zip(reversed.chunks_exact_mut(per_tap)) {
-                transpose(&filter[tap * per_tap..], filters, Target::new(to, channels));
-            }
+            workers.for_rows(&mut reversed, per_tap, filter.len() / 2, |first, taps| {
+                for (index, to) in (first..).zip(taps.chunks_exact_mut(per_tap)) {
+                    let (row, column) =
+                        (rows.taps[index / columns.taps.len()], columns.taps[index % columns.taps.len()]);
+                    transpose(&filter[(row * w.columns.size + column) * per_tap..], filters, Target::new(to, channels));
+                }
+                Ok(())
+            })?;
             let correlation = Correlation {
                 batch: w.batch,
                 rows: rows.axis,

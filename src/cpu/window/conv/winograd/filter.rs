@@ -6,12 +6,12 @@ use pulp::Simd;
 
 use super::tiling::{POSITIONS, Stack, Tiling};
 use super::transforms::{Transforms, both_axes, unrolled};
-use crate::cpu::linear::tile::{Matrix, panel_columns};
+use crate::cpu::linear::tile::{Matrix, Region, panel_columns};
 use crate::cpu::simd::lanes::Lanes;
 use crate::cpu::simd::number::Float;
 use crate::cpu::window::conv::Filter;
 
-const TAPS: usize = 9;
+pub const TAPS: usize = 9;
 
 /// The filters that are multiplied together.
 #[derive(Clone)]
@@ -37,6 +37,12 @@ impl<'a, T: Float> Panel<'a, T> {
     /// The same panel, where the first `skipped` filters are not counted.
     pub fn after(&self, skipped: usize) -> Self {
         Self { filters: self.filters.start - skipped..self.filters.end - skipped, ..*self }
+    }
+
+    /// Where the weights of some channels lie.
+    pub fn regions(&self, channels: Range<usize>) -> [Region; TAPS] {
+        let first = |tap: usize| self.weights.from(tap * self.channels + channels.start, 0);
+        std::array::from_fn(|tap| first(tap).region(channels.len(), self.filters.len()))
     }
 
     /// Gives each position a matrix with a row for each of these channels.

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::filter::Panel;
+use super::filter::{Panel, TAPS};
 use super::tiling::{POSITIONS, Stack, Tiling, blocks};
 use crate::cpu::linear::epilogue::Epilogue;
-use crate::cpu::linear::tile::{self, Left, Matrix, Panels};
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Region};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::{Lanes, has_many_registers};
 use crate::cpu::simd::number::Float;
@@ -79,13 +79,23 @@ impl<'a, T: Float> Products<'a, T> {
         let stack = Stack::side_by_side::<T>(panel.filters.len());
         let inputs = self.inputs.chunks(self.tiles * self.input_stack.step);
         for (block, (channels, values)) in self.channel_blocks.iter().zip(inputs).enumerate() {
-            let weights = self.filter.get(index * self.channel_blocks.len() + block, panel, channels.clone());
+            let part = index * self.channel_blocks.len() + block;
+            let prefetches = part + 1 >= self.filter.kept;
+            let weights = self.filter.get(part, panel, channels.clone());
             let left = Left::of(Matrix::row_major(values, self.input_stack.step), self.tiles, channels.len());
             let right = Panels::batch(weights, panel.filters.len(), POSITIONS, pitches);
-            tile::multiply(&left, &right, block > 0, Epilogue::NONE, Target::new(&mut self.sums, stack.step));
+            let upcoming = if prefetches { weights_of(self.panels, &self.channel_blocks, part + 1) } else { None };
+            let sums = Target::new(&mut self.sums, stack.step);
+            tile::multiply_and_prefetch(&left, &right, block > 0, Epilogue::NONE, sums, &upcoming.unwrap_or_default());
         }
         (stack, &self.sums)
     }
+}
+
+/// Where the weights for a part of the filter's transform lie, if there is such a part.
+fn weights_of<T: Float>(panels: &[Panel<T>], channel_blocks: &[Range<usize>], part: usize) -> Option<[Region; TAPS]> {
+    let (panel, block) = (part / channel_blocks.len(), part % channel_blocks.len());
+    Some(panels.get(panel)?.regions(channel_blocks[block].clone()))
 }
 
 impl<T: Float> FilterParts<T> {
