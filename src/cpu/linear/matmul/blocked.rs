@@ -34,9 +34,6 @@ const STREAMS: usize = 8;
 /// timed only on AMD's processors with AVX-512.
 const ROWS_WITHOUT_PACKING: usize = 256;
 
-/// Rows of `a` from this length on are prefetched. Shorter ones make a stream that the processor follows by itself.
-const LONG_ROW: usize = 128;
-
 /// Some rows and columns of a matrix.
 type Block = (Range<usize>, Range<usize>);
 
@@ -96,7 +93,6 @@ fn multiply_in_blocks<T: Float>(operands: &Operands<T>, mut out: Target<T>, work
     let a_scratch = if packs_a { gathered_step * ROWS } else { 0 };
     let mut scratch = Scratch::new(b_scratch + a_scratch)?;
     let (b_scratch, a_scratch) = scratch.split_at_mut(b_scratch);
-    let (prefetches_a, prefetches_b) = (packs_a || (!a.transposed && depth >= LONG_ROW), packs_b || m > FEW_ROWS);
     let depths = |start: usize| start..k.min(start + depth);
     let each_block = (0..blocks).flat_map(|block| (0..k).step_by(depth).map(move |start| (block, start)));
     let mut each_block = each_block.map(|(block, start)| (depths(start), columns_of(block))).peekable();
@@ -112,12 +108,13 @@ fn multiply_in_blocks<T: Float>(operands: &Operands<T>, mut out: Target<T>, work
                 transpose(rows.values, a.step, Target::new(a_scratch, gathered_step).part(0..height, 0..depth));
                 rows = Matrix::row_major(a_scratch, gathered_step);
             }
-            let next_block = each_block.peek();
-            let upcoming = [
-                next_rows(operands, first + height, &depths, next_block).filter(|_| prefetches_a),
+            let (next_block, later_rows) = (each_block.peek(), first + height..m.min(first + height + ROWS));
+            let upcoming = (packs_b || m > FEW_ROWS).then(|| {
                 // The last rows fetch the next block of `b`. Any earlier, it would have left the cache again.
-                next_block.filter(|_| prefetches_b && is_last_full(first, m)).map(|block| region_of(operands.b, block)),
-            ];
+                let next_b = next_block.filter(|_| is_last_full(first, m)).map(|block| region_of(operands.b, block));
+                let next_results = Region::of_results(out.part(later_rows, columns.clone()));
+                [next_rows(operands, first + height, &depths, next_block), Some(next_results), next_b]
+            });
             let left = Left::of(rows, height, depth);
             let out = out.part(first..m, columns.clone());
             tile::multiply_and_prefetch(
@@ -126,7 +123,7 @@ fn multiply_in_blocks<T: Float>(operands: &Operands<T>, mut out: Target<T>, work
                 depths.start > 0,
                 epilogue,
                 out,
-                &upcoming.map(Option::unwrap_or_default),
+                &upcoming.unwrap_or_default().map(Option::unwrap_or_default),
             );
         }
     }

@@ -6,6 +6,7 @@
 use std::cell::Cell;
 
 use super::Matrix;
+use crate::cpu::movement::target::Target;
 use crate::system::CACHE_LINE;
 use crate::system::processor::prefetch_far;
 
@@ -26,6 +27,21 @@ impl Region {
         Self { start: values.as_ptr().addr(), rows: 1, len: size_of_val(values), pitch: 0 }
     }
 
+    pub fn of_results<T>(mut results: Target<T>) -> Self {
+        let ((rows, len), (start, step)) = (results.size(), results.raw());
+        Self::of_rows(start.cast_const(), rows, len, step)
+    }
+
+    fn of_rows<T>(start: *const T, rows: usize, len: usize, step: usize) -> Self {
+        let (start, len, pitch) = (start.addr(), len * size_of::<T>(), step * size_of::<T>());
+        if len == pitch {
+            return Self { start, rows: 1, len: rows * len, pitch };
+        }
+        // A row that starts inside a line may end in one more.
+        let slack = if (start | pitch).is_multiple_of(CACHE_LINE) { 0 } else { CACHE_LINE - 1 };
+        Self { start, rows, len: len + slack, pitch }
+    }
+
     fn bytes(&self) -> usize {
         self.rows * self.len
     }
@@ -35,13 +51,7 @@ impl<T> Matrix<'_, T> {
     /// Where its first rows and columns lie.
     pub fn region(self, rows: usize, columns: usize) -> Region {
         let (rows, len) = if self.transposed { (columns, rows) } else { (rows, columns) };
-        if len == self.step {
-            return Region::of(&self.values[..rows * len]);
-        }
-        let (start, pitch) = (self.values.as_ptr().addr(), self.step * size_of::<T>());
-        // A row that starts inside a line may end in one more.
-        let slack = if (start | pitch).is_multiple_of(CACHE_LINE) { 0 } else { CACHE_LINE - 1 };
-        Region { start, rows, len: len * size_of::<T>() + slack, pitch }
+        Region::of_rows(self.values.as_ptr(), rows, len, self.step)
     }
 }
 

@@ -111,6 +111,16 @@ impl Bands {
         (0..self.rows.taps).flat_map(move |row| (0..self.columns.taps).map(move |column| row * down + column * across))
     }
 
+    /// The span of `x` that holds a band's inputs.
+    pub fn inputs<'a, T>(&self, band: &Band, x: &'a [T]) -> &'a [T] {
+        let ((rows, _), (columns, _)) = (self.rows.inputs(&band.rows), self.columns.inputs(&band.columns));
+        if rows.is_empty() || columns.is_empty() {
+            return &[];
+        }
+        let at = |image, row, column| ((image * self.rows.input + row) * self.columns.input + column) * self.channels;
+        &x[at(band.images.start, rows.start, columns.start)..at(band.images.end - 1, rows.end - 1, columns.end)]
+    }
+
     /// Copies the inputs of a band, with zeros around them.
     pub fn pad<T: Float>(&self, band: &Band, x: &[T], padded: &mut [T]) {
         let ((rows, above), (columns, left)) = (self.rows.inputs(&band.rows), self.columns.inputs(&band.columns));

@@ -1,11 +1,13 @@
 //! Slides filters over images: a product whose rows are the patches, read in place from a padded band.
 
+use std::ops::Range;
+
 use super::Filter;
-use super::bands::{Axis, Bands};
+use super::bands::{Axis, Band, Bands};
 use super::winograd::{self, Tiling};
 use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;
-use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Row, Rows, group_bytes, share};
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Region, Row, Rows, group_bytes, share};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::lane_count;
 use crate::cpu::simd::number::Float;
@@ -14,6 +16,9 @@ use crate::tensor::Scratch;
 
 /// The inputs of a band take about this many bytes.
 const BAND_BYTES: usize = 64 << 10;
+
+/// Panels that are multiplied together, and the filters that they hold.
+type Group<'a, T> = (Panels<'a, T>, Range<usize>);
 
 /// No dimension of the output is zero, and nor is `channels`.
 pub struct Correlation<'a, T> {
@@ -63,49 +68,64 @@ impl<T: Float> Correlation<'_, T> {
         let per_pixel = (rows.stride * columns.stride).saturating_mul(channels * size_of::<T>());
         let per_band = (BAND_BYTES / per_pixel).clamp(96, 1024).min(pixels.div_ceil(threads / across));
         let bands = Bands::new(batch, rows, columns, channels, channels, per_band);
-        let blocks =
+        let count =
             (depth * filters * size_of::<T>()).div_ceil(group_bytes() * across).clamp(1, panels.count() / across);
-        let block = |index| panels.part(share(panels.count(), 1, blocks * across, index));
+        let group = |index| panels.part(share(panels.count(), 1, count * across, index));
+        let groups = Vec::from_iter((0..count * across).map(group));
 
-        // Without dilation, the taps of one row are one run.
-        let joined = if columns.dilation == 1 { columns.taps.max(1) } else { 1 };
         let down = if across > 1 { 1 } else { tasks.min(bands.count()) };
-        let first_pixel = |band: usize| {
-            let (band, [image, row, column]) = (bands.get(band), self.out_pitches);
-            band.images.start * image + band.rows.start * row + band.columns.start * column
-        };
         let own_bands = |task| share(bands.count(), 1, down, task);
         let parts = Target::new(out, filters).grid(
-            (0..down).map(|task| first_pixel(own_bands(task).start)),
-            (0..across).map(|at| block(at * blocks).1.start),
+            (0..down).map(|task| self.first_pixel(&bands.get(own_bands(task).start))),
+            groups.iter().step_by(count).map(|(_, filters)| filters.start),
         );
-        workers.for_parts(parts, &|cell, mut out| {
-            let (task, first_block) = (cell / across, cell % across * blocks);
-            let skipped = block(first_block).1.start;
-            let padded = &mut Scratch::new(bands.padded_len())?[..];
-            let runs: Vec<usize> = bands.tap_offsets().step_by(joined).collect();
-            let (mut shape, mut patches) = ([0; 3], Vec::new());
-            for (index, band) in own_bands(task).map(|index| (index, bands.get(index))) {
-                if shape != band.shape() {
-                    shape = band.shape();
-                    self.list_patches(&bands, shape, &mut patches);
-                }
-                bands.pad(&band, self.x, padded);
-                let pixels = first_pixel(index) - first_pixel(own_bands(task).start)..out.size().0;
-                let rows = Rows::Listed(&patches);
-                let left = Left { values: padded, rows, runs: &runs, run_len: joined * channels, step: 1 };
-                for index in 0..blocks {
-                    workers.check()?;
-                    let (panels, range) = block(first_block + index);
-                    let (next, _) = block(first_block + (index + 1) % blocks);
-                    let upcoming = if blocks > 1 { next.regions(depth) } else { Default::default() };
-                    let epilogue = self.epilogue.of_columns(range.clone());
-                    let out = out.part(pixels.clone(), range.start - skipped..range.end - skipped);
-                    tile::multiply_and_prefetch(&left, &panels, false, epilogue, out, &upcoming);
-                }
-            }
-            Ok(())
+        workers.for_parts(parts, &|cell, out| {
+            self.write_bands(&bands, own_bands(cell / across), &groups[cell % across * count..][..count], out, workers)
         })
+    }
+
+    /// Each group prefetches the next one, and the last prefetches the next band's inputs too.
+    fn write_bands(
+        &self,
+        bands: &Bands,
+        own: Range<usize>,
+        groups: &[Group<T>],
+        mut out: Target<T>,
+        workers: &Workers,
+    ) -> Result<()> {
+        // Without dilation, the taps of one row are one run.
+        let joined = if self.columns.dilation == 1 { self.columns.taps.max(1) } else { 1 };
+        let (runs, run_len) = (Vec::from_iter(bands.tap_offsets().step_by(joined)), joined * self.channels);
+        let (first_pixel, first_filter) = (self.first_pixel(&bands.get(own.start)), groups[0].1.start);
+        let padded = &mut Scratch::new(bands.padded_len())?[..];
+        let (mut shape, mut patches) = ([0; 3], Vec::new());
+        for index in own {
+            let band = bands.get(index);
+            if shape != band.shape() {
+                shape = band.shape();
+                self.list_patches(bands, shape, &mut patches);
+            }
+            bands.pad(&band, self.x, padded);
+            let left = Left { values: padded, rows: Rows::Listed(&patches), runs: &runs, run_len, step: 1 };
+            let pixels = self.first_pixel(&band) - first_pixel..out.size().0;
+            let next_inputs = Region::of(bands.inputs(&bands.get((index + 1) % bands.count()), self.x));
+            for (at, (panels, filters)) in groups.iter().enumerate() {
+                workers.check()?;
+                let next = (at + 1) % groups.len();
+                let [body, tail] =
+                    if next == at { Default::default() } else { groups[next].0.regions(runs.len() * run_len) };
+                let upcoming = [body, tail, if next == 0 { next_inputs } else { Region::default() }];
+                let epilogue = self.epilogue.of_columns(filters.clone());
+                let out = out.part(pixels.clone(), filters.start - first_filter..filters.end - first_filter);
+                tile::multiply_and_prefetch(&left, panels, false, epilogue, out, &upcoming);
+            }
+        }
+        Ok(())
+    }
+
+    fn first_pixel(&self, band: &Band) -> usize {
+        let [image, row, column] = self.out_pitches;
+        band.images.start * image + band.rows.start * row + band.columns.start * column
     }
 
     fn list_patches(&self, bands: &Bands, [images, rows, columns]: [usize; 3], patches: &mut Vec<Row>) {

@@ -51,8 +51,15 @@ pub fn input_gradient<T: Float>(
     let line = w.columns.input;
     let steps = (w.rows.stride.min(w.rows.input), w.columns.stride.min(w.columns.input));
     let (row_phases, column_phases) = (phases(&w.rows), phases(&w.columns));
-    for rows in &row_phases {
-        for columns in &column_phases {
+    let is_reached = |phase: &&Phase| !phase.taps.is_empty();
+    if !row_phases.iter().chain(&column_phases).all(|phase| is_reached(&phase)) {
+        workers.for_rows(out, channels, out.len() / 4, |_, pixels| {
+            pixels.fill(T::ZERO);
+            Ok(())
+        })?;
+    }
+    for rows in row_phases.iter().filter(is_reached) {
+        for columns in column_phases.iter().filter(is_reached) {
             let mut reversed = Scratch::new(rows.taps.len() * columns.taps.len() * per_tap)?;
             workers.for_rows(&mut reversed, per_tap, filter.len() / 2, |first, taps| {
                 for (index, to) in (first..).zip(taps.chunks_exact_mut(per_tap)) {

@@ -6,7 +6,7 @@ use super::bands::Bands;
 use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::partial_sums::{parts_for, sum_by_halves, sum_in_parts};
-use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Row, Rows, block_bytes, panel_width, share};
+use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Region, Row, Rows, block_bytes, panel_width, share};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::lane_count;
 use crate::cpu::simd::number::Float;
@@ -59,6 +59,9 @@ pub fn filter_gradient<T: Float>(
             runs.clear();
             (0..images).for_each(|image| runs.extend((0..height).map(|row| image * bands.pitches[0] + row * down)));
             let first = (band.images.start * w.rows.output + band.rows.start) * w.columns.output + band.columns.start;
+            let next_inputs = bands.inputs(&bands.get((index + 1) % bands.count()), x);
+            let later_grad = &grad[(first + runs.len() * width) * filters..];
+            let mut upcoming = [next_inputs, &later_grad[..later_grad.len().min(deepest * filters)]].map(Region::of);
             for range in (0..blocks).map(|block| share(filters, panel_width::<T>(), blocks, block)) {
                 let grad = Matrix::row_major(grad, filters).from(first, range.start);
                 let in_place = Panels::in_place(grad, runs.len() * width, range.len())
@@ -68,7 +71,8 @@ pub fn filter_gradient<T: Float>(
                     workers.check()?;
                     let left = Left { values: padded, rows: Rows::Listed(rows), runs: &runs, run_len: width, step };
                     let sum = sum.part(0..sum.size().0, range.clone());
-                    tile::multiply(&left, &panels, index > indices.start, Epilogue::NONE, sum);
+                    let upcoming = std::mem::take(&mut upcoming);
+                    tile::multiply_and_prefetch(&left, &panels, index > indices.start, Epilogue::NONE, sum, &upcoming);
                 }
             }
         }
