@@ -104,7 +104,7 @@ fn add_block<T: Float>(
     for keys in block.tiles() {
         workers.check()?;
         let (weights, slopes) = (&mut weights[..keys.len() * width], &mut slopes[..keys.len() * width]);
-        block.score(&keys, query_columns, weights, slopes);
+        block.score(&keys, query_columns, weights, slopes, &[]);
         block.multiply(block.values(keys.start), grad_columns, false, slopes);
         match block.operands.dropout {
             None => {

@@ -42,7 +42,7 @@ pub fn forward<T: Float>(operands: &Operands<T>, out: &mut [T], statistics: &mut
         while let Some((block, out, statistics)) = blocks.next() {
             let next_head = blocks.peek().filter(|(next, ..)| next.head != block.head);
             let upcoming = next_head.map(|(next, ..)| next.first_reads()).unwrap_or_default();
-            attend(&block, &upcoming, &mut scratch, out, statistics, workers)?;
+            attend(&block, upcoming, &mut scratch, out, statistics, workers)?;
         }
         Ok(())
     })
@@ -70,9 +70,9 @@ fn blocks_of_result<'a, T>(it: &Attention, out: &'a mut [T]) -> Vec<(usize, usiz
 
 fn attend<T: Float>(
     block: &Block<T>,
-    mut upcoming: &[Region],
+    [next_queries, next_keys, next_values]: [Region; 3],
     scratch: &mut [T],
-    out: Target<T>,
+    mut out: Target<T>,
     statistics: &mut [T],
     workers: &Workers,
 ) -> Result<()> {
@@ -82,10 +82,13 @@ fn attend<T: Float>(
     let (tile, spare) = scratch.split_at_mut(KEYS * width);
     let queries = block.columns(block.own_queries(), it.depth, T::from_f64(it.scale), query_scratch);
     let mut running = Running { largest: [T::LOWEST; QUERIES], total: [T::ZERO; QUERIES], has_sums: false };
+    // The first tile's two products share the prefetching.
+    let mut upcoming = [[Region::of_results(&mut out), next_queries], [next_keys, next_values]];
     for keys in block.tiles().filter(|keys| !block.is_masked(keys)) {
         workers.check()?;
         let tile = &mut tile[..keys.len() * width];
-        block.score(&keys, queries, tile, spare);
+        let [while_scoring, while_summing] = std::mem::take(&mut upcoming);
+        block.score(&keys, queries, tile, spare, &while_scoring);
         vectorized!(simd => running.weigh(Lanes::new(simd), width, tile, sums));
         if let Some(dropout) = block.operands.dropout {
             vectorized!(_simd => for (row, key) in tile.chunks_exact_mut(width).zip(dropout.words(block.head, true, keys.clone())) {
@@ -93,7 +96,7 @@ fn attend<T: Float>(
             });
         }
         let values = block.values(keys.start).transposed();
-        block.multiply_and_prefetch(values, tile, running.has_sums, sums, std::mem::take(&mut upcoming));
+        block.multiply_and_prefetch(values, tile, running.has_sums, sums, &while_summing);
         running.has_sums = true;
     }
     if !running.has_sums {

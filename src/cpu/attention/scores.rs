@@ -141,9 +141,9 @@ impl<'a, T: Float> Block<'a, T> {
     }
 
     /// Fills a tile, given the scaled queries as columns. `spare` is as large.
-    pub fn score(&self, keys: &Range<usize>, queries: &[T], tile: &mut [T], spare: &mut [T]) {
+    pub fn score(&self, keys: &Range<usize>, queries: &[T], tile: &mut [T], spare: &mut [T], upcoming: &[Region]) {
         let (Operands { it, mask: all, .. }, width) = (*self.operands, self.width);
-        self.multiply(self.keys(keys.start), queries, false, tile);
+        self.multiply_and_prefetch(self.keys(keys.start), queries, false, tile, upcoming);
         if let Some(mask) = &it.mask {
             let first = mask.heads.offset(self.head) as usize + self.queries.start * mask.query + keys.start * mask.key;
             let (from, sign) = (&all[first..], T::from_f64(mask.sign));

@@ -112,7 +112,7 @@ fn multiply_in_blocks<T: Float>(operands: &Operands<T>, mut out: Target<T>, work
             let upcoming = (packs_b || m > FEW_ROWS).then(|| {
                 // The last rows fetch the next block of `b`. Any earlier, it would have left the cache again.
                 let next_b = next_block.filter(|_| is_last_full(first, m)).map(|block| region_of(operands.b, block));
-                let next_results = Region::of_results(out.part(later_rows, columns.clone()));
+                let next_results = Region::of_results(&mut out.part(later_rows, columns.clone()));
                 [next_rows(operands, first + height, &depths, next_block), Some(next_results), next_b]
             });
             let left = Left::of(rows, height, depth);

@@ -27,7 +27,7 @@ impl Region {
         Self { start: values.as_ptr().addr(), rows: 1, len: size_of_val(values), pitch: 0 }
     }
 
-    pub fn of_results<T>(mut results: Target<T>) -> Self {
+    pub fn of_results<T>(results: &mut Target<T>) -> Self {
         let ((rows, len), (start, step)) = (results.size(), results.raw());
         Self::of_rows(start.cast_const(), rows, len, step)
     }
