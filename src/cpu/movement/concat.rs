@@ -37,3 +37,18 @@ fn copy_from<T: Element>(parts: &[&Buffer], mut first: usize, mut out: &mut [T])
         own.clone_from_slice(&values[..own.len()]);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn threads_share_a_single_row_wherever_its_parts_end() {
+        let runs = [1, 70_001, 5, 30_000];
+        let mut numbers = 0i32..;
+        let parts = runs.map(|run| Buffer::from_slice(&Vec::from_iter(numbers.by_ref().take(run))).unwrap());
+        let mut out = vec![-1; runs.iter().sum()];
+        concat::<i32>(&parts.each_ref(), &runs, &mut out, &Workers::new(5)).unwrap();
+        assert!(out.into_iter().eq(0..100_007));
+    }
+}

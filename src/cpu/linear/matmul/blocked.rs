@@ -17,9 +17,6 @@ use crate::tensor::Scratch;
 /// The rows that are multiplied in one call: a multiple of every tile's height.
 const ROWS: usize = 48;
 
-/// So many rows times a small matrix need no look for an interruption.
-const UNCHECKED_ROWS: usize = 1024;
-
 /// A tile's rows of `a` are this long at most, so that they stay in the first-level cache.
 pub const DEPTH: usize = 384;
 
@@ -77,7 +74,8 @@ impl Blocking {
 
 pub fn multiply<T: Float>(operands: &Operands<T>, out: Target<T>, workers: &Workers) -> Result<()> {
     let Operands { m, k, n, a, b, epilogue } = *operands;
-    let panels = if m <= UNCHECKED_ROWS && is_small(b, k) { Panels::in_place(b, k, n) } else { None };
+    let is_one_call = m <= ROWS || is_small(a, if a.transposed { k } else { m });
+    let panels = if is_one_call && is_small(b, k) { Panels::in_place(b, k, n) } else { None };
     let Some(panels) = panels else { return multiply_in_blocks(operands, out, workers) };
     tile::multiply(&Left::of(a, m, k), &panels, false, epilogue, out);
     Ok(())
@@ -108,46 +106,35 @@ fn multiply_in_blocks<T: Float>(operands: &Operands<T>, mut out: Target<T>, work
                 transpose(rows.values, a.step, Target::new(a_scratch, gathered_step).part(0..height, 0..depth));
                 rows = Matrix::row_major(a_scratch, gathered_step);
             }
-            let (next_block, later_rows) = (each_block.peek(), first + height..m.min(first + height + ROWS));
-            let upcoming = (packs_b || m > FEW_ROWS).then(|| {
-                // The last rows fetch the next block of `b`. Any earlier, it would have left the cache again.
-                let next_b = next_block.filter(|_| is_last_full(first, m)).map(|block| region_of(operands.b, block));
-                let next_results = Region::of_results(&mut out.part(later_rows, columns.clone()));
-                [next_rows(operands, first + height, &depths, next_block), Some(next_results), next_b]
-            });
-            let left = Left::of(rows, height, depth);
-            let out = out.part(first..m, columns.clone());
-            tile::multiply_and_prefetch(
-                &left,
-                &panels,
-                depths.start > 0,
-                epilogue,
-                out,
-                &upcoming.unwrap_or_default().map(Option::unwrap_or_default),
-            );
+            let mut upcoming = [Region::default(); 3];
+            if packs_b || m > FEW_ROWS {
+                let next_rows = first + height..m.min(first + height + ROWS);
+                let [next_a, next_b] = next_reads(operands, &(next_rows.clone(), depths.clone()), each_block.peek());
+                upcoming = [next_a, Region::of_results(&mut out.part(next_rows, columns.clone())), next_b];
+            }
+            let (left, out) = (Left::of(rows, height, depth), out.part(first..m, columns.clone()));
+            tile::multiply_and_prefetch(&left, &panels, depths.start > 0, epilogue, out, &upcoming);
         }
     }
     Ok(())
 }
 
-/// The rows of `a` that are multiplied after those before `row`.
-fn next_rows<T: Copy>(
-    operands: &Operands<T>,
-    row: usize,
-    depths: &Range<usize>,
-    next_block: Option<&Block>,
-) -> Option<Region> {
-    let (row, depths) = if row < operands.m { (row, depths) } else { (0, &next_block?.0) };
-    Some(region_of(operands.a, &(row..operands.m.min(row + ROWS), depths.clone())))
+/// What to prefetch of `a` and of `b`, given the part of `a` for this block's next call, and the next block of `b`.
+fn next_reads<T: Copy>(operands: &Operands<T>, next_call: &Block, next_block: Option<&Block>) -> [Region; 2] {
+    let (Operands { m, a, b, .. }, rows) = (*operands, &next_call.0);
+    let next_a = match next_block {
+        _ if !rows.is_empty() => region_of(a, next_call),
+        Some((depths, _)) => region_of(a, &(0..m.min(ROWS), depths.clone())),
+        None => Region::default(),
+    };
+    // The last whole call fetches the next block. Any earlier, it would have left the cache again.
+    let is_last_whole = rows.start == m.min(ROWS).max(m / ROWS * ROWS);
+    let next_b = next_block.filter(|_| is_last_whole).map(|block| region_of(b, block));
+    [next_a, next_b.unwrap_or_default()]
 }
 
 fn region_of<T>(matrix: Matrix<T>, (rows, columns): &Block) -> Region {
     matrix.from(rows.start, columns.start).region(rows.len(), columns.len())
-}
-
-/// Whether no whole call's worth of rows follows the one that starts at `first`.
-fn is_last_full(first: usize, m: usize) -> bool {
-    first == (m / ROWS).saturating_sub(1) * ROWS
 }
 
 pub fn is_small<T>(matrix: Matrix<T>, lines: usize) -> bool {

@@ -94,3 +94,37 @@ pub fn shares_better_by_depth<T>(layout: &PackedLayout, threads: usize) -> bool 
 fn comes_out_even(panels: usize, threads: usize) -> bool {
     panels.is_multiple_of(threads) || panels >= MANY_PANELS * threads
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::super::layout_for_product;
+    use super::*;
+    use crate::cpu::linear::tile::columns_of;
+    use crate::cpu::testing::vector::cases;
+    use crate::tensor::DType;
+
+    proptest! {
+        #![proptest_config(cases(64))]
+
+        #[test]
+        fn each_task_is_given_the_results_of_its_own_rows_and_panels(
+            m in prop_oneof![1..30usize, 30..900usize], k in 64..3000usize, n in 32..1200usize, threads in 1..40usize
+        ) {
+            let product = Product { m, k, n, transpose_a: false, transpose_b: false };
+            let layout = layout_for_product(&product, DType::F32).unwrap();
+            let split = Split::choose::<f32>(&product, &layout, &Workers::new(threads));
+            let mut positions = Vec::from_iter(0..(m * n) as u32);
+            let mut covered = 0;
+            for (task, mut out) in split.cut(Target::new(&mut positions, n)).into_iter().enumerate() {
+                let (rows, panels) = split.cell(task);
+                let columns = columns_of::<f32>(panels, n);
+                prop_assert_eq!(out.size(), (rows.len(), columns.len()));
+                prop_assert_eq!(out.row(0)[0] as usize, rows.start * n + columns.start);
+                covered += rows.len() * columns.len();
+            }
+            prop_assert_eq!(covered, m * n);
+        }
+    }
+}

@@ -58,6 +58,7 @@ fn products() -> impl Strategy<Value = Product> {
         (0..4usize, 64..900usize, 32..400usize),
         (1..30usize, 64..100usize, 32..100usize),
         (40..110usize, 380..400usize, 32..50usize),
+        (250..530usize, 32..40usize, 64..140usize),
         (1..3usize, 1..20usize, 2048..4500usize),
     ];
     (sizes, any::<[bool; 2]>()).prop_map(|((m, k, n), [transpose_a, transpose_b])| Product {

@@ -115,3 +115,32 @@ impl<'a> Prefetcher<'a> {
         true
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The cursor's address after each round, until the walk ends.
+    fn addresses(regions: &[Region], rounds: usize) -> Vec<usize> {
+        let prefetcher = Prefetcher::new(regions, || rounds);
+        let mut cursor = prefetcher.cursor.get();
+        let advance = || {
+            prefetcher.advance(&mut cursor);
+            (cursor.pace > 0).then_some(cursor.address)
+        };
+        std::iter::from_fn(advance).collect()
+    }
+
+    #[test]
+    fn it_walks_each_row_of_each_region_in_the_rounds_that_it_has() {
+        let rows = Region { start: 1024, rows: 2, len: 128, pitch: 512 };
+        let span = Region { start: 8192, rows: 1, len: 128, pitch: 0 };
+        assert_eq!(addresses(&[rows, Region::default(), span], 6), [1088, 1152, 1600, 1664, 8256, 8320]);
+    }
+
+    #[test]
+    fn it_goes_no_faster_than_memory_delivers() {
+        let span = Region { start: 0, rows: 1, len: 768, pitch: 0 };
+        assert_eq!(addresses(&[span], 1), [256, 512, 768]);
+    }
+}
