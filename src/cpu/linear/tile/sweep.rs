@@ -119,6 +119,7 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(
         starts[v] = if v == VECTORS - 1 { width - vector } else { v * vector };
     }
     let line = CACHE_LINE / size_of::<T>();
+    // Other tiles are too rare to be worth the code that unrolls or prefetches.
     let is_usual = (VECTORS == panel_vectors::<S>() && ROWS >= 4) || ROWS * VECTORS >= 8;
     let mut cursor = prefetcher.cursor.get();
     // When the strides are compile-time constants, the loop is unrolled and needs no address arithmetic.
