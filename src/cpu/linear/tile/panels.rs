@@ -167,7 +167,7 @@ impl<'a, T: Float> Panels<'a, T> {
         Self::contiguous(depth, width, scratch, tail_step)
     }
 
-    /// As [`Self::pack`] for a row-major matrix, with the threads sharing the panels.
+    /// As [`Self::pack`] for a row-major matrix with some rows, and with the threads sharing the panels.
     pub fn pack_together(
         matrix: Matrix<T>,
         depth: usize,
@@ -183,7 +183,7 @@ impl<'a, T: Float> Panels<'a, T> {
             (rest.split_off_mut(..Self::packed_len(depth, columns.len())).expect("there is room"), columns)
         });
         workers.for_parts(parts, &|_, (scratch, columns)| {
-            Panels::pack(matrix.from(0, if depth > 0 { columns.start } else { 0 }), depth, columns.len(), scratch);
+            Panels::pack(matrix.from(0, columns.start), depth, columns.len(), scratch);
             Ok(())
         })?;
         Ok(Self::contiguous(depth, width, scratch, cut::<T>(width).1.next_multiple_of(lane_count::<T>())))

@@ -20,7 +20,7 @@ const BAND_BYTES: usize = 64 << 10;
 /// Panels that are multiplied together, and the filters that they hold.
 type Group<'a, T> = (Panels<'a, T>, Range<usize>);
 
-/// No dimension of the output is zero, and nor is `channels`.
+/// No dimension of the output is zero, and nor are `channels` or the taps.
 pub struct Correlation<'a, T> {
     pub batch: usize,
     pub rows: Axis,
@@ -94,7 +94,7 @@ impl<T: Float> Correlation<'_, T> {
         workers: &Workers,
     ) -> Result<()> {
         // Without dilation, the taps of one row are one run.
-        let joined = if self.columns.dilation == 1 { self.columns.taps.max(1) } else { 1 };
+        let joined = if self.columns.dilation == 1 { self.columns.taps } else { 1 };
         let (runs, run_len) = (Vec::from_iter(bands.tap_offsets().step_by(joined)), joined * self.channels);
         let (first_pixel, first_filter) = (self.first_pixel(&bands.get(own.start)), groups[0].1.start);
         let padded = &mut Scratch::new(bands.padded_len())?[..];
