@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module TensorStreamRs
-  # What a session needs to run one graph on the engine. Looking it up takes a fifth of a small run, so a runner keeps
+  # What a session needs to run one graph on the engine. Looking it up takes a sixth of a small run, so a runner keeps
   # the last one while {Changes.count} stays at `changes`.
   # @api private
   class Route
