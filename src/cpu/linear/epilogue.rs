@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use pulp::Simd;
 
+use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::Lanes;
 use crate::cpu::simd::math;
 use crate::cpu::simd::number::Float;
 use crate::ir::{self, Activation};
 use crate::tensor::Buffer;
-use crate::vectorized;
 
 /// A scale and then a bias for each column, and then an activation.
 #[derive(Clone, Copy)]
@@ -57,7 +57,8 @@ impl<'a, T: Float> Epilogue<'a, T> {
             Some(Activation::Relu) => rows.iter_mut().for_each(|x| *x = if *x < T::ZERO { T::ZERO } else { *x }),
             Some(Activation::Relu6) => rows.iter_mut().for_each(|x| *x = math::relu6(*x)),
             Some(Activation::HardSwish) => rows.iter_mut().for_each(|x| *x = math::hard_swish(*x)),
-            Some(Activation::Gelu) | None => self.apply_costly(rows),
+            Some(Activation::Gelu) => math::gelu_in_place(Target::single_row(rows)),
+            None => {}
         }
     }
 
@@ -69,17 +70,10 @@ impl<'a, T: Float> Epilogue<'a, T> {
 
     /// Applies what [`activated`] left out.
     #[inline]
-    pub fn apply_costly(&self, values: &mut [T]) {
+    pub fn apply_costly(&self, rows: Target<T>) {
         if self.has_costly_activation() {
-            vectorized!(simd => gelu(simd, values));
+            math::gelu_in_place(rows);
         }
-    }
-}
-
-#[inline(always)]
-fn gelu<S: Simd, T: Float>(_: S, values: &mut [T]) {
-    for value in values {
-        *value = math::gelu::<S, T>(*value);
     }
 }
 

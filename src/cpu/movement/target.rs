@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ndarray::{ArrayViewMut2, Axis};
+use ndarray::{ArrayViewMut1, ArrayViewMut2, Axis};
 use smallvec::SmallVec;
 
 /// Each row is contiguous.
@@ -15,6 +15,11 @@ impl<'a, T> Target<'a, T> {
         Self(ArrayViewMut2::from_shape((values.len() / width, width), values).expect("the rows fit"))
     }
 
+    #[inline]
+    pub fn single_row(values: &'a mut [T]) -> Self {
+        Self(ArrayViewMut1::from(values).insert_axis(Axis(0)))
+    }
+
     /// The numbers of rows and of columns.
     #[inline]
     pub fn size(&self) -> (usize, usize) {
@@ -25,6 +30,16 @@ impl<'a, T> Target<'a, T> {
     pub fn part(&mut self, rows: Range<usize>, columns: Range<usize>) -> Target<'_, T> {
         let strip = self.0.view_mut().split_at(Axis(0), rows.end).0.split_at(Axis(0), rows.start).1;
         Target(strip.split_at(Axis(1), columns.end).0.split_at(Axis(1), columns.start).1)
+    }
+
+    /// Cuts it into bands of so many rows. The last may have fewer.
+    pub fn bands(self, rows: usize) -> impl Iterator<Item = Self> {
+        self.0.into_axis_chunks_iter_mut(Axis(0), rows).map(Self)
+    }
+
+    /// Likewise, into strips of columns.
+    pub fn strips(self, columns: usize) -> impl Iterator<Item = Self> {
+        self.0.into_axis_chunks_iter_mut(Axis(1), columns).map(Self)
     }
 
     /// Cuts it into cells, row by row. Each iterator tells where the cells start along its axis, from zero on.

@@ -4,6 +4,7 @@ use pulp::Simd;
 
 use super::Operands;
 use crate::cpu::linear::epilogue::activated;
+use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::{Lanes, lane_count};
 use crate::cpu::simd::number::Float;
 use crate::vectorized;
@@ -21,7 +22,7 @@ pub fn suits<T: Float>(operands: &Operands<T>) -> bool {
 #[inline]
 pub fn multiply<T: Float>(operands: &Operands<T>, out: &mut [T]) {
     vectorized!(simd => multiply_rows(Lanes::new(simd), operands, out));
-    operands.epilogue.apply_costly(out);
+    operands.epilogue.apply_costly(Target::single_row(out));
 }
 
 #[inline(always)]

@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 
 pub use left::{Left, Row, Rows};
 pub use panels::{Matrix, Panels, columns_of, panel_columns, panel_count, panel_vectors, panel_width};
-pub use sweep::{multiply, multiply_and_prefetch};
+pub use sweep::{TILE_HEIGHT, multiply, multiply_and_prefetch};
 pub use upcoming::Region;
 
 use crate::cpu::simd::lanes::has_many_registers;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use pulp::Simd;
 
-use super::left::Left;
+use super::left::{Left, Rows};
 use super::panels::{Panels, Strips, panel_vectors};
 use super::upcoming::{Prefetcher, Region};
 use crate::cpu::linear::epilogue::{Epilogue, activated};
@@ -14,6 +14,9 @@ use crate::cpu::simd::number::Float;
 use crate::system::CACHE_LINE;
 use crate::system::processor::prefetch;
 use crate::vectorized;
+
+/// The rows of the usual tile.
+pub const TILE_HEIGHT: usize = 6;
 
 /// The steps along the depth in a round of the inner loop.
 const UNROLLED: usize = 4;
@@ -33,7 +36,7 @@ pub fn multiply_and_prefetch<T: Float>(
     upcoming: &[Region],
 ) {
     let (lanes, rows, depth) = (lane_count::<T>(), left.rows.count(), left.runs.len() * left.run_len);
-    let prefetcher = &Prefetcher::new(upcoming, || rows.div_ceil(6) * right.count() * depth / UNROLLED);
+    let prefetcher = &Prefetcher::new(upcoming, || rows.div_ceil(TILE_HEIGHT) * right.count() * depth / UNROLLED);
     let last = left.rows.furthest();
     if let (Some(last_run), 1..) = (left.runs.iter().max(), left.run_len) {
         let last_batch = right.body.count.saturating_sub(1) * right.body.left_pitch;
@@ -66,8 +69,8 @@ pub fn multiply_and_prefetch<T: Float>(
         }
     }
     if epilogue.has_costly_activation() {
-        let width = right.width();
-        (0..rows).for_each(|row| epilogue.apply_costly(&mut out.row(left.rows.get(row).out)[..width]));
+        assert!(matches!(left.rows, Rows::Even { .. }), "a convolution has no costly activation");
+        epilogue.apply_costly(out.part(0..rows, 0..right.width()));
     }
 }
 
@@ -86,8 +89,8 @@ impl<T: Float> Job<'_, '_, T> {
     /// Sweeps tiles of six rows, and covers the remainder with tiles of four.
     #[inline(always)]
     fn sweep_by_six<const VECTORS: usize>(&self, rows: usize) {
-        let short = [0, 7, 8, 3, 4, 0][rows % 6].min(rows);
-        self.sweep::<6, VECTORS>(0..rows - short);
+        let short = [0, 7, 8, 3, 4, 0][rows % TILE_HEIGHT].min(rows);
+        self.sweep::<TILE_HEIGHT, VECTORS>(0..rows - short);
         self.sweep::<4, VECTORS>(rows - short..rows);
     }
 
@@ -107,7 +110,7 @@ fn sweep<S: Simd, T: Float, const ROWS: usize, const VECTORS: usize>(
     job: &Job<T>,
     rows: Range<usize>,
 ) {
-    if const { VECTORS > panel_vectors::<S>() + 1 || ROWS * VECTORS > 6 * panel_vectors::<S>() } {
+    if const { VECTORS > panel_vectors::<S>() + 1 || ROWS * VECTORS > TILE_HEIGHT * panel_vectors::<S>() } {
         unreachable!("this tile does not fit in the registers");
     }
     let Job { left, strips, prefetcher, accumulate, epilogue, out, out_step } = *job;

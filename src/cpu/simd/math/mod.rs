@@ -3,14 +3,18 @@
 //! Each states its largest error in units in the last place (ulp). NaN gives NaN, and infinities give the limits.
 
 pub mod partial;
+#[cfg(target_arch = "x86_64")]
+mod piecewise;
 mod polynomials;
 #[cfg(test)]
 mod tests;
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LOG2_E, SQRT_2};
 
+use crate::cpu::movement::target::Target;
 use crate::cpu::simd::number::Float;
 use crate::cpu::simd::{Simd, has_fma};
+use crate::vectorized;
 use polynomials::{ERF, EXP, LOG, LOG_ERFC, NORMAL_TAIL, TANH};
 
 /// Within 1.5 ulp.
@@ -113,6 +117,27 @@ pub fn gelu<S: Simd, T: Float>(x: T) -> T {
     let ratio_times_a = NORMAL_TAIL.at::<S, T>(fraction + fraction - T::ONE) * fraction;
     let (power, rest) = gaussian_factors::<S, T>(a);
     (-ratio_times_a * power).fma::<S>(rest, at_least(x, T::ZERO))
+}
+
+/// [`gelu`] of each value, by the quickest method that the processor has.
+pub fn gelu_in_place<T: Float>(mut rows: Target<T>) {
+    #[cfg(target_arch = "x86_64")]
+    if let (4, pulp::Arch::V4(simd)) = (size_of::<T>(), super::arch()) {
+        return simd.vectorize(super::once(
+            #[inline(always)]
+            || piecewise::gelu_in_place(simd, rows),
+        ));
+    }
+    vectorized!(simd => for row in rows.rows() {
+        gelu_of_each(simd, row);
+    });
+}
+
+#[inline(always)]
+fn gelu_of_each<S: Simd, T: Float>(_: S, values: &mut [T]) {
+    for value in values {
+        *value = gelu::<S, T>(*value);
+    }
 }
 
 /// The derivative of [`gelu`]. Within 4 ulp of 1.

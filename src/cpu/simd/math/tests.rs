@@ -57,6 +57,25 @@ bounds! {
     gelu_tanh_keeps_its_bound: gelu_tanh, |x| x.max(f64::MIN) * plain_sigmoid(2.0 * inner(x)), gelu_tanh_bound;
 }
 
+#[test]
+fn gelu_in_place_keeps_the_same_bound() {
+    let alone = |x: f32| {
+        let mut values = [x];
+        gelu_in_place(Target::single_row(&mut values));
+        values[0]
+    };
+    assert_within(alone, plain_gelu, |_| 8.0);
+
+    let grid = Vec::from_iter((-40_000..40_001).map(|step| step as f32 / 6001.0));
+    let mut together = grid.clone();
+    gelu_in_place(Target::single_row(&mut together));
+    for (x, actual) in grid.into_iter().zip(together) {
+        let exact = plain_gelu(x.into()) as f32;
+        assert!(actual.abs().to_bits().abs_diff(exact.abs().to_bits()) <= 7, "at {x}: {actual} is not {exact}");
+        assert_eq!(actual, alone(x), "the result at {x} depends on its neighbours");
+    }
+}
+
 fn whole_sin<S: Simd, T: Float>(x: T) -> T {
     Some(partial::sin::<S, T>(x)).filter(|y| x.abs() < T::from_f64(1e6) || !y.is_nan()).unwrap_or(x.sin())
 }
