@@ -101,21 +101,22 @@ fn add_block<T: Float>(
         softmax.means.iter_mut().zip(out).zip(grad).for_each(|((mean, &out), &grad)| *mean += out * grad);
     });
     query_sums.fill(T::ZERO);
+    let dropout = block.operands.dropout.map(|dropout| (dropout, block.words(dropout)));
     for keys in block.tiles() {
         workers.check()?;
         let (weights, slopes) = (&mut weights[..keys.len() * width], &mut slopes[..keys.len() * width]);
         block.score(&keys, query_columns, weights, slopes, &[]);
         block.multiply(block.values(keys.start), grad_columns, false, slopes);
-        match block.operands.dropout {
+        match &dropout {
             None => {
                 vectorized!(simd => for (weights, slopes) in weights.chunks_exact_mut(width).zip(slopes.chunks_exact_mut(width)) {
                     softmax.differentiate(simd, block, weights, slopes, |_| T::ONE);
                 })
             }
-            Some(dropout) => vectorized!(simd => {
+            Some((dropout, words)) => vectorized!(simd => {
                 let rows = weights.chunks_exact_mut(width).zip(slopes.chunks_exact_mut(width));
                 for ((weights, slopes), key) in rows.zip(dropout.words(block.head, true, keys.clone())) {
-                    softmax.differentiate(simd, block, weights, slopes, |query| dropout.factor(query, key));
+                    softmax.differentiate(simd, block, weights, slopes, |query| dropout.factor(words[query], key));
                 }
             }),
         }
@@ -141,12 +142,11 @@ impl<T: Float> Softmax<T> {
         block: &Block<T>,
         weights: &mut [T],
         slopes: &mut [T],
-        kept: impl Fn(u32) -> T,
+        kept: impl Fn(usize) -> T,
     ) {
         let (width, scale) = (weights.len().min(slopes.len()).min(QUERIES), T::from_f64(block.operands.it.scale));
         for query in 0..width {
-            let (full, kept) =
-                (weight::<S, T>(weights[query] - self.shifts[query]) * self.factors[query], kept(block.words[query]));
+            let (full, kept) = (weight::<S, T>(weights[query] - self.shifts[query]) * self.factors[query], kept(query));
             slopes[query] = (slopes[query] * kept - self.means[query]) * full * scale;
             weights[query] = full * kept;
         }

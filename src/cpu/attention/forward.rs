@@ -29,9 +29,9 @@ pub fn forward<T: Float>(operands: &Operands<T>, out: &mut [T], statistics: &mut
     // A task takes whole heads, or else blocks from all along the sequence: a causal mask makes the later ones longer.
     let whole_head_tasks = even_share(it.heads, most_tasks, workers).or((blocks == 1).then_some(most_tasks));
     let (tasks, takes_whole_heads) = (whole_head_tasks.unwrap_or(most_tasks), whole_head_tasks.is_some());
-    let mut parts = Vec::from_iter((0..tasks).map(|_| Vec::new()));
+    let mut parts = Vec::from_iter((0..tasks).map(|_| Vec::with_capacity((it.heads * blocks).div_ceil(tasks))));
     let statistics = statistics.chunks_exact_mut(2 * it.queries).flat_map(|head| head.chunks_mut(2 * QUERIES));
-    for ((head, index, out), statistics) in blocks_of_result(it, out).into_iter().zip(statistics) {
+    for ((head, index, out), statistics) in blocks_of_result(it, out).zip(statistics) {
         let task = if takes_whole_heads { head * tasks / it.heads } else { (head + index) % tasks };
         parts[task].push((head, index, out, statistics));
     }
@@ -55,17 +55,11 @@ fn even_share(heads: usize, most_tasks: usize, workers: &Workers) -> Option<usiz
 }
 
 /// Each head with the index of each block of its queries, in order, and where their results go.
-fn blocks_of_result<'a, T>(it: &Attention, out: &'a mut [T]) -> Vec<(usize, usize, Target<'a, T>)> {
-    let merged = it.layout.merged_heads.unwrap_or(1);
-    let width = merged * it.features;
-    let mut blocks = Vec::new();
-    for (sequence, out) in out.chunks_exact_mut(it.queries * width).enumerate() {
-        let cells = Target::new(out, width).grid((0..it.queries).step_by(QUERIES), (0..width).step_by(it.features));
-        let place = |(cell, out)| (sequence * merged + cell % merged, cell / merged, out);
-        blocks.extend(cells.into_iter().enumerate().map(place));
-    }
-    blocks.sort_by_key(|&(head, ..)| head);
-    blocks
+fn blocks_of_result<'a, T>(it: &Attention, out: &'a mut [T]) -> impl Iterator<Item = (usize, usize, Target<'a, T>)> {
+    let (merged, features) = (it.layout.merged_heads.unwrap_or(1), it.features);
+    let sequences = out.chunks_exact_mut(it.queries * merged * features);
+    let heads = sequences.flat_map(move |out| Target::new(out, merged * features).strips(features));
+    heads.enumerate().flat_map(|(head, out)| out.bands(QUERIES).enumerate().map(move |(index, out)| (head, index, out)))
 }
 
 fn attend<T: Float>(
@@ -82,6 +76,7 @@ fn attend<T: Float>(
     let (tile, spare) = scratch.split_at_mut(KEYS * width);
     let queries = block.columns(block.own_queries(), it.depth, T::from_f64(it.scale), query_scratch);
     let mut running = Running { largest: [T::LOWEST; QUERIES], total: [T::ZERO; QUERIES], has_sums: false };
+    let dropout = block.operands.dropout.map(|dropout| (dropout, block.words(dropout)));
     // The first tile's two products share the prefetching.
     let mut upcoming = [[Region::of_results(&mut out), next_queries], [next_keys, next_values]];
     for keys in block.tiles().filter(|keys| !block.is_masked(keys)) {
@@ -90,9 +85,9 @@ fn attend<T: Float>(
         let [while_scoring, while_summing] = std::mem::take(&mut upcoming);
         block.score(&keys, queries, tile, spare, &while_scoring);
         vectorized!(simd => running.weigh(Lanes::new(simd), width, tile, sums));
-        if let Some(dropout) = block.operands.dropout {
+        if let Some((dropout, words)) = &dropout {
             vectorized!(_simd => for (row, key) in tile.chunks_exact_mut(width).zip(dropout.words(block.head, true, keys.clone())) {
-                row.iter_mut().zip(&block.words).for_each(|(weight, &query)| *weight *= dropout.factor(query, key));
+                row.iter_mut().zip(words).for_each(|(weight, &query)| *weight *= dropout.factor(query, key));
             });
         }
         let values = block.values(keys.start).transposed();

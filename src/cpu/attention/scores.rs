@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{KEYS, Operands, QUERIES};
+use super::{Dropout, KEYS, Operands, QUERIES};
 use crate::cpu::linear::epilogue::Epilogue;
 use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Region};
 use crate::cpu::movement::target::Target;
@@ -19,16 +19,20 @@ pub struct Block<'a, T> {
     pub queries: Range<usize>,
     /// The columns of a tile: the queries, and zeros up to a whole vector.
     pub width: usize,
-    /// Each query's hash word, for dropout.
-    pub words: [u32; QUERIES],
 }
 
 impl<'a, T: Float> Block<'a, T> {
     pub fn new(operands: &'a Operands<'a, T>, head: usize, index: usize) -> Self {
-        let (queries, mut words) = (index * QUERIES..operands.it.queries.min((index + 1) * QUERIES), [0; QUERIES]);
-        let given = operands.dropout.into_iter().flat_map(|dropout| dropout.words(head, false, queries.clone()));
+        let queries = index * QUERIES..operands.it.queries.min((index + 1) * QUERIES);
+        Self { operands, head, width: queries.len().next_multiple_of(lane_count::<T>()), queries }
+    }
+
+    /// Each query's hash word.
+    pub fn words(&self, dropout: Dropout) -> [u32; QUERIES] {
+        let mut words = [0; QUERIES];
+        let given = dropout.words(self.head, false, self.queries.clone());
         words.iter_mut().zip(given).for_each(|(word, given)| *word = given);
-        Self { operands, head, width: queries.len().next_multiple_of(lane_count::<T>()), queries, words }
+        words
     }
 
     /// The block's own part of a tensor with a row of `len` for each query.

@@ -72,16 +72,24 @@ pub fn layer_norm_gradient<T: Float>(
     Partial::finish(partials.iter_mut().flatten(), scale_grad)
 }
 
-/// The row's mean, and the reciprocal of its standard deviation.
+/// What takes the row's mean from an element, and the reciprocal of the row's standard deviation.
 #[inline(always)]
 fn normalizer<T: Float>(x: &[T], epsilon: T) -> (impl Fn(T) -> T + use<T>, T) {
     let count = T::from_i64(x.len() as i64);
-    // Far from zero, the mean's rounding error may rival the spread. A second pass measures it.
     let rough_mean = sum(x, |x| x) / count;
-    let correction = sum(x, |x| x - rough_mean) / count;
-    let centred = move |x: T| (x - rough_mean) - correction;
-    let variance = sum(x, |x| centred(x) * centred(x)) / count;
-    (centred, (variance + epsilon).sqrt().recip())
+    let mut variance = sum(x, |x| square(x - rough_mean)) / count;
+    let mut correction = T::ZERO;
+    // Far from zero, the mean's rounding error may rival the spread. Another pass measures it.
+    if square(rough_mean) > variance {
+        correction = sum(x, |x| x - rough_mean) / count;
+        variance = sum(x, |x| square((x - rough_mean) - correction)) / count;
+    }
+    (move |x: T| (x - rough_mean) - correction, (variance + epsilon).sqrt().recip())
+}
+
+#[inline(always)]
+fn square<T: Float>(x: T) -> T {
+    x * x
 }
 
 #[inline(always)]
