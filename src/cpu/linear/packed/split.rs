@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::blocks::row_blocks;
 use crate::context::Workers;
-use crate::cpu::linear::tile::{block_bytes, group_bytes, panel_count, panel_width, share};
+use crate::cpu::linear::tile::{TILE_HEIGHT, block_bytes, group_bytes, panel_count, panel_width, share};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::lanes::lane_count;
 use crate::ir::PackedLayout;
@@ -22,14 +24,13 @@ const TALLEST_BAND: usize = 256;
 /// In cycles. Shorter tasks balance the threads no better.
 const SHORTEST_TASK: usize = 500_000;
 
-/// Bands are whole tiles.
-const TILE_HEIGHT: usize = 6;
-
 /// The result is a grid of cells. Its columns are dealt out in `column_shares`, and each share's cells are in order of
 /// their rows, so that a thread's next task mostly has the same band.
 pub struct Split {
     rows: usize,
     panels: usize,
+    /// The rows are dealt out in so many shares, each of as many bands.
+    row_shares: usize,
     down: usize,
     across: usize,
     pub column_shares: usize,
@@ -53,27 +54,39 @@ impl Split {
         let groups = panels.div_ceil(panels_in_group::<T>(layout.block_rows));
         let most_across = if m < FEW_ROWS { 1 } else { groups.min(cycles / (down * SHORTEST_TASK)) };
         let across = column_shares * (most_across / column_shares).max(1);
-        Self { rows: m, panels, down, across, column_shares }
+        Self { rows: m, panels, row_shares, down, across, column_shares }
     }
 
     /// A task's rows and panels.
     pub fn cell(&self, task: usize) -> (Range<usize>, Range<usize>) {
-        let per_share = self.across / self.column_shares;
-        let (column_share, within) = (task / (self.down * per_share), task % (self.down * per_share));
-        (self.band(within / per_share), self.panels(column_share * per_share + within % per_share))
+        let (band, strip) = self.place(task);
+        (self.band(band), self.panels(strip))
     }
 
     /// Each task's part of the result.
-    pub fn cut<'a, T>(&self, out: Target<'a, T>) -> Vec<Target<'a, T>> {
+    pub fn cut<'a, T>(&self, out: Target<'a, T>) -> impl ExactSizeIterator<Item = Target<'a, T>> {
         let row_starts = (0..self.down).map(|index| self.band(index).start);
         let column_starts = (0..self.across).map(|index| self.panels(index).start * panel_width::<T>());
-        let mut cells = Vec::from_iter(out.grid(row_starts, column_starts).into_iter().enumerate());
-        cells.sort_by_key(|(cell, _)| cell % self.across * self.column_shares / self.across);
-        cells.into_iter().map(|(_, out)| out).collect()
+        let mut cells = SmallVec::<[_; 8]>::from_iter(out.grid(row_starts, column_starts).into_iter().map(Some));
+        (0..cells.len()).map(move |task| {
+            let (band, strip) = self.place(task);
+            cells[band * self.across + strip].take().expect("each task has a cell of its own")
+        })
     }
 
+    /// How far down the grid a task's cell is, and how far across.
+    fn place(&self, task: usize) -> (usize, usize) {
+        let per_share = self.across / self.column_shares;
+        let (column_share, within) = (task / (self.down * per_share), task % (self.down * per_share));
+        (within / per_share, column_share * per_share + within % per_share)
+    }
+
+    /// Shares are even, and only the last band of each has a short tile.
     fn band(&self, index: usize) -> Range<usize> {
-        share(self.rows, TILE_HEIGHT, self.down, index)
+        let per_share = self.down / self.row_shares;
+        let rows = share(self.rows, 2, self.row_shares, index / per_share);
+        let band = share(rows.len(), TILE_HEIGHT, per_share, index % per_share);
+        rows.start + band.start..rows.start + band.end
     }
 
     fn panels(&self, index: usize) -> Range<usize> {
@@ -117,7 +130,7 @@ mod tests {
             let split = Split::choose::<f32>(&product, &layout, &Workers::new(threads));
             let mut positions = Vec::from_iter(0..(m * n) as u32);
             let mut covered = 0;
-            for (task, mut out) in split.cut(Target::new(&mut positions, n)).into_iter().enumerate() {
+            for (task, mut out) in split.cut(Target::new(&mut positions, n)).enumerate() {
                 let (rows, panels) = split.cell(task);
                 let columns = columns_of::<f32>(panels, n);
                 prop_assert_eq!(out.size(), (rows.len(), columns.len()));
