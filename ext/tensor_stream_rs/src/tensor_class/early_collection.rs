@@ -5,30 +5,34 @@ use std::time::{Duration, Instant};
 use magnus::{Error, Ruby, Value, kwargs, prelude::*};
 use tensor_stream_core::system::fork::Lock;
 
-use super::footprint::reported_bytes;
+use super::footprint::{finish_sweep, reported_bytes};
 
 const LEAST_GROWTH: usize = 8 << 20;
 
-/// After any collection, the next waits for so many times as long as the last of these took.
+/// After one of these collections, the next waits for so many times as long as it took to mark. Freeing what is dead
+/// does not count, as that takes no less if it is done later.
 const PAUSE: u32 = 50;
+
+/// Marking this long is repaid, as new results then reuse memory that is still in the cache.
+const REPAID: Duration = Duration::from_micros(400);
 
 static PILE: Lock<Option<Pile>> = Lock::new(None);
 
 /// The bytes of tensors, as seen before each run since the last collection.
+#[derive(Clone, Copy)]
 struct Pile {
     least: usize,
     latest: usize,
     largest_step: usize,
-    /// Ruby's count of collections, and when that was first seen.
+    /// Ruby's count of collections.
     collections: usize,
-    since: Instant,
-    pause: Duration,
+    paused_until: Instant,
 }
 
 impl Pile {
-    fn new(ruby: &Ruby, pause: Duration) -> Self {
+    fn new(ruby: &Ruby, paused_until: Instant) -> Self {
         let (bytes, collections) = (reported_bytes(), ruby.gc_count());
-        Self { least: bytes, latest: bytes, largest_step: 0, collections, since: Instant::now(), pause }
+        Self { least: bytes, latest: bytes, largest_step: 0, collections, paused_until }
     }
 
     fn observe(&mut self, bytes: usize) {
@@ -39,30 +43,41 @@ impl Pile {
 
     /// What came at once, such as a data set or a prompt's caches, is taken to be in use. The rest must outweigh it,
     /// or tensors that a program keeps for a while would grow old, and be freed far later.
-    fn is_due(&self) -> bool {
+    fn has_grown(&self) -> bool {
         let in_use = self.least + self.largest_step;
-        let has_grown = self.latest.saturating_sub(in_use) >= in_use.max(LEAST_GROWTH);
-        has_grown && self.since.elapsed() >= self.pause
+        self.latest.saturating_sub(in_use) >= in_use.max(LEAST_GROWTH)
     }
 }
 
 /// Runs a minor collection if tensors have piled up. It calls Ruby, so nothing may be borrowed or locked.
 pub fn collect_early(ruby: &Ruby) -> Result<(), Error> {
-    let is_due = PILE.with(|pile| {
-        let pile = pile.get_or_insert_with(|| Pile::new(ruby, Duration::ZERO));
-        if pile.collections != ruby.gc_count() {
-            *pile = Pile::new(ruby, pile.pause);
-        }
+    let pile = PILE.with(|pile| {
+        let pile = pile.get_or_insert_with(|| Pile::new(ruby, Instant::now()));
         pile.observe(reported_bytes());
-        pile.is_due()
+        *pile
     });
-    if !is_due || is_collector_disabled(ruby) {
+    let paused_until = if pile.collections != ruby.gc_count() {
+        pile.paused_until
+    } else if pile.has_grown() && Instant::now() >= pile.paused_until && !is_collector_disabled(ruby) {
+        let pause = PAUSE * mark(ruby)?.saturating_sub(REPAID);
+        Instant::now() + pause
+    } else {
         return Ok(());
+    };
+    // Dead tensors that wait for a lazy sweep would pass for ones in use.
+    if pile.has_grown() {
+        finish_sweep(ruby);
     }
-    let started = Instant::now();
-    let _: Value = ruby.module_gc().funcall("start", (kwargs!(ruby, "full_mark" => false),))?;
-    PILE.with(|pile| *pile = Some(Pile::new(ruby, PAUSE * started.elapsed())));
+    PILE.with(|pile| *pile = Some(Pile::new(ruby, paused_until)));
     Ok(())
+}
+
+/// Starts a minor collection, and gives the time that it took to mark.
+fn mark(ruby: &Ruby) -> Result<Duration, Error> {
+    let options = kwargs!(ruby, "full_mark" => false, "immediate_sweep" => false);
+    let started = Instant::now();
+    let _: Value = ruby.module_gc().funcall("start", (options,))?;
+    Ok(started.elapsed())
 }
 
 /// `GC.start` would override `GC.disable`, and only disabling it again tells whether it was.

@@ -90,8 +90,14 @@ fn collect_if_due(ruby: &Ruby) {
     // Ruby considers a collection only inside `malloc`, which a loop that makes tensors may never call. So call it.
     let collections = ruby.gc_count();
     ruby.str_buf_new(1024);
-    // Sweeping is lazy, so dead tensors would stay allocated. Disabling the collector finishes the sweep.
-    if ruby.gc_count() != collections && !ruby.gc_disable() {
+    if ruby.gc_count() != collections {
+        finish_sweep(ruby);
+    }
+}
+
+/// Sweeping is lazy, so dead tensors would stay allocated. Disabling the collector finishes the sweep.
+pub fn finish_sweep(ruby: &Ruby) {
+    if !ruby.gc_disable() {
         ruby.gc_enable();
     }
 }
