@@ -32,8 +32,8 @@ RSpec.describe "the weights of a loop" do
     expect(counts).to include("mat_mul" => 3)
   end
 
-  # 64 iterations of 8 rows fill one deep product.
-  [1, 64, 65, 130].each do |iterations|
+  # 48 iterations of 8 rows fill one deep product.
+  [1, 48, 49, 130].each do |iterations|
     it "have the plain gradient after #{iterations} iterations" do
       feed_dict = feeds_for(iterations)
       plain = with_settings(disabled_passes: :fuse) { evaluate(gradient, feed_dict:) }

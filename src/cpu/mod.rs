@@ -22,7 +22,7 @@ pub use bind::{KernelFn, bind, evaluate};
 pub use linear::orthogonal::gram_schmidt;
 pub use linear::packed;
 pub use linear::product_sum::PendingProducts;
-pub use movement::concat::concat;
+pub use movement::concat::end_to_end;
 pub use movement::gather::{check_positions, position};
 pub use movement::strided::transposed;
 pub use preparation::{Prepared, prepare_weights};

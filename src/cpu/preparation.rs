@@ -46,6 +46,6 @@ fn prepare_product(product: Product, epilogue: Epilogue, dtype: DType) -> Option
 
 fn prepare_convolution(geometry: Convolution, epilogue: Epilogue, dtype: DType) -> Option<Prepared> {
     let rows = geometry.window.taps().saturating_mul(geometry.window.channels);
-    let layout = packed::layout_for_filter(rows, geometry.filters, dtype)?;
+    let layout = packed::layout_of_one_block(rows, geometry.filters, dtype)?;
     Some(packing(Primitive::PackedConvolution { geometry, layout, epilogue }, layout))
 }

@@ -4,11 +4,11 @@ use smallvec::SmallVec;
 
 use super::executor::Executor;
 use crate::context::{Numerics, RuntimeValue, Workers};
-use crate::cpu::{PendingProducts, concat};
+use crate::cpu::{PendingProducts, end_to_end};
 use crate::error::Result;
 use crate::ir::{Loop, Value};
 use crate::plan::{ScalarLoop, Step, check_carried};
-use crate::tensor::{Bool, Buffer, DType, Tensor, integers, memory, shape};
+use crate::tensor::{Bool, Buffer, DType, Tensor, integers, memory};
 use crate::{bail, ensure, with_element};
 
 /// Iterations of the register machine between two interrupt checks.
@@ -41,11 +41,7 @@ impl Executor<'_> {
         let iterations = self.iterations(rest)?;
         let (mut stacks, mut tape, mut kept) = (vec![Vec::new(); it.stacked.len()], Vec::new(), 0);
         let (mut iteration, most) = (0, iterations.bound.unwrap_or(self.context.loop_limit));
-        let mut pending = Vec::new();
-        for sum in &it.product_sums {
-            let width = sum.a.as_static().map_or(0, |a| a.dtype.width());
-            pending.push(PendingProducts::new(sum.product, width, most.try_into().unwrap_or(usize::MAX))?);
-        }
+        let mut pending = Vec::from_iter(it.product_sums.iter().map(|sum| PendingProducts::new(sum.product)));
         let mut scalar_loop = step.scalar_loop.as_deref();
         while iterations.bound != Some(iteration) {
             let position = if iterations.tape.is_some() { most - 1 - iteration } else { iteration } as usize;
@@ -75,8 +71,9 @@ impl Executor<'_> {
             }
             memory::check(kept, 1).map_err(note)?;
             for (sum, pending) in it.product_sums.iter().zip(&mut pending) {
-                let computed = |factor| self.state.buffers[self.slot(factor)].as_ref().expect("it was computed");
-                if pending.push([&sum.a, &sum.b].map(computed), &self.context.workers)? {
+                let computed = |factor| self.state.buffers[self.slot(factor)].clone().expect("it was computed");
+                pending.push(computed(&sum.a), computed(&sum.b));
+                if pending.is_full() {
                     self.add_products(&it.variables[sum.variable], pending)?;
                 }
             }
@@ -157,9 +154,7 @@ impl Executor<'_> {
         let plan = self.plan;
         self.context.workers.check()?;
         for (value, sequence) in it.rows.iter().zip(&iterations.sequences) {
-            let mut row = Tensor::for_overwrite(sequence.dtype(), &sequence.shape()[1..])?;
-            let count = row.len();
-            with_element!(row.dtype(), T => row.buffer_mut()?.slice_mut::<T>().clone_from_slice(&sequence.slice()[position * count..][..count]));
+            let row = row_of(sequence, position, &self.context.workers)?;
             self.state.store(plan, value, RuntimeValue::Tensor(row))?;
         }
         if let Some(tape) = &iterations.tape {
@@ -233,6 +228,17 @@ impl Executor<'_> {
     }
 }
 
+fn row_of(sequence: &Tensor, position: usize, workers: &Workers) -> Result<Tensor> {
+    let mut row = Tensor::for_overwrite(sequence.dtype(), &sequence.shape()[1..])?;
+    let start = position * row.len();
+    let cycles = row.buffer().bytes().len() / 2;
+    with_element!(row.dtype(), T => workers.for_rows(row.buffer_mut()?.slice_mut::<T>(), 1, cycles, |first, part| {
+        part.clone_from_slice(&sequence.slice()[start + first..][..part.len()]);
+        Ok(())
+    }))?;
+    Ok(row)
+}
+
 /// Where types depend on data, the integers of some iterations may have been widened and those of others not.
 fn share_integer_type(rows: &mut [RuntimeValue]) -> Result<()> {
     let integers = |row: &RuntimeValue| match row {
@@ -257,7 +263,7 @@ fn stacked(rows: &[RuntimeValue], value: &Value, fallback: DType, workers: &Work
         _ => crate::tensor::TensorType::new(fallback, &[]),
     };
     let full: Vec<usize> = [rows.len()].into_iter().chain(row_type.shape.iter().copied()).collect();
-    let (mut result, count) = (Tensor::for_overwrite(row_type.dtype, &full)?, shape::len(&row_type.shape));
+    let mut result = Tensor::for_overwrite(row_type.dtype, &full)?;
     let mut buffers = Vec::with_capacity(rows.len());
     for row in rows {
         match row {
@@ -265,7 +271,6 @@ fn stacked(rows: &[RuntimeValue], value: &Value, fallback: DType, workers: &Work
             other => bail!(Value, "every iteration must give {row_type} to stack, but one gave {other}"),
         }
     }
-    let runs = vec![count; rows.len()];
-    with_element!(row_type.dtype, T => concat::<T>(&buffers, &runs, result.buffer_mut()?.slice_mut(), workers))?;
+    with_element!(row_type.dtype, T => end_to_end::<T>(&buffers, result.buffer_mut()?.slice_mut(), workers))?;
     Ok(result)
 }

@@ -106,7 +106,7 @@ impl View {
 
     /// All the elements, copied only if they are not stored in order.
     pub fn to_tensor(&self) -> Result<Tensor> {
-        if self.layout.is_none() { Ok(self.stored.clone()) } else { self.part(&[]) }
+        self.clone().into_tensor()
     }
 
     pub fn into_tensor(self) -> Result<Tensor> {

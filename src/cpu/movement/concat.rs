@@ -6,12 +6,9 @@ use crate::tensor::{Buffer, Element};
 
 /// Each row of `out` takes a run from each part, of the length given in `runs`. None is empty.
 pub fn concat<T: Element>(parts: &[&Buffer], runs: &[usize], out: &mut [T], workers: &Workers) -> Result<()> {
-    let (row, cycles) = (runs.iter().sum(), size_of_val(out) / 4);
+    let (row, cycles) = (runs.iter().sum(), cycles_of(out));
     if row == out.len() {
-        return workers.for_rows(out, 1, cycles, |first, out| {
-            copy_from(parts, first, out);
-            Ok(())
-        });
+        return end_to_end(parts, out, workers);
     }
     workers.for_rows(out, row, cycles, |first, rows| {
         let mut column = 0;
@@ -26,6 +23,18 @@ pub fn concat<T: Element>(parts: &[&Buffer], runs: &[usize], out: &mut [T], work
         }
         Ok(())
     })
+}
+
+/// Joins them along the first axis. Threads share it wherever the parts end.
+pub fn end_to_end<T: Element>(parts: &[&Buffer], out: &mut [T], workers: &Workers) -> Result<()> {
+    workers.for_rows(out, 1, cycles_of(out), |first, out| {
+        copy_from(parts, first, out);
+        Ok(())
+    })
+}
+
+fn cycles_of<T>(out: &[T]) -> usize {
+    size_of_val(out) / 4
 }
 
 /// Fills `out` from the parts laid end to end, starting at their element `first`.

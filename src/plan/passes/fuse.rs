@@ -2,23 +2,29 @@
 //!
 //! An instruction sinks into the expression of its first user, if they cover the same number of elements. Its result
 //! stays in a register unless something outside reads it too. An expression that ends in a sum is then hoisted into an
-//! earlier one that sweeps the same memory.
+//! earlier one that sweeps the same memory. Small expressions that follow each other become one.
+
+use std::ops::RangeInclusive;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::members::{Member, assemble, recompute_costs};
 use crate::error::Result;
-use crate::ir::{Instruction, Phase, StaticTensor};
+use crate::ir::{Action, Instruction, Phase, StaticTensor};
 use crate::plan::Listing;
 
 /// More than this, and an expression's registers outgrow the cache.
 const LONGEST: usize = 48;
 
+/// With so many elements, starting the threads is a large part of an expression's time.
+const SMALL: RangeInclusive<usize> = 1024..=65_536;
+
 pub fn fuse(listing: &mut Listing) -> Result<()> {
     let mut grouping = Grouping::new(listing);
     (0..listing.instructions.len()).rev().for_each(|position| grouping.sink(position));
     grouping.hoist_sums();
+    grouping.join_neighbours();
     let fused = (0..listing.instructions.len()).map(|position| grouping.outcome(position));
     let mut fused = fused.collect::<Result<Vec<_>>>()?.into_iter();
     listing.instructions.retain_mut(|instruction| match fused.next() {
@@ -132,6 +138,36 @@ impl<'a> Grouping<'a> {
             let is_term = self.homes[producer] == home && self.members[producer].is_some_and(|it| !it.is_sum());
             self.homes[producer] < home || is_term || group.contains(&producer)
         })
+    }
+
+    /// Sinks each small group into the next, if nothing runs between them but reads of a tape. The gradients of a recurrent
+    /// cell's gates are such groups.
+    fn join_neighbours(&mut self) {
+        let mut previous = None;
+        for position in 0..self.groups.len() {
+            if self.groups[position].is_empty() || matches!(self.instructions[position].action, Action::Recall { .. }) {
+                continue;
+            }
+            if let Some(earlier) = previous.filter(|&earlier| self.can_join(earlier, position)) {
+                for member in std::mem::take(&mut self.groups[earlier]) {
+                    let places = [&mut self.homes[member]].into_iter().chain(&mut self.reruns[member]);
+                    places.filter(|place| **place == earlier).for_each(|place| *place = position);
+                    if !self.groups[position].contains(&member) {
+                        self.groups[position].push(member);
+                    }
+                }
+            }
+            previous = Some(position);
+        }
+    }
+
+    /// A sum is whole only once its expression has ended, so the earlier group may have none.
+    fn can_join(&self, earlier: usize, later: usize) -> bool {
+        let is_small = |member: Member| SMALL.contains(&member.count) && member.instruction.place.phase != Phase::Lazy;
+        let is_term = |&at: &usize| self.members[at].is_some_and(|member| !member.is_sum());
+        self.members[later].is_some_and(is_small)
+            && self.fits(earlier, later)
+            && self.groups[earlier].iter().all(is_term)
     }
 
     fn outcome(&self, position: usize) -> Result<Outcome> {

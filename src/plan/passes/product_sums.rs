@@ -1,5 +1,6 @@
 //! Turns a sum of products over a loop's iterations, as the gradient of its weights is, into one deep product.
 
+use crate::cpu::PendingProducts;
 use crate::ir::geometry::Product;
 use crate::ir::{Action, Instruction, Loop, Phase, Place, Primitive, ProductSum, ScalarOp, StaticTensor, Value};
 use crate::plan::Listing;
@@ -53,5 +54,5 @@ fn other_term<'a>(instruction: &'a Instruction, total: &StaticTensor) -> Option<
 fn summed_product(it: &Loop, instruction: &Instruction) -> Option<Product> {
     let &Primitive::MatMul { product, batch: 1, .. } = instruction.primitive()? else { return None };
     let always = instruction.place == Place { level: it.level, phase: Phase::Body };
-    (always && product.transpose_a && !product.transpose_b && product.k > 0).then_some(product)
+    (always && PendingProducts::suits(&product)).then_some(product)
 }

@@ -144,6 +144,20 @@ fn a_fused_chain_writes_only_the_values_that_are_read_outside_it() {
 }
 
 #[test]
+fn small_expressions_that_follow_each_other_become_one() {
+    let fused = |count: usize| {
+        let mut it = listing([&[count], &[count]], |b, [x, y]| {
+            let (sum, difference) = (b.apply(Add, &[&x, &y])?, b.apply(Sub, &[&x, &y])?);
+            Ok(vec![sum, b.apply(Exp, &[&difference])?])
+        });
+        fuse(&mut it).unwrap();
+        names(&it)
+    };
+    assert_eq!(fused(4096), ["add+sub+exp"]);
+    assert_eq!(fused(1 << 20), ["add", "sub+exp"]);
+}
+
+#[test]
 fn fusion_never_repeats_work_along_a_broadcast() {
     let mut it = listing([&[100, 4], &[4]], |b, [x, row]| {
         let scale = b.apply(Exp, &[&row])?;

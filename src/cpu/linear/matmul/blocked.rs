@@ -128,7 +128,8 @@ fn next_reads<T: Copy>(operands: &Operands<T>, next_call: &Block, next_block: Op
         None => Region::default(),
     };
     // The last whole call fetches the next block. Any earlier, it would have left the cache again.
-    let is_last_whole = rows.start == m.min(ROWS).max(m / ROWS * ROWS);
+    let whole_calls = (m / ROWS).max(1);
+    let is_last_whole = rows.start.div_ceil(ROWS) == whole_calls;
     let next_b = next_block.filter(|_| is_last_whole).map(|block| region_of(b, block));
     [next_a, next_b.unwrap_or_default()]
 }

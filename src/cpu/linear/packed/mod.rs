@@ -43,8 +43,8 @@ pub fn layout_for_product(&Product { k, n, transpose_b, .. }: &Product, dtype: D
     Some(PackedLayout { format, rows: k, columns: n, block_rows, block_columns, transposed: transpose_b })
 }
 
-/// A convolution sweeps its whole filter at once, so that is one block.
-pub fn layout_for_filter(rows: usize, columns: usize, dtype: DType) -> Option<PackedLayout> {
+/// For a matrix that is swept whole, as a convolution's filter is.
+pub fn layout_of_one_block(rows: usize, columns: usize, dtype: DType) -> Option<PackedLayout> {
     let format = ElementFormat::of_floats(dtype)?;
     let lanes = match format {
         ElementFormat::F32 => lane_count::<f32>(),

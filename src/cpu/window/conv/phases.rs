@@ -61,7 +61,8 @@ pub fn input_gradient<T: Float>(
     for rows in row_phases.iter().filter(is_reached) {
         for columns in column_phases.iter().filter(is_reached) {
             let mut reversed = Scratch::new(rows.taps.len() * columns.taps.len() * per_tap)?;
-            workers.for_rows(&mut reversed, per_tap, filter.len() / 2, |first, taps| {
+            let cycles = reversed.len() / 2;
+            workers.for_rows(&mut reversed, per_tap, cycles, |first, taps| {
                 for (index, to) in (first..).zip(taps.chunks_exact_mut(per_tap)) {
                     let (row, column) =
                         (rows.taps[index / columns.taps.len()], columns.taps[index % columns.taps.len()]);

@@ -28,7 +28,7 @@ fn check<T: Float>(w: &Window, filters: usize, threads: usize, seed: u32) {
 
     let y = finished(y, epilogue);
     assert_writes(&y, |out| forward(&it, &x, &filter, epilogue, out, &workers));
-    if let Some(layout) = packed::layout_for_filter(w.taps() * c, filters, T::DTYPE) {
+    if let Some(layout) = packed::layout_of_one_block(w.taps() * c, filters, T::DTYPE) {
         let mut values = filter.clone();
         packed::pack(&layout, &filter, &mut values, &workers).unwrap();
         assert_writes(&y, |out| forward_with(&it, &x, Filter::Packed(&values), epilogue, out, &workers));

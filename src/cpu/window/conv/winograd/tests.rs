@@ -132,7 +132,7 @@ fn a_packed_filter_gives_the_same_bits() {
     assert!(is_tiled(&window, 83));
     let (x, filter) = (uniform(2 * 14 * 15 * 17, 1), uniform(9 * 17 * 83, 2));
     let mut values = filter.clone();
-    let layout = packed::layout_for_filter(9 * 17, 83, DType::F32).unwrap();
+    let layout = packed::layout_of_one_block(9 * 17, 83, DType::F32).unwrap();
     packed::pack(&layout, &filter, &mut values, &workers).unwrap();
 
     let [mut expected, mut actual] = [(); 2].map(|()| vec![f32::NAN; 2 * 14 * 15 * 83]);
