@@ -79,23 +79,21 @@ RSpec.describe "native memory" do
       expect(requested_collections("GC.start")).to be_between(1, 2)
     end
 
-    it "is collected early again after Ruby's own collections, whose sweep is lazy" do
-      collections = Integer(output_of_ruby(<<~RUBY))
+    it "does not wait for the lazy sweep of Ruby's own collection" do
+      states = output_of_ruby(<<~RUBY)
         require "tensor_stream_rs"
         ones = TensorStream.ones([2**11])
         session = TensorStream.session
-        2.times { GC.start }
         GC.disable
         3000.times { session.run(ones, as: :tensor) }
         GC.enable
-        GC.start(full_mark: false, immediate_sweep: false)
-        count = 0
-        trace = TracePoint.new(:call, :c_call) { |call| count += 1 if call.self == GC && call.method_id == :start }
-        trace.enable { 1000.times { session.run(ones, as: :tensor) } }
-        print count
+        GC.start(immediate_sweep: false)
+        before = GC.latest_gc_info(:state)
+        session.run(ones, as: :tensor)
+        print before, " ", GC.latest_gc_info(:state)
       RUBY
 
-      expect(collections).to be >= 1
+      expect(states).to eq("sweeping none")
     end
 
     it "is left alone while the collector is disabled" do

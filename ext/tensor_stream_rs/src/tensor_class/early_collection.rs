@@ -13,8 +13,10 @@ const LEAST_GROWTH: usize = 8 << 20;
 /// does not count, as that takes no less if it is done later.
 const PAUSE: u32 = 50;
 
-/// Marking this long is repaid, as new results then reuse memory that is still in the cache.
-const REPAID: Duration = Duration::from_micros(400);
+/// A small result that is freed while it is still in the cache saves about this much, which repays some of the marking.
+/// The cache holds no more than `MOST_REPAYING` of them.
+const SAVED_PER_RUN: Duration = Duration::from_nanos(400);
+const MOST_REPAYING: u32 = 1000;
 
 static PILE: Lock<Option<Pile>> = Lock::new(None);
 
@@ -24,6 +26,7 @@ struct Pile {
     least: usize,
     latest: usize,
     largest_step: usize,
+    runs: u32,
     /// Ruby's count of collections.
     collections: usize,
     paused_until: Instant,
@@ -32,13 +35,14 @@ struct Pile {
 impl Pile {
     fn new(ruby: &Ruby, paused_until: Instant) -> Self {
         let (bytes, collections) = (reported_bytes(), ruby.gc_count());
-        Self { least: bytes, latest: bytes, largest_step: 0, collections, paused_until }
+        Self { least: bytes, latest: bytes, largest_step: 0, runs: 0, collections, paused_until }
     }
 
     fn observe(&mut self, bytes: usize) {
         self.largest_step = self.largest_step.max(bytes.saturating_sub(self.latest));
         self.least = self.least.min(bytes);
         self.latest = bytes;
+        self.runs = self.runs.saturating_add(1);
     }
 
     /// What came at once, such as a data set or a prompt's caches, is taken to be in use. The rest must outweigh it,
@@ -59,7 +63,7 @@ pub fn collect_early(ruby: &Ruby) -> Result<(), Error> {
     let paused_until = if pile.collections != ruby.gc_count() {
         pile.paused_until
     } else if pile.has_grown() && Instant::now() >= pile.paused_until && !is_collector_disabled(ruby) {
-        let pause = PAUSE * mark(ruby)?.saturating_sub(REPAID);
+        let pause = PAUSE * mark(ruby)?.saturating_sub(SAVED_PER_RUN * pile.runs.min(MOST_REPAYING));
         Instant::now() + pause
     } else {
         return Ok(());
@@ -72,12 +76,15 @@ pub fn collect_early(ruby: &Ruby) -> Result<(), Error> {
     Ok(())
 }
 
-/// Starts a minor collection, and gives the time that it took to mark.
+/// Starts a minor collection, and gives the time that it took to mark. If Ruby made it the major one that was due
+/// anyway, it cost nothing more.
 fn mark(ruby: &Ruby) -> Result<Duration, Error> {
+    let majors = || ruby.gc_stat("major_gc_count");
+    let majors_before = majors()?;
     let options = kwargs!(ruby, "full_mark" => false, "immediate_sweep" => false);
     let started = Instant::now();
     let _: Value = ruby.module_gc().funcall("start", (options,))?;
-    Ok(started.elapsed())
+    Ok(if majors()? == majors_before { started.elapsed() } else { Duration::ZERO })
 }
 
 /// `GC.start` would override `GC.disable`, and only disabling it again tells whether it was.
