@@ -20,7 +20,7 @@ module TensorStreamRs
       # @return [Integer]
       def pick(logits, options)
         choice = options.greedy? ? @likeliest : choice_for(options, logits.size)
-        id, highest = @session.run_flat([choice, @highest], {feed_dict: feeds(logits, options)})
+        id, highest = @session.run_flat([choice, @highest], feeds(logits, options))
         # The highest is NaN if any logit is. An infinite one still has a likeliest token, but no probabilities.
         return id if highest.finite? || (options.greedy? && highest.positive?)
 

@@ -56,7 +56,7 @@ module TensorStreamRs
       end
 
       def run(fetches)
-        @session.run_flat(fetches, {feed_dict: @feeds, as: :tensor})
+        @session.run_flat(fetches, @feeds, :tensor)
       rescue TensorStream::Evaluator::EvaluatorExcecutionException, TensorStream::InvalidArgumentError => error
         raise TensorStream::ValueError, "the model failed on #{likely_cause}: #{error.message}"
       end

@@ -13,7 +13,8 @@ module TensorStreamRs
 
     # A context is the Hash in which an evaluator keeps one run's values. It knows nodes by name, and names repeat
     # from graph to graph, so each graph gets its own.
-    def run(fetches, options)
+    def run(fetches, feed_dict, as, log_intermediates)
+      options = {feed_dict:, as:, log_intermediates:}.compact
       main_graph = fetches.fetch(0).graph
       graphs = fetches.map(&:graph).uniq
       contexts = graphs.to_h { |graph| [graph, new_context(graph, main_graph, options)] }
@@ -21,9 +22,9 @@ module TensorStreamRs
 
       results = fetches.map do |fetch|
         value = evaluate(fetch, contexts.fetch(fetch.graph))
-        convert(value, fetch, options[:as])
+        convert(value, fetch, as)
       end
-      if options[:log_intermediates]
+      if log_intermediates
         contexts.each { |graph, context| context[:compute_history] = history(graph, context) }
       end
       results

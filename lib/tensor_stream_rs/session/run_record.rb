@@ -6,17 +6,17 @@ module TensorStreamRs
   # @api private
   class RunRecord
     # @param clock [Integer] `Native::Variable.clock` before the run
-    def initialize(placement, fetches, results, options, clock, observer)
+    def initialize(placement, fetches, results, feed_dict, clock, observer)
       @placement = placement
       @fetches = fetches
       @results = results
-      @options = options
+      @feed_dict = feed_dict
       @clock = clock
       @observer = observer
     end
 
     def to_h
-      context = {_options: @options, profile: {step: 0, operations: {}}} #: context
+      context = {_options: {feed_dict: @feed_dict}.compact, profile: {step: 0, operations: {}}} #: context
       feeds.each { |node, value| context[node.name.to_sym] = value }
       @results&.each_with_index { |result, position| context[@fetches.fetch(position).op.name] = result }
       context.merge!(@observer.to_h) if @observer
@@ -30,7 +30,7 @@ module TensorStreamRs
 
     # @return [Hash] the fed values, by node
     def feeds
-      @feeds ||= @options[:feed_dict].to_h.each_with_object({}.compare_by_identity) do |(key, value), by_node|
+      @feeds ||= @feed_dict.to_h.each_with_object({}.compare_by_identity) do |(key, value), by_node|
         by_node[Fetches.fed(key, graph).op] = value
       end
     end
@@ -41,7 +41,7 @@ module TensorStreamRs
       return unless node && part_of_run?(node)
       return unless upstream([node]).all? { |source| repeatable?(source) }
 
-      context[name] = NativeRunner.new(nil, @placement, false).run([node], {feed_dict: feeds}).first
+      context[name] = NativeRunner.new(nil, @placement, false).run([node], feeds, nil, false).first
     rescue TensorStream::TensorStreamError, TensorStream::Evaluator::EvaluatorExcecutionException
       nil # It is in a branch that was not taken.
     end

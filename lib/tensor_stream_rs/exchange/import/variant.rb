@@ -71,7 +71,7 @@ module TensorStreamRs
 
       # The guards' values come last. `Session#run` would take longer over its arguments than a small model takes.
       def fetch(fetches, feeds, as)
-        session.run_flat(fetches + @guards, {feed_dict: feed_dict(feeds), as:})
+        session.run_flat(fetches + @guards, feed_dict(feeds), as)
       end
     end
   end

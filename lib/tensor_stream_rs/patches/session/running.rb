@@ -12,30 +12,31 @@ module TensorStreamRs
       attr_writer :graph
 
       # @param fetches [Array] tensors or their names, in any nesting of Arrays and Hashes; then perhaps the feeds
-      # @option options [Object] :fetches the fetches, if they are not given by position
-      # @option options [Hash] :feed_dict values for any tensors, by tensor or by name
-      # @option options [Symbol] :as `:tensor` or `:numo`, in place of nested Arrays
-      # @option options [Boolean] :log_intermediates keep every node's value in `last_session_context`
-      def run(*fetches, **options)
-        # The usual call, of bare tensors with at most `feed_dict:` and `as:`, skips the parsing of arguments.
-        only_tensors = fetches[0] && fetches.all?(TensorStream::Tensor)
-        usual_options = (options[:feed_dict] ? 1 : 0) + (options[:as] ? 1 : 0)
-        is_usual = only_tensors && options.size == usual_options
-        values = is_usual ? run_flat(fetches, options) : run_nested(fetches, options)
+      # @param feed_dict [Hash, nil] values for any tensors, by tensor or by name
+      # @param as [Symbol, nil] `:tensor` or `:numo`, in place of nested Arrays
+      # @option others [Object] :fetches the fetches, if they are not given by position
+      # @option others [Boolean] :log_intermediates keep every node's value in `last_session_context`
+      def run(*fetches, feed_dict: nil, as: nil, **others)
+        # The usual call, of bare tensors, skips the parsing of arguments.
+        values = if others.empty? && fetches.all?(TensorStream::Tensor)
+          run_flat(fetches, feed_dict, as)
+        else
+          run_nested(fetches, {feed_dict:, as:}.compact.merge(others))
+        end
         (values.size == 1) ? values[0] : values
       end
 
       # As {#run}, for a flat list of tensors, without the cost of parsing its arguments.
       # @api private
       # @return [Array] a value for each fetch
-      def run_flat(fetches, options)
-        case options[:as]
+      def run_flat(fetches, feed_dict, as = nil, logging = nil)
+        case as
         when nil, :tensor, :numo then log_placement(fetches) if @log_device_placement
-        else raise TensorStream::ValueError, "as: must be :tensor or :numo, not #{options[:as].inspect}"
+        else raise TensorStream::ValueError, "as: must be :tensor or :numo, not #{as.inspect}"
         end
         return [] if fetches.empty?
 
-        (@runner || runner).run(fetches, options) # Reading the variable first saves a call.
+        (@runner || runner).run(fetches, feed_dict, as, logging) # Reading the variable first saves a call.
       end
 
       # From now on, this session's random draws depend only on `seed` and on the runs that follow, whatever seeds the
@@ -96,7 +97,7 @@ module TensorStreamRs
         end
         options[:feed_dict] = fetches.pop if !options[:feed_dict] && ends_with_feeds?(fetches)
 
-        values = run_flat(Fetches.flatten(fetches, @graph), options)
+        values = run_flat(Fetches.flatten(fetches, @graph), options[:feed_dict], options[:as], options[:log_intermediates])
         Fetches.rebuild(fetches, values)
       end
 

@@ -25,7 +25,7 @@ use crate::ir::geometry::Product;
 pub enum Filter<'a, T> {
     /// Taps x channels x filters.
     Plain(&'a [T]),
-    /// In the layout of [`layout_of_one_block`](crate::cpu::linear::packed::layout_for_filter).
+    /// In the layout of [`layout_of_one_block`](crate::cpu::linear::packed::layout_of_one_block).
     Packed(&'a [T]),
 }
 
