@@ -3,6 +3,7 @@
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::zip::{Bytes, zip};
 use crate::tensor::{DType, Element};
+use crate::vectorized;
 
 const FEW_COLUMNS: usize = 4;
 
@@ -30,10 +31,8 @@ pub fn transpose<T: Element>(from: &[T], step: usize, mut to: Target<T>) {
     }
     // Planes of colours become pixels this way, and a loop along each short row would be mostly overhead.
     if let Some(all) = to.as_slice().filter(|_| width == 3) {
-        let [red, green, blue] = [0, 1, 2].map(|column| &from[column * step..][..height]);
-        for (((pixel, red), green), blue) in all.as_chunks_mut().0.iter_mut().zip(red).zip(green).zip(blue) {
-            *pixel = [red.clone(), green.clone(), blue.clone()];
-        }
+        let planes = [0, 1, 2].map(|column| &from[column * step..][..height]);
+        vectorized!(memory_bound T => interleave(planes, all));
         return;
     }
     if let Some(all) = to.as_slice().filter(|_| width <= FEW_COLUMNS) {
@@ -45,6 +44,13 @@ pub fn transpose<T: Element>(from: &[T], step: usize, mut to: Target<T>) {
     }
     for (row, to) in to.rows().enumerate() {
         to.iter_mut().enumerate().for_each(|(column, to)| to.clone_from(&from[column * step + row]));
+    }
+}
+
+#[inline(always)]
+fn interleave<T: Clone>([red, green, blue]: [&[T]; 3], pixels: &mut [T]) {
+    for (((pixel, red), green), blue) in pixels.as_chunks_mut().0.iter_mut().zip(red).zip(green).zip(blue) {
+        *pixel = [red.clone(), green.clone(), blue.clone()];
     }
 }
 

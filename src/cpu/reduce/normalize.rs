@@ -20,10 +20,8 @@ pub fn layer_norm<T: Float>(
 ) -> Result<()> {
     let len = scale.len();
     workers.for_rows(out, len, size_of_val(x) / if len < 64 { 1 } else { 4 }, |first, out| {
-        vectorized!(memory_bound T => {
-            for (x, out) in x[first * len..].chunks(len).zip(out.chunks_mut(len)) {
-                normalize_row(x, scale, offset, epsilon, out);
-            }
+        vectorized!(_simd => for (x, out) in x[first * len..].chunks(len).zip(out.chunks_mut(len)) {
+            normalize_row(x, scale, offset, epsilon, out);
         });
         Ok(())
     })

@@ -9,7 +9,9 @@ use super::split::{Split, panels_in_group, shares_better_by_depth};
 use super::stored::{StoredWeight, as_floats};
 use crate::context::Workers;
 use crate::cpu::linear::epilogue::Epilogue;
-use crate::cpu::linear::tile::{self, Left, Matrix, Panels, Region, columns_of, panel_count, panel_width, share};
+use crate::cpu::linear::tile::{
+    self, Left, Matrix, Panels, Region, TILE_HEIGHT, columns_of, panel_count, panel_width, share,
+};
 use crate::cpu::movement::target::Target;
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
@@ -19,6 +21,9 @@ use crate::tensor::Scratch;
 
 /// A single row streams this many caches' worth of weights between checks for an interruption.
 const STREAMED_CACHES: usize = 16;
+
+/// Fewer rows need all their time to prefetch the next weights.
+const FEWEST_FETCHED_ROWS: usize = 48;
 
 #[derive(Clone, Copy)]
 pub struct Multiplication<'a, T, W> {
@@ -190,7 +195,16 @@ impl<T: Float, W: StoredWeight<Float = T>> Task<'_, T, W> {
         let mut widened = None;
         let panels = Panels::dense(depth, group.columns.len(), as_floats(group.weights, &mut widened)?);
         let epilogue = self.epilogue_of(&group.rows, group.columns.clone());
-        tile::multiply_and_prefetch(&left, &panels, self.adds(&group.rows), epilogue, out, &[Region::of(upcoming)]);
+        let upcoming = [self.rows_to_fetch(group, out.size().0), Region::of(upcoming)];
+        tile::multiply_and_prefetch(&left, &panels, self.adds(&group.rows), epilogue, out, &upcoming);
         Ok(())
+    }
+
+    /// The first group to pass over some rows finds them outside the cache, and so fetches ahead of its own tiles.
+    fn rows_to_fetch(&self, group: &Group<W>, height: usize) -> Region {
+        if height < FEWEST_FETCHED_ROWS || self.own_columns(group).start > 0 {
+            return Region::default();
+        }
+        self.a.from(TILE_HEIGHT, group.rows.start).region(height - TILE_HEIGHT, group.rows.len())
     }
 }
