@@ -33,12 +33,18 @@ struct Panel {
 type Rearrange<W> = fn(&Slab, &[W], &mut [W]);
 
 pub fn pack<W: StoredWeight>(layout: &PackedLayout, matrix: &[W], mut out: &mut [W], workers: &Workers) -> Result<()> {
-    let parts = slabs::<W::Float>(layout).into_iter().map(|slab| {
-        let to = out.split_off_mut(..slab.span().len()).expect("the slabs cover the matrix");
-        (slab, to)
-    });
-    workers.for_parts(parts, &|_, (slab, to)| {
-        pack_slab(&slab, &matrix[slab.span()], to);
+    let slabs = slabs::<W::Float>(layout);
+    let mut panels = Vec::new();
+    for slab in &slabs {
+        slab.for_panels::<W::Float>(|panel| {
+            let to = out.split_off_mut(..panel.depth * panel.width).expect("the panels cover the matrix");
+            panels.push((slab, panel, to));
+        });
+    }
+    workers.for_rows(&mut panels, 1, matrix.len() / 2, |_, panels| {
+        for (slab, panel, to) in panels {
+            pack_panel(slab, panel, &matrix[slab.span()], to);
+        }
         Ok(())
     })
 }
@@ -113,17 +119,21 @@ impl Slab<'_> {
 }
 
 fn pack_slab<W: StoredWeight>(slab: &Slab, unpacked: &[W], packed: &mut [W]) {
-    slab.for_panels::<W::Float>(|Panel { depth, width, packed_start, unpacked_start }| {
-        let from = &unpacked[unpacked_start..];
-        let to = &mut packed[packed_start..][..depth * width];
-        if slab.layout.transposed {
-            transpose(from, slab.step(), Target::new(to, width));
-        } else {
-            for (to, from) in to.chunks_exact_mut(width).zip(from.chunks(slab.step())) {
-                to.copy_from_slice(&from[..width]);
-            }
-        }
+    slab.for_panels::<W::Float>(|panel| {
+        pack_panel(slab, &panel, unpacked, &mut packed[panel.packed_start..][..panel.depth * panel.width]);
     });
+}
+
+/// `unpacked` is the whole slab.
+fn pack_panel<W: StoredWeight>(slab: &Slab, panel: &Panel, unpacked: &[W], to: &mut [W]) {
+    let (from, width) = (&unpacked[panel.unpacked_start..], panel.width);
+    if slab.layout.transposed {
+        transpose(from, slab.step(), Target::new(to, width));
+    } else {
+        for (to, from) in to.chunks_exact_mut(width).zip(from.chunks(slab.step())) {
+            to.copy_from_slice(&from[..width]);
+        }
+    }
 }
 
 fn unpack_slab<W: StoredWeight>(slab: &Slab, packed: &[W], unpacked: &mut [W]) {

@@ -167,7 +167,7 @@ impl<'a, T: Float> Panels<'a, T> {
         Self::contiguous(depth, width, scratch, tail_step)
     }
 
-    /// As [`Self::pack`] for a row-major matrix with some rows, and with the threads sharing the panels.
+    /// As [`Self::pack`] for a row-major matrix with some rows, and with the threads sharing the panels, or the rows of each.
     pub fn pack_together(
         matrix: Matrix<T>,
         depth: usize,
@@ -176,14 +176,17 @@ impl<'a, T: Float> Panels<'a, T> {
         workers: &Workers,
     ) -> Result<Self> {
         let count = panel_count::<T>(width);
-        let tasks = workers.tasks_for(depth * width / 2).min(count);
+        let tasks = workers.tasks_for(depth * width / 2);
+        let (across, down) = (tasks.min(count), (tasks / count).clamp(1, depth));
         let mut rest = &mut *scratch;
-        let parts = (0..tasks).map(|task| {
-            let columns = columns_of::<T>(share(count, 1, tasks, task), width);
-            (rest.split_off_mut(..Self::packed_len(depth, columns.len())).expect("there is room"), columns)
+        let parts = (0..across * down).map(|task| {
+            let rows = share(depth, 1, down, task % down);
+            let columns = columns_of::<T>(share(count, 1, across, task / down), width);
+            let scratch = rest.split_off_mut(..Self::packed_len(rows.len(), columns.len())).expect("there is room");
+            (scratch, rows, columns)
         });
-        workers.for_parts(parts, &|_, (scratch, columns)| {
-            Panels::pack(matrix.from(0, columns.start), depth, columns.len(), scratch);
+        workers.for_parts(parts, &|_, (scratch, rows, columns)| {
+            Panels::pack(matrix.from(rows.start, columns.start), rows.len(), columns.len(), scratch);
             Ok(())
         })?;
         Ok(Self::contiguous(depth, width, scratch, cut::<T>(width).1.next_multiple_of(lane_count::<T>())))
@@ -276,6 +279,28 @@ fn copy_panels<S: Simd, T: Float>(
                     lanes.store(&mut to[start..], lanes.load(&from[start..]));
                 }
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::cpu::testing::vector::cases;
+
+    proptest! {
+        #![proptest_config(cases(48))]
+
+        #[test]
+        fn threads_pack_what_one_does(depth in 1..2500usize, width in 1..200usize, threads in 1..40usize) {
+            let values = Vec::from_iter((0..depth * width).map(|at| at as f32));
+            let matrix = Matrix::row_major(&values, width);
+            let [mut alone, mut together] = [(); 2].map(|()| vec![0.0; Panels::<f32>::packed_len(depth, width)]);
+            Panels::pack(matrix, depth, width, &mut alone);
+            Panels::pack_together(matrix, depth, width, &mut together, &Workers::new(threads)).unwrap();
+            prop_assert!(alone == together);
         }
     }
 }

@@ -47,8 +47,7 @@ pub fn input_gradient<T: Float>(
     workers: &Workers,
 ) -> Result<()> {
     let (w, filters) = (&it.window, it.filters);
-    let (channels, per_tap) = (w.channels, w.channels * filters);
-    let line = w.columns.input;
+    let (channels, line) = (w.channels, w.columns.input);
     let steps = (w.rows.stride.min(w.rows.input), w.columns.stride.min(w.columns.input));
     let (row_phases, column_phases) = (phases(&w.rows), phases(&w.columns));
     let is_reached = |phase: &&Phase| !phase.taps.is_empty();
@@ -60,16 +59,7 @@ pub fn input_gradient<T: Float>(
     }
     for rows in row_phases.iter().filter(is_reached) {
         for columns in column_phases.iter().filter(is_reached) {
-            let mut reversed = Scratch::new(rows.taps.len() * columns.taps.len() * per_tap)?;
-            let cycles = reversed.len() / 2;
-            workers.for_rows(&mut reversed, per_tap, cycles, |first, taps| {
-                for (index, to) in (first..).zip(taps.chunks_exact_mut(per_tap)) {
-                    let (row, column) =
-                        (rows.taps[index / columns.taps.len()], columns.taps[index % columns.taps.len()]);
-                    transpose(&filter[(row * w.columns.size + column) * per_tap..], filters, Target::new(to, channels));
-                }
-                Ok(())
-            })?;
+            let reversed = reversed_taps(it, filter, [rows, columns], workers)?;
             let correlation = Correlation {
                 batch: w.batch,
                 rows: rows.axis,
@@ -89,4 +79,30 @@ pub fn input_gradient<T: Float>(
         }
     }
     Ok(())
+}
+
+/// The taps of two phases, each transposed to filters x channels.
+fn reversed_taps<T: Float>(
+    it: &Convolution,
+    filter: &[T],
+    [rows, columns]: [&Phase; 2],
+    workers: &Workers,
+) -> Result<Scratch<T>> {
+    let (channels, filters) = (it.window.channels, it.filters);
+    let taps =
+        rows.taps.iter().flat_map(|row| columns.taps.iter().map(move |column| row * it.window.columns.size + column));
+    let taps = Vec::from_iter(taps);
+    let mut reversed = Scratch::new(taps.len() * filters * channels)?;
+    let cycles = reversed.len() / 2;
+    workers.for_rows(&mut reversed, channels, cycles, |mut line, mut lines| {
+        while !lines.is_empty() {
+            let (tap, first) = (taps[line / filters], line % filters);
+            let height = (filters - first).min(lines.len() / channels);
+            let to = lines.split_off_mut(..height * channels).expect("it fits");
+            transpose(&filter[tap * channels * filters + first..], filters, Target::new(to, channels));
+            line += height;
+        }
+        Ok(())
+    })?;
+    Ok(reversed)
 }
