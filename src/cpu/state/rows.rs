@@ -8,7 +8,7 @@ use crate::cpu::movement::scatter::{Groups, sum_rows};
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
 use crate::tensor::{Buffer, Number, Scratch, Tensor, memory};
-use crate::with_element;
+use crate::{ensure, with_element};
 
 /// Sparse rows, coalesced: each index once, in order, with the sum of its rows.
 pub struct Rows<T> {
@@ -21,27 +21,49 @@ impl<T: Float> Rows<T> {
     pub fn summed(terms: &[&Buffer], width: usize, size: usize, workers: &Workers) -> Result<Self> {
         let (indices, rows) = joined::<T>(terms.chunks_exact(2), width)?;
         check_positions(&indices, size)?;
-        let mut order = Vec::from_iter(indices.iter().map(|&index| index as usize).zip(0..indices.len()));
-        order.sort_unstable_by_key(|&(index, _)| index);
-        let groups = Vec::from_iter(order.chunk_by_mut(|a, b| a.0 == b.0).map(|same| {
-            same.sort_unstable();
-            &*same
-        }));
+        let order = Order::of(&indices, size)?;
+        let groups = Vec::from_iter(order.keys.chunk_by(|&a, &b| order.index(a) == order.index(b)));
 
         let mut sums = Scratch::new(groups.len() * width)?;
         workers.for_rows(&mut sums, width, rows.len() * width / 2, |first, sums| {
             let totals = &mut Scratch::new(width)?[..];
             for (same, sum) in groups[first..].iter().zip(sums.chunks_exact_mut(width)) {
-                if let &&[(_, only)] = same {
-                    sum.copy_from_slice(rows[only]);
+                if let &&[only] = same {
+                    sum.copy_from_slice(rows[order.place(only)]);
                 } else {
-                    sum_rows(same.iter().map(|&(_, place)| rows[place]), totals);
+                    sum_rows(same.iter().map(|&key| rows[order.place(key)]), totals);
                     sum.iter_mut().zip(&*totals).for_each(|(sum, total)| *sum = total.convert());
                 }
             }
             Ok(())
         })?;
-        Ok(Self { indices: groups.iter().map(|same| same[0].0).collect(), sums })
+        Ok(Self { indices: groups.iter().map(|same| order.index(same[0])).collect(), sums })
+    }
+}
+
+/// Indices with their places in a list, sorted. Each pair is one word, as those sort twice as quickly.
+struct Order {
+    keys: Vec<u64>,
+    place_bits: u32,
+}
+
+impl Order {
+    /// Every index is below `size`.
+    fn of(indices: &[i64], size: usize) -> Result<Self> {
+        let place_bits = indices.len().next_power_of_two().ilog2();
+        let fits = place_bits <= (size as u64).leading_zeros();
+        ensure!(fits, Limit, "{} rows are too many to update among {size}", indices.len());
+        let mut keys = Vec::from_iter((0..).zip(indices).map(|(place, &index)| (index as u64) << place_bits | place));
+        keys.sort_unstable();
+        Ok(Self { keys, place_bits })
+    }
+
+    fn index(&self, key: u64) -> usize {
+        (key >> self.place_bits) as usize
+    }
+
+    fn place(&self, key: u64) -> usize {
+        (key & ((1 << self.place_bits) - 1)) as usize
     }
 }
 
