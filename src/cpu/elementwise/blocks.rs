@@ -5,13 +5,13 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::program::{Application, BLOCK_BYTES, Home, Location, Program};
-use super::sums::Partial;
+use super::sums::{Partial, Share};
 use super::upcoming::Upcoming;
 use super::{Operands, broadcast};
 use crate::context::Workers;
 use crate::error;
 use crate::error::{Error, Result};
-use crate::ir::{ScalarOp, Term};
+use crate::ir::{ScalarOp, Sum, Term};
 use crate::system::CACHE_LINE;
 use crate::tensor::{Buffer, Scratch, integers};
 
@@ -37,20 +37,21 @@ impl Program {
             return self.run_range(inputs, &mut rest, 0..count, &mut [], workers);
         }
         let share = count.div_ceil(tasks).next_multiple_of(64).max(1);
-        let mut partials = Vec::from_iter((0..count).step_by(share).map(|_| Vec::new()));
-        let parts = (0..count).step_by(share).zip(&mut partials).map(|(first, partials)| {
+        let mut shares = Vec::from_iter((0..count).step_by(share).map(|_| Vec::new()));
+        let parts = (0..count).step_by(share).zip(&mut shares).map(|(first, shares)| {
             let (len, left) = (share.min(count - first), count - first);
             let own = rest.iter_mut().map(|rest| rest.split_off_mut(..rest.len() / left * len).expect("it fits"));
-            (first..first + len, own.collect::<SmallVec<[_; 4]>>(), partials)
+            (first..first + len, own.collect::<SmallVec<[_; 4]>>(), shares)
         });
-        workers.for_parts(parts, &|_, (range, mut outputs, partials)| {
-            for sum in &self.expression.sums {
-                partials.push(Partial::new(sum.totals, self.expression.dtype_of(sum.operand), &range)?);
-            }
-            self.run_range(inputs, &mut outputs, range, partials, workers)
+        workers.for_parts(parts, &|_, (range, mut outputs, shares)| {
+            let start = |sum: &Sum| Partial::new(sum.totals, self.expression.dtype_of(sum.operand), &range);
+            let mut partials = self.expression.sums.iter().map(start).collect::<Result<Vec<_>>>()?;
+            self.run_range(inputs, &mut outputs, range, &mut partials, workers)?;
+            shares.extend(partials.into_iter().map(Partial::close));
+            Ok(())
         })?;
         let mut sums = sums.iter_mut().enumerate();
-        sums.try_for_each(|(sum, out)| Partial::finish(partials.iter_mut().map(|partials| &mut partials[sum]), out))
+        sums.try_for_each(|(sum, out)| Share::add_up(shares.iter().map(|shares| &shares[sum]), out))
     }
 
     fn run_range(
@@ -192,7 +193,7 @@ mod tests {
 
     use super::*;
     use crate::cpu::testing::vector::cases;
-    use crate::ir::{Expression, Function, Operand, Sum, Totals};
+    use crate::ir::{Expression, Function, Operand, Totals};
     use crate::tensor::{DType, TensorType, shape};
 
     /// `op(a, b)` and `op(op(a, b), b)`, on three threads.

@@ -15,4 +15,4 @@ pub use integers::in_128_bits;
 pub use machine::{Machine, OVERFLOWED, Operation, Register};
 pub use operands::{BlockFn, COSTLY, Operands};
 pub use program::Program;
-pub use sums::Partial;
+pub use sums::{Partial, Share};

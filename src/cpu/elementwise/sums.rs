@@ -15,7 +15,7 @@ use crate::{vectorized, with_float};
 /// The most terms that are added to a column in the elements' own type, before they join its wider total.
 const RUN: usize = 32;
 
-/// One task's share of a sum.
+/// A sum of one task's elements, while it is being taken.
 pub struct Partial {
     dtype: DType,
     kind: Totals,
@@ -76,15 +76,28 @@ impl Partial {
         self.pending = 0;
     }
 
-    /// Adds up the tasks' shares, in order.
-    pub fn finish<'a>(shares: impl Iterator<Item = &'a mut Self>, out: &mut Buffer) -> Result<()> {
+    /// Called by the task itself, so that its scratch memory stays with its thread.
+    pub fn close(mut self) -> Share {
+        with_float!(self.dtype, T => self.flush::<T>());
+        Share { first: self.first, totals: self.totals.to_vec() }
+    }
+}
+
+/// What a task adds to the totals from `first` on.
+pub struct Share {
+    first: usize,
+    totals: Vec<f64>,
+}
+
+impl Share {
+    /// Adds them up in order.
+    pub fn add_up<'a>(shares: impl Iterator<Item = &'a Self>, out: &mut Buffer) -> Result<()> {
         let mut totals = Scratch::<f64>::new(out.len())?;
         totals.fill(0.0);
+        for share in shares {
+            totals[share.first..].iter_mut().zip(&*share.totals).for_each(|(total, part)| *total += part);
+        }
         with_float!(out.dtype(), T => {
-            for share in shares {
-                share.flush::<T>();
-                totals[share.first..].iter_mut().zip(&*share.totals).for_each(|(total, part)| *total += part);
-            }
             out.slice_mut::<T>().iter_mut().zip(&*totals).for_each(|(out, total)| *out = total.convert());
         });
         Ok(())

@@ -1,7 +1,7 @@
 //! Layer normalisation with its gradient, and RMS normalisation.
 
 use crate::context::Workers;
-use crate::cpu::elementwise::Partial;
+use crate::cpu::elementwise::{Partial, Share};
 use crate::cpu::simd::fold::fold;
 use crate::cpu::simd::number::Float;
 use crate::error::Result;
@@ -56,18 +56,19 @@ pub fn layer_norm_gradient<T: Float>(
 ) -> Result<()> {
     let len = scale.len().max(1);
     let share = (x.len() / len).div_ceil(workers.tasks_for(size_of_val(x) / 2)).max(1) * len;
-    let mut partials = Vec::from_iter(x.chunks(share).map(|_| None));
-    workers.for_parts(x_grad.chunks_mut(share).zip(&mut partials), &|task, (x_grad, partial)| {
-        let partial = partial.insert(Partial::new(Totals::OfColumns { width: len }, T::DTYPE, &(0..share))?);
+    let mut shares = Vec::from_iter(x.chunks(share).map(|_| None));
+    workers.for_parts(x_grad.chunks_mut(share).zip(&mut shares), &|task, (x_grad, closed)| {
+        let mut partial = Partial::new(Totals::OfColumns { width: len }, T::DTYPE, &(0..share))?;
         let terms = &mut Scratch::<T>::new(len)?[..];
         for (first, x_grad) in (task * share..).step_by(len).zip(x_grad.chunks_mut(len)) {
             let (x, grad, terms) = (&x[first..][..len], &grad[first..][..len], &mut *terms);
             vectorized!(_simd => row_gradient(x, scale, grad, epsilon, x_grad, terms));
             partial.add(0, bytemuck::cast_slice(terms));
         }
+        *closed = Some(partial.close());
         Ok(())
     })?;
-    Partial::finish(partials.iter_mut().flatten(), scale_grad)
+    Share::add_up(shares.iter().flatten(), scale_grad)
 }
 
 /// What takes the row's mean from an element, and the reciprocal of the row's standard deviation.
