@@ -9,14 +9,11 @@ use super::footprint::{finish_sweep, reported_bytes};
 
 const LEAST_GROWTH: usize = 8 << 20;
 
-/// After one of these collections, the next waits for so many times as long as it took to mark. Freeing what is dead
-/// does not count, as that takes no less if it is done later.
+/// After one of these collections, the next waits for so many times as long as it cost.
 const PAUSE: u32 = 50;
 
-/// A small result that is freed while it is still in the cache saves about this much, which repays some of the marking.
-/// The cache holds no more than `MOST_REPAYING` of them.
-const SAVED_PER_RUN: Duration = Duration::from_nanos(400);
-const MOST_REPAYING: u32 = 1000;
+/// Freeing what a run dropped takes about this long once it has left the cache. That much of a collection is no cost.
+const SAVED_PER_RUN: Duration = Duration::from_nanos(700);
 
 static PILE: Lock<Option<Pile>> = Lock::new(None);
 
@@ -60,31 +57,29 @@ pub fn collect_early(ruby: &Ruby) -> Result<(), Error> {
         pile.observe(reported_bytes());
         *pile
     });
-    let paused_until = if pile.collections != ruby.gc_count() {
-        pile.paused_until
+    if pile.collections != ruby.gc_count() {
+        // Dead tensors that wait for a lazy sweep would pass for ones in use.
+        if pile.has_grown() {
+            finish_sweep(ruby);
+        }
+        start_pile(ruby, pile.paused_until);
     } else if pile.has_grown() && Instant::now() >= pile.paused_until && !is_collector_disabled(ruby) {
-        let pause = PAUSE * mark(ruby)?.saturating_sub(SAVED_PER_RUN * pile.runs.min(MOST_REPAYING));
-        Instant::now() + pause
-    } else {
-        return Ok(());
-    };
-    // Dead tensors that wait for a lazy sweep would pass for ones in use.
-    if pile.has_grown() {
-        finish_sweep(ruby);
+        let cost = collect(ruby)?.saturating_sub(SAVED_PER_RUN * pile.runs);
+        start_pile(ruby, Instant::now() + PAUSE * cost);
     }
-    PILE.with(|pile| *pile = Some(Pile::new(ruby, paused_until)));
     Ok(())
 }
 
-/// Starts a minor collection, and gives the time that it took to mark. If Ruby made it the major one that was due
-/// anyway, it cost nothing more.
-fn mark(ruby: &Ruby) -> Result<Duration, Error> {
-    let majors = || ruby.gc_stat("major_gc_count");
-    let majors_before = majors()?;
-    let options = kwargs!(ruby, "full_mark" => false, "immediate_sweep" => false);
-    let started = Instant::now();
-    let _: Value = ruby.module_gc().funcall("start", (options,))?;
-    Ok(if majors()? == majors_before { started.elapsed() } else { Duration::ZERO })
+fn start_pile(ruby: &Ruby, paused_until: Instant) {
+    PILE.with(|pile| *pile = Some(Pile::new(ruby, paused_until)));
+}
+
+/// Gives the time that it added, which is none if Ruby made it the major collection that was due anyway.
+fn collect(ruby: &Ruby) -> Result<Duration, Error> {
+    let majors = || ruby.gc_stat("major_gc_count").ok();
+    let (majors_before, started) = (majors(), Instant::now());
+    let _: Value = ruby.module_gc().funcall("start", (kwargs!(ruby, "full_mark" => false),))?;
+    Ok(if majors() == majors_before { started.elapsed() } else { Duration::ZERO })
 }
 
 /// `GC.start` would override `GC.disable`, and only disabling it again tells whether it was.
