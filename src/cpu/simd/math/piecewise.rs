@@ -69,7 +69,7 @@ fn gelu(simd: V4, table: &[[Vector; 2]; TERMS], x: Vector) -> Vector {
     }
     let result = lanes.mul_add(simd.neg_f32s(magnitude), tail, lanes.relu(x));
 
-    // Trained models have about one such vector in a hundred.
+    // In MiniLM, this is so for about one vector in a hundred or fewer.
     let is_beyond = simd.less_than_f32s(x, lanes.splat(-REACH));
     if is_beyond.0 == 0 { result } else { simd.select_f32s(is_beyond, general_gelu(x), result) }
 }
