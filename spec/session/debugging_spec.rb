@@ -99,6 +99,55 @@ RSpec.describe "debugging" do
     expect(session.last_session_context.values_at(doubled.name, noise.name)).to all(be_nil)
   end
 
+  describe "a value that is asked for after a change" do
+    let(:input) { tf.placeholder(:float32) }
+    let(:factor) { tf.constant(2.0) }
+    let(:scaled) { input * factor }
+    let(:result) { scaled + 1.0 }
+
+    def scaled_after(feed_dict)
+      session.run(result, feed_dict:)
+      yield feed_dict
+      session.last_session_context[scaled.name]
+    end
+
+    it "is the run's own after a change to the feed_dict" do
+      expect(scaled_after(input => [1.0, 2.0]) { |feeds| feeds[input] = [7.0] }).to eq([2.0, 4.0])
+    end
+
+    it "is the run's own after a change to a fed Array" do
+      expect(scaled_after(input => [1.0, 2.0]) { |feeds| feeds[input][0] = 7.0 }).to eq([2.0, 4.0])
+    end
+
+    it "is the run's own after a change to a fed Tensor" do
+      fed = TensorStreamRs::Tensor.new([1.0, 2.0], dtype: :float64)
+
+      expect(scaled_after(input => fed) { fed[0] = 7.0 }).to eq([2.0, 4.0])
+    end
+
+    it "is the run's own after a change to the numerics", numerics: :ruby do
+      session.run(result, feed_dict: {input => 0.1})
+
+      expect(with_settings(numerics: :tensorflow) { session.last_session_context[scaled.name] }).to eq(0.2)
+    end
+
+    it "is nil after a change to a node" do
+      expect(scaled_after(input => 1.0) { scaled.set_input(1, tf.constant(5.0).op) }).to be_nil
+    end
+
+    it "is nil if a random tensor was fed" do
+      session.run(result, feed_dict: {input => tf.random_uniform([])})
+
+      expect(session.last_session_context[scaled.name]).to be_nil
+    end
+
+    it "is nil after a change to the learning rate that it reads" do
+      TensorStreamRs::AdjustableConstant.set(factor.op, 2.0, :float32)
+
+      expect(scaled_after(input => 1.0) { TensorStreamRs::AdjustableConstant.set(factor.op, 3.0, :float32) }).to be_nil
+    end
+  end
+
   it "finds the first op that gives NaN with add_check_numerics_ops" do
     v = tf.variable([1.0])
     loss = tf.reduce_sum(tf.log(v * x, name: "culprit")) * tf.cast(tf.argmax(v) + 1, :float32)

@@ -39,6 +39,7 @@ fn is_pure(name: String) -> bool {
 }
 
 /// `feeds` are the keys and values of `feed_dict`, in turn.
+#[allow(clippy::too_many_arguments)]
 fn run(
     ruby: &Ruby,
     this: &RubyGraph,
@@ -47,9 +48,10 @@ fn run(
     settings: &Settings,
     options: &RunOptions,
     callbacks: Value,
+    number: u64,
 ) -> Result<RArray, Error> {
     let arguments = Arguments { graph: &this.0, fetches, feeds, callbacks: Callbacks(callbacks) };
-    arguments.callbacks.blaming(ruby, || run::run(ruby, arguments, *settings, options))
+    arguments.callbacks.blaming(ruby, || run::run(ruby, arguments, *settings, options, number))
 }
 
 fn explain(
@@ -75,6 +77,6 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_singleton_method("new", function!(RubyGraph::default, 0))?;
     class.define_method("add", method!(add, 3))?;
     class.define_method("forget_plans", method!(forget_plans, 0))?;
-    class.define_method("run", method!(run, 5))?;
+    class.define_method("run", method!(run, 6))?;
     class.define_method("explain", method!(explain, 4))
 }

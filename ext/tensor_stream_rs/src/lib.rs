@@ -16,6 +16,7 @@ mod flonum;
 mod folding;
 mod graph_class;
 mod inbox;
+mod last_feeds;
 mod protobuf;
 mod ranks;
 mod request;
@@ -42,6 +43,7 @@ fn init(ruby: &Ruby) -> Result<(), Error> {
     folding::define(native)?;
     trees::define(native)?;
     ranks::define(native)?;
+    last_feeds::define(ruby, native)?;
     settings_class::define(ruby, native)?;
     variable_class::define(ruby, native)?;
     graph_class::define(ruby, native)?;

@@ -13,6 +13,7 @@ use tensor_stream_core::tensor::Tensor;
 
 use crate::callbacks::Callbacks;
 use crate::convert;
+use crate::data::Data;
 use crate::errors::{Failure, Outcome};
 
 /// What `Session#run` was given.
@@ -26,12 +27,7 @@ pub struct Arguments<'a> {
 }
 
 impl Arguments<'_> {
-    pub fn read(
-        self,
-        ruby: &Ruby,
-        numerics: Numerics,
-        passes: Passes,
-    ) -> Outcome<(Request, SmallVec<[RuntimeValue; 4]>)> {
+    pub fn read(self, ruby: &Ruby, numerics: Numerics, passes: Passes) -> Outcome<(Request, Data)> {
         let ids = self.callbacks.ids()?;
         let id_of = |tensor: Value| {
             ids.get(tensor).map_or_else(|| self.callbacks.find(tensor), |id| Ok(NodeId::try_convert(id)?))

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use magnus::{RArray, Ruby};
-use smallvec::SmallVec;
 use tensor_stream_core::context::{Callback, Context, Family, Numerics, RuntimeValue, Turn, Workers, random};
 use tensor_stream_core::error::Result;
 use tensor_stream_core::graph::NodeId;
@@ -14,6 +13,7 @@ use tensor_stream_core::tensor::memory;
 
 use crate::c_api::without_gvl;
 use crate::callbacks::Callbacks;
+use crate::data::Data;
 use crate::errors::Outcome;
 use crate::inbox::has_scheduler;
 use crate::request::Arguments;
@@ -28,8 +28,6 @@ const LONG: usize = 60_000_000;
 
 /// From this many cycles, a run under a Fiber scheduler lets other fibers go on.
 const LONG_FOR_A_FIBER: usize = 3_000_000;
-
-type Data = SmallVec<[RuntimeValue; 4]>;
 
 enum Attempt {
     Ran(Result<Data>, Option<Profile>),
@@ -101,7 +99,14 @@ fn execute_in_background(ruby: &Ruby, job: Job, family: Option<Family>, callback
     background::run(ruby, work, |purpose, node, arguments| callbacks.serve(ruby, purpose, node, &arguments))
 }
 
-pub fn run(ruby: &Ruby, arguments: Arguments, settings: Settings, options: &RunOptions) -> Outcome<RArray> {
+/// `number` tells it from its session's other runs.
+pub fn run(
+    ruby: &Ruby,
+    arguments: Arguments,
+    settings: Settings,
+    options: &RunOptions,
+    number: u64,
+) -> Outcome<RArray> {
     if options.as_tensors {
         tensor_class::collect_early(ruby)?;
     }
@@ -109,7 +114,7 @@ pub fn run(ruby: &Ruby, arguments: Arguments, settings: Settings, options: &RunO
     let passes = if options.optimized { settings.passes } else { Passes::NONE };
     let (mut request, mut feeds) = arguments.read(ruby, settings.numerics, passes)?;
     request.observe = options.observed;
-    let mut live_before = None;
+    let (mut live_before, fed) = (None, feeds.clone());
     let (prepared, results, profile) = loop {
         let prepared = match graph.cached(&request) {
             Some(prepared) => prepared,
@@ -138,7 +143,9 @@ pub fn run(ruby: &Ruby, arguments: Arguments, settings: Settings, options: &RunO
     if options.as_tensors && settings.numerics == Numerics::Ruby {
         narrow_integers(graph, &request.fetches, &mut results)?;
     }
-    data::list_to_ruby(ruby, &results, options.as_tensors)
+    let results = data::list_to_ruby(ruby, &results, options.as_tensors)?;
+    options.last_feeds.keep(number, fed);
+    Ok(results)
 }
 
 /// Those of the tensors, which tell the collector of themselves.

@@ -8,6 +8,7 @@ use tensor_stream_core::context::{Numerics, random};
 use tensor_stream_core::ir::Passes;
 
 use crate::errors::boundary;
+use crate::last_feeds::LastFeeds;
 
 #[derive(Clone, Copy)]
 #[magnus::wrap(class = "TensorStreamRs::Native::Settings", free_immediately)]
@@ -26,6 +27,7 @@ pub struct Streams(pub Arc<random::Streams>);
 #[magnus::wrap(class = "TensorStreamRs::Native::RunOptions", free_immediately)]
 pub struct RunOptions {
     pub streams: Arc<random::Streams>,
+    pub last_feeds: LastFeeds,
     /// Results are `TensorStreamRs::Tensor`s, not nested Arrays.
     pub as_tensors: bool,
     /// Ruby is shown every node's result.
@@ -34,10 +36,17 @@ pub struct RunOptions {
     pub optimized: bool,
 }
 
-fn new_options(streams: &Streams, flags: RHash) -> Result<RunOptions, Error> {
+fn new_options(streams: &Streams, last_feeds: &LastFeeds, flags: RHash) -> Result<RunOptions, Error> {
     let names = ["as_tensors", "observed", "timed", "optimized"];
     let (as_tensors, observed, timed, optimized) = get_kwargs::<_, _, (), ()>(flags, &names, &[])?.required;
-    Ok(RunOptions { streams: streams.0.clone(), as_tensors, observed, timed, optimized })
+    Ok(RunOptions {
+        streams: streams.0.clone(),
+        last_feeds: last_feeds.clone(),
+        as_tensors,
+        observed,
+        timed,
+        optimized,
+    })
 }
 
 fn new_settings(
@@ -63,7 +72,7 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     native.define_class("Settings", ruby.class_object())?.define_singleton_method("new", function!(new_settings, 4))?;
     native
         .define_class("RunOptions", ruby.class_object())?
-        .define_singleton_method("new", function!(new_options, 2))?;
+        .define_singleton_method("new", function!(new_options, 3))?;
     let streams = native.define_class("Streams", ruby.class_object())?;
     streams.define_method("reseed", method!(|streams: &Streams, seed: u64| streams.0.reseed(seed), 1))?;
     streams.define_singleton_method("new", function!(Streams::default, 0))

@@ -15,7 +15,9 @@ module TensorStreamRs
       @route = nil
       @options_by_result_format = {}
 
+      @runs = 0
       @last_run = nil
+      @last_feeds = Native::LastFeeds.new
       @last_context = nil
       @invalidated_at = nil
     end
@@ -42,15 +44,16 @@ module TensorStreamRs
         run_options = @options_by_result_format[result_format] ||= native_options(result_format, nil, nil)
       end
 
+      number = @runs += 1
       variable_clock = Native::Variable.clock
       feeds = Fetches.feeds(feed_dict)
-      results = route.native_graph.run(fetches, feeds, route.settings, run_options, callbacks)
+      results = route.native_graph.run(fetches, feeds, route.settings, run_options, callbacks, number)
       results = Fetches.map_tensors(results, &:to_numo) if result_format == :numo
 
-      # Keep the arguments of a {RunRecord}, which is built only if someone asks for the last context. Native results
+      # Keep what a {RunRecord} needs, which is built only if someone asks for the last context. Native results
       # are left out: one that survived a garbage collection here would join the old generation, and be freed late.
       kept_results = results.dup unless result_format
-      @last_run = [fetches, kept_results, feed_dict, variable_clock, observer]
+      @last_run = [number, route, fetches, kept_results, feeds, variable_clock, observer]
       @last_context = nil
       results
     end
@@ -73,8 +76,7 @@ module TensorStreamRs
       last_run = @last_run
       return unless last_run
 
-      fetches, results, feed_dict, variable_clock, observer = last_run
-      @last_context ||= RunRecord.new(@placement, fetches, results, feed_dict, variable_clock, observer).to_h
+      @last_context ||= RunRecord.new(@placement, last_run, @last_feeds).to_h
     end
 
     # Makes later runs export and plan their graphs afresh. Graphs that this runner has not met yet are caught by
@@ -84,10 +86,11 @@ module TensorStreamRs
       @invalidated_at = Bridge.clock
     end
 
-    # Frees the last run's results, and the plans of every graph that it has run.
+    # Frees the last run's feeds and results, and the plans of every graph that it has run.
     def release
       @route = nil
       @last_run = nil
+      @last_feeds.clear
       @last_context = nil
       @used_bridges.alive.each { |bridge| bridge.native.forget_plans }
       Native.release_idle_memory
@@ -115,6 +118,7 @@ module TensorStreamRs
     def native_options(result_format, observer, profiler)
       Native::RunOptions.new(
         @random_streams,
+        @last_feeds,
         as_tensors: result_format,
         observed: observer,
         timed: profiler || @profile_enabled,

@@ -5,19 +5,18 @@ module TensorStreamRs
   # intermediate values, so one is computed again when it is asked for, unless it could come out differently.
   # @api private
   class RunRecord
-    # @param clock [Integer] `Native::Variable.clock` before the run
-    def initialize(placement, fetches, results, feed_dict, clock, observer)
+    # @param last_run [Array] what {NativeRunner#run} kept
+    # @param last_feeds [Native::LastFeeds]
+    def initialize(placement, last_run, last_feeds)
+      number, @route, @fetches, @results, keys_and_values, @clock, @observer = last_run
       @placement = placement
-      @fetches = fetches
-      @results = results
-      @feed_dict = feed_dict
-      @clock = clock
-      @observer = observer
+      @given = keys_and_values.to_a.each_slice(2).reject { |_key, value| value.nil? }
+      @copies = last_feeds.of_run(number)
     end
 
     def to_h
-      context = {_options: {feed_dict: @feed_dict}.compact, profile: {step: 0, operations: {}}} #: context
-      feeds.each { |node, value| context[node.name.to_sym] = value }
+      context = {_options: {feed_dict: @given.to_h}, profile: {step: 0, operations: {}}} #: context
+      @given.each { |key, value| context[fed_node(key).name.to_sym] = value }
       @results&.each_with_index { |result, position| context[@fetches.fetch(position).op.name] = result }
       context.merge!(@observer.to_h) if @observer
       context.default_proc = ->(known, name) { fill_in(known, name) }
@@ -26,24 +25,31 @@ module TensorStreamRs
 
     private
 
-    def graph = @fetches.fetch(0).graph
+    def fed_node(key) = Fetches.fed(key, @route.graph).op
 
-    # @return [Hash] the fed values, by node
+    # @return [Hash] by node, the engine's copy of what it was fed, or the tensor that stood in for it
     def feeds
-      @feeds ||= @feed_dict.to_h.each_with_object({}.compare_by_identity) do |(key, value), by_node|
-        by_node[Fetches.fed(key, graph).op] = value
+      @feeds ||= @given.each_with_index.with_object({}.compare_by_identity) do |((key, value), position), by_node|
+        by_node[fed_node(key)] = @copies&.at(position) || value
       end
     end
 
     # @return [Object, nil] the value of the node with that name, if it can be had
     def fill_in(context, name)
-      node = graph.get_node(name) if name.is_a?(String)
-      return unless node && part_of_run?(node)
-      return unless upstream([node]).all? { |source| repeatable?(source) }
+      node = @route.graph.get_node(name) if name.is_a?(String)
+      return unless node && @copies && @route.callbacks.bridge.current?
+      return unless part_of_run?(node) && upstream([node]).all? { |source| repeatable?(source) }
 
-      context[name] = NativeRunner.new(nil, @placement, false).run([node], feeds, nil, false).first
+      context[name] = compute(node)
     rescue TensorStream::TensorStreamError, TensorStream::Evaluator::EvaluatorExcecutionException
       nil # It is in a branch that was not taken.
+    end
+
+    # With the run's own settings and its own copy of the graph.
+    def compute(node)
+      flags = {as_tensors: false, observed: false, timed: false, optimized: true}
+      options = Native::RunOptions.new(Native::Streams.new, Native::LastFeeds.new, **flags)
+      @route.native_graph.run([node], feeds.flatten, @route.settings, options, @route.callbacks, 0).first
     end
 
     def part_of_run?(node)
@@ -51,10 +57,11 @@ module TensorStreamRs
       @nodes_of_run.include?(node)
     end
 
-    # These nodes and all that they depend on, as far as the feeds.
+    # These nodes and all that they depend on, as far as the fed data.
     def upstream(nodes)
       reached = Traversal.postorder(nodes) do |node|
-        feeds.key?(node) ? [] : node.inputs.flatten.grep(TensorStream::Tensor).map(&:op)
+        sources = feeds.key?(node) ? [feeds[node]] : node.inputs.flatten
+        sources.grep(TensorStream::Tensor).map(&:op)
       end
       reached.keys
     end
@@ -62,14 +69,17 @@ module TensorStreamRs
     # Whether running the node again gives what it gave, and has no side effect.
     def repeatable?(node)
       return true if feeds.key?(node)
-      return unwritten_since_run?(node) if node.operation == :variable_v2
+
+      variable = variable_behind(node)
+      return variable.version <= @clock if variable
 
       Native.pure_op?(node.operation.to_s) && @placement.native?(node) && !node.breakpoint
     end
 
-    def unwritten_since_run?(read)
-      variable = Variables.of(read.graph).handle(read.options[:var_name])
-      variable.version <= @clock
+    def variable_behind(node)
+      return node.adjustable_value unless node.operation == :variable_v2
+
+      Variables.of(node.graph).handle(node.options[:var_name])
     end
   end
 end

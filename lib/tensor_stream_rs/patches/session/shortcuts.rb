@@ -23,6 +23,10 @@ module TensorStreamRs
           feed_dict = nil
         end
         session ||= TensorStream::Session.default_session
+        unless session.respond_to?(:run)
+          raise TensorStream::ValueError, "eval takes a Session as its session, not #{session.class}"
+        end
+
         session.run(self, feed_dict:, **options)
       end
     end
