@@ -178,6 +178,10 @@ RSpec.describe "fetches and feeds" do
     expect { x.eval(feed_dict: 3) }.to raise_value_error(/feed_dict/)
   end
 
+  it "refuses a session that is not one" do
+    expect { tf.constant(1.0).eval(session: 3) }.to raise_value_error(/Session.*Integer/)
+  end
+
   it "takes an empty batch" do
     expect(tf.reduce_sum(x, 0).eval(feed_dict: {x => []})).to eq([0.0, 0.0])
   end

@@ -42,7 +42,7 @@ impl Feed {
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Request {
     pub fetches: SmallVec<[NodeId; 4]>,
-    pub feeds: SmallVec<[(NodeId, Feed); 3]>,
+    pub feeds: SmallVec<[(NodeId, Feed); 2]>,
     pub numerics: Numerics,
     pub passes: Passes,
     /// Show Ruby every node's result.

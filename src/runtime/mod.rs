@@ -11,5 +11,5 @@ mod state;
 mod tape;
 
 pub use cache::Executable;
-pub use prepared::Prepared;
+pub use prepared::{Data, Prepared};
 pub use profile::Profile;

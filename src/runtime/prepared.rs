@@ -18,7 +18,8 @@ use crate::system::FloatMode;
 use crate::system::fork::Lock;
 use crate::tensor::memory::Reservation;
 
-type Values = SmallVec<[RuntimeValue; 4]>;
+/// A run's feeds, or its results. With room for more, each move of one would be a call to `memcpy`.
+pub type Data = SmallVec<[RuntimeValue; 2]>;
 
 /// An interrupt may wait this long for a run to end.
 const BRIEF: Duration = Duration::from_millis(20);
@@ -71,7 +72,7 @@ impl Prepared {
         feeds: impl IntoIterator<Item = RuntimeValue>,
         context: &Context,
         profile: Option<&mut Profile>,
-    ) -> Result<Values> {
+    ) -> Result<Data> {
         let Some((graph, request)) = &self.fallback else { return self.execute(feeds, context, profile) };
         let (feeds, started) = (Vec::from_iter(feeds), Instant::now());
         let outcome = match self.execute(feeds.iter().cloned(), context, profile) {
@@ -91,7 +92,7 @@ impl Prepared {
         feeds: impl IntoIterator<Item = RuntimeValue>,
         context: &Context,
         profile: Option<&mut Profile>,
-    ) -> Result<Values> {
+    ) -> Result<Data> {
         let _mode = FloatMode::flushing(context.numerics.flushes_subnormals());
         let plan = &self.plan;
         // A run that fails drops its state, and with it whatever it held.

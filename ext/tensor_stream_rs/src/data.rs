@@ -1,14 +1,10 @@
 //! Results that may be nil or have several parts, to Ruby and back.
 
 use magnus::{RArray, Ruby, Value, prelude::*};
-use smallvec::SmallVec;
 use tensor_stream_core::context::RuntimeValue;
 
 use crate::errors::Outcome;
 use crate::{convert, tensor_class};
-
-/// A run's feeds, or its results.
-pub type Data = SmallVec<[RuntimeValue; 4]>;
 
 /// `native` gives `TensorStreamRs::Tensor`s in place of nested Arrays.
 pub fn to_ruby(ruby: &Ruby, runtime_value: &RuntimeValue, native: bool) -> Outcome<Value> {

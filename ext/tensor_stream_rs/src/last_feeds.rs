@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use magnus::{Error, RArray, RModule, Ruby, function, method, prelude::*};
+use tensor_stream_core::runtime::Data;
 use tensor_stream_core::system::fork::Lock;
 
-use crate::data::{self, Data};
+use crate::data;
 use crate::errors::boundary;
 
 /// They are kept here and not in a Ruby object, so that the next run frees them at once.

@@ -8,12 +8,11 @@ use tensor_stream_core::context::{Numerics, RuntimeValue};
 use tensor_stream_core::graph::{Node, NodeId};
 use tensor_stream_core::ir::Passes;
 use tensor_stream_core::plan::{Feed, Request};
-use tensor_stream_core::runtime::Executable;
+use tensor_stream_core::runtime::{Data, Executable};
 use tensor_stream_core::tensor::Tensor;
 
 use crate::callbacks::Callbacks;
 use crate::convert;
-use crate::data::Data;
 use crate::errors::{Failure, Outcome};
 
 /// What `Session#run` was given.

@@ -8,12 +8,11 @@ use tensor_stream_core::error::Result;
 use tensor_stream_core::graph::NodeId;
 use tensor_stream_core::ir::Passes;
 use tensor_stream_core::plan::{Plan, Request, Step};
-use tensor_stream_core::runtime::{Executable, Prepared, Profile};
+use tensor_stream_core::runtime::{Data, Executable, Prepared, Profile};
 use tensor_stream_core::tensor::memory;
 
 use crate::c_api::without_gvl;
 use crate::callbacks::Callbacks;
-use crate::data::Data;
 use crate::errors::Outcome;
 use crate::inbox::has_scheduler;
 use crate::request::Arguments;
@@ -30,7 +29,7 @@ const LONG: usize = 60_000_000;
 const LONG_FOR_A_FIBER: usize = 3_000_000;
 
 enum Attempt {
-    Ran(Result<Data>, Option<Profile>),
+    Ran(Result<Data>, Option<Box<Profile>>),
     /// Another run changed the type of a variable before this one's turn came. The feeds are handed back.
     Outdated(Data),
 }
@@ -61,8 +60,8 @@ impl Job {
         let workers = workers.streaming(plan.stream.clone()).with_working_set(plan.peak_bytes);
         let workers = if self.timed { workers.profiled() } else { workers };
         let context = Context { workers, numerics, random, callback, loop_limit };
-        let mut profile = self.timed.then(Profile::default);
-        Attempt::Ran(self.prepared.run(turn, self.feeds, &context, profile.as_mut()), profile)
+        let mut profile = self.timed.then(Box::default);
+        Attempt::Ran(self.prepared.run(turn, self.feeds, &context, profile.as_deref_mut()), profile)
     }
 }
 
