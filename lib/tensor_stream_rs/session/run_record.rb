@@ -47,8 +47,10 @@ module TensorStreamRs
 
     # With the run's own settings and its own copy of the graph.
     def compute(node)
-      flags = {as_tensors: false, observed: false, timed: false, optimized: true}
-      options = Native::RunOptions.new(Native::Streams.new, Native::LastFeeds.new, **flags)
+      options = Native::RunOptions.new(
+        Native::Streams.new, Native::LastFeeds.new,
+        as_tensors: false, observed: false, timed: false, optimized: true
+      )
       @route.native_graph.run([node], feeds.flatten, @route.settings, options, @route.callbacks, 0).first
     end
 
