@@ -146,17 +146,20 @@ static void *run_rounds(void *argument) {
     return NULL;
 }
 
-// From the first start to the last end, so that threads which took turns on a core do not count as parallel.
+// From the first start to the last end. It is zero unless the threads ran side by side for most of that time.
 static double rate_in_round(const Runner *runners, int threads, int round) {
-    Span whole = runners[0].spans[round];
+    Span whole = runners[0].spans[round], shared = whole;
     double done = 0;
     for (int index = 0; index < threads; index++) {
         Span span = runners[index].spans[round];
         if (span.start < whole.start) whole.start = span.start;
         if (span.end > whole.end) whole.end = span.end;
+        if (span.start > shared.start) shared.start = span.start;
+        if (span.end < shared.end) shared.end = span.end;
         done += runners[index].job.done;
     }
-    return done / (whole.end - whole.start);
+    double seconds = whole.end - whole.start;
+    return shared.end - shared.start > 0.75 * seconds ? done / seconds : 0;
 }
 
 // Runs the kernel on every thread at once, each with the next `job.bytes` of memory.

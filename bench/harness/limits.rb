@@ -42,7 +42,7 @@ module Bench
     end
 
     def measure(*arguments)
-      Float(IO.popen([PROGRAM, @threads.to_s, *arguments], &:read), exception: false) if compiled?
+      Float(IO.popen([PROGRAM, @threads.to_s, *arguments], &:read), exception: false)&.nonzero? if compiled?
     end
 
     # Compiled for each run of the benchmark, as the checkout may have moved to another processor.
