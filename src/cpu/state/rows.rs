@@ -41,7 +41,7 @@ impl<T: Float> Rows<T> {
     }
 }
 
-/// Indices with their places in a list, sorted. Each pair is one word, as those sort twice as quickly.
+/// Indices with their places in a list, sorted. Each pair is one word, as those sort more quickly.
 struct Order {
     keys: Vec<u64>,
     place_bits: u32,

@@ -1,5 +1,5 @@
-//! GELU of float32 by a piecewise polynomial. AVX-512 looks a coefficient up in one instruction, which makes this twice
-//! as quick as [`super::gelu`]. It keeps the same bound.
+//! GELU of float32 by a piecewise polynomial. AVX-512 looks a coefficient up in one instruction, which makes this take
+//! about a third less time than [`super::gelu`]. It keeps the same bound.
 
 use std::f64::consts::PI;
 use std::sync::LazyLock;
